@@ -1,0 +1,1 @@
+"""Adopting and checking an installation: init, setup and doctor."""

@@ -1,0 +1,1 @@
+"""Paired benchmarks: result formats, sampling and the decision rule."""

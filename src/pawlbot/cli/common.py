@@ -1,0 +1,60 @@
+"""Options and endings that the commands share."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn, TypeVar
+
+import click
+
+from pawlbot.git.comparison import Comparison, compare
+from pawlbot.git.repository import open_repository
+from pawlbot.report.render import formats_for, render
+from pawlbot.results.common import Result
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_EXIT_STATUS = {"pass": 0, "waived": 0, "inconclusive": 0, "fail": 1, "error": 2}
+
+base_option = click.option(
+    "--base", metavar="REF", help="Compare with the merge base of this ref.  [default: the default branch]"
+)
+head_option = click.option("--head", metavar="REF", help="The change to judge.  [default: the working tree]")
+policy_option = click.option("--policy", metavar="REF", help="Trust this ref's configuration.  [default: the base]")
+label_option = click.option(
+    "--label", "labels", metavar="NAME", multiple=True, help="Act as if the pull request had this label."
+)
+strict_option = click.option("--strict", is_flag=True, help="Exit 2 when the result is inconclusive.")
+
+
+def format_option(kind: str, choices: Sequence[str] = ()) -> Callable[[Command], Command]:
+    """`--format`, as the parameter `output_format`, offering the formats that this kind of result has."""
+
+    def remember(ctx: click.Context, _: click.Parameter, chosen: str) -> str:
+        ctx.meta["format"] = chosen  # so that an error comes in the same format
+        return chosen
+
+    return click.option(
+        "--format",
+        "output_format",
+        type=click.Choice(choices or formats_for(kind)),
+        default="text",
+        show_default=True,
+        callback=remember,
+        help="How to print the result.",
+    )
+
+
+@contextmanager
+def open_comparison(
+    base: str | None, head: str | None, policy: str | None, *, staged: bool = False
+) -> Iterator[Comparison]:
+    with open_repository(Path()) as repository:
+        yield compare(repository, base, head, staged=staged, policy=policy)
+
+
+def finish(result: Result, output_format: str, *, strict: bool = False) -> NoReturn:
+    """Print the result, and exit with its verdict's status."""
+    click.echo(render(result, output_format), nl=False)
+    verdict = "error" if strict and result.verdict == "inconclusive" else result.verdict
+    raise click.exceptions.Exit(_EXIT_STATUS[verdict])

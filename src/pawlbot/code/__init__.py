@@ -1,0 +1,1 @@
+"""Facts about Python source, their cache, and matching units across revisions."""

@@ -1,0 +1,7 @@
+"""`[bench]`."""
+
+from pawlbot.config.section import Section
+
+
+class Benchmark(Section):
+    pass

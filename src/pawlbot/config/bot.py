@@ -1,0 +1,7 @@
+"""`[bot]`."""
+
+from pawlbot.config.section import Section
+
+
+class BotConfig(Section):
+    pass

@@ -1,0 +1,7 @@
+"""`[difftest]`."""
+
+from pawlbot.config.section import Section
+
+
+class DifftestConfig(Section):
+    pass

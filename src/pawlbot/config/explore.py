@@ -1,0 +1,7 @@
+"""`[explore]`."""
+
+from pawlbot.config.section import Section
+
+
+class Round(Section):
+    pass

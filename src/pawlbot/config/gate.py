@@ -1,0 +1,7 @@
+"""`[gate]`."""
+
+from pawlbot.config.section import Section
+
+
+class GateConfig(Section):
+    pass

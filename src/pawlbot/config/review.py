@@ -1,0 +1,7 @@
+"""`[review]`."""
+
+from pawlbot.config.section import Section
+
+
+class ReviewConfig(Section):
+    pass

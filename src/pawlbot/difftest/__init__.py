@@ -1,0 +1,1 @@
+"""Tests and probes, run on both sides of a change."""

@@ -1,0 +1,1 @@
+"""Explore rounds and their ledgers."""

@@ -1,0 +1,76 @@
+"""The two commits that a feature compares, and the files that differ between them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from pawlbot.git.process import split_records
+from pawlbot.git.repository import Entry, Repository
+from pawlbot.git.uncommitted import MAX_UNTRACKED_BYTES, snapshot
+from pawlbot.results.common import Commits, Skipped
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """A file that differs. The paths differ only for a rename, and a side that lacks the file has no entry."""
+
+    base_path: str
+    head_path: str
+    base: Entry | None
+    head: Entry | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What every `run_<verb>` starts from. All revisions are resolved commit ids."""
+
+    repository: Repository
+    base: str  # the merge base
+    head: str  # a scratch commit when the head is uncommitted work
+    base_tip: str
+    policy: str  # the commit whose configuration is trusted
+    commits: Commits  # as results show them
+    skipped: tuple[Skipped, ...] = ()
+
+    @cached_property
+    def files(self) -> list[FileChange]:
+        return changed_files(self.repository, self.base, self.head)
+
+
+def compare(
+    repository: Repository,
+    base: str | None = None,
+    head: str | None = None,
+    *,
+    staged: bool = False,
+    policy: str | None = None,
+) -> Comparison:
+    """Resolve the two sides. By default they are the default branch and the working tree."""
+    committed = repository.resolve("HEAD" if head is None else head)
+    base_tip = repository.resolve(repository.default_branch() if base is None else base)
+    measured, left_out = snapshot(repository, committed, staged=staged) if head is None else (committed, ())
+    merge_base = repository.merge_base(base_tip, measured)
+    return Comparison(
+        repository,
+        base=merge_base,
+        head=measured,
+        base_tip=base_tip,
+        policy=base_tip if policy is None else repository.resolve(policy),
+        commits=Commits(base=merge_base, head=committed, uncommitted=measured != committed),
+        skipped=tuple(
+            Skipped(name=path, reason=f"untracked, over {MAX_UNTRACKED_BYTES >> 20} MB") for path in left_out
+        ),
+    )
+
+
+def changed_files(repository: Repository, base: str, head: str) -> list[FileChange]:
+    """The files that differ between two commits or trees, with renames paired."""
+    records = iter(split_records(repository.git("diff-tree", "-r", "-z", "--find-renames", "-l2000", base, head)))
+    changes = []
+    for record in records:
+        base_mode, head_mode, base_blob, head_blob, status = record[1:].split()
+        base_path = next(records)
+        head_path = next(records) if status.startswith("R") else base_path
+        before = None if status == "A" else Entry(base_mode, base_blob)
+        after = None if status == "D" else Entry(head_mode, head_blob)
+        changes.append(FileChange(base_path, head_path, before, after))
+    return changes

@@ -1,0 +1,189 @@
+"""Reading a repository without writing in it, and without obeying its attributes."""
+
+import os
+import re
+import tempfile
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from pawlbot.errors import PawlError, did_you_mean
+from pawlbot.git.process import GitError, run_git, split_records
+
+_NEUTRAL_SETTINGS = (
+    f"core.attributesFile={os.devnull}",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "color.ui=never",
+    "color.grep=never",
+    "diff.algorithm=myers",
+    "grep.column=false",
+    "grep.lineNumber=false",
+    "log.showSignature=false",
+    "merge.conflictStyle=merge",
+    "merge.default=text",
+    "merge.directoryRenames=conflict",
+    "merge.renames=true",
+    "submodule.recurse=false",
+)
+_NEUTRAL_OPTIONS = tuple(word for setting in _NEUTRAL_SETTINGS for word in ("-c", setting))
+_USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
+_NEVER_A_BRANCH = re.compile(r"(HEAD|[0-9a-f]{40}|[0-9a-f]{64})([~^@].*)?")
+
+
+class Entry(NamedTuple):
+    """One path in a commit."""
+
+    mode: str
+    blob: str
+
+    @property
+    def is_file(self) -> bool:
+        """False for symbolic links and submodules, which Pawl never follows."""
+        return self.mode.startswith("100")
+
+
+class Repository:
+    """A repository plus a scratch folder that takes every object Pawl writes. Get one from `open_repository`."""
+
+    def __init__(self, git_dir: Path, objects: Path, work_tree: Path | None, scratch: Path) -> None:
+        self.git_dir = git_dir
+        self.work_tree = work_tree
+        self.scratch = scratch
+        self.object_folders = (objects, scratch / "objects")
+        self.object_environment = {"GIT_DIR": str(git_dir), "GIT_OBJECT_DIRECTORY": str(scratch / "objects")}
+        self._trees: dict[str, dict[str, Entry]] = {}
+        (scratch / "objects/info").mkdir(parents=True)
+        (scratch / "objects/info/alternates").write_bytes(os.fsencode(objects) + b"\n")
+        (scratch / "empty").mkdir()
+
+    def git(self, *arguments: str, stdin: bytes = b"", accept: Collection[int] = (0,)) -> bytes:
+        """Run git on commits and objects. An empty work tree and index keep `.gitattributes` from applying."""
+        empty = self.scratch / "empty"
+        env = self.object_environment | {
+            "GIT_WORK_TREE": str(empty),
+            "GIT_INDEX_FILE": str(self.scratch / "no-index"),
+            "GIT_ATTR_NOSYSTEM": "1",
+        }
+        return run_git([*_NEUTRAL_OPTIONS, *arguments], cwd=empty, env=env, stdin=stdin, accept=accept)
+
+    def find_commit(self, ref: str) -> str | None:
+        """The commit that `ref` names, if any. A branch wins over a tag of the same name, unlike in git."""
+        if "\n" in ref:
+            return None
+        spellings = [ref] if _NEVER_A_BRANCH.fullmatch(ref) else [f"refs/heads/{ref}", f"refs/remotes/{ref}", ref]
+        request = "".join(f"{spelling}^{{commit}}\n" for spelling in spellings)
+        answers = self.git("cat-file", "--batch-check=%(objectname)", stdin=os.fsencode(request), accept=(0, 128))
+        return next((answer.decode() for answer in answers.splitlines() if b" " not in answer), None)
+
+    def resolve(self, ref: str) -> str:
+        """The commit that `ref` names, or an error that says how to get it."""
+        if commit := self.find_commit(ref):
+            return commit
+        branches = self.branches()
+        if not branches and not self.find_commit("HEAD"):
+            raise PawlError("This repository has no commits yet. Commit something, then run Pawl again.")
+        if ref == "HEAD":
+            raise PawlError("The current branch has no commits yet. Commit something, or name a commit with --head.")
+        if f"origin/{ref}" in branches:
+            raise PawlError(f"Unknown ref `{ref}`. Did you mean `origin/{ref}`?")
+        fix = " This clone is shallow: run `git fetch --unshallow`." if self.is_shallow() else " Check it, or fetch it."
+        raise PawlError(f"Unknown ref `{ref}`.{did_you_mean(ref, branches) or fix}")
+
+    def branches(self) -> list[str]:
+        """Local and remote-tracking branches, as `main` and `origin/main`."""
+        listing = self.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads", "refs/remotes")
+        return os.fsdecode(listing).splitlines()
+
+    def default_branch(self) -> str:
+        """The branch that pull requests usually target, preferring the remote's copy of it."""
+        declared = self.git("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD", accept=(0, 1, 128))
+        branches = self.branches()
+        candidates = [os.fsdecode(declared).strip().removeprefix("refs/remotes/")]
+        candidates += [prefix + name for name in _USUAL_DEFAULT_BRANCHES for prefix in ("origin/", "")]
+        if found := next((name for name in candidates if name in branches), None):
+            return found
+        # In a single-branch clone the only branch may be the change itself, which would pass against itself.
+        if len(branches) == 1 and not self.git("remote"):
+            return branches[0]
+        self.resolve("HEAD")
+        raise PawlError("Cannot tell which branch is the default. Fetch it if need be, and name it with --base.")
+
+    def is_shallow(self) -> bool:
+        return self.git("rev-parse", "--is-shallow-repository").strip() == b"true"
+
+    def merge_base(self, first: str, second: str) -> str:
+        if found := self.git("merge-base", first, second, accept=(0, 1)).strip():
+            return found.decode()
+        if self.is_shallow():
+            raise PawlError(
+                "This clone is shallow and lacks the merge base. "
+                "Run `git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout."
+            )
+        raise PawlError(f"{first[:7]} and {second[:7]} share no history. Name the right branch with --base.")
+
+    def tree(self, commit: str) -> Mapping[str, Entry]:
+        """Every path in a commit, which must be given by id."""
+        if commit not in self._trees:
+            self._trees[commit] = self._list(commit)
+        return self._trees[commit]
+
+    def read_file(self, commit: str, path: str) -> bytes | None:
+        """A regular file's content, or None where the commit has no such path."""
+        entry = (self._trees.get(commit) or self._list(commit, f":(literal){path}")).get(path)
+        if entry is None:
+            return None
+        if not entry.is_file:
+            raise PawlError(f"`{path}` is a link, and Pawl follows none. Make it a regular file.")
+        return self.read_blobs([entry.blob])[entry.blob]
+
+    def read_blobs(self, blobs: Iterable[str]) -> dict[str, bytes]:
+        """The content of many blobs, from one git process."""
+        output = self._batch("--batch", blobs)
+        contents = {}
+        position = 0
+        while position < len(output):
+            start = output.index(b"\n", position) + 1
+            blob, size = _parse_header(output[position:start])
+            contents[blob] = output[start : start + size]
+            position = start + size + 1
+        return contents
+
+    def blob_sizes(self, blobs: Iterable[str]) -> dict[str, int]:
+        return dict(map(_parse_header, self._batch("--batch-check", blobs).splitlines()))
+
+    def _batch(self, mode: str, blobs: Iterable[str]) -> bytes:
+        request = "".join(f"{blob}\n" for blob in dict.fromkeys(blobs))
+        return self.git("cat-file", mode, "--buffer", stdin=request.encode()) if request else b""
+
+    def _list(self, commit: str, *pathspecs: str) -> dict[str, Entry]:
+        entries = {}
+        for record in split_records(self.git("ls-tree", "-r", "-z", "--full-tree", commit, "--", *pathspecs)):
+            details, _, path = record.partition("\t")
+            mode, _, blob = details.split()
+            entries[path] = Entry(mode, blob)
+        return entries
+
+
+def _parse_header(header: bytes) -> tuple[str, int]:
+    blob, *details = header.decode().split()
+    if details == ["missing"]:
+        raise GitError(f"Git object {blob} is missing. Fetch again, or run `git fsck`.")
+    return blob, int(details[1])
+
+
+@contextmanager
+def open_repository(folder: Path) -> Iterator[Repository]:
+    """Open the repository, bare or not, that holds `folder`."""
+    query = ["--absolute-git-dir", "--git-path", "objects", "--is-inside-work-tree", "--show-cdup"]
+    try:
+        answers = os.fsdecode(run_git(["rev-parse", *query], cwd=folder)).split("\n")
+    except GitError as error:
+        if "not a git repository" not in str(error):
+            raise
+        raise PawlError(f"{folder.resolve()} is not a git repository. Run Pawl inside one, or pass -C DIR.") from error
+    git_dir, objects, in_work_tree, way_up = answers[:4]
+    work_tree = (folder / way_up).resolve() if in_work_tree == "true" else None
+    with tempfile.TemporaryDirectory(prefix="pawl-") as scratch:
+        yield Repository(Path(git_dir), (folder / objects).resolve(), work_tree, Path(scratch))

@@ -1,0 +1,74 @@
+"""Uncommitted work as a scratch commit, so that every feature only ever compares commits."""
+
+import os
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from pawlbot.errors import PawlError
+from pawlbot.git.process import GitError, run_git, split_records
+from pawlbot.git.repository import Repository
+
+# Untracked model weights and datasets would take minutes to hash on every run.
+MAX_UNTRACKED_BYTES = 64 * 2**20
+
+_SETTINGS = ("-c", "core.splitIndex=false", "-c", "core.looseCompression=0", "-c", "core.safecrlf=false")
+# A fixed author and date give the same work the same commit id, which ledgers and caches rely on.
+_AUTHORSHIP = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "Pawl"), ("EMAIL", "pawl@localhost"), ("DATE", "@4000000000 +0000"))
+}
+
+
+class Snapshot(NamedTuple):
+    commit: str
+    left_out: tuple[str, ...] = ()  # untracked files over the size limit
+
+
+def snapshot(repository: Repository, head: str, *, staged: bool) -> Snapshot:
+    """Commit the index, or the working tree with its untracked files. With nothing to commit, that is `head`."""
+    work_tree = repository.work_tree
+    if work_tree is None:
+        raise PawlError("This repository has no working tree. Name a commit with --head.")
+    index = _copy_index(repository, staged)
+    env = repository.object_environment | _AUTHORSHIP | {"GIT_WORK_TREE": str(work_tree), "GIT_INDEX_FILE": str(index)}
+
+    def git(*arguments: str, stdin: bytes = b"") -> bytes:
+        return run_git([*_SETTINGS, *arguments], cwd=work_tree, env=env, stdin=stdin)
+
+    left_out: list[str] = []
+    if not staged:
+        git("add", "--update")
+        # A trailing slash marks a nested repository.
+        untracked = [p for p in split_records(git("ls-files", "-z", "--others", "--exclude-standard")) if p[-1] != "/"]
+        left_out = [path for path in untracked if (work_tree / path).lstat().st_size > MAX_UNTRACKED_BYTES]
+        if wanted := "".join(f"{path}\0" for path in untracked if path not in left_out):
+            git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=os.fsencode(wanted))
+    try:
+        tree = git("write-tree").strip().decode()
+    except GitError as error:
+        if "unmerged" not in str(error):
+            raise
+        raise PawlError("The index has unresolved conflicts. Resolve and stage them, then run Pawl again.") from error
+    parents = [head, *_commits_being_merged(repository)]
+    if len(parents) == 1 and tree == git("rev-parse", f"{head}^{{tree}}").strip().decode():
+        return Snapshot(head, tuple(left_out))
+    parent_options = [word for parent in parents for word in ("-p", parent)]
+    commit = git("commit-tree", "--no-gpg-sign", *parent_options, "-m", "Uncommitted changes", tree)
+    return Snapshot(commit.strip().decode(), tuple(left_out))
+
+
+def _copy_index(repository: Repository, staged: bool) -> Path:
+    # `git commit -a` and `git commit PATH` show their hooks a temporary index.
+    named = os.environ.get("GIT_INDEX_FILE") if staged else None
+    source = (repository.work_tree or Path()) / named if named else repository.git_dir / "index"
+    copy = repository.scratch / "index"
+    if source.exists():
+        shutil.copy2(source, copy)  # git needs the index's own mtime to spot same-second edits
+    return copy
+
+
+def _commits_being_merged(repository: Repository) -> list[str]:
+    merge_head = repository.git_dir / "MERGE_HEAD"
+    return merge_head.read_text().split() if merge_head.exists() else []

@@ -1,0 +1,98 @@
+"""One line of a report as Markdown or HTML in which text stays text: no markup, mention, reference or link."""
+
+import html
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from pawlbot.report.document import Code, Line, Link, Span, Strong, printable, spans
+
+MAX_SPAN_CHARACTERS = 1000
+
+# GitHub finds these after parsing, so a backslash does not stop them. Only code does.
+_ACTIVE = re.compile(r"@\S|#\d|GH-\d|://|www\.|:[\w+-]+:|\$|mailto:|xmpp:", re.IGNORECASE)
+_MARKUP = re.compile(r"[\\`*\[\]<>&~#|]|(?<![^\W_])_|_(?![^\W_])")
+_BLOCK_OPENER = re.compile(r"^(\d*)([-+=.)])(?=[-=\s]|$)")
+
+
+def inline_markdown(line: Line, *, in_table: bool = False) -> str:
+    pieces = [""]
+    for span in _inert_spans(line):
+        piece = _span_markdown(span, in_table)
+        touching_code = isinstance(span, Code) and pieces[-1].endswith("`")
+        pieces.append(f" {piece}" if touching_code else piece)
+    text = "".join(pieces).strip()
+    return text if in_table else _BLOCK_OPENER.sub(r"\1\\\2", text)
+
+
+def inline_html(line: Line) -> str:
+    return "".join(_span_html(span) for span in _inert_spans(line))
+
+
+def fence_for(text: str, shortest: int) -> str:
+    """A run of backticks that nothing in `text` can close."""
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _inert_spans(line: Line) -> Iterator[Span]:
+    """The line on one row, with every word that GitHub would act on turned into code."""
+    for is_plain, run in groupby(spans(line), key=lambda span: isinstance(span, str)):
+        if is_plain:
+            yield from _split_active("".join(_one_row(str(span)) for span in run))
+            continue
+        for span in run:
+            assert not isinstance(span, str)
+            text = _one_row(span.text)
+            if not text.strip():
+                yield text
+            elif isinstance(span, Link):
+                yield Link(text, span.url)
+            else:
+                yield Code(text) if isinstance(span, Code) or _ACTIVE.search(text) else Strong(text.strip())
+
+
+def _split_active(text: str) -> Iterator[Span]:
+    if not _ACTIVE.search(text):
+        yield text
+        return
+    for word in re.split("( )", text):
+        yield Code(word) if _ACTIVE.search(word) else word
+
+
+def _one_row(text: str) -> str:
+    clipped = text if len(text) <= MAX_SPAN_CHARACTERS else f"{text[:MAX_SPAN_CHARACTERS]}…"
+    return printable(re.sub(r"[\t\r\n]+", " ", clipped))
+
+
+def _span_markdown(span: Span, in_table: bool) -> str:
+    match span:
+        case Code(text):
+            fence = fence_for(text, 1)
+            padding = " " if text[0] in "` " or text[-1] in "` " else ""
+            return fence + padding + (text.replace("|", r"\|") if in_table else text) + padding + fence
+        case Strong(text):
+            return f"**{_escape(text)}**"
+        case Link(text, url):
+            return f"[{_escape(text)}]({_safe_url(url)})"
+    return _escape(span)
+
+
+def _span_html(span: Span) -> str:
+    match span:
+        case Code(text):
+            return f"<code>{html.escape(text)}</code>"
+        case Strong(text):
+            return f"<b>{html.escape(text)}</b>"
+        case Link(text, url):
+            return f'<a href="{html.escape(_safe_url(url))}">{html.escape(text)}</a>'
+    return html.escape(span)
+
+
+def _escape(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def _safe_url(url: str) -> str:
+    from urllib.parse import quote
+
+    return quote(url, safe=":/#?=&%")

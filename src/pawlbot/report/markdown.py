@@ -1,0 +1,107 @@
+"""Documents as GitHub Markdown that fits a comment."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from pawlbot.report.document import (
+    Block,
+    Bullets,
+    Document,
+    Folded,
+    Listing,
+    Paragraph,
+    Table,
+    counted,
+    joined,
+    printable,
+)
+from pawlbot.report.escaping import fence_for, inline_html, inline_markdown
+
+# A check's summary holds 65,535 bytes and a comment 65,536 characters, so bytes are what to count.
+COMMENT_BYTES = 65_000
+MAX_LISTING_CHARACTERS = 6_000
+_SHORTEST_ROW_BYTES = 4
+
+
+@dataclass
+class _Rows:
+    """One block as rows that can be dropped from the end."""
+
+    heading: str
+    rows: list[str]
+    total: int
+    kept: int = 0
+
+    def render(self) -> str:
+        return self.heading + "\n".join(self.rows[: self.kept]) if self.kept else ""
+
+
+@dataclass
+class _Part:
+    blocks: list[_Rows] = field(default_factory=list)
+    summary: str | None = None  # set when folded
+
+    def render(self) -> str:
+        body = "\n\n".join(filter(None, (block.render() for block in self.blocks)))
+        if body and self.summary is not None:
+            return f"<details><summary>{self.summary}</summary>\n\n{body}\n\n</details>"
+        return body
+
+
+def to_markdown(*documents: Document, limit: int = COMMENT_BYTES) -> str:
+    """The documents in at most `limit` bytes. Whole rows are dropped to fit, folded and last ones first."""
+    layouts = [[_part(block, limit // _SHORTEST_ROW_BYTES) for block in document.blocks] for document in documents]
+    by_importance = sorted(
+        (placed for parts in layouts for placed in enumerate(parts)),
+        key=lambda placed: (placed[1].summary is not None, placed[0]),
+    )
+    blocks = [block for _, part in by_importance for block in part.blocks]
+
+    def render(rows_allowed: int) -> str:
+        for block in blocks:
+            block.kept = min(len(block.rows), rows_allowed)
+            rows_allowed -= block.kept
+        return "\n\n".join(map(_render_document, documents, layouts)) + "\n"
+
+    available = sum(len(block.rows) for block in blocks)
+    if len((whole := render(available)).encode()) <= limit:
+        return whole
+    fitting = bisect_right(range(available), limit, key=lambda count: len(render(count).encode()))
+    return render(max(fitting - 1, 0))
+
+
+def _render_document(document: Document, parts: Sequence[_Part]) -> str:
+    pieces = [f"### {inline_markdown(document.title)}", *(part.render() for part in parts)]
+    if dropped := sum(block.total - block.kept for part in parts for block in part.blocks):
+        pieces.append(f"*{counted(dropped, 'less important row')} left out to fit. `--format json` lists them all.*")
+    if document.footer:
+        pieces.append(f"<sub>{inline_markdown(joined(document.footer, ' · '))}</sub>")
+    return "\n\n".join(filter(None, pieces))
+
+
+def _part(block: Block, most_rows: int) -> _Part:
+    if isinstance(block, Folded):
+        return _Part([_rows(inner, most_rows) for inner in block.blocks], inline_html(block.summary))
+    return _Part([_rows(block, most_rows)])
+
+
+def _rows(block: Paragraph | Bullets | Table | Listing, most_rows: int) -> _Rows:
+    match block:
+        case Paragraph(line):
+            return _Rows("", [inline_markdown(line)], 1)
+        case Bullets(items):
+            return _Rows("", [f"- {inline_markdown(item)}" for item in items[:most_rows]], len(items))
+        case Table(headings, rows, align):
+            rule = "|".join("--:" if letter == "r" else "---" for letter in align.ljust(len(headings)))
+            heading, *body = _table_rows(Table(headings, rows[:most_rows]))
+            return _Rows(f"{heading}\n|{rule}|\n", body, len(rows))
+        case Listing(text):
+            shown = printable(text[:MAX_LISTING_CHARACTERS].rstrip("\n")) + "…" * (len(text) > MAX_LISTING_CHARACTERS)
+            fence = fence_for(shown, 3)
+            return _Rows("", [f"{fence}\n{shown}\n{fence}"], 1)
+
+
+def _table_rows(table: Table) -> Iterator[str]:
+    for row in (table.headings, *table.rows):
+        yield f"| {' | '.join(inline_markdown(cell, in_table=True) for cell in row)} |"

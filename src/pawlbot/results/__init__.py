@@ -1,0 +1,1 @@
+"""Data-only results, a module per feature."""

@@ -1,0 +1,55 @@
+"""What every result has. Results are plain dataclasses, so writing one never imports pydantic."""
+
+import json
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Literal, dataclass_transform
+
+Verdict = Literal["pass", "fail", "waived", "error", "inconclusive"]
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+class Data:
+    """Subclasses are frozen, keyword-only dataclasses that `results.loading` can validate."""
+
+    __pydantic_config__: ClassVar[Any] = {"strict": True, "allow_inf_nan": False}
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, kw_only=True)(cls)
+
+
+class Commits(Data):
+    base: str  # the merge base
+    head: str
+    uncommitted: bool = False  # the head also had changes that were not committed
+
+
+class Skipped(Data):
+    """Something that was not checked, and why."""
+
+    name: str
+    reason: str
+
+
+class Result(Data):
+    """The outcome of one command. Each subclass narrows `kind` to its row in `results.loading.RESULT_TYPES`."""
+
+    schema: Literal[1] = 1
+    kind: str
+    verdict: Verdict
+
+
+class ErrorResult(Result):
+    """Pawl could not judge."""
+
+    kind: Literal["error"] = "error"
+    verdict: Literal["error"] = "error"
+    error: str
+
+
+def to_json(data: object, *, indent: int | None = None) -> str:
+    """Any nest of dataclasses as JSON. NaN and infinities are refused, since JSON has neither."""
+    return json.dumps(data, default=_as_object, indent=indent, allow_nan=False)
+
+
+def _as_object(data: Any) -> dict[str, Any]:
+    return {field.name: getattr(data, field.name) for field in fields(data)}

@@ -1,0 +1,4 @@
+"""The labels that waive findings. Those that start runs are in `runs.RUN_KINDS`."""
+
+BASELINE_RAISE = "baseline-raise"
+SIZE_EXCEPTION = "size-exception"

@@ -1,0 +1,53 @@
+"""Reading stored data back, with validation."""
+
+import json
+from functools import cache
+from pkgutil import resolve_name
+from typing import Any, TypeVar, cast
+
+from pydantic import TypeAdapter, ValidationError
+
+from pawlbot.errors import PawlError
+from pawlbot.results.common import Result
+
+T = TypeVar("T")
+
+RESULT_TYPES = {
+    "error": "pawlbot.results.common:ErrorResult",
+    "gate": "pawlbot.results.gate:GateResult",
+    "baseline": "pawlbot.results.baseline:BaselineResult",
+    "review": "pawlbot.results.review:ReviewResult",
+    "bench": "pawlbot.results.bench:BenchResult",
+    "explore": "pawlbot.results.explore:ExploreResult",
+    "difftest": "pawlbot.results.difftest:DifftestResult",
+    "ledger-diff": "pawlbot.results.ledger_diff:LedgerDiffResult",
+}
+
+
+def parse(model: type[T], text: str | bytes, source: str) -> T:
+    """Validate JSON against `model`. An error names `source` and the first field at fault."""
+    try:
+        return cast(T, _adapter(cast(Any, model)).validate_json(text))
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = f"`{'.'.join(map(str, first['loc']))}`: " if first["loc"] else ""
+        raise PawlError(f"{source} is not valid: {place}{first['msg']}.") from error
+
+
+def parse_result(content: str | bytes, source: str) -> Result:
+    """Validate a saved result of any kind."""
+    try:
+        record = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise PawlError(f"{source} is not JSON: {error}.") from error
+    if not isinstance(record, dict) or str(record.get("kind")) not in RESULT_TYPES:
+        raise PawlError(f"{source} is not a Pawl result. Save one with `--format json`.")
+    if record.get("schema") != 1:
+        raise PawlError(f"{source} has schema {record.get('schema')}, and this Pawl reads schema 1. Upgrade Pawl.")
+    model: type[Result] = resolve_name(RESULT_TYPES[record["kind"]])
+    return parse(model, json.dumps(record), source)
+
+
+@cache
+def _adapter(model: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(model)

@@ -1,0 +1,1 @@
+"""The differential review: what a change claims against what it does."""

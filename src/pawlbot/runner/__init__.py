@@ -1,0 +1,1 @@
+"""Running untrusted commands: checkouts, process trees, servers and GPUs."""
