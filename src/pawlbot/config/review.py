@@ -1,7 +1,14 @@
 """`[review]`."""
 
+from typing import Annotated
+
+from annotated_types import Gt
+
 from pawlbot.config.section import Section
 
 
 class ReviewConfig(Section):
-    pass
+    """How many production lines a change may touch: past `size-note` it gets a note, past `size-limit` it blocks."""
+
+    size_note: Annotated[int, Gt(0)] = 400
+    size_limit: Annotated[int, Gt(0)] = 1000
