@@ -1,0 +1,82 @@
+"""From a result file to checked, uniquely named readings."""
+
+import math
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from pawlbot.bench.formats import generic, google_benchmark, lm_eval, nvbench, serving, timers
+from pawlbot.bench.formats.records import Reader, Readings, ResultError
+from pawlbot.bench.reading import Reading
+from pawlbot.config.formats import FormatName
+
+MAX_RESULT_BYTES = 256 * 2**20
+MAX_METRICS = 20_000
+
+READERS: dict[FormatName, Reader] = {
+    "json": generic.read_flat,
+    "pytest-benchmark": timers.read_pytest_benchmark,
+    "google-benchmark": google_benchmark.read_google_benchmark,
+    "hyperfine": timers.read_hyperfine,
+    "pyperf": timers.read_pyperf,
+    "nvbench": nvbench.read_nvbench,
+    "vllm": serving.read_serving,
+    "sglang": serving.read_serving,
+    "lm-eval": lm_eval.read_lm_eval,
+    "github-action-benchmark": generic.read_entries,
+    "customSmallerIsBetter": partial(generic.read_entries, better="lower"),
+    "customBiggerIsBetter": partial(generic.read_entries, better="higher"),
+}
+
+
+def read_results(path: Path, format_name: FormatName, folders: Sequence[Path] = ()) -> dict[str, Reading]:
+    """Every metric in a run's result file. `folders` are this side's own, and are cut from names so that sides match."""
+    text = _read_text(lm_eval.locate(path) if format_name == "lm-eval" else path)
+    try:
+        readings = _collect(READERS[format_name](text), folders)
+    except ValidationError as error:
+        # Only the place and the problem: the full message would quote the file, which may hold secrets.
+        first = error.errors()[0]
+        place = f"`{'.'.join(map(str, first['loc']))}`: " if first["loc"] else ""
+        raise ResultError(f"The result is not in the {format_name} format: {place}{first['msg']}.") from None
+    except (ValueError, OverflowError, RecursionError) as error:
+        raise ResultError(f"The result is not in the {format_name} format: {error}.") from None
+    if not readings:
+        hint = " Write a flat object of numbers, or name the tool with `format`." if format_name == "json" else ""
+        raise ResultError(f"The result holds no measurement.{hint}")
+    return readings
+
+
+def _read_text(path: Path) -> str:
+    if not path.is_file():
+        raise ResultError("The run wrote no result. It must write the file that `$PAWL_OUT` names.")
+    if path.stat().st_size > MAX_RESULT_BYTES:
+        raise ResultError(f"The result file is over the limit of {MAX_RESULT_BYTES >> 20} MB.")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ResultError(f"The result file is not UTF-8 (at byte {error.start}).") from None
+    if not text or text.isspace():
+        raise ResultError("The result file is empty.")
+    return text
+
+
+def _collect(found: Readings, folders: Sequence[Path]) -> dict[str, Reading]:
+    spellings = {spelling for folder in folders for spelling in (str(folder), os.path.realpath(folder))}
+    own_folder = re.compile("|".join(map(re.escape, sorted(spellings, key=len, reverse=True))) or "(?!)")
+    readings = {}
+    occurrences: Counter[str] = Counter()
+    for written, reading in found:
+        name = own_folder.sub(".", written)
+        if not math.isfinite(reading.value):
+            raise ResultError(f"`{name}` is {reading.value}, which is no measurement.")
+        occurrences[name] += 1
+        readings[name if occurrences[name] == 1 else f"{name} ({occurrences[name]})"] = reading
+        if len(readings) > MAX_METRICS:
+            raise ResultError(f"The result is over the limit of {MAX_METRICS:,} metrics.")
+    return readings

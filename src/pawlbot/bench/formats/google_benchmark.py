@@ -1,0 +1,55 @@
+"""Google Benchmark's `--benchmark_out` file."""
+
+from collections import defaultdict
+from statistics import median
+
+from pawlbot.bench.formats.records import Readings, Record, ResultError, is_number
+from pawlbot.bench.formats.units import convert
+from pawlbot.bench.reading import Reading
+
+_BOOKKEEPING = {"family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads", "iterations"}
+_RATE_UNITS = {"bytes_per_second": "B/s", "items_per_second": "items/s"}
+
+
+class _Row(Record, extra="allow"):  # counters are extra keys
+    name: str
+    run_name: str = ""
+    aggregate_name: str = ""
+    real_time: float | None = None
+    cpu_time: float | None = None
+    time_unit: str = "ns"
+    error_occurred: bool = False
+    skipped: bool = False
+
+
+class _File(Record):
+    benchmarks: list[_Row]
+
+
+def read_google_benchmark(text: str) -> Readings:
+    rows_by_name = defaultdict(list)
+    for row in _File.model_validate_json(text).benchmarks:
+        if row.error_occurred:
+            raise ResultError(f"`{row.name}` reported an error.")
+        if not row.skipped:
+            rows_by_name[row.run_name or row.name].append(row)
+    for name, rows in rows_by_name.items():
+        # Aggregates are no samples, but `--benchmark_report_aggregates_only` leaves nothing else.
+        repeats = [row for row in rows if not row.aggregate_name] or [r for r in rows if r.aggregate_name == "median"]
+        readings = defaultdict(list)
+        for row in repeats:
+            for suffix, reading in _readings(row):
+                readings[name + suffix].append(reading)
+        for metric, repeated in readings.items():
+            yield metric, repeated[0]._replace(value=median(reading.value for reading in repeated))
+
+
+def _readings(row: _Row) -> Readings:
+    if row.real_time is not None:
+        yield "", Reading(*convert(row.real_time, row.time_unit), "lower")
+    if row.cpu_time is not None:
+        yield " cpu_time", Reading(*convert(row.cpu_time, row.time_unit), "lower", primary=False)
+    for counter, value in (row.model_extra or {}).items():
+        if is_number(value) and counter not in _BOOKKEEPING:
+            unit = _RATE_UNITS.get(counter, "")
+            yield f" {counter}", Reading(float(value), unit, "higher" if unit else None, primary=False)

@@ -1,0 +1,34 @@
+"""lm-evaluation-harness's results file."""
+
+from pathlib import Path
+from typing import Any
+
+from pawlbot.bench.formats.records import Readings, Record, is_number
+from pawlbot.bench.reading import Better, Reading
+
+_DIRECTIONS: dict[bool | None, Better] = {True: "higher", False: "lower"}
+
+
+class _File(Record):
+    results: dict[str, dict[str, Any]]
+    higher_is_better: dict[str, dict[str, bool | None]] | None = None
+
+
+def locate(requested: Path) -> Path:
+    """The file that `--output_path` led to: the harness adds a date to the name, or makes a folder of it."""
+    written = [*requested.parent.glob(f"{requested.stem}_*.json"), *requested.glob("*/results_*.json")]
+    return max(written) if written and not requested.is_file() else requested
+
+
+def read_lm_eval(text: str) -> Readings:
+    """Scores are named `task/metric`, or `task/metric,filter` under a filter, as in `gsm8k/exact_match,strict-match`."""
+    record = _File.model_validate_json(text)
+    for task, scores in record.results.items():
+        directions = (record.higher_is_better or {}).get(task, {})
+        for key, value in scores.items():
+            metric = key.partition(",")[0]
+            if key in ("sample_len", "samples"):
+                yield f"{task}/samples", Reading(float(value), better="higher", primary=False, work=True)
+            elif is_number(value) and not metric.endswith("_stderr"):
+                better = _DIRECTIONS.get(directions.get(metric))
+                yield f"{task}/{key.removesuffix(',none')}", Reading(float(value), better=better)

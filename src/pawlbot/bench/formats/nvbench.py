@@ -1,0 +1,58 @@
+"""nvbench's `--json` file."""
+
+from typing import Any
+
+from pawlbot.bench.formats.records import Readings, Record
+from pawlbot.bench.reading import Reading
+
+# Tag to name suffix. The first that a state has is its primary metric: a CPU-only benchmark has no GPU time.
+_TIMES = {
+    "nv/cold/time/gpu/mean": "",
+    "nv/cpu_only/time/cpu/mean": "",
+    "nv/batch/time/gpu/mean": " batch",
+}
+
+
+class _Datum(Record):
+    name: str
+    value: Any
+
+
+class _Summary(Record):
+    tag: str
+    data: list[_Datum] | None = None
+
+
+class _State(Record):
+    name: str
+    device: int | None = None
+    is_skipped: bool = False
+    summaries: list[_Summary] | None = None
+
+
+class _Benchmark(Record):
+    name: str
+    states: list[_State] | None = None
+
+
+class _File(Record):
+    benchmarks: list[_Benchmark]
+
+
+class _Seconds(Record):
+    value: float  # written as a string
+
+
+def read_nvbench(text: str) -> Readings:
+    for benchmark in _File.model_validate_json(text).benchmarks:
+        for state in benchmark.states or ():
+            if not state.is_skipped:
+                yield from _times(benchmark.name, state)
+
+
+def _times(benchmark: str, state: _State) -> Readings:
+    device = "" if state.device is None or "Device=" in state.name else f" Device={state.device}"
+    data = {summary.tag: {d.name: d.value for d in summary.data or ()} for summary in state.summaries or ()}
+    for rank, tag in enumerate(tag for tag in _TIMES if tag in data):
+        seconds = _Seconds.model_validate(data[tag]).value
+        yield f"{benchmark} {state.name}{device}{_TIMES[tag]}", Reading(seconds, "s", "lower", primary=rank == 0)

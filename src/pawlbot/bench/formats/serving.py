@@ -1,0 +1,75 @@
+"""`vllm bench serve` and SGLang's `bench_serving`: one object, or one a line when results were appended.
+
+Only the fields named here are read. SGLang's `server_info` holds API keys.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pawlbot.bench.formats.records import Readings, Record, ResultError, is_number
+from pawlbot.bench.reading import Reading
+
+_PRIMARY = ("output_throughput", "median_ttft_ms")
+_WORK = ("completed", "total_input_tokens", "total_output_tokens")
+_RATES = {
+    "output_throughput": "tokens/s",
+    "input_throughput": "tokens/s",
+    "total_throughput": "tokens/s",
+    "total_token_throughput": "tokens/s",
+    "request_throughput": "requests/s",
+    "request_goodput": "requests/s",
+    "accept_length": "tokens",
+}
+_LATENCY = re.compile(r"(mean|median|p[\d.]+)_(ttft|tpot|itl|e2el|e2e_latency)_ms")
+_WORKLOAD = (
+    "label",
+    "tag",
+    "dataset_name",
+    "request_rate",
+    "max_concurrency",
+    "num_prompts",
+    "random_input_len",
+    "random_output_len",
+)
+_SPACE = re.compile(r"\s*")
+
+
+class _Totals(Record):
+    completed: int
+    output_throughput: float
+
+
+def read_serving(text: str) -> Readings:
+    rows = list(_objects(text))
+    for row in rows:
+        # With no successful request both tools report latencies of 0, the best score there is.
+        if _Totals.model_validate(row).completed <= 0:
+            raise ResultError("No request completed.")
+    varying = [field for field in _WORKLOAD if len({str(row.get(field)) for row in rows}) > 1]
+    for row in rows:
+        workload = "".join(f"{field}={row[field]} " for field in varying if row.get(field) is not None)
+        for name, value in row.items():
+            if is_number(value) and (reading := _reading(name, float(value))):
+                yield workload + name, reading
+
+
+def _reading(name: str, value: float) -> Reading | None:
+    if name in _WORK:
+        return Reading(value, better="higher", primary=False, work=True)
+    if name in _RATES:
+        return Reading(value, _RATES[name], "higher", name in _PRIMARY)
+    if name == "failed":
+        return Reading(value, better="lower", primary=False)
+    if _LATENCY.fullmatch(name) and value != 0:  # 0 means that the endpoint did not stream
+        return Reading(value, "ms", "lower", name in _PRIMARY)
+    return None
+
+
+def _objects(text: str) -> Iterator[Any]:
+    decoder = json.JSONDecoder()
+    position = 0
+    while (gap := _SPACE.match(text, position)) and gap.end() < len(text):
+        row, position = decoder.raw_decode(text, gap.end())
+        yield row
