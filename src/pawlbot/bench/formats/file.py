@@ -35,7 +35,7 @@ READERS: dict[FormatName, Reader] = {
 
 
 def read_results(path: Path, format_name: FormatName, folders: Sequence[Path] = ()) -> dict[str, Reading]:
-    """Every metric in a run's result file. `folders` are this side's own, and are cut from names so that sides match."""
+    """Every metric in a run's result file. This side's own `folders` are cut from names, so that sides match."""
     text = _read_text(lm_eval.locate(path) if format_name == "lm-eval" else path)
     try:
         readings = _collect(READERS[format_name](text), folders)

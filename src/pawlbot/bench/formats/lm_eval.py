@@ -21,7 +21,7 @@ def locate(requested: Path) -> Path:
 
 
 def read_lm_eval(text: str) -> Readings:
-    """Scores are named `task/metric`, or `task/metric,filter` under a filter, as in `gsm8k/exact_match,strict-match`."""
+    """Scores are named `task/metric`, and under a filter as in `gsm8k/exact_match,strict-match`."""
     record = _File.model_validate_json(text)
     for task, scores in record.results.items():
         directions = (record.higher_is_better or {}).get(task, {})
