@@ -1,0 +1,230 @@
+"""Bare mirrors of repositories: one for each installation and repository, shared safely between processes."""
+
+import asyncio
+import base64
+import fcntl
+import os
+import re
+import shutil
+import signal
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from urllib.parse import quote
+
+from pawlbot.errors import PawlError
+from pawlbot.git.process import GitError, git_environment
+
+_COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_TIPS_KEPT = 200
+_SETTINGS = (
+    "credential.helper=",
+    f"core.hooksPath={os.devnull}",
+    "maintenance.auto=false",  # `Mirrors.trim` does it, when nobody is reading
+    "gc.autoDetach=false",
+    "gc.packRefs=false",  # a loose ref shows, without running git, that its commit is complete
+    "gc.pruneExpire=1.day.ago",
+    "http.lowSpeedLimit=1000",
+    "http.lowSpeedTime=60",
+)
+
+
+class TransferError(GitError):
+    """A fetch or push failed. It says nothing about the commits, and may work later."""
+
+
+class Mirror:
+    """One bare repository. Get one from `Mirrors.open`, and read it with `open_repository(mirror.path)`."""
+
+    def __init__(self, path: Path, url: str, token: Callable[[], Awaitable[str]]) -> None:
+        self.path = path
+        self.cache = path / "pawl-cache"  # for facts about its blobs, which then share its owner and its bound
+        self._tips = path / "refs/pawl"
+        self._url = url
+        self._token = token
+
+    async def fetch(self, commits: Iterable[str]) -> None:
+        """Get these commits and their history. Those already here cost no process and no network."""
+        wanted = [_checked(commit) for commit in dict.fromkeys(commits)]
+        if self._lacking(wanted):
+            async with self._writing() as lock:
+                if lacking := self._lacking(wanted):
+                    await self._fetch([f"{commit}:refs/pawl/{commit}" for commit in lacking], lock)
+
+    async def fetch_ref(self, ref: str) -> str | None:
+        """Get a full ref such as `refs/heads/main`, and return its commit, or None if the remote has no such ref."""
+        listing = await self._remote("ls-remote", "--", self._url, ref)
+        tips = {name: commit for commit, _, name in (line.partition("\t") for line in listing.split("\n"))}
+        if ref in tips:
+            await self.fetch([tips[ref]])
+        return tips.get(ref)
+
+    async def push(self, commit: str, branch: str, *, replacing: str | None, objects: Iterable[Path] = ()) -> None:
+        """Point a branch at `commit`, provided that it is still at `replacing`, or for None does not exist.
+
+        `objects` are further folders to find objects in, such as a `Repository`'s `object_folders`.
+        """
+        ref = f"refs/heads/{branch}"
+        lease = f"--force-with-lease={ref}:{replacing or ''}"
+        await self._remote("push", "--quiet", lease, "--", self._url, f"{_checked(commit)}:{ref}", objects=objects)
+
+    def _lacking(self, commits: list[str]) -> list[str]:
+        return [commit for commit in commits if not (self._tips / commit).exists()]
+
+    @asynccontextmanager
+    async def _writing(self) -> AsyncIterator[int]:
+        async with _locked(self.path / "pawl-fetch", fcntl.LOCK_EX) as lock:
+            for left_by_a_crash in self._tips.glob("*.lock"):
+                left_by_a_crash.unlink()
+            yield lock
+
+    async def _fetch(self, refspecs: list[str], lock: int) -> None:
+        options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
+        await self._remote("fetch", *options, "--", self._url, *refspecs, lock=lock)
+
+    async def _remote(self, *arguments: str, lock: int | None = None, objects: Iterable[Path] = ()) -> str:
+        credentials = base64.b64encode(f"x-access-token:{await self._token()}".encode()).decode()
+        env = {"PAWL_GIT_HEADER": f"Authorization: Basic {credentials}"}
+        if folders := os.pathsep.join(map(str, objects)):
+            env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = folders
+        try:
+            return await _git(self.path, ["--config-env=http.extraHeader=PAWL_GIT_HEADER", *arguments], env, lock)
+        except GitError as error:
+            raise TransferError(f"Cannot {arguments[0]} {self._url}: {error}") from error
+
+
+class Mirrors:
+    """The folder that holds every mirror."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root.absolute()
+
+    @asynccontextmanager
+    async def open(
+        self, installation: int, repository: str, url: str, token: Callable[[], Awaitable[str]]
+    ) -> AsyncIterator[Mirror]:
+        """The mirror of `owner/name`, made if need be, and safe from `trim` until the block ends."""
+        path = self._root / str(installation) / f"{quote(repository.lower(), safe='')}.git"
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        async with _locked(path.with_suffix(".use"), fcntl.LOCK_SH):
+            if not path.exists():
+                await _create(path)
+            os.utime(path)
+            yield Mirror(path, url, token)
+
+    async def trim(self, limit: int) -> int:
+        """Compact idle mirrors, delete the least recently used until all fit in `limit` bytes, and return the size."""
+        sizes = await asyncio.to_thread(self._sizes)
+        total = sum(sizes.values())
+        for path, size in sizes.items():
+            with suppress(BlockingIOError, FileNotFoundError):
+                async with _locked(path.with_suffix(".use"), fcntl.LOCK_EX, wait=False) as lock:
+                    if total > limit or not await _compact(path, lock):
+                        await asyncio.to_thread(_delete, path)
+                        total -= size
+        return total
+
+    def _sizes(self) -> dict[Path, int]:
+        """Bytes on disk of each mirror, least recently used first."""
+        found = []
+        for path in self._root.glob("*/*.git"):
+            with suppress(FileNotFoundError):
+                found.append((path.stat().st_mtime, path))
+        return {path: _disk_usage(path) for _, path in sorted(found)}
+
+
+def _checked(commit: str) -> str:
+    if not _COMMIT_ID.fullmatch(commit):
+        raise PawlError(f"`{commit}` is not a full commit id.")
+    return commit
+
+
+async def _create(path: Path) -> None:
+    async with _locked(path.with_suffix(".create"), fcntl.LOCK_EX) as lock:
+        if not await asyncio.to_thread(path.exists):
+            unfinished = path.with_suffix(".tmp")
+            shutil.rmtree(unfinished, ignore_errors=True)
+            unfinished.mkdir()
+            await _git(unfinished, ["init", "--quiet", "--bare", "--template="], {}, lock)
+            unfinished.rename(path)
+
+
+async def _compact(path: Path, lock: int) -> bool:
+    """Let go of old tips, and repack when git thinks it due. False if the mirror is damaged."""
+    used = await asyncio.to_thread(_drop_old_tips, path)
+    try:
+        await _git(path, ["gc", "--auto", "--quiet"], {}, lock)
+    except GitError:
+        return False
+    os.utime(path, (used, used))
+    return True
+
+
+def _drop_old_tips(path: Path) -> float:
+    used = path.stat().st_mtime
+    for tip in sorted(path.glob("refs/pawl/*"), key=lambda tip: tip.stat().st_mtime)[:-_TIPS_KEPT]:
+        tip.unlink()
+    return used
+
+
+def _delete(path: Path) -> None:
+    # Renamed first, so that a crash cannot leave half a mirror under the real name.
+    doomed = path.with_suffix(".tmp")
+    shutil.rmtree(doomed, ignore_errors=True)
+    shutil.rmtree(path.rename(doomed))
+
+
+def _disk_usage(path: Path) -> int:
+    total = 0
+    for folder, _, names in os.walk(path):
+        for name in names:
+            with suppress(FileNotFoundError):
+                total += Path(folder, name).lstat().st_blocks * 512
+    return total
+
+
+@asynccontextmanager
+async def _locked(path: Path, mode: int, *, wait: bool = True) -> AsyncIterator[int]:
+    """Hold a lock that ends with its holders. filelock has no shared mode, and none that a child can inherit."""
+    descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
+    try:
+        while not _take(descriptor, mode, wait):  # noqa: ASYNC110 (the holder may be another process)
+            await asyncio.sleep(0.02)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _take(descriptor: int, mode: int, wait: bool) -> bool:
+    try:
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        if not wait:
+            raise
+        return False
+    return True
+
+
+async def _git(path: Path, arguments: list[str], env: dict[str, str], lock: int | None) -> str:
+    """Run git so that cancelling ends it. It inherits `lock`, which thus outlasts a crash of this process."""
+    process = await asyncio.create_subprocess_exec(
+        "git",
+        *(word for setting in _SETTINGS for word in ("-c", setting)),
+        *arguments,
+        env=git_environment() | env | {"GIT_DIR": str(path)},
+        stdin=asyncio.subprocess.DEVNULL,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.PIPE,
+        pass_fds=() if lock is None else (lock,),
+        start_new_session=True,
+    )
+    try:
+        output, complaint = await process.communicate()
+    finally:
+        if process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGTERM)
+            await process.wait()
+    if process.returncode:
+        raise GitError(complaint.decode(errors="replace").strip())
+    return os.fsdecode(output)

@@ -1,0 +1,203 @@
+"""The REST client. Paths are URI templates, filled and escaped from the keyword arguments."""
+
+import asyncio
+import json
+import random
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import aiohttp
+import gidgethub
+from gidgethub import sansio
+from yarl import URL
+
+from pawlbot import __version__
+from pawlbot.github.errors import RefusedError, UnavailableError, UnknownOutcomeError
+from pawlbot.github.limits import RateLimits
+from pawlbot.github.transport import Answer, Transport
+
+API_VERSION = "2022-11-28"  # the newest that every supported Enterprise Server has
+_PAGE_SIZE = 100
+_ATTEMPTS = 5
+_FIRST_BACKOFF = 0.2
+_MAX_JSON_BYTES = 100 << 20
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Who a client's writes appear to come from."""
+
+    slug: str  # `app.slug` on its check runs
+
+    @property
+    def login(self) -> str:
+        """`user.login` on its comments."""
+        return f"{self.slug}[bot]"
+
+
+class Credential(Protocol):
+    async def token(self) -> str: ...
+
+    async def identity(self) -> Identity: ...
+
+    def discard(self, token: str) -> bool:
+        """Forget a token that GitHub rejected, and say whether another can be had."""
+
+
+@dataclass(frozen=True)
+class _Request:
+    method: str
+    url: str
+    body: bytes = b""
+    repeatable: bool = True
+    limit: int = _MAX_JSON_BYTES
+
+    def __str__(self) -> str:
+        return f"{self.method} {URL(self.url).path}"
+
+
+class GitHub:
+    """Calls GitHub with one credential. It retries only what is safe to repeat, and obeys rate limits."""
+
+    def __init__(self, transport: Transport, credential: Credential) -> None:
+        self._transport = transport
+        self._credential = credential
+        self._limits = RateLimits(transport.patience, transport.posts_per_minute)
+
+    async def token(self) -> str:
+        """A token that is good for some minutes yet, for git."""
+        return await self._credential.token()
+
+    async def identity(self) -> Identity:
+        return await self._credential.identity()
+
+    async def get(self, path: str, /, **variables: Any) -> Any:
+        return (await self._get(self._url(path, variables)))[0]
+
+    async def find(self, path: str, /, **variables: Any) -> Any:
+        """Like `get`, but None for what does not exist."""
+        try:
+            return await self.get(path, **variables)
+        except RefusedError as error:
+            if error.status in (404, 410):
+                return None
+            raise
+
+    async def each(self, path: str, /, *, key: str | None = None, **variables: Any) -> AsyncIterator[Any]:
+        """The items of a listing, fetching pages as they are needed. `key` names the list, where it is wrapped."""
+        url: str | None = str(URL(self._url(path, variables), encoded=True).update_query(per_page=_PAGE_SIZE))
+        while url:
+            page, following = await self._get(url)
+            items = page[key] if key else page
+            if not isinstance(items, list):
+                raise TypeError(f"{path} wraps its list in an object: pass `key`")
+            if len(items) >= _PAGE_SIZE and not following:
+                # A full last page keeps its ETag when another page appears after it, which a 304 would hide.
+                self._transport.kept.forget(self, url)
+            for item in items:
+                yield item
+            url = following
+
+    async def get_all(self, path: str, /, *, key: str | None = None, **variables: Any) -> list[Any]:
+        return [item async for item in self.each(path, key=key, **variables)]
+
+    async def post(self, path: str, data: object = None, /, *, repeatable: bool = False, **variables: Any) -> Any:
+        """Raises `UnknownOutcomeError` rather than risk a second effect, unless the caller says it is `repeatable`."""
+        return await self._write("POST", self._url(path, variables), data, repeatable)
+
+    async def patch(self, path: str, data: object, /, *, repeatable: bool = True, **variables: Any) -> Any:
+        """Pass `repeatable=False` with a check run's annotations, which GitHub appends."""
+        return await self._write("PATCH", self._url(path, variables), data, repeatable)
+
+    async def delete(self, path: str, /, **variables: Any) -> None:
+        """Deleting what is already gone succeeds."""
+        try:
+            await self._write("DELETE", self._url(path, variables), None, repeatable=True)
+        except RefusedError as error:
+            if error.status != 404:
+                raise
+
+    async def download(self, path: str, /, *, limit: int, **variables: Any) -> bytes:
+        """A file of at most `limit` bytes. The token does not follow a redirect to another host."""
+        request = _Request("GET", self._url(path, variables), limit=limit)
+        answer = await self._send(request)
+        if answer.status != 200:
+            _decipher(request, answer)
+        return answer.body
+
+    def _url(self, path: str, variables: dict[str, Any]) -> str:
+        # uritemplate drops a zero or a False unless it comes as text.
+        texts = {name: json.dumps(value) if isinstance(value, int) else value for name, value in variables.items()}
+        return sansio.format_url(path, texts, base_url=self._transport.api_url)
+
+    async def _get(self, url: str) -> tuple[Any, str | None]:
+        request = _Request("GET", url)
+        kept = self._transport.kept.get(self, url)
+        answer = await self._send(request, etag=kept.headers["etag"] if kept else None)
+        if kept and answer.status == 304:
+            answer = kept
+        deciphered = _decipher(request, answer)
+        if "etag" in answer.headers:
+            self._transport.kept.keep(self, url, answer)
+        return deciphered
+
+    async def _write(self, method: str, url: str, data: object, repeatable: bool) -> Any:
+        request = _Request(method, url, b"" if data is None else json.dumps(data).encode(), repeatable)
+        return _decipher(request, await self._send(request))[0]
+
+    async def _send(self, request: _Request, etag: str | None = None) -> Answer:
+        trouble = ""
+        for attempt in range(_ATTEMPTS):
+            if attempt:
+                await asyncio.sleep(_FIRST_BACKOFF * 2 ** (attempt - 1) * random.uniform(0.5, 1))
+            outcome = await self._attempt(request, etag, may_renew=trouble != "401")
+            if isinstance(outcome, Answer):
+                return outcome
+            trouble = outcome
+        raise UnavailableError(f"{request} failed {_ATTEMPTS} times at {self._transport.api_url} ({trouble}).")
+
+    async def _attempt(self, request: _Request, etag: str | None, *, may_renew: bool) -> Answer | str:
+        """GitHub's final answer, or in a few words the trouble that makes another attempt both safe and useful."""
+        await self._limits.wait(request.method)
+        token = await self.token()
+        headers = _headers(token, etag, has_body=bool(request.body))
+        try:
+            answer = await self._transport.exchange(request.method, request.url, headers, request.body, request.limit)
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            return str(error)  # nothing was sent
+        except (aiohttp.ClientError, TimeoutError) as error:
+            return _unless_unsafe(request, type(error).__name__)
+        if self._limits.note(answer.status, answer.headers, answer.body):
+            return "rate limited"
+        if answer.status == 401 and may_renew and self._credential.discard(token):
+            return "401"
+        return _unless_unsafe(request, str(answer.status)) if answer.status >= 500 else answer
+
+
+def _headers(token: str, etag: str | None, *, has_body: bool) -> dict[str, str]:
+    # GitHub takes every kind of token as a bearer token, which gidgethub calls `jwt`.
+    headers = sansio.create_headers(f"pawl/{__version__}", accept="application/vnd.github+json", jwt=token)
+    headers["x-github-api-version"] = API_VERSION
+    if etag:
+        headers["if-none-match"] = etag
+    if has_body:
+        headers["content-type"] = "application/json"
+    return headers
+
+
+def _unless_unsafe(request: _Request, trouble: str) -> str:
+    if not request.repeatable:
+        raise UnknownOutcomeError(f"{request} failed ({trouble}), and may have taken effect.")
+    return trouble
+
+
+def _decipher(request: _Request, answer: Answer) -> tuple[Any, str | None]:
+    """The answer's data, and the URL of the next page."""
+    try:
+        data, _, following = sansio.decipher_response(answer.status, answer.headers, answer.body)
+    except gidgethub.HTTPException as error:
+        raise RefusedError(f"GitHub refused {request} ({answer.status}): {error}", answer.status) from error
+    except ValueError as error:
+        raise UnavailableError(f"{request} failed ({_unless_unsafe(request, 'unreadable answer')}).") from error
+    return data, following

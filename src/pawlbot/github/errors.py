@@ -1,0 +1,35 @@
+"""The ways a call to GitHub fails. What the caller may do next differs for each."""
+
+from pawlbot.errors import PawlError
+
+
+class GitHubError(PawlError):
+    """A call to GitHub failed."""
+
+
+class RefusedError(GitHubError):
+    """GitHub answered, and did nothing. Asking again would get the same answer."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class UnavailableError(GitHubError):
+    """GitHub cannot be used just now. The request is safe to make again later."""
+
+
+class RateLimitedError(UnavailableError):
+    """GitHub asked for a longer pause than the client waits out. The request had no effect."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"GitHub's rate limit is spent for the next {seconds:.0f} s.")
+        self.seconds = seconds
+
+
+class UnknownOutcomeError(GitHubError):
+    """A write may or may not have taken effect. Look for its effect before making it again."""
+
+
+class TooLargeError(GitHubError):
+    """An answer is over its size limit."""
