@@ -1,7 +1,83 @@
 """`[difftest]`."""
 
-from pawlbot.config.section import Section
+import re
+import shlex
+from dataclasses import field
+from pathlib import PurePosixPath
+from typing import Annotated
+
+from annotated_types import Interval, MinLen
+
+from pawlbot.config.section import Duration, Section
+
+TESTS = "tests"  # what selects the suite among the names of probes
+
+Text = Annotated[str, MinLen(1)]
+
+
+def _check_inside_checkout(key: str, patterns: tuple[str, ...]) -> None:
+    for pattern in patterns:
+        path = PurePosixPath(pattern)
+        if path.is_absolute() or ".." in path.parts or not path.parts:
+            raise ValueError(f"has `{pattern}` in `{key}`, which takes paths inside the checkout")
+
+
+class Suite(Section):
+    """The tests: pytest, or a `command` that writes JUnit XML to `$PAWL_OUT` or to the files in `reports`."""
+
+    enabled: bool = True
+    command: Text | None = None
+    reports: tuple[Text, ...] = ()
+    timeout: Duration = 3600.0
+    case_timeout: Duration = 300.0
+    reruns: Annotated[int, Interval(ge=1, le=10)] = 2
+
+    def __post_init__(self) -> None:
+        _check_inside_checkout("reports", self.reports)
+        if self.reports and not self.command:
+            raise ValueError("has `reports`, so it needs the `command` that writes them")
+
+
+class ProbeConfig(Section):
+    """A command whose exit status, output and files are compared between the sides."""
+
+    command: Text
+    scenarios: tuple[str, ...] = ()
+    files: tuple[Text, ...] = ()
+    inputs: tuple[Text, ...] = ()
+    status: Annotated[int, Interval(ge=0, le=255)] = 0
+    key: tuple[Text, ...] = ()
+    ignore: tuple[Text, ...] = ()
+    ignore_text: tuple[Text, ...] = ()
+    timeout: Duration = 600.0
+
+    def __post_init__(self) -> None:
+        _check_inside_checkout("files", self.files)
+        _check_inside_checkout("inputs", self.inputs)
+        if bool(self.scenarios) != ("{args}" in self.command):
+            raise ValueError("needs both `scenarios` and `{args}` in its command, or neither")
+        for scenario in self.scenarios:
+            try:
+                shlex.split(scenario)
+            except ValueError as error:
+                raise ValueError(f"has the scenario `{scenario}`, which cannot be split: {error}") from error
+        for pattern in self.ignore_text:
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ValueError(f"has `{pattern}` in `ignore-text`, not a regular expression: {error}") from error
 
 
 class DifftestConfig(Section):
-    pass
+    """What `pawl difftest` runs on both sides. With no keys, that is pytest."""
+
+    setup: Text | None = None
+    setup_timeout: Duration = 1800.0
+    env: dict[str, str] = field(default_factory=dict)
+    coverage: bool = True
+    tests: Suite = field(default_factory=Suite)
+    probes: dict[str, ProbeConfig] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if TESTS in self.probes:
+            raise ValueError(f"has a probe called `{TESTS}`, which is the name of the suite. Rename it")

@@ -1,0 +1,105 @@
+"""Whether a change behaves the same, and how much of the change that claim covers."""
+
+from dataclasses import field
+from typing import Literal
+
+from pawlbot.results.common import Commits, Data, Result, Skipped
+from pawlbot.results.ledger_diff import RecordDiff
+
+SideName = Literal["base", "head"]
+
+
+class NewTests(Data):
+    """How the cases that the head adds, and passes, fare on the base's code."""
+
+    failed: tuple[str, ...] = ()  # on an assertion
+    crashed: tuple[str, ...] = ()  # on another exception, or by hanging
+    import_error: tuple[str, ...] = ()
+    passed: tuple[str, ...] = ()
+    not_run: tuple[str, ...] = ()
+    edited_failing: tuple[str, ...] = ()  # older cases that fail on the base's code in the head's version
+
+
+class Tests(Data):
+    """Cases by name. One that the head adds and fails is in both `added` and `newly_failing`."""
+
+    base_ran: int = 0
+    head_ran: int = 0
+    newly_failing: tuple[str, ...] = ()
+    fixed: tuple[str, ...] = ()
+    failing_on_both: tuple[str, ...] = ()
+    flaky: tuple[str, ...] = ()
+    added: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    newly_skipped: tuple[str, ...] = ()
+    messages: dict[str, str] = field(default_factory=dict)  # why a case fails at the head
+    on_base: NewTests = field(default_factory=NewTests)
+
+
+class Record(RecordDiff):
+    """One JSON file of a probe, or its output if that is JSON. `lists` counts everything; `rows` holds examples."""
+
+    name: str
+
+
+class TextChange(Data):
+    """A difference outside JSON rows: in the exit status, in text, in the order of rows, or a file on one side only."""
+
+    name: str
+    summary: str
+    excerpt: str = ""
+
+
+class Probe(Data):
+    """One scenario. `identical` is also false when it could not be compared, so ask `differs` for a difference."""
+
+    name: str
+    identical: bool
+    # broken: it works at the base, and fails or hangs at the head. unstable: one head run differed and one did not.
+    outcome: Literal["identical", "different", "broken", "unstable", "error"]
+    records: tuple[Record, ...] = ()  # unchanged ones too
+    changes: tuple[TextChange, ...] = ()
+    ignored: tuple[str, ...] = ()  # what differs between runs of the base
+
+    @property
+    def differs(self) -> bool:
+        return self.outcome in ("different", "broken")
+
+
+class Unexecuted(Data):
+    """The changed lines of one function that no test or probe executed."""
+
+    path: str
+    unit: str
+    lines: tuple[int, ...] = ()  # at the head
+    removed_lines: tuple[int, ...] = ()  # at the base
+
+
+class Coverage(Data):
+    """Counts of production Python statements that the change adds or removes, each measured on its own side."""
+
+    changed: int
+    executed: int
+    executed_by_probes: int
+    unexecuted: tuple[Unexecuted, ...] = ()
+    unmeasured_files: tuple[str, ...] = ()  # changed production files that are not Python
+
+
+class Problem(Data):
+    """Something that could not be run or compared."""
+
+    name: str
+    reason: str
+    excerpt: str = ""
+    caused_by_change: bool = False
+
+
+class DifftestResult(Result):
+    kind: Literal["difftest"] = "difftest"
+    commits: Commits
+    names: tuple[str, ...] = ()  # as asked for; none means everything
+    tests: Tests = field(default_factory=Tests)
+    probes: tuple[Probe, ...] = ()
+    coverage: Coverage | None = None  # None when it was not measured, and `skipped` says why
+    problems: tuple[Problem, ...] = ()
+    skipped: tuple[Skipped, ...] = ()

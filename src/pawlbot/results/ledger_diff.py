@@ -1,0 +1,77 @@
+"""How two JSON records differ."""
+
+from dataclasses import field
+from typing import Literal
+
+from pawlbot.results.common import Data, Result, Skipped
+
+
+class Row(Data):
+    list: str  # the `path` of its list
+    key: str  # such as `name=big-batch`
+
+
+class ValueChange(Data):
+    """Both values are JSON text, cut short when long."""
+
+    field: str
+    base: str
+    head: str
+
+
+class ChangedRow(Row):
+    values: tuple[ValueChange, ...]
+
+
+class Rows(Data):
+    added: tuple[Row, ...] = ()
+    removed: tuple[Row, ...] = ()
+    changed: tuple[ChangedRow, ...] = ()  # in value: a row that only gains or loses fields is not here
+
+
+class Fields(Data):
+    """Changes of shape: each field, dotted when it is in a nested object, to the rows that gained or lost it."""
+
+    added: dict[str, int] = field(default_factory=dict)
+    removed: dict[str, int] = field(default_factory=dict)
+
+
+class RowList(Data):
+    """What happened in one list of rows."""
+
+    path: str  # `rejected`, `state.runs`, or `runs[].steps` inside rows; empty for the top level
+    key: tuple[str, ...] = ()  # the fields that matched its rows; none when their content did
+    added: int = 0
+    removed: int = 0
+    changed: int = 0
+    fields: Fields = field(default_factory=Fields)
+    values: dict[str, int] = field(default_factory=dict)  # each field to the rows in which its value changed
+
+    @property
+    def name(self) -> str:
+        """The last part of the path, as people call the list."""
+        return self.path.rpartition(".")[2]
+
+    @property
+    def unchanged(self) -> bool:
+        return not (self.added or self.removed or self.changed or self.fields.added or self.fields.removed)
+
+
+class RecordDiff(Data):
+    rows: Rows = field(default_factory=Rows)
+    fields: Fields = field(default_factory=Fields)  # over all lists
+    lists: tuple[RowList, ...] = ()  # unchanged ones too, unless they are inside rows
+
+    @property
+    def identical(self) -> bool:
+        return all(row_list.unchanged for row_list in self.lists)
+
+
+class LedgerDiffResult(RecordDiff, Result):
+    """The verdict is `fail` when the records differ."""
+
+    kind: Literal["ledger-diff"] = "ledger-diff"
+    base: str  # the two files
+    head: str
+    ignored: tuple[str, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
