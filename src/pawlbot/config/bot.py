@@ -1,7 +1,50 @@
 """`[bot]`."""
 
-from pawlbot.config.section import Section
+from dataclasses import field
+from typing import Annotated
+
+from annotated_types import Ge, Le, MinLen
+
+from pawlbot.config.section import Duration, Section
+from pawlbot.results.runs import Verb
+
+_HOUR = 3600.0
+_LONGEST_JOB = 5 * 24 * _HOUR
+_LONGEST_WAIT = 24 * _HOUR
+
+
+class RunPolicy(Section):
+    """Where one kind of run goes, and what it may spend. By default, that is a self-hosted GPU runner."""
+
+    runner: Annotated[list[str], MinLen(1)] = field(default_factory=lambda: ["self-hosted", "gpu"])
+    concurrent_runs: Annotated[int, Ge(1), Le(100)] = 1
+    timeout: Duration = 3 * _HOUR
+    start_timeout: Duration = 2 * _HOUR
+    every_push: bool = False
+
+    def __post_init__(self) -> None:
+        if self.timeout > _LONGEST_JOB:
+            raise ValueError("`timeout` is over the 5 days that GitHub allows a job")
+        if self.start_timeout > _LONGEST_WAIT:
+            raise ValueError("`start-timeout` is over the 24 hours that GitHub keeps a job queued")
+
+
+class HostedRunPolicy(RunPolicy):
+    """Where one kind of run goes, and what it may spend. By default, that is one of GitHub's own runners."""
+
+    runner: Annotated[list[str], MinLen(1)] = field(default_factory=lambda: ["ubuntu-latest"])
+    concurrent_runs: Annotated[int, Ge(1), Le(100)] = 4
 
 
 class BotConfig(Section):
-    pass
+    """The bot: which branches carry policy, where runs go, and whether it maintains the baseline file."""
+
+    long_lived: list[str] = field(default_factory=list)  # branch names or globs
+    baseline_pull_request: bool = True
+    bench: RunPolicy = field(default_factory=RunPolicy)
+    explore: RunPolicy = field(default_factory=RunPolicy)
+    difftest: HostedRunPolicy = field(default_factory=HostedRunPolicy)
+
+    def run_policy(self, verb: Verb) -> RunPolicy:
+        policy: RunPolicy = getattr(self, verb)
+        return policy

@@ -1,0 +1,129 @@
+"""From an event to the subjects that it concerns. Nothing here decides anything: a look recomputes it all."""
+
+import re
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import Any
+
+from pawlbot.bot.subjects import Labelled, Rerun, Source, Subject
+from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
+from pawlbot.results.runs import RUN_KINDS, RUN_WORKFLOW
+
+WAKE_WORKFLOW = "pawl-wake.yml"
+QUEUE_PREFIX = "gh-readonly-queue/"
+WAIVER_LABELS = (BASELINE_RAISE, SIZE_EXCEPTION)
+LABELS = (*WAIVER_LABELS, *(kind.label for kind in RUN_KINDS.values()))
+
+_PULL_ACTIONS = ("opened", "reopened", "synchronize", "edited", "closed", "ready_for_review")
+_RUN_TITLE = re.compile(r"pull request (\d{1,9}) ")
+_WAKE_TITLE = re.compile(r"(\w+) (\d{1,9}) ([0-9a-f]+) ?(.*)")
+_CHECK_ID = re.compile(r"pawl/(\d{1,9})/")
+
+Payload = dict[str, Any]
+
+
+def subjects_for(event: str, payload: Any) -> list[Subject]:
+    """The subjects of a webhook or an Actions event. One that is irrelevant or malformed has none."""
+    if event not in _READERS:
+        return []
+    try:
+        installation = payload.get("installation") or {"id": 0}
+        source = source_of(payload["repository"], int(installation["id"]))
+        return list(_READERS[event](source, payload))
+    except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
+        return []
+
+
+def source_of(repository: Payload, installation: int) -> Source:
+    return Source(
+        name=_text(repository["full_name"]), clone_url=_text(repository["clone_url"]), installation=installation
+    )
+
+
+def seconds(timestamp: str) -> float:
+    """One of GitHub's timestamps, as seconds since the epoch."""
+    return datetime.fromisoformat(timestamp).timestamp()
+
+
+def woken_by_label(title: str) -> tuple[int, str] | None:
+    """The pull request and the label that a wake run's title names. On a fork, its author chose that text."""
+    found = _WAKE_TITLE.fullmatch(title)
+    return (int(found[2]), found[4]) if found and found[1] == "labeled" else None
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError("not text")
+    return value
+
+
+def _pull(source: Source, number: Any) -> Subject:
+    return Subject(source=source, kind="pull", number=int(number))
+
+
+def _pull_request(source: Source, payload: Payload) -> Iterator[Subject]:
+    action, pull = payload["action"], payload["pull_request"]
+    label = payload["label"]["name"].lower() if action in ("labeled", "unlabeled") else None
+    if action == "labeled" and label in LABELS:
+        labelled = Labelled(
+            label=_text(label),
+            commit=_text(pull["head"]["sha"]),
+            sender=_text(payload["sender"]["login"]),
+            at=seconds(pull["updated_at"]),
+        )
+        yield Subject(source=source, kind="pull", number=int(pull["number"]), labelled=labelled)
+    elif action in _PULL_ACTIONS or label in WAIVER_LABELS:
+        yield _pull(source, pull["number"])
+
+
+def _issue_comment(source: Source, payload: Payload) -> Iterator[Subject]:
+    body = payload["comment"]["body"]
+    commanding = payload["action"] == "created" and "/pawl" in body.lower() and payload["sender"]["type"] != "Bot"
+    record_lost = (
+        payload["action"] == "deleted" and body.startswith("<!-- pawl:") and payload["sender"]["type"] != "Bot"
+    )
+    if payload["issue"].get("pull_request") and (commanding or record_lost):
+        yield _pull(source, payload["issue"]["number"])
+
+
+def _push(source: Source, payload: Payload) -> Iterator[Subject]:
+    branch = payload["ref"].removeprefix("refs/heads/")
+    if branch != payload["ref"] and not payload.get("deleted") and not branch.startswith(QUEUE_PREFIX):
+        yield Subject(source=source, kind="push", branch=branch)
+
+
+def _merge_group(source: Source, payload: Payload) -> Iterator[Subject]:
+    if payload["action"] == "checks_requested":
+        group = payload["merge_group"]
+        branch = group["head_ref"].removeprefix("refs/heads/")
+        yield Subject(source=source, kind="merge-group", branch=branch, commit=_text(group["head_sha"]))
+
+
+def _workflow_run(source: Source, payload: Payload) -> Iterator[Subject]:
+    run = payload["workflow_run"]
+    workflow = run["path"].partition("@")[0].rpartition("/")[2]
+    if workflow == RUN_WORKFLOW and (found := _RUN_TITLE.search(run["display_title"])):
+        yield _pull(source, found[1])
+    elif workflow == WAKE_WORKFLOW and run["event"] == "merge_group":
+        yield Subject(
+            source=source, kind="merge-group", branch=_text(run["head_branch"]), commit=_text(run["head_sha"])
+        )
+    elif workflow == WAKE_WORKFLOW and (found := _WAKE_TITLE.fullmatch(run["display_title"])):
+        yield _pull(source, found[2])
+
+
+def _check_run(source: Source, payload: Payload) -> Iterator[Subject]:
+    check = payload["check_run"]
+    if payload["action"] in ("rerequested", "requested_action") and (found := _CHECK_ID.match(check["external_id"])):
+        rerun = Rerun(check_id=int(check["id"]), sender=_text(payload["sender"]["login"]))
+        yield Subject(source=source, kind="pull", number=int(found[1]), rerun=rerun)
+
+
+_READERS: dict[str, Callable[[Source, Payload], Iterator[Subject]]] = {
+    "pull_request": _pull_request,
+    "issue_comment": _issue_comment,
+    "push": _push,
+    "merge_group": _merge_group,
+    "workflow_run": _workflow_run,
+    "check_run": _check_run,
+}

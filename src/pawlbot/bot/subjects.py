@@ -1,0 +1,51 @@
+"""What the bot can be asked to look at. A subject says where to look, never what to do."""
+
+from typing import Literal, NamedTuple
+
+from pawlbot.results.common import Data
+
+
+class Source(Data):
+    """A repository, as one installation sees it."""
+
+    name: str  # owner/name
+    clone_url: str
+    installation: int = 0  # none in Actions
+
+
+class Labelled(Data):
+    """The commit that was a pull request's head when a label was added. Only the label's own event tells."""
+
+    label: str
+    commit: str
+    sender: str
+    at: float
+
+
+class Rerun(Data):
+    """Someone pressed a button on one of the bot's checks."""
+
+    check_id: int
+    sender: str
+
+
+class Subject(Data):
+    """Equal subjects can be coalesced. Those with the same `key` must not be looked at together."""
+
+    schema: Literal[1] = 1
+    source: Source
+    kind: Literal["pull", "push", "merge-group", "baseline", "sweep"]
+    number: int = 0  # pull
+    branch: str = ""  # push, merge-group
+    commit: str = ""  # merge-group
+    labelled: Labelled | None = None
+    rerun: Rerun | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.source.installation}/{self.source.name.lower()}/{self.kind}/{self.number or self.branch}"
+
+
+class FollowUp(NamedTuple):
+    subject: Subject
+    delay: float = 0  # seconds
