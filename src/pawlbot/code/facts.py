@@ -1,0 +1,111 @@
+"""What is known about one Python file. It follows from the content alone, so it is cached by blob id."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+MODULE = "<module>"
+
+UnitKind = Literal["module", "class", "function", "method"]
+ParameterKind = Literal["positional-only", "positional", "*", "keyword-only", "**"]
+Problem = Literal["syntax", "binary", "too-large", "too-deep", "link"]
+
+
+class Parameter(NamedTuple):
+    name: str
+    kind: ParameterKind
+    default: str | None  # as normalised source
+
+
+class Unit(NamedTuple):
+    """A function, method, class or whole module."""
+
+    name: str  # qualified: `Class.method`, `outer.inner`
+    label: str  # unique in its file: namesakes are `Class.value@setter` and `load#2`
+    kind: UnitKind
+    first_line: int  # of the first decorator
+    line: int  # of `def` or `class`
+    last_line: int
+    local: bool  # inside a function
+    decorators: Sequence[str]  # dotted names, without arguments
+    bases: Sequence[str]
+    parameters: Sequence[Parameter]  # with `self`
+    complexity: int  # cyclomatic, without the units nested in it
+    length: int  # lines of code; for a module, all lines
+    nesting: int
+    fingerprint: str  # of the body, blind to formatting, comments and docstrings
+    start: int  # the body is `Facts.statements[start:stop]`
+    stop: int
+    calls: Sequence[str]  # the last part of each name that it calls
+
+    @property
+    def short_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
+
+class Import(NamedTuple):
+    """One imported name. `import a.b` has no `name`; `from ..a import b as c` is ("a", 2, "b", "c")."""
+
+    module: str
+    level: int
+    name: str | None
+    alias: str | None
+    line: int
+    eager: bool  # runs on import: not in a function, nor under `TYPE_CHECKING` or the `__main__` guard
+    optional: bool  # inside a `try` that has handlers
+    top_level: bool  # binds a name of the module
+
+    @property
+    def bound(self) -> str:
+        return self.alias or self.name or self.module.partition(".")[0]
+
+
+class Unused(NamedTuple):
+    """A name that its own file never uses, or code that cannot run."""
+
+    name: str
+    label: str  # qualified
+    line: int
+    kind: str  # function, class, method, attribute, variable, import, local, parameter or unreachable
+    grade: Literal["certain", "public", "doubtful"]  # that it is dead if no other file uses it
+    noqa: bool
+
+
+class Facts(NamedTuple):
+    """With a `problem`, the file could not be measured and the rest is empty."""
+
+    problem: Problem | None = None
+    detail: str = ""
+    problem_line: int | None = None
+    definitions: Sequence[Unit] = ()  # the module, then every class and function in source order
+    imports: Sequence[Import] = ()
+    names: Sequence[str] = ()  # bound at module level, by any means
+    exports: Sequence[str] | None = None  # `__all__`
+    uses: Sequence[str] = ()  # every name and attribute that is read, imported, or spelled in a name-like string
+    unused: Sequence[Unused] = ()
+    # Significant lines, in step: a statement or block header each, without imports and docstrings.
+    statements: Sequence[int] = ()  # hashes, blind to formatting
+    statement_lines: Sequence[int] = ()
+    anchors: Sequence[str] = ()  # the longest identifier of each, by which a text search finds copies
+
+    @property
+    def units(self) -> Sequence[Unit]:
+        """The classes and functions."""
+        return self.definitions[1:]
+
+    def body(self, unit: Unit) -> Sequence[int]:
+        return self.statements[unit.start : unit.stop]
+
+    def unit_at(self, line: int) -> Unit:
+        """The innermost unit around a line, which may be the module."""
+        around = (unit for unit in reversed(self.definitions) if unit.first_line <= line <= unit.last_line)
+        return next(around, self.definitions[0])
+
+
+def facts_from_json(row: list[Any]) -> Facts:
+    facts = Facts(*row)
+    units = map(Unit._make, facts.definitions)
+    return facts._replace(
+        definitions=[unit._replace(parameters=list(map(Parameter._make, unit.parameters))) for unit in units],
+        imports=list(map(Import._make, facts.imports)),
+        unused=list(map(Unused._make, facts.unused)),
+    )

@@ -1,0 +1,70 @@
+"""What `pawl gate` found."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import field, replace
+from typing import Literal, Self
+
+from pawlbot.results.common import Commits, Data, Result, Skipped, Verdict
+
+Status = Literal["new", "worse", "improved", "fixed", "moved"]
+
+
+class Debt(Data):
+    """One measurement that is over its limit: a line of the baseline file."""
+
+    metric: str
+    path: str
+    unit: str
+    value: int
+    line: int | None = None
+    limit: int | None = None
+
+
+class Finding(Data):
+    """Something that a change did to one metric of one unit."""
+
+    key: str  # stays the same from push to push, and holds no space
+    metric: str
+    path: str
+    unit: str  # the qualified name, or `<module>`
+    entry: str  # the unit as the baseline file spells it, which tells namesakes apart
+    line: int | None
+    base: int | None
+    head: int | None
+    limit: int | None
+    status: Status
+    blocking: bool  # never true once waived
+    waived: bool = False
+    suppressed: bool = False  # by a `# noqa` that the change adds
+    problem: str = ""  # one sentence, with code in backticks
+    action: str = ""
+    origin: str | None = None  # `path::unit` at the base, when the code moved
+
+
+class GateResult(Result):
+    kind: Literal["gate"] = "gate"
+    commits: Commits
+    findings: list[Finding] = field(default_factory=list)
+    outside: list[Debt] = field(default_factory=list)  # in the changed files, but not this change's doing
+    skipped: list[Skipped] = field(default_factory=list)
+    files: int = 0  # Python files measured
+    checked: list[str] = field(default_factory=list)  # the metrics that were on
+    reverts: str | None = None  # the commit that this change exactly undoes
+
+    def waiving(self, keys: Collection[str]) -> Self:
+        """The same result with these blocking findings waived."""
+        findings = [
+            replace(finding, blocking=False, waived=True) if finding.blocking and finding.key in keys else finding
+            for finding in self.findings
+        ]
+        return replace(self, findings=findings, verdict=verdict_of(findings))
+
+
+def verdict_of(findings: Iterable[Finding]) -> Verdict:
+    verdict: Verdict = "pass"
+    for finding in findings:
+        if finding.blocking:
+            return "fail"
+        if finding.waived:
+            verdict = "waived"
+    return verdict
