@@ -8,6 +8,8 @@ from pawlbot.bench.decision_noise import Estimate, Scale, critical_value, paired
 from pawlbot.bench.reading import Better
 
 LEAST_PAIRS = 3
+# On a machine with two speeds, three pairs of identical code all look slower, or all faster, 3% of the time.
+LEAST_PAIRS_FOR_A_CHANGE = 4
 DEFAULT_MOST_PAIRS = 30
 # The chance that any interval misses the truth, over every look at every metric of a benchmark.
 ERROR_RATE = 0.015
@@ -24,7 +26,7 @@ class Rule(NamedTuple):
     def level(self) -> float:
         """The error rate of one interval at one look."""
         # Successive looks share most of their data, so their number counts only by its logarithm.
-        looks = 1.7 + 6 * log(max(self.most_pairs, LEAST_PAIRS) / LEAST_PAIRS)
+        looks = 2 + 7 * log(max(self.most_pairs, LEAST_PAIRS) / LEAST_PAIRS)
         return ERROR_RATE / looks / max(self.metrics, 1)
 
 
@@ -50,6 +52,8 @@ def decide(base: Sequence[float], head: Sequence[float], better: Better, rule: R
     level = rule.level
     estimate = min(paired_estimates(before, after), key=lambda candidate: candidate.half_width(level))
     decision = judge(estimate, scale, better, rule.margin, level)
+    if decision.verdict != "same" and pairs < LEAST_PAIRS_FOR_A_CHANGE and not spent:
+        decision = decision._replace(verdict="inconclusive", stop=False)
     if decision.stop:
         return decision
     return decision._replace(stop=spent, more_pairs=_pairs_needed(estimate, scale, pairs, rule) - pairs)

@@ -85,10 +85,10 @@ def _trimmed_estimate(
 
 def _rounding_variance(base: Sequence[float], head: Sequence[float]) -> float:
     """The least variance of a pair when ties betray a coarse timer, whose readings can agree by luck."""
-    distinct = {*base, *head}
-    if len(distinct) in (1, 2 * len(base)):
+    pairs, on_base, on_head = len(base), set(base), set(head)
+    if len(on_base) == len(on_head) == pairs:
         return 0.0
-    if len(base) >= PAIRS_TO_TRUST_A_CONSTANT and len(set(base)) == len(set(head)) == 1:
+    if pairs >= PAIRS_TO_TRUST_A_CONSTANT and (len(on_base) == len(on_head) == 1 or base == head):
         return 0.0
-    tick = min(upper - lower for lower, upper in pairwise(sorted(distinct)))
+    tick = min((upper - lower for lower, upper in pairwise(sorted(on_base | on_head))), default=0.0)
     return tick * tick / 6

@@ -1,7 +1,197 @@
 """`[explore]`."""
 
-from pawlbot.config.section import Section
+import re
+import shlex
+from collections import Counter
+from dataclasses import field
+from typing import Annotated, Literal
+
+from annotated_types import Ge, Gt, Le, MaxLen, MinLen
+
+from pawlbot.config.section import Duration, Parsed, Percentage, Section
+
+MAX_VARIANTS = 1000
+VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+# A dash that starts a number, as in -1, -.5 and -1e-3, starts a value.
+FLAG_NAME = re.compile(r"-(?!\.?\d|-$|inf$)[^\s=]+")
+
+Value = str | int | float | bool
 
 
-class Round(Section):
-    pass
+def parse_words(value: object) -> tuple[str, ...]:
+    """Arguments, from a list or from a string that is split as a shell would, with nothing expanded."""
+    words = shlex.split(value) if isinstance(value, str) else value
+    if not isinstance(words, list) or not all(isinstance(word, str) and "\0" not in word for word in words):
+        raise ValueError('should be arguments, such as "--batch 8" or ["--batch", "8"]')
+    return tuple(words)
+
+
+def _parse_text(value: object) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int | float) or "\0" in str(value):
+        raise ValueError('should be text or a number, such as "1"')
+    return str(value)
+
+
+Words = Annotated[tuple[str, ...], Parsed(parse_words, {"type": ["string", "array"], "items": {"type": "string"}})]
+Variables = dict[str, Annotated[str, Parsed(_parse_text, {"type": ["string", "number"]})]]
+Name = Annotated[str, MinLen(1), MaxLen(200)]
+Grid = dict[str, Annotated[list[Value], MinLen(1)]]
+
+
+def _check_variables(*names: str) -> None:
+    for name in names:
+        if not VARIABLE_NAME.fullmatch(name):
+            raise ValueError(f"`{name}` is not a variable's name")
+        if name.startswith("PAWL_"):
+            raise ValueError(f"`{name}` is Pawl's own variable")
+
+
+class Settings(Section):
+    """Flags and environment variables."""
+
+    args: Words = ()
+    env: Variables = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        _check_variables(*self.env)
+
+
+class Variant(Settings):
+    """One change to try: flags to add or replace, flags to remove, and variables to set or unset."""
+
+    name: Name
+    remove: Words = ()
+    unset: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        _check_variables(*self.env, *self.unset)
+        if self.remove and not FLAG_NAME.match(self.remove[0]):
+            raise ValueError(f"`remove` takes flags with their dashes, and `{self.remove[0]}` is not one")
+        if both := self.env.keys() & self.unset:
+            raise ValueError(f"`{min(both)}` is both set and unset")
+
+
+class Lever(Settings):
+    """A switch. It is on if the starting launch has its flags and variables, and it needs the levers in `requires`."""
+
+    name: Name
+    requires: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        _check_variables(*self.env)
+        if not self.env and not self.args:
+            raise ValueError("a lever needs `args` or `env`")
+        if self.args and not FLAG_NAME.match(self.args[0]):
+            raise ValueError(f"a lever's `args` are flags, and `{self.args[0]}` is not one")
+
+
+class Range(Section):
+    """The values that a proposer may give one flag or variable: `choices`, `low` to `high`, or with neither, any."""
+
+    choices: Annotated[list[Value], MinLen(1)] | None = None
+    low: int | float | None = None
+    high: int | float | None = None
+    log: bool = False
+
+    def __post_init__(self) -> None:
+        if self.low is None and self.high is None and not self.log:
+            return
+        if self.low is None or self.high is None or self.choices or self.low > self.high:
+            raise ValueError("a range needs `low` and `high`, in that order, and no `choices`")
+        if self.log and self.low <= 0:
+            raise ValueError("a `log` range needs `low` above zero")
+
+
+class TrustRegion(Section):
+    """How many settings one proposal may change, and how that number follows the proposer's record."""
+
+    start: Annotated[int, Ge(1)] = 6
+    least: Annotated[int, Ge(1)] = 1
+    most: Annotated[int, Ge(1), Le(10_000)] = 64
+    window: Annotated[int, Ge(1)] = 10
+    tighten: Annotated[float, Gt(0)] = 0.5
+    widen: Annotated[float, Le(100)] = 1.25
+    keep_rate: Annotated[float, Gt(0), Le(1)] = 0.5
+
+    def __post_init__(self) -> None:
+        if not self.least <= self.start <= self.most:
+            raise ValueError("`start` should lie between `least` and `most`")
+        if not self.tighten < 1 < self.widen:
+            raise ValueError("`tighten` should be under 1, and `widen` over 1")
+
+
+class Proposer(Section):
+    """A program that suggests variants within `space`: a shell `command`, or the `builtin` one."""
+
+    command: Annotated[str, MinLen(1)] | None = None
+    builtin: Literal["optuna"] | None = None
+    timeout: Duration = 300.0
+    proposals: Annotated[int, Ge(1), Le(MAX_VARIANTS)] = 20
+    trust_region: TrustRegion = field(default_factory=TrustRegion)
+
+    def __post_init__(self) -> None:
+        if (self.command is None) == (self.builtin is None):
+            raise ValueError("a proposer needs either `command` or `builtin`")
+
+
+class Limits(Section):
+    """The most that one `pawl explore` may spend. Cost is the proposer's, plus the two prices here."""
+
+    runs: Annotated[int, Ge(1)] | None = None
+    time: Duration | None = None
+    cost: Annotated[float, Gt(0)] | None = None
+    cost_per_hour: Annotated[float, Ge(0)] = 0.0
+    cost_per_run: Annotated[float, Ge(0)] = 0.0
+
+
+class Round(Settings):
+    """An explore round: variants of a benchmark's launch, tried on a stack that starts from `args` and `env`."""
+
+    bench: str
+    objective: str | None = None  # the benchmark's only primary metric
+    min_gain: Percentage | None = None  # the benchmark's margin
+    holdout: str | None = None
+    holdout_objective: str | None = None  # the objective
+    max_pairs: Annotated[int, Ge(3), Le(1000)] = 12
+    base_round: Literal["leaders", "full"] = "leaders"
+    budget: Limits = field(default_factory=Limits)
+    defaults: Settings = field(default_factory=Settings)
+    repeatable: Words = ()
+    variants: list[Variant] = field(default_factory=list)
+    levers: Annotated[list[Lever], MaxLen(100)] = field(default_factory=list)
+    grid: Grid = field(default_factory=dict)
+    seed_grid: Grid = field(default_factory=dict)
+    space: dict[str, Range] = field(default_factory=dict)
+    proposer: Proposer | None = None
+
+    def __post_init__(self) -> None:
+        _check_variables(*self.env)
+        settings = [*self.grid, *self.seed_grid, *self.space]
+        _check_variables(*(setting for setting in settings if not FLAG_NAME.fullmatch(setting)))
+        names = [*(lever.name for lever in self.levers), *(variant.name for variant in self.variants)]
+        if repeated := [name for name, count in Counter(names).items() if count > 1]:
+            raise ValueError(f"two variants or levers are named `{repeated[0]}`")
+        if len(names) + sum(map(len, [*self.grid.values(), *self.seed_grid.values()])) > MAX_VARIANTS:
+            raise ValueError(f"a round has at most {MAX_VARIANTS:,} variants")
+        self._check_levers()
+        self._check_search()
+
+    def _check_levers(self) -> None:
+        from graphlib import CycleError, TopologicalSorter
+
+        needs = {lever.name: lever.requires for lever in self.levers}
+        if unknown := {name for names in needs.values() for name in names} - needs.keys():
+            raise ValueError(f"a lever requires `{min(unknown)}`, which is not a lever")
+        try:
+            TopologicalSorter(needs).prepare()
+        except CycleError as error:
+            raise ValueError(f"levers require each other: {' → '.join(error.args[1])}") from error
+
+    def _check_search(self) -> None:
+        if self.holdout == self.bench:
+            raise ValueError("the hold-out should be another benchmark than `bench`")
+        if self.proposer and not self.space:
+            raise ValueError("a proposer needs `space`: the flags and variables that it may change")
+        unbounded = [name for name, values in self.space.items() if values.low is None and not values.choices]
+        if self.proposer and self.proposer.builtin and unbounded:
+            raise ValueError(f"the Optuna proposer needs `choices`, or `low` and `high`, for `{unbounded[0]}`")

@@ -19,6 +19,8 @@ RESULT_TYPES = {
     "review": "pawlbot.results.review:ReviewResult",
     "bench": "pawlbot.results.bench:BenchResult",
     "explore": "pawlbot.results.explore:ExploreResult",
+    "explore-plan": "pawlbot.results.explore:ExplorePlan",
+    "ledger-view": "pawlbot.results.explore:LedgerView",
     "difftest": "pawlbot.results.difftest:DifftestResult",
     "ledger-diff": "pawlbot.results.ledger_diff:LedgerDiffResult",
 }

@@ -1,0 +1,210 @@
+"""The result of an explore round, and the rows of its ledger."""
+
+from dataclasses import field
+from typing import Literal
+
+from pawlbot.results.common import Commits, Data, Result, Skipped
+
+Outcome = Literal["keep", "revert", "inconclusive", "failed", "skipped"]
+Source = Literal["list", "grid", "lever", "proposer", "seed", "bundle", "round"]
+Stage = Literal["propose", "screen", "trial", "confirm", "holdout", "undo", "attribute", "compare", "end"]
+# Why an outcome is what it is, for programs. `reason` says it for people.
+Cause = Literal[
+    "gain",
+    "small-gain",
+    "no-gain",
+    "worse",
+    "guard",
+    "crash",
+    "noise",
+    "budget",
+    "restates",
+    "twin",
+    "ledger",
+    "outside-space",
+    "too-large",
+    "cost-unknown",
+    "proposer",
+    "finished",
+]
+
+
+class Gain(Data):
+    """A fraction of the reference. Positive is better, whichever way the objective points."""
+
+    value: float
+    interval: tuple[float, float] | None = None
+
+
+class Edit(Data):
+    """What a variant does to the launch that it meets."""
+
+    args: tuple[str, ...] = ()
+    remove: tuple[str, ...] = ()
+    env: dict[str, str] = field(default_factory=dict)
+    unset: tuple[str, ...] = ()
+
+
+class Launch(Data):
+    args: tuple[str, ...] = ()
+    env: dict[str, str | None] = field(default_factory=dict)  # None unsets the variable
+
+
+class Crash(Data):
+    stage: str  # of the run, such as the server's start or the command
+    error_class: str
+    workspace: str
+    log: str
+    excerpt: str = ""
+
+
+class Provenance(Data):
+    commit: str
+    code: str  # a hash of the commit's files, without Pawl's configuration
+    device: str
+    driver: str
+    benchmark: str  # a hash of the benchmark's definition and the objective
+    holdout: str  # likewise, or empty
+    threshold: float  # min-gain
+    pawl: str
+
+
+class Row(Data):
+    """One line of a ledger. Every row has every field."""
+
+    version: Literal[1] = 1
+    id: int  # counts from 1
+    time: str
+    round: str
+    side: Literal["base", "head"]
+    stage: Stage
+    name: str
+    source: Source
+    outcome: Outcome | None  # None for a row that judges no variant
+    cause: Cause
+    reason: str
+    edit: Edit
+    launch: Launch
+    fingerprint: str
+    stack: str  # the fingerprint of the launch that this one was measured against
+    objective: str
+    gain: Gain | None
+    samples: tuple[dict[str, float], ...]  # the objective and the guards, of each run
+    stack_samples: tuple[dict[str, float], ...]
+    crash: Crash | None
+    cost: float | None  # what a proposer reported
+    provenance: Provenance
+
+
+class VariantResult(Data):
+    name: str
+    outcome: Outcome
+    reason: str
+    cause: Cause
+    source: Source
+    edit: Edit
+    gain: Gain | None = None  # over the stack at its turn
+    crash: Crash | None = None
+    # For a variant that the ledger answered: the outcome and cause that it holds.
+    remembered: tuple[Outcome, Cause] | None = None
+
+    @property
+    def judged(self) -> tuple[Outcome, Cause]:
+        """What the variant was found to be, in this round or an earlier one."""
+        return self.remembered or (self.outcome, self.cause)
+
+
+class LeverGain(Data):
+    """What a lever is worth against the starting launch. Levers that can only move together share one gain."""
+
+    name: str
+    levers: tuple[str, ...]
+    method: Literal["added", "left-out"]
+    gain: Gain | None
+    reason: str = ""  # why there is no gain
+
+
+class RoundResult(Data):
+    """One side's round."""
+
+    kept: tuple[str, ...] = ()  # after confirmation
+    variants: tuple[VariantResult, ...] = ()
+    not_reached: tuple[str, ...] = ()
+    launch: Launch = field(default_factory=Launch)  # the winning launch
+    gain: Gain | None = None  # of the winning launch over the starting one, on fresh runs
+    holdout_gain: Gain | None = None
+    levers: tuple[LeverGain, ...] = ()
+    cut_short: str | None = None  # why
+    notes: tuple[str, ...] = ()
+
+
+class Difference(Data):
+    """What the change did to one variant."""
+
+    name: str
+    status: Literal["broken", "fixed", "flipped", "moved", "new", "gone"]
+    base: VariantResult | None
+    head: VariantResult | None
+
+
+class LedgerChange(Data):
+    """What the change did to the ledger."""
+
+    scope: Literal["leaders", "full"]
+    base: RoundResult
+    differences: tuple[Difference, ...]
+    best: Literal["better", "worse", "same", "inconclusive"]  # the head's best stack against the base's
+    best_gain: Gain | None
+    best_reason: str
+
+
+class ExploreResult(RoundResult, Result):
+    """The head's round, and with a base, what the change did to it."""
+
+    kind: Literal["explore"] = "explore"
+    name: str
+    commits: Commits
+    skipped: tuple[Skipped, ...] = ()
+    objective: str = ""
+    min_gain: float = 0.0
+    device: str = ""
+    runs: int = 0  # commands executed, on both sides, warm-ups and confirmation included
+    seconds: float = 0.0
+    cost: float = 0.0
+    ledger: str = ""
+    diff: LedgerChange | None = None
+
+
+class PlannedVariant(Data):
+    name: str
+    source: Source
+    edit: Edit
+
+
+class ExplorePlan(Result):
+    """What `pawl explore --plan` would run."""
+
+    kind: Literal["explore-plan"] = "explore-plan"
+    name: str
+    bench: str
+    objective: str
+    launch: Launch
+    variants: tuple[PlannedVariant, ...]
+    proposals: int
+    least_runs: int
+    most_runs: int
+    reserved_runs: int
+    screens: bool  # the budget is so short that each variant is screened once
+    ledger: str
+
+
+class LedgerView(Result):
+    """A ledger's latest word on each variant."""
+
+    kind: Literal["ledger-view"] = "ledger-view"
+    path: str
+    rows: int
+    winners: tuple[Row, ...]
+    losers: tuple[Row, ...]
+    rejected: tuple[Row, ...]
+    confirmed: tuple[Row, ...]  # the last confirmed stack of each round and side
