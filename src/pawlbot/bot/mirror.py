@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import signal
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -17,9 +18,11 @@ from pawlbot.git.process import GitError, git_environment
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _TIPS_KEPT = 200
+_UNUSED_SECONDS = 30 * 24 * 3600  # so that the code of an uninstalled repository does not stay for ever
 _SETTINGS = (
     "credential.helper=",
     f"core.hooksPath={os.devnull}",
+    "core.fsync=objects,reference",
     "maintenance.auto=false",  # `Mirrors.trim` does it, when nobody is reading
     "gc.autoDetach=false",
     "gc.packRefs=false",  # a loose ref shows, without running git, that its commit is complete
@@ -46,6 +49,7 @@ class Mirror:
     async def fetch(self, commits: Iterable[str]) -> None:
         """Get these commits and their history. Those already here cost no process and no network."""
         wanted = [_checked(commit) for commit in dict.fromkeys(commits)]
+        os.utime(self.path)
         if self._lacking(wanted):
             async with self._writing() as lock:
                 if lacking := self._lacking(wanted):
@@ -74,7 +78,7 @@ class Mirror:
     @asynccontextmanager
     async def _writing(self) -> AsyncIterator[int]:
         async with _locked(self.path / "pawl-fetch", fcntl.LOCK_EX) as lock:
-            for left_by_a_crash in self._tips.glob("*.lock"):
+            for left_by_a_crash in [*self._tips.glob("*.lock"), *self.path.glob("objects/pack/tmp_*")]:
                 left_by_a_crash.unlink()
             yield lock
 
@@ -109,7 +113,6 @@ class Mirrors:
         async with _locked(path.with_suffix(".use"), fcntl.LOCK_SH):
             if not path.exists():
                 await _create(path)
-            os.utime(path)
             yield Mirror(path, url, token)
 
     async def trim(self, limit: int) -> int:
@@ -150,14 +153,14 @@ async def _create(path: Path) -> None:
 
 
 async def _compact(path: Path, lock: int) -> bool:
-    """Let go of old tips, and repack when git thinks it due. False if the mirror is damaged."""
+    """Let go of old tips, and repack when git thinks it due. False if the mirror is damaged or long unused."""
     used = await asyncio.to_thread(_drop_old_tips, path)
     try:
         await _git(path, ["gc", "--auto", "--quiet"], {}, lock)
     except GitError:
         return False
     os.utime(path, (used, used))
-    return True
+    return time.time() - used < _UNUSED_SECONDS
 
 
 def _drop_old_tips(path: Path) -> float:

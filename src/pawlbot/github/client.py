@@ -159,7 +159,7 @@ class GitHub:
 
     async def _attempt(self, request: _Request, etag: str | None, *, may_renew: bool) -> Answer | str:
         """GitHub's final answer, or in a few words the trouble that makes another attempt both safe and useful."""
-        await self._limits.wait(request.method)
+        await self._limits.wait(creating=request.method == "POST" and not request.repeatable)
         token = await self.token()
         headers = _headers(token, etag, has_body=bool(request.body))
         try:

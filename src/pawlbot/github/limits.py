@@ -21,10 +21,10 @@ class RateLimits:
         self._unexplained_pause = _FIRST_PAUSE
         self._post_times: deque[float] = deque(maxlen=posts_per_minute)
 
-    async def wait(self, method: str) -> None:
+    async def wait(self, *, creating: bool) -> None:
         """Return when a request may be sent, or raise if that is further off than the client's patience."""
         await self._wait_out_pause()
-        if method == "POST":
+        if creating:
             await asyncio.sleep(self._reserve_post())
             await self._wait_out_pause()
 

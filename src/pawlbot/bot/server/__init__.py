@@ -1,0 +1,1 @@
+"""`pawl serve`: webhook intake, the inboxes, worker processes and the sweep."""

@@ -1,0 +1,49 @@
+"""From a delivery's bytes to jobs. It has a module of its own because a worker does it for a large body."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import gidgethub
+from gidgethub.sansio import Event
+
+from pawlbot.bot.events import subjects_for
+from pawlbot.bot.subjects import Subject
+
+SIGNATURE = "x-hub-signature-256"
+# Not the SHA-1 header, which gidgethub would accept in place of the other.
+HEADERS = (SIGNATURE, "content-type", "x-github-event", "x-github-delivery")
+
+_WELL_FORMED = re.compile(r"sha256=[0-9a-f]{64}")
+
+
+class Reading(NamedTuple):
+    status: int
+    message: str
+    subjects: tuple[Subject, ...] = ()
+    is_push: bool = False
+
+
+UNSIGNED = Reading(401, "The signature is missing or wrong. The App's webhook secret must equal PAWL_WEBHOOK_SECRET.")
+
+
+def is_signed(headers: Mapping[str, str]) -> bool:
+    """Whether there is a signature to check at all."""
+    return bool(_WELL_FORMED.fullmatch(headers.get(SIGNATURE, "")))
+
+
+def read_delivery(headers: Mapping[str, str], body: bytes, secret: str) -> Reading:
+    try:
+        event = Event.from_http(headers, body, secret=secret)
+    except gidgethub.ValidationFailure:
+        return UNSIGNED
+    except (gidgethub.BadRequest, RecursionError):
+        return Reading(400, "The body must be JSON, with the content type application/json.")
+    except LookupError:
+        return Reading(400, "A delivery needs X-GitHub-Event, X-GitHub-Delivery and a known character set.")
+    subjects = tuple(subjects_for(event.event, event.data))
+    if not subjects:
+        return Reading(202, "Nothing to do.")
+    if not all(subject.source.installation for subject in subjects):
+        return Reading(400, "This delivery names no installation. Use the App's webhook, not a repository's.")
+    return Reading(202, "Stored.", subjects, event.event == "push" or event.data.get("action") == "synchronize")

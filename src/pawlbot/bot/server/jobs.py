@@ -1,0 +1,86 @@
+"""What is stored in the inbox, and what follows when a job fails."""
+
+import asyncio
+import random
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+
+import structlog
+
+from pawlbot.bot.server.inbox import Handler, Job
+from pawlbot.bot.server.telemetry import Metrics
+from pawlbot.bot.subjects import Subject
+from pawlbot.errors import PawlError
+from pawlbot.github.errors import RateLimitedError
+from pawlbot.results.common import to_json
+
+SWEEP = Job("sweep", "sweep")  # any other job's payload is a subject
+
+REPORT_AFTER = 5
+GIVE_UP_AFTER = 32  # about five hours, at the default pace
+_LONGEST_BACKOFF = 900.0
+_JOB_SECONDS = 1800
+
+_log = structlog.get_logger()
+
+
+class GoneError(PawlError):
+    """A job's installation no longer exists, so nothing can be done or said."""
+
+
+def job_for(subject: Subject, delay: float = 0.0) -> Job:
+    return Job(subject.key, to_json(subject), delay)
+
+
+@dataclass(frozen=True)
+class Supervisor:
+    """Turns work that may raise or hang into a handler that does neither."""
+
+    work: Handler
+    report: Callable[[Job, str], Awaitable[None]]
+    metrics: Metrics
+    first_backoff: float
+
+    async def handle(self, job: Job) -> Sequence[Job]:
+        kind = "sweep" if job.key == SWEEP.key else "look"
+        started = time.monotonic()
+        with structlog.contextvars.bound_contextvars(job=job.key), self.metrics.running.track_inprogress():
+            outcome, following = await self._attempt(job)
+            seconds = time.monotonic() - started
+            _log.info("job ended", outcome=outcome, seconds=round(seconds, 3))
+        self.metrics.jobs.labels(kind, outcome).inc()
+        self.metrics.job_seconds.labels(kind).observe(seconds)
+        return following
+
+    async def _attempt(self, job: Job) -> tuple[str, Sequence[Job]]:
+        try:
+            async with asyncio.timeout(_JOB_SECONDS):
+                return "done", await self.work(job)
+        except RateLimitedError as error:
+            return "rate-limited", [replace(job, delay=error.seconds + random.uniform(0, self.first_backoff))]
+        except GoneError:
+            return "gone", []
+        except Exception as error:
+            return await self._failed(replace(job, failures=job.failures + 1), error)
+
+    async def _failed(self, job: Job, error: Exception) -> tuple[str, Sequence[Job]]:
+        expected = isinstance(error, PawlError | OSError)
+        log = _log.error if job.failures >= REPORT_AFTER else _log.warning
+        log("job failed", failures=job.failures, error=str(error) or repr(error), exc_info=not expected)
+        # Again at every fifth, since whatever stops the job may have stopped the report too.
+        if job.failures % REPORT_AFTER == 0 and job.key != SWEEP.key:
+            await self._report(job, error)
+        if job.failures >= GIVE_UP_AFTER:
+            return "abandoned", []
+        backoff = min(self.first_backoff * 2 ** (job.failures - 1), _LONGEST_BACKOFF)
+        return "failed", [replace(job, delay=backoff * random.uniform(0.75, 1))]
+
+    async def _report(self, job: Job, error: Exception) -> None:
+        # Only Pawl's own messages are fit for a public page.
+        cause = str(error) if isinstance(error, PawlError) else f"{type(error).__name__}; see the server's log."
+        try:
+            async with asyncio.timeout(_JOB_SECONDS):
+                await self.report(job, cause)
+        except Exception as second:
+            _log.error("failure not reported", error=str(second) or repr(second))

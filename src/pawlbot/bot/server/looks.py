@@ -1,0 +1,64 @@
+"""Hosting the bot: each look gets its installation's client, its repository's mirror, and the workers."""
+
+import hmac
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import cast
+
+from pawlbot.bot.mirror import Mirrors
+from pawlbot.bot.reconcile import reconcile, report_failure
+from pawlbot.bot.server.bursts import Bursts
+from pawlbot.bot.server.inbox import Job
+from pawlbot.bot.server.jobs import GoneError, job_for
+from pawlbot.bot.server.workers import Workers
+from pawlbot.bot.services import Offload, Services
+from pawlbot.bot.subjects import Source, Subject
+from pawlbot.github.auth import App
+from pawlbot.github.errors import RefusedError
+from pawlbot.results.loading import parse
+
+
+def record_key(secret: str) -> bytes:
+    """Derived, so that a record's signature, which is public, is never a valid signature for a delivery."""
+    return hmac.digest(secret.encode(), b"pawl record key", "sha256")
+
+
+@dataclass(frozen=True)
+class Looks:
+    app: App
+    mirrors: Mirrors
+    workers: Workers
+    bursts: Bursts
+    record_key: bytes
+
+    async def look(self, job: Job) -> Sequence[Job]:
+        if wait := self.bursts.wait(job.key):
+            return [replace(job, delay=wait)]
+        subject = _subject(job)
+        async with self._services(subject.source) as services:
+            return [job_for(*follow_up) for follow_up in await reconcile(subject, services)]
+
+    async def report(self, job: Job, cause: str) -> None:
+        subject = _subject(job)
+        async with self._services(subject.source) as services:
+            await report_failure(subject, services, cause)
+
+    @asynccontextmanager
+    async def _services(self, source: Source) -> AsyncIterator[Services]:
+        github = self.app.installation(source.installation)
+        identity = await github.identity()
+        try:
+            await github.token()
+        except RefusedError as error:
+            if error.status == 404:
+                raise GoneError(f"Installation {source.installation} was removed.") from error
+            raise
+        async with self.mirrors.open(source.installation, source.name, source.clone_url, github.token) as mirror:
+            offload = cast(Offload, partial(self.workers.run, mirror.cache))
+            yield Services(github=github, mirror=mirror, identity=identity, offload=offload, record_key=self.record_key)
+
+
+def _subject(job: Job) -> Subject:
+    return parse(Subject, job.payload, "A job in the inbox")

@@ -1,0 +1,204 @@
+"""The inbox that replicas share: Procrastinate on PostgreSQL.
+
+Its `lock` runs one job of a key at a time, and its `queueing_lock` makes equal waiting jobs one. A scheduled job
+would hold up every later job with its lock, so a delay is a separate job with no lock, which submits the real one.
+"""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import procrastinate
+import psycopg
+import structlog
+from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
+from procrastinate.jobs import Job as StoredJob
+from procrastinate.jobs import Status
+from procrastinate.schema import SchemaManager
+
+from pawlbot.bot.server.inbox import FORMAT_VERSION, Handler, InboxError, Job, check_version, persist
+
+_QUEUE = "pawl"
+_SCHEMA_LOCK = int.from_bytes(b"pawl")
+_POLL_SECONDS = 0.25  # nothing announces that a delay is over, or that a lock is free
+_DATABASE_SECONDS = 5  # well inside the ten that GitHub waits for an answer
+
+_log = structlog.get_logger()
+
+
+class PostgresInbox:
+    def __init__(self, app: procrastinate.App, takeover: float) -> None:
+        self._app = app
+        self._jobs = app.job_manager
+        self._takeover = takeover
+        self._beat = takeover / 6
+        self._ended: set[int | None] = set()
+        app.task(name="look", queue=_QUEUE, pass_context=True)(self._look)
+        app.task(name="wake", queue=_QUEUE, pass_context=True)(self._wake)
+
+    async def submit(self, jobs: Sequence[Job]) -> None:
+        with _translated():
+            for job in jobs:
+                async with asyncio.timeout(_DATABASE_SECONDS):
+                    await (self._defer_wake(job) if job.delay > 0 else self._defer(job, "look", lock=_digest(job.key)))
+
+    async def serve(self, handler: Handler, *, concurrency: int, drain: float) -> None:
+        rescuer = asyncio.create_task(self._rescue_forever())
+        try:
+            while True:
+                await self._work(handler, concurrency, drain)
+                await asyncio.sleep(1)
+        finally:
+            rescuer.cancel()
+
+    async def size(self) -> int:
+        with _translated():
+            async with asyncio.timeout(_DATABASE_SECONDS):
+                queues = await self._jobs.list_queues_async(queue=_QUEUE)
+        return sum(queue["todo"] + queue["doing"] for queue in queues)
+
+    async def _work(self, handler: Handler, concurrency: int, drain: float) -> None:
+        """Run Procrastinate's worker, which stops when it loses the database."""
+        try:
+            await self._app.run_worker_async(
+                queues=[_QUEUE],
+                concurrency=concurrency,
+                additional_context={"handler": handler},
+                delete_jobs="always",
+                install_signal_handlers=False,
+                shutdown_graceful_timeout=drain,
+                fetch_job_polling_interval=_POLL_SECONDS,
+                update_heartbeat_interval=self._beat,
+                stalled_worker_timeout=self._takeover,
+            )
+        except ConnectorException as error:
+            _log.error("inbox unavailable", error=str(error.__cause__ or error))
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError  # an error while stopping took its place
+
+    async def _defer(self, job: Job, task: str, **options: Any) -> bool:
+        deferrer = self._app.configure_task(task, queueing_lock=f"{task}:{_digest(job.payload)}", **options)
+        try:
+            await deferrer.defer_async(key=job.key, payload=job.payload, failures=job.failures)
+        except AlreadyEnqueued:
+            return False
+        return True
+
+    async def _defer_wake(self, job: Job) -> None:
+        due = datetime.now(UTC) + timedelta(seconds=job.delay)
+        while not await self._defer(job, "wake", schedule_at=due):
+            for rival in await self._jobs.list_jobs_async(queueing_lock=f"wake:{_digest(job.payload)}", status="todo"):
+                if rival.id is None or rival.scheduled_at is None or rival.scheduled_at <= due:
+                    return
+                await self._jobs.cancel_job_by_id_async(rival.id, delete_job=True)
+
+    async def _wake(self, context: procrastinate.JobContext, /, **fields: Any) -> None:
+        await self._conclude(context, [Job(**fields)])
+
+    async def _look(self, context: procrastinate.JobContext, /, **fields: Any) -> None:
+        job = Job(**fields)
+        following: Sequence[Job] = [job]  # unless the handler gets to its end
+        try:
+            with suppress(TimeoutError):
+                async with self._lease(context.job.worker_id):
+                    following = await context.additional_context["handler"](job)
+        finally:
+            await self._conclude(context, following)
+
+    async def _conclude(self, context: procrastinate.JobContext, following: Sequence[Job]) -> None:
+        # When stopping there is no time to wait for the database. The job then stays, and is taken over.
+        try:
+            await (self.submit(following) if context.should_abort() else persist(lambda: self.submit(following)))
+        finally:
+            self._ended.add(context.job.id)
+
+    @asynccontextmanager
+    async def _lease(self, worker: int | None) -> AsyncIterator[None]:
+        """Stop the block before others can think this replica dead, so that two never act on one pull request."""
+        term = self._takeover - 2 * self._beat
+
+        async def renew(deadline: asyncio.Timeout) -> None:
+            # The worker's own heartbeat is not enough: it ends when draining begins.
+            while worker is not None:
+                await asyncio.sleep(self._beat)
+                asked_at = asyncio.get_running_loop().time()
+                with suppress(ConnectorException):
+                    await self._jobs.update_heartbeat(worker)
+                    if not deadline.expired():
+                        deadline.reschedule(asked_at + term)
+
+        async with asyncio.timeout(term) as deadline:
+            renewer = asyncio.create_task(renew(deadline))
+            try:
+                yield
+            finally:
+                renewer.cancel()
+
+    async def _rescue_forever(self) -> None:
+        while True:
+            ended = set(self._ended)
+            await asyncio.sleep(self._beat)
+            with suppress(InboxError, ConnectorException):  # the database is away, or another replica was quicker
+                for stored in await self._abandoned(ended):
+                    _log.warning("job taken over", key=stored.task_kwargs["key"])
+                    fields: dict[str, Any] = stored.task_kwargs
+                    await self.submit([Job(**fields)])
+                    await self._jobs.finish_job(stored, Status.ABORTED, delete_job=True)
+                self._ended -= ended
+
+    async def _abandoned(self, ended: set[int | None]) -> list[StoredJob]:
+        """The jobs of dead replicas, and those whose end this replica could not record."""
+        stalled = await self._jobs.get_stalled_jobs(queue=_QUEUE, seconds_since_heartbeat=self._takeover)
+        running = await self._jobs.list_jobs_async(queue=_QUEUE, status="doing") if ended else []
+        return [*stalled, *(stored for stored in running if stored.id in ended)]
+
+
+def _digest(text: str) -> str:
+    """Locks are indexed, and an index entry has a size limit."""
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except TimeoutError as error:
+        raise InboxError(f"PostgreSQL did not answer within {_DATABASE_SECONDS} s.") from error
+    except (ConnectorException, psycopg.Error) as error:
+        raise InboxError(f"Cannot use the database at PAWL_DATABASE_URL: {error.__cause__ or error}") from error
+
+
+async def _prepare(url: str) -> None:
+    """Create the tables, once, however many replicas start together."""
+    try:
+        psycopg.conninfo.conninfo_to_dict(url)
+    except psycopg.Error:  # its message would quote the password
+        raise InboxError("PAWL_DATABASE_URL is not of the form postgresql://USER:PASSWORD@HOST/DATABASE.") from None
+    async with await psycopg.AsyncConnection.connect(url, connect_timeout=10) as connection:
+        await connection.execute("SELECT pg_advisory_xact_lock(%s)", [_SCHEMA_LOCK])
+        await connection.execute("CREATE TABLE IF NOT EXISTS pawl_format (version integer PRIMARY KEY)")
+        for (version,) in await (await connection.execute("SELECT version FROM pawl_format")).fetchall():
+            check_version(version, "PostgreSQL")
+        await connection.execute("INSERT INTO pawl_format VALUES (%s) ON CONFLICT DO NOTHING", [FORMAT_VERSION])
+        if await (await connection.execute("SELECT to_regclass('procrastinate_jobs')")).fetchone() == (None,):
+            await connection.execute(SchemaManager.get_schema())
+
+
+@asynccontextmanager
+async def open_postgres_inbox(url: str, *, takeover: float) -> AsyncIterator[PostgresInbox]:
+    """`takeover` is the silence, in seconds, after which a replica counts as dead."""
+    with _translated():
+        await _prepare(url)
+    connector = procrastinate.PsycopgConnector(
+        conninfo=url,
+        min_size=2,
+        max_size=10,
+        timeout=_DATABASE_SECONDS,
+        reconnect_timeout=_DATABASE_SECONDS,  # or its growing pauses would outlast the outage by minutes
+        kwargs={"autocommit": True, "tcp_user_timeout": 30_000, "keepalives_idle": 10},
+    )
+    async with procrastinate.App(connector=connector).open_async() as app:
+        yield PostgresInbox(app, takeover)

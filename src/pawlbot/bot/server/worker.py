@@ -1,0 +1,61 @@
+"""A worker process: it reads pickled calls from standard input, and writes what each returned or raised."""
+
+import os
+import pickle
+import shutil
+import signal
+import sys
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pawlbot.errors import PawlError
+
+LENGTH_BYTES = 8
+
+
+def frame(value: object) -> bytes:
+    data = pickle.dumps(value)
+    return len(data).to_bytes(LENGTH_BYTES) + data
+
+
+def _answer(request: bytes) -> tuple[Any, Exception | None]:
+    try:
+        function, arguments, environment, seconds = pickle.loads(request)
+        os.environ.update(environment)
+        signal.alarm(seconds)  # the server keeps the time; this is for when it has been killed
+        return function(*arguments), None
+    except (PawlError, OSError) as error:
+        return None, error
+    except Exception:
+        return None, RuntimeError(traceback.format_exc())
+    finally:
+        signal.alarm(0)
+
+
+def _give_way() -> None:
+    """Let the server have the processor first, and be the first to go if the machine runs out of memory."""
+    os.nice(10)
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+
+
+def main() -> None:
+    _give_way()
+    signal.signal(signal.SIGALRM, lambda *_: os.killpg(0, signal.SIGKILL))
+    # A service manager may signal every process at once. The server decides when this one has drained.
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    # Private copies, so that nothing which a function prints or starts can touch the conversation.
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    with suppress(BrokenPipeError), answers:
+        while length := requests.read(LENGTH_BYTES):
+            answers.write(frame(_answer(requests.read(int.from_bytes(length)))))
+            answers.flush()
+    shutil.rmtree(sys.argv[1], ignore_errors=True)
+
+
+if __name__ == "__main__":
+    main()
