@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.fake_github.fixtures import enterprise_github, github, project  # noqa: F401
 from tests.support.repo import Repo
 
 settings.register_profile(

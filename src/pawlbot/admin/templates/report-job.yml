@@ -1,0 +1,22 @@
+
+  # The end of a run that a workflow dispatched starts no other workflow, so the run reports itself.
+  report:
+    name: report
+    needs: [admit, measure]
+    if: always() && needs.admit.outputs.admitted != 'false'
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    concurrency:
+      group: pawl-bot
+      cancel-in-progress: false
+    permissions:
+      actions: write # to read the result, and to dispatch the next run in the queue
+      checks: write # to report
+      contents: write # to push the branch that tightens the baseline
+      issues: read # to read commands
+      pull-requests: write # to comment
+    steps:
+      - uses: PAWL/bot/reconcile@COMMIT
+        with:
+          pull-request: ${{ fromJSON(inputs.request).pull_request }}
+          record-key: ${{ secrets.PAWL_RECORD_KEY }}

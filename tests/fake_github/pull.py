@@ -1,0 +1,194 @@
+"""A pull request, as its users act on it."""
+
+from tests.fake_github import shapes
+from tests.fake_github.records import Comment, IssueEvent, MergeGroup, atomic
+from tests.fake_github.runs import FakeRun
+
+
+class FakePull:
+    def __init__(self, repo, source, branch, base_ref, user, *, title="A change", body="", draft=False):
+        self.github = repo.github
+        self.repo = repo
+        self.source = source  # the fork, or the repository itself
+        self.id = self.github.next_id()
+        self.number = len(repo.pulls) + 1
+        self.branch = branch
+        self.base_ref = base_ref
+        self.user = user
+        self.title, self.body, self.draft = title, body, draft
+        self.state = "open"
+        self.labels = []
+        self.comments = []
+        self.events = []
+        self.created = self.github.now()
+        self.closed = self.merged_by = self.merge_commit = None
+        self._test_merges = {}
+        repo.pulls[self.number] = self
+        self._pin()
+        self._emit("opened", user)
+
+    @property
+    def checks(self):
+        """The newest check run of each name on the head commit."""
+        return self.repo.checks_on(self.head)
+
+    @property
+    def bot_comments(self):
+        return [comment for comment in self.comments if comment.user.endswith("[bot]")]
+
+    @property
+    def merge_base(self):
+        return self.repo.store.merge_base(self.base, self.head)
+
+    @atomic
+    def test_merge(self):
+        """Update `refs/pull/N/merge` and return its commit, or None if the pull request conflicts."""
+        sides = self.repo.branches.get(self.base_ref, self.base), self.head
+        if sides not in self._test_merges:
+            self._test_merges[sides] = self.repo.store.merge(*sides, f"Merge {sides[1]} into {sides[0]}")
+            if self._test_merges[sides]:
+                self.repo.store.set_ref(f"refs/pull/{self.number}/merge", self._test_merges[sides])
+        return self._test_merges[sides]
+
+    def push(self, files, message="Change", *, user=None, start=None):
+        """Add a commit. With `start`, the commit goes on top of that one and is force-pushed."""
+        return self.source.push(self.branch, files, message, user=user or self.user, start=start)
+
+    @atomic
+    def merge_base_branch(self):
+        """What "Update branch" does."""
+        merged = self.repo.store.merge(self.head, self.repo.branches[self.base_ref], f"Merge {self.base_ref}")
+        assert merged, "the pull request conflicts"
+        return self.source.set_branch(self.branch, merged, user=self.user)
+
+    def follow_branch(self, user):
+        if self.branch not in self.source.branches:
+            self.close(user=user)
+            return
+        before = self.head
+        self._pin()
+        if self.repo.store.merge_base(before, self.head) != before:
+            self._record("head_ref_force_pushed", user, commit=self.head)
+        self._emit("synchronize", user, before=before, after=self.head)
+
+    @atomic
+    def label(self, name, *, user="maintainer"):
+        assert user.endswith("[bot]") or self.repo.has_role(user, "triage"), f"{user} may not add labels"
+        if name in self.labels:
+            return None
+        self.repo.labels.setdefault(name, {"color": "ededed", "description": None})
+        self.labels.append(name)
+        self._record("labeled", user, label=name)
+        return self._emit("labeled", user, label=shapes.label(self.repo, name))
+
+    @atomic
+    def unlabel(self, name, *, user="maintainer"):
+        self.labels.remove(name)
+        self._record("unlabeled", user, label=name)
+        return self._emit("unlabeled", user, label=shapes.label(self.repo, name))
+
+    @atomic
+    def comment(self, body, *, user="maintainer"):
+        now = self.github.now()
+        comment = Comment(self.github.next_id(), self, user, body, now, now)
+        self.comments.append(comment)
+        self.repo.comments[comment.id] = comment
+        self._emit_comment("created", comment, user)
+        return comment
+
+    @atomic
+    def edit_comment(self, comment, body, *, user=None):
+        """Anyone with write access can edit anyone's comment, and its author stays the same."""
+        changes = {"body": {"from": comment.body}}
+        comment.body, comment.edits = body, comment.edits + 1
+        comment.updated = max(self.github.now(), comment.created + 1)  # timestamps have whole seconds
+        self._emit_comment("edited", comment, user or comment.user, changes=changes)
+
+    @atomic
+    def delete_comment(self, comment, *, user="maintainer"):
+        self.comments.remove(comment)
+        del self.repo.comments[comment.id]
+        self._emit_comment("deleted", comment, user)
+
+    @atomic
+    def edit(self, *, user=None, **fields):
+        """Change `title` or `body`."""
+        changes = {name: {"from": getattr(self, name)} for name in fields}
+        vars(self).update(fields)
+        return self._emit("edited", user or self.user, changes=changes)
+
+    @atomic
+    def retarget(self, base_ref, *, user=None):
+        changes = {"base": {"ref": {"from": self.base_ref}, "sha": {"from": self.base}}}
+        self.base_ref = base_ref
+        self._pin()
+        self._record("base_ref_changed", user or self.user)
+        return self._emit("edited", user or self.user, changes=changes)
+
+    @atomic
+    def mark_ready(self):
+        self.draft = False
+        self._record("ready_for_review", self.user)
+        return self._emit("ready_for_review", self.user)
+
+    @atomic
+    def close(self, *, user="maintainer"):
+        self.state, self.closed = "closed", self.github.now()
+        self._record("closed", user)
+        return self._emit("closed", user)
+
+    @atomic
+    def reopen(self, *, user="maintainer"):
+        self.state, self.closed = "open", None
+        self._pin()
+        self._record("reopened", user)
+        return self._emit("reopened", user)
+
+    @atomic
+    def merge(self, method="merge", *, user="maintainer"):
+        """Merge or squash into the base branch, and return the new commit."""
+        squash = {"merge": False, "squash": True}[method]
+        message = f"{self.title} (#{self.number})" if squash else f"Merge pull request #{self.number}\n\n{self.title}"
+        self.base = self.repo.branches[self.base_ref]
+        self.merge_commit = self.repo.store.merge(self.base, self.head, message, squash=squash)
+        assert self.merge_commit, "the pull request conflicts"
+        self.merged_by = user
+        self._record("merged", user, commit=self.merge_commit)
+        self.repo.set_branch(self.base_ref, self.merge_commit, user=user)
+        self.close(user=user)
+        return self.merge_commit
+
+    @atomic
+    def enqueue(self, *, after=None, user="maintainer"):
+        """Put the pull request in the merge queue, behind the group `after`, and return its own group."""
+        base = after.head if after else self.repo.branches[self.base_ref]
+        head = self.repo.store.merge(base, self.head, f"Merge pull request #{self.number}")
+        group = MergeGroup(f"gh-readonly-queue/{self.base_ref}/pr-{self.number}-{base}", head, self.base_ref, base)
+        self.repo.set_branch(group.branch, head, user="github-merge-queue[bot]")
+        self.repo.emit("merge_group", user, action="checks_requested", merge_group=shapes.merge_group(group))
+        for workflow in self.repo.pull_request_workflows():
+            FakeRun(self.repo, workflow, user, title="checks_requested", branch=group.branch).finish()
+        return group
+
+    def _pin(self):
+        # As on GitHub, `base` is where the base branch was at the last push or retarget, not where it is now.
+        self.head, self.base = self.source.branches[self.branch], self.repo.branches[self.base_ref]
+        self.repo.store.set_ref(f"refs/pull/{self.number}/head", self.head)
+
+    def _record(self, event, user, **details):
+        self.events.append(IssueEvent(self.github.next_id(), event, user, self.github.now(), **details))
+
+    def _emit(self, action, user, **details):
+        self.updated = self.github.now()
+        details |= {"number": self.number, "pull_request": shapes.full_pull(self, computed=False)}
+        event = self.repo.emit("pull_request", user, action=action, **details)
+        title = f"{action} {self.number} {self.head} {details.get('label', {}).get('name', '')}".strip()
+        for workflow in self.repo.pull_request_workflows() if event.starts_workflows else ():
+            if self.state == "closed" or self.test_merge():
+                FakeRun(self.repo, workflow, user, title=title, pull=self).finish()
+        return event
+
+    def _emit_comment(self, action, comment, user, **details):
+        self.updated = self.github.now()
+        details |= {"issue": shapes.issue(self), "comment": shapes.comment(comment)}
+        return self.repo.emit("issue_comment", user, action=action, **details)

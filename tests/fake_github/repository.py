@@ -1,0 +1,182 @@
+"""A repository on the fake, as its users act on it."""
+
+import json
+
+from tests.fake_github import shapes
+from tests.fake_github.auth import ACTIONS_APP_ID, ACTIONS_LOGIN, ROLES, WORKFLOW_PERMISSIONS
+from tests.fake_github.gitstore import GitStore
+from tests.fake_github.pull import FakePull
+from tests.fake_github.records import Push, atomic
+
+# Test users are named after their roles. Anyone else, such as "contributor", has no role.
+_USERS = {"admin": "admin", "maintainer": "maintain", "developer": "write", "triager": "triage", "reader": "read"}
+
+
+class FakeRepository:
+    def __init__(self, github, full_name, *, default_branch="main", private=False, parent=None):
+        self.github = github
+        self.id = github.next_id()
+        self.full_name = full_name
+        self.owner, self.name = full_name.split("/")
+        self.default_branch = default_branch
+        self.private = private
+        self.parent = parent
+        self.url = f"{github.api_url}/repos/{full_name}"
+        self.html_url = f"{github.url}/{full_name}"
+        self.clone_url = f"{self.html_url}.git"
+        self.store = GitStore(github.folder / f"{full_name}.git", default_branch, parent and parent.store)
+        self.installation = None
+        self.roles = {self.owner: "admin"} if parent else dict(_USERS)
+        self.branches = {}
+        self.labels = {}
+        self.pulls = {}
+        self.comments = {}
+        self.checks = []
+        self.statuses = []
+        self.runs = []
+        self.pushes = []
+        self._events_seen = 0
+        self.artifacts = {}
+        self.actions_may_open_pulls = True
+        github.repositories[full_name.lower()] = self
+
+    @property
+    def head(self):
+        return self.branches[self.default_branch]
+
+    @property
+    def dispatches(self):
+        return [run for run in self.runs if run.event == "workflow_dispatch"]
+
+    def role(self, login):
+        return self.roles.get(login, "none" if self.private else "read")
+
+    def has_role(self, login, least):
+        return ROLES.index(self.role(login)) >= ROLES.index(least)
+
+    def resolve(self, ref):
+        return self.branches.get(ref.removeprefix("refs/").removeprefix("heads/"), ref)
+
+    def read(self, path, ref=None):
+        content = self.store.read(self.resolve(ref or self.default_branch), path)
+        return None if content is None else content.decode()
+
+    def checks_on(self, sha):
+        """The newest check run of each name on a commit."""
+        return {check.name: check for check in self.checks if check.head_sha == sha}
+
+    @atomic
+    def push(self, branch, files, message="Change", *, user="developer", start=None):
+        """Commit `files` on top of `start`: by default the branch, or for a new branch the default one."""
+        parent = self.resolve(start) if start else self.branches.get(branch, self.branches.get(self.default_branch))
+        return self.set_branch(branch, self.store.commit([parent] if parent else [], files, message, user), user=user)
+
+    @atomic
+    def push_from(self, folder, revision, branch, *, user="developer"):
+        """Push a commit of a local repository, with its history."""
+        self.store.git("fetch", "--quiet", "--no-tags", "--update-shallow", folder, f"+{revision}:refs/imported")
+        return self.set_branch(branch, self.store.git("rev-parse", "refs/imported"), user=user)
+
+    @atomic
+    def set_branch(self, branch, sha, *, user="developer"):
+        """Create, move or (with None) delete a branch."""
+        self.store.set_ref(f"refs/heads/{branch}", sha)
+        self._moved(branch, sha, user)
+        return sha
+
+    def notice_pushes(self, user):
+        """Catch up with what a real `git push` did."""
+        now = self.store.branches()
+        for branch in now.keys() | self.branches.keys():
+            if now.get(branch) != self.branches.get(branch):
+                self._moved(branch, now.get(branch), user)
+
+    @atomic
+    def fork(self, user="contributor"):
+        name = f"{user}/{self.name}"
+        options = {"default_branch": self.default_branch, "private": self.private, "parent": self}
+        return self.github.repositories.get(name.lower()) or FakeRepository(self.github, name, **options)
+
+    @atomic
+    def open_pull(self, files=None, *, branch=None, base=None, fork=False, user=None, **details):
+        """Push `files` (if any) to a branch off `base`, and open a pull request. `details`: title, body, draft."""
+        user = user or ("contributor" if fork else "developer")
+        source = self.fork(user) if fork else self
+        base = base or self.default_branch
+        branch = branch or f"change-{len(self.pulls) + 1}"
+        if files is not None:
+            source.push(branch, files, user=user, start=source.branches.get(branch, self.branches[base]))
+        return FakePull(self, source, branch, base, user, **details)
+
+    @atomic
+    def press(self, check, identifier=None, *, user="maintainer"):
+        """Press one of a check's buttons, or with no identifier "Re-run"."""
+        assert identifier is None or identifier in [action["identifier"] for action in check.actions]
+        details = {"requested_action": {"identifier": identifier}} if identifier else {}
+        action = "requested_action" if identifier else "rerequested"
+        return self.emit("check_run", user, action=action, check_run=shapes.check(self, check), **details)
+
+    def emit(self, name, user, **payload):
+        payload = {"repository": shapes.repository(self), "sender": shapes.user(self.github, user)} | payload
+        if self.installation:
+            payload["installation"] = {"id": self.installation.id, "node_id": "I_1"}
+        return self.github.hooks.emit(name, payload, starts_workflows=user != ACTIONS_LOGIN)
+
+    def actions_token(self, permissions=None):
+        """A workflow's GITHUB_TOKEN."""
+        granted = (WORKFLOW_PERMISSIONS if permissions is None else permissions) | {"metadata": "read"}
+        details = {"permissions": granted, "repositories": [self], "app_id": ACTIONS_APP_ID}
+        return self.github.issue_token("actions", ACTIONS_LOGIN, expires=self.github.now() + 86400, **details).text
+
+    def actions_environment(self, event_name="schedule", payload=None, *, permissions=None, run_id=1):
+        """The variables that a job on the default branch has."""
+        event_file = self.github.folder / f"event-{self.github.next_id()}.json"
+        payload = {"repository": shapes.repository(self)} | (payload or {})
+        event_file.write_text(json.dumps({key: value for key, value in payload.items() if key != "installation"}))
+        return {
+            "GITHUB_ACTIONS": "true",
+            "GITHUB_API_URL": self.github.api_url,
+            "GITHUB_SERVER_URL": self.github.url,
+            "GITHUB_REPOSITORY": self.full_name,
+            "GITHUB_REPOSITORY_ID": str(self.id),
+            "GITHUB_TOKEN": self.actions_token(permissions),
+            "GITHUB_EVENT_NAME": event_name,
+            "GITHUB_EVENT_PATH": str(event_file),
+            "GITHUB_REF": f"refs/heads/{self.default_branch}",
+            "GITHUB_SHA": self.head,
+            "GITHUB_RUN_ID": str(run_id),
+            "GITHUB_RUN_ATTEMPT": "1",
+            "PAWL_GITHUB_API_URL": self.github.api_url,
+        }
+
+    def pull_request_workflows(self):
+        """Those of Pawl's `pull_request` workflows that are installed. Their runs end at once."""
+        listing = self.store.of_commits("ls-tree", "--name-only", self.head, ".github/workflows/")
+        return [name for name in ("pawl-wake.yml", "pawl-gate.yml") if name in listing]
+
+    @atomic
+    def bot_triggers(self):
+        """The events since the last call that would start the serverless bot's workflow."""
+        events = self.github.hooks.events
+        start, self._events_seen = self._events_seen, len(events)
+        ours = [event for event in events[start:] if event.payload.get("repository", {}).get("id") == self.id]
+        return [event for event in ours if event.starts_workflows and self._starts_bot(event)]
+
+    def _starts_bot(self, event):
+        match event.name, event.action:
+            case "workflow_run", "completed":
+                return event.payload["workflow_run"]["path"].endswith("/pawl-wake.yml")
+            case "issue_comment", "created":
+                return "/pawl" in event.payload["comment"]["body"].lower()
+        return event.name == "push" and event.payload["ref"] == f"refs/heads/{self.default_branch}"
+
+    def _moved(self, branch, sha, user):
+        before = self.branches.pop(branch, None)
+        self.pushes.append(Push(self.github.next_id(), user, self.github.now(), branch, before, sha))
+        if sha:
+            self.branches[branch] = sha
+        if self.parent is None:
+            self.emit("push", user, **shapes.push(self, branch, before, sha, user))
+        for pull in list((self.parent or self).pulls.values()):
+            if pull.state == "open" and (pull.source, pull.branch) == (self, branch):
+                pull.follow_branch(user)
