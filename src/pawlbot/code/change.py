@@ -1,0 +1,124 @@
+"""A comparison, with everything that can be known about its code. The gate and the review share one."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from pawlbot.code.facts import Facts
+from pawlbot.code.matching import Pair, locate, match_units
+from pawlbot.code.paths import GeneratedFiles, Kind, is_python, kind_by_name, matcher
+from pawlbot.code.reverts import reverted_commit
+from pawlbot.code.revision import Revision
+from pawlbot.code.store import FACTS, Store
+from pawlbot.config.folders import cache_folder
+from pawlbot.config.loading import CONFIG_FILES, ConfigError, load_config
+from pawlbot.config.model import Config
+from pawlbot.git.comparison import Comparison, FileChange, changed_files
+from pawlbot.results.common import Commits
+
+
+class Change:
+    def __init__(
+        self,
+        comparison: Comparison,
+        cache: Path | None = None,
+        *,
+        config: Config | None = None,
+        store: Store | None = None,
+    ) -> None:
+        self.comparison = comparison
+        self.repository = comparison.repository
+        self.store = store or Store(self.repository, cache or cache_folder())
+        self.config_error: str | None = None  # why the defaults stand in for the trusted configuration
+        self.config = config or self._trusted_config()
+        self._revisions: dict[str, Revision] = {}
+        self._kinds: dict[str, Kind] = {}
+        self._generated = GeneratedFiles(self.repository, comparison.policy, lambda: (*self.base.tree, *self.head.tree))
+
+    def between(self, base: str, head: str) -> "Change":
+        """Two other commits, under the same policy and with the same cache."""
+        comparison = replace(self.comparison, base=base, head=head, commits=Commits(base=base, head=head), skipped=())
+        return Change(comparison, config=self.config, store=self.store)
+
+    def under(self, config: Config) -> "Change":
+        return Change(self.comparison, config=config, store=self.store)
+
+    @property
+    def files(self) -> list[FileChange]:
+        return self.comparison.files
+
+    @property
+    def base(self) -> Revision:
+        return self.at(self.comparison.base)
+
+    @property
+    def head(self) -> Revision:
+        return self.at(self.comparison.head)
+
+    def at(self, revision: str) -> Revision:
+        """Any commit or tree, by id."""
+        if revision not in self._revisions:
+            self._revisions[revision] = Revision(self.store, revision, self.config.gate.source_roots)
+        return self._revisions[revision]
+
+    def kind(self, path: str) -> Kind:
+        if path not in self._kinds:
+            declared_test = matcher(self.config.gate.tests)(path)
+            by_name = "test" if declared_test else kind_by_name(path)
+            self._kinds[path] = "generated" if path in self._generated else by_name
+        return self._kinds[path]
+
+    def excluded(self, path: str) -> bool:
+        return matcher(self.config.gate.exclude)(path)
+
+    def touches(self, paths: Sequence[str]) -> bool:
+        return any(file.base_path in paths or file.head_path in paths for file in self.files)
+
+    @cached_property
+    def renames(self) -> dict[str, str]:
+        return _renames(self.files)
+
+    @cached_property
+    def facts(self) -> tuple[dict[str, Facts], dict[str, Facts]]:
+        """Of the changed Python files, at the base and at the head."""
+        return self._facts(self.base, self.head, self.files)
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        """Every class and function in the changed Python files."""
+        before, after = self.facts
+        return match_units(locate(before), locate(after), self.renames)
+
+    def pairs_between(self, base: Revision, head: Revision) -> list[Pair]:
+        files = changed_files(self.repository, base.id, head.id)
+        before, after = self._facts(base, head, files)
+        return match_units(locate(before), locate(after), _renames(files))
+
+    @cached_property
+    def reverts(self) -> str | None:
+        """The commit that this change exactly undoes."""
+        return reverted_commit(self.repository, self.comparison.base, self.comparison.head)
+
+    def _facts(
+        self, base: Revision, head: Revision, files: Sequence[FileChange]
+    ) -> tuple[dict[str, Facts], dict[str, Facts]]:
+        before = [file.base_path for file in files if file.base and is_python(file.base_path)]
+        after = [file.head_path for file in files if file.head and is_python(file.head_path)]
+        entries = [*map(base.tree.__getitem__, before), *map(head.tree.__getitem__, after)]
+        self.store.derive(FACTS, (entry.blob for entry in entries if entry.is_file))  # both sides in one batch
+        return base.facts(before), head.facts(after)
+
+    def _trusted_config(self) -> Config:
+        try:
+            return load_config(self.repository, self.comparison.policy)
+        except ConfigError as error:
+            if not self.touches(CONFIG_FILES):
+                raise
+            load_config(self.repository, self.comparison.head)  # only a repair may go on
+            self.config_error = str(error)
+            return Config()
+
+
+def _renames(files: Iterable[FileChange]) -> dict[str, str]:
+    return {file.base_path: file.head_path for file in files if file.base_path != file.head_path}

@@ -1,0 +1,164 @@
+"""Which unit at the head is which unit at the base, through edits, renames, moves and splits."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from pawlbot.code.facts import Facts, Unit
+
+# Shares of distinct statements. With another name, a unit must be mostly the same code to be the same unit.
+_SAME_CODE = 0.6
+_SAME_CODE_AND_NAME = 0.3
+_FEWEST_TELLING_STATEMENTS = 2
+_COMMONPLACE = 50  # a statement found in more units than this suggests no pair
+
+
+class Located(NamedTuple):
+    path: str
+    unit: Unit
+    body: Sequence[int]  # statement hashes
+
+    @property
+    def place(self) -> tuple[str, str]:
+        return self.path, self.unit.label
+
+
+class Pair(NamedTuple):
+    """An added unit has no `base`, and a removed one no `head`."""
+
+    base: Located | None
+    head: Located | None
+    split_from: Located | None = None  # for an added unit: the base unit that its code came out of
+
+    @property
+    def identical(self) -> bool:
+        return bool(self.base and self.head and self.base.unit.fingerprint == self.head.unit.fingerprint)
+
+    @property
+    def renamed(self) -> bool:
+        return bool(self.base and self.head and self.base.unit.short_name != self.head.unit.short_name)
+
+    @property
+    def moved(self) -> bool:
+        return bool(self.base and self.head and _home(self.base) != _home(self.head))
+
+
+def locate(files: Mapping[str, Facts], *, modules: bool = False) -> list[Located]:
+    """The files' classes and functions, or else the modules themselves."""
+    return [
+        Located(path, unit, facts.body(unit))
+        for path, facts in files.items()
+        for unit in (facts.definitions[:1] if modules else facts.units)
+    ]
+
+
+def match_units(base: Sequence[Located], head: Sequence[Located], renames: Mapping[str, str]) -> list[Pair]:
+    """Pair each unit at most once, on the strongest evidence first. `renames` maps base paths to head paths."""
+    matcher = _Matcher(base, head, renames)
+    matcher.pair_by(lambda path, unit: (path, unit.name, unit.fingerprint, *unit.decorators))
+    matcher.pair_by(lambda path, unit: (unit.name, unit.fingerprint) if _is_telling(unit) else None)
+    # Keeping a name is weaker evidence than keeping a body: `run` may have become `_run`, behind a new `run`.
+    matcher.pair_by(lambda path, unit: (path, unit.fingerprint) if _is_telling(unit) else None)
+    matcher.pair_similar(namesakes=True)
+    matcher.pair_by(lambda path, unit: (path, unit.name, *unit.decorators))
+    matcher.pair_by(lambda path, unit: (path, unit.name))
+    matcher.pair_by(lambda path, unit: (unit.short_name, unit.fingerprint))
+    matcher.pair_by(lambda path, unit: unit.fingerprint if _is_telling(unit) else None)
+    matcher.pair_similar(namesakes=False)
+    matcher.pair_by(lambda path, unit: (path, unit.fingerprint) if unit.stop > unit.start else None, only_unique=True)
+    pairs = [*matcher.pairs, *(Pair(located, None) for located in matcher.base.values())]
+    return [*pairs, *_with_sources(list(matcher.head.values()), pairs)]
+
+
+class _Matcher:
+    def __init__(self, base: Sequence[Located], head: Sequence[Located], renames: Mapping[str, str]) -> None:
+        self.base = dict(enumerate(base))
+        self.head = dict(enumerate(head))
+        self.renames = renames
+        self.pairs: list[Pair] = []
+
+    def pair_by(self, key: Callable[[str, Unit], Hashable], *, only_unique: bool = False) -> None:
+        groups: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+        for side, units in enumerate((self.base, self.head)):
+            for index, located in units.items():
+                path = located.path if side else self.renames.get(located.path, located.path)
+                if (value := key(path, located.unit)) is not None:
+                    groups[value, _is_class(located)][side].append(index)
+        for before, after in groups.values():
+            if not only_unique or len(before) == len(after) == 1:
+                for old, new in zip(before, after, strict=False):
+                    self._pair(old, new)
+
+    def pair_similar(self, *, namesakes: bool) -> None:
+        index = _StatementIndex({number: set(located.body) for number, located in self.base.items()})
+        scored = []
+        for new, after in self.head.items():
+            statements = set(after.body)
+            for old, shared in index.sharing(statements):
+                share = shared / max(len(statements), len(index.bodies[old]))
+                if self._may_pair(self.base[old], after, share, namesakes):
+                    scored.append((-share, old, new))
+        for _, old, new in sorted(scored):
+            if old in self.base and new in self.head:
+                self._pair(old, new)
+
+    def _may_pair(self, before: Located, after: Located, share: float, namesakes: bool) -> bool:
+        if _is_class(before) != _is_class(after):
+            return False
+        if namesakes:
+            same_place = (self.renames.get(before.path, before.path), before.unit.name) == (after.path, after.unit.name)
+            return same_place and before.unit.decorators == after.unit.decorators
+        same_name = before.unit.short_name == after.unit.short_name and after.unit.kind != "module"
+        return share >= (_SAME_CODE_AND_NAME if same_name else _SAME_CODE)
+
+    def _pair(self, old: int, new: int) -> None:
+        self.pairs.append(Pair(self.base.pop(old), self.head.pop(new)))
+
+
+class _StatementIndex:
+    def __init__(self, bodies: Mapping[int, set[int]]) -> None:
+        self.bodies = bodies
+        self._holders: dict[int, list[int]] = defaultdict(list)
+        for number, body in bodies.items():
+            for statement in body:
+                self._holders[statement].append(number)
+
+    def sharing(self, statements: set[int]) -> Iterator[tuple[int, int]]:
+        """The bodies that hold some of these statements, and how many each holds."""
+        holders = (self._holders.get(statement, ()) for statement in statements)
+        for number in sorted({number for group in holders if len(group) <= _COMMONPLACE for number in group}):
+            if (shared := len(statements & self.bodies[number])) >= _FEWEST_TELLING_STATEMENTS:
+                yield number, shared
+
+
+def _with_sources(added: Sequence[Located], pairs: Iterable[Pair]) -> Iterator[Pair]:
+    """A new unit was split from one that lost code, if it is mostly that code or the remainder now calls it."""
+    donors = [pair for pair in pairs if pair.base and len(pair.base.body) > len(pair.head.body if pair.head else ())]
+    sources = [pair.base for pair in donors if pair.base]
+    index = _StatementIndex({number: set(source.body) for number, source in enumerate(sources)})
+    callers = {name: pair.base for pair in donors for name in _new_calls(pair)}
+    for located in added:
+        statements = set(located.body)
+        likely = [
+            (shared, -len(sources[number].body), number)  # of two that hold as much, the inner one
+            for number, shared in index.sharing(statements)
+            if shared >= _SAME_CODE * len(statements) and _is_class(sources[number]) == _is_class(located)
+        ]
+        yield Pair(None, located, sources[max(likely)[2]] if likely else callers.get(located.unit.short_name))
+
+
+def _is_class(located: Located) -> bool:
+    return located.unit.kind == "class"
+
+
+def _new_calls(pair: Pair) -> set[str]:
+    return set(pair.head.unit.calls) - set(pair.base.unit.calls) if pair.base and pair.head else set()
+
+
+def _is_telling(unit: Unit) -> bool:
+    """Bodies such as `pass` or `return None` are the same by chance."""
+    return unit.stop - unit.start >= _FEWEST_TELLING_STATEMENTS
+
+
+def _home(located: Located) -> tuple[str, str]:
+    return located.path, located.unit.name.rpartition(".")[0]

@@ -1,0 +1,55 @@
+"""From the bytes of a Python file to its facts. The code is parsed, never run."""
+
+import ast
+import warnings
+
+from pawlbot.code.facts import Facts
+from pawlbot.code.outline import Outline
+from pawlbot.code.references import exported_names, spelled_names
+from pawlbot.code.text import decode_python
+from pawlbot.code.units import measure_units
+from pawlbot.code.unused import UnusedFinder
+
+_PARSER_LIMITS = ("too many nested", "too many levels", "too complex")
+
+
+def measure(content: bytes) -> Facts:
+    if b"\0" in content:
+        is_utf16 = content.startswith((b"\xff\xfe", b"\xfe\xff"))
+        return Facts("syntax", "saved as UTF-16, which Python cannot read") if is_utf16 else Facts("binary")
+    try:
+        text = decode_python(content)
+        return _facts(parse(text), text)
+    except SyntaxError as error:
+        too_deep = any(limit in error.msg for limit in _PARSER_LIMITS)
+        return Facts("too-deep" if too_deep else "syntax", error.msg, error.lineno or None)
+    except (ValueError, LookupError) as error:  # bytes that the declared encoding cannot decode
+        return Facts("syntax", str(error))
+    except (RecursionError, MemoryError):
+        return Facts("too-deep")
+
+
+def parse(text: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):  # such as an invalid escape in the measured code
+        return ast.parse(text)
+
+
+def _facts(tree: ast.Module, text: str) -> Facts:
+    lines = text.removesuffix("\n").split("\n")
+    outline = Outline(tree)
+    units = list(measure_units(outline, lines))
+    exports = exported_names(outline)
+    finder = UnusedFinder(outline, units, lines, spelled_names(outline, text).union(exports or ()))
+    module = outline.scopes[0]
+    names = module.stores | {scope.node.name for scope in outline.scopes if scope.parent is module}
+    return Facts(
+        definitions=units,
+        imports=outline.imports,
+        names=sorted(names.union(row.bound for row in outline.imports if row.top_level)),
+        exports=exports,
+        uses=sorted(finder.uses.union(row.name for row in outline.imports if row.name)),
+        unused=list(finder.find()),
+        statements=outline.statements,
+        statement_lines=outline.statement_lines,
+        anchors=outline.anchors,
+    )

@@ -1,0 +1,251 @@
+"""One walk over a syntax tree, which gathers everything that the facts are made from.
+
+This is Pawl's hottest loop. It is iterative, so a long `elif` chain or sum cannot exhaust the stack.
+"""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+from zlib import crc32
+
+from pawlbot.code.facts import MODULE, Import
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = Function | ast.ClassDef
+
+_BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
+_TRIES = (ast.Try, ast.TryStar)
+_NESTING = {ast.If, ast.For, ast.AsyncFor, ast.While, ast.With, ast.AsyncWith, ast.Match, *_TRIES}
+_BRANCHING = {ast.If, ast.For, ast.AsyncFor, ast.While, ast.Match, ast.Assert, *_TRIES}
+_BRANCHING_EXPRESSIONS = {ast.BoolOp, ast.IfExp, ast.comprehension}
+_DEFINITIONS = {ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef}
+
+
+def _node_types(root: type[ast.AST]) -> Iterator[type[ast.AST]]:
+    for kind in root.__subclasses__():
+        yield kind
+        yield from _node_types(kind)
+
+
+# A statement's blocks are walked as statements of their own. Its other fields are its header.
+_BLOCK_FIELDS = {
+    kind: [name for name in _BLOCKS if name in kind._fields]
+    for kind in (*_node_types(ast.stmt), ast.ExceptHandler, ast.match_case)
+}
+_FIELDS = {
+    kind: [name for name in kind._fields if name not in ("ctx", "type_comment", *_BLOCK_FIELDS.get(kind, ()))]
+    for kind in _node_types(ast.AST)
+}
+
+
+@dataclass(eq=False)
+class Scope:
+    """A module, class or function, apart from the scopes inside it."""
+
+    node: Any
+    name: str
+    parent: "Scope | None"
+    start: int  # into `Outline.statements`
+    shape_start: int
+    stop: int = 0
+    shape_stop: int = 0
+    nesting: int = 0
+    loads: set[str] = field(default_factory=set)
+    stores: set[str] = field(default_factory=set)
+    calls: set[str] = field(default_factory=set)
+    branches: list[ast.AST] = field(default_factory=list)
+    nodes: list[Any] = field(default_factory=list)  # its statements, at any depth
+
+    @property
+    def is_function(self) -> bool:
+        return isinstance(self.node, Function)
+
+    @property
+    def is_class(self) -> bool:
+        return isinstance(self.node, ast.ClassDef)
+
+    @property
+    def is_local(self) -> bool:
+        return self.parent is not None and (self.parent.is_function or self.parent.is_local)
+
+
+class _Context(NamedTuple):
+    scope: Scope
+    depth: int = 0
+    eager: bool = True
+    optional: bool = False
+
+
+class Outline:
+    def __init__(self, tree: ast.Module) -> None:
+        self.scopes = [Scope(tree, MODULE, None, 0, 0)]
+        self.imports: list[Import] = []
+        self.attributes: set[str] = set()  # those that are read
+        self.strings: set[str] = set()
+        self.docstrings: list[ast.stmt] = []
+        self.nodes: list[Any] = []  # every statement, each before those inside it
+        self.statements: list[int] = []
+        self.statement_lines: list[int] = []
+        self.anchors: list[str] = []
+        self.shape: list[int] = []  # like `statements`, with imports and the size of each block
+        module = _Context(self.scopes[0])
+        self._pending: list[tuple[Any, _Context]] = [(None, module)]
+        self._pending += [(node, module) for node in reversed(self._without_docstrings(tree.body))]
+        while self._pending:
+            node, context = self._pending.pop()
+            if node is None:
+                context.scope.stop, context.scope.shape_stop = len(self.statements), len(self.shape)
+            else:
+                self._visit(node, context)
+
+    def _visit(self, node: Any, context: _Context) -> None:
+        kind, scope = type(node), context.scope
+        self.nodes.append(node)
+        scope.nodes.append(node)
+        digest, anchor, branches = self._read_header(node, scope)
+        self.shape.append(digest)
+        if kind is ast.Import or kind is ast.ImportFrom:
+            self.imports += _imports(node, context)
+            return
+        self.statements.append(digest)
+        self.statement_lines.append((node.pattern if kind is ast.match_case else node).lineno)
+        self.anchors.append(anchor)
+        if kind in _BRANCHING:
+            scope.branches.append(node)
+        if kind in _DEFINITIONS:
+            self._push_blocks(node, self._open_scope(node, context))
+            return
+        if kind is not ast.Assert:  # radon counts an assertion once, whatever is in it
+            scope.branches += branches
+        if _BLOCK_FIELDS[kind]:
+            self._push_blocks(node, context)
+
+    def _open_scope(self, node: Definition, outer: _Context) -> _Context:
+        parent = outer.scope
+        name = f"{parent.name}.{node.name}" if parent.parent else node.name
+        scope = Scope(node, name, parent, len(self.statements), len(self.shape))
+        self.scopes.append(scope)
+        context = _Context(scope, eager=outer.eager and scope.is_class)
+        self._pending.append((None, context))
+        return context
+
+    def _push_blocks(self, node: Any, context: _Context) -> None:
+        for name in reversed(_BLOCK_FIELDS[type(node)]):
+            block = self._without_docstrings(getattr(node, name))
+            self.shape.append(len(block))
+            if block:
+                inner = _inside(node, name, context)
+                inner.scope.nesting = max(inner.scope.nesting, inner.depth)
+                self._pending += [(child, inner) for child in reversed(block)]
+
+    def _without_docstrings(self, block: list[Any]) -> list[Any]:
+        code = []
+        for node in block:
+            if type(node) is ast.Expr and type(node.value) is ast.Constant and type(node.value.value) is str:
+                self.docstrings.append(node)
+            else:
+                code.append(node)
+        return code
+
+    def _read_header(self, statement: Any, scope: Scope) -> tuple[int, str, list[ast.AST]]:
+        """A statement's hash, longest identifier and branching expressions. Its names are recorded on the way."""
+        names, tokens, notable = _flatten(statement)
+        identifiers = [name.id for name in names]
+        for name in names:
+            (scope.stores if type(name.ctx) is ast.Store else scope.loads).add(name.id)
+        tokens += identifiers
+        branches = []
+        for node in notable:
+            kind = type(node)
+            if kind is ast.Attribute:
+                identifiers.append(node.attr)
+            elif kind in _BRANCHING_EXPRESSIONS:
+                branches.append(node)
+            self._note(node, kind, scope)
+        return crc32(" ".join(tokens).encode()), max(identifiers, key=len, default=""), branches
+
+    def _note(self, node: Any, kind: type, scope: Scope) -> None:
+        if kind is ast.Call:
+            scope.calls.add(getattr(node.func, "id", None) or getattr(node.func, "attr", ""))
+        elif kind is ast.Constant:
+            self.strings.add(node.value)
+        elif kind is ast.Attribute and type(node.ctx) is not ast.Store:
+            self.attributes.add(node.attr)
+        elif kind is ast.MatchClass:
+            self.attributes.update(node.kwd_attrs)
+
+
+_NOTABLE = {ast.Attribute, ast.Call, ast.MatchClass, *_BRANCHING_EXPRESSIONS}
+
+
+def _flatten(statement: ast.AST) -> tuple[list[ast.Name], list[str], list[Any]]:
+    """A statement's header, breadth first: its names, its other tokens, and the nodes that deserve a second look."""
+    names, tokens, notable = [], [], []
+    queue: list[Any] = [statement]
+    for node in queue:
+        kind = type(node)
+        if kind is ast.Name:
+            names.append(node)
+            tokens.append("$")
+        elif kind is ast.Constant:
+            value = node.value
+            tokens.append(hex(value) if type(value) is int else repr(value))  # repr refuses huge integers
+            notable += [node] * (type(value) is str)
+        elif kind is list:
+            tokens.append(str(len(node)))
+            queue += node
+        elif kind in _FIELDS:
+            tokens.append(kind.__name__)
+            queue += map(node.__getattribute__, _FIELDS[kind])
+            if kind in _NOTABLE:
+                notable.append(node)
+        else:
+            tokens.append(str(node))
+    return names, tokens, notable
+
+
+def _inside(node: Any, block: str, context: _Context) -> _Context:
+    kind = type(node)
+    if kind not in _NESTING or (kind is ast.If and block == "orelse" and _has_elif(node)):
+        return context
+    skipped_on_import = kind is ast.If and context.eager and _block_skipped_on_import(node.test) == block
+    optional = context.optional or (kind in _TRIES and bool(node.handlers))
+    return _Context(context.scope, context.depth + 1, context.eager and not skipped_on_import, optional)
+
+
+def _has_elif(node: ast.If) -> bool:
+    first = node.orelse[0]
+    return len(node.orelse) == 1 and type(first) is ast.If and first.col_offset == node.col_offset
+
+
+def _block_skipped_on_import(test: ast.expr) -> str | None:
+    match test:
+        case ast.Name(id="TYPE_CHECKING") | ast.Attribute(attr="TYPE_CHECKING") | ast.Constant(value=False):
+            return "body"
+        case ast.Compare(left=ast.Name(id="__name__"), ops=[ast.Eq()]):
+            return "body"
+        case ast.UnaryOp(op=ast.Not(), operand=operand):
+            return "orelse" if _block_skipped_on_import(operand) == "body" else None
+        case ast.BoolOp(values=values):  # also `TYPE_CHECKING or SLOW_IMPORT`, as lazy packages write it
+            return "body" if "body" in map(_block_skipped_on_import, values) else None
+    return None
+
+
+def _imports(node: ast.Import | ast.ImportFrom, context: _Context) -> Iterator[Import]:
+    where = (context.eager, context.optional, context.scope.parent is None)
+    for alias in node.names:
+        if isinstance(node, ast.Import):
+            yield Import(alias.name, 0, None, alias.asname, alias.lineno, *where)
+        else:
+            yield Import(node.module or "", node.level, alias.name, alias.asname, alias.lineno, *where)
+
+
+def dotted_name(node: ast.expr) -> str:
+    """`a.b` for `a.b`, `a.b(...)` and `a.b[...]`."""
+    parts = []
+    while isinstance(node, ast.Attribute | ast.Call | ast.Subscript):
+        if isinstance(node, ast.Attribute):
+            parts.append(node.attr)
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return ".".join([getattr(node, "id", "?"), *reversed(parts)])

@@ -1,0 +1,91 @@
+"""What a path is: production code, a test, documentation or generated."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, cached_property
+from typing import Literal
+
+from pawlbot.git.process import run_git, split_records
+from pawlbot.git.repository import Repository
+
+Kind = Literal["production", "test", "docs", "generated"]
+
+_TEST = re.compile(
+    r"(^|/)(tests?|__tests__|unit_?tests|integration_tests|testdata)/"
+    r"|(^|/)(test_[^/]*\.\w+|tests\.py|conftest\.py)$|(_tests?|\.test|\.spec)\.\w+$"
+)
+_DOCS = re.compile(
+    r"(^|/)(docs?|documentation)/|\.(mdx?|markdown|rst|adoc)$"
+    r"|(^|/)(README|CHANGE(S|LOG)|HISTORY|NEWS|AUTHORS|NOTICE|LICEN[CS]E)(\.txt)?$"
+)
+_LOCK_FILE = re.compile(r"\.lock$|(^|/)(package-lock\.json|pnpm-lock\.yaml|go\.sum|pylock\.toml)$")
+
+
+def is_python(path: str) -> bool:
+    return path.endswith(".py")
+
+
+def kind_by_name(path: str) -> Kind:
+    if _LOCK_FILE.search(path):
+        return "generated"
+    if _TEST.search(path):
+        return "test"
+    return "docs" if _DOCS.search(path) else "production"
+
+
+@cache
+def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
+    """Whether a path matches these `.gitignore` patterns, which must be a tuple."""
+    if not patterns:
+        return lambda _: False
+
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(patterns).match_file
+
+
+class GeneratedFiles:
+    """The paths that one commit's `.gitattributes` files mark as `linguist-generated`."""
+
+    def __init__(self, repository: Repository, commit: str, likely: Callable[[], Iterable[str]] = tuple) -> None:
+        self._repository = repository
+        self._commit = commit
+        self._likely = likely  # paths to ask about at once, since each question costs a process
+        self._answers: dict[str, bool] = {}
+
+    def __contains__(self, path: str) -> bool:
+        if not self._environment:
+            return False
+        if path not in self._answers:
+            self._ask({path, *self._likely()} - self._answers.keys())
+        return self._answers[path]
+
+    @cached_property
+    def _environment(self) -> dict[str, str]:
+        """For git, with an index of the commit. Empty when nothing is marked."""
+        repository = self._repository
+        entries = repository.tree(self._commit).items()
+        blobs = [entry.blob for path, entry in entries if path.endswith(".gitattributes") and entry.is_file]
+        if not any(b"linguist-generated" in content for content in repository.read_blobs(blobs).values()):
+            return {}
+        environment = repository.object_environment | {
+            "GIT_INDEX_FILE": str(repository.scratch / f"attributes-{self._commit}"),
+            "GIT_WORK_TREE": str(repository.scratch / "empty"),
+            "GIT_ATTR_NOSYSTEM": "1",
+        }
+        self._git(environment, "read-tree", "--no-sparse-checkout", self._commit)
+        return environment
+
+    def _ask(self, paths: Iterable[str]) -> None:
+        request = os.fsencode("".join(f"{path}\0" for path in paths))
+        options = ("--cached", "--stdin", "-z", "linguist-generated")
+        records = split_records(self._git(self._environment, "check-attr", *options, stdin=request))
+        self._answers |= {
+            path: value in ("set", "true") for path, value in zip(records[::3], records[2::3], strict=True)
+        }
+
+    def _git(self, environment: dict[str, str], *arguments: str, stdin: bytes = b"") -> bytes:
+        settings = (f"core.attributesFile={os.devnull}", "core.splitIndex=false", "core.fsmonitor=false")
+        options = [word for setting in settings for word in ("-c", setting)]
+        return run_git([*options, *arguments], cwd=self._repository.scratch / "empty", env=environment, stdin=stdin)

@@ -1,0 +1,38 @@
+"""The imports that run when a module is imported, for a fraction of the cost of its facts.
+
+Following a cycle can visit hundreds of files. Nearly all their text is strings and function bodies, so that is cut
+before parsing.
+"""
+
+import re
+from contextlib import suppress
+
+from pawlbot.code.facts import Import
+from pawlbot.code.measuring import parse
+from pawlbot.code.outline import Outline
+from pawlbot.code.text import decode_python
+
+_STRING_OR_COMMENT = re.compile(
+    r'''"""(?:[^"\\]++|\\.|"(?!""))*+(?:"""|\\?\Z)|"(?:[^"\\\n]++|\\.)*+"?'''
+    r"""|'''(?:[^'\\]++|\\.|'(?!''))*+(?:'''|\\?\Z)|'(?:[^'\\\n]++|\\.)*+'?|#[^\n]*+""",
+    re.DOTALL,
+)
+# A definition and its block: the blank lines, the deeper lines, and the bracket that closes its signature.
+_DEFINITION = re.compile(r"\n([ \t]*+)((?:async )?def|class) [^\n]*+(?:\n(?:\1[ \t)\]][^\n]*+|[ \t]*+(?=\n)))*+")
+
+
+def eager_imports(content: bytes) -> list[Import]:
+    """Empty for a file that cannot be imported at all."""
+    with suppress(SyntaxError, ValueError, LookupError, RecursionError, MemoryError):
+        text = decode_python(content)
+        try:
+            tree = parse(_skeleton(text))
+        except SyntaxError:  # unusual layout
+            tree = parse(text)
+        return [row._replace(line=0) for row in Outline(tree).imports if row.eager and row.top_level]
+    return []
+
+
+def _skeleton(text: str) -> str:
+    bare = _STRING_OR_COMMENT.sub(lambda found: "" if found[0][0] == "#" else '"" ', text)
+    return _DEFINITION.sub(r"\n\1class _: pass", f"\n{bare}\n")

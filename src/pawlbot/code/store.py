@@ -1,0 +1,122 @@
+"""Anything that follows from a blob alone: from memory, else from the cache, else worked out, on several cores."""
+
+import gc
+import os
+import sys
+import threading
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from pawlbot.code.cache import Cache
+from pawlbot.code.facts import Facts, Import, facts_from_json
+from pawlbot.git.repository import Repository
+
+T = TypeVar("T")
+
+MAX_FILE_BYTES = 4 * 2**20
+_BATCH_BYTES = 16 * 2**20  # read, measured and stored at a time, which bounds memory
+_MOST_WORKERS = 4
+
+
+class Derivation(NamedTuple, Generic[T]):
+    function: str  # from bytes to a JSON value, named so that a warm run never imports it
+    revive: Callable[[Any], T]
+    too_large: T
+    parallel_from: int  # bytes of input that repay starting processes
+
+
+FACTS = Derivation("measuring:measure", facts_from_json, Facts("too-large"), 150_000)
+PYTHON_WORDS: Derivation[str] = Derivation("text:python_words", str, "", 3_000_000)
+TEXT_WORDS: Derivation[str] = Derivation("text:text_words", str, "", 5_000_000)
+EAGER_IMPORTS: Derivation[list[Import]] = Derivation(
+    "skeleton:eager_imports", lambda rows: list(map(Import._make, rows)), [], 2_000_000
+)
+COGNITIVE: Derivation[list[tuple[int, int]]] = Derivation("scores:cognitive_complexities", list, [], 500_000)
+MAINTAINABILITY: Derivation[int] = Derivation("scores:maintainability_index", int, 0, 50_000)
+
+
+class Store:
+    def __init__(self, repository: Repository, cache_folder: Path) -> None:
+        self.repository = repository
+        self._cache = Cache(cache_folder)
+        self._known: dict[str, dict[str, Any]] = {}
+        self._sizes: dict[str, int] = {}
+
+    def derive(self, derivation: Derivation[T], blobs: Iterable[str]) -> dict[str, T]:
+        wanted = dict.fromkeys(blobs)
+        known = self._known.setdefault(derivation.function, {})
+        prefix = f"{_tools_version()} {derivation.function} "
+        if missing := [prefix + blob for blob in wanted if blob not in known]:
+            with _without_cycle_collection():
+                for key, value in self._cache.read(missing).items():
+                    known[key.removeprefix(prefix)] = derivation.revive(value)
+                for batch in self._batches([blob for blob in wanted if blob not in known]):
+                    values = _apply(derivation, self.repository.read_blobs(batch))
+                    self._cache.write({prefix + blob: value for blob, value in values.items()})
+                    known.update(values)
+        return {blob: known.get(blob, derivation.too_large) for blob in wanted}
+
+    def contents(self, blobs: Iterable[str]) -> dict[str, bytes]:
+        """Those of the blobs that are within the size limit."""
+        return self.repository.read_blobs(blob for batch in self._batches(list(blobs)) for blob in batch)
+
+    def _batches(self, blobs: list[str]) -> Iterator[list[str]]:
+        self._sizes |= self.repository.blob_sizes(blob for blob in blobs if blob not in self._sizes)
+        batch: list[str] = []
+        size = 0
+        for blob in blobs:
+            if self._sizes[blob] <= MAX_FILE_BYTES:
+                batch.append(blob)
+                size += self._sizes[blob]
+            if size > _BATCH_BYTES:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
+
+
+def _apply(derivation: Derivation[Any], contents: dict[str, bytes]) -> dict[str, Any]:
+    function = resolve_name(f"pawlbot.code.{derivation.function}")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    workers = min(cores, len(contents), _MOST_WORKERS)
+    if workers > 1 and sum(map(len, contents.values())) >= derivation.parallel_from:
+        import multiprocessing
+        from concurrent.futures import ProcessPoolExecutor
+
+        if not multiprocessing.current_process().daemon:  # a daemon may have no children
+            can_fork = sys.platform == "linux" and threading.active_count() == 1
+            context = multiprocessing.get_context("fork" if can_fork else "spawn")
+            blobs = sorted(contents)  # as good as shuffled, so that chunks are of like size
+            with ProcessPoolExecutor(workers, context, initializer=gc.disable) as pool:
+                values = pool.map(function, map(contents.get, blobs), chunksize=len(blobs) // 32 + 1)
+                return dict(zip(blobs, values, strict=True))
+    return {blob: function(content) for blob, content in contents.items()}
+
+
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Parsing makes millions of objects and no cycles, and the collector would take a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@cache
+def _tools_version() -> str:
+    """Changes with Python, the measuring libraries and this package. `importlib.metadata` would take 30 ms."""
+    parts = [sys.version.encode(), *(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))]
+    for name in ("radon", "vulture", "complexipy"):
+        spec = find_spec(name)
+        site = Path(spec.origin).parents[1] if spec and spec.origin else Path()
+        parts += [folder.name.encode() for folder in sorted(site.glob(f"{name}-*-info"))]
+    return f"{zlib.crc32(b' '.join(parts)):08x}"

@@ -1,0 +1,46 @@
+"""Files as text, and as the set of words that a search looks in."""
+
+import io
+import re
+import tokenize
+import unicodedata
+from contextlib import suppress
+
+DEFINES = "="  # marks a word that the file seems to define
+
+_WORD_BYTES = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256))
+# Three patterns, since one that opens with a literal is searched many times faster.
+_DEFINITIONS = [re.compile(pattern) for pattern in (r"def\s+(\w+)", r"class\s+(\w+)", r"\n(\w+) *[:=]")]
+
+
+def decode_python(content: bytes) -> str:
+    """Source as Python reads it: a BOM or `coding:` line is honoured, and every line ends in a line feed."""
+    encoding, _ = tokenize.detect_encoding(io.BytesIO(content).readline)
+    return io.TextIOWrapper(io.BytesIO(content), encoding).read()
+
+
+def decode(content: bytes, *, python: bool) -> str:
+    if python:
+        with suppress(SyntaxError, ValueError, LookupError):
+            return decode_python(content)
+    return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors="replace").read()
+
+
+def python_words(content: bytes) -> str:
+    text = _normalised(decode(content, python=True))
+    defined = {DEFINES + name for pattern in _DEFINITIONS for name in pattern.findall(f"\n{text}")}
+    return " ".join([_words(text), *defined])
+
+
+def text_words(content: bytes) -> str:
+    return "" if b"\0" in content else _words(_normalised(decode(content, python=False)))
+
+
+def _normalised(text: str) -> str:
+    return unicodedata.normalize("NFKC", text)  # as Python does with identifiers
+
+
+def _words(text: str) -> str:
+    words = b" ".join(set(text.encode(errors="replace").translate(_WORD_BYTES).split())).decode()
+    # Combining marks belong to identifiers yet are not `\w`, so a word is kept whole as well as in pieces.
+    return words if words.isascii() else " ".join({*words.split(), *re.findall(r"\w+", words)})

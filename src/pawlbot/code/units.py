@@ -1,0 +1,114 @@
+"""From an outline's scopes to measured units."""
+
+import ast
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from hashlib import blake2b
+from itertools import accumulate
+
+from radon.visitors import CodeVisitor, ComplexityVisitor
+
+from pawlbot.code.facts import MODULE, Parameter, ParameterKind, Unit, UnitKind
+from pawlbot.code.outline import Outline, Scope, dotted_name
+
+_ROLES = ("setter", "deleter", "overload")
+
+
+class _Shallow(CodeVisitor):  # type: ignore[misc]
+    def generic_visit(self, node: ast.AST) -> None:
+        """The outline has found every branch already."""
+
+
+class _BranchScorer(ComplexityVisitor, _Shallow):  # type: ignore[misc]
+    """Radon's score for each branch, without radon's own walk, which misses classes in functions."""
+
+    @staticmethod
+    def get_name(node: ast.AST) -> str:
+        return type(node).__name__.replace("TryStar", "Try")
+
+
+def measure_units(outline: Outline, lines: list[str]) -> Iterator[Unit]:
+    code_lines = _count_code_lines(outline, lines)
+    namesakes: Counter[str] = Counter()
+    labels: dict[Scope | None, str] = {}
+    for scope in outline.scopes:
+        node = scope.node
+        decorators = getattr(node, "decorator_list", [])
+        decorator_names = [dotted_name(decorator) for decorator in decorators]
+        line, last_line = (node.lineno, node.end_lineno) if scope.parent else (1, len(lines))
+        labels[scope] = _label(scope, labels.get(scope.parent, MODULE), decorator_names, namesakes)
+        shape = array("I", outline.shape[scope.shape_start : scope.shape_stop])
+        yield Unit(
+            name=scope.name,
+            label=labels[scope],
+            kind=_kind(scope),
+            first_line=decorators[0].lineno if decorators else line,
+            line=line,
+            last_line=last_line,
+            local=scope.is_local,
+            decorators=decorator_names,
+            bases=[dotted_name(base) for base in getattr(node, "bases", [])],
+            parameters=list(_parameters(node.args)) if scope.is_function else [],
+            complexity=_complexity(scope),
+            length=code_lines[last_line] - code_lines[line - 1] if scope.parent else len(lines),
+            nesting=scope.nesting,
+            fingerprint=blake2b(shape, digest_size=8).hexdigest(),
+            start=scope.start,
+            stop=scope.stop,
+            calls=sorted(scope.calls - {""}),
+        )
+
+
+def _count_code_lines(outline: Outline, lines: list[str]) -> list[int]:
+    """For each line number, how many lines up to it are neither blank, comment nor docstring."""
+    is_code = [line.lstrip()[:1] not in ("", "#") for line in lines]
+    for docstring in outline.docstrings:
+        shares_its_line = bool(lines[docstring.lineno - 1][: docstring.col_offset].strip())
+        for index in range(docstring.lineno - 1 + shares_its_line, docstring.end_lineno or 0):
+            is_code[index] = False
+    return list(accumulate(is_code, initial=0))
+
+
+def _label(scope: Scope, parent_label: str, decorators: list[str], namesakes: Counter[str]) -> str:
+    label = scope.name if parent_label == MODULE else f"{parent_label}.{scope.node.name}"
+    label += "".join(f"@{role}" for name in decorators if (role := name.rpartition(".")[2]) in _ROLES)
+    namesakes[label] += 1
+    return label if namesakes[label] == 1 else f"{label}#{namesakes[label]}"
+
+
+def _kind(scope: Scope) -> UnitKind:
+    if scope.parent is None:
+        return "module"
+    if scope.is_class:
+        return "class"
+    return "method" if scope.parent.is_class else "function"
+
+
+def _complexity(scope: Scope) -> int:
+    if not scope.branches:
+        return 1
+    scorer = _BranchScorer()
+    for branch in scope.branches:
+        scorer.visit(branch)
+    return int(scorer.complexity)
+
+
+def _parameters(arguments: ast.arguments) -> Iterator[Parameter]:
+    positional = [*arguments.posonlyargs, *arguments.args]
+    defaults = [None] * (len(positional) - len(arguments.defaults)) + arguments.defaults
+    for index, (argument, default) in enumerate(zip(positional, defaults, strict=True)):
+        kind: ParameterKind = "positional-only" if index < len(arguments.posonlyargs) else "positional"
+        yield Parameter(argument.arg, kind, _source(default))
+    if arguments.vararg:
+        yield Parameter(arguments.vararg.arg, "*", None)
+    for argument, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True):
+        yield Parameter(argument.arg, "keyword-only", _source(default))
+    if arguments.kwarg:
+        yield Parameter(arguments.kwarg.arg, "**", None)
+
+
+def _source(default: ast.expr | None) -> str | None:
+    if default is None:
+        return None
+    return repr(default.value) if isinstance(default, ast.Constant) else ast.unparse(default)
