@@ -1,0 +1,65 @@
+"""Finding the field that identifies the rows of a list."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pawlbot.jsondiff.fields import column
+from pawlbot.jsondiff.values import ABSENT, Object
+
+_CERTAIN_NAMES = ("id", "_id", "key", "pk", "uuid", "name")
+_USUAL_NAMES = (*_CERTAIN_NAMES, "fingerprint", "variant", "slug", "path", "file", "url", "label", "title")
+_IDENTIFYING_ENDING = re.compile(r"(?:[_-](?:id|key|name)|[a-z](?:Id|ID|Key|Name))$")
+_MOSTLY = 0.9
+_SAMPLED_ROWS = 200
+
+
+class _Candidate(NamedTuple):
+    field: str
+    unique: bool
+    shared: bool  # whether its values match up at least half of the shorter side
+
+
+def evident_key(base: Sequence[Object], head: Sequence[Object], *, must_match: bool = False) -> tuple[str, ...]:
+    """The identity field, if there is one. With `must_match`, never one whose values the sides don't share."""
+    first = (base or head)[0]
+    fields = [name for name, value in first.items() if type(value) in (str, int)]
+    named = sorted(filter(_sounds_like_identity, fields), key=_preference)
+    candidates = []
+    for candidate in filter(None, (_weigh(name, base, head) for name in named)):
+        if candidate.unique and candidate.shared:
+            return (candidate.field,)
+        candidates.append(candidate)
+    certain = [candidate for candidate in candidates if candidate.field.lower() in _CERTAIN_NAMES]
+    if usable := [candidate for candidate in certain if candidate.shared or (candidate.unique and not must_match)]:
+        return (usable[0].field,)
+    others = sorted((name for name in fields if name not in named), key=lambda name: type(first[name]) is not str)
+    return _unique_field(others, base, head) or tuple(c.field for c in candidates if c.shared)[:1]
+
+
+def _unique_field(fields: Sequence[str], base: Sequence[Object], head: Sequence[Object]) -> tuple[str, ...]:
+    for name in fields:
+        sample = _weigh(name, base[:_SAMPLED_ROWS], head[:_SAMPLED_ROWS])
+        if sample and sample.unique and (whole := _weigh(name, base, head)) and whole.unique and whole.shared:
+            return (name,)
+    return ()
+
+
+def _sounds_like_identity(name: str) -> bool:
+    return name.lower() in _USUAL_NAMES or bool(_IDENTIFYING_ENDING.search(name))
+
+
+def _preference(name: str) -> tuple[int, str]:
+    return _USUAL_NAMES.index(name.lower()) if name.lower() in _USUAL_NAMES else len(_USUAL_NAMES), name
+
+
+def _weigh(name: str, base: Sequence[Object], head: Sequence[Object]) -> _Candidate | None:
+    columns = column(base, name), column(head, name)
+    try:
+        before, after = map(set, columns)
+    except TypeError:  # it holds a list or an object somewhere
+        return None
+    if any(values.count(ABSENT) > (1 - _MOSTLY) * len(values) for values in columns):
+        return None
+    unique = len(before) >= _MOSTLY * len(base) and len(after) >= _MOSTLY * len(head)
+    return _Candidate(name, unique, 2 * len(before & after) >= min(len(before), len(after)))

@@ -1,0 +1,108 @@
+"""Pairing the rows of two lists, whatever their order, in time that grows with their length."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+
+from pawlbot.jsondiff.fields import column
+from pawlbot.jsondiff.identity import evident_key
+from pawlbot.jsondiff.values import ABSENT, Object, canonical, same
+
+Rows = Sequence[Object]
+
+# Up to this many pairs of rows are each weighed against the others.
+_MOST_WEIGHED = 144
+
+
+@dataclass
+class Matching:
+    pairs: list[tuple[Object, Object]] = field(default_factory=list)
+    removed: list[Object] = field(default_factory=list)
+    added: list[Object] = field(default_factory=list)
+
+
+def match_rows(base: Rows, head: Rows, key: Sequence[str]) -> Matching:
+    """Pair rows by `key`. Those that share a key, or have none, are paired by their content."""
+    matching = Matching()
+    if not key:
+        _match_content(base, head, matching, same_key=False)
+        return matching
+    waiting = _grouped(head, _identities(head, key))
+    for identity, before in _grouped(base, _identities(base, key)).items():
+        after = waiting.pop(identity, None)
+        if after is None:
+            matching.removed += before
+        elif len(before) == len(after) == 1:
+            matching.pairs.append((before[0], after[0]))
+        else:
+            _match_content(before, after, matching, same_key=identity != ABSENT)
+    matching.added += [row for rows in waiting.values() for row in rows]
+    return matching
+
+
+def _identities(rows: Rows, key: Sequence[str]) -> Sequence[Hashable]:
+    columns = [list(map(canonical, column(rows, name))) for name in key]
+    return columns[0] if len(key) == 1 else list(zip(*columns, strict=True))
+
+
+def _grouped(rows: Rows, identities: Sequence[Hashable]) -> dict[Hashable, list[Object]]:
+    groups = defaultdict(list)
+    for identity, row in zip(identities, rows, strict=True):
+        groups[identity].append(row)
+    return groups
+
+
+def _match_content(base: Rows, head: Rows, matching: Matching, *, same_key: bool) -> None:
+    """Pair equal rows, then those that differ only in shape, then those that are most alike."""
+    fields = {name for row in base for name in row}
+    head_fields = {name for row in head for name in row}
+    if fields == head_fields:
+        base, head = _pair_equal(base, head, matching, canonical)
+    elif shared := list(fields & head_fields):
+        base, head = _pair_equal(
+            base, head, matching, lambda row: tuple([canonical(row.get(n, ABSENT)) for n in shared])
+        )
+    if len(base) * len(head) <= _MOST_WEIGHED:
+        base, head = _pair_most_alike(base, head, matching, least=0 if same_key else 0.5)
+    elif same_key:
+        base, head = _pair_many(base, head, matching)
+    matching.removed += base
+    matching.added += head
+
+
+def _pair_equal(base: Rows, head: Rows, matching: Matching, digest: Callable[[Object], Hashable]) -> tuple[Rows, Rows]:
+    waiting = _grouped(head[::-1], [digest(row) for row in reversed(head)])
+    left, taken = [], set()
+    for row in base:
+        if twins := waiting.get(digest(row)):
+            matching.pairs.append((row, twin := twins.pop()))
+            taken.add(id(twin))
+        else:
+            left.append(row)
+    return left, [row for row in head if id(row) not in taken]
+
+
+def _pair_most_alike(base: Rows, head: Rows, matching: Matching, least: float) -> tuple[Rows, Rows]:
+    left, right = dict(enumerate(base)), dict(enumerate(head))
+    ranked = sorted((-_likeness(before, after), i, j) for i, before in left.items() for j, after in right.items())
+    for score, i, j in ranked:
+        if -score >= least and i in left and j in right:
+            matching.pairs.append((left.pop(i), right.pop(j)))
+    return list(left.values()), list(right.values())
+
+
+def _likeness(before: Object, after: Object) -> float:
+    shared = before.keys() & after.keys()
+    return sum(same(before[name], after[name]) for name in shared) / max(len(shared), 1)
+
+
+def _pair_many(base: Rows, head: Rows, matching: Matching) -> tuple[Rows, Rows]:
+    """Many rows with one key: a second field may tell them apart, and otherwise their order does."""
+    varying = [name for name, value in base[0].items() if any(row.get(name) != value for row in base)]
+    reduced = [[{name: row[name] for name in varying if name in row} for row in rows] for rows in (base, head)]
+    if key := evident_key(reduced[0], reduced[1], must_match=True):
+        inner = match_rows(base, head, key)
+        matching.pairs += inner.pairs
+        return inner.removed, inner.added
+    matching.pairs += zip(base, head, strict=False)
+    return base[len(head) :], head[len(base) :]

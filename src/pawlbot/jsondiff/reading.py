@@ -1,0 +1,75 @@
+"""Reading a JSON or JSON Lines file."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pawlbot.errors import PawlError
+
+MAX_RECORD_BYTES = 2**30
+
+_SPACE = re.compile(r"\s*")
+_LINES_SUFFIXES = (".jsonl", ".ndjson")
+
+
+@dataclass(frozen=True)
+class Stream:
+    """The JSON values in a file, one after another."""
+
+    values: list[Any]
+    is_lines: bool
+    torn: PawlError | None = None  # what is wrong with a last line that its writer never finished
+
+
+def read_stream(path: Path) -> Stream:
+    with path.open("rb") as file:
+        # A pipe has no size to ask for.
+        content = b"" if (too_big := path.stat().st_size > MAX_RECORD_BYTES) else file.read(MAX_RECORD_BYTES + 1)
+    if too_big or len(content) > MAX_RECORD_BYTES:
+        raise PawlError(f"{path} is over the limit of {MAX_RECORD_BYTES >> 30} GB.")
+    return parse_stream(content, str(path))
+
+
+def parse_stream(content: bytes, name: str) -> Stream:
+    try:
+        values, torn = _values(content.decode(json.detect_encoding(content)), name)
+    except UnicodeDecodeError as error:
+        raise PawlError(f"{name} is not UTF-8 (at byte {error.start}). Save it as UTF-8.") from error
+    except RecursionError as error:
+        raise PawlError(f"{name} is nested too deeply to compare.") from error
+    except ValueError as error:
+        raise PawlError(f"{name} holds a value that cannot be read: {error}.") from error
+    if not values and name.endswith(".json"):
+        raise PawlError(f"{name} is empty, so it holds no JSON.")
+    return Stream(values, len(values) != 1 or name.endswith(_LINES_SUFFIXES), torn)
+
+
+def _values(text: str, name: str) -> tuple[list[Any], PawlError | None]:
+    decode = json.JSONDecoder().raw_decode
+    values: list[Any] = []
+    position = 0
+    while (position := _SPACE.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+        try:
+            value, position = decode(text, position)
+        except json.JSONDecodeError as error:
+            start = text.count("\n", 0, position) + 1
+            within = "" if start in (1, error.lineno) else f", in the value that starts on line {start}"
+            where = f"line {error.lineno}, column {error.colno}{within}"
+            problem = PawlError(f"{name} is not JSON or JSON Lines: {error.msg.removesuffix(' at')} at {where}.")
+            if values and "\n" not in text[position:]:
+                return values, problem
+            raise problem from error
+        values.append(value)
+    return values, None
+
+
+def as_records(*streams: Stream) -> list[Any]:
+    """Each file as one value. Beside JSON Lines, a file with a single object is a list of one row."""
+    if not any(stream.is_lines for stream in streams):
+        return [stream.values[0] for stream in streams]
+    return [
+        stream.values[0] if not stream.is_lines and isinstance(stream.values[0], list) else stream.values
+        for stream in streams
+    ]

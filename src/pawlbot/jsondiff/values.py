@@ -1,0 +1,63 @@
+"""JSON values: their equality, their spelling in a report, and which of them hold rows."""
+
+import json
+import marshal
+from collections.abc import Hashable
+from itertools import chain, islice
+from typing import Any
+
+Object = dict[str, Any]
+
+ABSENT: Any = ("absent",)  # no JSON value is a tuple
+MAX_SHOWN_CHARACTERS = 200
+
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+_SAMPLED_ENTRIES = 20
+
+
+def spelled_alike(first: Any, second: Any) -> bool:
+    """A quick proof of equality. Python's own `==` would take `true` for 1."""
+    return first == second and marshal.dumps(first, 2) == marshal.dumps(second, 2)
+
+
+def canonical(value: Any) -> Hashable:
+    """Equal for equal JSON: 1 is 1.0 but not `true`, NaN is NaN, and neither fields nor rows have an order."""
+    kind = type(value)
+    if kind is str or kind is int:
+        return value  # type: ignore[no-any-return]
+    if kind is dict:
+        return frozenset([(name, canonical(inner)) for name, inner in value.items()])
+    if kind is list:
+        items = [canonical(item) for item in value]
+        return ("list", *(sorted(items, key=hash) if holds_rows(value) else items))
+    return (repr(value),) if kind is bool or value != value else value
+
+
+def same(first: Any, second: Any) -> bool:
+    return spelled_alike(first, second) or canonical(first) == canonical(second)
+
+
+def shown(value: Any) -> str:
+    is_plain_number = type(value) is int or (type(value) is float and value - value == 0)
+    return clipped(repr(value) if is_plain_number else _encode(value))
+
+
+def clipped(text: str) -> str:
+    text = text if len(text) <= MAX_SHOWN_CHARACTERS else f"{text[:MAX_SHOWN_CHARACTERS]}…"
+    # JSON can spell half of a surrogate pair, which no encoding can write.
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def holds_rows(*lists: list[Any]) -> bool:
+    return all(type(item) is dict for item in chain(*lists))
+
+
+def is_table(base: Object, head: Object) -> bool:
+    """Whether two objects hold rows under their identities, as in `{"id-1": {…}, "id-2": {…}}`."""
+    if not all(type(entry) is dict for entry in chain(base.values(), head.values())):
+        return False
+    sample = [*islice(base.values(), _SAMPLED_ENTRIES), *islice(head.values(), _SAMPLED_ENTRIES)]
+    if not sample or (len(base) == len(head) == 1 and base.keys() == head.keys()):
+        return False
+    shared = set(sample[0]).intersection(*sample)
+    return bool(shared) and 2 * len(shared) >= min(map(len, sample))

@@ -1,0 +1,115 @@
+"""The report of `pawl ledger diff`, whose sentences a difftest's probes share."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+
+from pawlbot.report.document import (
+    Bullets,
+    Code,
+    Document,
+    Folded,
+    Line,
+    Paragraph,
+    Span,
+    Table,
+    counted,
+    joined,
+    skipped_block,
+)
+from pawlbot.results.ledger_diff import LedgerDiffResult, RecordDiff, Row, RowList
+
+_MOST_ROWS = 50
+_MOST_NAMES = 12
+
+
+def document(result: LedgerDiffResult) -> Document:
+    footer: list[Line] = [(Code(result.base), " → ", Code(result.head))]
+    if keys := list(dict.fromkeys(" + ".join(row_list.key) for row_list in result.lists if row_list.key)):
+        footer.append(("rows matched by ", *code_list(keys)))
+    if result.ignored:
+        footer.append(("ignoring ", *code_list(result.ignored)))
+    if result.identical:
+        return Document("Ledger diff: no difference", [skipped_block(result.skipped)], footer)
+    details = [
+        Folded("Changed values", value_examples(result, _MOST_ROWS)),
+        _rows_block("Added rows", result.rows.added),
+        _rows_block("Removed rows", result.rows.removed),
+    ]
+    blocks = [Bullets(summary(result)), *details, skipped_block(result.skipped)]
+    return Document(f"Ledger diff: {_headline(result)}", blocks, footer)
+
+
+def summary(diff: RecordDiff) -> list[Line]:
+    """Changes of shape, then of value, then the lists that had neither."""
+    lines: list[Line] = [line for row_list in diff.lists for line in _shape(row_list)]
+    lines += filter(None, map(_values, diff.lists))
+    if unchanged := [r.path for r in diff.lists if r.unchanged and _stands_alone(r, diff.lists)]:
+        lines.append((*code_list(unchanged), " unchanged"))
+    return lines
+
+
+def value_examples(diff: RecordDiff, most: int) -> list[Table | Paragraph]:
+    changes = ((row, change) for row in diff.rows.changed for change in row.values)
+    rows = [(_row(row), Code(c.field), Code(c.base), Code(c.head)) for row, c in islice(changes, most)]
+    total = sum(sum(row_list.values.values()) for row_list in diff.lists)
+    return [Table(("Row", "Field", "Base", "Head"), rows), *_more(total - len(rows))]
+
+
+def code_list(names: Sequence[str]) -> tuple[Span, ...]:
+    """`a`, `b` and `c`, cut short when long."""
+    items: list[Line] = [Code(name) for name in names[:_MOST_NAMES]]
+    if len(names) > _MOST_NAMES:
+        items.append(f"{len(names) - _MOST_NAMES:,} more")
+    return (*joined(items[:-1], ", "), *([" and "] if len(items) > 1 else []), *joined(items[-1:], ""))
+
+
+def _headline(diff: RecordDiff) -> str:
+    counts = (
+        (len(diff.fields.added), "field", "gained"),
+        (len(diff.fields.removed), "field", "lost"),
+        (len(diff.rows.added), "row", "added"),
+        (len(diff.rows.removed), "row", "removed"),
+        (len(diff.rows.changed), "row", "changed"),
+    )
+    return ", ".join(f"{counted(count, noun)} {verb}" for count, noun, verb in counts if count)
+
+
+def _stands_alone(row_list: RowList, lists: Sequence[RowList]) -> bool:
+    """False for the top level, and for a list whose rows hold other lists that differ."""
+    inner = f"{row_list.path}[]"
+    return bool(row_list.path) and "[]" not in row_list.path and not any(r.path.startswith(inner) for r in lists)
+
+
+def _shape(row_list: RowList) -> Iterator[Line]:
+    subject = (Code(row_list.path), " rows") if row_list.path else ("Top-level rows",)
+    for verb, fields in (("gain", row_list.fields.added), ("lose", row_list.fields.removed)):
+        for count, names in _by_count(fields).items():
+            yield (*subject, f" {verb} ", *code_list(names), f": {counted(count, 'row')}")
+
+
+def _values(row_list: RowList) -> Line:
+    counts = ((row_list.added, "added"), (row_list.removed, "removed"), (row_list.changed, "changed"))
+    text = ", ".join(f"{counted(count, 'row')} {verb}" for count, verb in counts if count)
+    fields = [(*code_list(names), f" in {count:,}") for count, names in _by_count(row_list.values).items()]
+    detail = (" (", *joined(fields[:_MOST_NAMES], "; "), ")") if fields else ()
+    return (Code(row_list.path) if row_list.path else "Top level", f": {text}", *detail) if text else ""
+
+
+def _by_count(fields: Mapping[str, int]) -> dict[int, list[str]]:
+    grouped = defaultdict(list)
+    for name, count in fields.items():
+        grouped[count].append(name)
+    return grouped
+
+
+def _rows_block(title: str, rows: Sequence[Row]) -> Folded:
+    return Folded(title, [Bullets([_row(row) for row in rows[:_MOST_ROWS]]), *_more(len(rows) - _MOST_ROWS)])
+
+
+def _row(row: Row) -> Line:
+    return joined([Code(part) for part in (row.list, row.key) if part], " ") or "top level"
+
+
+def _more(count: int) -> list[Paragraph]:
+    return [Paragraph(f"… and {count:,} more.")] if count > 0 else []
