@@ -1,0 +1,104 @@
+"""The result of `pawl bench`."""
+
+from dataclasses import field
+from typing import Any, Literal
+
+from pawlbot.results.common import Commits, Data, Result, Skipped, Verdict
+from pawlbot.results.failure import Failure
+
+MetricVerdict = Literal["better", "worse", "same", "inconclusive", "added", "removed", "incomparable"]
+
+
+class Device(Data):
+    """A GPU that a benchmark held."""
+
+    vendor: Literal["nvidia", "amd"]
+    id: str
+    model: str
+    driver: str
+    memory_mib: float | None = None
+
+
+class GpuUse(Data):
+    """What a sample's GPUs did together. None where the driver would not say."""
+
+    peak_memory_mib: float | None = None
+    peak_power_w: float | None = None
+    clock_mhz: float | None = None  # the median while in use
+    memory_clock_mhz: float | None = None
+    disturbance: Literal["throttled", "shared"] | None = None
+
+
+class SampleRecord(Data):
+    """One sample, in the order taken. The numbers of those that count are in the metrics."""
+
+    side: Literal["base", "head"]
+    role: Literal["measured", "warmup", "discarded"]
+    seed: int
+    seconds: float
+    gpu: GpuUse | None = None
+
+
+class MetricResult(Data):
+    name: str
+    verdict: MetricVerdict
+    change: float | None = None  # head / base − 1
+    interval: tuple[float, float] | None = None
+    base: float | None = None  # the median sample
+    head: float | None = None
+    unit: str = ""
+    better: Literal["higher", "lower"] | None = None
+    primary: bool = True
+    margin: float = 0.03
+    more_runs: int | None = None  # when inconclusive: about how many more would decide
+    note: str = ""
+    base_samples: tuple[float, ...] = ()  # pair by pair
+    head_samples: tuple[float, ...] = ()
+
+
+class GuardResult(Data):
+    name: str
+    held: bool
+    base: float | None  # the mean sample
+    head: float | None
+    reason: str = ""  # when it did not hold
+    base_samples: tuple[float, ...] = ()
+    head_samples: tuple[float, ...] = ()
+
+
+class BenchmarkResult(Data):
+    name: str
+    verdict: Verdict
+    runs: int = 0  # commands executed on both sides, warm-ups included
+    pairs: int = 0
+    boots: int = 0
+    seconds: float = 0.0
+    metrics: tuple[MetricResult, ...] = ()
+    guards: tuple[GuardResult, ...] = ()
+    failure: Failure | None = None
+    notes: tuple[str, ...] = ()
+    devices: tuple[Device, ...] = ()
+    samples: tuple[SampleRecord, ...] = ()
+    definition: dict[str, Any] = field(default_factory=dict)
+
+
+class PlannedBenchmark(Data):
+    """What `--plan` says of one benchmark. Each range is the least and the most."""
+
+    name: str
+    commands: tuple[str, ...]
+    runs: tuple[int, int]
+    boots: tuple[int, int]
+    gpus: int | None = None
+    notes: tuple[str, ...] = ()
+
+
+class BenchResult(Result):
+    kind: Literal["bench"] = "bench"
+    commits: Commits
+    benchmarks: tuple[BenchmarkResult, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
+    plan: tuple[PlannedBenchmark, ...] | None = None  # set by --plan, when nothing ran
+    labels: tuple[str, ...] = ()  # the waivers that were in force
+    cancelled: bool = False
+    seconds: float = 0.0

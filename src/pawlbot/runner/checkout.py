@@ -1,0 +1,124 @@
+"""One side of a comparison, ready to run: its files, its setup and its environment."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pawlbot.git.repository import Repository
+from pawlbot.results.failure import Failure, Stage
+from pawlbot.runner import storage
+from pawlbot.runner.environment import compile_caches, import_roots, inherited_environment, own_search_path
+from pawlbot.runner.failures import RunFailed, blame, command_failure
+from pawlbot.runner.git_checkout import check_out
+from pawlbot.runner.process import Command, Finished
+from pawlbot.runner.session import Session
+from pawlbot.runner.setup_cache import Slot, claim_slot
+
+Variables = Mapping[str, str | None]  # None unsets
+
+# Every checkout has this name, by which the import hook knows the other side's.
+_ROOT_NAME = "pawl-checkout"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to make a checkout ready."""
+
+    setup: str | None = None
+    setup_timeout: float = 3600.0
+    setup_cache: tuple[str, ...] = ()  # patterns of the files that `setup` depends on
+    folder: str = "."  # where commands run
+    env: Mapping[str, str] = field(default_factory=dict)
+    pass_env: tuple[str, ...] = ()  # secrets to let through
+    python_path: tuple[str, ...] = ()  # import roots beyond the usual ones
+
+
+class Checkout:
+    """Creating one checks the commit out; `set_up` then runs its setup. It goes when the session closes."""
+
+    def __init__(self, session: Session, repository: Repository, side: str, commit: str, recipe: Recipe) -> None:
+        self.side = side
+        self._session = session
+        self._recipe = recipe
+        self._slot = self._claim_slot(repository, commit)
+        self.root = (self._slot.folder if self._slot else session.new_folder()) / _ROOT_NAME
+        self.cwd = self.root / recipe.folder
+        session.progress.show(f"checking out the {side}")
+        storage.remove(self.root)
+        check_out(session, repository, commit, self.root, side)
+        self.env = self._environment(repository.work_tree)
+
+    def set_up(self) -> None:
+        """Run `setup`, or restore what it made last time. Raises `RunFailed`."""
+        if not self.cwd.is_dir():
+            raise self.failure("setup", "not-found", f"There is no folder `{self._recipe.folder}`.")
+        if self._slot and self._slot.restore(self.root):
+            self.env["PAWL_SETUP_CACHED"] = "1"
+        elif self._recipe.setup:
+            self._session.progress.show(f"setting up the {self.side}")
+            self.require(self.run(self._recipe.setup, "setup", self._recipe.setup_timeout), "setup")
+            if self._slot:
+                self._slot.record(self.root)
+
+    def command(self, text: str, name: str, env: Variables | None = None, stdout: Path | None = None) -> Command:
+        merged = {key: value for key, value in {**self.env, **(env or {})}.items() if value is not None}
+        # The hook comes first even when a variant brings a PYTHONPATH of its own.
+        merged["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self._hook_folder()), merged.get("PYTHONPATH")]))
+        return Command(text, self.cwd, merged, f"{self.side}-{name}", stdout)
+
+    def run(
+        self, text: str, name: str, timeout: float, env: Variables | None = None, stdout: Path | None = None
+    ) -> Finished:
+        return self._session.run(self.command(text, name, env, stdout), timeout)
+
+    def require(self, finished: Finished, stage: Stage) -> Finished:
+        """Raise `RunFailed`, classed, unless the command succeeded."""
+        if not finished.ok:
+            raise command_failure(finished, self.side, stage, self.cwd)
+        return finished
+
+    def failure(self, stage: Stage, error: str, message: str, finished: Finished | None = None) -> RunFailed:
+        """A failure of this side that no exit status shows."""
+        return RunFailed(
+            Failure(
+                side=self.side,
+                stage=stage,
+                error=error,
+                cause=blame(self.side),
+                message=message,
+                excerpt=finished.excerpt if finished else "",
+                workspace=str(self.cwd),
+                log=str(finished.log) if finished else "",
+            )
+        )
+
+    def _claim_slot(self, repository: Repository, commit: str) -> Slot | None:
+        if not self._recipe.setup_cache:
+            return None
+        identity = (self.side, self._recipe, os.environ.get("PATH"))
+        if slot := claim_slot(repository, commit, self._recipe.setup_cache, identity):
+            self._session.cleanup.callback(slot.release)
+        return slot
+
+    def _environment(self, work_tree: Path | None) -> dict[str, str]:
+        recipe = self._recipe
+        env = inherited_environment(recipe.pass_env) | compile_caches(self._session.new_folder())
+        env.pop("PAWL_SETUP_CACHED", None)
+        own = {
+            "PATH": own_search_path(env, work_tree, self.root),
+            "PWD": str(self.cwd),
+            "PAWL_SIDE": self.side,
+            "PAWL_CHECKOUT": str(self.root),
+            "PAWL_WORK_TREE": str(work_tree or ""),
+            "PAWL_IMPORT_ROOTS": os.pathsep.join(map(str, import_roots(self.root, recipe.folder, recipe.python_path))),
+        }
+        return env | own | dict(recipe.env)
+
+    def _hook_folder(self) -> Path:
+        folder = self._session.scratch / "import-hook"
+        if not folder.exists():
+            folder.mkdir()
+            shutil.copyfile(Path(__file__).with_name("import_hook.py"), folder / "sitecustomize.py")
+        return folder

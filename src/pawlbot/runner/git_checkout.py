@@ -1,0 +1,62 @@
+"""A commit's files in a folder with a real `.git`, which borrows its objects and never writes to the repository."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from pawlbot.errors import PawlError
+from pawlbot.git.process import git_environment, run_git
+from pawlbot.git.repository import Repository, open_repository
+from pawlbot.runner.failures import command_failure
+from pawlbot.runner.process import Command
+from pawlbot.runner.session import Session
+
+_TIMEOUT_SECONDS = 3600
+_SUBMODULE_MODE = "160000"
+
+
+def check_out(session: Session, repository: Repository, commit: str, root: Path, side: str) -> None:
+    """Fill `root`. Submodules come too, where the working tree has their commits."""
+    _create_git_folder(repository, commit, root)
+    settings = [f"core.hooksPath={os.devnull}", f"lfs.storage={repository.object_folders[0].with_name('lfs')}"]
+    options = [word for setting in (*settings, "checkout.workers=0") for word in ("-c", setting)]
+    text = shlex.join(
+        ["git", *options, "checkout", "--quiet", "--force", "--no-recurse-submodules", "--detach", commit]
+    )
+    finished = session.run(Command(text, root, git_environment(), f"{side}-checkout"), _TIMEOUT_SECONDS)
+    if not finished.ok:
+        raise command_failure(finished, side, "checkout", root)
+    finished.log.unlink(missing_ok=True)
+    if (root / ".gitmodules").exists():
+        for path, submodule, pinned in _submodules(session.cleanup, repository, commit):
+            check_out(session, submodule, pinned, root / path, side)
+
+
+def _create_git_folder(repository: Repository, commit: str, root: Path) -> None:
+    root.mkdir(parents=True, exist_ok=True)
+    run_git(
+        ["init", "--quiet", "--template=", f"--object-format={'sha1' if len(commit) == 40 else 'sha256'}"], cwd=root
+    )
+    git_folder = root / ".git"
+    (git_folder / "objects/info").mkdir(exist_ok=True)
+    alternates = b"".join(os.fsencode(folder) + b"\n" for folder in repository.object_folders)
+    (git_folder / "objects/info/alternates").write_bytes(alternates)
+    if (shallow := repository.object_folders[0].with_name("shallow")).exists():
+        shutil.copyfile(shallow, git_folder / "shallow")
+    # Builds take their version from tags, and submodules their address from the remote's.
+    if tags := repository.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"):
+        (git_folder / "packed-refs").write_bytes(tags)
+    if address := os.fsdecode(repository.git("config", "remote.origin.url", accept=(0, 1))).strip():
+        run_git(["config", "remote.origin.url", re.sub(r"^(https?://)[^/]*@", r"\1", address)], cwd=root)
+
+
+def _submodules(stack: ExitStack, repository: Repository, commit: str) -> Iterator[tuple[str, Repository, str]]:
+    for path, entry in repository.tree(commit).items():
+        if entry.mode == _SUBMODULE_MODE and repository.work_tree and (repository.work_tree / path / ".git").exists():
+            with suppress(PawlError):  # an empty folder is left for `setup` to fill
+                submodule = stack.enter_context(open_repository(repository.work_tree / path))
+                yield path, submodule, submodule.resolve(entry.blob)

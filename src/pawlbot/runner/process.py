@@ -1,0 +1,156 @@
+"""A running command, seen from Pawl's side of its warden."""
+
+import json
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pawlbot.errors import PawlError
+from pawlbot.runner.cancelling import Cancellation
+from pawlbot.runner.environment import inherited_environment
+from pawlbot.runner.redaction import excerpt_of
+
+MAX_LOG_BYTES = 4 * 2**20
+MAX_STDOUT_BYTES = 64 * 2**20
+_CANCELLED_GRACE_SECONDS = 1.0
+_CANCELLED_PATIENCE_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class Command:
+    """A shell command. Both of its output streams go to the log, unless `stdout` names a file of its own."""
+
+    text: str
+    cwd: Path
+    env: Mapping[str, str]
+    name: str  # becomes part of the log's file name
+    stdout: Path | None = None
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int | None  # negative for a signal; None if it was still running when stopped
+    seconds: float
+    log: Path
+    truncated: bool = False  # its standard output went over the cap
+
+    @property
+    def ok(self) -> bool:
+        return self.status == 0
+
+    @property
+    def timed_out(self) -> bool:
+        return self.status is None
+
+    @property
+    def excerpt(self) -> str:
+        """The end of the log, without secrets."""
+        return excerpt_of(self.log)
+
+
+class Warden:
+    """A `warden.py` process. It serves one command after another, so only the first pays for its start."""
+
+    def __init__(self) -> None:
+        self._requests, self._replies = os.pipe(), os.pipe()
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", str(Path(__file__).with_name("warden.py"))],
+            stdin=self._requests[0],
+            stdout=self._replies[1],
+            env=inherited_environment(),
+            start_new_session=True,  # out of reach of the terminal's Ctrl-C
+        )
+        os.close(self._requests[0])
+        os.close(self._replies[1])
+        self._unread = b""
+        self.alive = True
+
+    def fileno(self) -> int:
+        return self._replies[0]
+
+    def send(self, **request: object) -> None:
+        body = json.dumps(request).encode()
+        with suppress(BrokenPipeError), os.fdopen(self._requests[1], "wb", closefd=False) as pipe:
+            pipe.write(b"%08d%s" % (len(body), body))
+
+    def receive(self) -> dict[str, Any]:
+        """The replies that are waiting, merged."""
+        chunk = os.read(self.fileno(), 65536)
+        self.alive = bool(chunk)
+        *lines, self._unread = (self._unread + chunk).split(b"\n")
+        return {key: value for line in lines for key, value in json.loads(line).items()}
+
+    def close(self) -> None:
+        os.close(self._requests[1])
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(0.5)
+        os.close(self._replies[0])
+
+
+class Process:
+    """A command and its descendants. Get one from `Session.start`."""
+
+    def __init__(self, warden: Warden, command: Command, log: Path, cancellation: Cancellation) -> None:
+        self.log = log
+        self._warden = warden
+        self._cancellation = cancellation
+        self._news: dict[str, Any] = {}
+        self._started = time.monotonic()
+        outputs = [(str(log), MAX_LOG_BYTES)]
+        if command.stdout:
+            outputs.append((str(command.stdout.absolute()), MAX_STDOUT_BYTES))
+        # In a script of several lines, the first line to fail ends it.
+        options = "-ec" if "\n" in command.text.strip() else "-c"
+        argv = ["/bin/sh", options, command.text]
+        warden.send(argv=argv, cwd=str(command.cwd.absolute()), env=dict(command.env), outputs=outputs)
+
+    @property
+    def status(self) -> int | None:
+        """The exit status, as of the last `wait`."""
+        return self._news.get("status")
+
+    @property
+    def gone(self) -> bool:
+        """Whether `stop` saw every descendant end."""
+        return bool(self._news.get("stopped"))
+
+    def wait(self, seconds: float) -> bool:
+        """Wait for the command itself to end. Returns early, and False, if the run is cancelled meanwhile."""
+        self._listen("status", seconds)
+        if "refused" in self._news:
+            raise PawlError(f"Cannot start a command: {self._news['refused']}.")
+        if not self._warden.alive:
+            raise PawlError("Something killed the process that watches over Pawl's commands. Run Pawl again.")
+        return "status" in self._news
+
+    def stop(self, grace: float) -> Finished:
+        """End whatever is left: SIGTERM at once, and SIGKILL after `grace` seconds."""
+        status, seconds = self.status, self._news.get("seconds", time.monotonic() - self._started)
+        if not self._cancellation.requested:
+            self._warden.send(grace=grace)
+            self._listen("stopped", grace + 60)
+        if "stopped" not in self._news:
+            self._warden.send(grace=_CANCELLED_GRACE_SECONDS)
+            self._listen("stopped", self._cancellation.clip(_CANCELLED_PATIENCE_SECONDS, spare=0))
+        if not self._warden.alive and "pid" in self._news:
+            with suppress(OSError):
+                os.killpg(self._news["pid"], signal.SIGKILL)
+        return Finished(status, seconds, self.log, self._news.get("truncated", False))
+
+    def _listen(self, awaited: str, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        watched: list[Warden | Cancellation] = [self._warden]
+        if not self._cancellation.requested:
+            watched.append(self._cancellation)
+        while awaited not in self._news and self._warden.alive:
+            if self._warden not in select.select(watched, [], [], min(max(end - time.monotonic(), 0), 1e8))[0]:
+                return
+            self._news |= self._warden.receive()
