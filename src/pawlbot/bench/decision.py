@@ -21,13 +21,14 @@ class Rule(NamedTuple):
     margin: float  # a fraction: a smaller change is not worth a verdict
     most_pairs: int = DEFAULT_MOST_PAIRS
     metrics: int = 1  # how many metrics share the error rate
+    error_rate: float = ERROR_RATE
 
     @property
     def level(self) -> float:
         """The error rate of one interval at one look."""
         # Successive looks share most of their data, so their number counts only by its logarithm.
         looks = 2 + 7 * log(max(self.most_pairs, LEAST_PAIRS) / LEAST_PAIRS)
-        return ERROR_RATE / looks / max(self.metrics, 1)
+        return self.error_rate / looks / max(self.metrics, 1)
 
 
 class Decision(NamedTuple):

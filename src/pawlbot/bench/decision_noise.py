@@ -60,30 +60,29 @@ def paired_estimates(base: Sequence[float], head: Sequence[float]) -> list[Estim
     pairs = len(base)
     differences = [after - before for before, after in zip(base, head, strict=True)]
     mean = sum(differences) / pairs
-    floor = _rounding_variance(base, head)
+    floor = rounding_variance(base, head)
     # Pairing cancels drift, and whatever else the two runs of a pair share.
     estimates = [Estimate(mean, sqrt(max(squares(differences) / (pairs - 1), floor) / pairs), pairs - 1)]
     if pairs <= MOST_PAIRS_TO_POOL_SIDES:
         # On a steady machine each side's own spread says as much about the noise, which doubles the freedom.
         variance = (squares(base) + squares(head)) / (pairs - 1)
         estimates.append(Estimate(mean, sqrt(max(variance, floor) / pairs), 2 * pairs - 2))
-    elif trimmed := int(pairs * TRIMMED_SHARE):
-        estimates.append(_trimmed_estimate(base, head, differences, trimmed))
+    else:
+        estimates.append(_trimmed_estimate(base, head, differences))
     return estimates
 
 
-def _trimmed_estimate(
-    base: Sequence[float], head: Sequence[float], differences: Sequence[float], trimmed: int
-) -> Estimate:
+def _trimmed_estimate(base: Sequence[float], head: Sequence[float], differences: Sequence[float]) -> Estimate:
     """Tukey and McLaughlin's trimmed mean, which bursts and wild runs don't move."""
+    trimmed = int(len(base) * TRIMMED_SHARE)
     middle = sorted(zip(differences, base, head, strict=True))[trimmed:-trimmed]
     kept, kept_base, kept_head = zip(*middle, strict=True)
     winsorized = [*kept, *[kept[0], kept[-1]] * trimmed]
-    variance = max(squares(winsorized) / (len(kept) - 1), _rounding_variance(kept_base, kept_head))
+    variance = max(squares(winsorized) / (len(kept) - 1), rounding_variance(kept_base, kept_head))
     return Estimate(sum(kept) / len(kept), sqrt(variance / len(kept)), len(kept) - 1)
 
 
-def _rounding_variance(base: Sequence[float], head: Sequence[float]) -> float:
+def rounding_variance(base: Sequence[float], head: Sequence[float]) -> float:
     """The least variance of a pair when ties betray a coarse timer, whose readings can agree by luck."""
     pairs, on_base, on_head = len(base), set(base), set(head)
     if len(on_base) == len(on_head) == pairs:

@@ -20,6 +20,7 @@ Cause = Literal[
     "budget",
     "restates",
     "twin",
+    "unmet-need",
     "ledger",
     "outside-space",
     "too-large",
@@ -53,6 +54,7 @@ class Launch(Data):
 class Crash(Data):
     stage: str  # of the run, such as the server's start or the command
     error_class: str
+    message: str
     workspace: str
     log: str
     excerpt: str = ""
@@ -135,7 +137,6 @@ class RoundResult(Data):
     holdout_gain: Gain | None = None
     levers: tuple[LeverGain, ...] = ()
     cut_short: str | None = None  # why
-    notes: tuple[str, ...] = ()
 
 
 class Difference(Data):

@@ -1,0 +1,106 @@
+"""Seeded explore rounds through the real round code, with default settings. Only the benchmark's runs are simulated.
+
+python scripts/benchmarks/explore.py [--rounds N]
+"""
+
+import argparse
+import random
+from dataclasses import dataclass
+from math import prod
+from statistics import fmean
+
+from pawlbot.config.explore import Limits, Round, Variant
+from pawlbot.explore.budget import Budget, Meter
+from pawlbot.explore.journal import Journal
+from pawlbot.explore.launch import Launches
+from pawlbot.explore.ledger import Ledger
+from pawlbot.explore.round import run_round
+from pawlbot.explore.sampling import Sampler
+from pawlbot.explore.session import Session
+from pawlbot.explore.variants import declared_variants
+from pawlbot.results.explore import Provenance
+
+MARGIN = 0.03
+VARIANTS = 8
+# Name, the worth of each variant that has any, one run's noise, and the budget in runs.
+GRIDS = [
+    ("Eight useless variants", [], 0.01, None),
+    ("Eight useless variants, 3% noise", [], 0.03, None),
+    ("Two worth 5% among eight", [0.05, 0.05], 0.01, None),
+    ("One worth 10% among eight, 24 runs", [0.10], 0.01, 24),
+    ("Eight useless variants, 24 runs", [], 0.01, 24),
+    ("Three worth 2% among eight", [0.02, 0.02, 0.02], 0.01, None),
+]
+
+
+@dataclass
+class SimulatedRig:
+    worth: dict  # flag to gain
+    noise: float
+    rng: random.Random
+    objective = "speed"
+    better = "higher"
+    warmup = 1
+
+    def true_speed(self, launch):
+        return prod(1 + self.worth.get(flag, 0) for flag in launch.args)
+
+    def run(self, launch, seed, seconds):
+        return {"speed": self.true_speed(launch) * self.rng.gauss(1, self.noise)}
+
+    def broken_guard(self, base, head, *, paired):
+        return None
+
+
+def play(config, rig, seed, *, ledger=None, meter=None, holdout=None, ask=None):
+    """One round, and the runs that it took."""
+    meter = meter or Meter(config.budget)
+    launches = Launches(config, {})
+    provenance = Provenance(
+        commit="", code="", device="simulated", driver="", benchmark="", holdout="", threshold=MARGIN, pawl=""
+    )
+    journal = Journal(ledger or Ledger([]), "simulated", "head", provenance)
+    session = Session(config, MARGIN, launches, rig, holdout, Sampler(Budget.of(meter), random.Random(seed)), journal)
+    return run_round(session, declared_variants(config, launches), ask), meter.runs
+
+
+def simulate(gains, noise, budget, rounds):
+    """Shares of rounds, and the mean runs. The real variants stand at random places in the grid."""
+    variants = [Variant(name=f"--v{number}", args=(f"--v{number}",)) for number in range(VARIANTS)]
+    config = Round(bench="simulated", variants=variants, budget=Limits(runs=budget))
+    found, useless, covered, runs = [], [], [], []
+    for seed in range(rounds):
+        rng = random.Random(f"{gains} {noise} {budget} {seed}")
+        worth = dict(zip((variant.name for variant in rng.sample(variants, len(gains))), gains, strict=True))
+        rig = SimulatedRig(worth, noise, rng)
+        result, spent = play(config, rig, seed)
+        found.append(worth.keys() <= set(result.launch.args))
+        useless.append(bool(set(result.launch.args) - worth.keys()))
+        runs.append(spent)
+        if result.gain:
+            low, high = result.gain.interval
+            covered.append(low <= rig.true_speed(result.launch) - 1 <= high)
+    return {
+        "found": fmean(found) if gains else None,
+        "useless": fmean(useless),
+        "covered": fmean(covered) if gains and covered else None,
+        "runs": fmean(runs),
+        "most runs": max(runs),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--rounds", type=int, default=2000)
+    rounds = parser.parse_args().rounds
+    print("| Grid | All real ones found | A useless one kept | Interval covers the true gain | Mean runs |")
+    print("|---|--:|--:|--:|--:|")
+    for name, gains, noise, budget in GRIDS:
+        figures = simulate(gains, noise, budget, rounds)
+        shares = [figures[key] for key in ("found", "useless", "covered")]
+        cells = ["" if share is None else f"{share:.1%}" for share in shares]
+        print(f"| {name} | {' | '.join(cells)} | {figures['runs']:.1f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+"""Confirming the final stack against the starting launch on fresh runs, and undoing what doesn't confirm."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+from pawlbot.bench.decision import LEAST_PAIRS, Rule
+from pawlbot.bench.decision_pooled import WORTH_A_LOOK
+from pawlbot.explore.journal import Finding
+from pawlbot.explore.levers import unmet_need
+from pawlbot.explore.sampling import CrashedError, Subject
+from pawlbot.explore.session import Session
+from pawlbot.explore.stack import Keep, Stack
+from pawlbot.explore.trial import STEP_ERROR_RATE, StackCrashedError, compare_afresh, crash_finding
+from pawlbot.explore.variants import Candidate
+from pawlbot.results.explore import Stage
+
+# Each further stack that is tried is another chance of a lucky confirmation.
+MOST_SMALLER_STACKS = 6
+
+
+class Confirmation(NamedTuple):
+    keeps: Sequence[Keep]
+    subject: Subject
+    main: Finding | None = None
+    holdout: Finding | None = None
+
+    @property
+    def failure(self) -> Finding | None:
+        return next((each for each in (self.main, self.holdout) if each and each.outcome != "keep"), None)
+
+
+def confirm(stack: Stack) -> Confirmation:
+    """The part of the stack that holds up, with every other keep undone."""
+    session = stack.session
+    confirmed = Confirmation((), session.start)
+    if not stack.keeps:
+        return confirmed
+    whole = _check(session, stack.keeps, measure=True)
+    if (failure := whole.failure) is None:
+        confirmed = whole
+    else:
+        # When one keep does harm, the others may hold without it. When the gain was luck, only the ledger is asked.
+        harmful = failure is whole.holdout or failure.cause in ("guard", "crash", "worse")
+        measure = harmful and failure.cause != "budget"
+        smaller = (_check(session, keeps, measure=measure) for keeps in _smaller_stacks(session, stack.keeps))
+        confirmed = next((each for each in islice(smaller, MOST_SMALLER_STACKS) if not each.failure), confirmed)
+    for keep in stack.keeps:
+        if keep not in confirmed.keeps and failure:
+            _undo(stack, keep, failure, on_holdout=failure is whole.holdout)
+        elif keep.provisional and confirmed.main:
+            session.journal.write("trial", keep.candidate, keep.subject, keep.over, confirmed.main)
+            stack.report(keep.candidate, confirmed.main)
+    return confirmed
+
+
+def _smaller_stacks(session: Session, keeps: Sequence[Keep]) -> Iterator[Sequence[Keep]]:
+    """Without one keep, from the last to the first, and then ever shorter beginnings."""
+    without_one = ([*keeps[:index], *keeps[index + 1 :]] for index in reversed(range(len(keeps))))
+    beginnings = (keeps[:length] for length in range(len(keeps) - 2, 0, -1))
+    for smaller in (*without_one, *beginnings):
+        launch = session.launches.stacked(keep.candidate.edit for keep in smaller)
+        if smaller and not unmet_need(session.config.levers, session.launches, launch):
+            yield smaller
+
+
+def _check(session: Session, keeps: Sequence[Keep], *, measure: bool) -> Confirmation:
+    edits = [keep.candidate.edit for keep in keeps]
+    subject = session.subject(session.launches.stacked(edits))
+    candidate = Candidate(", ".join(keep.candidate.name for keep in keeps), "round", session.launches.combine(edits))
+    holdout = session.holdout
+    session.sampler.reserved = 2 * (LEAST_PAIRS + holdout.warmup) if holdout else 0
+    main = _step(session, "confirm", candidate, subject, measure=measure)
+    session.sampler.reserved = 0
+    if main.outcome != "keep" or not holdout:
+        return Confirmation(keeps, subject, main)
+    held_out = _step(session, "holdout", candidate, subject._replace(rig=holdout), measure=measure)
+    return Confirmation(keeps, subject, main, held_out)
+
+
+def _step(session: Session, stage: Stage, candidate: Candidate, subject: Subject, *, measure: bool) -> Finding:
+    start = session.start._replace(rig=subject.rig)
+    if row := session.journal.settled([stage], subject, start.fingerprint):
+        return Finding.of(row)
+    if not measure:
+        return Finding("inconclusive", "budget", "not measured")
+    # Another workload need not gain as much, but its gain must be real.
+    margin = session.min_gain * (WORTH_A_LOOK if stage == "holdout" else 1)
+    rule = Rule(margin, session.config.max_pairs, error_rate=STEP_ERROR_RATE)
+    try:
+        finding = compare_afresh(session.sampler, start, subject, rule)
+    except CrashedError as error:
+        if error.subject == start:
+            raise StackCrashedError(error) from error
+        finding = crash_finding(error)
+    if finding.pairs or finding.crash:
+        session.journal.write(stage, candidate, subject, start.fingerprint, finding)
+    return finding
+
+
+def _undo(stack: Stack, keep: Keep, failure: Finding, *, on_holdout: bool) -> None:
+    place = "on the hold-out" if on_holdout else "on fresh runs"
+    gain = stack.results[keep.candidate.name].gain
+    finding = Finding(failure.outcome, failure.cause, f"undone, as it did not confirm {place}: {failure.reason}", gain)
+    if failure.cause == "budget":
+        # The ledger keeps its word, so that the same command can still confirm it.
+        finding = replace(finding, reason=f"not confirmed {place}: {failure.reason}")
+    else:
+        finding = replace(finding, crash=failure.crash)
+        stack.session.journal.write("undo", keep.candidate, keep.subject, keep.over, finding)
+    stack.report(keep.candidate, finding)

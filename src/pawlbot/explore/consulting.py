@@ -1,0 +1,133 @@
+"""Asking a proposer for variants, and giving those that are allowed their turns."""
+
+from collections.abc import Callable
+from math import inf
+
+from pawlbot.config.explore import Proposer
+from pawlbot.errors import PawlError
+from pawlbot.explore.budget import UNLIMITED
+from pawlbot.explore.journal import Finding
+from pawlbot.explore.proposals import SHOWN_STAGES, Answer, Question, Remaining, ShownRow, outside_space
+from pawlbot.explore.stack import Stack
+from pawlbot.explore.trust import evidence_in, region_size
+from pawlbot.explore.turns import RUNS_A_TRIAL, give_turns, prepare_to_run
+from pawlbot.explore.variants import Candidate, claim_name, variant_edit
+from pawlbot.results.common import to_json
+from pawlbot.results.explore import Edit
+from pawlbot.results.loading import parse
+
+# Takes the question and the seconds allowed, and gives the answer or raises ProposerError.
+Ask = Callable[[str, float], bytes]
+
+_THE_ANSWER = Candidate("proposer", "round", Edit())
+
+
+class ProposerError(PawlError):
+    """The proposer hung, crashed, printed rubbish or didn't say what it cost."""
+
+
+class Consultation:
+    def __init__(self, stack: Stack, config: Proposer, ask: Ask) -> None:
+        self._stack = stack
+        self._session = stack.session
+        self._config = config
+        self._ask = ask
+        self._names = {*stack.results, *stack.not_reached}
+        self._proposals_left = config.proposals
+
+    def run(self) -> bool:
+        """Whether the proposer had its full say before the budget ended. Raises ProposerError."""
+        give_turns(self._stack, self._earlier_proposals())
+        while self._proposals_left > 0:
+            if not self._can_afford_more():
+                return False
+            answer = self._next_answer()
+            give_turns(self._stack, self._accepted(answer))
+            if answer.fee is None:
+                raise ProposerError("The proposer did not say what its answer cost, so the answer is refused.")
+            if not answer.variants:
+                break
+        return True
+
+    def _earlier_proposals(self) -> list[Candidate]:
+        """Those that were paid for in an earlier command."""
+        rows = [row for row in self._session.journal.own_rows() if (row.stage, row.source) == ("propose", "proposer")]
+        self._proposals_left -= len(rows)
+        named = [(row, claim_name(row.name, self._names)) for row in rows]
+        return [
+            Candidate(name, "proposer", row.edit)
+            for row, name in named
+            if row.outcome is None and not outside_space(row.edit, self._session.config.space)
+        ]
+
+    def _can_afford_more(self) -> bool:
+        prepare_to_run(self._stack)
+        sampler = self._session.sampler
+        cost = sampler.budget.cost_left(sampler.reserved)
+        return sampler.spare_runs() >= RUNS_A_TRIAL + self._session.rig.warmup and (cost is None or cost > 0)
+
+    def _next_answer(self) -> Answer:
+        sampler = self._session.sampler
+        seconds = min(self._config.timeout, sampler.budget.seconds_left(sampler.reserved))
+        try:
+            answer = parse(Answer, self._ask(to_json(self._question()), seconds), "The proposer's answer")
+        except PawlError as error:
+            self._record(_THE_ANSWER, Finding("failed", "proposer", str(error)))
+            raise ProposerError(str(error)) from error
+        if answer.fee is None:
+            self._record(_THE_ANSWER, Finding("failed", "cost-unknown", "its cost accounting is incomplete"))
+        else:
+            sampler.budget.meter.pay(answer.fee)
+            self._record(_THE_ANSWER, Finding(None, "proposer", f"proposed {len(answer.variants)}", cost=answer.fee))
+        return answer
+
+    def _accepted(self, answer: Answer) -> list[Candidate]:
+        accepted, most_changes = [], self._most_changes()
+        for variant in answer.variants[: self._proposals_left]:
+            self._proposals_left -= 1
+            candidate = Candidate(claim_name(variant.name, self._names), "proposer", variant_edit(variant))
+            refusal = self._refusal(candidate.edit, answer, most_changes)
+            self._record(candidate, refusal or Finding(None, "proposer", "proposed"))
+            if refusal:
+                self._stack.report(candidate, refusal)
+            else:
+                accepted.append(candidate)
+        return accepted
+
+    def _refusal(self, edit: Edit, answer: Answer, most_changes: int) -> Finding | None:
+        if outside := outside_space(edit, self._session.config.space):
+            return Finding("skipped", "outside-space", f"refused: {outside}")
+        if answer.fee is None:
+            return Finding("skipped", "cost-unknown", "refused: the proposer's cost accounting is incomplete")
+        if (changes := self._session.launches.settings_changed(self._stack.top.launch, edit)) > most_changes:
+            reason = f"refused: it changes {changes} settings, and the trust region allows {most_changes}"
+            return Finding("skipped", "too-large", reason)
+        return None
+
+    def _most_changes(self) -> int:
+        return region_size(self._config.trust_region, evidence_in(self._session.journal.history()))
+
+    def _question(self) -> Question:
+        session, sampler = self._session, self._session.sampler
+        seconds = sampler.budget.seconds_left(sampler.reserved)
+        return Question(
+            objective=session.rig.objective,
+            better=session.rig.better,
+            min_gain=session.min_gain,
+            stack=self._stack.top.launch,
+            kept=[keep.candidate.name for keep in self._stack.keeps],
+            space=session.config.space,
+            max_changes=self._most_changes(),
+            budget=Remaining(
+                runs=None if sampler.budget.runs_left() == UNLIMITED else sampler.spare_runs(),
+                seconds=None if seconds == inf else seconds,
+                cost=sampler.budget.cost_left(sampler.reserved),
+                proposals=self._proposals_left,
+            ),
+            seed=sampler.new_seed(),
+            ledger=[ShownRow.of(row) for row in session.journal.own_rows() if row.stage in SHOWN_STAGES],
+        )
+
+    def _record(self, candidate: Candidate, finding: Finding) -> None:
+        stack = self._stack
+        self._session.journal.write("propose", candidate, stack.subject_of(candidate), stack.top.fingerprint, finding)

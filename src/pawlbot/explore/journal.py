@@ -1,0 +1,108 @@
+"""One round's view of the ledger: writing rows with their provenance, and finding work that is already done."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Literal
+
+from pawlbot.explore.ledger import Ledger
+from pawlbot.explore.sampling import Pairs, Subject
+from pawlbot.explore.variants import Candidate
+from pawlbot.results.explore import Cause, Crash, Edit, Gain, Outcome, Provenance, Row, Stage
+
+THE_ROUND = Candidate("round", "round", Edit())
+VERDICT_STAGES: tuple[Stage, ...] = ("screen", "trial", "undo")
+# These rows depend on the hold-out, so they are void under another one.
+_HOLDOUT_STAGES = ("holdout", "undo")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What came of measuring, or of not measuring, one launch."""
+
+    outcome: Outcome | None
+    cause: Cause
+    reason: str
+    gain: Gain | None = None
+    pairs: Pairs = field(default_factory=Pairs)
+    crash: Crash | None = None
+    cost: float | None = None
+
+    @classmethod
+    def of(cls, row: Row) -> "Finding":
+        pairs = Pairs(list(row.stack_samples), list(row.samples))
+        return cls(row.outcome, row.cause, row.reason, row.gain, pairs, row.crash, row.cost)
+
+
+class Journal:
+    def __init__(self, ledger: Ledger, name: str, side: Literal["base", "head"], provenance: Provenance) -> None:
+        self._ledger = ledger
+        self._name = name
+        self._side = side
+        self._provenance = provenance
+        self.rows: list[Row] = []  # those that hold for this code, device, benchmark and threshold
+        self._by_launch: dict[tuple[str, str], list[Row]] = defaultdict(list)
+        for row in ledger.rows:
+            holdout = row.provenance.holdout if row.stage in _HOLDOUT_STAGES else provenance.holdout
+            if replace(row.provenance, commit=provenance.commit, pawl=provenance.pawl, holdout=holdout) == provenance:
+                self._index(row)
+        self._last_end = max((row.id for row in self.own_rows() if row.stage == "end"), default=0)
+
+    def own_rows(self) -> list[Row]:
+        return [row for row in self.rows if (row.round, row.side) == (self._name, self._side)]
+
+    def history(self) -> list[Row]:
+        """This round's rows at every commit."""
+        return [row for row in self._ledger.rows if row.round == self._name]
+
+    def latest(self, stages: Sequence[Stage], subject: Subject, stack: str) -> Row | None:
+        rows = self._by_launch.get((subject.fingerprint, stack), [])
+        return next((row for row in reversed(rows) if row.stage in stages and row.outcome != "skipped"), None)
+
+    def settled(self, stages: Sequence[Stage], subject: Subject, stack: str) -> Row | None:
+        """The row that spares measuring this again. A failure or a draw does so only until its round is finished."""
+        row = self.latest(stages, subject, stack)
+        if row is None or row.cause == "budget":
+            return None
+        return row if row.outcome in ("keep", "revert") or row.id > self._last_end else None
+
+    def write(self, stage: Stage, candidate: Candidate, subject: Subject, stack: str, finding: Finding) -> None:
+        earlier = self._by_launch.get((subject.fingerprint, stack), [])
+        if finding.outcome == "skipped" and stage == "trial" and any(row.name == candidate.name for row in earlier):
+            return  # it would say nothing new
+        row = Row(
+            id=self._ledger.rows[-1].id + 1 if self._ledger.rows else 1,
+            time=datetime.now(UTC).isoformat(timespec="seconds"),
+            round=self._name,
+            side=self._side,
+            stage=stage,
+            name=candidate.name,
+            source=candidate.source,
+            outcome=finding.outcome,
+            cause=finding.cause,
+            reason=finding.reason,
+            edit=candidate.edit,
+            launch=subject.launch,
+            fingerprint=subject.fingerprint,
+            stack=stack,
+            objective=subject.rig.objective,
+            gain=finding.gain,
+            samples=tuple(finding.pairs.head),
+            stack_samples=tuple(finding.pairs.base),
+            crash=finding.crash,
+            cost=finding.cost,
+            provenance=self._provenance,
+        )
+        self._ledger.append(row)
+        self._index(row)
+
+    def finish(self, winner: Subject, start: str) -> None:
+        """Mark the round as finished, so that the next one tries its failures and draws again."""
+        rows = self.own_rows()
+        if rows and rows[-1].stage != "end":
+            self.write("end", THE_ROUND, winner, start, Finding(None, "finished", "the round is finished"))
+
+    def _index(self, row: Row) -> None:
+        self.rows.append(row)
+        self._by_launch[row.fingerprint, row.stack].append(row)

@@ -1,0 +1,94 @@
+"""The ledger file: append-only JSON Lines, one writer at a time, each row on disk before the next run starts."""
+
+import codecs
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from pawlbot.errors import PawlError
+from pawlbot.results.common import to_json
+from pawlbot.results.explore import Row
+from pawlbot.results.loading import parse
+
+VERSION = 1
+MAX_LEDGER_BYTES = 256 * 2**20
+_ROW_START = b'{"version": '
+
+
+@dataclass
+class Ledger:
+    """The rows so far. Without a file they live only in memory, as in a simulation."""
+
+    rows: list[Row]
+    file: BinaryIO | None = None
+
+    def append(self, row: Row) -> None:
+        if self.file:
+            self.file.write(to_json(row).encode() + b"\n")
+            self.file.flush()
+            os.fsync(self.file.fileno())
+        self.rows.append(row)
+
+
+def read_ledger(path: Path) -> list[Row]:
+    with path.open("rb") as file:
+        return _read(file, path)[0]
+
+
+@contextmanager
+def open_ledger(path: Path) -> Iterator[Ledger]:
+    """Lock the ledger and read it. Only a torn last line is ever cut, and only once the rest has been found sound."""
+    import fcntl
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b") as file:
+        try:
+            # Locking the file itself covers every name that it has, and leaves nothing beside it.
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise PawlError(f"Another Pawl is writing to {path}. Wait for it, or choose another `--ledger`.") from error
+        file.seek(0)
+        rows, sound = _read(file, path)
+        if len(sound) < file.tell():
+            file.truncate(len(sound))
+        if rows and not sound.endswith(b"\n"):
+            file.write(b"\n")
+        yield Ledger(rows, file)
+
+
+def _read(file: BinaryIO, path: Path) -> tuple[list[Row], bytes]:
+    """The rows, and the file's content without a torn last line."""
+    if os.fstat(file.fileno()).st_size > MAX_LEDGER_BYTES:
+        raise PawlError(f"{path} is over the limit of {MAX_LEDGER_BYTES >> 20} MB. Start another with `--ledger`.")
+    content = file.read()
+    last = content.rpartition(b"\n")[2]
+    if _is_torn(last):
+        content = content[: -len(last)]
+    lines = enumerate(content.removeprefix(codecs.BOM_UTF8).split(b"\n"), start=1)
+    return [_parse_row(line, f"Line {number} of {path}") for number, line in lines if line.strip()], content
+
+
+def _is_torn(last_line: bytes) -> bool:
+    """Whether this is the start of a row that was being written. Someone else's text is never taken for one."""
+    if not last_line or not _ROW_START.startswith(last_line[: len(_ROW_START)]):
+        return False
+    try:
+        json.loads(last_line)
+    except (ValueError, RecursionError):
+        return True
+    return False
+
+
+def _parse_row(line: bytes, source: str) -> Row:
+    try:
+        return parse(Row, line, source)
+    except PawlError as error:
+        version = line.removeprefix(_ROW_START).partition(b",")[0]
+        if version.isdigit() and int(version) > VERSION:
+            message = f"{source} has version {int(version)}, and this Pawl reads version {VERSION}. Upgrade Pawl."
+            raise PawlError(message) from error
+        raise PawlError(f"{error} Nothing was changed: repair the ledger, or choose another `--ledger`.") from error

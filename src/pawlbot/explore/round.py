@@ -1,0 +1,97 @@
+"""One side's round, from the first variant to the confirmed stack."""
+
+from collections.abc import Sequence
+
+from pawlbot.explore.attribution import attribute
+from pawlbot.explore.confirmation import confirm
+from pawlbot.explore.consulting import Ask, Consultation, ProposerError
+from pawlbot.explore.session import Session
+from pawlbot.explore.stack import Stack
+from pawlbot.explore.trial import StackCrashedError
+from pawlbot.explore.turns import give_turns, promote_leader
+from pawlbot.explore.variants import Candidate, claim_name, seed_variants
+from pawlbot.results.explore import RoundResult
+
+
+def run_round(session: Session, candidates: Sequence[Candidate], ask: Ask | None = None) -> RoundResult:
+    """Raises StackCrashedError if the starting launch itself fails."""
+    stack = Stack(session)
+    session.sampler.reserved = 0
+    stopped = _search(stack, candidates, ask)
+    promote_leader(stack)
+    confirmed = confirm(stack)
+    session.sampler.reserved = 0
+    levers, attributed = attribute(session)
+    if stack.not_reached or not attributed or any(result.cause == "budget" for result in stack.results.values()):
+        stopped = stopped or _out_of_budget(session)
+    if not stopped:
+        session.journal.finish(confirmed.subject, session.start.fingerprint)
+    return RoundResult(
+        kept=tuple(keep.candidate.name for keep in confirmed.keeps),
+        variants=tuple(stack.results.values()),
+        not_reached=tuple(stack.not_reached),
+        launch=confirmed.subject.launch,
+        gain=confirmed.main and confirmed.main.gain,
+        holdout_gain=confirmed.holdout and confirmed.holdout.gain,
+        levers=tuple(levers),
+        cut_short=stopped,
+    )
+
+
+def _search(stack: Stack, candidates: Sequence[Candidate], ask: Ask | None) -> str | None:
+    """Give every variant its turn. Says why, if the search had to stop early."""
+    try:
+        give_turns(stack, candidates)
+        stopped = _consult(stack, ask)
+        if bundle := _bundle(stack):
+            give_turns(stack, [bundle])
+    except StackCrashedError as error:
+        if not stack.keeps:
+            raise
+        # The confirmation will find which keep is to blame.
+        stack.not_reached += [each.name for each in candidates if each.name not in {*stack.results, *stack.not_reached}]
+        return f"The stack itself failed ({error})."
+    return stopped
+
+
+def _consult(stack: Stack, ask: Ask | None) -> str | None:
+    session = stack.session
+    if not ask or not session.config.proposer:
+        return None
+    stopped = None
+    try:
+        if not Consultation(stack, session.config.proposer, ask).run():
+            return _out_of_budget(session)
+    except ProposerError as error:
+        stopped = str(error)
+    if not stack.results and not stack.not_reached:
+        if not (seeds := seed_variants(session.config)):
+            raise ProposerError(f"{stopped or 'The proposer had no proposal.'} The grid is empty: add a `seed-grid`.")
+        give_turns(stack, seeds)
+    return stopped
+
+
+def _bundle(stack: Stack) -> Candidate | None:
+    """The small gains as one variant, the largest first, without any that would undo another or a keep."""
+    launches, launch = stack.session.launches, stack.top.launch
+    small = [result for result in stack.results.values() if result.judged[1] == "small-gain"]
+    in_force = [keep.candidate.edit for keep in stack.keeps if launches.restates(launch, keep.candidate.edit)]
+    members = []
+    for result in sorted(small, key=lambda result: -result.gain.value if result.gain else 0):
+        wider = launches.apply(launch, result.edit)
+        if not launches.restates(launch, result.edit) and all(launches.restates(wider, edit) for edit in in_force):
+            launch = wider
+            in_force.append(result.edit)
+            members.append(result)
+    if len(members) < 2:
+        return None
+    name = claim_name("+".join(sorted(member.name for member in members)), set(stack.results))
+    return Candidate(name, "bundle", launches.combine(member.edit for member in members))
+
+
+def _out_of_budget(session: Session) -> str:
+    budget = session.sampler.budget
+    if budget.meter.runs:
+        return f"The {budget.tightest()} budget ran out."
+    least = 2 * (session.rig.warmup + 1) + session.confirmation_runs()
+    return f"The {budget.tightest()} budget is too small: one pair of runs and the confirmation take {least} runs."

@@ -1,0 +1,42 @@
+"""What every step of one side's round works with."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from pawlbot.bench.decision import LEAST_PAIRS
+from pawlbot.config.explore import Round
+from pawlbot.explore.journal import Journal
+from pawlbot.explore.launch import Launches
+from pawlbot.explore.sampling import Rig, Sampler, Subject
+from pawlbot.results.explore import Launch
+
+RESERVED_PAIRS = 5
+# With fewer runs than this, only the least confirmation is reserved.
+TIGHT_RUNS = 48
+
+
+@dataclass(frozen=True)
+class Session:
+    config: Round
+    min_gain: float
+    launches: Launches
+    rig: Rig
+    holdout: Rig | None
+    sampler: Sampler
+    journal: Journal
+
+    @cached_property
+    def start(self) -> Subject:
+        return self.subject(self.launches.start)
+
+    def subject(self, launch: Launch) -> Subject:
+        return Subject(self.rig, launch, self.launches.fingerprint(launch))
+
+    def confirmation_runs(self) -> int:
+        return runs_to_reserve(self.sampler.budget.runs_left(), self.holdout.warmup if self.holdout else None)
+
+
+def runs_to_reserve(runs: int, holdout_warmup: int | None) -> int:
+    """How many of `runs` to reserve. `holdout_warmup` is None without a hold-out."""
+    each = 2 * (LEAST_PAIRS if runs < TIGHT_RUNS else RESERVED_PAIRS)
+    return each if holdout_warmup is None else 2 * (each + holdout_warmup)

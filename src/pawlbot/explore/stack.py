@@ -1,0 +1,99 @@
+"""The growing stack, and each variant's turn against it."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from pawlbot.explore.journal import VERDICT_STAGES, Finding
+from pawlbot.explore.levers import unmet_need
+from pawlbot.explore.sampling import Subject
+from pawlbot.explore.session import Session
+from pawlbot.explore.trial import run_trial
+from pawlbot.explore.variants import Candidate
+from pawlbot.results.explore import Row, VariantResult
+
+
+class Keep(NamedTuple):
+    candidate: Candidate
+    subject: Subject
+    over: str  # the fingerprint of the stack that it was kept over
+    provisional: bool = False  # it only leads a short budget's screening, so the confirmation is its trial
+
+
+class Stack:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.keeps: list[Keep] = []
+        self.results: dict[str, VariantResult] = {}
+        self.not_reached: list[str] = []
+        self._ran: dict[str, str] = {}  # fingerprint to name, for launches that were really run in this round
+
+    @property
+    def top(self) -> Subject:
+        return self.keeps[-1].subject if self.keeps else self.session.start
+
+    def subject_of(self, candidate: Candidate) -> Subject:
+        return self.session.subject(self.session.launches.apply(self.top.launch, candidate.edit))
+
+    def needs_runs(self, candidate: Candidate) -> bool:
+        subject = self.subject_of(candidate)
+        return not self.skip(candidate, subject) and not self._settled(subject)
+
+    def take_turn(self, candidate: Candidate) -> None:
+        """Skip the variant, answer it from the ledger or measure it, and move the stack if it is a keep."""
+        subject, stack = self.subject_of(candidate), self.top
+        if finding := self.skip(candidate, subject):
+            self.session.journal.write("trial", candidate, subject, stack.fingerprint, finding)
+            self.report(candidate, finding)
+        elif row := self._settled(subject):
+            finding = self.recall(candidate, row)
+        else:
+            finding = run_trial(self.session, "trial", candidate, stack, subject)
+            if finding.pairs or finding.cause != "budget":
+                self.note_run(candidate, subject)
+                self.report(candidate, finding)
+            elif candidate.name not in self.results:
+                self.not_reached.append(candidate.name)
+        if finding.outcome == "keep":
+            self.keeps.append(Keep(candidate, subject, stack.fingerprint))
+
+    def skip(self, candidate: Candidate, subject: Subject) -> Finding | None:
+        if subject.fingerprint == self.top.fingerprint:
+            return Finding("skipped", "restates", "restates the stack")
+        if (twin := self._ran.get(subject.fingerprint, f"`{candidate.name}`")) != f"`{candidate.name}`":
+            return Finding("skipped", "twin", f"the same launch was already run in this round, as {twin}")
+        if unmet := unmet_need(self.session.config.levers, self.session.launches, subject.launch):
+            return Finding("skipped", "unmet-need", unmet)
+        return None
+
+    def note_run(self, candidate: Candidate, subject: Subject) -> None:
+        self._ran.setdefault(subject.fingerprint, f"`{candidate.name}`")
+        self._ran.setdefault(self.top.fingerprint, "an earlier stack")
+
+    def report(self, candidate: Candidate, finding: Finding) -> None:
+        self.results[candidate.name] = VariantResult(
+            name=candidate.name,
+            outcome=finding.outcome or "inconclusive",
+            reason=finding.reason,
+            cause=finding.cause,
+            source=candidate.source,
+            edit=candidate.edit,
+            gain=finding.gain,
+            crash=finding.crash,
+        )
+
+    def recall(self, candidate: Candidate, row: Row) -> Finding:
+        """Report a verdict that the ledger already holds."""
+        finding = Finding.of(row)
+        self.report(candidate, finding)
+        if row.outcome in ("keep", "revert"):
+            self.results[candidate.name] = replace(
+                self.results[candidate.name],
+                outcome="skipped",
+                cause="ledger",
+                reason=f"the ledger holds a {row.outcome} for this launch and stack: {row.reason}",
+                remembered=(row.outcome, row.cause),
+            )
+        return finding
+
+    def _settled(self, subject: Subject) -> Row | None:
+        return self.session.journal.settled(VERDICT_STAGES, subject, self.top.fingerprint)

@@ -1,0 +1,134 @@
+"""Giving variants their turns: in order, or when the budget is short, screened once and then leaders first."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from math import inf
+
+from pawlbot.bench.decision import Rule, decide
+from pawlbot.bench.decision_pooled import as_gain
+from pawlbot.explore.journal import Finding
+from pawlbot.explore.sampling import CrashedError, OutOfBudgetError, Pairs, Sample, Subject
+from pawlbot.explore.stack import Keep, Stack
+from pawlbot.explore.trial import StackCrashedError, crash_finding
+from pawlbot.explore.variants import Candidate
+from pawlbot.results.explore import Gain
+
+# About what a trial takes on a quiet machine, warm-ups aside.
+RUNS_A_TRIAL = 5
+
+
+def is_short(spare_runs: int, variants: int, warmup: int) -> bool:
+    return variants > 1 and spare_runs < variants * (RUNS_A_TRIAL + warmup)
+
+
+def give_turns(stack: Stack, candidates: Sequence[Candidate]) -> None:
+    for index, candidate in enumerate(candidates):
+        if _should_screen(stack, candidate, len(candidates) - index):
+            for leader in _Screening(stack).rank(candidates[index:]):
+                _give_turn(stack, leader)
+            return
+        _give_turn(stack, candidate)
+
+
+def promote_leader(stack: Stack) -> None:
+    """With nothing kept, let the confirmation's reserve judge the best variant that the budget left undecided."""
+    session = stack.session
+    undecided = [(r.gain.value, r.name) for r in stack.results.values() if r.cause == "budget" and r.gain]
+    if stack.keeps or not undecided or max(undecided)[0] <= session.min_gain:
+        return
+    leader = stack.results[max(undecided)[1]]
+    candidate = Candidate(leader.name, leader.source, leader.edit)
+    stack.keeps.append(Keep(candidate, stack.subject_of(candidate), session.start.fingerprint, provisional=True))
+
+
+def prepare_to_run(stack: Stack) -> None:
+    """Warm the stack and reserve the confirmation. A budget in time can't be planned until one run is timed."""
+    session, sampler = stack.session, stack.session.sampler
+    if sampler.reserved:
+        return
+    sampler.reserved = session.confirmation_runs()
+    try:
+        with suppress(OutOfBudgetError):
+            sampler.require(2 + session.rig.warmup, stack.top)
+            sampler.warm(stack.top)
+            if sampler.budget.seconds_left() < inf and not sampler.budget.meter.run_seconds:
+                sampler.run(stack.top, sampler.new_seed())
+    except CrashedError as error:
+        raise StackCrashedError(error) from error
+    sampler.reserved = session.confirmation_runs() + sampler.warmups(session.start)
+
+
+def _give_turn(stack: Stack, candidate: Candidate) -> None:
+    if stack.needs_runs(candidate):
+        prepare_to_run(stack)
+    stack.take_turn(candidate)
+
+
+def _should_screen(stack: Stack, candidate: Candidate, remaining: int) -> bool:
+    session = stack.session
+    if session.journal.latest(["screen"], stack.subject_of(candidate), stack.top.fingerprint):
+        return True  # an earlier command screened here, and resuming means following its order
+    if not stack.needs_runs(candidate):
+        return False
+    prepare_to_run(stack)
+    return is_short(session.sampler.spare_runs(), remaining, session.rig.warmup)
+
+
+class _Screening:
+    """One run of each variant, beside one run of the stack with the same seed."""
+
+    def __init__(self, stack: Stack) -> None:
+        self._stack = stack
+        self._session = stack.session
+        self._seed = stack.session.sampler.new_seed()
+        self._reference: Sample | None = None
+
+    def rank(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """The variants that are still to be judged, the most promising first."""
+        findings = {candidate.name: self._screen(candidate) for candidate in candidates}
+        rows = reversed(self._session.journal.own_rows())
+        earlier_turns = {row.name: row.id for row in rows if row.stage == "trial" and row.outcome != "skipped"}
+
+        def promise(candidate: Candidate) -> tuple[float, float]:
+            finding = findings[candidate.name]
+            return earlier_turns.get(candidate.name, inf), -finding.gain.value if finding and finding.gain else inf
+
+        still_open = [each for each in candidates if (found := findings[each.name]) is None or found.cause == "budget"]
+        return sorted(still_open, key=promise)
+
+    def _screen(self, candidate: Candidate) -> Finding | None:
+        stack, journal = self._stack, self._session.journal
+        subject, over = stack.subject_of(candidate), stack.top.fingerprint
+        row = journal.latest(["screen"], subject, over)
+        if stack.skip(candidate, subject):
+            return None
+        if row and (row.cause == "budget" or journal.settled(["screen"], subject, over)):
+            return stack.recall(candidate, row)
+        if not stack.needs_runs(candidate):
+            return None
+        try:
+            finding = self._measure(subject)
+        except OutOfBudgetError:
+            return None
+        except CrashedError as error:
+            if error.subject == stack.top:
+                raise StackCrashedError(error) from error
+            finding = crash_finding(error)
+        journal.write("screen", candidate, subject, over, finding)
+        stack.note_run(candidate, subject)
+        stack.report(candidate, finding)
+        return finding
+
+    def _measure(self, subject: Subject) -> Finding:
+        sampler, rig = self._session.sampler, self._session.rig
+        prepare_to_run(self._stack)
+        if self._reference is None:
+            sampler.require(2, self._stack.top, subject)
+            self._reference = sampler.run(self._stack.top, self._seed)
+        pairs = Pairs([self._reference], [sampler.run(subject, self._seed)])
+        before, after = pairs.values(rig.objective)
+        value, _ = as_gain(decide(before, after, rig.better, Rule(0)).change, None, rig.better, before)
+        gain = None if value is None else Gain(value=value)
+        if broken := rig.broken_guard(pairs.base, pairs.head, paired=True):
+            return Finding("revert", "guard", broken, gain, pairs)
+        return Finding("inconclusive", "budget", "screened once; the budget went to the leaders", gain, pairs)
