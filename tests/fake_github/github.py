@@ -24,6 +24,8 @@ class FakeGitHub:
         self.lock = threading.RLock()
         self.app = App()
         self.installations = {}
+        self.runner_groups = {}  # an organization's login, to its list of routes.settings.RunnerGroup
+        self.manifests = {}  # by their one-time code
         self.repositories = {}
         self.tokens = {}
         self.downloads = {}

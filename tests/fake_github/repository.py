@@ -38,6 +38,11 @@ class FakeRepository:
         self._events_seen = 0
         self.artifacts = {}
         self.actions_may_open_pulls = True
+        self.actions_enabled = True
+        self.forks_need_approval = False
+        self.disabled_workflows = set()
+        self.variables = {}
+        self.runners = []  # of routes.settings.Runner
         github.repositories[full_name.lower()] = self
 
     @property

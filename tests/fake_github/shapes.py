@@ -31,7 +31,7 @@ def number_of(name):
 
 def user(github, login):
     fields = identity(number_of(login), f"{github.api_url}/users/{login}", f"{github.url}/{login}", _USER_LINKS)
-    kind = "Bot" if login.endswith("[bot]") else "User"
+    kind = "Bot" if login.endswith("[bot]") else "Organization" if login in github.runner_groups else "User"
     return fields | {"login": login, "type": kind, "gravatar_id": "", "site_admin": False}
 
 

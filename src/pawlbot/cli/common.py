@@ -24,6 +24,7 @@ policy_option = click.option("--policy", metavar="REF", help="Trust this ref's c
 label_option = click.option(
     "--label", "labels", metavar="NAME", multiple=True, help="Act as if the pull request had this label."
 )
+repo_option = click.option("--repo", "name", metavar="OWNER/REPO", help="The GitHub repository.  [default: origin]")
 strict_option = click.option("--strict", is_flag=True, help="Exit 2 when the result is inconclusive.")
 
 

@@ -24,24 +24,30 @@ def load_config(repository: Repository, commit: str) -> Config:
     return Config()
 
 
+def has_config(repository: Repository, commit: str) -> bool:
+    contents = {path: repository.read_file(commit, path) for path in CONFIG_FILES}
+    return any(content is not None and _table(content, path) is not None for path, content in contents.items())
+
+
 def parse_config(content: bytes, path: str = "pawl.toml") -> Config:
-    table: Any
-    prefix: tuple[str, ...]
-    if path == "pyproject.toml":
-        # A pyproject.toml that never mentions Pawl is not Pawl's to complain about.
-        tools = _parse_toml(content, path).get("tool") if b"pawl" in content else None
-        table, prefix = tools.get("pawl", {}) if isinstance(tools, dict) else {}, ("tool", "pawl")
-    else:
-        table, prefix = _parse_toml(content, path), ()
-    if table == {}:
+    table = _table(content, path)
+    if table in (None, {}):
         return Config()
 
     from pawlbot.config.validation import validate
 
     try:
-        return validate(table, prefix)
+        return validate(table, ("tool", "pawl") if path == "pyproject.toml" else ())
     except ValueError as error:
         raise ConfigError(f"{path}: {error}") from error
+
+
+def _table(content: bytes, path: str) -> Any:
+    if path != "pyproject.toml":
+        return _parse_toml(content, path)
+    # A pyproject.toml that never mentions Pawl is not Pawl's to complain about.
+    tools = _parse_toml(content, path).get("tool") if b"pawl" in content else None
+    return tools.get("pawl") if isinstance(tools, dict) else None
 
 
 def _parse_toml(content: bytes, path: str) -> dict[str, Any]:

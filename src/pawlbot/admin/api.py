@@ -1,0 +1,92 @@
+"""GitHub for one-off administration, with a maintainer's own token."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from typing import Any
+
+from github import Auth, Github, GithubException, GithubRetry
+from requests import RequestException
+from yarl import URL
+
+from pawlbot.errors import PawlError
+
+TOKEN_FIX = "Set `GH_TOKEN` to the token of a repository admin, for instance from `gh auth token`."
+_PAGE_SIZE = 100
+
+
+class RefusedError(PawlError):
+    """GitHub answered with an error."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(f"GitHub answered {status} ({message}).")
+        self.status = status
+
+
+def api_url() -> str:
+    return (os.environ.get("PAWL_GITHUB_API_URL") or "https://api.github.com").rstrip("/")
+
+
+def web_url() -> str:
+    """The site that goes with the API: `api.github.com` has `github.com`, and `HOST/api/v3` has `HOST`."""
+    api = URL(api_url())
+    return str(api.origin() if api.path.endswith("/api/v3") else api.with_host((api.host or "").removeprefix("api.")))
+
+
+def user_token() -> Auth.Auth | None:
+    token = (os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN") or "").strip()
+    return Auth.Token(token) if token else None
+
+
+def checked_name(name: str) -> str:
+    if not re.fullmatch(r"[\w-]+/(?!\.\.?$)[\w.-]+", name, re.ASCII):
+        raise PawlError(f"`{name}` is not a GitHub repository. Write it as OWNER/REPO.")
+    return name
+
+
+class Api:
+    def __init__(self, auth: Auth.Auth | None) -> None:
+        # PyGithub would also repeat a failed POST, and would wait up to an hour for a rate limit.
+        retry = GithubRetry(total=3, backoff_factor=0.2, allowed_methods=["GET"], max_rate_limit_wait=60)
+        github = Github(
+            auth=auth, base_url=api_url(), retry=retry, seconds_between_requests=None, api_version="2022-11-28"
+        )
+        self._requester = github.requester
+
+    def get(self, path: str, **query: str | int) -> Any:
+        with _translated_errors():
+            return self._requester.requestJsonAndCheck("GET", path, parameters=query)[1]
+
+    def find(self, path: str) -> Any:
+        """As `get`, with None for what does not exist."""
+        try:
+            return self.get(path)
+        except RefusedError as error:
+            if error.status != 404:
+                raise
+            return None
+
+    def each(self, path: str, key: str | None = None, **query: str) -> Iterator[Any]:
+        for number in count(1):
+            page = self.get(path, per_page=_PAGE_SIZE, page=number, **query)
+            items = page[key] if key else page
+            yield from items
+            if len(items) < _PAGE_SIZE:
+                return
+
+    def post(self, path: str, data: dict[str, str] | None = None) -> Any:
+        with _translated_errors():
+            return self._requester.requestJsonAndCheck("POST", path, input=data)[1]
+
+
+@contextmanager
+def _translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except GithubException as error:
+        message = error.data.get("message") if isinstance(error.data, dict) else None
+        raise RefusedError(error.status, message or "no message") from error
+    except RequestException as error:
+        raise PawlError(f"{api_url()} gave no usable answer ({type(error).__name__}).") from error

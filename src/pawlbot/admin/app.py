@@ -1,0 +1,71 @@
+"""Creating the GitHub App, and storing its credentials where only their owner can read them."""
+
+import asyncio
+import os
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from yarl import URL
+
+from pawlbot.admin.api import Api, api_url, web_url
+from pawlbot.admin.browser_flow import obtain_code
+from pawlbot.admin.manifest import app_manifest
+from pawlbot.errors import PawlError
+
+KEY_FILE = "app.pem"
+ENVIRONMENT_FILE = "pawl.env"
+_LONGEST_APP_NAME = 34
+
+
+@dataclass(frozen=True)
+class AppRequest:
+    webhook_url: str
+    permissions: dict[str, str]
+    folder: Path  # for the credentials
+    port: int
+
+    def __post_init__(self) -> None:
+        url = URL(self.webhook_url)
+        if url.scheme not in ("http", "https") or not url.host:
+            raise PawlError(f"`{self.webhook_url}` is no web address. Write it as https://HOST/webhook.")
+        if any((self.folder / name).exists() for name in (KEY_FILE, ENVIRONMENT_FILE)):
+            raise PawlError(f"{self.folder} already holds an App's credentials. Name another with --credentials.")
+
+
+def create_app(repository: dict[str, Any], request: AppRequest, announce: Callable[[str], None]) -> str:
+    """Lead the maintainer through creating an App for the repository's owner. Returns the page that installs it."""
+    # GitHub shows the secrets only once, so find out now whether they can be stored.
+    request.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not os.access(request.folder, os.W_OK):
+        raise PawlError(f"Cannot write in {request.folder}. Name another folder with --credentials.")
+    owner = repository["owner"]
+    scope = f"/organizations/{owner['login']}" if owner["type"] == "Organization" else ""
+    webhook = URL(request.webhook_url)
+    manifest = app_manifest(
+        name=f"pawl-{owner['login']}"[:_LONGEST_APP_NAME],
+        homepage=repository["html_url"],
+        webhook_url=str(webhook.with_path("/webhook") if webhook.path == "/" else webhook),
+        permissions=request.permissions,
+    )
+    code = asyncio.run(obtain_code(f"{web_url()}{scope}/settings/apps/new", manifest, request.port, announce))
+    app = Api(None).post(f"/app-manifests/{quote(code, safe='')}/conversions")
+    _store_credentials(app, request.folder)
+    return f"{app['html_url']}/installations/new"
+
+
+def _store_credentials(app: dict[str, Any], folder: Path) -> None:
+    settings = {
+        "PAWL_APP_ID": app["id"],
+        "PAWL_PRIVATE_KEY_FILE": folder / KEY_FILE,
+        "PAWL_WEBHOOK_SECRET": app["webhook_secret"] or "",
+        "PAWL_GITHUB_API_URL": api_url(),
+    }
+    environment = "".join(f"{name}={shlex.quote(str(value))}\n" for name, value in settings.items())
+    for name, text in ((KEY_FILE, app["pem"]), (ENVIRONMENT_FILE, environment)):
+        with open(folder / name, "x", encoding="utf-8", opener=partial(os.open, mode=0o600)) as file:
+            file.write(text)

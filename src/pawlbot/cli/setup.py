@@ -1,0 +1,57 @@
+import sys
+import webbrowser
+from pathlib import Path
+
+import click
+from platformdirs import user_config_path
+
+from pawlbot.admin.api import TOKEN_FIX, Api, RefusedError, checked_name, user_token
+from pawlbot.admin.app import ENVIRONMENT_FILE, AppRequest, create_app
+from pawlbot.admin.labels import create_labels
+from pawlbot.admin.manifest import app_permissions
+from pawlbot.admin.origin import repository_name
+from pawlbot.cli.common import repo_option
+from pawlbot.errors import PawlError
+from pawlbot.git.repository import open_repository
+
+
+@click.command("setup")
+@repo_option
+@click.option("--webhook-url", metavar="URL", help="Also create a GitHub App for the `pawl serve` at this address.")
+@click.option(
+    "--credentials",
+    metavar="DIR",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    help="Where to store the App's key and secret.  [default: the user's configuration folder]",
+)
+@click.option("--no-push", is_flag=True, help="Deny the App write access to contents, and so the baseline's upkeep.")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="The local page's port, to forward over SSH.")
+def command(name: str | None, webhook_url: str | None, credentials: Path | None, no_push: bool, port: int) -> None:
+    """Create the labels and, with --webhook-url, the GitHub App. The token comes from GH_TOKEN or GITHUB_TOKEN."""
+    if name is None:
+        with open_repository(Path()) as clone:
+            name = repository_name(clone)
+    folder = credentials or user_config_path("pawl")
+    permissions = app_permissions(baseline_pull_request=not no_push)
+    request = AppRequest(webhook_url, permissions, folder, port) if webhook_url else None
+    if (token := user_token()) is None:
+        raise PawlError(f"No GitHub token. {TOKEN_FIX}")
+    api = Api(token)
+    try:
+        repository = api.get(f"/repos/{checked_name(name)}")
+        created = create_labels(api, name)
+    except RefusedError as error:
+        raise PawlError(f"Cannot create the labels of {name}: {error} {TOKEN_FIX}") from error
+    click.echo(f"Created the labels {', '.join(created)}." if created else "The labels are already there.")
+    if request:
+        install_page = create_app(repository, request, _open_page)
+        click.echo(f"Created the App. Next:\n- Install it on {name}: {install_page}")
+        click.echo(f"- Start `pawl serve` with the settings in {folder / ENVIRONMENT_FILE}.")
+        if no_push:
+            click.echo("- Set `baseline-pull-request = false` under [bot].")
+
+
+def _open_page(url: str) -> None:
+    click.echo(f"To create the App, open {url}", err=True)
+    if sys.stderr.isatty():
+        webbrowser.open(url)
