@@ -103,7 +103,7 @@ class Workload(Section):
 class BenchBudget(Section):
     """The most to spend on one benchmark. `runs` counts measured samples, both sides together."""
 
-    runs: Annotated[int, Ge(2), Le(2000)] = 60
+    runs: Annotated[int, Ge(6), Le(2000)] = 60
     time: Duration | None = None
 
 

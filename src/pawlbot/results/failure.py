@@ -4,7 +4,7 @@ from typing import Literal
 
 from pawlbot.results.common import Data
 
-Stage = Literal["checkout", "setup", "gpu", "boot", "warmup", "reset", "run", "result", "guard", "teardown"]
+Stage = Literal["checkout", "setup", "gpu", "boot", "server", "warmup", "reset", "run", "result", "guard", "teardown"]
 Cause = Literal["change", "environment", "harness"]
 
 

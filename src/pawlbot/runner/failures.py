@@ -23,6 +23,7 @@ _SUBJECTS: dict[Stage, str] = {
     "checkout": "Checking out",
     "setup": "`setup`",
     "boot": "The server",
+    "server": "The server",
     "warmup": "The warm-up",
     "reset": "`reset`",
     "teardown": "`teardown`",

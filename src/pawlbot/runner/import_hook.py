@@ -6,7 +6,7 @@ old and has no Pawl, and on every start, so it imports nothing that Python has n
 
 from __future__ import annotations
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH110, PTH117, PTH118, PTH119, PTH120, PTH206
 import os
 import sys
 

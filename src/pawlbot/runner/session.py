@@ -5,9 +5,10 @@ import math
 import re
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any, TypeVar, cast
 
 from pawlbot.config.folders import cache_folder
 from pawlbot.runner import storage
@@ -15,6 +16,8 @@ from pawlbot.runner.cancelling import Cancellation, Cancelled, OutOfTime, catchi
 from pawlbot.runner.process import Command, Finished, Process, Warden
 from pawlbot.runner.progress import Progress
 from pawlbot.runner.redaction import redact_file
+
+T = TypeVar("T")
 
 _GRACE_SECONDS = 2.0
 _KEPT_LOG_FOLDERS = 20
@@ -34,6 +37,7 @@ class Session:
         self._idle_wardens: list[Warden] = []
         self._running: dict[Process, tuple[Warden, Command]] = {}
         self._numbers = itertools.count(1)
+        self._made: dict[str, Any] = {}
 
     @property
     def seconds_left(self) -> float:
@@ -48,6 +52,12 @@ class Session:
     def sleep(self, seconds: float) -> None:
         self.cancellation.sleep(min(seconds, self.seconds_left))
         self.check()
+
+    def once(self, key: str, make: Callable[[], T]) -> T:
+        """What `make` gave the first time that this session was asked for `key`."""
+        if key not in self._made:
+            self._made[key] = make()
+        return cast(T, self._made[key])
 
     def new_folder(self) -> Path:
         """An empty folder that goes when the session does."""

@@ -10,9 +10,9 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 
-def try_lock(path: Path) -> BaseFileLock | None:
+def try_lock(path: Path, *, reentrant: bool = False) -> BaseFileLock | None:
     """The lock at `path`, held, or None while another process has it. Any user's Pawl may take it later."""
-    lock = FileLock(path, mode=0o666, thread_local=False)
+    lock = FileLock(path, mode=0o666, thread_local=False, is_singleton=reentrant)
     try:
         lock.acquire(blocking=False)
     except Timeout:

@@ -1,0 +1,130 @@
+"""One launch, live: its server if it has one, its clients, and its teardown."""
+
+from collections import Counter
+from pathlib import Path
+
+from pawlbot.bench import metrics
+from pawlbot.bench.reading import Reading
+from pawlbot.bench.sample import Launch
+from pawlbot.config.bench import WALL_TIME, Benchmark, Server, Workload
+from pawlbot.errors import did_you_mean
+from pawlbot.results.failure import Stage
+from pawlbot.runner import storage
+from pawlbot.runner.checkout import Checkout
+from pawlbot.runner.process import Finished, Process
+from pawlbot.runner.server import HOST, free_port, wait_until_ready
+from pawlbot.runner.session import Session
+
+SEED_LIMIT = 2**31
+_SERVER_GRACE_SECONDS = 15.0
+_TEARDOWN_SECONDS = 300.0
+
+
+class LiveLaunch:
+    """Every method raises `RunFailed`. `close` must be called, whatever happened."""
+
+    def __init__(
+        self, session: Session, checkout: Checkout, benchmark: Benchmark, launch: Launch, spent: Counter[str]
+    ) -> None:
+        self.launch = launch
+        self._session = session
+        self._checkout = checkout
+        self._benchmark = benchmark
+        self._spent = spent
+        self._env = dict(launch.env)
+        self._server: Process | None = None
+
+    def make_ready(self, seed: int) -> None:
+        """Boot and warm the server, or reset it if it is up."""
+        self._env["PAWL_SEED"] = str(seed)
+        server = self._benchmark.server
+        if server is None:
+            return
+        if self._server is None:
+            self._boot(server)
+            self._warm(server, seed)
+        if server.reset:
+            self._run(server.reset, "reset")
+
+    def measure(self, stage: Stage) -> dict[str, Reading]:
+        readings = {}
+        finished = None
+        for prefix, client in self._benchmark.clients.items():
+            finished, found = self._run_client(prefix, client, stage)
+            readings |= {prefix + name: reading for name, reading in found.items()}
+        if missing := metrics.unmatched(self._benchmark.guards, readings):
+            message = f"The guard `{missing[0]}` is missing from the result.{did_you_mean(missing[0], readings)}"
+            raise self._checkout.failure("guard", "guard-missing", message, finished)
+        return metrics.configured(self._benchmark, readings)
+
+    def close(self) -> None:
+        self._stop_server()
+        if teardown := self._benchmark.teardown:
+            command = self._checkout.command(teardown, "teardown", self._env)
+            self._checkout.require(self._session.run_regardless(command, _TEARDOWN_SECONDS), "teardown")
+
+    def _boot(self, server: Server) -> None:
+        port = free_port()
+        self._env |= {"PAWL_PORT": str(port), "PAWL_URL": f"http://{HOST}:{port}"}
+        command = self._checkout.command(self.launch.fill(server.command), "server", self._env)
+        self._server = self._session.start(command)
+        self._spent["boots"] += 1
+        if wait_until_ready(self._session, self._server, port, server.ready, server.ready_timeout):
+            return
+        self._require_live_server("boot")
+        message = f"The server was not ready on `$PAWL_PORT` within its `ready-timeout` of {server.ready_timeout:g} s."
+        raise self._checkout.failure("boot", "timeout", message, self._stop_server())
+
+    def _warm(self, server: Server, seed: int) -> None:
+        text = server.warm or next(iter(self._benchmark.clients.values())).command
+        for index in range(warming_runs(self._benchmark)):
+            # With the sample's own seed, warming would fill the prefix cache with the very prompts to be measured.
+            env = {"PAWL_SEED": str((seed + SEED_LIMIT // 2 + index) % SEED_LIMIT)}
+            self._run(text, "warmup", env | {"PAWL_OUT": str(self._result_path())})
+
+    def _run_client(self, prefix: str, client: Workload, stage: Stage) -> tuple[Finished, dict[str, Reading]]:
+        path = self._result_path()
+        finished = self._run(client.command, stage, {"PAWL_OUT": str(path)})
+        readings = {}
+        if metrics.must_write(self._benchmark, prefix, client) or (self._wants_numbers() and path.exists()):
+            readings = self._read(path, client, finished)
+        if metrics.is_timed(self._benchmark, prefix, client):
+            readings.setdefault(WALL_TIME, Reading(finished.seconds, "s", "lower"))
+        storage.remove(path.parent)
+        return finished, readings
+
+    def _wants_numbers(self) -> bool:
+        return bool(self._benchmark.guards or self._benchmark.metrics)
+
+    def _read(self, path: Path, client: Workload, finished: Finished) -> dict[str, Reading]:
+        from pawlbot.bench.formats import ResultError, read_results
+
+        try:
+            return read_results(path, client.format or "json", [self._checkout.root, path.parent])
+        except ResultError as error:
+            self._require_live_server()
+            raise self._checkout.failure("result", "bad-result", str(error), finished) from error
+
+    def _run(self, text: str, stage: Stage, env: dict[str, str] | None = None) -> Finished:
+        self._session.check()
+        self._spent["runs"] += stage != "reset"
+        finished = self._checkout.run(self.launch.fill(text), stage, self._benchmark.timeout, self._env | (env or {}))
+        self._require_live_server()
+        return self._checkout.require(finished, stage)
+
+    def _result_path(self) -> Path:
+        return self._session.new_folder() / "result.json"
+
+    def _require_live_server(self, stage: Stage = "server") -> None:
+        """When a server dies, its own log tells why, and the client's only that it did."""
+        if self._server and self._server.wait(0) and self._server.status != 0 and (finished := self._stop_server()):
+            self._checkout.require(finished, stage)
+
+    def _stop_server(self) -> Finished | None:
+        server, self._server = self._server, None
+        return self._session.stop(server, _SERVER_GRACE_SECONDS) if server else None
+
+
+def warming_runs(benchmark: Benchmark) -> int:
+    """The commands that warm a server after each boot."""
+    return min(benchmark.warmup, 1) if benchmark.server and benchmark.server.warm else benchmark.warmup

@@ -1,0 +1,58 @@
+"""A benchmark's configuration, applied to the numbers that a run wrote."""
+
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+from typing import TypeVar
+
+from pawlbot.bench.reading import Reading
+from pawlbot.config.bench import WALL_TIME, Benchmark, Workload
+
+T = TypeVar("T")
+
+
+def selects(pattern: str, name: str) -> bool:
+    """`*` stands for any text. A plain name also selects that metric in every workload."""
+    if "*" in pattern:  # brackets and question marks are common in tests' names, so they are no wildcards
+        return fnmatchcase(name, pattern.replace("[", "[[]").replace("?", "[?]"))
+    return name == pattern or name.endswith((f"/{pattern}", f" {pattern}"))
+
+
+def setting_for(settings: Mapping[str, T], name: str) -> T | None:
+    """The entry for exactly this name, or else the longest that selects it."""
+    if name in settings:
+        return settings[name]
+    pattern = max((pattern for pattern in settings if selects(pattern, name)), key=len, default=None)
+    return None if pattern is None else settings[pattern]
+
+
+def unmatched(patterns: Iterable[str], readings: Mapping[str, object]) -> list[str]:
+    return [p for p in patterns if p not in readings and not any(selects(p, name) for name in readings)]
+
+
+def margin_of(benchmark: Benchmark, name: str) -> float:
+    metric = setting_for(benchmark.metrics, name)
+    return metric.margin if metric and metric.margin else benchmark.margin
+
+
+def is_timed(benchmark: Benchmark, prefix: str, client: Workload) -> bool:
+    """Whether the command's wall time is one of its metrics."""
+    asked_for = WALL_TIME in benchmark.metrics or prefix + WALL_TIME in benchmark.metrics
+    return asked_for or not (client.format or benchmark.metrics)
+
+
+def must_write(benchmark: Benchmark, prefix: str, client: Workload) -> bool:
+    """Whether the command has to leave a result file."""
+    return bool(client.format) or not is_timed(benchmark, prefix, client)
+
+
+def configured(benchmark: Benchmark, readings: Mapping[str, Reading]) -> dict[str, Reading]:
+    return {name: _configured(benchmark, name, reading) for name, reading in readings.items()}
+
+
+def _configured(benchmark: Benchmark, name: str, reading: Reading) -> Reading:
+    metric = setting_for(benchmark.metrics, name)
+    if metric is None:
+        return reading if reading.better else reading._replace(primary=False)
+    return reading._replace(
+        better=metric.better or reading.better, primary=metric.primary, unit=reading.unit or metric.unit or ""
+    )

@@ -1,0 +1,37 @@
+"""What is launched, and what one launch of it measured."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pawlbot.bench.reading import Reading
+from pawlbot.config.bench import ARGS_PLACEHOLDER
+from pawlbot.results.bench import GpuUse
+from pawlbot.results.failure import Failure
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One side's code, with extra arguments and variables. A variable that is None is unset."""
+
+    side: str
+    commit: str
+    args: tuple[str, ...] = ()
+    env: Mapping[str, str | None] = field(default_factory=dict)
+
+    def fill(self, command: str) -> str:
+        return ARGS_PLACEHOLDER.sub(lambda _: shlex.join(self.args), command)
+
+
+@dataclass(frozen=True)
+class Sample:
+    seed: int
+    seconds: float  # all that it cost, a server's boot included
+    readings: Mapping[str, Reading] = field(default_factory=dict)
+    gpu: GpuUse | None = None
+    failure: Failure | None = None
+
+    @property
+    def disturbance(self) -> Literal["throttled", "shared"] | None:
+        return self.gpu.disturbance if self.gpu else None

@@ -1,0 +1,146 @@
+"""Taking one sample of a benchmark. `pawl bench` and `pawl explore` both measure through this."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+
+from pawlbot.bench.live_launch import LiveLaunch
+from pawlbot.bench.reading import Reading
+from pawlbot.bench.sample import Launch, Sample
+from pawlbot.config.bench import Benchmark
+from pawlbot.git.repository import Repository
+from pawlbot.results.failure import Stage
+from pawlbot.runner.checkout import Checkout, Recipe
+from pawlbot.runner.failures import RunFailed
+from pawlbot.runner.gpu.lease import Lease, lease_gpus
+from pawlbot.runner.session import Session
+
+__all__ = ["Launch", "Sampler", "open_sampler"]
+
+_REUSED_SERVERS = 2  # the two sides of a pair
+_FRESH_CHECK_SECONDS = 1.0
+
+
+class Sampler:
+    """Get one from `open_sampler`."""
+
+    def __init__(self, session: Session, repository: Repository, benchmark: Benchmark, lease: Lease | None) -> None:
+        self.devices = tuple(gpu.device for gpu in lease.gpus) if lease else ()
+        self.warmups = 0 if benchmark.server else benchmark.warmup  # a server is warmed within each sample
+        self._session = session
+        self._repository = repository
+        self._benchmark = benchmark
+        self._lease = lease
+        self._spent: Counter[str] = Counter()
+        self._live: list[LiveLaunch] = []  # least recently used first
+        self._free_at = time.monotonic()
+
+    @property
+    def runs(self) -> int:
+        """Benchmark commands executed so far, warm-ups included."""
+        return self._spent["runs"]
+
+    @property
+    def boots(self) -> int:
+        return self._spent["boots"]
+
+    def prepare(self, side: str, commit: str) -> Checkout:
+        """The side's checkout, set up. Benchmarks with the same setup share it. Raises `RunFailed`."""
+        benchmark = self._benchmark
+        recipe = Recipe(
+            benchmark.setup,
+            benchmark.setup_timeout,
+            benchmark.setup_cache,
+            benchmark.folder,
+            benchmark.env,
+            benchmark.pass_env,
+            benchmark.python_path,
+        )
+        ready = self._session.once(repr((side, commit, recipe)), lambda: self._set_up(Launch(side, commit), recipe))
+        if isinstance(ready, RunFailed):
+            raise ready
+        return ready
+
+    def take(self, launch: Launch, seed: int, *, warmup: bool = False) -> Sample:
+        """Run the benchmark once. A failure is part of the sample; only `Cancelled` and `OutOfTime` are raised."""
+        started = time.monotonic()
+        try:
+            checkout = self.prepare(launch.side, launch.commit)
+            started = time.monotonic()
+            sample = self._take(checkout, launch, seed, "warmup" if warmup else "run")
+        except RunFailed as error:
+            sample = Sample(seed, 0, failure=error.failure)
+        return replace(sample, seconds=time.monotonic() - started)
+
+    def close(self) -> None:
+        """Stop and tear down whatever is live. Raises `RunFailed` if a teardown fails."""
+        with ExitStack() as stack:
+            while self._live:
+                stack.callback(self._live.pop().close)
+
+    def _set_up(self, launch: Launch, recipe: Recipe) -> Checkout | RunFailed:
+        try:
+            checkout = Checkout(self._session, self._repository, launch.side, launch.commit, recipe)
+            with self._torn_down_on_error(LiveLaunch(self._session, checkout, self._benchmark, launch, self._spent)):
+                checkout.set_up()
+        except RunFailed as error:
+            return error  # remembered, so that a broken setup runs once
+        return checkout
+
+    def _take(self, checkout: Checkout, launch: Launch, seed: int, stage: Stage) -> Sample:
+        if time.monotonic() - self._free_at > _FRESH_CHECK_SECONDS:
+            self._wait_for_gpus("gpu-busy", "Another program is using it.")
+        if self._lease:
+            launch = replace(launch, env=self._lease.driver.selecting(self._lease.gpus) | dict(launch.env))
+        live = self._live_launch(checkout, launch)
+        self._free_at = 0
+        with self._torn_down_on_error(live):
+            live.make_ready(seed)
+            watch = self._lease and self._lease.watch(containers=bool(self._benchmark.teardown))
+            try:
+                readings: dict[str, Reading] = live.measure(stage)
+            finally:
+                use = watch.finish(self._session.cancellation.clip(5, spare=5)) if watch else None
+        self._live.append(live)
+        if not (self._benchmark.server and self._benchmark.server.reuse):
+            self.close()
+            self._wait_for_gpus("gpu-not-freed", "If the benchmark starts a container, stop it in `teardown`.")
+        return Sample(seed, 0, readings, use)
+
+    def _live_launch(self, checkout: Checkout, launch: Launch) -> LiveLaunch:
+        if reused := next((live for live in self._live if live.launch == launch), None):
+            self._live.remove(reused)
+            return reused
+        if len(self._live) == _REUSED_SERVERS:
+            self._live.pop(0).close()
+        return LiveLaunch(self._session, checkout, self._benchmark, launch, self._spent)
+
+    def _wait_for_gpus(self, error: str, advice: str) -> None:
+        if self._lease and not self._live:  # a reused server is meant to be holding them
+            self._lease.wait_until_free(error, advice)
+            self._free_at = time.monotonic()
+
+    @staticmethod
+    @contextmanager
+    def _torn_down_on_error(live: LiveLaunch) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            with suppress(RunFailed):  # the first failure is the one to report
+                live.close()
+            raise
+
+
+@contextmanager
+def open_sampler(session: Session, repository: Repository, name: str, benchmark: Benchmark) -> Iterator[Sampler]:
+    """Hold the benchmark's GPUs while the sampler is open. Raises `RunFailed` if they are missing or stay busy."""
+    session.progress.show(f"{name}: starting")
+    with lease_gpus(session, benchmark.gpus, benchmark.gpu_wait) as lease:
+        sampler = Sampler(session, repository, benchmark, lease)
+        try:
+            yield sampler
+        finally:
+            with suppress(RunFailed):  # a caller that wants to know has called `close` itself
+                sampler.close()

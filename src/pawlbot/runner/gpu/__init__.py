@@ -1,0 +1,1 @@
+"""GPUs: finding, locking and watching them."""

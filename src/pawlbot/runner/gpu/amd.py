@@ -1,0 +1,102 @@
+"""AMD GPUs, through `amd-smi --json`."""
+
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from typing import Any
+
+from pawlbot.results.bench import Device
+from pawlbot.runner.gpu.driver import DriverError, Gpu, GpuState, narrowed
+
+_TIMEOUT_SECONDS = 30
+_THERMAL_LIMITS = ("prochot", "socket_thermal", "vr_thermal", "hbm_thermal")
+
+
+class Amd:
+    poll_seconds = 3.0  # each look starts two programs
+
+    def __init__(self) -> None:
+        self._program = shutil.which("amd-smi") or shutil.which("amd-smi", path="/opt/rocm/bin")
+        self._numbers: dict[str, int] = {}  # amd-smi's own, by device id
+
+    def visible(self) -> list[Gpu]:
+        if not self._program:
+            return []
+        facts = self._ask("static", "--asic", "--driver", "--vram")
+        # The runtime numbers GPUs by their place in the kernel's topology, and amd-smi by the bus.
+        listed = sorted(self._ask("list").items(), key=lambda item: (_number(item[1], "node_id") or 0, item[0]))
+        present = [Gpu(self._describe(number, entry, facts.get(number, {})), "") for number, entry in listed]
+        # HIP's variable counts within what ROCr's has left.
+        left = narrowed(present, os.environ.get("ROCR_VISIBLE_DEVICES"))
+        numbered = [Gpu(gpu.device, str(index)) for index, gpu in enumerate(left)]
+        return narrowed(numbered, os.environ.get("HIP_VISIBLE_DEVICES", os.environ.get("CUDA_VISIBLE_DEVICES")))
+
+    def states(self, gpus: Sequence[Gpu]) -> list[GpuState]:
+        numbers = [self._numbers[gpu.device.id] for gpu in gpus]
+        metrics, processes = (self._ask(topic, "--gpu", *map(str, numbers)) for topic in ("metric", "process"))
+        return [_state(metrics.get(number, {}), processes.get(number, {})) for number in numbers]
+
+    def selecting(self, gpus: Sequence[Gpu]) -> dict[str, str]:
+        return dict.fromkeys(("HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"), ",".join(gpu.selector for gpu in gpus))
+
+    def _describe(self, number: int, entry: Any, facts: Any) -> Device:
+        serial = str(_field(facts, "asic", "asic_serial")).lower()
+        # ROCr names a GPU after its serial number. Partitions of one GPU share it.
+        name = f"GPU-{serial[2:]:0>16}" if serial.startswith("0x") else str(entry.get("uuid"))
+        name += f"-{number}" if name in self._numbers else ""
+        self._numbers[name] = number
+        return Device(
+            vendor="amd",
+            id=name,
+            model=str(_field(facts, "asic", "market_name") or "AMD GPU"),
+            driver=str(_field(facts, "driver", "version") or "unknown"),
+            memory_mib=_number(facts, "vram", "size"),
+        )
+
+    def _ask(self, *arguments: str) -> dict[int, Any]:
+        """Each GPU's part of an answer. ROCm 6 prints a list, and ROCm 7 wraps it in `gpu_data`."""
+        command = [str(self._program), *arguments, "--json"]
+        try:
+            done = subprocess.run(
+                command, capture_output=True, check=True, timeout=_TIMEOUT_SECONDS, start_new_session=True
+            )
+            answer = json.loads(done.stdout)
+            entries = answer.get("gpu_data", [answer]) if isinstance(answer, dict) else answer
+            return {int(entry["gpu"]): entry for entry in entries}
+        except (OSError, subprocess.SubprocessError, ValueError, KeyError, TypeError) as error:
+            raise DriverError(f"`amd-smi {arguments[0]} --json` gave no usable answer.") from error
+
+
+def _state(metrics: Any, processes: Any) -> GpuState:
+    limits = [_field(metrics, "throttle", f"{name}_violation_status") for name in _THERMAL_LIMITS]
+    # The older flag also counts the power cap, so it is used only where the newer ones are missing.
+    flags = [flag for flag in limits if flag in ("ACTIVE", "NOT ACTIVE")] or [
+        _field(metrics, "power", "throttle_status")
+    ]
+    running = [_field(entry, "process_info") for entry in _field(processes, "process_list") or ()]
+    # amd-smi lists every process that has the driver open, under every GPU.
+    holding = [process for process in running if _number(process, "memory_usage", "vram_mem")]
+    return GpuState(
+        memory_mib=_number(metrics, "mem_usage", "used_vram"),
+        busy_percent=_number(metrics, "usage", "gfx_activity"),
+        power_w=_number(metrics, "power", "socket_power"),
+        clock_mhz=_number(metrics, "clock", "gfx_0", "clk"),
+        memory_clock_mhz=_number(metrics, "clock", "mem_0", "clk"),
+        throttled="ACTIVE" in flags or "THROTTLED" in flags,
+        pids=frozenset(int(_number(process, "pid") or 0) for process in holding),
+    )
+
+
+def _field(record: Any, *path: str) -> Any:
+    for key in path:
+        record = record.get(key) if isinstance(record, dict) else None
+    return None if record == "N/A" else record
+
+
+def _number(record: Any, *path: str) -> float | None:
+    """A number, which comes bare or as `{"value": 750, "unit": "W"}`."""
+    found = _field(record, *path)
+    value = found.get("value") if isinstance(found, dict) else found
+    return float(value) if isinstance(value, int | float) else None

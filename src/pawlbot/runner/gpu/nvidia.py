@@ -1,0 +1,78 @@
+"""NVIDIA GPUs, through NVML."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pynvml
+
+from pawlbot.results.bench import Device
+from pawlbot.runner.gpu.driver import DriverError, Gpu, GpuState, narrowed
+
+# NVML's reasons for a lower clock: hardware slowdown, software and hardware thermal slowdown, and the power brake.
+_THROTTLING = 0x08 | 0x20 | 0x40 | 0x80
+
+
+class Nvidia:
+    poll_seconds = 0.25
+
+    def __init__(self) -> None:
+        self._handles: dict[str, Any] = {}
+
+    def visible(self) -> list[Gpu]:
+        listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+        try:
+            pynvml.nvmlInit()
+            if listed and listed.startswith("MIG-"):  # a process can use one slice only
+                name = listed.split(",")[0].strip()
+                return [self._describe(pynvml.nvmlDeviceGetHandleByUUID(name), name)]
+            indexes = range(pynvml.nvmlDeviceGetCount())
+            return narrowed([self._describe(pynvml.nvmlDeviceGetHandleByIndex(i), str(i)) for i in indexes], listed)
+        except pynvml.NVMLError as error:
+            if error.value in (pynvml.NVML_ERROR_LIBRARY_NOT_FOUND, pynvml.NVML_ERROR_DRIVER_NOT_LOADED):
+                return []
+            raise DriverError(f"NVIDIA's driver does not answer: {error}.") from error
+
+    def states(self, gpus: Sequence[Gpu]) -> list[GpuState]:
+        return [_state(self._handles[gpu.selector]) for gpu in gpus]
+
+    def selecting(self, gpus: Sequence[Gpu]) -> dict[str, str]:
+        # NVML numbers GPUs by their place on the bus, and CUDA by speed unless told otherwise.
+        return {"CUDA_VISIBLE_DEVICES": ",".join(gpu.selector for gpu in gpus), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+
+    def _describe(self, handle: Any, selector: str) -> Gpu:
+        self._handles[selector] = handle
+        memory = _ask(pynvml.nvmlDeviceGetMemoryInfo, handle)
+        device = Device(
+            vendor="nvidia",
+            id=pynvml.nvmlDeviceGetUUID(handle),
+            model=pynvml.nvmlDeviceGetName(handle),
+            driver=pynvml.nvmlSystemGetDriverVersion(),
+            memory_mib=memory and memory.total / 2**20,
+        )
+        return Gpu(device, selector)
+
+
+def _state(handle: Any) -> GpuState:
+    memory = _ask(pynvml.nvmlDeviceGetMemoryInfo, handle)
+    load = _ask(pynvml.nvmlDeviceGetUtilizationRates, handle)
+    milliwatts = _ask(pynvml.nvmlDeviceGetPowerUsage, handle)
+    return GpuState(
+        memory_mib=memory and memory.used / 2**20,
+        busy_percent=load and load.gpu,
+        power_w=milliwatts and milliwatts / 1000,
+        clock_mhz=_ask(pynvml.nvmlDeviceGetClockInfo, handle, pynvml.NVML_CLOCK_SM),
+        memory_clock_mhz=_ask(pynvml.nvmlDeviceGetClockInfo, handle, pynvml.NVML_CLOCK_MEM),
+        throttled=bool((_ask(pynvml.nvmlDeviceGetCurrentClocksThrottleReasons, handle) or 0) & _THROTTLING),
+        pids=frozenset(process.pid for process in _ask(pynvml.nvmlDeviceGetComputeRunningProcesses, handle) or ()),
+    )
+
+
+def _ask(query: Callable[..., Any], *arguments: object) -> Any:
+    """The answer, or None: which queries work depends on the model, the driver and the container."""
+    try:
+        return query(*arguments)
+    except pynvml.NVMLError as error:
+        if error.value == pynvml.NVML_ERROR_GPU_IS_LOST:
+            raise DriverError("The GPU has fallen off the bus.") from error
+        return None

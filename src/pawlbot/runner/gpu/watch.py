@@ -1,0 +1,71 @@
+"""Watching GPUs while a sample runs."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from statistics import median
+
+from pawlbot.results.bench import GpuUse
+from pawlbot.runner.gpu.driver import DriverError, GpuState
+
+_FIRST_LOOK_SECONDS = 0.05
+_IN_USE_PERCENT = 10
+
+
+class Watch:
+    """Polls on a thread from its creation until `finish`."""
+
+    def __init__(self, look: Callable[[], list[GpuState]], period: float, *, containers: bool) -> None:
+        self._look = look
+        self._containers = containers
+        self._moments: list[list[GpuState]] = []
+        self._ours: dict[int, bool | None] = {}
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._poll, args=(period,), daemon=True)
+        self._thread.start()
+
+    def finish(self, patience: float) -> GpuUse:
+        self._done.set()
+        self._thread.join(patience)
+        moments = list(self._moments)
+        states = [state for moment in moments for state in moment]
+        in_use = [state for state in states if (state.busy_percent or 0) >= _IN_USE_PERCENT] or states
+        throttled = any(state.throttled for state in in_use)
+        return GpuUse(
+            peak_memory_mib=_summary(max, (_summary(sum, (s.memory_mib for s in moment)) for moment in moments)),
+            peak_power_w=_summary(max, (_summary(sum, (s.power_w for s in moment)) for moment in moments)),
+            clock_mhz=_summary(median, (state.clock_mhz for state in in_use)),
+            memory_clock_mhz=_summary(median, (state.memory_clock_mhz for state in in_use)),
+            disturbance="shared" if self._shared() else "throttled" if throttled else None,
+        )
+
+    def _poll(self, period: float) -> None:
+        pause = _FIRST_LOOK_SECONDS
+        while not self._done.wait(pause):
+            pause = period
+            with suppress(DriverError):  # the check after the sample reports a driver that stays down
+                moment = self._look()
+                unseen = {pid for state in moment for pid in state.pids} - self._ours.keys()
+                self._ours |= {pid: _is_ours(pid) for pid in unseen}
+                self._moments.append(moment)
+
+    def _shared(self) -> bool:
+        """A container that the benchmark started is no descendant either, so then a stranger alone proves nothing."""
+        owners = set(self._ours.values())
+        return False in owners and (True in owners or not self._containers)
+
+
+def _is_ours(pid: int) -> bool | None:
+    """None for a process that can't be seen from here: inside a container, drivers give the host's ids."""
+    import psutil
+
+    try:
+        return any(parent.pid == os.getpid() for parent in psutil.Process(pid).parents())
+    except psutil.Error:
+        return None
+
+
+def _summary(summarise: Callable[[Sequence[float]], float], values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return round(float(summarise(known)), 1) if known else None

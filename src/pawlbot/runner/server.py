@@ -1,0 +1,43 @@
+"""Waiting for a server that a command started, on loopback."""
+
+import socket
+import time
+from contextlib import closing
+
+from pawlbot.runner.process import Process
+from pawlbot.runner.session import Session
+
+HOST = "127.0.0.1"
+_PROBE_SECONDS = 2.0
+_LONGEST_PAUSE_SECONDS = 0.5
+
+
+def free_port() -> int:
+    with socket.create_server((HOST, 0)) as probe:
+        port: int = probe.getsockname()[1]
+    return port
+
+
+def wait_until_ready(session: Session, server: Process, port: int, path: str | None, timeout: float) -> bool:
+    """False once the command has failed or the time is up. Exiting with 0 is no failure: `docker run -d` does."""
+    started = time.monotonic()
+    while not _answers(port, path):
+        waited = time.monotonic() - started
+        session.sleep(min(0.005 + waited / 20, _LONGEST_PAUSE_SECONDS))
+        if waited >= timeout or (server.wait(0) and server.status != 0):
+            return False
+    return True
+
+
+def _answers(port: int, path: str | None) -> bool:
+    from http.client import HTTPConnection, HTTPException
+
+    # Unlike urllib, this never goes through a proxy and follows no redirect.
+    with closing(HTTPConnection(HOST, port, timeout=_PROBE_SECONDS)) as connection:
+        try:
+            connection.connect()
+            if path is not None:
+                connection.request("GET", path)
+            return path is None or 200 <= connection.getresponse().status < 300
+        except (OSError, HTTPException):
+            return False
