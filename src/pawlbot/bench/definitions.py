@@ -20,11 +20,16 @@ class Definition(NamedTuple):
     new: bool = False  # the merge base never had to run this, so failing there is no error
     raised: bool = False  # the change may redefine it, and rename or drop its metrics
     note: str = ""
+    redefined: bool = False  # it runs by the change's definition, under the label
 
 
-def choose(
-    comparison: Comparison, names: Sequence[str], labels: Collection[str]
-) -> tuple[list[Definition], list[Skipped]]:
+class Choice(NamedTuple):
+    definitions: list[Definition]
+    skipped: list[Skipped]
+    waived: bool  # the label let the change remove a benchmark
+
+
+def choose(comparison: Comparison, names: Sequence[str], labels: Collection[str]) -> Choice:
     """The named benchmarks, or with no names those that the change affects, and the ones left out."""
     trusted, proposed = (load_config(comparison.repository, at).bench for at in (comparison.policy, comparison.head))
     known = list(trusted | proposed)
@@ -38,9 +43,11 @@ def choose(
         _define(name, trusted.get(name), original.get(name), proposed.get(name), BASELINE_RAISE in labels)
         for name in dict.fromkeys(names or known)
     ]
-    if not names:
-        outcomes = _only_affected(comparison, outcomes, trusted)
-    return [o for o in outcomes if isinstance(o, Definition)], [o for o in outcomes if isinstance(o, Skipped)]
+    definitions = [outcome for outcome in outcomes if isinstance(outcome, Definition)]
+    removed = [outcome for outcome in outcomes if isinstance(outcome, Skipped)]
+    spared = [] if names else _unaffected(comparison, definitions, trusted)
+    skipped = [Skipped(name=name, reason="the change touches none of its `paths`") for name in spared]
+    return Choice([d for d in definitions if d.name not in spared], removed + skipped, bool(removed))
 
 
 def as_record(benchmark: Benchmark) -> dict[str, Any]:
@@ -69,24 +76,27 @@ def _define(
     if proposed and trusted is None:
         return Definition(name, proposed, original is None, raised, "" if original else "This change adds it.")
     assert trusted is not None
-    if proposed in (trusted, original):
-        return Definition(name, trusted, original is None and proposed is not None, raised)
+    if proposed == trusted:
+        return Definition(name, trusted, original is None, raised)
+    if proposed == original:
+        return Definition(
+            name, trusted, False, raised, "The base branch's newer definition applies. If it fails, merge that branch."
+        )
     if proposed and raised:
-        return Definition(name, proposed, True, True, f"It ran by this change's definition, under `{BASELINE_RAISE}`.")
+        note = f"This change's own definition applies, under `{BASELINE_RAISE}`."
+        return Definition(name, proposed, new=True, raised=True, note=note, redefined=True)
     verb = "redefines" if proposed else "removes"
-    note = f"This change {verb} it, which needs `{BASELINE_RAISE}`. It ran as the base defines it."
+    note = f"This change {verb} it, which needs `{BASELINE_RAISE}`. The base's definition applies."
     return Definition(name, trusted, note=note)
 
 
-def _only_affected(
-    comparison: Comparison, outcomes: Sequence[Definition | Skipped], trusted: Mapping[str, Benchmark]
-) -> list[Definition | Skipped]:
+def _unaffected(
+    comparison: Comparison, definitions: Sequence[Definition], trusted: Mapping[str, Benchmark]
+) -> list[str]:
     paths = {path for change in comparison.files for path in (change.base_path, change.head_path)}
-    defined = {outcome.name: outcome.benchmark for outcome in outcomes if isinstance(outcome, Definition)}
-    unchanged = {name: benchmark for name, benchmark in defined.items() if benchmark == trusted.get(name)}
-    spared = unchanged.keys() - affected_benchmarks(unchanged, paths)
-    reason = "the change touches none of its `paths`"
-    return [Skipped(name=outcome.name, reason=reason) if outcome.name in spared else outcome for outcome in outcomes]
+    unchanged = {d.name: d.benchmark for d in definitions if d.benchmark == trusted.get(d.name)}
+    affected = affected_benchmarks(unchanged, paths)
+    return [name for name in unchanged if name not in affected]
 
 
 def _redacted(value: Any, key: str = "") -> Any:

@@ -47,7 +47,7 @@ class LiveLaunch:
             self._run(server.reset, "reset")
 
     def measure(self, stage: Stage) -> dict[str, Reading]:
-        readings = {}
+        readings: dict[str, Reading] = {}
         finished = None
         for prefix, client in self._benchmark.clients.items():
             finished, found = self._run_client(prefix, client, stage)

@@ -52,7 +52,8 @@ def configured(benchmark: Benchmark, readings: Mapping[str, Reading]) -> dict[st
 def _configured(benchmark: Benchmark, name: str, reading: Reading) -> Reading:
     metric = setting_for(benchmark.metrics, name)
     if metric is None:
-        return reading if reading.better else reading._replace(primary=False)
+        judged = reading.better and setting_for(benchmark.guards, name) is None
+        return reading if judged else reading._replace(primary=False)
     return reading._replace(
         better=metric.better or reading.better, primary=metric.primary, unit=reading.unit or metric.unit or ""
     )

@@ -7,7 +7,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
 from pawlbot.bench.live_launch import LiveLaunch
-from pawlbot.bench.reading import Reading
 from pawlbot.bench.sample import Launch, Sample
 from pawlbot.config.bench import Benchmark
 from pawlbot.git.repository import Repository
@@ -100,7 +99,7 @@ class Sampler:
             live.make_ready(seed)
             watch = self._lease and self._lease.watch(containers=bool(self._benchmark.teardown))
             try:
-                readings: dict[str, Reading] = live.measure(stage)
+                readings = live.measure(stage)
             finally:
                 use = watch.finish(self._session.cancellation.clip(5, spare=5)) if watch else None
         self._live.append(live)

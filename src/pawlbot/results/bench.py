@@ -37,6 +37,7 @@ class SampleRecord(Data):
     seed: int
     seconds: float
     gpu: GpuUse | None = None
+    values: dict[str, float] = field(default_factory=dict)  # of a discarded sample
 
 
 class MetricResult(Data):
@@ -51,6 +52,7 @@ class MetricResult(Data):
     primary: bool = True
     margin: float = 0.03
     more_runs: int | None = None  # when inconclusive: about how many more would decide
+    waived: bool = False  # removed or incomparable, under the label that allows it
     note: str = ""
     base_samples: tuple[float, ...] = ()  # pair by pair
     head_samples: tuple[float, ...] = ()

@@ -1,0 +1,136 @@
+"""From pairs of samples to verdicts."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import median
+from typing import Any, NamedTuple
+
+from pawlbot.bench.decision import LEAST_PAIRS, Rule, decide
+from pawlbot.bench.guards import check_guards
+from pawlbot.bench.metrics import margin_of, setting_for, unmatched
+from pawlbot.bench.reading import Reading
+from pawlbot.config.bench import Benchmark
+from pawlbot.errors import did_you_mean
+from pawlbot.results.bench import GuardResult, MetricResult, MetricVerdict
+from pawlbot.results.common import Verdict
+
+_WORST_FIRST: tuple[Verdict, ...] = ("fail", "error", "inconclusive", "waived", "pass")
+
+
+class Pair(NamedTuple):
+    base: Mapping[str, Reading]  # empty when only the head can run the benchmark
+    head: Mapping[str, Reading]
+
+
+def is_settled(benchmark: Benchmark, pairs: Sequence[Pair]) -> bool:
+    """Whether more pairs could change nothing that decides."""
+    if len(pairs) >= LEAST_PAIRS and all(_breaks_a_guard(benchmark, pair) for pair in pairs):
+        return True
+    primaries = [name for name, reading in _readings(benchmark, pairs).items() if reading.primary]
+    return all(_judge(benchmark, name, pairs, len(primaries)).verdict != "inconclusive" for name in primaries)
+
+
+def judge_metrics(benchmark: Benchmark, pairs: Sequence[Pair]) -> list[MetricResult]:
+    """Every metric, the primary ones first."""
+    readings = _readings(benchmark, pairs)
+    primaries = sum(reading.primary for reading in readings.values())
+    ordered = sorted(readings, key=lambda name: not readings[name].primary)
+    return [_judge(benchmark, name, pairs, primaries if readings[name].primary else len(readings)) for name in ordered]
+
+
+def judge_guards(benchmark: Benchmark, pairs: Sequence[Pair]) -> list[GuardResult]:
+    return check_guards(benchmark, [pair.base for pair in pairs], [pair.head for pair in pairs])
+
+
+def definition_fault(benchmark: Benchmark, pair: Pair) -> str | None:
+    """Why these results can never give a verdict, if that is so."""
+    readings = {**pair.base, **pair.head}
+    declared = [pattern for pattern, metric in benchmark.metrics.items() if metric.primary]
+    if missing := unmatched(declared, readings):
+        hint = did_you_mean(missing[0], readings) or f" It has: {', '.join(list(readings)[:10])}."
+        return f"The result has no metric `{missing[0]}` on either side.{hint}"
+    primaries = [name for name, reading in readings.items() if reading.primary]
+    undirected = [name for name in primaries if readings[name].better is None]
+    if undirected or not (primaries or benchmark.guards):
+        name = (undirected or list(readings))[0]
+        return f'Say which metric decides, and which way is better: `metrics."{name}" = {{ better = "higher" }}`.'
+    return None
+
+
+def verdict_of(metrics: Sequence[MetricResult], guards: Sequence[GuardResult]) -> Verdict:
+    if not metrics and not guards:
+        return "inconclusive"
+    verdicts: dict[MetricVerdict, Verdict] = {
+        "worse": "fail",
+        "removed": "fail",
+        "inconclusive": "inconclusive",
+        "incomparable": "inconclusive",
+    }
+    found = ["waived" if m.waived else verdicts.get(m.verdict, "pass") for m in metrics if m.primary]
+    return worst([*found, "pass" if all(guard.held for guard in guards) else "fail"])
+
+
+def worst(verdicts: Iterable[str]) -> Verdict:
+    present = set(verdicts)
+    return next((verdict for verdict in _WORST_FIRST if verdict in present), "pass")
+
+
+def _breaks_a_guard(benchmark: Benchmark, pair: Pair) -> bool:
+    return not all(guard.held for guard in judge_guards(benchmark, [pair]))
+
+
+def _readings(benchmark: Benchmark, pairs: Sequence[Pair]) -> dict[str, Reading]:
+    """One reading for each metric, the base's where it has one. Guards are reported apart."""
+    readings: dict[str, Reading] = {}
+    for side in (*(pair.head for pair in pairs), *(pair.base for pair in pairs)):
+        readings.update(side)
+    return {
+        name: reading
+        for name, reading in readings.items()
+        if reading.primary or not (reading.work or setting_for(benchmark.guards, name))
+    }
+
+
+def _judge(benchmark: Benchmark, name: str, pairs: Sequence[Pair], sharing: int) -> MetricResult:
+    """One metric, of `sharing` that share the error rate."""
+    before = [pair.base[name] for pair in pairs if name in pair.base]
+    after = [pair.head[name] for pair in pairs if name in pair.head]
+    first = (before or after)[0]
+    margin = margin_of(benchmark, name)
+    known: dict[str, Any] = {"unit": first.unit, "better": first.better, "primary": first.primary, "margin": margin}
+    if obstacle := _obstacle(before, after, len(pairs)):
+        values = _values([reading.value for reading in before], [reading.value for reading in after])
+        return MetricResult(name=name, verdict=obstacle[0], note=obstacle[1], **known, **values)
+    complete = [pair for pair in pairs if name in pair.base and name in pair.head]
+    base, head = [pair.base[name].value for pair in complete], [pair.head[name].value for pair in complete]
+    decision = decide(base, head, first.better or "higher", Rule(margin, benchmark.budget.runs // 2, sharing))
+    undirected = first.better is None and decision.verdict in ("better", "worse")
+    return MetricResult(
+        name=name,
+        verdict="incomparable" if undirected else decision.verdict,
+        change=decision.change,
+        interval=decision.interval,
+        more_runs=2 * decision.more_pairs if decision.verdict == "inconclusive" else None,
+        note="changed, but has no `better`" if undirected else "",
+        **known,
+        **_values(base, head),
+    )
+
+
+def _obstacle(before: Sequence[Reading], after: Sequence[Reading], pairs: int) -> tuple[MetricVerdict, str] | None:
+    if not before:
+        return "added", ""
+    if not after or len(after) < len(before) == pairs:
+        return "removed", "missing from some of the head's runs" if after else ""
+    units = list(dict.fromkeys(reading.unit for reading in (*before, *after)))
+    if len(units) > 1:
+        return "incomparable", f"its unit was {units[0] or 'none'} and is {units[-1] or 'none'}"
+    return None
+
+
+def _values(base: Sequence[float], head: Sequence[float]) -> dict[str, Any]:
+    return {
+        "base": median(base) if base else None,
+        "head": median(head) if head else None,
+        "base_samples": tuple(base),
+        "head_samples": tuple(head),
+    }

@@ -1,0 +1,145 @@
+"""One benchmark on both sides: pairs in random order, until the answer is known or the budget is spent."""
+
+import random
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal
+
+from pawlbot.bench.decision import LEAST_PAIRS_FOR_A_CHANGE
+from pawlbot.bench.definitions import Definition
+from pawlbot.bench.judging import Pair, definition_fault, is_settled
+from pawlbot.bench.live_launch import SEED_LIMIT
+from pawlbot.bench.sample import Launch, Sample
+from pawlbot.bench.sampler import Sampler
+from pawlbot.git.comparison import Comparison
+from pawlbot.results.bench import SampleRecord
+from pawlbot.results.failure import Failure
+from pawlbot.runner.failures import RunFailed
+from pawlbot.runner.session import Session
+
+Side = Literal["base", "head"]
+
+MOST_REPEATS = 3  # of disturbed pairs, in one benchmark
+
+
+def balanced_orders(rng: random.Random) -> Iterator[tuple[Side, Side]]:
+    """Each side goes first once in every two pairs, so an advantage in going second can't pass for a change."""
+    orders: list[tuple[Side, Side]] = [("base", "head"), ("head", "base")]
+    while True:
+        yield from rng.sample(orders, 2)
+
+
+class Pairing:
+    """Its attributes hold what has been measured so far, however `run` ends."""
+
+    def __init__(self, session: Session, comparison: Comparison, definition: Definition) -> None:
+        self.pairs: list[Pair] = []
+        self.records: list[SampleRecord] = []
+        self.notes: list[str] = []
+        self.head_only = False
+        self._session = session
+        self._definition = definition
+        self._launches = {"base": Launch("base", comparison.base), "head": Launch("head", comparison.head)}
+        self._rng = random.Random()
+        self._disturbances: list[str] = []
+        self._pair_seconds: list[float] = []
+
+    def run(self, sampler: Sampler, fair_seconds: float) -> None:
+        """Raises `RunFailed`, `Cancelled` and `OutOfTime`. `fair_seconds` is this benchmark's share of the limit."""
+        fair_end = time.monotonic() + fair_seconds
+        try:
+            self._compare(sampler, fair_end)
+        except RunFailed as error:
+            failure = error.failure
+            if not (self._definition.new and failure.side == "base" and failure.cause == "harness" and not self.pairs):
+                raise
+            self.notes.append(f"The base can't run it, so there is nothing to compare with. {failure.message}")
+            self._measure_head_alone(sampler)
+        finally:
+            self._note_disturbances()
+        sampler.close()
+
+    def _compare(self, sampler: Sampler, fair_end: float) -> None:
+        benchmark = self._definition.benchmark
+        for launch in self._launches.values():
+            sampler.prepare(launch.side, launch.commit)
+        budget_end = time.monotonic() + (benchmark.budget.time or float("inf"))
+        for _ in range(sampler.warmups):
+            self._take_pair(sampler, ("base", "head"), warmup=True)
+        for order in balanced_orders(self._rng):
+            self._add(self._take_undisturbed(sampler, order))
+            if is_settled(benchmark, self.pairs) or len(self.pairs) >= benchmark.budget.runs // 2:
+                return
+            # A share of the time that is too small for any verdict would only be wasted.
+            end = min(budget_end, fair_end) if len(self.pairs) >= LEAST_PAIRS_FOR_A_CHANGE else budget_end
+            if self._mean_pair_seconds() > min(end - time.monotonic(), self._session.seconds_left):
+                self.notes.append("Its time ran out.")
+                return
+
+    def _measure_head_alone(self, sampler: Sampler) -> None:
+        self.head_only = True
+        for _ in range(sampler.warmups):
+            self._take_pair(sampler, ("head",), warmup=True)
+        self._add(self._take_pair(sampler, ("head",)))
+
+    def _add(self, samples: dict[Side, Sample]) -> None:
+        pair = Pair(samples["base"].readings if "base" in samples else {}, samples["head"].readings)
+        if not self.pairs and (fault := definition_fault(self._definition.benchmark, pair)):
+            raise RunFailed(Failure(side="", stage="result", error="no-metric", cause="harness", message=fault))
+        self.pairs.append(pair)
+        counting = self.records[-len(samples) :]
+        self.records[-len(samples) :] = [replace(record, role="measured", values={}) for record in counting]
+
+    def _take_undisturbed(self, sampler: Sampler, order: tuple[Side, Side]) -> dict[Side, Sample]:
+        while True:
+            samples = self._take_pair(sampler, order)
+            disturbance = samples["base"].disturbance or samples["head"].disturbance
+            if disturbance:
+                self._disturbances.append(disturbance)
+            if not disturbance or len(self._disturbances) > MOST_REPEATS:
+                return samples
+
+    def _take_pair(self, sampler: Sampler, order: tuple[Side, ...], *, warmup: bool = False) -> dict[Side, Sample]:
+        seed = self._rng.randrange(SEED_LIMIT)
+        samples: dict[Side, Sample] = {}
+        for side in order:
+            sample = samples[side] = self._take(sampler, side, seed, warmup)
+            # The change is to blame only once the base is known to work.
+            if sample.failure and (side == "base" or any(record.side == "base" for record in self.records)):
+                break
+        for side in ("base", "head"):
+            if side in samples and (failure := samples[side].failure):
+                raise RunFailed(failure)
+        self._pair_seconds.append(sum(sample.seconds for sample in samples.values()))
+        return samples
+
+    def _take(self, sampler: Sampler, side: Side, seed: int, warmup: bool) -> Sample:
+        most = self._definition.benchmark.budget.runs // 2
+        left = min((most - len(self.pairs)) * self._mean_pair_seconds(), self._session.seconds_left)
+        step = "warm-up" if warmup else f"pair {len(self.pairs) + 1} of at most {most}"
+        self._session.progress.show(f"{self._definition.name}: {step}, {side}", left)
+        sample = sampler.take(self._launches[side], seed, warmup=warmup)
+        if not sample.failure:
+            # A sample counts only once its pair is complete.
+            self.records.append(
+                SampleRecord(
+                    side=side,
+                    role="warmup" if warmup else "discarded",
+                    seed=seed,
+                    seconds=round(sample.seconds, 4),
+                    gpu=sample.gpu,
+                    values={} if warmup else {name: reading.value for name, reading in sample.readings.items()},
+                )
+            )
+        return sample
+
+    def _mean_pair_seconds(self) -> float:
+        recent = self._pair_seconds[-len(self.pairs) :]  # warm-ups count only until there is a pair
+        return sum(recent) / max(len(recent), 1)
+
+    def _note_disturbances(self) -> None:
+        if count := len(self._disturbances):
+            how = " or ".join(sorted(set(self._disturbances)))
+            kept = f", and {count - MOST_REPEATS} kept, so the result may be off" if count > MOST_REPEATS else ""
+            self.notes.append(f"Pairs in which the GPU was {how}: {min(count, MOST_REPEATS)} repeated{kept}.")

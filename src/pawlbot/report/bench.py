@@ -1,0 +1,151 @@
+"""The report of `pawl bench`."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+from pawlbot.report import bench_wording as wording
+from pawlbot.report.bench_wording import Row
+from pawlbot.report.document import (
+    Block,
+    Bullets,
+    Code,
+    Document,
+    Folded,
+    Line,
+    Listing,
+    Paragraph,
+    Strong,
+    Table,
+    commits_line,
+    counted,
+    prose,
+    reproduce_command,
+    skipped_block,
+)
+from pawlbot.report.measurements import interval_plot, percent, percent_range, quantity
+from pawlbot.results.bench import BenchmarkResult, BenchResult, MetricResult, PlannedBenchmark
+from pawlbot.results.labels import BASELINE_RAISE
+
+_MOST_ROWS_UNFOLDED = 20
+_MOST_NAMES_IN_COMMAND = 5
+
+
+def document(result: BenchResult) -> Document:
+    if result.plan is not None:
+        return _plan(result, result.plan)
+    rows = wording.worst_first(result.benchmarks)
+    notable = [row for row in rows if row.metric.primary and row.metric.verdict != "same"]
+    unchanged = [row for row in rows if row.metric.primary and row.metric.verdict == "same"]
+    secondary = [row for row in rows if not row.metric.primary]
+    shown, rest = notable[:_MOST_ROWS_UNFOLDED], notable[_MOST_ROWS_UNFOLDED:]
+    blocks = [
+        *(block for benchmark in result.benchmarks for block in _failure(benchmark)),
+        Bullets(list(_broken_guards(result))),
+        _table(shown),
+        Bullets([*_advice(notable), *((Strong(b.name), ": ", *prose(n)) for b in result.benchmarks for n in b.notes)]),
+        Folded(f"{len(rest):,} more: {', '.join(wording.tally(rest))}", [_table(rest)]),
+        Folded(f"{len(unchanged):,} unchanged within {_margins(unchanged)}", [_table(unchanged)]),
+        Folded(f"Metrics that don't decide: {', '.join(wording.tally(secondary))}", [_table(secondary)]),
+        _held_guards(result),
+        _gpu_use(result),
+        skipped_block(result.skipped),
+    ]
+    return Document(wording.headline(result), blocks, _footer(result))
+
+
+def _failure(benchmark: BenchmarkResult) -> Iterator[Block]:
+    if failure := benchmark.failure:
+        yield Paragraph((Strong(benchmark.name), " ", *prose(wording.failure_sentence(failure))))
+        if failure.excerpt:
+            yield Listing(failure.excerpt)
+
+
+def _broken_guards(result: BenchResult) -> Iterator[Line]:
+    for benchmark in result.benchmarks:
+        for guard in benchmark.guards:
+            if not guard.held:
+                why = "The change does less, or does it worse, so its speed doesn't count."
+                yield Strong(benchmark.name), ": the guard ", Code(guard.name), f" {guard.reason}. {why}"
+
+
+def _advice(rows: Sequence[Row]) -> Iterator[Line]:
+    verdicts = {row.metric.verdict for row in rows if not row.metric.waived}
+    if "removed" in verdicts:
+        yield prose(f"A primary metric is gone. If it was renamed or dropped on purpose, add `{BASELINE_RAISE}`.")
+    if "inconclusive" in verdicts:
+        yield prose("Inconclusive is not unchanged. For an answer, allow a larger `budget` or use a quieter machine.")
+
+
+def _table(rows: Sequence[Row]) -> Table:
+    # One axis for the whole table, on which the largest change still fits, up to a doubling.
+    sizes = [max(2 * row.metric.margin, min(1.3 * abs(row.metric.change or 0), 1)) for row in rows]
+    reach = max(sizes, default=1)
+    return Table(["Benchmark", "Base", "Head", "Change", "Interval", ""], [_cells(r, reach) for r in rows], "lrrr")
+
+
+def _cells(row: Row, reach: float) -> list[Line]:
+    metric = row.metric
+    change = percent(metric.change)
+    return [
+        row.name,
+        quantity(metric.base, metric.unit),
+        quantity(metric.head, metric.unit, like=metric.base),
+        Strong(change) if metric.verdict in ("worse", "better") else change,
+        percent_range(metric.interval),
+        (*_plot(metric, reach), *prose(wording.remark(metric))),
+    ]
+
+
+def _plot(metric: MetricResult, reach: float) -> tuple[Code | str, ...]:
+    if metric.change is None or metric.interval is None:
+        return ()
+    # A browser collapses ordinary spaces in inline code.
+    return Code(interval_plot(metric.change, metric.interval, reach).replace(" ", "\N{NO-BREAK SPACE}")), " "
+
+
+def _margins(rows: Sequence[Row]) -> str:
+    margins = {row.metric.margin for row in rows}
+    return f"±{margins.pop() * 100:g}%" if len(margins) == 1 else "their margins"
+
+
+def _held_guards(result: BenchResult) -> Folded:
+    rows = [
+        [f"{benchmark.name} · {guard.name}", quantity(guard.base, ""), quantity(guard.head, "")]
+        for benchmark in result.benchmarks
+        for guard in benchmark.guards
+        if guard.held
+    ]
+    return Folded(f"{counted(len(rows), 'guard')} held", [Table(["Guard", "Base", "Head"], rows, "lrr")])
+
+
+def _gpu_use(result: BenchResult) -> Folded:
+    rows = [
+        [benchmark.name, side, *wording.gpu_use(benchmark, side), benchmark.devices[0].driver]
+        for benchmark in result.benchmarks
+        if benchmark.devices and benchmark.pairs
+        for side in ("base", "head")
+    ]
+    return Folded("GPU use", [Table(["Benchmark", "Side", "Memory", "Power", "Clock", "Driver"], rows, "llrrr")])
+
+
+def _footer(result: BenchResult) -> list[Line]:
+    names = [benchmark.name for benchmark in result.benchmarks]
+    words = ["bench", *(names if len(names) <= _MOST_NAMES_IN_COMMAND else [])]
+    words += [word for label in result.labels for word in ("--label", label)]
+    spent = [wording.hardware(result), wording.cost(result)] if result.benchmarks else []
+    return [commits_line(result.commits), *spent, reproduce_command(shlex.join(words), result.commits)]
+
+
+def _plan(result: BenchResult, plan: Sequence[PlannedBenchmark]) -> Document:
+    rows = [[p.name, _span(p.runs), _span(p.boots), "any" if p.gpus is None else str(p.gpus)] for p in plan]
+    blocks: list[Block] = [Table(["Benchmark", "Runs", "Boots", "GPUs"], rows, "lrrr")]
+    for planned in plan:
+        blocks.append(Paragraph((Strong(planned.name), " ", *prose(" ".join(planned.notes)))))
+        blocks.append(Listing("\n".join(planned.commands)))
+    runs = (sum(planned.runs[0] for planned in plan), sum(planned.runs[1] for planned in plan))
+    title = f"Plan: {counted(len(plan), 'benchmark')}, {_span(runs)} runs"
+    return Document(title, [*blocks, skipped_block(result.skipped)], [commits_line(result.commits)])
+
+
+def _span(bounds: tuple[int, int]) -> str:
+    return " to ".join(f"{bound:,}" for bound in dict.fromkeys(bounds))

@@ -1,0 +1,91 @@
+"""The words and the order of a benchmark report, in any format."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from pawlbot.report.document import counted
+from pawlbot.report.measurements import duration, number
+from pawlbot.results.bench import BenchmarkResult, BenchResult, MetricResult
+from pawlbot.results.failure import Failure
+
+_WORST_FIRST = ("worse", "removed", "incomparable", "inconclusive", "better", "added", "same")
+_ABOUT_SPEED = re.compile(r"time|latency|throughput|speed|duration|second|_(m?s|sec)\b|/s\b|\b([mnuµ]?s|[tqrf]ps)\b")
+_CAUSES = {
+    "change": "The change broke it.",
+    "environment": "The fault is the machine's, not the change's.",
+    "harness": "The fault is in the benchmark, not in the change.",
+}
+
+
+class Row(NamedTuple):
+    benchmark: str
+    metric: MetricResult
+
+    @property
+    def name(self) -> str:
+        return f"{self.benchmark} · {self.metric.name}"
+
+
+def worst_first(benchmarks: Iterable[BenchmarkResult]) -> list[Row]:
+    rows = [Row(benchmark.name, metric) for benchmark in benchmarks for metric in benchmark.metrics]
+    return sorted(rows, key=lambda row: (_WORST_FIRST.index(row.metric.verdict), -abs(row.metric.change or 0)))
+
+
+def verdict_word(metric: MetricResult) -> str:
+    if metric.verdict in ("worse", "better") and _ABOUT_SPEED.search(f"{metric.name} {metric.unit}".lower()):
+        return "slower" if metric.verdict == "worse" else "faster"
+    return "unchanged" if metric.verdict == "same" else metric.verdict
+
+
+def remark(metric: MetricResult) -> str:
+    """The verdict, and what else there is to know of it."""
+    needed = f"needs about {counted(metric.more_runs, 'more run')}" if metric.more_runs else ""
+    details = [metric.note, needed, "waived" if metric.waived else ""]
+    return ": ".join(filter(None, [verdict_word(metric), ", ".join(filter(None, details))]))
+
+
+def tally(rows: Iterable[Row]) -> list[str]:
+    return [f"{count:,} {word}" for word, count in Counter(verdict_word(row.metric) for row in rows).items()]
+
+
+def headline(result: BenchResult) -> str:
+    failures = [benchmark.failure.cause for benchmark in result.benchmarks if benchmark.failure]
+    guards = [guard.held for benchmark in result.benchmarks for guard in benchmark.guards]
+    troubles = {
+        f"{failures.count('change')} broken by this change": failures.count("change"),
+        f"{counted(guards.count(False), 'guard')} broken": guards.count(False),
+        f"{len(failures) - failures.count('change')} could not run": len(failures) - failures.count("change"),
+    }
+    parts = ["cancelled"] * result.cancelled + [text for text, count in troubles.items() if count]
+    parts += tally(row for row in worst_first(result.benchmarks) if row.metric.primary)
+    if result.verdict == "inconclusive" and not any("inco" in part for part in parts):
+        parts.insert(0, "out of time")
+    quiet = f"{counted(len(guards), 'guard')} held" if guards else "none ran"
+    waived = " (waived)" if result.verdict == "waived" else ""
+    return f"Benchmarks: {', '.join(parts) or quiet}{waived}"
+
+
+def failure_sentence(failure: Failure) -> str:
+    place = f"failed on the {failure.side}" if failure.side else "could not run"
+    return f"{place} ({failure.stage}: {failure.error}). {failure.message} {_CAUSES[failure.cause]}"
+
+
+def hardware(result: BenchResult) -> str:
+    devices = {device.id: device.model for benchmark in result.benchmarks for device in benchmark.devices}
+    return ", ".join(f"{count} × {model}" for model, count in Counter(devices.values()).items()) or "no GPU"
+
+
+def cost(result: BenchResult) -> str:
+    boots = sum(benchmark.boots for benchmark in result.benchmarks)
+    parts = [counted(sum(b.runs for b in result.benchmarks), "run"), counted(boots, "boot") if boots else ""]
+    return ", ".join([*filter(None, parts), duration(result.seconds)])
+
+
+def gpu_use(benchmark: BenchmarkResult, side: str) -> list[str]:
+    """The highest memory, power and clock among one side's samples."""
+    uses = [sample.gpu for sample in benchmark.samples if sample.side == side and sample.role == "measured"]
+    columns = {"peak_memory_mib": "MiB", "peak_power_w": "W", "clock_mhz": "MHz"}
+    peaks = {unit: max((getattr(use, name, None) or 0 for use in uses), default=0) for name, unit in columns.items()}
+    return [f"{number(peak)} {unit}" if peak else "–" for unit, peak in peaks.items()]
