@@ -1,0 +1,150 @@
+"""The review's report."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from pawlbot.report.document import (
+    Block,
+    Bullets,
+    Code,
+    Document,
+    Folded,
+    Line,
+    Paragraph,
+    Span,
+    Strong,
+    Table,
+    commits_line,
+    counted,
+    joined,
+    prose,
+    reproduce_command,
+    skipped_block,
+)
+from pawlbot.results.review import Finding, InterfaceChange, Lines, Progress, ReviewResult, Summary, UnitChange
+
+_SKIPS_IN_FOOTER = 2
+_STATUSES = ("changed", "added", "removed", "renamed", "moved")
+_SETTINGS = {"signature": "public function", "flag": "flag", "variable": "environment variable"}
+
+
+def document(result: ReviewResult) -> Document:
+    blocking = [finding for finding in result.findings if finding.blocking]
+    waived = [finding for finding in result.findings if finding.waived]
+    notes = [finding for finding in result.findings if not (finding.blocking or finding.waived)]
+    new = set(result.progress.new) if result.progress else None
+    is_brief = not (result.summary.production.files or result.summary.tests.files or result.findings)
+    blocks: list[Block] = [
+        Bullets([_item(finding, new) for finding in blocking]),
+        *_progress(result.progress),
+        *([] if is_brief else [Paragraph(_overview(result.summary))]),
+        Folded(counted(len(notes), "note"), [Bullets([_item(finding, new) for finding in notes])]),
+        Folded(f"{len(waived):,} waived", [Bullets([_item(finding, new) for finding in waived])]),
+        _details(result.summary),
+        *[skipped_block(result.skipped)] * (len(result.skipped) > _SKIPS_IN_FOOTER),
+    ]
+    counts = [counted(len(blocking), "blocking finding") if blocking else "nothing blocks"]
+    counts += [counted(len(notes), "note")] * bool(notes) + [f"{len(waived):,} waived"] * bool(waived)
+    title = f"Review: {', '.join(counts)}" + f" ({_line_counts(result.summary)})" * is_brief
+    return Document(title, blocks, list(_footer(result)))
+
+
+def _item(finding: Finding, new: set[str] | None) -> Line:
+    place: Span = f"description, line {finding.line}" if finding.line else ""
+    if finding.path:
+        place = Code(f"{finding.path}:{finding.line}" if finding.line else finding.path)
+    status = "" if new is None else " (new)" if finding.key in new else " (holds)"
+    return (
+        Strong(finding.rule),
+        status,
+        *((" · ", place) if place else ()),
+        ": ",
+        *prose(f"{finding.problem} {finding.impact} {finding.action} "),
+        Code(finding.key),
+    )
+
+
+def _progress(progress: Progress | None) -> Iterator[Block]:
+    if progress is None:
+        return
+    if progress.same_change:
+        yield Paragraph(
+            f"The change itself is identical to {progress.since[:7]}: the push only merged the base, or rebased."
+        )
+    if progress.fixed or progress.holding or progress.new:
+        counts = f"{len(progress.fixed):,} fixed, {len(progress.holding):,} holding, {len(progress.new):,} new"
+        fixed = joined(
+            ((f"{entry.key.partition(':')[0]} ", Code(entry.subject.replace("`", ""))) for entry in progress.fixed),
+            ", ",
+        )
+        yield Paragraph((f"Since the last review: {counts}.", *((" Fixed: ", *fixed, ".") if fixed else ())))
+
+
+def _line_counts(summary: Summary) -> str:
+    classes = {
+        "production": summary.production,
+        "tests": summary.tests,
+        "docs": summary.docs,
+        "generated and data": summary.other,
+    }
+    return ", ".join(f"{name} {_lines(lines)}" for name, lines in classes.items() if lines.files) or "no file changes"
+
+
+def _lines(lines: Lines) -> str:
+    return f"+{lines.added:,}/−{lines.removed:,} in {counted(lines.files, 'file')}"
+
+
+def _overview(summary: Summary) -> str:
+    text = f"Lines: {_line_counts(summary)}."
+    if summary.moved_lines:
+        text += f" {summary.moved_lines // 2:,} production lines only moved."
+    return text + (f" It exactly reverts {summary.reverts[:7]}." if summary.reverts else "")
+
+
+def _details(summary: Summary) -> Folded:
+    statuses = Counter[str](unit.status for unit in summary.units)
+    identical = Counter[str](unit.status for unit in summary.units if unit.identical)
+    parts = [
+        f"{statuses[status]:,} {status}" + f" ({identical[status]:,} identical)" * bool(identical[status])
+        for status in _STATUSES
+        if statuses[status]
+    ]
+    heading = [f"Functions and classes: {', '.join(parts)}"] * bool(parts)
+    heading += [counted(len(summary.interface), "interface change")] * bool(summary.interface)
+    units = sorted(summary.units, key=lambda unit: (unit.identical, -_weight(unit)))
+    table = Table(("Unit", "File", "What", "Complexity", "Lines"), [_unit_row(unit) for unit in units], "lllrr")
+    return Folded("; ".join(heading), [Bullets([_interface_item(change) for change in summary.interface]), table])
+
+
+def _weight(unit: UnitChange) -> int:
+    before, after = (side.length if side else 0 for side in (unit.base, unit.head))
+    return abs(after - before)
+
+
+def _unit_row(unit: UnitChange) -> Sequence[Line]:
+    sides = [side for side in (unit.base, unit.head) if side]
+    return (
+        joined(map(Code, dict.fromkeys(side.name for side in sides)), " → "),
+        joined(map(Code, dict.fromkeys(side.path for side in sides)), " → "),
+        unit.status + ", identical" * unit.identical,
+        " → ".join(dict.fromkeys(str(side.complexity) for side in sides if side.complexity)),
+        " → ".join(dict.fromkeys(f"{side.length:,}" for side in sides)),
+    )
+
+
+def _interface_item(change: InterfaceChange) -> Line:
+    if change.base and change.head:
+        return f"{change.kind} of ", Code(change.name), ": ", Code(change.base), " → ", Code(change.head)
+    return f"{_SETTINGS[change.kind]} ", Code(change.name), " added" if change.head else " removed"
+
+
+def _footer(result: ReviewResult) -> Iterator[Line]:
+    yield f"Checked: {', '.join(result.checked) or 'nothing'}"
+    if len(result.skipped) <= _SKIPS_IN_FOOTER:
+        yield from (("Skipped: ", *prose(f"{skip.name} ({skip.reason})")) for skip in result.skipped)
+    yield commits_line(result.commits) + (f", merged on trial with {result.base_tip[:7]}" if result.base_tip else "")
+    # The merge base would not reproduce what the trial merge found.
+    commits = replace(result.commits, base=result.base_tip or result.commits.base)
+    description = " --description FILE" * ("absent-name" in result.checked)
+    yield Code(reproduce_command("review", commits).text + description)

@@ -1,0 +1,94 @@
+"""Whether one use of a name worked at the base, and certainly fails now."""
+
+import builtins
+from typing import NamedTuple
+
+from pawlbot.review.findings import Place
+from pawlbot.review.outline import HERE, Binding, Reference
+from pawlbot.review.signature import misfit, show
+from pawlbot.review.symbols import Gap, Symbol, Symbols
+from pawlbot.review.uses import Use
+
+
+class Breakage(NamedTuple):
+    use: Use
+    place: Place
+    subject: str  # the name that is gone, or the function that is called
+    signature: str = ""
+    misfit: str = ""
+
+
+def breakage(use: Use, place: Place, former_path: str, now: Symbols, base: Symbols) -> Breakage | None:
+    path = place.path or ""
+    if use.kind == "call":
+        return _misfitting_call(use, place, former_path, now, base)
+    if not _is_absent(use, now, path) or not any(_worked(use, base, user) for user in (former_path, path)):
+        return None
+    parts = use.reference.parts
+    prefixes = (use.reference._replace(parts=parts[:length]) for length in range(1, len(parts) + 1))
+    gone = next(prefix for prefix in prefixes if now.resolve(prefix, path) is Gap.ABSENT)
+    return None if _found_another_way(gone, now, path) else Breakage(use, place, gone.parts[-1])
+
+
+def _readings(use: Use) -> list[Reference]:
+    """A string does not say which of its parts are modules."""
+    return [use.reference, use.reference._replace(modules=len(use.reference.parts))][: 1 + (use.kind == "patch")]
+
+
+def _is_absent(use: Use, symbols: Symbols, path: str) -> bool:
+    return all(symbols.resolve(reading, path) is Gap.ABSENT for reading in _readings(use))
+
+
+def _worked(use: Use, base: Symbols, path: str) -> bool:
+    return any(isinstance(base.resolve(reading, path), Symbol) for reading in _readings(use))
+
+
+def _found_another_way(gone: Reference, now: Symbols, path: str) -> bool:
+    """A name may fall back to a builtin, and a top-level module to the import path or to an installed package."""
+    if hasattr(builtins, gone.parts[-1]) and (gone.start == HERE or len(gone.parts) > 1):
+        return gone.start == HERE or gone.parts[-1] in ("open", "print", "input")  # as `patch` allows
+    if gone.start or len(gone.parts) > 1:
+        return False
+    outline = now.outline(path)
+    return bool(outline and "sys.path" in outline.source) or now.is_requirement(gone.parts[0])
+
+
+def _misfitting_call(use: Use, place: Place, former_path: str, now: Symbols, base: Symbols) -> Breakage | None:
+    callee = _callee(use, now, place.path or "")
+    if not (callee and use.arguments):
+        return None
+    name, function, bound = callee
+    reason = misfit(function.signature, use.arguments, bound=bound)
+    before = _callee(use, base, former_path) if reason else None
+    # A call that fitted no better at the base is either old debt, or does something that parsing can't see.
+    if not reason or not before or before[1].signature == function.signature:
+        return None
+    return Breakage(use, place, name, show(function.signature), reason)
+
+
+def _callee(use: Use, symbols: Symbols, path: str) -> tuple[str, Binding, bool] | None:
+    """The function that the call runs, and whether Python passes its first argument."""
+    found, bound = symbols.resolve(use.reference, path), use.on_instance
+    if bound and not _is_ordinary_class(
+        symbols.resolve(use.reference._replace(parts=use.reference.parts[:-1]), path), symbols
+    ):
+        return None
+    if isinstance(found, Symbol) and _is_ordinary_class(found, symbols):
+        found, bound = symbols.member(found, "__init__"), True
+    if not (
+        isinstance(found, Symbol) and found.binding and found.binding.kind == "function" and found.binding.is_plain
+    ):
+        return None
+    outline = symbols.outline_for(found)
+    if not outline or outline.assigns(found.name.rpartition(".")[2]):
+        return None
+    decorators = found.binding.decorators
+    return found.name, found.binding, "classmethod" in decorators or (bound and "staticmethod" not in decorators)
+
+
+def _is_ordinary_class(found: Symbol | Gap, symbols: Symbols) -> bool:
+    if not (isinstance(found, Symbol) and found.binding and found.binding.kind == "class" and found.binding.is_plain):
+        return False
+    outline = symbols.outline_for(found)
+    has_metaclass = not outline or "metaclass=" in outline.source
+    return not has_metaclass and not isinstance(symbols.member(found, "__new__"), Symbol)

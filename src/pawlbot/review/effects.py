@@ -1,0 +1,103 @@
+"""`undeclared-effect`: what changed, against a description that says nothing did or says something else."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from pawlbot.results.review import Finding, InterfaceChange
+from pawlbot.review.findings import Place, Wording, finding, listed, listed_code
+from pawlbot.review.intent import no_change_claim
+from pawlbot.review.interface import Effect
+from pawlbot.review.prose import Sentence
+
+if TYPE_CHECKING:
+    from pawlbot.results.difftest import DifftestResult, Probe, Record
+    from pawlbot.results.ledger_diff import RowList
+
+_RULE = "undeclared-effect"
+_CLAIM = "The description claims no observable change, but"
+_IMPACT = "Reviewers who trust the claim will not look for what breaks."
+_ACTION = "Restore the old behaviour, or describe the change in place of that claim."
+
+
+def interface_findings(sentences: Sequence[Sentence], effects: Sequence[Effect]) -> Iterator[Finding]:
+    if not no_change_claim(sentences):
+        return
+    said = set(re.findall(r"[\w-]++(?:\.\d++)?", " ".join(sentence.text for sentence in sentences)))
+    for change, words, is_certain in effects:
+        is_declared = said.issuperset(words)
+        if is_certain or not is_declared:
+            wording = Wording(f"{_CLAIM} {_what_changed(change)}.", _IMPACT, _ACTION)
+            place = Place(change.path, change.line if change.head else None)
+            yield finding(_RULE, change.name, place, wording, blocking=is_certain and not is_declared)
+
+
+def _what_changed(change: InterfaceChange) -> str:
+    if change.kind == "default":
+        return f"the default of `{change.name}` went from `{change.base}` to `{change.head}`"
+    if change.base and change.head:
+        return f"`{change.name}{change.base}` became `{change.name}{change.head}`"
+    noun = {"signature": "public function", "flag": "flag", "variable": "environment variable"}[change.kind]
+    return f"the {noun} `{change.name}` was {'added' if change.head else 'removed'}"
+
+
+def probe_findings(sentences: Sequence[Sentence], difftest: "DifftestResult") -> Iterator[Finding]:
+    claim = no_change_claim(sentences)
+    said = [(sentence, set(re.findall(r"[\w-]+", sentence.text.lower()))) for sentence in sentences]
+    for probe in (probe for probe in difftest.probes if probe.differs):
+        if claim:
+            wording = Wording(f"{_CLAIM} the probe `{probe.name}` differs: {_differences(probe)}.", _IMPACT, _ACTION)
+            yield finding(_RULE, f"probe {probe.name}", Place(line=claim.line), wording, blocking=True)
+        for record in probe.records:
+            for rows in record.lists:
+                yield from _field_findings(said, record, rows)
+
+
+def _differences(probe: "Probe") -> str:
+    parts = [f"`{change.name}` {change.summary}" for change in probe.changes]
+    for record in probe.records:
+        for rows in (rows for rows in record.lists if not rows.unchanged):
+            fields = [*rows.fields.added, *rows.fields.removed, *rows.values]
+            parts.append(f"{_name_of(record, rows)} changed in {listed_code(fields) or 'its rows'}")
+    return listed(parts, 3) or "it fails at the head"
+
+
+def _name_of(record: "Record", rows: "RowList") -> str:
+    return f"`{rows.path}` in `{record.name}`" if rows.path else f"`{record.name}`"
+
+
+def _field_findings(said: Sequence[tuple[Sentence, set[str]]], record: "Record", rows: "RowList") -> Iterator[Finding]:
+    where = _name_of(record, rows)
+    for verb, fields in (("gained", rows.fields.added), ("lost", rows.fields.removed)):
+        unmentioned = []
+        for field in fields:
+            about = [(sentence, words) for sentence, words in said if field.rpartition(".")[2].lower() in words]
+            if not about:
+                unmentioned.append(field)
+            elif wrong := _wrong_list(field, [words for _, words in about], record, rows):
+                wording = Wording(
+                    f"The description puts `{field}` on `{wrong}`, but it is the rows of {where} that {verb} it.",
+                    "Whoever reads these records will look in the wrong list.",
+                    f"Say `{rows.name}` in place of `{wrong}`.",
+                )
+                yield finding(_RULE, f"{field} on {wrong}", Place(line=about[0][0].line), wording)
+        if unmentioned:
+            wording = Wording(
+                f"Rows of {where} {verb} {listed_code(unmentioned)}, which the description does not mention.",
+                "Stored records change shape, and their readers may not expect it.",
+                "Mention the fields, or leave the records as they were.",
+            )
+            yield finding(_RULE, f"{record.name} {rows.path} {verb} fields", Place(), wording)
+
+
+def _wrong_list(field: str, mentions: Sequence[set[str]], record: "Record", rows: "RowList") -> str | None:
+    """Another list of the record that the description names beside the field, when it never names the right one."""
+
+    def is_named(other: "RowList") -> bool:
+        name = other.name.lower()
+        return bool(name) and any(name in words or name.removesuffix("s") in words for words in mentions)
+
+    untouched = (
+        other for other in record.lists if field not in other.fields.added and field not in other.fields.removed
+    )
+    return None if is_named(rows) else next((other.name for other in untouched if is_named(other)), None)

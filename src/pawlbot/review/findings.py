@@ -1,0 +1,55 @@
+"""Making findings, and applying the configured levels and the waivers to them."""
+
+import hashlib
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from pawlbot.config.rules import REVIEW_RULES, Level
+from pawlbot.results.review import Finding
+
+# These never block by default, so `"block"` under [rules] makes every finding of theirs block.
+_ADVISORY_RULES = ("overlap", "tests-removed", "open-overlap")
+
+
+class Place(NamedTuple):
+    path: str | None = None  # none for the description, or the change as a whole
+    line: int | None = None
+
+
+class Wording(NamedTuple):
+    problem: str
+    impact: str
+    action: str
+
+
+def digest(text: str, length: int) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:length]
+
+
+def finding(rule: str, subject: str, place: Place, wording: Wording, *, blocking: bool = False) -> Finding:
+    """The key depends on the rule, file and subject alone, so it survives pushes that leave the fault in place."""
+    key = f"{rule}:{digest(f'{place.path}:{subject}', 6)}"
+    return Finding(key=key, rule=rule, subject=subject, blocking=blocking, **place._asdict(), **wording._asdict())
+
+
+def listed(items: Sequence[str], most: int = 5) -> str:
+    """`a, b and c`, or `a, b and 7 more`."""
+    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
+    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
+
+
+def listed_code(names: Iterable[str], most: int = 5) -> str:
+    return listed([f"`{name}`" for name in names], most)
+
+
+def settle(findings: Iterable[Finding], levels: Mapping[str, Level], waived: Collection[str]) -> tuple[Finding, ...]:
+    """One finding a key, most important first."""
+    settled: dict[str, Finding] = {}
+    for found in sorted(findings, key=lambda found: not found.blocking):
+        level = levels.get(found.rule)
+        blocking = level != "note" and (found.blocking or (level == "block" and found.rule in _ADVISORY_RULES))
+        is_waived = found.key in waived or (found.waived and level != "note")
+        if level != "off":
+            settled.setdefault(found.key, replace(found, blocking=blocking and not is_waived, waived=is_waived))
+    return tuple(sorted(settled.values(), key=lambda f: (not f.blocking, f.waived, REVIEW_RULES.index(f.rule))))

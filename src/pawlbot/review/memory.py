@@ -1,0 +1,38 @@
+"""Comparing a review with the one before it."""
+
+from collections.abc import Collection, Sequence
+
+from pawlbot.results.review import Finding, Memory, Progress, Remembered, Visit
+
+MOST_REMEMBERED = 40
+_LONGEST_SUBJECT = 60
+
+
+def remembered(findings: Sequence[Finding]) -> tuple[Remembered, ...]:
+    return tuple(Remembered(key=f.key, subject=f.subject[-_LONGEST_SUBJECT:]) for f in findings[:MOST_REMEMBERED])
+
+
+def remember(visit: Visit, memory: Memory | None) -> Memory:
+    """A second look at the same commits and description replaces the first, and is compared with what that was."""
+    if memory is None:
+        return Memory(latest=visit)
+    last = memory.latest
+    is_repeat = (last.base, last.head, last.description) == (visit.base, visit.head, visit.description)
+    return Memory(latest=visit, earlier=memory.earlier if is_repeat else last)
+
+
+def progress(memory: Memory, findings: Sequence[Finding], checked: Collection[str]) -> Progress | None:
+    earlier, latest = memory.earlier, memory.latest
+    if earlier is None:
+        return None
+    known = {entry.key for entry in earlier.findings}
+    present = {found.key for found in findings}
+    gone = (entry for entry in earlier.findings if entry.key not in present)
+    return Progress(
+        since=earlier.head,
+        same_change=earlier.head != latest.head and earlier.fingerprint == latest.fingerprint,
+        # A finding is not fixed merely because its rule did not run this time.
+        fixed=tuple(entry for entry in gone if entry.key.partition(":")[0] in checked),
+        holding=tuple(found.key for found in findings if found.key in known),
+        new=tuple(found.key for found in findings if found.key not in known and earlier.complete),
+    )

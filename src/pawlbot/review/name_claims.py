@@ -1,0 +1,144 @@
+"""The files and symbols that a description names, and what it says of each."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from pawlbot.review.prose import Sentence
+
+# "edits" and "presents" both treat the name as this repository's; "mentions" does not say whose it is.
+Stance = Literal["adds", "removes", "edits", "presents", "mentions"]
+
+_ADD = r"add(?:s|ed|ing)?|(?:introduc|creat|defin)(?:e[sd]?|ing)|(?:implement|extract)(?:s|ed|ing)?"
+_REMOVE = r"(?:remov|delet|retir)(?:e[sd]?|ing)|drop(?:s|ped|ping)?|(?:gets?|got) rid of"
+_RELOCATE = (
+    r"(?:renam|mov|replac|merg|inlin|consolidat|relocat)(?:e[sd]?|ing)|split(?:s|ting)?|(?:fold|pull|hoist)(?:s|ed)?"
+)
+_EDIT = (
+    rf"{_RELOCATE}|(?:updat|chang|rewrit|deprecat|improv|optimi[sz]|expos|restructur|cach)(?:e[sd]?|ing)|rewrote"
+    r"|(?:refactor|rework|extend|adjust|harden|document|export|correct)(?:s|ed|ing)?|(?:fix|touch)(?:e[sd]|ing)?"
+    r"|(?:simplif|modif|tid|unif)(?:y|ies|ied|ying)|(?:speeds?|sped|cleans?|cleaned) ?up|makes?|made|teach(?:es)?"
+)
+_OTHER = r"(?:us|handl|rout|ensur|wir|rais|reus)e[sd]?|(?:call|allow|avoid|prevent|keep|test|cover|guard|let|stop)s?"
+_KIND = (
+    r"helper|function|method|class|module|file|script|constant|decorator|fixture|test|property|wrapper|shim|utility"
+    r"|dataclass|package|folder|directory"
+)
+_SETTING = r"argument|parameter|option|flag|field|attribute|setting|variable|kwarg"
+_ADJECTIVES = (
+    r"(?:(?:an?|the|our|new|old|unused|dead|legacy|obsolete|deprecated|private|public|internal|shared|small|existing"
+    rf"|now-unused|redundant|single|two|both|(?:{_KIND}|{_SETTING})(?:e?s)?),? ){{0,5}}"
+)
+_SUBJECT = r"(?:(?:this|the) (?:pr|pull request|change|commit|patch|branch|refactor(?:ing)?) |(?:i|we)(?:'ve| have)? |it |this )"
+_OPENING = (
+    r"(?:\[[^\]]{0,30}\] |[\w()/.!-]{1,30}: |(?-i:[A-Z]{2,6}) ){0,3}(?:(?:also|finally|then|additionally),? )?"
+    rf"{_SUBJECT}?(?:(?:also|now|just|only|simply) )?"
+)
+_ABOUT_THE_CHANGE = re.compile(rf"{_OPENING}(?:{_ADD}|{_REMOVE}|{_EDIT}|{_OTHER})\b", re.IGNORECASE)
+_VERB_BEFORE = re.compile(
+    rf"(?:^{_OPENING}|(?:, |\band |\bby |\bbut |\bthen )(?:also )?)"
+    rf"(?:(?P<adds>{_ADD})|(?P<removes>{_REMOVE})|(?P<edits>{_EDIT})):? {_ADJECTIVES}$",
+    re.IGNORECASE,
+)
+_VERB_AFTER = re.compile(
+    rf" (?:(?:{_KIND}) )?(?:is|are|has been|have been|was|were) (?:now |also )?"
+    r"(?:(?P<adds>added|introduced)|(?P<removes>removed|deleted|gone)|(?P<edits>renamed|moved|split|rewritten))\b",
+    re.IGNORECASE,
+)
+# After the name, these show that it is the verb's object, and not a modifier as in "removes the `retry` call".
+_OBJECT_ENDS = re.compile(
+    rf"(?: (?:{_KIND})(?:e?s)?)?(?:$|[,:)]| [(—–-]| (?:and|which|that|since|because|as|entirely|altogether|in favou?r)\b)",
+    re.IGNORECASE,
+)
+_OBJECT_GOES_ON = re.compile(
+    rf" (?:to|into|in|from|for|with|out|so|on|by|when|→|->|{_KIND}|{_SETTING})(?:e?s)?(?!\w)", re.IGNORECASE
+)
+_SOURCE = re.compile(rf"(?: (?:{_KIND}))? from `?([\w./-]{{1,200}}\.\w{{1,5}})\b", re.IGNORECASE)
+_LISTED = re.compile(r",? (?:and )?(?:the )?")
+_DESTINATION = re.compile(rf"(?:\b(?:to|into|in|from|of|with|as|inside|through)|→|->) {_ADJECTIVES}$", re.IGNORECASE)
+_OURS_BEFORE = re.compile(rf"\b(?:(?:new|our|existing) (?:(?:{_KIND}) )?|helper |(?:lives?|now) in )$", re.IGNORECASE)
+_OURS_AFTER = re.compile(r" (?:helper|fixture|(?:is |are )?now|no longer)\b", re.IGNORECASE)
+_HYPOTHETICAL = re.compile(
+    r"\b(?:would|could|should|might|may|(?<!this pr )will|if|not|no|never|without|instead of|rather than|like|such as"
+    r"|e\.g|i\.e|example|say|suppose|imagine|similar|unlike|typos?|misspel\w++|nonexistent|non-existent|want\w*+"
+    r"|previously|formerly|originally|used to|tried|your?|users?)\b|n[’']t\b",
+    re.IGNORECASE,
+)
+_ELSEWHERE = re.compile(
+    r"\b(?:upstream|downstream|third[- ]party|external|librar(?:y|ies)|dependenc(?:y|ies)|stdlib|their|revert\w*+"
+    r"|repo(?:sitory)?|ago|already|typos?|misspel\w++|nonexistent|non-existent|exists?|v\d++|\d++\.\d++)\b|\bin #\d|\"",
+    re.IGNORECASE,
+)
+_CANDIDATE = re.compile(r"`([^`]++)`|(?<![\w./`@#$%<{~:\\-])([\w./-]++(?:\(\))?)(?![`*<{])")
+_NAME = re.compile(r"@?(?P<name>[\w./-]++(?:::[\w.]++){0,3})(?:\([^()]*+\))?(?::L?\d++(?:-\d++)?)?")
+_LOOKS_LIKE_CODE = re.compile(r"[^\W_]_[^\W_]|\w\(\)|\w\.py$|\w/[\w-]++\.[a-z]")
+_WINDOW = 120
+_LONGEST_NAME = 200
+
+
+@dataclass(frozen=True)
+class NameClaim:
+    name: str
+    stance: Stance
+    line: int
+    formatted: bool  # written as code, or as a call
+    hedged: bool  # the sentence may be about another project, or another time
+    source: str | None = None  # the file in "removes `x` from FILE"
+
+
+def name_claims(sentences: Iterable[Sentence]) -> list[NameClaim]:
+    return [claim for sentence in sentences for claim in _claims_in(sentence)]
+
+
+def _claims_in(sentence: Sentence) -> Iterator[NameClaim]:
+    about_the_change = bool(_ABOUT_THE_CHANGE.match(sentence.words))
+    hedged = bool(_ELSEWHERE.search(sentence.words))
+    doubt = _HYPOTHETICAL.search(sentence.words)
+    verb: Stance | None = None
+    previous_end = 0
+    for name, start, end in _names_in(sentence.text):
+        if doubt and doubt.start() < start:
+            return
+        before, after = sentence.words[max(0, start - _WINDOW) : start], sentence.words[end : end + _WINDOW]
+        if not (verb and _LISTED.fullmatch(sentence.words, previous_end, start)):
+            verb = _verb(_VERB_BEFORE.search(before)) if about_the_change else None
+        source = _SOURCE.match(sentence.text, end)
+        stance = _as_object(verb, after, bool(source)) if verb else _in_passing(before, after, about_the_change)
+        formatted = sentence.text[end - 1] in "`)"
+        symbol_file, _, symbol = name.partition("::")
+        if symbol:
+            yield NameClaim(symbol_file, "edits", sentence.line, formatted, hedged)
+            name = symbol.replace("::", ".")
+        yield NameClaim(name, stance, sentence.line, formatted, hedged, source[1] if source else None)
+        previous_end = end
+
+
+def _names_in(text: str) -> Iterator[tuple[str, int, int]]:
+    for found in _CANDIDATE.finditer(text):
+        written = found[1] or found[2].rstrip(".")
+        if len(written) > _LONGEST_NAME or not (found[1] or _LOOKS_LIKE_CODE.search(written)):
+            continue
+        if name := _NAME.fullmatch(written):
+            yield name["name"], found.start(), found.end() if found[1] else found.start() + len(written)
+
+
+def _verb(found: re.Match[str] | None) -> Stance | None:
+    verbs: tuple[Stance, ...] = ("adds", "removes", "edits")
+    return next((verb for verb in verbs if found and found[verb]), None)
+
+
+def _as_object(verb: Stance, after: str, has_source: bool) -> Stance:
+    if _OBJECT_ENDS.match(after) or (has_source and verb == "removes"):
+        return verb
+    if _OBJECT_GOES_ON.match(after):
+        return "edits" if verb == "removes" else verb
+    return "presents"
+
+
+def _in_passing(before: str, after: str, about_the_change: bool) -> Stance:
+    passive = _VERB_AFTER.match(after)
+    if passive and (verb := _verb(passive)) and re.fullmatch(_ADJECTIVES, before, re.IGNORECASE):
+        return _as_object(verb, after[passive.end() :], has_source=False)
+    ours = _OURS_BEFORE.search(before) or _OURS_AFTER.match(after)
+    return "presents" if ours or (about_the_change and _DESTINATION.search(before)) else "mentions"

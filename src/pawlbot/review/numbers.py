@@ -1,0 +1,96 @@
+"""`wrong-number`: the description's figures against the diff."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from pawlbot.code.change import Change
+from pawlbot.results.review import Finding
+from pawlbot.review.findings import Place, Wording, finding
+from pawlbot.review.number_claims import NumberClaim
+from pawlbot.review.patch import FilePatch, read_patches
+from pawlbot.review.readings import Reading, Readings
+
+MAX_FIGURES = 50
+MAX_EARLIER_COMMITS = 30
+_TOLERANCE = 0.05
+
+
+def number_findings(claims: Sequence[NumberClaim], change: Change, patches: Sequence[FilePatch]) -> Iterator[Finding]:
+    now, history = Readings(change, patches), _History(change)
+    for claim in claims:
+        readings = now.of(claim)
+        if not readings or _holds(claim, readings):
+            continue
+        near = next((reading for reading in readings if _is_near(claim, reading)), None)
+        earlier = None if near else history.commit_where_true(claim)
+        instead = _phrase(claim, near or readings[0])
+        excuse = " It is close." if near else f" It was true at {earlier[:7]}." if earlier else ""
+        about = f" of `{claim.subject}`" if claim.subject and claim.figure in ("length", "complexity") else ""
+        wording = Wording(
+            f"The description says “{claim.text}”{about}, which matches no reading of the diff.{excuse}",
+            "Reviewers judge a change by its figures, and doubt the rest when one is wrong.",
+            f"Write “{instead}”.",
+        )
+        is_certain = not excuse and not history.is_cut_short
+        yield finding("wrong-number", claim.text + about, Place(line=claim.line), wording, blocking=is_certain)
+
+
+class _History:
+    """The change as it stood at each earlier commit of its branch. Read only when a figure is wrong."""
+
+    def __init__(self, change: Change) -> None:
+        self._change = change
+        self._readings: dict[str, Readings] = {}
+
+    @cached_property
+    def _commits(self) -> list[str]:
+        comparison = self._change.comparison
+        options = ("--first-parent", f"--max-count={MAX_EARLIER_COMMITS + 2}", comparison.head, f"^{comparison.base}")
+        return self._change.repository.git("rev-list", *options).decode().split()[1:]
+
+    @property
+    def is_cut_short(self) -> bool:
+        return len(self._commits) > MAX_EARLIER_COMMITS
+
+    def commit_where_true(self, claim: NumberClaim) -> str | None:
+        commits = self._commits[:MAX_EARLIER_COMMITS]
+        return next((commit for commit in commits if _holds(claim, self._at(commit).of(claim))), None)
+
+    def _at(self, commit: str) -> Readings:
+        if commit not in self._readings:
+            base = self._change.repository.merge_base(self._change.comparison.base, commit)
+            then = self._change.between(base, commit)
+            self._readings[commit] = Readings(then, read_patches(then.comparison))
+        return self._readings[commit]
+
+
+def _holds(claim: NumberClaim, readings: Sequence[Reading]) -> bool:
+    if claim.partial and claim.figure != "net":  # a part is only wrong when it is more than the whole
+        return any(claim.values <= reading for reading in readings)
+    return claim.values in (_as_claimed(claim, reading) for reading in readings)
+
+
+def _as_claimed(claim: NumberClaim, reading: Reading) -> Reading:
+    return reading if claim.signed else tuple(map(abs, reading))
+
+
+def _is_near(claim: NumberClaim, reading: Reading) -> bool:
+    """Within 5%, or the true figure rounded to hundreds."""
+    return all(
+        abs(said - true) <= _TOLERANCE * abs(true) or (said != 0 and said == round(true, -2))
+        for said, true in zip(claim.values, _as_claimed(claim, reading), strict=True)
+    )
+
+
+def _phrase(claim: NumberClaim, reading: Reading) -> str:
+    numbers = [f"{value:,}" for value in reading]
+    templates = {
+        "pair": "+{}/−{}",
+        "added": "{} lines added",
+        "removed": "{} lines removed",
+        "net": "net +{} lines" if reading[0] > 0 else "net {} lines",
+        "files": "{} file" if reading[0] == 1 else "{} files",
+        "length": " → ".join(["{}"] * len(reading)) + " lines",
+        "complexity": "complexity " + " → ".join(["{}"] * len(reading)),
+    }
+    return templates[claim.figure].format(*numbers).replace("-", "−")

@@ -1,0 +1,102 @@
+"""What a module offers to others: its names, its classes' methods and their signatures."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from pawlbot.code.facts import Facts, Parameter, Unit
+
+HERE = "@"
+# Decorators that leave a function's parameters as they are.
+_TRANSPARENT = frozenset(
+    ("abstractmethod", "asynccontextmanager", "cache", "classmethod", "contextmanager", "final", "inference_mode",
+     "lru_cache", "no_grad", "override", "staticmethod", "total_ordering")
+)  # fmt: skip
+_MAKES_NAMES = ("globals()", "sys.modules[__name__]", "exec(", "vars()", "locals()[", "locals().update", "__path__")
+
+
+class Reference(NamedTuple):
+    """A dotted name. It starts at the top level (""), at a parent package (dots), or in its own module (`HERE`)."""
+
+    start: str
+    parts: tuple[str, ...]
+    modules: int = 0  # how many of the parts are written as a module's path
+
+    def then(self, *attributes: str) -> "Reference":
+        return self._replace(parts=self.parts + attributes)
+
+    def __str__(self) -> str:
+        return self.start.strip(HERE) + ".".join(self.parts)
+
+
+class Binding(NamedTuple):
+    kind: Literal["function", "class", "import", "value"]
+    line: int = 1
+    signature: tuple[Parameter, ...] = ()
+    decorators: tuple[str, ...] = ()
+    targets: tuple[Reference, ...] = ()  # what an import names, or a class's bases
+
+    @property
+    def is_plain(self) -> bool:
+        return _TRANSPARENT.issuperset(self.decorators)
+
+
+class Outline(NamedTuple):
+    names: dict[str, Binding]  # a class's methods as `Class.method`
+    stars: tuple[Reference, ...]  # `from … import *`
+    source: str
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the module may make names as it runs."""
+        return "__getattr__" in self.names or any(sign in self.source for sign in _MAKES_NAMES)
+
+    def assigns(self, name: str) -> bool:
+        """Whether some statement seems to assign a variable or attribute of this name."""
+        statement = (
+            rf"^[ \t]*+(?:\w++(?:\.|, ))*{re.escape(name)} ?(?::|=(?![^\n]*,$))|global [^\n]*\b{re.escape(name)}\b"
+        )
+        return name in self.source and bool(re.search(statement, self.source, re.MULTILINE))
+
+
+def outline_of(facts: Facts, source: str = "") -> Outline:
+    names: dict[str, Binding] = {}
+    stars: list[Reference] = []
+    for name, binding in _bindings(facts):
+        earlier = names.get(name)
+        if name == "*":
+            stars += binding.targets
+        elif earlier is None or "overload" in earlier.decorators or earlier._replace(line=binding.line) == binding:
+            names[name] = binding
+        else:  # bound in two ways, so nothing about it is certain
+            names[name] = Binding("value", binding.line)
+    return Outline(dict.fromkeys(facts.names, Binding("value")) | names, tuple(stars), source)
+
+
+def imported(module: str, level: int, name: str | None) -> Reference:
+    """What must exist for an import to work."""
+    parts = tuple(module.split(".")) if module else ()
+    reference = Reference("." * level, parts, len(parts))
+    return reference if name in (None, "*") else reference.then(name or "")
+
+
+def bound_by_import(needed: Reference, *, is_bare: bool) -> Reference:
+    """What the import's name then stands for: a bare `import a.b` binds `a`."""
+    return Reference("", needed.parts[:1], 1) if is_bare else needed
+
+
+def _bindings(facts: Facts) -> Iterator[tuple[str, Binding]]:
+    for entry in facts.imports:
+        if entry.top_level:
+            needed = imported(entry.module, entry.level, entry.name)
+            target = bound_by_import(needed, is_bare=not (entry.name or entry.alias))
+            yield entry.bound, Binding("import", entry.line, targets=(target,))
+    yield from ((unit.name, _defined(unit)) for unit in facts.units if not unit.local)
+
+
+def _defined(unit: Unit) -> Binding:
+    decorators = tuple(decorator.rpartition(".")[2] for decorator in unit.decorators)
+    if unit.kind == "class":
+        bases = tuple(Reference(HERE, tuple(base.split("."))) for base in unit.bases)
+        return Binding("class", unit.line, decorators=decorators, targets=bases)
+    return Binding("function", unit.line, tuple(unit.parameters), decorators)

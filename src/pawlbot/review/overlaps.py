@@ -1,0 +1,137 @@
+"""`conflict`, `overlap` and `open-overlap`: other work on the same code."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from pawlbot.code.change import Change
+from pawlbot.code.matching import Located, Pair, locate, match_units
+from pawlbot.code.paths import is_python
+from pawlbot.errors import PawlError
+from pawlbot.git.comparison import FileChange, changed_files
+from pawlbot.results.common import Skipped
+from pawlbot.results.review import Finding
+from pawlbot.review.findings import Place, Wording, finding, listed, listed_code
+from pawlbot.review.merge import Landed, TrialMerge, landed_on_base
+from pawlbot.review.request import OpenPullRequest
+from pawlbot.review.summary import changed_pairs, readable
+
+MAX_OPEN_PULL_REQUESTS = 200
+
+
+class _Shared(NamedTuple):
+    """A function that both sides changed, each in its own way."""
+
+    name: str
+    paths: frozenset[str]  # wherever any side has it
+    place: Place  # at the head
+
+
+def merge_findings(change: Change, merge: TrialMerge) -> Iterator[Finding]:
+    comparison = change.comparison
+    theirs = changed_files(change.repository, comparison.base, comparison.base_tip)
+    shared = _shared_functions(change, comparison.base, comparison.base_tip, theirs)
+    renames = [
+        (file.base_path, file.head_path) for file in (*change.files, *theirs) if file.base_path != file.head_path
+    ]
+    other_name = dict(renames) | {new: old for old, new in renames}
+    aliases = {path: {path, other_name.get(path, path)} for path in merge.conflicts}
+    conflicted = set[str]().union(*aliases.values())
+    paths = conflicted.union(*(function.paths for function in shared))
+    landed = landed_on_base(comparison, paths) if paths else {}
+    for path, names in aliases.items():
+        units = [function.name for function in shared if function.paths & names]
+        yield _conflict(path, units, _commits(landed, names))
+    for function in (function for function in shared if not function.paths & conflicted):
+        wording = Wording(
+            f"The base branch also changed `{function.name}`; its file was edited by {_commits(landed, function.paths)}.",
+            "The merge is clean, but nobody has seen the two edits together.",
+            "Merge the base branch, and read the function again.",
+        )
+        yield finding("overlap", function.name, function.place, wording)
+
+
+def _commits(landed: dict[str, list[Landed]], paths: Iterable[str]) -> str:
+    commits = dict.fromkeys(commit for path in sorted(paths) for commit in landed.get(path, ()))
+    return listed([str(commit) for commit in commits], 6) or "the base branch's work on it"
+
+
+def _conflict(path: str, units: Sequence[str], commits: str) -> Finding:
+    both = f" Both sides changed {listed_code(units, 8)}." if units else ""
+    wording = Wording(
+        f"This file conflicts with the base branch.{both}",
+        f"Resolving it by taking this side would undo {commits}.",
+        "Merge the base branch, and carry its edits over to the new code.",
+    )
+    return finding("conflict", path, Place(path), wording, blocking=True)
+
+
+def open_overlaps(change: Change, others: Sequence[OpenPullRequest]) -> tuple[list[Finding], list[Skipped]]:
+    overlapping = []
+    skipped = [Skipped(name="open-overlap", reason=f"only {MAX_OPEN_PULL_REQUESTS} pull requests were compared")]
+    skipped *= len(others) > MAX_OPEN_PULL_REQUESTS
+    for other in others[:MAX_OPEN_PULL_REQUESTS] if changed_pairs(change.pairs) else ():
+        try:
+            names = _overlap_with(change, other)
+        except PawlError:
+            skipped.append(Skipped(name="open-overlap", reason=f"the commits of #{other.number} could not be read"))
+        else:
+            overlapping += [f"#{other.number} ({listed_code(names, 3)})"] * bool(names)
+    if not overlapping:
+        return [], skipped
+    wording = Wording(
+        f"Other open pull requests change the same functions: {listed(overlapping, 10)}.",
+        "Whichever merges later must take the other into account.",
+        "Agree on an order.",
+    )
+    return [finding("open-overlap", "open pull requests", Place(), wording)], skipped
+
+
+def _overlap_with(change: Change, other: OpenPullRequest) -> list[str]:
+    repository = change.repository
+    base = repository.merge_base(other.base, other.head)
+    shared = _shared_functions(change, base, other.head, changed_files(repository, base, other.head))
+    # In a stack, one pull request builds on the other and has seen it.
+    is_stacked = shared and repository.merge_base(change.comparison.head, other.head) in (
+        change.comparison.head,
+        other.head,
+    )
+    return [] if is_stacked else [function.name for function in shared]
+
+
+def _shared_functions(change: Change, base: str, head: str, files: Sequence[FileChange]) -> list[_Shared]:
+    our_paths = {file.base_path for file in change.files}
+    common = [file for file in files if file.base_path in our_paths and is_python(file.base_path)]
+    if not common:
+        return []
+    before, after = (
+        change.at(base).facts(f.base_path for f in common),
+        change.at(head).facts(f.head_path for f in common),
+    )
+    pairs = match_units(locate(before), locate(after), {file.base_path: file.head_path for file in common})
+    theirs = {_identity(pair): pair for pair in changed_pairs(readable(pairs, before, after))}
+    shared = []
+    for pair in changed_pairs(readable(change.pairs, *change.facts)):
+        other = theirs.get(_identity(pair))
+        sides = _sides(pair)
+        if other and sides[0].unit.kind != "class" and _outcome(pair) != _outcome(other):
+            paths = frozenset(side.path for side in (*sides, *_sides(other)))
+            shared.append(_Shared(sides[0].unit.name, paths, Place(sides[-1].path, pair.head and pair.head.unit.line)))
+    return shared
+
+
+def _sides(pair: Pair) -> list[Located]:
+    return [side for side in (pair.base, pair.head) if side]
+
+
+def _identity(pair: Pair) -> tuple[str, str]:
+    first = _sides(pair)[0]
+    return first.path, first.unit.label
+
+
+def _outcome(pair: Pair) -> object:
+    return pair.head and (
+        pair.head.path,
+        pair.head.unit.name,
+        pair.head.unit.fingerprint,
+        list(pair.head.unit.parameters),
+    )

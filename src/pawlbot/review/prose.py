@@ -1,0 +1,168 @@
+"""The sentences of a description that its author asserts.
+
+Code blocks, quotations, logs, comments, struck text, unticked boxes and plans are left out. Every pattern that reads
+a description has bounded repeats or possessive ones, so the time is linear in its length.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from pawlbot.errors import PawlError
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
+
+MAX_DESCRIPTION_CHARACTERS = 200_000  # GitHub allows 65,536
+
+_PLAN = re.compile(
+    r"\b(?:follow[- ]?ups?|future|later|next (?:steps?|pr|pull request|change|release)|to-?dos?|out of scope|non-goals?"
+    r"|alternatives?|considered|rejected|eventually|planned|plans? to|roadmap|not (?:in|part of) this|not included"
+    r"|(?:separate|another|previous|earlier|other|subsequent|upcoming) (?:pr|pull request|change|commit|patch)s?)\b",
+    re.IGNORECASE,
+)
+_LOG_LINE = re.compile(
+    r"^ {0,8}(?:Traceback \(|File \"|[$>] |>>> |E {2}|(?:FAILED|ERROR|WARNING|INFO|DEBUG)\b"
+    r"|[\w.]{0,80}(?:Error|Warning): "
+    r"|[\w./-]{1,200}:\d{1,7}:|[\w-]{1,30}-[Bb]y: |\[?\d{4}-\d\d-\d\d[ T]\d\d:)",
+    re.MULTILINE,
+)
+_CODE = re.compile(r"`[^`]++`")
+_NOT_ASSERTED = re.compile(r"\"[^\"]{1,400}+\"|“[^“”]{1,400}+”|https?://\S++")
+_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bapprox)(?<!\bcf)[.!?;](?=\s|$)|[。！？；]")  # noqa: RUF001
+_HTML_QUOTE = re.compile(r"<(/?)(?:blockquote|pre|samp|del|s)>")
+_BEFORE_AFTER = re.compile(r"before|after|base|head|old|new|main", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Sentence:
+    text: str  # code spans keep their backticks
+    words: str  # the same length, with the inside of each code span masked, for reading cues
+    line: int
+
+
+def read_sentences(description: str) -> list[Sentence]:
+    if len(description) > MAX_DESCRIPTION_CHARACTERS:
+        raise PawlError(f"The description is over the limit of {MAX_DESCRIPTION_CHARACTERS:,} characters. Shorten it.")
+    if not description.strip():
+        return []
+
+    from markdown_it import MarkdownIt
+
+    tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(description.removeprefix("\ufeff"))
+    sentences = (sentence for text, line in _passages(tokens) for sentence in _split(text, line))
+    return [sentence for sentence in sentences if not _PLAN.search(sentence.words)]
+
+
+def _passages(tokens: Sequence["Token"]) -> Iterator[tuple[str, int]]:
+    """Each heading, paragraph and table row that is neither quoted nor under a plan, with its line."""
+    outline = _Outline()
+    table = _Table()
+    for opener, token in pairwise(tokens):
+        outline.follow(opener)
+        text = table.follow(token) if table.is_open(opener) else _inline_text(token)
+        if not text:
+            continue
+        if outline.admits(opener, text) and not text.startswith("[ ]"):
+            log = _LOG_LINE.search(text)
+            yield text[: log.start() if log else None], table.line or (token.map or [0])[0] + 1
+
+
+class _Outline:
+    """Where the reader is: inside a quotation, a section of plans, or a list that a plan introduces."""
+
+    def __init__(self) -> None:
+        self.quote_depth = 0
+        self.plan_heading = ""  # its tag, such as "h2"
+        self.plan_level: int | None = None  # the nesting of the line that introduces a list of plans
+
+    def follow(self, token: "Token") -> None:
+        if token.tag == "blockquote":
+            self.quote_depth += token.nesting
+        elif token.type == "html_block":
+            for closing in _HTML_QUOTE.findall(token.content):
+                self.quote_depth = max(0, self.quote_depth + (-1 if closing else 1))
+
+    def admits(self, opener: "Token", text: str) -> bool:
+        is_plan = bool(_PLAN.search(_masked(text[-120:])))
+        if opener.type == "heading_open" and (not self.plan_heading or opener.tag <= self.plan_heading):
+            self.plan_heading = opener.tag if is_plan else ""
+        if self.plan_level is None or opener.level <= self.plan_level:
+            introduces = text.endswith(":") or len(text.split()) <= 3
+            self.plan_level = opener.level if is_plan and introduces else None
+        return not (self.quote_depth > 0 or self.plan_heading or self.plan_level is not None)
+
+
+class _Table:
+    """Turns each row into a sentence. Columns headed "before" and "after" become `N → M`."""
+
+    def __init__(self) -> None:
+        self.line = 0
+        self.headings: list[str] = []
+        self.cells: list[str] = []
+
+    def is_open(self, token: "Token") -> bool:
+        if token.type == "tr_open":
+            self.line = (token.map or [0])[0] + 1
+        elif token.type == "table_close":
+            self.line, self.headings = 0, []
+        return bool(self.line)
+
+    def follow(self, token: "Token") -> str:
+        if token.type == "inline":
+            self.cells.append(_inline_text(token))
+        if token.type != "tr_close":
+            return ""
+        cells, self.cells = self.cells, []
+        if not self.headings:
+            self.headings = cells
+            return ""
+        sides = [index for index, heading in enumerate(self.headings) if _BEFORE_AFTER.fullmatch(heading)]
+        if len(sides) == 2:
+            cells[sides[0]] += f" → {cells.pop(sides[1])}"
+        return " ".join(cells)
+
+
+def _inline_text(token: "Token") -> str:
+    pieces = []
+    hidden = 0
+    for child in token.children or ():
+        if child.tag == "s":
+            hidden += child.nesting
+        elif child.type == "html_inline" and (tag := _HTML_QUOTE.match(child.content)):
+            hidden += -1 if tag[1] else 1
+        elif hidden <= 0:
+            pieces.append(_piece(child))
+    return "".join(pieces).strip()
+
+
+def _piece(token: "Token") -> str:
+    if token.type == "code_inline":
+        return f"`{token.content.replace('`', ' ')}`"
+    if token.markup == "__":  # `__init__`, typed without backticks
+        return "__"
+    if token.type.endswith("break"):
+        return "\n"
+    return token.content.replace("`", "'").replace("\xa0", " ") if token.type == "text" else ""
+
+
+def _masked(text: str) -> str:
+    return _CODE.sub(lambda span: f"`{'_' * (len(span[0]) - 2)}`", text)
+
+
+def _split(text: str, line: int) -> Iterator[Sentence]:
+    characters = list(text)
+    for quoted in _NOT_ASSERTED.finditer(_masked(text)):
+        characters[quoted.start() : quoted.end()] = (c if c == "\n" else '"' for c in quoted[0])
+    text = "".join(characters)
+    words = _masked(text)
+    start = 0
+    for end in [*(found.start() for found in _SENTENCE_END.finditer(words)), len(words)]:
+        piece = text[start:end]
+        if piece.strip():
+            first_line = line + piece.count("\n", 0, len(piece) - len(piece.lstrip()))
+            yield Sentence(" ".join(piece.split()), _masked(" ".join(piece.split())), first_line)
+        line += piece.count("\n")
+        start = end + 1

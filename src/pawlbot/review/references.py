@@ -1,0 +1,128 @@
+"""`stale-reference` and `signature`: code that relies on what the change took away, at the head or once merged."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from posixpath import basename, dirname
+
+from pawlbot.code.change import Change
+from pawlbot.code.paths import is_python
+from pawlbot.git.comparison import changed_files
+from pawlbot.results.review import Finding
+from pawlbot.review.breakage import Breakage, breakage
+from pawlbot.review.findings import Place, Wording, finding
+from pawlbot.review.merge import TrialMerge
+from pawlbot.review.outline import Reference
+from pawlbot.review.stale_docs import stale_docs
+from pawlbot.review.symbols import Symbols
+from pawlbot.review.syntax import parse
+from pawlbot.review.uses import Use, uses_in
+from pawlbot.review.watching import Watched, likely_users, watched_names
+
+_ENTRY_POINT_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
+_ENTRY_POINT = re.compile(r"^[^#\n=]*+=[ \"']*+(?:[\w.-]++ ?= ?)?([\w.]++):([\w.]++)", re.MULTILINE)
+_CONSEQUENCES = {
+    "import": ("imports", "The import fails, and with it everything that needs this file."),
+    "name": ("uses", "That line raises when it runs."),
+    "patch": ("patches", "The patch raises when the test runs."),
+    "entry point": ("has an entry point for", "The installed command or plugin fails to start."),
+}
+
+Users = Mapping[str, Sequence[Watched]]
+
+
+def reference_findings(change: Change, merge: TrialMerge | None) -> list[Finding]:
+    base = Symbols(change.base)
+    watched = watched_names(change.base, change.head, change.files)
+    users = likely_users(change.head, watched) if watched else {}
+    former_paths = {file.head_path: file.base_path for file in change.files}
+    at_head = _broken(Symbols(change.head), base, users, former_paths)
+    findings = [_describe(change, broken, merged=False) for broken in at_head.values()]
+    if merge:
+        once_merged = _broken_by_merging(change, merge, base, watched)
+        findings += (
+            _describe(change, broken, merged=True) for key, broken in once_merged.items() if key not in at_head
+        )
+    return findings + stale_docs(change, users)
+
+
+def _broken_by_merging(
+    change: Change, merge: TrialMerge, base: Symbols, watched: Sequence[Watched]
+) -> dict[tuple[str, str], Breakage]:
+    """Either side may have begun to use what the other took away."""
+    merged, tip = change.at(merge.tree), change.at(change.comparison.base_tip)
+    theirs = changed_files(change.repository, change.comparison.base, change.comparison.base_tip)
+    ours = [file.head_path for file in change.files if is_python(file.head_path)]
+    our_words = {word for source in change.head.sources(ours).values() for word in re.findall(r"\w+", source)}
+    near = [
+        file for file in theirs if file.base_path in ours or Watched(file.base_path, "", "removed").module in our_words
+    ]
+    taken_by_base = [entry for entry in watched_names(change.base, tip, near) if entry.words[0] in our_words]
+    if not watched and not taken_by_base:
+        return {}
+    touched = {file.head_path for file in theirs}.union(ours).difference(merge.conflicts)
+    users = {path: found for path, found in likely_users(merged, [*watched, *taken_by_base]).items() if path in touched}
+    broken = _broken(Symbols(merged), base, users, {})
+    already = _broken(Symbols(tip), base, {path: users[path] for path, _ in broken}, {})
+    return {key: found for key, found in broken.items() if key not in already}
+
+
+def _broken(
+    tree: Symbols, base: Symbols, users: Users, former_paths: Mapping[str, str]
+) -> dict[tuple[str, str], Breakage]:
+    """The first broken use of each name in each file."""
+    # A file's relative imports may break when it moves to another folder.
+    moved = {path: () for path, former in former_paths.items() if dirname(path) != dirname(former)}
+    tree.load([*moved, *users])
+    broken: dict[tuple[str, str], Breakage] = {}
+    for path, entries in {**moved, **users}.items():
+        words = {word for entry in entries for word in entry.words} | ({"import"} if path in moved else set())
+        for use in _uses(tree, path, words):
+            if found := breakage(use, Place(path, use.line), former_paths.get(path, path), tree, base):
+                broken.setdefault((path, found.subject), found)
+    return broken
+
+
+def _uses(tree: Symbols, path: str, words: set[str]) -> Iterator[Use]:
+    if basename(path) in _ENTRY_POINT_FILES:
+        source = tree.revision.sources([path]).get(path, "")
+        for found in _ENTRY_POINT.finditer(source):
+            module, line = tuple(found[1].split(".")), source.count("\n", 0, found.end()) + 1
+            yield Use("entry point", Reference("", module, len(module)).then(*found[2].split(".")), line)
+    if outline := tree.outline(path):
+        aliases = {name for name, b in outline.names.items() if b.kind == "import" and words & set(b.targets[0].parts)}
+        wanted = words | aliases
+        lines = [
+            n for n, text in enumerate(outline.source.split("\n"), 1) if not wanted.isdisjoint(re.findall(r"\w+", text))
+        ]
+        for use in uses_in(parse(outline.source), outline, lines):
+            if use.kind in words or not words.isdisjoint(use.reference.parts) or "__init__" in words:
+                yield use
+
+
+def _describe(change: Change, broken: Breakage, *, merged: bool) -> Finding:
+    when = "Once merged with the base, this file" if merged else "This file"
+    first = "Merge the base branch, then update" if merged else "Update"
+    if broken.misfit:
+        wording = Wording(
+            f"{when} calls `{broken.subject}{broken.signature}` in a way that does not fit: {broken.misfit}.",
+            "The call raises TypeError.",
+            f"{first} the call, or keep the signature compatible.",
+        )
+        return finding("signature", broken.subject, broken.place, wording, blocking=True)
+    verb, impact = _CONSEQUENCES[broken.use.kind]
+    wording = Wording(
+        f"{when} {verb} `{broken.use.reference}`, but `{broken.subject}` is no longer there.",
+        impact,
+        f"{first} the reference{_whereabouts(change, broken.subject)}.",
+    )
+    return finding("stale-reference", broken.subject, broken.place, wording, blocking=True)
+
+
+def _whereabouts(change: Change, name: str) -> str:
+    for pair in change.pairs:
+        if pair.base and pair.head and pair.base.unit.short_name == name and (pair.moved or pair.renamed):
+            return f": it is now `{pair.head.unit.name}` in `{pair.head.path}`"
+    for file in change.files:
+        if file.base_path != file.head_path and basename(file.base_path) == f"{name}.py":
+            return f": the module is now `{file.head_path}`"
+    return ", or keep the name"

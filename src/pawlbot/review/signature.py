@@ -1,0 +1,75 @@
+"""Whether a call fits a function's parameters."""
+
+import ast
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pawlbot.code.facts import Parameter
+
+Signature = Sequence[Parameter]
+
+
+class Arguments(NamedTuple):
+    positional: int
+    keywords: tuple[str, ...]
+    unpacks: bool  # `*` or `**` may supply more
+
+
+def arguments_of(call: ast.Call) -> Arguments:
+    positional = sum(not isinstance(argument, ast.Starred) for argument in call.args)
+    keywords = tuple(keyword.arg for keyword in call.keywords if keyword.arg)
+    return Arguments(positional, keywords, positional + len(keywords) < len(call.args) + len(call.keywords))
+
+
+def show(signature: Signature) -> str:
+    """As it is written, without annotations."""
+    words = [p.kind * ("*" in p.kind) + p.name + ("" if p.default is None else f"={p.default}") for p in signature]
+    kinds = [parameter.kind for parameter in signature]
+    if "keyword-only" in kinds and "*" not in kinds:
+        words.insert(kinds.index("keyword-only"), "*")
+    if "positional-only" in kinds:
+        words.insert(kinds.count("positional-only"), "/")
+    return f"({', '.join(words)})"
+
+
+def accepts_all_calls_of(new: Signature, old: Signature) -> bool:
+    """True when `new` keeps every parameter of `old` in its place, and requires nothing more."""
+    required = [{p.name for p in side if _is_required(p)} for side in (old, new)]
+    catches_rest = [{p.kind for p in side if "*" in p.kind} for side in (old, new)]
+    return (
+        _slots(new)[: len(_slots(old))] == _slots(old)
+        and _keywords(old) <= _keywords(new)
+        and required[1] <= required[0]
+        and catches_rest[0] <= catches_rest[1]
+    )
+
+
+def misfit(signature: Signature, arguments: Arguments, *, bound: bool) -> str | None:
+    """Why the call raises TypeError, if it certainly does. A bound call also passes `self` or `cls`."""
+    kinds = {parameter.kind for parameter in signature}
+    slots, keywords = _slots(signature), _keywords(signature)
+    filled = slots[: arguments.positional + bound]
+    if arguments.positional + bound > len(slots) and "*" not in kinds:
+        return f"it passes {arguments.positional} by position, where {max(0, len(slots) - bound)} would fit"
+    for keyword in arguments.keywords:
+        if keyword not in keywords and "**" not in kinds:
+            return f"it passes `{keyword}=`, which is not accepted"
+        if keyword in keywords and keyword in filled:
+            return f"it passes `{keyword}` twice"
+    return None if arguments.unpacks else _missing(signature, {*filled, *keywords.intersection(arguments.keywords)})
+
+
+def _missing(signature: Signature, given: set[str]) -> str | None:
+    return next((f"it does not pass `{p.name}`" for p in signature if _is_required(p) and p.name not in given), None)
+
+
+def _is_required(parameter: Parameter) -> bool:
+    return parameter.default is None and "*" not in parameter.kind
+
+
+def _slots(signature: Signature) -> list[str]:
+    return [parameter.name for parameter in signature if parameter.kind.startswith("positional")]
+
+
+def _keywords(signature: Signature) -> set[str]:
+    return {parameter.name for parameter in signature if parameter.kind in ("positional", "keyword-only")}

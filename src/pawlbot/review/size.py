@@ -1,0 +1,64 @@
+"""`size`: whether a change is small enough to review well."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pawlbot.config.review import ReviewConfig
+from pawlbot.results.labels import SIZE_EXCEPTION
+from pawlbot.results.review import Finding, Summary
+from pawlbot.review.findings import Place, Wording, finding
+from pawlbot.review.request import ReviewRequest
+
+_GROWTH_ALLOWED = 1.25
+_NOTABLE_GROWTH = 10  # lines; giving a function a name and a docstring costs a few
+_IMPACT = "Faults slip through a review of this much."
+_SPLIT = "Split it into changes that can be reviewed alone"
+
+
+def size_findings(
+    summary: Summary, limits: ReviewConfig, request: ReviewRequest, *, is_refactor: bool
+) -> Iterator[Finding]:
+    is_labelled = SIZE_EXCEPTION in request.labels
+    if summary.size > limits.size_limit:
+        yield _over_the_limit(summary, limits, request)
+    elif summary.size > limits.size_note:
+        yield finding(
+            "size",
+            "large change",
+            Place(),
+            Wording(_problem(summary, limits.size_note), _IMPACT, f"{_SPLIT}, if it can be."),
+        )
+    if is_labelled and summary.size <= limits.size_limit:
+        wording = Wording(
+            f"`{SIZE_EXCEPTION}` is no longer needed: {summary.size:,} production lines is within {limits.size_limit:,}.",
+            "The label suggests a larger change than this is.",
+            "Remove the label.",
+        )
+        yield finding("size", "needless exception", Place(), wording)
+    lines = summary.production
+    if is_refactor and lines.added - lines.removed >= _NOTABLE_GROWTH:
+        wording = Wording(
+            f"This refactor grows production code by {lines.added - lines.removed:,} lines (+{lines.added:,}/−{lines.removed:,}).",
+            "It may add behaviour as well as reshape it.",
+            "Say what the new lines are for.",
+        )
+        yield finding("size", "growing refactor", Place(), wording)
+
+
+def _over_the_limit(summary: Summary, limits: ReviewConfig, request: ReviewRequest) -> Finding:
+    problem, given_at = _problem(summary, limits.size_limit), request.excepted_size
+    action = f"{_SPLIT}, or ask a maintainer for the `{SIZE_EXCEPTION}` label."
+    is_labelled = SIZE_EXCEPTION in request.labels
+    is_outgrown = is_labelled and given_at is not None and summary.size >= given_at * _GROWTH_ALLOWED
+    if is_outgrown:
+        problem += (
+            f" `{SIZE_EXCEPTION}` was given at {given_at:,}, and the change has since grown by a quarter or more."
+        )
+        action = f"{_SPLIT}, or ask a maintainer to remove `{SIZE_EXCEPTION}` and add it again."
+    found = finding("size", "over the size limit", Place(), Wording(problem, _IMPACT, action), blocking=True)
+    return replace(found, waived=is_labelled and not is_outgrown)
+
+
+def _problem(summary: Summary, limit: int) -> str:
+    moved = f", not counting {summary.moved_lines:,} that only moved" if summary.moved_lines else ""
+    return f"{summary.size:,} production lines change{moved}, which is over {limit:,}."

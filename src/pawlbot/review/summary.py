@@ -1,0 +1,102 @@
+"""What a change does, in figures."""
+
+from collections.abc import Iterable, Mapping
+
+from pawlbot.code.change import Change
+from pawlbot.code.facts import Facts
+from pawlbot.code.matching import Located, Pair
+from pawlbot.results.review import InterfaceChange, Summary, UnitChange, UnitMeasures
+from pawlbot.review.patch import FilePatch, count_lines, count_moved
+
+_DATA_SUFFIXES = (
+    ".csv",
+    ".ipynb",
+    ".json",
+    ".jsonl",
+    ".map",
+    ".min.css",
+    ".min.js",
+    ".po",
+    ".pot",
+    ".snap",
+    ".svg",
+    ".tsv",
+)
+
+
+def by_class(change: Change, patches: Iterable[FilePatch]) -> dict[str, list[FilePatch]]:
+    classes: dict[str, list[FilePatch]] = {"production": [], "test": [], "docs": [], "generated": []}
+    for patch in patches:
+        kind = change.kind(patch.path)
+        is_unread = kind == "production" and (change.excluded(patch.path) or patch.path.endswith(_DATA_SUFFIXES))
+        classes["generated" if is_unread else kind].append(patch)
+    return classes
+
+
+def summarise(change: Change, classes: dict[str, list[FilePatch]], interface: Iterable[InterfaceChange]) -> Summary:
+    production = count_lines(classes["production"])
+    moved = count_moved(classes["production"])
+    size = production.added + production.removed - moved
+    limits = change.config.review
+    reverts = change.reverts if size > min(limits.size_note, limits.size_limit) else None
+    return Summary(
+        production=production,
+        tests=count_lines(classes["test"]),
+        docs=count_lines(classes["docs"]),
+        other=count_lines(classes["generated"]),
+        moved_lines=moved,
+        size=0 if reverts else size,
+        reverts=reverts,
+        units=tuple(
+            _unit_change(pair)
+            for pair in changed_pairs(readable(change.pairs, *change.facts))
+            if _is_production(change, pair)
+        ),
+        interface=tuple(interface),
+    )
+
+
+def readable(pairs: Iterable[Pair], *sides: Mapping[str, Facts]) -> list[Pair]:
+    """Without the files that one side cannot parse, whose units would all seem added or removed."""
+    unread = {path for side in sides for path, facts in side.items() if facts.problem}
+    return [pair for pair in pairs if not any(side and side.path in unread for side in (pair.base, pair.head))]
+
+
+def changed_pairs(pairs: Iterable[Pair]) -> list[Pair]:
+    """A class that stays where it was is left out: its methods speak for it."""
+    return [pair for pair in pairs if not (pair.base and pair.head) or pair.moved or pair.renamed or _is_edited(pair)]
+
+
+def _is_edited(pair: Pair) -> bool:
+    if not (pair.base and pair.head) or pair.base.unit.kind == "class":
+        return False
+    old, new = pair.base.unit, pair.head.unit
+    return not pair.identical or (list(old.parameters), list(old.decorators)) != (
+        list(new.parameters),
+        list(new.decorators),
+    )
+
+
+def _is_production(change: Change, pair: Pair) -> bool:
+    return any(
+        side and change.kind(side.path) == "production" and not change.excluded(side.path)
+        for side in (pair.base, pair.head)
+    )
+
+
+def _unit_change(pair: Pair) -> UnitChange:
+    base, head = _measures(pair.base), _measures(pair.head)
+    if not (base and head):
+        return UnitChange(status="added" if head else "removed", base=base, head=head)
+    if not (pair.renamed or pair.moved):
+        return UnitChange(status="changed", base=base, head=head)
+    identical = pair.identical and not _is_edited(pair)
+    return UnitChange(status="renamed" if pair.renamed else "moved", base=base, head=head, identical=identical)
+
+
+def _measures(located: Located | None) -> UnitMeasures | None:
+    if located is None:
+        return None
+    unit = located.unit
+    complexity = None if unit.kind == "class" else unit.complexity
+    return UnitMeasures(path=located.path, name=unit.name, line=unit.line, length=unit.length, complexity=complexity)

@@ -1,0 +1,180 @@
+"""Following a dotted name through one tree's modules, without importing any."""
+
+import re
+import sys
+from collections.abc import Collection
+from enum import Enum
+from functools import cached_property
+from posixpath import basename, dirname, join
+from typing import NamedTuple
+
+from pawlbot.code.revision import Revision
+from pawlbot.review.outline import HERE, Binding, Outline, Reference, outline_of
+
+_LONGEST_CHAIN = 24
+_REQUIREMENTS = re.compile(r"pyproject\.toml|setup\.(?:py|cfg)|requirements[\w/-]*\.txt")
+_OTHER_MODULE_SOURCES = (".pyi", ".pyx", ".so", ".pyd", ".c", ".cpp", ".cu", ".rs", ".py.in")
+_BASES_THAT_ADD_NOTHING = frozenset(("object", "ABC", "Generic"))
+
+
+class Gap(Enum):
+    ABSENT = "it certainly is not there"
+    UNKNOWN = "it may be there"
+
+
+class Symbol(NamedTuple):
+    module: str  # a path without `.py`, or a package's folder
+    name: str = ""  # empty for the module itself
+    binding: Binding | None = None
+
+
+class Symbols:
+    def __init__(self, revision: Revision) -> None:
+        self.revision = revision
+        self.paths = revision.tree
+        self._outlines: dict[str, Outline | None] = {}
+        self._resolved: dict[tuple[Reference, str], Symbol | Gap] = {}
+        self._members: dict[tuple[str, str, str, bool], Symbol | Gap] = {}
+        self._depth = 0
+
+    def load(self, paths: Collection[str]) -> None:
+        """Read many outlines in one batch."""
+        wanted = [path for path in paths if path not in self._outlines]
+        facts = self.revision.facts(wanted)
+        sources = self.revision.sources(path for path in facts if not facts[path].problem)
+        self._outlines |= {path: outline_of(facts[path], sources[path]) if path in sources else None for path in wanted}
+
+    def outline(self, path: str) -> Outline | None:
+        """None for a file that is not Python, or does not parse."""
+        if path not in self._outlines:
+            self.load([path])
+        return self._outlines[path]
+
+    def outline_for(self, symbol: Symbol) -> Outline | None:
+        path = self.file_of(symbol.module)
+        return self.outline(path) if path else None
+
+    def is_requirement(self, name: str) -> bool:
+        """Whether the project asks for a package of this name, as it would after dropping its own copy."""
+        sources = self.revision.sources(filter(_REQUIREMENTS.fullmatch, self.paths))
+        pattern = rf"^\s*(?:[\w-]+ = \[.*)?[\"']?(?:py(?:thon-)?)?{name.replace('_', '[-_]')}(?:[\"',]*$|\s*[<>=~!\[]=?\s*\d|[\"'][,\]])"
+        return any(re.search(pattern, source, re.MULTILINE | re.IGNORECASE) for source in sources.values())
+
+    def resolve(self, reference: Reference, user: str) -> Symbol | Gap:
+        """What `reference` means in the file at `user`."""
+        if (reference, user) not in self._resolved:
+            self._resolved[reference, user] = Gap.UNKNOWN  # the answer for a name that leads back to itself
+            if self._depth < _LONGEST_CHAIN:
+                self._depth += 1
+                self._resolved[reference, user] = self._walk(reference, user)
+                self._depth -= 1
+        return self._resolved[reference, user]
+
+    def member(self, owner: Symbol, name: str, *, as_module: bool = False) -> Symbol | Gap:
+        key = (owner.module, owner.name, name, as_module)
+        if key not in self._members:
+            self._members[key] = Gap.UNKNOWN
+            self._members[key] = self._in_class(owner, name) if owner.name else self._in_module(owner, name, as_module)
+        return self._members[key]
+
+    def file_of(self, module: str) -> str | None:
+        return next((path for path in (join(module, "__init__.py"), f"{module}.py") if path in self.paths), None)
+
+    def _walk(self, reference: Reference, user: str) -> Symbol | Gap:
+        found, done = self._start(reference, user)
+        for index, part in enumerate(reference.parts[done:], done):
+            if isinstance(found, Gap):
+                break
+            found = self.member(found, part, as_module=index < reference.modules)
+        return found
+
+    def _start(self, reference: Reference, user: str) -> tuple[Symbol | Gap, int]:
+        if reference.start == HERE:
+            return Symbol(module_of(user)) if reference.parts else Gap.UNKNOWN, 0
+        if not reference.start:
+            return self._top_level(reference.parts[0], user), 1
+        for _ in reference.start:
+            user = dirname(user)
+        return Symbol(user), 0
+
+    def _top_level(self, name: str, user: str) -> Symbol | Gap:
+        if name in sys.stdlib_module_names:
+            return Gap.UNKNOWN
+        modules = self.revision.modules
+        if path := modules.find(name, user):
+            return Symbol(module_of(path))
+        elsewhere = self._top_modules.get(name, [])
+        sibling_project = [
+            module for module in elsewhere if len(elsewhere) == 1 and f"{module}/__init__.py" in self.paths
+        ]
+        namespaces = [
+            folder for root in (modules.root_of(user), "", "src") if (folder := join(root, name)) in self._folders
+        ]
+        choices = sibling_project + namespaces
+        return Symbol(choices[0]) if choices else Gap.UNKNOWN if elsewhere else Gap.ABSENT
+
+    def _in_module(self, owner: Symbol, name: str, as_module: bool) -> Symbol | Gap:
+        child = join(owner.module, name)
+        is_submodule = bool(self.file_of(child)) or child in self._folders
+        bound = Gap.ABSENT if as_module and is_submodule else self._bound(owner.module, name)
+        if is_submodule and (isinstance(bound, Gap) or (bound.binding and bound.binding.kind == "import")):
+            return Symbol(child)
+        is_built = bound is Gap.ABSENT and any(child + suffix in self.paths for suffix in _OTHER_MODULE_SOURCES)
+        return Gap.UNKNOWN if is_built else bound
+
+    def _bound(self, module: str, name: str) -> Symbol | Gap:
+        if not (path := self.file_of(module)):
+            return Gap.ABSENT
+        if not (outline := self.outline(path)):
+            return Gap.UNKNOWN
+        if binding := outline.names.get(name):
+            # A broken import is reported where it is written, not again at everyone who imports from there.
+            target = self.resolve(binding.targets[0], path) if binding.kind == "import" else None
+            return target if isinstance(target, Symbol) else Symbol(module, name, binding)
+        sources = [self.resolve(star, path) for star in outline.stars]
+        found = _only([self.member(s, name) if isinstance(s, Symbol) else Gap.UNKNOWN for s in sources])
+        return Gap.UNKNOWN if found is Gap.ABSENT and outline.is_open else found
+
+    def _in_class(self, owner: Symbol, name: str) -> Symbol | Gap:
+        path = self.file_of(owner.module)
+        outline = self.outline(path) if path else None
+        if not (path and outline and owner.binding and owner.binding.kind == "class"):
+            return Gap.UNKNOWN
+        if binding := outline.names.get(f"{owner.name}.{name}"):
+            return Symbol(owner.module, f"{owner.name}.{name}", binding)
+        if not owner.binding.is_plain or outline.assigns(name) or "metaclass=" in outline.source:
+            return Gap.UNKNOWN
+        named = (base for base in owner.binding.targets if _BASES_THAT_ADD_NOTHING.isdisjoint(base.parts[-1:]))
+        bases = [self.resolve(base, path) for base in named]
+        return _only([self.member(base, name) if isinstance(base, Symbol) else Gap.UNKNOWN for base in bases])
+
+    @cached_property
+    def _top_modules(self) -> dict[str, list[str]]:
+        modules: dict[str, list[str]] = {}
+        for module in map(module_of, self.revision.python_paths):
+            if join(dirname(module), "__init__.py") not in self.paths:
+                modules.setdefault(basename(module), []).append(module)
+        return modules
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return folders_of(self.revision.python_paths)
+
+
+def module_of(path: str) -> str:
+    return dirname(path) if basename(path) == "__init__.py" else path.removesuffix(".py")
+
+
+def folders_of(paths: Collection[str]) -> set[str]:
+    folders: set[str] = set()
+    for folder in {path.rpartition("/")[0] for path in paths}:
+        while folder and folder not in folders:
+            folders.add(folder)
+            folder = dirname(folder)
+    return folders
+
+
+def _only(answers: list[Symbol | Gap]) -> Symbol | Gap:
+    """The one thing that several places offer under a name."""
+    present = set(answers) - {Gap.ABSENT}
+    return Gap.ABSENT if not present else present.pop() if len(present) == 1 else Gap.UNKNOWN

@@ -1,0 +1,169 @@
+"""The places where a module relies on a name: imports, attributes, patch targets and calls."""
+
+import ast
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
+
+from pawlbot.review.outline import HERE, Outline, Reference
+from pawlbot.review.signature import Arguments, arguments_of
+from pawlbot.review.syntax import Function, Scope, bound_in, dotted, imports_in, last_name, names_in, string_of
+
+UseKind = Literal["import", "name", "patch", "entry point", "call"]
+
+_EXPECTED_FAILURES = frozenset(
+    ("ImportError", "ModuleNotFoundError", "AttributeError", "NameError", "TypeError", "Exception", "BaseException")
+)
+_DOTTED = re.compile(r"\w++(?:\.\w++)++")
+
+
+class Use(NamedTuple):
+    kind: UseKind
+    reference: Reference
+    line: int
+    arguments: Arguments | None = None
+    on_instance: bool = False  # the call's last part is looked up on an instance of the rest
+
+
+class _Meaning(NamedTuple):
+    reference: Reference
+    is_instance: bool = False
+
+
+@dataclass(frozen=True)
+class _Context:
+    local: Mapping[str, _Meaning | None] = field(default_factory=dict)  # none for a variable that could be anything
+    owner: ast.ClassDef | None = None  # the top-level class around this code
+    in_class_body: bool = False
+
+
+def uses_in(tree: ast.Module, outline: Outline, lines: Sequence[int]) -> list[Use]:
+    """The uses of certain meaning, in the statements around `lines`, which are sorted.
+
+    Code that expects to fail, as under `except ImportError`, is left out.
+    """
+    return _Reader(outline).read(tree, lines)
+
+
+class _Reader:
+    def __init__(self, outline: Outline) -> None:
+        self.outline = outline
+        self.uses: list[Use] = []
+        self.unsure: set[str] = set()  # attributes that this module assigns, or tests with `hasattr`
+
+    def read(self, tree: ast.Module, lines: Sequence[int]) -> list[Use]:
+        pending: list[tuple[ast.AST, _Context]] = [(tree, _Context())]
+        while pending:
+            node, context = pending.pop()
+            if isinstance(node, ast.stmt) and bisect_left(lines, node.lineno) == bisect_right(
+                lines, node.end_lineno or 0
+            ):
+                continue
+            self._note(node, context)
+            if isinstance(node, Scope | ast.ClassDef):
+                context = self._enter(node, context)
+            elif isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp):
+                context = replace(context, local={**context.local, **dict.fromkeys(bound_in(node))})
+            pending += ((child, context) for child in _children(node))
+        sure = (
+            use for use in self.uses if use.kind not in ("name", "call") or use.reference.parts[-1] not in self.unsure
+        )
+        return sorted(sure, key=lambda use: use.line)
+
+    def _note(self, node: ast.AST, context: _Context) -> None:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            self.uses += (Use("import", whole, node.lineno) for _, _, whole in imports_in(node))
+        elif isinstance(node, ast.Call):
+            self._note_call(node, context)
+        elif isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
+            self.unsure.add(node.attr)
+        elif isinstance(node, ast.Attribute | ast.Name) and isinstance(node.ctx, ast.Load):
+            meaning = self._meaning(node, context)
+            if meaning and not meaning.is_instance:
+                self.uses.append(Use("name", meaning.reference, node.lineno))
+
+    def _note_call(self, call: ast.Call, context: _Context) -> None:
+        if meaning := self._meaning(call.func, context):
+            self.uses.append(Use("call", meaning.reference, call.lineno, arguments_of(call), meaning.is_instance))
+        if last_name(call) == "hasattr":
+            self.unsure.update(filter(None, map(string_of, call.args)))
+        if target := self._patch_target(call, context):
+            self.uses.append(Use("patch", target, call.args[0].lineno))
+
+    def _patch_target(self, call: ast.Call, context: _Context) -> Reference | None:
+        called = dotted(call.func)[-2:]
+        by_object = called in (("patch", "object"), ("monkeypatch", "setattr"), ("monkeypatch", "delattr"))
+        if not call.args or not (by_object or called[-1:] == ("patch",) or called == ("patch", "dict")):
+            return None
+        if any(keyword.arg in ("create", "raising") for keyword in call.keywords):
+            return None
+        first, second = string_of(call.args[0]), string_of(call.args[1]) if call.args[1:] else ""
+        if _DOTTED.fullmatch(first):
+            return Reference("", tuple(first.split(".")))
+        owner = self._meaning(call.args[0], context) if by_object and second else None
+        return owner.reference.then(second) if owner and not owner.is_instance else None
+
+    def _meaning(self, node: ast.expr, context: _Context) -> _Meaning | None:
+        if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Call):
+            owner = self._instance(node.value, context)
+            return owner and _Meaning(owner.reference.then(node.attr), is_instance=True)
+        if not (parts := dotted(node)):
+            return None
+        root = context.local[parts[0]] if parts[0] in context.local else _Meaning(self._global(parts[0]))
+        if root is None or (root.is_instance and len(parts) != 2):
+            return None
+        return root._replace(reference=root.reference.then(*parts[1:]))
+
+    def _global(self, name: str) -> Reference:
+        binding = self.outline.names.get(name)
+        return binding.targets[0] if binding and binding.kind == "import" else Reference(HERE, (name,))
+
+    def _instance(self, call: ast.Call, context: _Context) -> _Meaning | None:
+        """What `Class(…)` or `super()` gives. Whether the name really is a class is found out later."""
+        maker = call.func
+        if dotted(maker) == ("super",):
+            if call.args or not context.owner or len(context.owner.bases) != 1:
+                return None
+            maker = context.owner.bases[0]
+        meaning = self._meaning(maker, context) if dotted(maker) else None
+        return _Meaning(meaning.reference, is_instance=True) if meaning and not meaning.is_instance else None
+
+    def _enter(self, scope: Scope | ast.ClassDef, context: _Context) -> _Context:
+        bound = Counter(bound_in(scope))
+        local = {**context.local, **dict.fromkeys(bound)}
+        if isinstance(scope, ast.ClassDef):
+            binding = self.outline.names.get(scope.name)
+            return _Context(local, scope if binding and binding.line == scope.lineno else None, in_class_body=True)
+        if context.owner and context.in_class_body and _takes_self(scope) and bound["self"] == 1:
+            local["self"] = _Meaning(Reference(HERE, (context.owner.name,)), is_instance=True)
+        inner = replace(context, local=local, in_class_body=False)
+        for statement in scope.body if isinstance(scope, Function) else ():
+            local.update((name, meaning) for name, meaning in self._assigned(statement, inner) if bound[name] == 1)
+        return inner
+
+    def _assigned(self, statement: ast.stmt, context: _Context) -> list[tuple[str, _Meaning | None]]:
+        match statement:
+            case ast.Import() | ast.ImportFrom():
+                return [(name, _Meaning(reference)) for name, reference, _ in imports_in(statement)]
+            case ast.Assign(targets=[ast.Name(name)], value=ast.Call() as call):
+                return [(name, self._instance(call, context))]
+        return []
+
+
+def _children(node: ast.AST) -> Iterator[ast.AST]:
+    if isinstance(node, ast.Try) and any(_expects_failure(handler.type) for handler in node.handlers):
+        return iter([*node.orelse, *node.finalbody])
+    if isinstance(node, ast.With) and any(_expects_failure(item.context_expr) for item in node.items):
+        return iter(())
+    return ast.iter_child_nodes(node)
+
+
+def _expects_failure(caught: ast.expr | None) -> bool:
+    return caught is None or any(name.id in _EXPECTED_FAILURES for name in names_in(caught))
+
+
+def _takes_self(scope: Scope) -> bool:
+    return [argument.arg for argument in scope.args.posonlyargs + scope.args.args][:1] == ["self"]

@@ -1,0 +1,89 @@
+"""The names that a change took away or made harder to call, and the files that may depend on them."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from posixpath import basename
+from typing import Literal, NamedTuple
+
+from pawlbot.code.paths import is_python
+from pawlbot.code.revision import Revision
+from pawlbot.git.comparison import FileChange
+from pawlbot.review.outline import Binding, outline_of
+from pawlbot.review.signature import accepts_all_calls_of
+from pawlbot.review.symbols import module_of
+
+_FEW_FILES = 20
+
+
+class Watched(NamedTuple):
+    path: str  # at the base
+    name: str  # qualified; empty for the module itself
+    kind: Literal["removed", "removed import", "signature"]
+
+    @property
+    def module(self) -> str:
+        return basename(module_of(self.path))
+
+    @property
+    def words(self) -> list[str]:
+        return self.name.split(".") if self.name else [self.module]
+
+
+def watched_names(before: Revision, after: Revision, files: Sequence[FileChange]) -> list[Watched]:
+    paths = [file.base_path for file in files if file.base and is_python(file.base_path)]
+    old, new = before.facts(paths), after.facts(paths)
+    watched = []
+    for path, facts in old.items():
+        if path not in new:
+            watched.append(Watched(path, "", "removed"))
+        if path not in new or not new[path].problem:
+            names = outline_of(new[path]).names if path in new else {}
+            watched += _narrowed(path, outline_of(facts).names, names, is_gone=path not in new)
+    return watched
+
+
+def _narrowed(path: str, old: dict[str, Binding], new: dict[str, Binding], *, is_gone: bool) -> Iterator[Watched]:
+    for name, binding in old.items():
+        owner, now = name.rpartition(".")[0], new.get(name)
+        if now is None and (not owner or owner in new) and not (is_gone and binding.kind == "import"):
+            yield Watched(path, name, "removed import" if binding.kind == "import" else "removed")
+        elif now and binding.kind == "function" and not accepts_all_calls_of(now.signature, binding.signature):
+            yield Watched(path, name, "signature")
+
+
+def likely_users(revision: Revision, watched: Sequence[Watched]) -> dict[str, list[Watched]]:
+    """The files whose text suggests that they use a watched name. Nothing is parsed to find them."""
+    mentions = revision.mentioning({word for entry in watched for word in (*entry.words, entry.module)})
+    holders = {word: set(paths) for word, paths in mentions.items()}
+    suspects: dict[str, list[Watched]] = {}
+    for entry in watched:
+        for path in _suspects(entry, holders):
+            suspects.setdefault(path, []).append(entry)
+    sources = revision.sources([path for path in suspects if is_python(path)])
+    kept = {
+        path: [entry for entry in entries if not is_python(path) or _may_use(entry, path, sources.get(path, ""))]
+        for path, entries in sorted(suspects.items())
+    }
+    return {path: entries for path, entries in kept.items() if entries}
+
+
+def _suspects(entry: Watched, holders: dict[str, set[str]]) -> Iterable[str]:
+    spelled = [word for word in entry.words if word != "__init__"]
+    paths = set.intersection(*(holders.get(word, set()) for word in spelled or [entry.module]))
+    # A common name counts only beside its module's, unless a package may pass it on.
+    naming_module = paths & holders.get(entry.module, set())
+    is_passed_on = entry.path.endswith("__init__.py") or any(path.endswith("__init__.py") for path in naming_module)
+    if entry.kind == "removed import":
+        return paths if entry.path.endswith("__init__.py") else naming_module | (paths & {entry.path})
+    return paths if len(paths) <= _FEW_FILES or is_passed_on else naming_module | (paths & {entry.path})
+
+
+def _may_use(entry: Watched, path: str, source: str) -> bool:
+    word, module = re.escape(entry.words[0]), re.escape(entry.module)
+    if entry.kind == "signature":
+        return bool(re.search(rf"{word}(?:[(.)]| as )", source))
+    if entry.kind == "removed import" and path != entry.path:
+        through_module = rf"{module}(?:\.|, [\"']){word}\b|{module} as "
+        statements = re.findall(rf"(?:{module}|\.) import (?:\([^)]*+|[^\n]*+)", source)
+        return bool(re.search(through_module, source) or re.search(rf"\b{word}\b", " ".join(statements)))
+    return True
