@@ -7,6 +7,7 @@ import zipfile
 
 from tests.fake_github import run_shapes
 from tests.fake_github.records import Artifact, Job, atomic
+from tests.fake_github.runner import Runner
 
 
 class FakeRun:
@@ -45,6 +46,12 @@ class FakeRun:
     @property
     def request(self):
         return json.loads(self.inputs["request"])
+
+    @property
+    def uploaded(self):
+        """The files of the first artifact."""
+        with zipfile.ZipFile(io.BytesIO(self.artifacts[0].content)) as archive:
+            return {name: archive.read(name).decode() for name in archive.namelist()}
 
     @property
     def artifacts(self):
@@ -101,9 +108,7 @@ class FakeRun:
 
     def play(self, *, finish=True, env=None):
         """Be the runner: carry the request out with the real `pawl job`, and upload what it leaves."""
-        from tests.fake_github.runner import play
-
-        return play(self, finish=finish, env=env or {})
+        Runner(self, env).play(finish=finish)
 
     @atomic
     def cancel(self):

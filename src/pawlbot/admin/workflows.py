@@ -17,6 +17,7 @@ _FILES: dict[Mode, dict[str, tuple[str, ...]]] = {
     "serverless": {"pawl-wake.yml": (), "pawl-bot.yml": (), RUN_WORKFLOW: ("report-job.yml",)},
     "server": {RUN_WORKFLOW: ()},
 }
+_NOT_THIS_REPOSITORY = "# zizmor: ignore[self-repository] It is Pawl's checkout, not this repository's."
 _PAWL_STEP = re.compile(r"^( +- uses: )PAWL/(\S+)@COMMIT$", re.MULTILINE)
 
 
@@ -48,7 +49,8 @@ def _with_source(text: str, source: ActionSource | None) -> str:
     if source:
         return _PAWL_STEP.sub(rf"\g<1>{source.repository}/\2@{source.commit}", text)
     # `uses` takes no expression, so Pawl is checked out first and used by path.
-    return _PAWL_STEP.sub(lambda step: f"{_template('fetch-pawl-steps.yml')}{step[1]}./.pawl/{step[2]}", text)
+    check_out = _template("fetch-pawl-steps.yml")
+    return _PAWL_STEP.sub(lambda step: f"{check_out}{step[1]}./.pawl/{step[2]} {_NOT_THIS_REPOSITORY}", text)
 
 
 def _template(name: str) -> str:

@@ -103,8 +103,9 @@ def _find(repo, run_id):
 
 def _matches(run, query):
     facts = {"event": run.event, "branch": run.branch, "head_sha": run.head, "actor": run.user}
+    since, _, until = query.get("created", "").lstrip(">=").partition("..")
     return (
         all(query.get(name, value) == value for name, value in facts.items())
         and query.get("status", run.status) in (run.status, run.conclusion)
-        and shapes.timestamp(run.created) >= query.get("created", "").lstrip(">=")
+        and since <= shapes.timestamp(run.created) <= (until or "9")
     )

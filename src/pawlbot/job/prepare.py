@@ -1,0 +1,53 @@
+"""A run's first step, and the only one with a token: fetch the pinned commits and the ledger to resume from."""
+
+import asyncio
+import io
+import sys
+import zipfile
+
+from pawlbot.errors import PawlError
+from pawlbot.job.clone import fetch
+from pawlbot.job.folder import JobFolder
+from pawlbot.job.workflow import Origin
+from pawlbot.results.runs import ARTIFACT_NAME, LEDGER_FILE
+
+
+def prepare(folder: JobFolder, request_text: str) -> None:
+    folder.begin(request_text)
+    with folder.recording_errors():
+        request, origin = folder.request(), Origin.from_environment()
+        pinned = {"base": request.base, "head": request.head, "policy": request.policy}
+        # With history and tags, from which many builds take their version.
+        fetch(folder.clone, origin, [f"{commit}:refs/pawl/{name}" for name, commit in pinned.items()])
+        if request.verb == "explore" and request.resume_from is not None:
+            _resume(folder, origin, request.resume_from)
+
+
+def _resume(folder: JobFolder, origin: Origin, run: int) -> None:
+    """A ledger that is gone or damaged is no reason to stop. GitHub being down is, as a retry would save GPU hours."""
+    from pawlbot.explore.ledger import MAX_LEDGER_BYTES, read_ledger
+    from pawlbot.github.errors import UnavailableError
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(asyncio.run(_download(origin, run, MAX_LEDGER_BYTES)))) as archive:
+            folder.ledger.write_bytes(archive.open(LEDGER_FILE).read(MAX_LEDGER_BYTES + 1))
+        read_ledger(folder.ledger)
+    except UnavailableError:
+        raise
+    except (PawlError, KeyError, zipfile.BadZipFile):
+        folder.ledger.unlink(missing_ok=True)
+        print(f"Starting a new ledger: that of run {run} has expired or cannot be read.", file=sys.stderr)
+
+
+async def _download(origin: Origin, run: int, limit: int) -> bytes:
+    from pawlbot.github.auth import PlainToken
+    from pawlbot.github.client import GitHub
+    from pawlbot.github.transport import connect
+
+    async with connect(origin.api_url) as transport:
+        github, repo = GitHub(transport, PlainToken(origin.token)), origin.repository
+        path = "/repos/{+repo}/actions/runs/{run}/artifacts{?name}"
+        for artifact in await github.get_all(path, key="artifacts", repo=repo, run=run, name=ARTIFACT_NAME):
+            path = "/repos/{+repo}/actions/artifacts/{artifact}/zip"
+            return await github.download(path, limit=limit, repo=repo, artifact=artifact["id"])
+    raise PawlError(f"Run {run} has no artifact.")

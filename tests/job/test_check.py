@@ -1,0 +1,133 @@
+"""`pawl job check`, the gate Action's step, on the events that the fake GitHub sends."""
+
+from dataclasses import dataclass
+
+import pytest
+
+from pawlbot.admin.workflows import workflow_files
+from pawlbot.job import history
+from tests.job.projects import tangled
+from tests.support.repo import invoke_pawl
+
+READ_ONLY = {"contents": "read", "pull_requests": "read", "actions": "read"}
+DEBT = {"debt.py": tangled("route", 22)}
+LENIENT = {"pawl.toml": "[gate.limits]\ncyclomatic-complexity = 90\n"}
+
+
+@dataclass
+class Step:
+    status: int
+    log: str
+    summary: str
+    verdict: str
+
+
+@pytest.fixture
+def project(github):
+    return github.create_repository(files={"app.py": "print(1)\n", **workflow_files("gate")}, private=True)
+
+
+@pytest.fixture
+def check(github, project, tmp_path):
+    def run(name="pull_request", permissions=READ_ONLY, **env):
+        event = [event for event in github.hooks.events if event.name == name][-1]
+        files = {variable: tmp_path / variable for variable in ("GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT")}
+        for file in files.values():
+            file.write_text("")
+        job = project.actions_environment(name, event.payload, permissions=permissions)
+        outcome = invoke_pawl("job", "check", cwd=tmp_path, env=job | {k: str(v) for k, v in files.items()} | env)
+        summary, output = (file.read_text() for file in files.values())
+        return Step(outcome.status, outcome.stdout + outcome.stderr, summary, output.strip().removeprefix("verdict="))
+
+    return run
+
+
+def test_a_forks_debt_and_false_claim_fail_with_a_read_only_token(github, project, check):
+    project.open_pull(DEBT, fork=True, body="Adds `helpers/missing.py`. The diff is +500/-3 lines.")
+    step = check(permissions={"contents": "read"})
+    assert (step.status, step.verdict) == (1, "fail"), step.log
+    assert "::error file=debt.py,line=1" in step.log
+    assert "`route`" in step.summary
+    assert "+500" in step.summary
+    assert github.calls == []
+
+
+def test_debt_that_reached_the_base_since_is_not_the_pull_requests(project, check):
+    pull = project.open_pull({"app.py": "print(2)\n"})
+    project.push("main", DEBT)
+    pull.merge_base_branch()
+    project.push("main", {"more.py": tangled("other", 30)})
+    step = check()
+    assert (step.status, step.verdict) == (0, "pass"), step.log
+
+
+def test_history_is_deepened_past_a_false_merge_base(project, check, monkeypatch):
+    """The real merge base is far behind the tip, while an old side branch makes an earlier ancestor look near."""
+    monkeypatch.setattr(history, "_DEPTHS", (4, 100))
+    monkeypatch.setattr(history, "COMMITS_SEARCHED", 1)
+    side = project.push("side", {"side.txt": "x"})
+    project.push("main", DEBT)
+    project.open_pull({"app.py": "print(2)\n"})
+    for number in range(6):
+        project.push("main", {"notes": str(number)})
+    project.set_branch("main", project.store.merge(project.head, side, "Merge side"))
+    assert check().verdict == "pass"
+
+
+@pytest.mark.parametrize(("long_lived", "verdict"), [("release/*", "pass"), ("other", "fail")])
+def test_only_a_long_lived_base_brings_its_own_policy(project, check, long_lived, verdict):
+    project.push("main", {"pawl.toml": f'[bot]\nlong-lived = ["{long_lived}"]\n'})
+    project.push("release/1", LENIENT)
+    project.open_pull(DEBT, base="release/1")
+    step = check()
+    assert step.verdict == verdict, step.log
+
+
+def test_a_waiver_needs_write_access(project, check):
+    project.open_pull(DEBT).label("baseline-raise", user="triager")
+    step = check()
+    assert (step.verdict, "has no write access" in step.summary) == ("fail", True)
+
+
+def test_a_waiver_covers_what_was_there_when_it_was_given(project, check):
+    pull = project.open_pull(DEBT, fork=True)
+    pull.label("baseline-raise")
+    assert check().verdict == "waived"
+    pull.push({"notes": "x", **DEBT}, start=pull.base)
+    assert check().verdict == "waived"
+    lacking = check(permissions={"contents": "read", "pull_requests": "read"})
+    assert (lacking.verdict, "actions: read" in lacking.summary) == ("fail", True)
+    pull.enqueue()
+    assert check("merge_group").verdict == "waived"
+    pull.push({"later.py": tangled("later", 25)})
+    assert check().verdict == "fail"
+
+
+def test_a_size_exception_holds_until_the_size_grows_by_a_quarter(project, check):
+    def lines(name, count):
+        return {f"{name}.c": "".join(f"int {name}{number};\n" for number in range(count))}
+
+    pull = project.open_pull(lines("a", 1100))
+    assert check().verdict == "fail"
+    pull.label("size-exception")
+    pull.push(lines("b", 100))
+    assert check().verdict == "waived"
+    pull.push(lines("c", 300))
+    assert check().verdict == "fail"
+
+
+def test_a_push_is_compared_with_the_default_branch(project, check):
+    assert check("push", GITHUB_SHA=project.push("work", DEBT)).verdict == "fail"
+
+
+def test_what_cannot_be_judged_is_an_error_in_the_summary(project, check):
+    project.push("main", {"pawl.toml": "[gate]\nexclud = []\n"})
+    project.open_pull({"app.py": "print(2)\n"})
+    step = check()
+    assert (step.status, step.verdict, "exclude" in step.summary) == (2, "error", True)
+    assert "contents: read" in check(permissions={}).summary
+
+
+def test_outside_a_workflow(tmp_path):
+    outcome = invoke_pawl("job", "check", cwd=tmp_path)
+    assert (outcome.status, "GITHUB_REPOSITORY is not set" in outcome.stdout) == (2, True)
