@@ -25,6 +25,9 @@ def _isolated_environment(tmp_path_factory):
         patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
         patch.setenv("PAWL_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("PAWL_LOCK_DIR", str(tmp_path_factory.mktemp("locks")))
+        for name in ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"):  # a real GPU is not the tests' to wait for
+            patch.setenv(name, "")
         # A test that forgets the fake GitHub must not reach the real one.
         patch.setenv("PAWL_GITHUB_API_URL", "http://127.0.0.1:9")
         yield

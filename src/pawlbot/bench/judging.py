@@ -86,7 +86,7 @@ def _readings(benchmark: Benchmark, pairs: Sequence[Pair]) -> dict[str, Reading]
     return {
         name: reading
         for name, reading in readings.items()
-        if reading.primary or not (reading.work or setting_for(benchmark.guards, name))
+        if reading.primary or (not reading.work and setting_for(benchmark.guards, name) is None)
     }
 
 
@@ -109,7 +109,7 @@ def _judge(benchmark: Benchmark, name: str, pairs: Sequence[Pair], sharing: int)
         verdict="incomparable" if undirected else decision.verdict,
         change=decision.change,
         interval=decision.interval,
-        more_runs=2 * decision.more_pairs if decision.verdict == "inconclusive" else None,
+        more_runs=2 * decision.more_pairs if decision.verdict == "inconclusive" and first.primary else None,
         note="changed, but has no `better`" if undirected else "",
         **known,
         **_values(base, head),

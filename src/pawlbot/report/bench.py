@@ -18,6 +18,7 @@ from pawlbot.report.document import (
     Table,
     commits_line,
     counted,
+    joined,
     prose,
     reproduce_command,
     skipped_block,
@@ -140,7 +141,7 @@ def _plan(result: BenchResult, plan: Sequence[PlannedBenchmark]) -> Document:
     rows = [[p.name, _span(p.runs), _span(p.boots), "any" if p.gpus is None else str(p.gpus)] for p in plan]
     blocks: list[Block] = [Table(["Benchmark", "Runs", "Boots", "GPUs"], rows, "lrrr")]
     for planned in plan:
-        blocks.append(Paragraph((Strong(planned.name), " ", *prose(" ".join(planned.notes)))))
+        blocks.append(Paragraph(joined([Strong(planned.name), *map(prose, planned.notes)], ": ")))
         blocks.append(Listing("\n".join(planned.commands)))
     runs = (sum(planned.runs[0] for planned in plan), sum(planned.runs[1] for planned in plan))
     title = f"Plan: {counted(len(plan), 'benchmark')}, {_span(runs)} runs"

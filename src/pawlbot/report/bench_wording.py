@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from pawlbot.report.document import counted
-from pawlbot.report.measurements import duration, number
+from pawlbot.report.measurements import number
 from pawlbot.results.bench import BenchmarkResult, BenchResult, MetricResult
+from pawlbot.results.durations import rough_duration
 from pawlbot.results.failure import Failure
 
 _WORST_FIRST = ("worse", "removed", "incomparable", "inconclusive", "better", "added", "same")
@@ -80,7 +81,7 @@ def hardware(result: BenchResult) -> str:
 def cost(result: BenchResult) -> str:
     boots = sum(benchmark.boots for benchmark in result.benchmarks)
     parts = [counted(sum(b.runs for b in result.benchmarks), "run"), counted(boots, "boot") if boots else ""]
-    return ", ".join([*filter(None, parts), duration(result.seconds)])
+    return ", ".join([*filter(None, parts), rough_duration(result.seconds)])
 
 
 def gpu_use(benchmark: BenchmarkResult, side: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 from math import floor, log10
 
-_PREFIXES = {
+_PREFIXES: dict[str, list[tuple[float, str]]] = {
     "s": [(1e-9, "ns"), (1e-6, "µs"), (1e-3, "ms"), (1, "s")],
     "B": [(1, "B"), (2**10, "KiB"), (2**20, "MiB"), (2**30, "GiB")],
 }
@@ -39,12 +39,6 @@ def percent(change: float | None) -> str:
 
 def percent_range(interval: tuple[float, float] | None) -> str:
     return " to ".join(map(percent, interval)) if interval else "–"
-
-
-def duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{max(seconds, 1):.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 def interval_plot(change: float, interval: tuple[float, float], reach: float) -> str:

@@ -5,9 +5,9 @@ import signal
 from pathlib import Path
 
 from pawlbot.errors import PawlError
+from pawlbot.results.durations import rough_duration
 from pawlbot.results.failure import Cause, Failure, Stage
 from pawlbot.runner.process import Finished
-from pawlbot.runner.progress import rough_duration
 
 _MACHINE_FAULTS = {
     "disk-full": r"No space left on device|Disk quota exceeded",

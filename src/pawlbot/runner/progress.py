@@ -4,16 +4,12 @@ import sys
 import time
 from typing import TYPE_CHECKING
 
+from pawlbot.results.durations import rough_duration
+
 if TYPE_CHECKING:
     from rich.live import Live
 
 _QUIET_SECONDS = 5.0  # between the lines of a log
-
-
-def rough_duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{max(seconds, 1):.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 class Progress:

@@ -43,6 +43,16 @@ class Session:
     def seconds_left(self) -> float:
         return self._deadline - time.monotonic()
 
+    @contextmanager
+    def within(self, seconds: float) -> Iterator[None]:
+        """Bring the time limit nearer for a while."""
+        deadline = self._deadline
+        self._deadline = min(deadline, time.monotonic() + seconds)
+        try:
+            yield
+        finally:
+            self._deadline = deadline
+
     def check(self) -> None:
         if self.cancellation.requested:
             raise Cancelled

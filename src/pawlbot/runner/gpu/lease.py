@@ -8,11 +8,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from pawlbot.results.durations import rough_duration
 from pawlbot.results.failure import Failure
 from pawlbot.runner.failures import RunFailed
 from pawlbot.runner.gpu.driver import Driver, DriverError, Gpu, GpuState
 from pawlbot.runner.gpu.watch import Watch
-from pawlbot.runner.progress import rough_duration
 from pawlbot.runner.session import Session
 from pawlbot.runner.storage import try_lock
 
