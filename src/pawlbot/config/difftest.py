@@ -74,6 +74,7 @@ class DifftestConfig(Section):
     setup: Text | None = None
     setup_timeout: Duration = 1800.0
     env: dict[str, str] = field(default_factory=dict)
+    pass_env: tuple[str, ...] = ()
     coverage: bool = True
     tests: Suite = field(default_factory=Suite)
     probes: dict[str, ProbeConfig] = field(default_factory=dict)

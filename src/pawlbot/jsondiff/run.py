@@ -9,9 +9,15 @@ from typing import Any
 from pawlbot.errors import PawlError, did_you_mean
 from pawlbot.jsondiff.compare import diff_records
 from pawlbot.jsondiff.fields import Dropper, column, objects_in
-from pawlbot.jsondiff.reading import as_records, read_stream
+from pawlbot.jsondiff.reading import Stream, as_records, read_stream
 from pawlbot.jsondiff.values import ABSENT
+from pawlbot.results.common import Skipped
 from pawlbot.results.ledger_diff import LedgerDiffResult
+
+# In an explore ledger `id` only counts lines, and no two rounds share their times, raw samples or scratch folders.
+_LEDGER_FIELDS = {"version", "round", "side", "stage", "name", "fingerprint", "stack", "provenance"}
+_LEDGER_KEY = ("round", "side", "stage", "name")
+_LEDGER_NOISE = ("id", "time", "samples", "stack_samples", "crash.workspace", "crash.log")
 
 
 def run_ledger_diff(base: Path, head: Path, keys: Sequence[str] = (), ignore: Sequence[str] = ()) -> LedgerDiffResult:
@@ -20,8 +26,10 @@ def run_ledger_diff(base: Path, head: Path, keys: Sequence[str] = (), ignore: Se
     with _collector_paused():
         streams = read_stream(base), read_stream(head)
         for stream in streams:
-            if stream.torn:
+            if stream.torn and not _is_ledger(stream):
                 raise stream.torn
+        if not keys and any(map(_is_ledger, streams)):
+            keys, ignore = [name for name in _LEDGER_KEY if name not in ignore], (*ignore, *_LEDGER_NOISE)
         records = as_records(*streams)
         try:
             Dropper(ignore).drop_from(records)
@@ -38,7 +46,16 @@ def run_ledger_diff(base: Path, head: Path, keys: Sequence[str] = (), ignore: Se
         base=str(base),
         head=str(head),
         ignored=tuple(ignore),
+        skipped=tuple(
+            Skipped(name=str(path), reason="its last line was never finished")
+            for path, stream in zip((base, head), streams, strict=True)
+            if stream.torn
+        ),
     )
+
+
+def _is_ledger(stream: Stream) -> bool:
+    return any(type(first) is dict and first.keys() >= _LEDGER_FIELDS for first in stream.values[:1])
 
 
 def _check_key(key: str, records: list[Any]) -> None:

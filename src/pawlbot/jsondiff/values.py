@@ -37,6 +37,15 @@ def same(first: Any, second: Any) -> bool:
     return spelled_alike(first, second) or canonical(first) == canonical(second)
 
 
+def same_in_order(first: Any, second: Any) -> bool:
+    """Like `same`, but rows have an order."""
+    if type(first) is dict and type(second) is dict and first.keys() == second.keys():
+        return spelled_alike(first, second) or all(same_in_order(first[name], second[name]) for name in first)
+    if type(first) is list and type(second) is list and len(first) == len(second):
+        return all(map(same_in_order, first, second))
+    return same(first, second)
+
+
 def shown(value: Any) -> str:
     is_plain_number = type(value) is int or (type(value) is float and value - value == 0)
     return clipped(repr(value) if is_plain_number else _encode(value))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 from pawlbot.report.document import (
+    Block,
     Bullets,
     Code,
     Document,
@@ -36,7 +37,7 @@ def document(result: LedgerDiffResult) -> Document:
         _rows_block("Added rows", result.rows.added),
         _rows_block("Removed rows", result.rows.removed),
     ]
-    blocks = [Bullets(summary(result)), *details, skipped_block(result.skipped)]
+    blocks: list[Block] = [Bullets(summary(result)), *details, skipped_block(result.skipped)]
     return Document(f"Ledger diff: {_headline(result)}", blocks, footer)
 
 

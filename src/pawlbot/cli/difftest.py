@@ -1,0 +1,37 @@
+import click
+
+from pawlbot.cli.common import (
+    base_option,
+    finish,
+    format_option,
+    head_option,
+    label_option,
+    open_comparison,
+    policy_option,
+    strict_option,
+)
+from pawlbot.difftest.run import run_difftest
+
+
+@click.command("difftest")
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@base_option
+@head_option
+@policy_option
+@label_option
+@strict_option
+@format_option("difftest")
+def command(
+    names: tuple[str, ...],
+    labels: tuple[str, ...],
+    strict: bool,
+    output_format: str,
+    **revisions: str | None,
+) -> None:
+    """Run the tests and probes on both sides of a change, and show which changed lines nothing ran.
+
+    NAME is a probe, or `tests` for the suite. With no configuration, this runs pytest.
+    """
+    with open_comparison(revisions["base"], revisions["head"], revisions["policy"]) as comparison:
+        result = run_difftest(comparison, names=names, labels=labels)
+    finish(result, output_format, strict=strict)

@@ -1,0 +1,122 @@
+"""Running a probe on both sides."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pawlbot.difftest.observations import Content, Observation, compare_observations, read_content
+from pawlbot.difftest.pristine import Pristine
+from pawlbot.difftest.scenarios import Scenario
+from pawlbot.difftest.side import Side, files_matching
+from pawlbot.difftest.tracing import Tracing
+from pawlbot.errors import PawlError
+from pawlbot.results.difftest import Probe, Problem
+from pawlbot.runner import storage
+from pawlbot.runner.process import MAX_LOG_BYTES, MAX_STDOUT_BYTES, Finished
+from pawlbot.runner.progress import rough_duration
+
+_OUT = "$PAWL_OUT"
+
+
+class _Incomparable(PawlError):
+    def __init__(self, reason: str, excerpt: str = "") -> None:
+        super().__init__(reason)
+        self.excerpt = excerpt
+
+
+class Probing:
+    """Holds what is known so far, so that a run which is cut short still reports it."""
+
+    def __init__(self, base: Side, head: Side, scenarios: Sequence[Scenario]) -> None:
+        self.base, self.head = base, head
+        self.scenarios = scenarios
+        self.probes: list[Probe] = []
+        self.problems: list[Problem] = []
+        self._pristine: dict[Side, Pristine] = {}
+
+    def compare(self, tracing: Tracing) -> None:
+        patterns = {pattern for scenario in self.scenarios for pattern in scenario.probe.files}
+        self._pristine = {side: Pristine(side, patterns) for side in (self.base, self.head) if self.scenarios}
+        for scenario in self.scenarios:
+            try:
+                self.probes.append(self._judge(scenario, tracing))
+            except (_Incomparable, RecursionError) as error:
+                failure = error if isinstance(error, _Incomparable) else _Incomparable("Its JSON is nested too deeply.")
+                self.probes.append(Probe(name=scenario.name, identical=False, outcome="error"))
+                self.problems.append(Problem(name=scenario.name, reason=str(failure), excerpt=failure.excerpt))
+
+    def _judge(self, scenario: Scenario, tracing: Tracing) -> Probe:
+        def observe(side: Side) -> Observation:
+            return self._observe(side, scenario, tracing.environment(side))
+
+        def compare(head: Observation) -> Probe:
+            return compare_observations(scenario.name, bases, head, scenario.probe.key)
+
+        # With the head in the middle, any clock that moved before or after it has also moved between the base's runs.
+        bases = [observe(self.base)]
+        head = observe(self.head)
+        bases.append(observe(self.base))
+        _check_comparable(scenario, bases, head)
+        if (probe := compare(head)).identical:
+            return probe
+        # Two runs can agree by chance on a coarse time or a small random choice, so a difference must come twice.
+        again = observe(self.head)
+        bases.append(observe(self.base))
+        probe, second = compare(head), compare(again)
+        if probe.identical != second.identical:
+            return replace(second if probe.identical else probe, outcome="unstable")
+        working = {0, scenario.probe.status}
+        if all(base.status in working for base in bases) and not working & {head.status, again.status}:
+            changes = (replace(probe.changes[0], excerpt=head.excerpt),)
+            return replace(probe, outcome="broken", changes=changes, records=())
+        return probe
+
+    def _observe(self, side: Side, scenario: Scenario, env: Mapping[str, str]) -> Observation:
+        folder = side.session.new_folder()
+        lacking = {path: entry for path, entry in scenario.scripts.items() if not (side.root / path).exists()}
+        side.place({**lacking, **scenario.inputs})
+        try:
+            env = {**env, "PAWL_OUT": str(folder / "out")}
+            finished = side.run(scenario.command, scenario.name, scenario.probe.timeout, env, folder / "stdout")
+            if not finished.timed_out:
+                outputs = dict(_outputs(side, scenario, folder, finished))
+                unwritten = frozenset(p for p in scenario.probe.files if not files_matching(side.root, p))
+                return Observation(finished.status, outputs, finished.excerpt, unwritten)
+        finally:
+            self._pristine[side].restore()
+            storage.remove(folder)
+        if side is self.base:
+            timeout = rough_duration(scenario.probe.timeout)
+            raise _Incomparable(f"It timed out at the base, after {timeout}.", finished.excerpt)
+        return Observation(None, excerpt=finished.excerpt)
+
+
+def _outputs(side: Side, scenario: Scenario, folder: Path, finished: Finished) -> Iterator[tuple[str, Content]]:
+    if finished.truncated or (finished.log.exists() and finished.log.stat().st_size >= MAX_LOG_BYTES):
+        limits = f"{MAX_STDOUT_BYTES >> 20} MB of stdout or {MAX_LOG_BYTES >> 20} MB of stderr"
+        raise _Incomparable(f"At the {side.name} it printed over the limit of {limits}.")
+    files = {"stdout": folder / "stdout", "stderr": finished.log}
+    files |= {_OUT + str(path).removeprefix(str(folder / "out")): path for path in files_matching(folder, "out")}
+    for pattern in scenario.probe.files:
+        files |= {str(path.relative_to(side.root)): path for path in files_matching(side.root, pattern)}
+    for name, path in files.items():
+        if path.exists() and path.stat().st_size > MAX_STDOUT_BYTES:
+            raise _Incomparable(f"At the {side.name}, `{name}` is over the limit of {MAX_STDOUT_BYTES >> 20} MB.")
+        raw = path.read_bytes() if path.exists() else b""
+        for place, stand_in in ((side.root, b"<checkout>"), (folder / "out", _OUT.encode())):
+            raw = raw.replace(os.fsencode(place), stand_in)
+        yield name, read_content(raw, name, scenario.probe)
+
+
+def _check_comparable(scenario: Scenario, bases: Sequence[Observation], head: Observation) -> None:
+    """Two sides that fail alike, or that both wrote nothing, have shown nothing about the change."""
+    probe = scenario.probe
+    if not {0, probe.status} & {run.status for run in (*bases, head)}:
+        status = bases[0].status
+        reason = f"It fails on both sides. Repair it, or set `status = {status}` if failing is what it should show."
+        raise _Incomparable(reason, bases[0].excerpt)
+    if bases[0].status != bases[1].status:
+        raise _Incomparable(f"Two runs of the base exited with {bases[0].status} and {bases[1].status}.")
+    if absent := bases[0].unwritten & head.unwritten:
+        raise _Incomparable(f"Neither side wrote `{min(absent)}`.", bases[0].excerpt)

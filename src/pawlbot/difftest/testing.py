@@ -1,0 +1,124 @@
+"""The suite on both sides: what changed, whether that holds on a re-run, and whether the new tests test the change."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from pawlbot.code.change import Change
+from pawlbot.config.difftest import TESTS
+from pawlbot.difftest.cases import HUNG, Case, SuiteRun
+from pawlbot.difftest.outcomes import compare_runs, new_tests_on_base
+from pawlbot.difftest.suite import SuiteRunner
+from pawlbot.difftest.tracing import Tracing
+from pawlbot.git.repository import Entry
+from pawlbot.results.common import Skipped
+from pawlbot.results.difftest import NewTests, Problem, Tests
+from pawlbot.runner.redaction import redact
+
+# These register the markers and options that new tests may need.
+_PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
+_TEST_FUNCTION = re.compile(r"([^:]+)::(?:test|\w+::)")  # a doctest's name has neither
+
+
+class Testing:
+    """Holds what is known so far, so that a run which is cut short still reports it."""
+
+    def __init__(self, base: SuiteRunner, head: SuiteRunner) -> None:
+        self.base, self.head = base, head
+        self.tests = Tests()
+        self.problems: list[Problem] = []
+        self.skipped: list[Skipped] = []
+        self._before, self._after = SuiteRun(), SuiteRun()
+
+    def compare(self, tracing: Tracing) -> None:
+        before = self._before = self.base.run(env=tracing.environment(self.base.side))
+        after = self._after = self.head.run(env=tracing.environment(self.head.side))
+        first = compare_runs(before, after)
+        flaky = _inconstant(self.head, after, first.newly_failing, self.head.suite.reruns)
+        # A case that passed or failed at the base by luck was not broken or fixed by the change.
+        blamed = [name for name in (*first.newly_failing, *first.fixed) if name in before.cases and name not in flaky]
+        flaky |= _inconstant(self.base, before, [name for name in blamed if name in after.cases], 1)
+        tests = compare_runs(before, after, flaky) if flaky else first
+        root = f"{self.head.side.root}/"
+        self.tests = replace(tests, messages={n: redact(text).replace(root, "") for n, text in tests.messages.items()})
+        self.problems += _problems(before, after)
+        if before.problem and not after.problem:
+            self.skipped.append(Skipped(name="tests at the base", reason=f"the suite {before.problem}"))
+
+    def try_new_tests(self, change: Change) -> None:
+        """Put the head's tests on the base's code. That spoils the base's checkout, so it comes last."""
+        after = self._after
+        files = _test_files(change, after)
+        new = [name for name in self.tests.added if after.status(name) == "passed"]
+        edited = self._edited(files)
+        if not new and not edited:
+            return
+        self.tests = replace(self.tests, on_base=NewTests(not_run=tuple(new)))
+        if not any(PurePosixPath(path).name not in _PYTEST_SETTINGS for path in files):
+            return
+        self.base.side.place(files)
+        run = self.base.run(only=[*new, *edited])
+        if not run.cases and (error := re.search(r"^E +(\S.*)", run.excerpt, re.MULTILINE)):
+            run.groups.setdefault(".", Case("failed", error[1]))  # the head's conftest.py does not load there
+        self.tests = replace(self.tests, on_base=new_tests_on_base(new, edited, run))
+
+    def _edited(self, files: Collection[str]) -> list[str]:
+        """The older cases, passing on both sides, that may be in the changed test files."""
+        stems = {PurePosixPath(path).stem for path in files if PurePosixPath(path).name not in _PYTEST_SETTINGS}
+        return [
+            name
+            for name, case in (self._after.cases.items() if stems else ())
+            if case.status == self._before.status(name) == "passed"
+            and not stems.isdisjoint(re.split("[/.]", name.partition("::")[0])[-2:])
+        ]
+
+
+def _inconstant(runner: SuiteRunner, first: SuiteRun, names: Collection[str], tries: int) -> set[str]:
+    """Those of the cases that get the other outcome when the same suite runs again.
+
+    Running them alone is quick, and confirms most. But a case that fails only after some other case passes alone
+    every time, so nothing is called flaky before the whole suite has shown it.
+    """
+    hung = {name for name, case in first.cases.items() if case.message.startswith(HUNG)}
+    suspects = set(names)
+    if runner.can_select:
+        waiting = set(names)
+        for attempt in range(tries):
+            if chosen := waiting - (hung if attempt else set()):
+                waiting -= _flipped(first, runner.run(only=chosen), chosen)
+        suspects -= waiting
+    flaky: set[str] = set()
+    for _ in range(1 if first.problem else tries):
+        if suspects - flaky:
+            flaky |= _flipped(first, runner.run(skip=hung - suspects), suspects)
+    return flaky
+
+
+def _flipped(first: SuiteRun, again: SuiteRun, names: Collection[str]) -> set[str]:
+    return {name for name in names if {first.status(name), again.status(name)} == {"passed", "failed"}}
+
+
+def _problems(before: SuiteRun, after: SuiteRun) -> Iterator[Problem]:
+    base_works = bool(before.ran) and not before.problem
+    if after.problem or not (after.ran or after.uncollected):
+        reason = f"At the head, the suite {after.problem or 'ran no test'}."
+        if not base_works:
+            reason += f" At the base, it {before.problem or 'ran no test'}."
+        yield Problem(name=TESTS, reason=reason, excerpt=after.excerpt, caused_by_change=base_works)
+    for group in after.uncollected:
+        if before.status(group) == "failed":
+            reason = "It cannot be collected on either side. Install what it needs, or leave it out of the command."
+            yield Problem(name=group, reason=reason, excerpt=redact(after.groups[group].message))
+
+
+def _test_files(change: Change, run: SuiteRun) -> dict[str, Entry | None]:
+    """The head's version of each changed file that belongs to the tests."""
+    holding_tests = {found[1] for found in map(_TEST_FUNCTION.match, run.cases) if found}
+    files: dict[str, Entry | None] = {}
+    for file in change.files:
+        path = file.head_path
+        if change.kind(path) == "test" or path in holding_tests or PurePosixPath(path).name in _PYTEST_SETTINGS:
+            files.setdefault(file.base_path, None)
+            files[path] = file.head
+    return files
