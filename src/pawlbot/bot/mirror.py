@@ -10,6 +10,7 @@ import signal
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 from urllib.parse import quote
 
@@ -55,10 +56,18 @@ class Mirror:
                 if lacking := self._lacking(wanted):
                     await self._fetch([f"{commit}:refs/pawl/{commit}" for commit in lacking], lock)
 
+    async def list_refs(self, *patterns: str) -> dict[str, str]:
+        """The remote's refs that match patterns such as `refs/heads/release/*`, each with its commit."""
+        # Only `--heads` stops the remote from listing the refs of every pull request that it ever had.
+        scope = ["--heads"] if all(pattern.startswith("refs/heads/") for pattern in patterns) else []
+        listing = await self._remote("ls-remote", *scope, "--", self._url, *patterns)
+        tips = {name: commit for commit, _, name in (line.partition("\t") for line in listing.split("\n"))}
+        # Git matches any tail of a name, so a branch called `refs/heads/main` would pass for `main`.
+        return {name: tips[name] for name in tips if any(fnmatchcase(name, pattern) for pattern in patterns)}
+
     async def fetch_ref(self, ref: str) -> str | None:
         """Get a full ref such as `refs/heads/main`, and return its commit, or None if the remote has no such ref."""
-        listing = await self._remote("ls-remote", "--", self._url, ref)
-        tips = {name: commit for commit, _, name in (line.partition("\t") for line in listing.split("\n"))}
+        tips = await self.list_refs(ref)
         if ref in tips:
             await self.fetch([tips[ref]])
         return tips.get(ref)

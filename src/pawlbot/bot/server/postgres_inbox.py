@@ -198,7 +198,8 @@ async def open_postgres_inbox(url: str, *, takeover: float) -> AsyncIterator[Pos
         max_size=10,
         timeout=_DATABASE_SECONDS,
         reconnect_timeout=_DATABASE_SECONDS,  # or its growing pauses would outlast the outage by minutes
-        kwargs={"autocommit": True, "tcp_user_timeout": 30_000, "keepalives_idle": 10},
+        configure=lambda connection: connection.set_autocommit(True),  # spares two round trips a query
+        kwargs={"tcp_user_timeout": 30_000, "keepalives_idle": 10},
     )
     async with procrastinate.App(connector=connector).open_async() as app:
         yield PostgresInbox(app, takeover)
