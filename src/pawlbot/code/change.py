@@ -90,6 +90,12 @@ class Change:
         before, after = self.facts
         return match_units(locate(before), locate(after), self.renames)
 
+    @cached_property
+    def module_pairs(self) -> list[Pair]:
+        """The same for the changed modules themselves."""
+        before, after = self.facts
+        return match_units(locate(before, modules=True), locate(after, modules=True), self.renames)
+
     def pairs_between(self, base: Revision, head: Revision) -> list[Pair]:
         files = changed_files(self.repository, base.id, head.id)
         before, after = self._facts(base, head, files)

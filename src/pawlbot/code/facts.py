@@ -1,5 +1,6 @@
 """What is known about one Python file. It follows from the content alone, so it is cached by blob id."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -94,6 +95,11 @@ class Facts(NamedTuple):
 
     def body(self, unit: Unit) -> Sequence[int]:
         return self.statements[unit.start : unit.stop]
+
+    def statement_at(self, line: int, offset: int = 0) -> int | None:
+        """The hash of the last statement that starts by this line, or of one `offset` statements from it."""
+        index = bisect_right(self.statement_lines, line) - 1 + offset
+        return self.statements[index] if 0 <= index < len(self.statements) else None
 
     def unit_at(self, line: int) -> Unit:
         """The innermost unit around a line, which may be the module."""

@@ -22,16 +22,18 @@ _BRANCHING_EXPRESSIONS = {ast.BoolOp, ast.IfExp, ast.comprehension}
 _DEFINITIONS = {ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef}
 
 
-def _node_types(root: type[ast.AST]) -> Iterator[type[ast.AST]]:
+def _node_types(root: type) -> Iterator[Any]:
+    kind: type
     for kind in root.__subclasses__():
         yield kind
         yield from _node_types(kind)
 
 
 # A statement's blocks are walked as statements of their own. Its other fields are its header.
-_BLOCK_FIELDS = {
+_BLOCK_FIELDS: dict[type, list[str]] = {
     kind: [name for name in _BLOCKS if name in kind._fields]
-    for kind in (*_node_types(ast.stmt), ast.ExceptHandler, ast.match_case)
+    for kind in _node_types(ast.AST)
+    if issubclass(kind, ast.stmt | ast.ExceptHandler | ast.match_case)
 }
 _FIELDS = {
     kind: [name for name in kind._fields if name not in ("ctx", "type_comment", *_BLOCK_FIELDS.get(kind, ()))]

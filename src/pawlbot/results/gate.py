@@ -35,10 +35,13 @@ class Finding(Data):
     status: Status
     blocking: bool  # never true once waived
     waived: bool = False
-    suppressed: bool = False  # by a `# noqa` that the change adds
+    suppressed: bool = False  # by a noqa comment that the change adds
     problem: str = ""  # one sentence, with code in backticks
     action: str = ""
     origin: str | None = None  # `path::unit` at the base, when the code moved
+
+    def waive(self) -> Self:
+        return replace(self, blocking=False, waived=True) if self.blocking else self
 
 
 class GateResult(Result):
@@ -53,10 +56,7 @@ class GateResult(Result):
 
     def waiving(self, keys: Collection[str]) -> Self:
         """The same result with these blocking findings waived."""
-        findings = [
-            replace(finding, blocking=False, waived=True) if finding.blocking and finding.key in keys else finding
-            for finding in self.findings
-        ]
+        findings = [finding.waive() if finding.key in keys else finding for finding in self.findings]
         return replace(self, findings=findings, verdict=verdict_of(findings))
 
 

@@ -1,0 +1,150 @@
+"""A whole tree against the baseline file. Nothing here reads or writes the working tree."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from pawlbot.code.change import Change
+from pawlbot.config.gate import GateConfig
+from pawlbot.config.loading import load_config
+from pawlbot.config.model import Config
+from pawlbot.gate.baseline_file import BASELINE_FILE, Baseline, Place
+from pawlbot.gate.duplicates import WINDOW
+from pawlbot.gate.following import follow
+from pawlbot.gate.limits import ACTIONS
+from pawlbot.gate.rules import badness, finding, level_of, limits_at
+from pawlbot.gate.survey import Measured, place_of
+from pawlbot.git.comparison import Comparison
+from pawlbot.git.repository import Repository
+from pawlbot.results.common import Commits
+from pawlbot.results.gate import Debt, Finding, Status
+
+_SPREAD_OVER_FILES = ("duplicate-code", "import-cycle")
+_RECORD_IT = "Fix it, or record it with `pawl baseline update --raise`."
+
+
+class Survey(Measured):
+    """One commit's debt, and what follows from it for a baseline."""
+
+    def tighten(self, baseline: Baseline) -> Baseline:
+        """Only lowers and removes. The entries of a file that could not be measured stay as they are."""
+        followed, _ = self._follow(baseline)
+        now = self.as_baseline()
+        tightened = {place: value for place, value in followed.items() if self._is_unmeasured(place)}
+        for place in followed.keys() & now.keys():
+            tightened[place] = now[place] if _growth(place, now[place], followed[place]) < 0 else followed[place]
+        return tightened
+
+    def record(self, baseline: Baseline, accepted: Iterable[tuple[str, str, str]] | None = None) -> Baseline:
+        """Raise the entries of these metrics, paths and units to what they measure, or all of them.
+
+        Growth that the gate lets through without a waiver is recorded too.
+        """
+        if accepted is None:
+            return baseline | self.as_baseline()
+        places = set(map(Place._make, accepted))
+        spread = {(metric, path) for metric, path, _ in places if metric in _SPREAD_OVER_FILES}
+        spread |= {(metric, other) for metric, path in spread for other in self.involved.get((metric, path), ())}
+        refused = {Place(found.metric, found.path, found.entry) for found in self.unrecorded(baseline)} - places
+        now = self.as_baseline()
+        return baseline | {place: now[place] for place in now if place not in refused or place[:2] in spread}
+
+    def unrecorded(self, baseline: Baseline) -> list[Finding]:
+        return [found for found in self.compare(baseline) if found.blocking and found.metric != "unparsable"]
+
+    def compare(self, baseline: Baseline) -> list[Finding]:
+        followed, origins = self._follow(baseline)
+        copied: Counter[str] = Counter()
+        for debt in self.debt:
+            if debt.metric == "duplicate-code":
+                copied[debt.path] += debt.value - followed.get(place_of(debt), 0)
+        findings = list(self._unparsable(baseline))
+        for debt in self.debt:
+            place = place_of(debt)
+            origin = origins.get(place, place)
+            recorded = baseline[origin] if place in followed else None
+            if status := _status(debt, recorded, moved=origin != place):
+                blocking = status in ("new", "worse") and self._blocks(debt, status, copied[debt.path])
+                findings.append(_finding(debt, recorded, status, blocking, origin))
+        now = self.as_baseline()
+        paid = [place for place in followed if place not in now and not self._is_unmeasured(place)]
+        return findings + [finding(*place, base=followed[place], status="fixed") for place in paid]
+
+    def _blocks(self, debt: Debt, status: Status, lines_copied_in_file: int) -> bool:
+        config = self.change.config
+        if level_of(config, debt.metric) != "block":
+            return False
+        if debt.metric == "module-lines":
+            return status == "new" or config.gate.module_growth == "block"
+        return debt.metric != "duplicate-code" or lines_copied_in_file >= WINDOW
+
+    def _unparsable(self, baseline: Baseline) -> Iterator[Finding]:
+        """A file with recorded debt was measured once, and breaking it must not read as passing."""
+        for path in sorted({place.path for place in baseline if self._is_unmeasured(place)}):
+            problem = "This file has recorded debt and can no longer be measured."
+            line = self.files[path].problem_line
+            blocking = level_of(self.change.config, "unparsable") == "block"
+            yield finding("unparsable", path, line=line, status="new", blocking=blocking, problem=problem)
+
+    def _is_unmeasured(self, place: Place) -> bool:
+        return place.path in self.files and self.files[place.path].problem not in (None, "link")
+
+    def _follow(self, baseline: Baseline) -> tuple[Baseline, dict[Place, Place]]:
+        """Through what happened since the file was last committed. Only debt that changed place needs it."""
+        now = self.as_baseline()
+        if now.keys() <= baseline.keys() and all(_growth(place, now[place], baseline[place]) <= 0 for place in now):
+            return baseline, {}
+        repository, commit = self.change.repository, self.revision.id
+        written = repository.git("rev-list", "-1", commit, "--", BASELINE_FILE).decode().strip()
+        if written == commit:  # the file is not committed yet, or came with this very commit
+            written = repository.find_commit(f"{commit}^") or commit
+        return follow(baseline, self.change.between(written or commit, commit), self.debt)
+
+
+def survey(repository: Repository, commit: str, config: Config | None = None, cache: Path | None = None) -> Survey:
+    """Measure a whole commit, under its own configuration unless another is given."""
+    comparison = Comparison(repository, commit, commit, commit, commit, Commits(base=commit, head=commit))
+    change = Change(comparison, cache, config=config or load_config(repository, commit))
+    return Survey(change, change.head)
+
+
+def ranked(baseline: Baseline, gate: GateConfig) -> list[Debt]:
+    """The worst first, by how many times its limit a value is."""
+    limits = {path: limits_at(gate, path) | {"duplicate-code": WINDOW - 1} for _, path, _ in baseline}
+    debt = [
+        Debt(metric=metric, path=path, unit=unit, value=value, limit=limits[path].get(metric) or None)
+        for (metric, path, unit), value in sorted(baseline.items())
+    ]
+    return sorted(debt, key=_times_the_limit, reverse=True)
+
+
+def _times_the_limit(debt: Debt) -> float:
+    if not debt.limit:
+        return 1 - 1 / (debt.value + 1)
+    return float(((debt.value + 0.001) / debt.limit) ** badness(debt.metric, 1))
+
+
+def _growth(place: Place, value: int, recorded: int) -> int:
+    return badness(place.metric, value - recorded)
+
+
+def _status(debt: Debt, recorded: int | None, *, moved: bool) -> Status | None:
+    if recorded is None:
+        return "new"
+    if debt.value == recorded:
+        return "moved" if moved else None
+    return "worse" if _growth(place_of(debt), debt.value, recorded) > 0 else "improved"
+
+
+def _finding(debt: Debt, recorded: int | None, status: Status, blocking: bool, origin: Place) -> Finding:
+    return finding(
+        *place_of(debt),
+        line=debt.line,
+        base=recorded,
+        head=debt.value,
+        limit=debt.limit,
+        status=status,
+        blocking=blocking,
+        action=ACTIONS.get(debt.metric, _RECORD_IT) if blocking else "",
+        origin=f"{origin.path}::{origin.unit}" if origin != place_of(debt) else None,
+    )

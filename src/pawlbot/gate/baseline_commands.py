@@ -1,0 +1,116 @@
+"""The `pawl baseline` commands: the only part of the gate that touches the working tree."""
+
+import os
+from pathlib import Path
+
+from pawlbot.config.loading import CONFIG_FILES, parse_config
+from pawlbot.config.model import Config
+from pawlbot.errors import PawlError
+from pawlbot.gate.baseline import Survey, ranked, survey
+from pawlbot.gate.baseline_file import BASELINE_FILE, Baseline, format_baseline, merge_baselines, parse_baseline
+from pawlbot.git.process import run_git, split_records
+from pawlbot.git.repository import Repository
+from pawlbot.git.uncommitted import snapshot
+from pawlbot.results.baseline import BaselineResult
+from pawlbot.results.common import Skipped
+from pawlbot.results.gate import verdict_of
+
+_MISSING = f"There is no {BASELINE_FILE}. Create it with `pawl baseline update`."
+
+
+def check(repository: Repository, head: str | None = None) -> BaselineResult:
+    if head is None:
+        baseline = _read(_file(repository))
+        tree = _survey_working_tree(repository)
+    else:
+        commit = repository.resolve(head)
+        if (content := repository.read_file(commit, BASELINE_FILE)) is None:
+            raise PawlError(_MISSING)
+        baseline, tree = parse_baseline(content), survey(repository, commit)
+    findings = tree.compare(baseline)
+    return BaselineResult(
+        verdict=verdict_of(findings), action="check", entries=len(baseline), findings=findings, skipped=tree.skipped
+    )
+
+
+def update(repository: Repository, *, accept_growth: bool = False) -> BaselineResult:
+    file = _file(repository)
+    old = _read(file) if file.exists() else None
+    tree = _survey_working_tree(repository)
+    if old is None:
+        new, findings = tree.as_baseline(), []
+    else:
+        new, findings = tree.tighten(old), tree.compare(old)
+    if accept_growth:
+        new = tree.record(new)
+        findings = [found if found.metric == "unparsable" else found.waive() for found in findings]
+    _write(file, new)
+    return BaselineResult(
+        verdict="pass",  # it did what was asked, and `check` is what judges
+        action="create" if old is None else "update",
+        entries=len(new),
+        findings=findings,
+        skipped=tree.skipped,
+    )
+
+
+def show(repository: Repository) -> BaselineResult:
+    file = _file(repository)
+    baseline = _read(file)
+    present = [file.with_name(name) for name in CONFIG_FILES if file.with_name(name).is_file()]
+    config = parse_config(present[0].read_bytes(), present[0].name) if present else Config()
+    return BaselineResult(verdict="pass", action="show", entries=len(baseline), debt=ranked(baseline, config.gate))
+
+
+def resolve_files(base: Path, ours: Path, theirs: Path) -> BaselineResult:
+    return _merge_into(ours, [parse_baseline(file.read_bytes(), str(file)) for file in (base, ours, theirs)])
+
+
+def resolve_conflict(repository: Repository) -> BaselineResult:
+    """From the three versions that git keeps in the index during a merge, rebase or cherry-pick."""
+    file = _file(repository)
+    listing = split_records(run_git(["ls-files", "-z", "--unmerged", "--", BASELINE_FILE], cwd=file.parent))
+    blobs = {stage: blob for _, blob, stage, _ in map(str.split, listing)}
+    if not blobs:
+        raise PawlError(f"{BASELINE_FILE} has no merge conflict. To merge three files, give BASE OURS THEIRS.")
+    contents = repository.read_blobs(blobs.values())
+    return _merge_into(file, [parse_baseline(contents[blobs[stage]]) if stage in blobs else {} for stage in "123"])
+
+
+def _merge_into(file: Path, versions: list[Baseline]) -> BaselineResult:
+    merged = merge_baselines(*versions)
+    _write(file, merged)
+    return BaselineResult(verdict="pass", action="resolve", entries=len(merged))
+
+
+def _survey_working_tree(repository: Repository) -> Survey:
+    commit, left_out = snapshot(repository, repository.resolve("HEAD"), staged=False)
+    tree = survey(repository, commit)
+    tree.skipped += [Skipped(name=path, reason="is untracked, and too large") for path in left_out]
+    return tree
+
+
+def _file(repository: Repository) -> Path:
+    if repository.work_tree is None:
+        raise PawlError("This repository has no working tree. Only `pawl baseline check --head REF` works in it.")
+    file = repository.work_tree / BASELINE_FILE
+    if file.is_symlink():
+        raise PawlError(f"`{BASELINE_FILE}` is a link, and Pawl follows none. Make it a regular file.")
+    return file
+
+
+def _read(file: Path) -> Baseline:
+    if not file.exists():
+        raise PawlError(_MISSING)
+    return parse_baseline(file.read_bytes())
+
+
+def _write(file: Path, baseline: Baseline) -> None:
+    """All or nothing, so that an interruption never leaves half a record."""
+    draft = file.with_name(f"{file.name}.{os.getpid()}.tmp")
+    try:
+        with draft.open("xb") as stream:
+            stream.write(format_baseline(baseline).encode())
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)

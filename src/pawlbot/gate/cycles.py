@@ -1,0 +1,152 @@
+"""Import cycles. Only the part of the graph that a changed import can reach is ever read."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from pawlbot.code.change import Change
+from pawlbot.code.facts import MODULE, Facts, Import
+from pawlbot.code.revision import Revision
+from pawlbot.code.store import EAGER_IMPORTS
+from pawlbot.gate.rules import finding, is_checked
+from pawlbot.results.gate import Debt, Finding
+
+METRIC = "import-cycle"
+Edge = tuple[str, str]
+
+
+class ImportGraph:
+    def __init__(self, change: Change, revision: Revision) -> None:
+        self.change = change
+        self.revision = revision
+        self.edges: dict[str, list[str]] = {}
+
+    def targets(self, path: str, rows: Iterable[Import]) -> dict[str, int]:
+        """The files that these imports load at once, with the first line that names each."""
+        modules = self.revision.modules
+        found = [(modules.target_of(path, row), row.line) for row in rows if row.eager and row.top_level]
+        return {to: line for to, line in reversed(found) if to and to != path and is_checked(self.change, to)}
+
+    def edges_of(self, files: Mapping[str, Facts]) -> dict[Edge, int]:
+        checked = [path for path in files if is_checked(self.change, path)]
+        return {(path, to): line for path in checked for to, line in self.targets(path, files[path].imports).items()}
+
+    def cycles(self, starts: Iterable[str]) -> dict[str, frozenset[str]]:
+        """For each file on a cycle that `starts` can reach: all the files that share cycles with it."""
+        frontier = {path for path in starts if path in self.revision.tree} - self.edges.keys()
+        while frontier:
+            imports = self.revision.derive(EAGER_IMPORTS, sorted(frontier))
+            self.edges |= {path: sorted(self.targets(path, imports.get(path, ()))) for path in frontier}
+            frontier = {to for path in frontier for to in self.edges[path]} - self.edges.keys()
+        return {path: group for group in _components(self.edges) if len(group) > 1 for path in group}
+
+    def shortest_cycle(self, edge: Edge) -> list[str]:
+        importer, imported = edge
+        reached_from = {imported: importer}
+        queue = [imported]
+        for path in queue:
+            for to in self.edges[path]:
+                if to not in reached_from:
+                    reached_from[to] = path
+                    queue.append(to)
+        cycle = [importer, reached_from[importer]]
+        while cycle[-1] != importer:
+            cycle.append(reached_from[cycle[-1]])
+        return cycle[::-1]
+
+    def may_be_imported(self, paths: Iterable[str]) -> set[str]:
+        """Nothing names a test or a script, so no cycle can pass through one."""
+        stems = {path: path.rpartition("/")[2].removesuffix(".py") for path in paths}
+        mentions = self.revision.mentioning(set(stems.values()))
+        importers = {path: [other for other in mentions[stem] if other.endswith(".py")] for path, stem in stems.items()}
+        return {path for path, stem in stems.items() if stem == "__init__" or set(importers[path]) - {path}}
+
+
+class _Growth(NamedTuple):
+    edge: Edge
+    size: int
+    other_size: int  # of the largest overlapping cycle on the other side
+    first_member: str
+
+
+def cycle_debt(cycles: Mapping[str, frozenset[str]]) -> Iterator[Debt]:
+    return (Debt(metric=METRIC, path=path, unit=MODULE, value=1, line=1) for path in cycles)
+
+
+def judge_cycles(change: Change) -> Iterator[Finding]:
+    base, head = ImportGraph(change, change.base), ImportGraph(change, change.head)
+    before, after = base.edges_of(change.facts[0]), head.edges_of(change.facts[1])
+    renames = change.renames | {p.base.path: p.head.path for p in change.module_pairs if p.base and p.head}
+    undone = {new: old for old, new in renames.items()}
+    for growth in _grown((head, after), (base, before), lambda path: undone.get(path, path)):
+        names = " → ".join(f"`{change.head.modules.name_of(path)}`" for path in head.shortest_cycle(growth.edge))
+        yield finding(
+            METRIC,
+            growth.edge[0],
+            identity=growth.first_member,
+            line=after[growth.edge],
+            base=growth.other_size or None,
+            head=growth.size,
+            status="worse" if growth.other_size else "new",
+            blocking=True,
+            problem=f"This import {'enlarges' if growth.other_size else 'closes'} a cycle: {names}.",
+            action="Move what both need into a third module, or import inside the function or under `TYPE_CHECKING`.",
+        )
+    if not any(facts.problem for facts in change.facts[1].values()):
+        for growth in _grown((base, before), (head, after), lambda path: renames.get(path, path)):
+            status = "improved" if growth.other_size else "fixed"
+            yield finding(METRIC, growth.edge[0], base=growth.size, head=growth.other_size, status=status)
+
+
+def _grown(
+    here: tuple[ImportGraph, Mapping[Edge, int]],
+    there: tuple[ImportGraph, Mapping[Edge, int]],
+    path_there: Callable[[str], str],
+) -> Iterator[_Growth]:
+    """The cycles here that no one cycle there contains."""
+    (graph, edges), (other_graph, other_edges) = here, there
+    added = sorted(edge for edge in edges if (path_there(edge[0]), path_there(edge[1])) not in other_edges)
+    importable = graph.may_be_imported(importer for importer, _ in added)
+    cycles = graph.cycles(imported for importer, imported in added if importer in importable)
+    closing: dict[frozenset[str], list[Edge]] = defaultdict(list)
+    for importer, imported in added:
+        if imported in cycles.get(importer, ()):
+            closing[cycles[importer]].append((importer, imported))
+    for group, group_edges in closing.items():
+        members = set(map(path_there, group))
+        old = other_graph.cycles(members)
+        largest = max((old.get(path, frozenset()) for path in sorted(members)), key=len)
+        if not members <= largest:
+            joining = [edge for edge in group_edges if not set(map(path_there, edge)) <= largest]
+            yield _Growth((joining or group_edges)[0], len(group), len(largest), min(group))
+
+
+def _components(edges: Mapping[str, list[str]]) -> Iterator[frozenset[str]]:
+    """The strongly connected components, by Kosaraju's two passes."""
+    importers = defaultdict(list)
+    for path, targets in edges.items():
+        for to in targets:
+            importers[to].append(path)
+    placed: set[str] = set()
+    for root in reversed(_finishing_order(edges)):
+        group = [] if root in placed else [root]
+        placed.add(root)
+        for path in group:
+            new = [importer for importer in importers[path] if importer not in placed]
+            placed.update(new)
+            group += new
+        yield frozenset(group)
+
+
+def _finishing_order(edges: Mapping[str, list[str]]) -> list[str]:
+    order = []
+    seen = set()
+    stack = [(path, False) for path in edges]
+    while stack:
+        path, finished = stack.pop()
+        if finished:
+            order.append(path)
+        elif path not in seen:
+            seen.add(path)
+            stack += [(path, True), *((to, False) for to in edges[path] if to not in seen)]
+    return order

@@ -1,0 +1,168 @@
+"""The dead code that a change made, moved or removed, in the files it touched and in those it did not."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from pawlbot.code.change import Change
+from pawlbot.code.facts import Facts
+from pawlbot.code.paths import is_python
+from pawlbot.code.revision import Revision
+from pawlbot.gate.dead_names import LOCAL_KINDS, Dead, Suspect, find_dead, suspects_in
+from pawlbot.gate.lineage import Lineage, Spot
+from pawlbot.gate.pairing import Round, pair_up
+from pawlbot.gate.rules import finding
+from pawlbot.gate.usage import Usage, can_refer_to_code
+from pawlbot.results.gate import Debt, Finding
+
+METRIC = "dead-code"
+_MANIFESTS = ("pyproject.toml", "setup.cfg")
+_NOUNS = {"local": "local name"}
+
+
+def dead_code_debt(dead: Iterable[Dead]) -> Iterator[Debt]:
+    certain = [one for one in dead if one.certainty == "certain" and not one.item.noqa]
+    lines = {(one.path, one.item.label): one.item.line for one in reversed(certain)}
+    for (path, label), count in Counter((one.path, one.item.label) for one in certain).items():
+        yield Debt(metric=METRIC, path=path, unit=label, value=count, line=lines[path, label])
+
+
+class DeadCodeJudge:
+    def __init__(self, change: Change) -> None:
+        self.change = change
+        self.lineage = Lineage(change)
+        before, after = change.facts
+        self._usage = Usage(change, change.base, before), Usage(change, change.head, after)
+        suspects = list(suspects_in(change, before)), list(suspects_in(change, after))
+        self._base_places = {self.lineage.follow(path, unit.label) for path in before for unit in before[path].units}
+        affected = self._names_whose_use_changed() | self._names_defined_differently(*suspects)
+        untouched = list(suspects_in(change, self._untouched_files(affected))) if affected else []
+        self._untouched = {suspect.path for suspect in untouched}
+        self.before, self.after = (
+            find_dead(usage, _relevant(own, untouched, affected))
+            for usage, own in zip(self._usage, suspects, strict=True)
+        )
+
+    def findings(self) -> Iterator[Finding]:
+        rounds: list[Round[Dead]] = [
+            Round(lambda old: (self._followed(old), _content(old)), lambda new: (_place(new), _content(new))),
+            Round(self._followed, _place),
+            Round(_content, _content, self._may_have_moved),
+        ]
+        for old, new in pair_up(self.before, self.after, rounds):
+            if new and (not old or _is_deader(old, new)):
+                yield self._arisen(new)
+            elif old and new and old.path != new.path and new.certainty == "certain":
+                origin = f"{old.path}::{old.item.label}"
+                yield _finding(new, base=1, head=1, status="moved", origin=origin)
+            elif old and not new and self._was_paid(old):
+                yield _finding(old, line=None, base=1, head=0, status="fixed")
+
+    def debt(self) -> Iterator[Debt]:
+        return dead_code_debt(one for one in self.after if one.path not in self._untouched)
+
+    def _names_whose_use_changed(self) -> set[str]:
+        before, after = (
+            {(name, self.change.kind(path) == "test") for path, facts in side.items() for name in facts.uses}
+            for side in self.change.facts
+        )
+        imported_before, imported_after = (
+            {(row.module, row.name) for facts in side.values() for row in facts.imports} for side in self.change.facts
+        )
+        no_longer_imported = {name for _, name in imported_before - imported_after if name}
+        return {name for name, _ in before ^ after} | no_longer_imported | self._words_that_changed()
+
+    def _words_that_changed(self) -> set[str]:
+        """In manifests, templates and the like. Elsewhere than a manifest, a plain word is mostly just a word."""
+        words: set[str] = set()
+        paths = [file.head_path for file in self.change.files if not is_python(file.head_path)]
+        paths = [path for path in paths if can_refer_to_code(self.change, path)]
+        for path in paths:
+            before, after = (set(side.words.get(path, "").split()) for side in (self.change.base, self.change.head))
+            words.update(word for word in before ^ after if "_" in word or path.endswith(_MANIFESTS))
+        return words
+
+    def _names_defined_differently(self, before: list[Suspect], after: list[Suspect]) -> set[str]:
+        old, new = (
+            {(one.item.name, one.path, one.item.label, one.item.kind, one.item.noqa) for one in side}
+            for side in (before, after)
+        )
+        return {entry[0] for entry in old ^ new}
+
+    def _untouched_files(self, names: set[str]) -> dict[str, Facts]:
+        """The unchanged files where one of these names may have died or come alive."""
+        head, changed = self.change.head, self.change.facts[1]
+        definers = {name: set(paths) - changed.keys() for name, paths in head.defining(names).items()}
+        wanted = [name for name, paths in definers.items() if paths]
+        before, after = (usage.of(wanted) for usage in self._usage)
+        paths = {path for name in wanted if before[name] != after[name] for path in definers[name]}
+        dropped = _imported_from(self.change.base, self.change.facts[0]) - _imported_from(head, changed)
+        paths.update(path for path, name in dropped if path not in definers.get(name, [path]))  # it only passed it on
+        return head.facts(sorted(paths - changed.keys()))
+
+    def _followed(self, old: Dead) -> Spot:
+        return self.lineage.follow(old.path, old.item.label)
+
+    def _may_have_moved(self, old: Dead, new: Dead) -> bool:
+        return (old.path, new.path) in self.lineage.flows or old.item.kind == "variable"
+
+    def _was_paid(self, old: Dead) -> bool:
+        now = self.change.facts[1].get(self.change.renames.get(old.path, old.path))
+        return old.certainty == "certain" and not old.item.noqa and not (now and now.problem)
+
+    def _arisen(self, dead: Dead) -> Finding:
+        item = dead.item
+        orphaned = dead.path in self._untouched or (dead.path, item.label) in self._base_places
+        certain = dead.certainty == "certain" or (dead.certainty == "likely" and orphaned)
+        action = "Delete it. If something outside the repository needs it, add `# noqa` to its line."
+        return _finding(
+            dead,
+            base=0 if orphaned else None,
+            head=1,
+            status="new",
+            blocking=certain and not item.noqa,
+            suppressed=item.noqa,
+            problem=_problem(dead, orphaned),
+            action=action if certain and not item.noqa else "",
+        )
+
+
+def _relevant(changed: list[Suspect], untouched: list[Suspect], names: set[str]) -> list[Suspect]:
+    """Asking about any other name would cost a search, and its answer is the same on both sides."""
+    kept = [one for one in changed if one.item.kind in LOCAL_KINDS or one.item.name in names]
+    return kept + [one for one in untouched if one.item.kind not in LOCAL_KINDS and one.item.name in names]
+
+
+def _imported_from(revision: Revision, files: Mapping[str, Facts]) -> set[tuple[str, str]]:
+    rows = ((path, row) for path, facts in files.items() for row in facts.imports if row.name)
+    return {(source, str(row.name)) for path, row in rows if (source := revision.modules.source_of(path, row))}
+
+
+def _place(dead: Dead) -> Spot:
+    return dead.path, dead.item.label
+
+
+def _content(dead: Dead) -> object:
+    facts, item = dead.facts, dead.item
+    if item.kind in ("function", "method", "class"):
+        return item.name, facts.unit_at(item.line).fingerprint
+    return item.kind, item.name, None if item.kind == "import" else facts.statement_at(item.line)
+
+
+def _is_deader(old: Dead, new: Dead) -> bool:
+    return (old.certainty == "tests" and new.certainty != "tests") or (new.item.noqa and not old.item.noqa)
+
+
+def _finding(dead: Dead, **details: Any) -> Finding:
+    details.setdefault("line", dead.item.line)
+    return finding(METRIC, dead.path, dead.item.label, **details)
+
+
+def _problem(dead: Dead, orphaned: bool) -> str:
+    item = dead.item
+    subject = f"the {_NOUNS.get(item.kind, item.kind)} `{item.name}`"
+    if item.kind == "unreachable":
+        return "This code can never run."
+    if dead.certainty == "tests":
+        return f"Only tests use {subject}."
+    return f"This change removes the last use of {subject}." if orphaned else f"Nothing uses {subject}."

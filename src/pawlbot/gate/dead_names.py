@@ -1,0 +1,102 @@
+"""Which of some files' unused names are dead at one revision, and how sure that is."""
+
+import re
+from collections.abc import Iterator, Sequence
+from posixpath import dirname, join
+from typing import Literal, NamedTuple
+
+from pawlbot.code.change import Change
+from pawlbot.code.facts import Facts, Unused
+from pawlbot.gate.rules import is_checked
+from pawlbot.gate.usage import Usage
+
+LOCAL_KINDS = ("local", "parameter", "unreachable")  # no other file can use these
+_GATHERERS = ("__init__.py", "conftest.py", "compat.py")  # import names for others to find
+_SETTINGS = re.compile(r"(\b|_)(conf|settings)(\.py$|/)")  # a framework reads every name in these
+_SHORTEST_PREFIX = 4
+
+
+class Suspect(NamedTuple):
+    path: str
+    item: Unused
+    facts: Facts
+
+
+class Dead(NamedTuple):
+    """`likely` is dead unless something outside the repository calls it."""
+
+    path: str
+    item: Unused
+    facts: Facts
+    certainty: Literal["certain", "likely", "doubtful", "tests"]
+
+
+def suspects_in(change: Change, files: dict[str, Facts]) -> Iterator[Suspect]:
+    for path, facts in files.items():
+        ignored = {"import"} if path.endswith(_GATHERERS) else set()
+        if change.kind(path) == "test":
+            ignored |= {"parameter", "attribute"}  # fixtures, and the options of test classes
+        if _SETTINGS.search(path):
+            ignored |= {"variable", "import"}
+        if facts.unused and is_checked(change, path):
+            yield from (Suspect(path, item, facts) for item in facts.unused if item.kind not in ignored)
+
+
+def find_dead(usage: Usage, suspects: Sequence[Suspect]) -> list[Dead]:
+    imports = [suspect for suspect in suspects if suspect.item.kind == "import"]
+    shared = [suspect for suspect in suspects if suspect.item.kind not in (*LOCAL_KINDS, "import")]
+    dead = [Dead(*one, _own_certainty(one.item)) for one in suspects if one.item.kind in LOCAL_KINDS]
+    reexported = usage.reexported({(one.path, one.item.name) for one in imports})
+    dead += [
+        Dead(*one, _import_certainty(usage, one)) for one in imports if (one.path, one.item.name) not in reexported
+    ]
+    uses = usage.of({one.item.name for one in shared})
+    unused = [one for one in shared if uses[one.item.name] == "none"]
+    prefixes = usage.of({prefix for one in unused for prefix in _prefixes(one.item.name)})
+    for one in unused:
+        dispatched = any(prefixes[prefix] != "none" for prefix in _prefixes(one.item.name))
+        dead.append(Dead(*one, "doubtful" if dispatched else _shared_certainty(usage, one)))
+    only_tested = [one for one in shared if uses[one.item.name] == "tests" and usage.change.kind(one.path) != "test"]
+    return dead + [Dead(*one, "tests") for one in only_tested]
+
+
+def _own_certainty(item: Unused) -> Literal["certain", "doubtful"]:
+    return "certain" if item.grade == "certain" else "doubtful"
+
+
+def _import_certainty(usage: Usage, suspect: Suspect) -> Literal["certain", "doubtful"]:
+    """`from . import signals` is there for what the module does when it is imported."""
+    path, item, facts = suspect
+    modules = usage.revision.modules
+    rows = [row for row in facts.imports if row.line == item.line and row.bound == item.name]
+    names_a_module = any(modules.target_of(path, row) != modules.source_of(path, row) for row in rows)
+    return "doubtful" if names_a_module else _own_certainty(item)
+
+
+def _shared_certainty(usage: Usage, suspect: Suspect) -> Literal["certain", "likely", "doubtful"]:
+    path, item, facts = suspect
+    if item.grade == "certain":
+        return "certain"
+    mentioned_elsewhere = any(other != path for other in usage.mentions[item.name])
+    if mentioned_elsewhere or item.kind in ("variable", "attribute") or usage.change.kind(path) != "production":
+        return "doubtful"
+    if item.grade == "public" and (facts.exports is not None or not _is_distributed(usage, path)):
+        return "certain"
+    return "likely"
+
+
+def _is_distributed(usage: Usage, path: str) -> bool:
+    """Whether a file is part of a library, whose public names have users that the repository does not show."""
+    revision = usage.revision
+    root = revision.modules.root_of(path)
+    in_package = root != dirname(path)
+    projects = {root, dirname(root)} if in_package or root.endswith("src") else {root}
+    return any(
+        join(folder, "setup.py") in revision.tree or "backend" in revision.words.get(join(folder, "pyproject.toml"), "")
+        for folder in projects
+    )
+
+
+def _prefixes(name: str) -> Iterator[str]:
+    """`visit_` for `visit_call`, which `getattr(self, "visit_" + kind)` would reach."""
+    return (name[:end] for end in range(_SHORTEST_PREFIX, len(name)) if name[end - 1] == "_")

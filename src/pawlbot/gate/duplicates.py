@@ -1,0 +1,213 @@
+"""Copied code. Every ten significant lines in a row make a window, and a copy is a run of windows seen elsewhere."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from pawlbot.code.change import Change
+from pawlbot.code.facts import Facts
+from pawlbot.code.matching import Located
+from pawlbot.code.revision import Revision
+from pawlbot.gate.rules import finding, is_sized
+from pawlbot.results.gate import Debt, Finding
+
+METRIC = "duplicate-code"
+WINDOW = 10
+_FEWEST_DISTINCT = 4  # fewer is a repeated line, not a copied passage
+
+
+class At(NamedTuple):
+    path: str
+    start: int  # into the file's statements
+
+
+class Copy(NamedTuple):
+    path: str
+    start: int
+    stop: int
+    original: At
+
+
+Windows = dict[int, list[At]]
+
+
+def index_windows(files: Mapping[str, Facts]) -> Windows:
+    windows: Windows = defaultdict(list)
+    for path, facts in files.items():
+        shifted = (facts.statements[offset:] for offset in range(WINDOW))
+        for start, window in enumerate(zip(*shifted, strict=False)):
+            if len(set(window)) >= _FEWEST_DISTINCT:
+                windows[hash(window)].append(At(path, start))
+    return windows
+
+
+def sized_files(change: Change, files: Mapping[str, Facts]) -> dict[str, Facts]:
+    return {path: facts for path, facts in files.items() if is_sized(change, path)}
+
+
+def all_copies(files: Mapping[str, Facts]) -> list[Copy]:
+    """With no history to tell which came first, every occurrence is a copy of another."""
+    twins = {}
+    for places in index_windows(files).values():
+        for place in places if len(places) > 1 else ():
+            if twin := next((other for other in places if _apart(place, other)), None):
+                twins[place] = twin
+    return list(_runs(twins))
+
+
+def duplicate_debt(copies: Iterable[Copy], files: Mapping[str, Facts]) -> Iterator[Debt]:
+    """Each unit's number of copied lines."""
+    lines: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for copy in copies:
+        for label, line in _owners(copy, files[copy.path]):
+            lines[copy.path, label].append(line)
+    for (path, label), copied in lines.items():
+        yield Debt(metric=METRIC, path=path, unit=label, value=len(copied), line=copied[0], limit=WINDOW - 1)
+
+
+def judge_duplicates(change: Change) -> Iterator[Finding]:
+    pairs = [*change.module_pairs, *change.pairs]
+    before = _Side(change, change.base, change.facts[0], [(pair.base, pair.head) for pair in pairs])
+    after = _Side(change, change.head, change.facts[1], [(pair.head, pair.base) for pair in pairs])
+    seen: Counter[tuple[str, str]] = Counter()
+    for copy in after.copies_absent_from(before):
+        facts = after.files[copy.path]
+        label, length = _main_owner(copy, facts), copy.stop - copy.start
+        seen[copy.path, label] += 1
+        yield finding(
+            METRIC,
+            copy.path,
+            label,
+            identity=f"{copy.path} {label} {seen[copy.path, label]}",
+            line=facts.statement_lines[copy.start],
+            head=length,
+            limit=WINDOW - 1,
+            status="new",
+            blocking=True,
+            problem=f"{length} significant lines are a copy of {_describe(change.head, copy.original)}.",
+            action="Move the shared lines into one function, and call it from both places.",
+        )
+    unmeasured = {path for path, facts in change.facts[1].items() if facts.problem}
+    for copy in before.copies_absent_from(after):
+        if change.renames.get(copy.path, copy.path) not in unmeasured:
+            label, length = _main_owner(copy, before.files[copy.path]), copy.stop - copy.start
+            yield finding(METRIC, copy.path, label, base=length, head=0, limit=WINDOW - 1, status="fixed")
+
+
+class _Side:
+    """The changed files at one revision."""
+
+    def __init__(
+        self,
+        change: Change,
+        revision: Revision,
+        changed: Mapping[str, Facts],
+        counterparts: Iterable[tuple[Located | None, Located | None]],
+    ) -> None:
+        self.change = change
+        self.revision = revision
+        self.files = sized_files(change, changed)
+        self.windows = index_windows(self.files)
+        # Whether each statement is missing from its unit on the other side. Inner units overrule outer ones.
+        self.own = {path: [True] * len(facts.statements) for path, facts in self.files.items()}
+        units = [(here, there) for here, there in counterparts if here and here.path in self.files]
+        for here, there in sorted(units, key=lambda unit: (unit[0].unit.kind != "module", -len(unit[0].body))):
+            self.own[here.path][here.unit.start : here.unit.stop] = _missing(here.body, there.body if there else ())
+
+    def copies_absent_from(self, other: "_Side") -> Iterator[Copy]:
+        """A window is a new copy if there are more of it than before, and most of its lines were written just now.
+
+        So moving a copy is not copying, and neither is making the same edit to both of an old pair.
+        """
+        written = {}
+        for window, places in self.windows.items():
+            gained = len(places) - len(other.windows.get(window, ()))
+            if gained > 0 and (new := [place for place in places if self._is_mostly_own(place)]):
+                written[window] = new[-gained:]
+        originals = {
+            window: old[0]
+            for window, new in written.items()
+            if (old := [place for place in self.windows[window] if place not in set(new)])
+        }
+        originals |= self._in_unchanged_files(
+            {window: new[0] for window, new in written.items() if window not in originals}
+        )
+        twins = {place: originals.get(window, new[0]) for window, new in written.items() for place in new}
+        return _runs({place: twin for place, twin in twins.items() if _apart(place, twin)})
+
+    def _is_mostly_own(self, place: At) -> bool:
+        return sum(self.own[place.path][place.start : place.start + WINDOW]) > WINDOW // 2
+
+    def _in_unchanged_files(self, wanted: Mapping[int, At]) -> dict[int, At]:
+        suspects = self._suspects(wanted)
+        queue = sorted(suspects, key=lambda path: (-len(suspects[path]), path))
+        found: dict[int, At] = {}
+        round_size = 1
+        while queue := [path for path in queue if not suspects[path] <= found.keys()]:
+            windows = index_windows(self.revision.facts(queue[:round_size]))
+            found = {window: places[0] for window, places in windows.items() if window in wanted} | found
+            queue, round_size = queue[round_size:], round_size * 2
+        return found
+
+    def _suspects(self, wanted: Mapping[int, At]) -> dict[str, set[int]]:
+        """For each unchanged file, the windows whose identifiers it has all of."""
+        anchors = {
+            window: set(self.files[path].anchors[start : start + WINDOW]) - {""}
+            for window, (path, start) in wanted.items()
+        }
+        if not anchors:
+            return {}
+        others = {path for path in self.revision.python_paths if path not in self.files and is_sized(self.change, path)}
+        mentions = self.revision.mentioning(set().union(*anchors.values()))
+        holders = {word: others.intersection(paths) for word, paths in mentions.items()}
+        suspects: dict[str, set[int]] = defaultdict(set)
+        for window, words in anchors.items():
+            for path in set.intersection(*sorted(map(holders.__getitem__, words), key=len), others):
+                suspects[path].add(window)
+        return suspects
+
+
+def _missing(body: Sequence[int], counterpart: Sequence[int]) -> list[bool]:
+    left = Counter(counterpart)
+    flags = []
+    for statement in body:
+        left[statement] -= 1
+        flags.append(left[statement] < 0)
+    return flags
+
+
+def _apart(first: At, second: At) -> bool:
+    return first.path != second.path or abs(first.start - second.start) >= WINDOW
+
+
+def _runs(twins: Mapping[At, At]) -> Iterator[Copy]:
+    run = None
+    for place in sorted(twins):
+        if run and run.path == place.path and place.start < run.stop:
+            run = run._replace(stop=place.start + WINDOW)
+            continue
+        if run:
+            yield run
+        run = Copy(place.path, place.start, place.start + WINDOW, twins[place])
+    if run:
+        yield run
+
+
+def _owners(copy: Copy, facts: Facts) -> Iterator[tuple[str, int]]:
+    """The innermost unit of each copied line. A `def` line belongs to its own function."""
+    labels = [""] * (copy.stop - copy.start)
+    for unit in facts.definitions:
+        first, last = max(unit.start - 1, copy.start), min(unit.stop, copy.stop)
+        if first < last:
+            labels[first - copy.start : last - copy.start] = [unit.label] * (last - first)
+    return zip(labels, facts.statement_lines[copy.start : copy.stop], strict=True)
+
+
+def _main_owner(copy: Copy, facts: Facts) -> str:
+    return Counter(label for label, _ in _owners(copy, facts)).most_common(1)[0][0]
+
+
+def _describe(revision: Revision, original: At) -> str:
+    facts = revision.facts([original.path])[original.path]
+    label = _main_owner(Copy(original.path, original.start, original.start + WINDOW, original), facts)
+    return f"`{label}` at `{original.path}:{facts.statement_lines[original.start]}`"

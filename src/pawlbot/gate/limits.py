@@ -1,0 +1,180 @@
+"""The metrics that have a limit: size and complexity, unit by unit."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from pawlbot.code.change import Change
+from pawlbot.code.facts import Facts, Unit
+from pawlbot.code.matching import Located, Pair
+from pawlbot.code.revision import Revision
+from pawlbot.code.store import COGNITIVE, MAINTAINABILITY
+from pawlbot.gate.rules import MAINTAINABILITY_INDEX, badness, finding, is_sized, level_of, limits_at
+from pawlbot.results.gate import Debt, Finding, Status
+
+ACTIONS = {
+    "cyclomatic-complexity": "Move some branches into a function of their own, or replace them with a table.",
+    "cognitive-complexity": "Return early, and move the deepest blocks into functions of their own.",
+    "function-lines": "Split it into steps with names.",
+    "nested-blocks": "Return early, or move the innermost block into a function.",
+    "arguments": "Group the arguments that travel together into one object.",
+    "module-lines": "Move a part that stands alone into a module of its own.",
+    MAINTAINABILITY_INDEX: "Split the module, or simplify its most complex functions.",
+}
+
+
+class Reading(NamedTuple):
+    metric: str
+    value: int
+    limit: int
+
+    @property
+    def excess(self) -> int:
+        return max(0, badness(self.metric, self.value - self.limit))
+
+
+Readings = dict[tuple[str, str], dict[str, Reading]]  # by path and label, then by metric
+
+
+def read_limits(change: Change, revision: Revision, files: Mapping[str, Facts]) -> Readings:
+    limits = {path: _active_limits(change, path) for path, facts in files.items() if not facts.problem}
+    cognitive = revision.derive(COGNITIVE, [path for path in limits if "cognitive-complexity" in limits[path]])
+    indexes = revision.derive(MAINTAINABILITY, [path for path in limits if MAINTAINABILITY_INDEX in limits[path]])
+    readings: Readings = {}
+    for path, active in limits.items():
+        scores = dict(cognitive.get(path, ()))
+        for unit in files[path].definitions if active else ():
+            values = _values(unit, scores, indexes.get(path, 0))
+            readings[path, unit.label] = {
+                metric: Reading(metric, value, active[metric]) for metric, value in values.items() if metric in active
+            }
+    return readings
+
+
+def limit_debt(readings: Readings, files: Mapping[str, Facts]) -> Iterator[Debt]:
+    for path, facts in files.items():
+        for unit in facts.definitions:
+            for metric, reading in readings.get((path, unit.label), {}).items():
+                if reading.excess:
+                    value, limit = reading.value, reading.limit
+                    yield Debt(metric=metric, path=path, unit=unit.label, value=value, line=unit.line, limit=limit)
+
+
+def _active_limits(change: Change, path: str) -> dict[str, int]:
+    limits = limits_at(change.config.gate, path) if is_sized(change, path) else {}
+    return {metric: limit for metric, limit in limits.items() if limit and level_of(change.config, metric) != "off"}
+
+
+def _values(unit: Unit, cognitive: Mapping[int, int], maintainability: int) -> dict[str, int]:
+    if unit.kind == "module":
+        return {"module-lines": unit.length, MAINTAINABILITY_INDEX: maintainability}
+    if unit.kind == "class":
+        return {}
+    named = sum(parameter.kind not in ("*", "**") for parameter in unit.parameters)
+    has_receiver = unit.kind == "method" and "staticmethod" not in unit.decorators
+    values = {
+        "cyclomatic-complexity": unit.complexity,
+        "function-lines": unit.length,
+        "nested-blocks": unit.nesting,
+        "arguments": max(0, named - has_receiver),
+    }
+    if not unit.local:
+        values["cognitive-complexity"] = cognitive.get(unit.first_line) or cognitive.get(unit.line, 0)
+    return values
+
+
+class LimitJudge:
+    def __init__(self, change: Change) -> None:
+        self.change = change
+        self.before = read_limits(change, change.base, change.facts[0])
+        self.after = read_limits(change, change.head, change.facts[1])
+        self.pairs = [*change.module_pairs, *change.pairs]
+        # Each base unit's successor, and the units that were split from it.
+        self.heirs: dict[tuple[str, str], list[Located]] = defaultdict(list)
+        for pair in self.pairs:
+            if pair.head and (source := pair.base or pair.split_from):
+                self.heirs[source.place].append(pair.head)
+
+    def findings(self) -> Iterator[Finding]:
+        for pair in self.pairs:
+            if pair.head:
+                for now in self.after.get(pair.head.place, {}).values():
+                    yield from self._judge(pair, pair.head, now)
+            elif pair.base:
+                yield from self._removed(pair.base)
+
+    def debt(self) -> Iterator[Debt]:
+        return limit_debt(self.after, self.change.facts[1])
+
+    def _judge(self, pair: Pair, head: Located, now: Reading) -> Iterator[Finding]:
+        source = pair.base or pair.split_from
+        then = self.before.get(source.place, {}).get(now.metric) if source else None
+        if source and not pair.base and not (then and now.excess and self._split_paid_off(source, then)):
+            source = then = None
+        if then is None and self._was_closure_of_worse(pair, now):
+            return
+        if status := _status(then, now, moved=bool(source and source.place != head.place)):
+            yield self._finding(status, head, source, (then, now), reformatted=pair.identical)
+
+    def _split_paid_off(self, source: Located, then: Reading) -> bool:
+        return sum(reading.excess for reading in self._inherited(source, then.metric)) <= then.excess
+
+    def _inherited(self, source: Located, metric: str) -> Sequence[Reading]:
+        readings = (self.after.get(heir.place, {}).get(metric) for heir in self.heirs[source.place])
+        return [reading for reading in readings if reading]
+
+    def _was_closure_of_worse(self, pair: Pair, now: Reading) -> bool:
+        """A closure that is lifted out takes with it the cognitive score that its parent was charged."""
+        if not (pair.base and pair.base.unit.local and now.metric == "cognitive-complexity"):
+            return False
+        path, label = pair.base.place
+        parents = (self.before.get((path, label[:end]), {}) for end, letter in enumerate(label) if letter == ".")
+        return any(now.metric in parent and now.value <= parent[now.metric].value for parent in parents)
+
+    def _removed(self, base: Located) -> Iterator[Finding]:
+        head_facts = self.change.facts[1].get(self.change.renames.get(base.path, base.path))
+        if head_facts and head_facts.problem:  # what could not be measured was not paid
+            return
+        for metric, then in self.before.get(base.place, {}).items():
+            if then.excess and not any(reading.excess for reading in self._inherited(base, metric)):
+                yield finding(metric, base.path, base.unit.label, base=then.value, limit=then.limit, status="fixed")
+
+    def _finding(
+        self,
+        status: Status,
+        head: Located,
+        source: Located | None,
+        readings: tuple[Reading | None, Reading],
+        *,
+        reformatted: bool,
+    ) -> Finding:
+        then, now = readings
+        regressed = status in ("new", "worse")
+        return finding(
+            now.metric,
+            head.path,
+            head.unit.label,
+            line=head.unit.line,
+            base=then.value if then else None,
+            head=now.value,
+            limit=now.limit,
+            status=status,
+            blocking=regressed and self._blocks(now.metric, status, reformatted and then is not None),
+            action=ACTIONS[now.metric] if regressed else "",
+            origin="::".join(source.place) if source and source.place != head.place else None,
+        )
+
+    def _blocks(self, metric: str, status: Status, reformatted: bool) -> bool:
+        if metric == "module-lines":
+            return status == "new" or (self.change.config.gate.module_growth == "block" and not reformatted)
+        return not (reformatted and metric == "function-lines")
+
+
+def _status(then: Reading | None, now: Reading, *, moved: bool) -> Status | None:
+    if not (then and then.excess):
+        return "new" if now.excess else None
+    if not now.excess:
+        return "fixed"
+    if now.value == then.value:
+        return "moved" if moved else None
+    return "worse" if badness(now.metric, now.value - then.value) > 0 else "improved"

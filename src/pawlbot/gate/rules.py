@@ -1,0 +1,67 @@
+"""What a configuration means for one metric at one path."""
+
+import re
+from hashlib import blake2b
+from typing import Any
+
+from pawlbot.code.change import Change
+from pawlbot.code.facts import MODULE
+from pawlbot.code.paths import matcher
+from pawlbot.config.gate import GateConfig, limits_by_metric
+from pawlbot.config.model import Config
+from pawlbot.config.rules import Level
+from pawlbot.results.gate import Finding
+
+MAINTAINABILITY_INDEX = "maintainability-index"
+_RUFF_FAMILIES = ("PL", "C", "T")  # prefixes that ruff accepts for several longer ones
+
+
+def level_of(config: Config, metric: str) -> Level:
+    """For `ruff:CODE`, the most specific entry in `[rules]` decides."""
+    if not metric.startswith("ruff:"):
+        return config.rules.get(metric, "block")
+    entries = [rule for rule in config.rules if rule.startswith("ruff:") and selects(rule[5:], metric[5:])]
+    return config.rules.get(max(entries, key=len, default="ruff"), "block")
+
+
+def selects(selector: str, code: str) -> bool:
+    """`F` selects `F401`, and not `FBT001`."""
+    family = selector in _RUFF_FAMILIES and re.match(r"PL|[CT]\d", code) and code.startswith(selector)
+    return selector == "ALL" or bool(family or re.fullmatch(rf"{selector}\d*", code))
+
+
+def ruff_selectors(config: Config) -> list[str]:
+    named = [*config.gate.ruff, *(rule[5:] for rule in config.rules if rule.startswith("ruff:"))]
+    return sorted({selector for selector in named if level_of(config, f"ruff:{selector}") != "off"})
+
+
+def limits_at(gate: GateConfig, path: str) -> dict[str, int]:
+    limits = limits_by_metric(gate.limits)
+    for override in gate.overrides:
+        if matcher(override.paths)(path):
+            limits |= limits_by_metric(override.limits)
+    return limits
+
+
+def badness(metric: str, value: int) -> int:
+    """A value on a scale where higher is always worse."""
+    return -value if metric == MAINTAINABILITY_INDEX else value
+
+
+def is_checked(change: Change, path: str) -> bool:
+    """Whether the gate looks at this file at all. One that it leaves out still counts as using names."""
+    return change.kind(path) != "generated" and not change.excluded(path)
+
+
+def is_sized(change: Change, path: str) -> bool:
+    """Whether a file is also judged for size, complexity and duplication."""
+    return is_checked(change, path) and (change.config.gate.judge_tests or change.kind(path) != "test")
+
+
+def finding(metric: str, path: str, entry: str = MODULE, *, identity: str = "", **details: Any) -> Finding:
+    """A finding about the unit that the baseline calls `entry`. Its key comes from that place, or from `identity`."""
+    digest = blake2b(ascii((metric, identity or (path, entry))).encode(), digest_size=4).hexdigest()
+    defaults: dict[str, Any] = dict.fromkeys(("line", "base", "head", "limit"))
+    defaults |= {"unit": re.sub(r"[#@]\w+", "", entry), "blocking": False}
+    key = f"{metric.replace(':', '-')}-{digest}"
+    return Finding(key=key, metric=metric, path=path, entry=entry, **(defaults | details))

@@ -1,0 +1,91 @@
+"""Files that cannot be measured. They are refused, blocked or listed, and never passed in silence."""
+
+import sys
+from collections.abc import Iterator, Mapping
+
+from pawlbot.code.change import Change
+from pawlbot.code.facts import Facts
+from pawlbot.code.revision import Revision
+from pawlbot.code.store import MAX_FILE_BYTES
+from pawlbot.errors import PawlError
+from pawlbot.gate.rules import finding, is_checked
+from pawlbot.results.common import Skipped
+from pawlbot.results.gate import Finding
+
+METRIC = "unparsable"
+_REASONS = {
+    "syntax": "has a syntax error",
+    "binary": "is a binary file",
+    "link": "is a link or a submodule, and Pawl follows neither",
+    "too-large": f"is over the limit of {MAX_FILE_BYTES >> 20} MB",
+    "too-deep": "is nested deeper than Python's parser allows (200 brackets, 100 blocks)",
+}
+_OVER_A_LIMIT = ("too-large", "too-deep")
+
+
+def refuse_newer_syntax(change: Change, revision: Revision, files: Mapping[str, Facts]) -> None:
+    broken = [path for path, facts in files.items() if facts.problem == "syntax" and is_checked(change, path)]
+    for path, source in revision.sources(broken).items():
+        from pawlbot.gate.ruff_process import python_that_parses
+
+        if needed := python_that_parses(source):
+            raise PawlError(
+                f"`{path}` uses syntax of Python {needed}, and Pawl is running on 3.{sys.version_info.minor}. "
+                f"Install Pawl under Python {needed} or newer."
+            )
+
+
+def refuse_unmeasurable(change: Change) -> None:
+    refuse_newer_syntax(change, change.head, change.facts[1])
+    kept = {
+        path: facts for path, facts in change.facts[0].items() if change.renames.get(path, path) in change.head.tree
+    }
+    refuse_newer_syntax(change, change.base, kept)
+    for path, facts, _ in _newly_broken(change):
+        if facts.problem in _OVER_A_LIMIT:
+            raise PawlError(
+                f"`{path}` {_REASONS[facts.problem]}. Split it, or leave it out with `gate.exclude` "
+                "or by marking it `linguist-generated` on the base branch."
+            )
+
+
+def judge_unparsable(change: Change) -> Iterator[Finding]:
+    for path, facts, existed in _newly_broken(change):
+        if facts.problem == "syntax" or (facts.problem == "binary" and existed):
+            yield finding(
+                METRIC,
+                path,
+                line=facts.problem_line,
+                status="new",
+                blocking=True,
+                problem=f"Python cannot parse this file: {facts.detail or 'it holds null bytes'}.",
+                action="Fix the syntax. Until then nothing else in the file can be measured.",
+            )
+
+
+def repaired_paths(change: Change) -> set[str]:
+    """Files that parse now and did not at the base, where their debt is therefore unknown."""
+    broken = [path for path, facts in change.facts[0].items() if facts.problem == "syntax"]
+    return {change.renames.get(path, path) for path in broken}
+
+
+def skipped_files(change: Change, files: Mapping[str, Facts]) -> Iterator[Skipped]:
+    for path, facts in files.items():
+        if change.kind(path) == "generated":
+            yield Skipped(name=path, reason="is marked `linguist-generated`")
+        elif facts.problem and not change.excluded(path):
+            yield Skipped(name=path, reason=_REASONS[facts.problem])
+
+
+def skipped_submodules(change: Change) -> Iterator[Skipped]:
+    for file in change.files:
+        if file.head and not file.head.is_file and file.head_path not in change.facts[1]:
+            yield Skipped(name=file.head_path, reason=_REASONS["link"])
+
+
+def _newly_broken(change: Change) -> Iterator[tuple[str, Facts, bool]]:
+    before = {change.renames.get(path, path): facts for path, facts in change.facts[0].items()}
+    for path, facts in change.facts[1].items():
+        old = before.get(path)
+        if facts.problem and is_checked(change, path) and not (old and old.problem == facts.problem):
+            yield path, facts, old is not None

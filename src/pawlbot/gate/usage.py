@@ -1,0 +1,97 @@
+"""Whether the rest of a repository uses a name. The word index picks the files, and few of them get parsed."""
+
+import re
+from collections.abc import Collection, Iterable
+from typing import Literal
+
+from pawlbot.code.change import Change
+from pawlbot.code.paths import is_python
+from pawlbot.code.revision import Revision
+from pawlbot.gate.baseline_file import BASELINE_FILE
+
+Use = Literal["production", "tests", "none"]
+
+
+def can_refer_to_code(change: Change, path: str) -> bool:
+    """For a file that is not Python: templates, manifests and scripts can, and prose cannot."""
+    return path != BASELINE_FILE and change.kind(path) != "docs"
+
+
+class Usage:
+    def __init__(self, change: Change, revision: Revision, at_hand: Collection[str]) -> None:
+        self.change = change
+        self.revision = revision
+        self.mentions: dict[str, list[str]] = {}
+        self._at_hand = set(at_hand)  # files that are parsed anyway
+        self._uses: dict[str, set[str] | None] = {}
+
+    def look_up(self, words: Iterable[str]) -> None:
+        found = self.revision.mentioning({word for word in words if word not in self.mentions})
+        self.mentions |= {word: [path for path in paths if path != BASELINE_FILE] for word, paths in found.items()}
+
+    def of(self, names: Collection[str]) -> dict[str, Use]:
+        self.look_up(names)
+        in_production = self._used(names, in_tests=False)
+        in_tests = self._used([name for name in names if name not in in_production], in_tests=True)
+        return {
+            name: "production" if name in in_production else "tests" if name in in_tests else "none" for name in names
+        }
+
+    def _used(self, names: Collection[str], *, in_tests: bool) -> set[str]:
+        """Tries each name's cheapest files first, in growing rounds, and stops at the first use."""
+        queues = {name: self._suspects(name, in_tests) for name in names}
+        used = set()
+        round_size = 1
+        while queues := {name: queue for name, queue in queues.items() if queue and name not in used}:
+            self._parse({path for queue in queues.values() for path in queue[:round_size]})
+            for name, queue in queues.items():
+                if any(self._file_uses(path, name) for path in queue if path in self._uses):
+                    used.add(name)
+                queue[:] = [path for path in queue if path not in self._uses]
+            round_size *= 2
+        return used
+
+    def _suspects(self, name: str, in_tests: bool) -> list[str]:
+        paths = [path for path in self.mentions[name] if (self.change.kind(path) == "test") == in_tests]
+        paths = [path for path in paths if is_python(path) or can_refer_to_code(self.change, path)]
+        return sorted(paths, key=self._cost)
+
+    def _cost(self, path: str) -> int:
+        is_free = path in self._uses or path in self._at_hand or not is_python(path)
+        return 0 if is_free else len(self.revision.words[path])
+
+    def _parse(self, paths: set[str]) -> None:
+        new = sorted(paths - self._uses.keys())
+        facts = self.revision.facts(new)
+        for path in new:
+            self._uses[path] = set(facts[path].uses) if path in facts and not facts[path].problem else None
+
+    def _file_uses(self, path: str, name: str) -> bool:
+        """In a file that cannot be parsed, every mention counts."""
+        uses = self._uses[path]
+        return uses is None or name in uses
+
+    def reexported(self, imports: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
+        """Of these files' imported names, those that another file reaches through them."""
+        stems = {path: path.rpartition("/")[2].removesuffix(".py") for path, _ in imports}
+        self.look_up([*stems.values(), *(name for _, name in imports)])
+        suspects = {
+            (path, name): set(self.mentions[name]).intersection(self.mentions[stems[path]]) - {path}
+            for path, name in imports
+        }
+        sources = self.revision.sources(filter(is_python, set().union(*suspects.values())))
+        return {
+            (path, name)
+            for (path, name), others in suspects.items()
+            if any(_reaches(sources.get(other, ""), stems[path], name) for other in others)
+        }
+
+
+def _reaches(source: str, module: str, name: str) -> bool:
+    module, name = re.escape(module), re.escape(name)
+    if re.search(rf"{module}(\.|, *['\"]){name}\b", source):  # also `patch("module.name")` and `setattr`
+        return True
+    lists = re.findall(rf"{module} +import +(\([^()]*+\)|(?:[^\n\\]|\\\n)*+)", source)
+    if any(re.search(rf"\*|\b{name}\b", listed) for listed in lists):
+        return True
+    return any(re.search(rf"\b{alias}\.{name}\b", source) for alias in re.findall(rf"{module} +as +(\w+)", source))
