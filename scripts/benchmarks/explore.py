@@ -15,7 +15,7 @@ from pawlbot.explore.journal import Journal
 from pawlbot.explore.launch import Launches
 from pawlbot.explore.ledger import Ledger
 from pawlbot.explore.round import run_round
-from pawlbot.explore.sampling import Sampler
+from pawlbot.explore.sampling import Run, Sampler
 from pawlbot.explore.session import Session
 from pawlbot.explore.variants import declared_variants
 from pawlbot.results.explore import Provenance
@@ -45,10 +45,13 @@ class SimulatedRig:
     def true_speed(self, launch):
         return prod(1 + self.worth.get(flag, 0) for flag in launch.args)
 
-    def run(self, launch, seed, seconds):
-        return {"speed": self.true_speed(launch) * self.rng.gauss(1, self.noise)}
+    def prepare(self, seconds):
+        pass
 
-    def broken_guard(self, base, head, *, paired):
+    def run(self, launch, seed, seconds, *, warmup):
+        return Run({"speed": self.true_speed(launch) * self.rng.gauss(1, self.noise)})
+
+    def broken_guard(self, base, head, guards):
         return None
 
 

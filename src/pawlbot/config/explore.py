@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge, Gt, Le, MaxLen, MinLen
 
+from pawlbot.config.bench import ShellCommand, Variable
 from pawlbot.config.section import Duration, Parsed, Percentage, Section
 
 MAX_VARIANTS = 1000
@@ -101,6 +102,20 @@ class Range(Section):
         if self.log and self.low <= 0:
             raise ValueError("a `log` range needs `low` above zero")
 
+    def value_of(self, setting: str, words: tuple[str, ...] | None) -> Value | None:
+        """The allowed value that these words give the setting, or None. `words` is None when it is absent."""
+        if self.choices:
+            spelled = {True: () if setting.startswith("-") else ("1",), False: None}
+            matching = (c for c in self.choices if words == (spelled[c] if isinstance(c, bool) else (str(c),)))
+            return next(matching, None)
+        if self.low is None or self.high is None:
+            return None if words is None else " ".join(words)
+        try:
+            [number] = map(int if isinstance(self.low + self.high, int) else float, words or ())
+        except ValueError:
+            return None
+        return number if self.low <= number <= self.high else None
+
 
 class TrustRegion(Section):
     """How many settings one proposal may change, and how that number follows the proposer's record."""
@@ -123,9 +138,10 @@ class TrustRegion(Section):
 class Proposer(Section):
     """A program that suggests variants within `space`: a shell `command`, or the `builtin` one."""
 
-    command: Annotated[str, MinLen(1)] | None = None
+    command: ShellCommand | None = None
     builtin: Literal["optuna"] | None = None
     timeout: Duration = 300.0
+    pass_env: tuple[Variable, ...] = ()  # secrets to let through
     proposals: Annotated[int, Ge(1), Le(MAX_VARIANTS)] = 20
     trust_region: TrustRegion = field(default_factory=TrustRegion)
 

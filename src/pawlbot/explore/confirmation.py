@@ -12,9 +12,10 @@ from pawlbot.explore.levers import unmet_need
 from pawlbot.explore.sampling import CrashedError, Subject
 from pawlbot.explore.session import Session
 from pawlbot.explore.stack import Keep, Stack
-from pawlbot.explore.trial import STEP_ERROR_RATE, StackCrashedError, compare_afresh, crash_finding
+from pawlbot.explore.trial import STEP_ERROR_RATE, compare_afresh, crash_finding
 from pawlbot.explore.variants import Candidate
 from pawlbot.results.explore import Stage
+from pawlbot.runner.failures import RunFailed
 
 # Each further stack that is tried is another chance of a lucky confirmation.
 MOST_SMALLER_STACKS = 6
@@ -27,7 +28,7 @@ class Confirmation(NamedTuple):
     holdout: Finding | None = None
 
     @property
-    def failure(self) -> Finding | None:
+    def setback(self) -> Finding | None:
         return next((each for each in (self.main, self.holdout) if each and each.outcome != "keep"), None)
 
 
@@ -38,17 +39,17 @@ def confirm(stack: Stack) -> Confirmation:
     if not stack.keeps:
         return confirmed
     whole = _check(session, stack.keeps, measure=True)
-    if (failure := whole.failure) is None:
+    if (setback := whole.setback) is None:
         confirmed = whole
     else:
         # When one keep does harm, the others may hold without it. When the gain was luck, only the ledger is asked.
-        harmful = failure is whole.holdout or failure.cause in ("guard", "crash", "worse")
-        measure = harmful and failure.cause != "budget"
+        harmful = setback is whole.holdout or setback.cause in ("guard", "crash", "worse")
+        measure = harmful and setback.cause != "budget"
         smaller = (_check(session, keeps, measure=measure) for keeps in _smaller_stacks(session, stack.keeps))
-        confirmed = next((each for each in islice(smaller, MOST_SMALLER_STACKS) if not each.failure), confirmed)
+        confirmed = next((each for each in islice(smaller, MOST_SMALLER_STACKS) if not each.setback), confirmed)
     for keep in stack.keeps:
-        if keep not in confirmed.keeps and failure:
-            _undo(stack, keep, failure, on_holdout=failure is whole.holdout)
+        if keep not in confirmed.keeps and setback:
+            _undo(stack, keep, setback, on_holdout=setback is whole.holdout)
         elif keep.provisional and confirmed.main:
             session.journal.write("trial", keep.candidate, keep.subject, keep.over, confirmed.main)
             stack.report(keep.candidate, confirmed.main)
@@ -85,6 +86,7 @@ def _step(session: Session, stage: Stage, candidate: Candidate, subject: Subject
         return Finding.of(row)
     if not measure:
         return Finding("inconclusive", "budget", "not measured")
+    session.sampler.doing = f"confirming {candidate.name}"
     # Another workload need not gain as much, but its gain must be real.
     margin = session.min_gain * (WORTH_A_LOOK if stage == "holdout" else 1)
     rule = Rule(margin, session.config.max_pairs, error_rate=STEP_ERROR_RATE)
@@ -92,21 +94,21 @@ def _step(session: Session, stage: Stage, candidate: Candidate, subject: Subject
         finding = compare_afresh(session.sampler, start, subject, rule)
     except CrashedError as error:
         if error.subject == start:
-            raise StackCrashedError(error) from error
+            raise RunFailed(error.failure) from error
         finding = crash_finding(error)
-    if finding.pairs or finding.crash:
+    if finding.pairs or finding.failure:
         session.journal.write(stage, candidate, subject, start.fingerprint, finding)
     return finding
 
 
-def _undo(stack: Stack, keep: Keep, failure: Finding, *, on_holdout: bool) -> None:
+def _undo(stack: Stack, keep: Keep, setback: Finding, *, on_holdout: bool) -> None:
     place = "on the hold-out" if on_holdout else "on fresh runs"
     gain = stack.results[keep.candidate.name].gain
-    finding = Finding(failure.outcome, failure.cause, f"undone, as it did not confirm {place}: {failure.reason}", gain)
-    if failure.cause == "budget":
+    finding = Finding(setback.outcome, setback.cause, f"undone, as it did not confirm {place}: {setback.reason}", gain)
+    if setback.cause == "budget":
         # The ledger keeps its word, so that the same command can still confirm it.
-        finding = replace(finding, reason=f"not confirmed {place}: {failure.reason}")
+        finding = replace(finding, reason=f"not confirmed {place}: {setback.reason}")
     else:
-        finding = replace(finding, crash=failure.crash)
+        finding = replace(finding, failure=setback.failure)
         stack.session.journal.write("undo", keep.candidate, keep.subject, keep.over, finding)
     stack.report(keep.candidate, finding)

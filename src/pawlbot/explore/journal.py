@@ -9,7 +9,8 @@ from typing import Literal
 from pawlbot.explore.ledger import Ledger
 from pawlbot.explore.sampling import Pairs, Subject
 from pawlbot.explore.variants import Candidate
-from pawlbot.results.explore import Cause, Crash, Edit, Gain, Outcome, Provenance, Row, Stage
+from pawlbot.results.explore import Cause, Edit, Gain, Outcome, Provenance, Row, Stage
+from pawlbot.results.failure import Failure
 
 THE_ROUND = Candidate("round", "round", Edit())
 VERDICT_STAGES: tuple[Stage, ...] = ("screen", "trial", "undo")
@@ -26,13 +27,13 @@ class Finding:
     reason: str
     gain: Gain | None = None
     pairs: Pairs = field(default_factory=Pairs)
-    crash: Crash | None = None
+    failure: Failure | None = None
     cost: float | None = None
 
     @classmethod
     def of(cls, row: Row) -> "Finding":
         pairs = Pairs(list(row.stack_samples), list(row.samples))
-        return cls(row.outcome, row.cause, row.reason, row.gain, pairs, row.crash, row.cost)
+        return cls(row.outcome, row.cause, row.reason, row.gain, pairs, row.failure, row.cost)
 
 
 class Journal:
@@ -40,7 +41,7 @@ class Journal:
         self._ledger = ledger
         self._name = name
         self._side = side
-        self._provenance = provenance
+        self.provenance = provenance
         self.rows: list[Row] = []  # those that hold for this code, device, benchmark and threshold
         self._by_launch: dict[tuple[str, str], list[Row]] = defaultdict(list)
         for row in ledger.rows:
@@ -87,12 +88,13 @@ class Journal:
             fingerprint=subject.fingerprint,
             stack=stack,
             objective=subject.rig.objective,
+            better=subject.rig.better,
             gain=finding.gain,
             samples=tuple(finding.pairs.head),
             stack_samples=tuple(finding.pairs.base),
-            crash=finding.crash,
+            failure=finding.failure,
             cost=finding.cost,
-            provenance=self._provenance,
+            provenance=self.provenance,
         )
         self._ledger.append(row)
         self._index(row)

@@ -20,6 +20,10 @@ class Flag(NamedTuple):
     words: tuple[str, ...]  # as written
 
     @property
+    def name(self) -> str:
+        return self.words[0].partition("=")[0]
+
+    @property
     def meaning(self) -> tuple[bool, tuple[str, ...]]:
         return self.negated, self.values
 
@@ -106,7 +110,8 @@ class Launches:
 
     def combine(self, edits: Iterable[Edit]) -> Edit:
         """One edit that does what these do in turn."""
-        added, removed = Launch(), []
+        added = Launch()
+        removed: list[str] = []
         for edit in edits:
             added = self.apply(added, edit)
             removed += edit.remove

@@ -85,10 +85,14 @@ def _is_torn(last_line: bytes) -> bool:
 
 def _parse_row(line: bytes, source: str) -> Row:
     try:
-        return parse(Row, line, source)
+        row = parse(Row, line, source)
+        complete = all(row.objective in sample for sample in (*row.samples, *row.stack_samples))
+        if not complete or len(row.samples) != len(row.stack_samples):
+            raise PawlError(f"{source} is not valid: its samples are incomplete.")
     except PawlError as error:
         version = line.removeprefix(_ROW_START).partition(b",")[0]
         if version.isdigit() and int(version) > VERSION:
             message = f"{source} has version {int(version)}, and this Pawl reads version {VERSION}. Upgrade Pawl."
             raise PawlError(message) from error
         raise PawlError(f"{error} Nothing was changed: repair the ledger, or choose another `--ledger`.") from error
+    return row

@@ -81,32 +81,15 @@ class Question(Data):
 
 def outside_space(edit: Edit, space: Mapping[str, Range]) -> str | None:
     """Says what the edit does that the space doesn't allow."""
-    added = [(flag.key, flag.words[0].partition("=")[0], flag.values) for flag in parse_flags(edit.args)]
+    added = [(flag.key, flag.name, flag.values) for flag in parse_flags(edit.args)]
     added += [(name, name, (value,)) for name, value in edit.env.items()]
-    taken = [flag.words[0].partition("=")[0] for flag in parse_flags(edit.remove)]
-    if undeclared := [name for name in taken if name not in space or not name.startswith("-")]:
-        return f"`{undeclared[0]}` is not in the space"
-    if undeclared := [name for name in edit.unset if name not in space]:
+    taken = [*(flag.name for flag in parse_flags(edit.remove)), *edit.unset]
+    if undeclared := [name for name in taken if name not in space]:
         return f"`{undeclared[0]}` is not in the space"
     for key, spelling, values in added:
         allowed = space.get(spelling, space.get(key)) if key else None
         if allowed is None:
             return f"`{spelling}` is not in the space"
-        if not _allows(allowed, values, is_flag=key.startswith("-")):
+        if allowed.value_of(spelling, values) is None:
             return f"`{' '.join([spelling, *values])}` is outside the values that the space allows"
     return None
-
-
-def _allows(allowed: Range, values: tuple[str, ...], *, is_flag: bool) -> bool:
-    if allowed.choices:
-        switched_on = () if is_flag else ("1",)
-        return values in [
-            switched_on if each is True else (str(each),) for each in allowed.choices if each is not False
-        ]
-    if allowed.low is None or allowed.high is None:
-        return True
-    try:
-        [value] = values
-        return allowed.low <= type(allowed.low + allowed.high)(value) <= allowed.high
-    except ValueError:
-        return False

@@ -7,14 +7,14 @@ from pawlbot.explore.confirmation import confirm
 from pawlbot.explore.consulting import Ask, Consultation, ProposerError
 from pawlbot.explore.session import Session
 from pawlbot.explore.stack import Stack
-from pawlbot.explore.trial import StackCrashedError
 from pawlbot.explore.turns import give_turns, promote_leader
 from pawlbot.explore.variants import Candidate, claim_name, seed_variants
 from pawlbot.results.explore import RoundResult
+from pawlbot.runner.failures import RunFailed
 
 
 def run_round(session: Session, candidates: Sequence[Candidate], ask: Ask | None = None) -> RoundResult:
-    """Raises StackCrashedError if the starting launch itself fails."""
+    """Raises RunFailed if the starting launch itself fails."""
     stack = Stack(session)
     session.sampler.reserved = 0
     stopped = _search(stack, candidates, ask)
@@ -31,8 +31,8 @@ def run_round(session: Session, candidates: Sequence[Candidate], ask: Ask | None
         variants=tuple(stack.results.values()),
         not_reached=tuple(stack.not_reached),
         launch=confirmed.subject.launch,
-        gain=confirmed.main and confirmed.main.gain,
-        holdout_gain=confirmed.holdout and confirmed.holdout.gain,
+        gain=confirmed.main.gain if confirmed.main else None,
+        holdout_gain=confirmed.holdout.gain if confirmed.holdout else None,
         levers=tuple(levers),
         cut_short=stopped,
     )
@@ -45,12 +45,12 @@ def _search(stack: Stack, candidates: Sequence[Candidate], ask: Ask | None) -> s
         stopped = _consult(stack, ask)
         if bundle := _bundle(stack):
             give_turns(stack, [bundle])
-    except StackCrashedError as error:
+    except RunFailed as error:
         if not stack.keeps:
             raise
         # The confirmation will find which keep is to blame.
         stack.not_reached += [each.name for each in candidates if each.name not in {*stack.results, *stack.not_reached}]
-        return f"The stack itself failed ({error})."
+        return f"The stack itself failed. {error.failure.message}"
     return stopped
 
 

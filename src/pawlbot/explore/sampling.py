@@ -1,17 +1,27 @@
 """Spending the budget on runs: warm-ups, single runs and pairs."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
+from pawlbot.bench.live_launch import SEED_LIMIT
+from pawlbot.bench.pairing import MOST_REPEATS, balanced_orders
 from pawlbot.bench.reading import Better
-from pawlbot.explore.budget import Budget
-from pawlbot.results.explore import Crash, Launch
+from pawlbot.explore.budget import UNLIMITED, Budget
+from pawlbot.results.explore import Launch
+from pawlbot.results.failure import Failure
 
-Sample = dict[str, float]
+Sample = dict[str, float]  # the objective and the guards
+# Work is compared within pairs, which share a seed. Accuracy has a tolerance, and is compared with the start.
+Guards = Literal["work", "accuracy"]
 # A run that the time budget ends has hung if it took this many times as long as the others.
 HUNG_FACTOR = 5
+
+
+class Run(NamedTuple):
+    sample: Sample
+    disturbed: bool = False  # the GPU was throttled or shared
 
 
 class Rig(Protocol):
@@ -26,11 +36,14 @@ class Rig(Protocol):
     @property
     def warmup(self) -> int: ...
 
-    def run(self, launch: Launch, seed: int, seconds: float) -> Sample | Crash:
-        """The objective and the guards of one run, which is ended after `seconds`."""
+    def prepare(self, seconds: float) -> None:
+        """Check out and set up, once, so that no run's time includes it. Raises RunFailed or OutOfBudgetError."""
 
-    def broken_guard(self, base: Sequence[Sample], head: Sequence[Sample], *, paired: bool) -> str | None:
-        """Says how `head` did less or worse work than `base`. Only paired runs share seeds, and so their workload."""
+    def run(self, launch: Launch, seed: int, seconds: float, *, warmup: bool) -> Run | Failure:
+        """One run, which is ended after `seconds`."""
+
+    def broken_guard(self, base: Sequence[Sample], head: Sequence[Sample], guards: Guards) -> str | None:
+        """Says how `head` did less or worse work than `base`."""
 
 
 class Subject(NamedTuple):
@@ -43,6 +56,8 @@ class Subject(NamedTuple):
 class Pairs:
     base: list[Sample] = field(default_factory=list)
     head: list[Sample] = field(default_factory=list)
+    repeated: int = 0
+    orders: Iterator[Sequence[str]] | None = None
 
     def __len__(self) -> int:
         return len(self.head)
@@ -56,19 +71,20 @@ class OutOfBudgetError(Exception):
 
 
 class CrashedError(Exception):
-    def __init__(self, subject: Subject, crash: Crash) -> None:
-        super().__init__(crash.error_class)
+    def __init__(self, subject: Subject, failure: Failure) -> None:
+        super().__init__(failure.message)
         self.subject = subject
-        self.crash = crash
+        self.failure = failure
 
 
 @dataclass
 class Sampler:
     budget: Budget
     random: random.Random
+    show: Callable[[str, float | None], None] = lambda text, seconds_left: None
+    doing: str = "starting"
     reserved: int = 0  # runs that must stay affordable
     _warm: set[tuple[int, str]] = field(default_factory=set)
-    _head_first: bool = False
 
     def spare_runs(self) -> int:
         return self.budget.runs_left() - self.reserved
@@ -81,39 +97,44 @@ class Sampler:
             raise OutOfBudgetError
 
     def new_seed(self) -> int:
-        return self.random.randrange(2**31)
+        return self.random.randrange(SEED_LIMIT)
 
     def warm(self, subject: Subject) -> None:
+        subject.rig.prepare(self.budget.seconds_left())
         for _ in range(self.warmups(subject)):
-            self._execute(subject, self.new_seed())
+            self._execute(subject, self.new_seed(), warmup=True)
         self._warm.add((id(subject.rig), subject.fingerprint))
 
     def run(self, subject: Subject, seed: int) -> Sample:
         self.require(1, subject)
         self.warm(subject)
-        return self._execute(subject, seed)
+        return self._execute(subject, seed).sample
 
     def add_pair(self, pairs: Pairs, base: Subject, head: Subject) -> None:
         self.require(2, base, head)
         self.warm(base)
         self.warm(head)
-        self._head_first = not self._head_first if len(pairs) % 2 else self.random.random() < 0.5
+        pairs.orders = pairs.orders or balanced_orders(self.random)
         seed = self.new_seed()
-        if self._head_first:
-            after, before = self._execute(head, seed), self._execute(base, seed)
+        runs = {side: self._execute(base if side == "base" else head, seed) for side in next(pairs.orders)}
+        before, after = runs["base"], runs["head"]
+        if (before.disturbed or after.disturbed) and pairs.repeated < MOST_REPEATS:
+            pairs.repeated += 1
         else:
-            before, after = self._execute(base, seed), self._execute(head, seed)
-        pairs.base.append(before)
-        pairs.head.append(after)
+            pairs.base.append(before.sample)
+            pairs.head.append(after.sample)
 
-    def _execute(self, subject: Subject, seed: int) -> Sample:
+    def _execute(self, subject: Subject, seed: int, *, warmup: bool = False) -> Run:
         self.require(1)
         meter = self.budget.meter
         allowed, started = self.budget.seconds_left(self.reserved), meter.seconds
         meter.runs += 1
-        outcome = subject.rig.run(subject.launch, seed, allowed)
+        left = self.budget.runs_left()
+        seconds_left = (left + 1) * meter.run_seconds if meter.run_seconds and left < UNLIMITED else None
+        self.show(f"{self.doing}: run {meter.runs}", seconds_left)
+        outcome = subject.rig.run(subject.launch, seed, allowed, warmup=warmup)
         took = meter.seconds - started
-        if not isinstance(outcome, Crash):
+        if isinstance(outcome, Run):
             meter.time_run(took)
             return outcome
         if took >= allowed and not 0 < HUNG_FACTOR * meter.run_seconds < took:

@@ -78,7 +78,7 @@ class Stack:
             source=candidate.source,
             edit=candidate.edit,
             gain=finding.gain,
-            crash=finding.crash,
+            failure=finding.failure,
         )
 
     def recall(self, candidate: Candidate, row: Row) -> Finding:

@@ -1,15 +1,16 @@
 """Measuring one launch against another until the shared rule has an answer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pawlbot.bench.decision import LEAST_PAIRS, Rule, decide
 from pawlbot.bench.decision_pooled import LEAST_POOLED_PAIRS, Spread, Standing, as_gain, assess, pool, spread_of
 from pawlbot.explore.journal import Finding
-from pawlbot.explore.sampling import CrashedError, OutOfBudgetError, Pairs, Sample, Sampler, Subject
+from pawlbot.explore.sampling import CrashedError, OutOfBudgetError, Pairs, Rig, Sample, Sampler, Subject
 from pawlbot.explore.session import Session
 from pawlbot.explore.variants import Candidate
 from pawlbot.results.explore import Gain, Outcome, Stage
+from pawlbot.runner.failures import RunFailed
 
 # A wrong keep has to pass both its trial and the confirmation, so each can be looser than a benchmark's verdict.
 STEP_ERROR_RATE = 0.05
@@ -33,22 +34,14 @@ _REASONS: dict[Standing, str] = {
 _STANDINGS: dict[str, Standing] = {"better": "gain", "worse": "worse", "same": "no-gain", "inconclusive": "noise"}
 
 
-class StackCrashedError(Exception):
-    """The launch that variants are measured against has failed, so nothing more can be judged."""
-
-    def __init__(self, error: CrashedError) -> None:
-        super().__init__(crash_finding(error).reason)
-        self.subject = error.subject
-        self.crash = error.crash
-
-
 def crash_finding(error: CrashedError, pairs: Pairs | None = None) -> Finding:
-    reason = f"{error.crash.stage}: {error.crash.message}"
-    return Finding("failed", "crash", reason, pairs=pairs or Pairs(), crash=error.crash)
+    reason = f"{error.failure.error} at stage {error.failure.stage}: {error.failure.message}"
+    return Finding("failed", "crash", reason, pairs=pairs or Pairs(), failure=error.failure)
 
 
 def run_trial(session: Session, stage: Stage, candidate: Candidate, stack: Subject, subject: Subject) -> Finding:
     """Judge a variant against the stack and record it. The pairs of an unfinished trial are carried on."""
+    session.sampler.doing = f"trying {candidate.name}"
     unfinished = session.journal.latest([stage], subject, stack.fingerprint)
     pairs = Finding.of(unfinished).pairs if unfinished and unfinished.cause == "budget" else Pairs()
     resumed, others, starting = len(pairs), _pooled_noise(session), starting_samples(session)
@@ -57,18 +50,17 @@ def run_trial(session: Session, stage: Stage, candidate: Candidate, stack: Subje
     def look() -> Finding:
         standing: Standing = "noise"
         gain = interval = None
-        if stack != session.start and (broken := session.rig.broken_guard(starting, pairs.head, paired=False)):
-            return Finding("revert", "guard", f"against the starting launch, {broken}", pairs=pairs)
         if len(pairs) >= LEAST_POOLED_PAIRS:
             standing, gain, interval = assess(*pairs.values(session.rig.objective), session.rig.better, rule, others)
-        return _finding(standing, gain, interval, rule, pairs)
+        finding = _finding(standing, gain, interval, rule, pairs)
+        return guarded(finding, session.rig, pairs.base if stack == session.start else starting)
 
     finding = Finding("inconclusive", "budget", "interrupted", pairs=pairs)
     try:
         finding = _sample(session.sampler, stack, subject, pairs, rule, look)
     except CrashedError as error:
         if error.subject == stack:
-            raise StackCrashedError(error) from error
+            raise RunFailed(error.failure) from error
         finding = crash_finding(error, pairs)
     finally:
         if len(pairs) > resumed or finding.cause != "budget":
@@ -87,10 +79,17 @@ def compare_afresh(sampler: Sampler, base: Subject, head: Subject, rule: Rule) -
         before, after = pairs.values(head.rig.objective)
         decision = decide(before, after, head.rig.better, planned)
         gain, interval = as_gain(decision.change, decision.interval, head.rig.better, before)
-        return _finding(_STANDINGS[decision.verdict], gain, interval, planned, pairs)
+        return guarded(_finding(_STANDINGS[decision.verdict], gain, interval, planned, pairs), head.rig, pairs.base)
 
     finding = _sample(sampler, base, head, pairs, planned, look)
     return _unfinished(finding) if finding.cause == "noise" and planned != rule else finding
+
+
+def guarded(finding: Finding, rig: Rig, starting: Sequence[Sample]) -> Finding:
+    """The finding, unless the variant did less work than its pairs or lost accuracy against `starting`."""
+    pairs = finding.pairs
+    broken = rig.broken_guard(pairs.base, pairs.head, "work") or rig.broken_guard(starting, pairs.head, "accuracy")
+    return replace(finding, outcome="revert", cause="guard", reason=broken) if broken else finding
 
 
 def starting_samples(session: Session) -> list[Sample]:
@@ -105,8 +104,6 @@ def _sample(
 ) -> Finding:
     while True:
         finding = look() if pairs else Finding("inconclusive", "noise", "", pairs=pairs)
-        if pairs and (broken := head.rig.broken_guard(pairs.base, pairs.head, paired=True)):
-            return Finding("revert", "guard", broken, finding.gain, pairs)
         if finding.cause != "noise" or len(pairs) >= rule.most_pairs:
             return finding
         try:

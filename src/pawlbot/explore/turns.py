@@ -9,9 +9,10 @@ from pawlbot.bench.decision_pooled import as_gain
 from pawlbot.explore.journal import Finding
 from pawlbot.explore.sampling import CrashedError, OutOfBudgetError, Pairs, Sample, Subject
 from pawlbot.explore.stack import Keep, Stack
-from pawlbot.explore.trial import StackCrashedError, crash_finding
+from pawlbot.explore.trial import crash_finding, guarded, starting_samples
 from pawlbot.explore.variants import Candidate
 from pawlbot.results.explore import Gain
+from pawlbot.runner.failures import RunFailed
 
 # About what a trial takes on a quiet machine, warm-ups aside.
 RUNS_A_TRIAL = 5
@@ -50,11 +51,13 @@ def prepare_to_run(stack: Stack) -> None:
     try:
         with suppress(OutOfBudgetError):
             sampler.require(2 + session.rig.warmup, stack.top)
+            if session.holdout:
+                session.holdout.prepare(sampler.budget.seconds_left())
             sampler.warm(stack.top)
             if sampler.budget.seconds_left() < inf and not sampler.budget.meter.run_seconds:
                 sampler.run(stack.top, sampler.new_seed())
     except CrashedError as error:
-        raise StackCrashedError(error) from error
+        raise RunFailed(error.failure) from error
     sampler.reserved = session.confirmation_runs() + sampler.warmups(session.start)
 
 
@@ -106,13 +109,14 @@ class _Screening:
             return stack.recall(candidate, row)
         if not stack.needs_runs(candidate):
             return None
+        self._session.sampler.doing = f"screening {candidate.name}"
         try:
             finding = self._measure(subject)
         except OutOfBudgetError:
             return None
         except CrashedError as error:
             if error.subject == stack.top:
-                raise StackCrashedError(error) from error
+                raise RunFailed(error.failure) from error
             finding = crash_finding(error)
         journal.write("screen", candidate, subject, over, finding)
         stack.note_run(candidate, subject)
@@ -129,6 +133,5 @@ class _Screening:
         before, after = pairs.values(rig.objective)
         value, _ = as_gain(decide(before, after, rig.better, Rule(0)).change, None, rig.better, before)
         gain = None if value is None else Gain(value=value)
-        if broken := rig.broken_guard(pairs.base, pairs.head, paired=True):
-            return Finding("revert", "guard", broken, gain, pairs)
-        return Finding("inconclusive", "budget", "screened once; the budget went to the leaders", gain, pairs)
+        finding = Finding("inconclusive", "budget", "screened once; the budget went to the leaders", gain, pairs)
+        return guarded(finding, rig, starting_samples(self._session) if self._stack.keeps else pairs.base)

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pawlbot.config.explore import Range, Round, Value, Variant
-from pawlbot.errors import PawlError
 from pawlbot.explore.launch import Launches
 from pawlbot.explore.levers import lever_moves
 from pawlbot.results.explore import Edit, Source
@@ -25,16 +24,6 @@ def declared_variants(config: Round, launches: Launches) -> list[Candidate]:
         candidates = seed_variants(config)
     taken: set[str] = set()
     return [candidate._replace(name=claim_name(candidate.name, taken)) for candidate in candidates]
-
-
-def require_variants(name: str, config: Round, launches: Launches) -> list[Candidate]:
-    candidates = declared_variants(config, launches)
-    if not candidates and not config.proposer:
-        raise PawlError(
-            f"`explore.{name}` has an empty grid: there is nothing to try. "
-            "Add `variants`, a `grid`, `levers`, a `proposer` or a `seed-grid`."
-        )
-    return candidates
 
 
 def seed_variants(config: Round) -> list[Candidate]:

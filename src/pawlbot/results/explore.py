@@ -4,6 +4,7 @@ from dataclasses import field
 from typing import Literal
 
 from pawlbot.results.common import Commits, Data, Result, Skipped
+from pawlbot.results.failure import Failure
 
 Outcome = Literal["keep", "revert", "inconclusive", "failed", "skipped"]
 Source = Literal["list", "grid", "lever", "proposer", "seed", "bundle", "round"]
@@ -51,15 +52,6 @@ class Launch(Data):
     env: dict[str, str | None] = field(default_factory=dict)  # None unsets the variable
 
 
-class Crash(Data):
-    stage: str  # of the run, such as the server's start or the command
-    error_class: str
-    message: str
-    workspace: str
-    log: str
-    excerpt: str = ""
-
-
 class Provenance(Data):
     commit: str
     code: str  # a hash of the commit's files, without Pawl's configuration
@@ -90,10 +82,11 @@ class Row(Data):
     fingerprint: str
     stack: str  # the fingerprint of the launch that this one was measured against
     objective: str
+    better: Literal["higher", "lower"]
     gain: Gain | None
     samples: tuple[dict[str, float], ...]  # the objective and the guards, of each run
     stack_samples: tuple[dict[str, float], ...]
-    crash: Crash | None
+    failure: Failure | None
     cost: float | None  # what a proposer reported
     provenance: Provenance
 
@@ -106,7 +99,7 @@ class VariantResult(Data):
     source: Source
     edit: Edit
     gain: Gain | None = None  # over the stack at its turn
-    crash: Crash | None = None
+    failure: Failure | None = None
     # For a variant that the ledger answered: the outcome and cause that it holds.
     remembered: tuple[Outcome, Cause] | None = None
 
@@ -157,6 +150,7 @@ class LedgerChange(Data):
     best: Literal["better", "worse", "same", "inconclusive"]  # the head's best stack against the base's
     best_gain: Gain | None
     best_reason: str
+    failure: Failure | None = None  # of the head's launch, where the base's works
 
 
 class ExploreResult(RoundResult, Result):

@@ -1,0 +1,103 @@
+"""A benchmark's own sampler and guards, as a round uses them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from pawlbot.bench import sampler as bench
+from pawlbot.bench.guards import check_guards
+from pawlbot.bench.metrics import selects, setting_for
+from pawlbot.bench.reading import Better, Reading
+from pawlbot.errors import PawlError, did_you_mean
+from pawlbot.explore.definition import Target
+from pawlbot.explore.sampling import Guards, OutOfBudgetError, Run, Sample
+from pawlbot.results.explore import Launch
+from pawlbot.results.failure import Failure, Stage
+from pawlbot.runner.cancelling import OutOfTime
+from pawlbot.runner.checkout import Checkout
+from pawlbot.runner.session import Session
+
+
+@dataclass
+class BenchRig:
+    runner: Session
+    sampler: bench.Sampler
+    others: Sequence[bench.Sampler]  # whose reused servers must stop before this one runs
+    target: Target
+    side: str
+    commit: str
+    better: Better  # a format has the last word, once it has been read
+    _readings: dict[str, Reading] = field(default_factory=dict)
+
+    @property
+    def objective(self) -> str:
+        return self.target.objective
+
+    @property
+    def warmup(self) -> int:
+        return self.sampler.warmups
+
+    @property
+    def checkout(self) -> Checkout:
+        return self.sampler.prepare(self.side, self.commit)
+
+    def prepare(self, seconds: float) -> None:
+        try:
+            with self.runner.within(seconds):
+                self.sampler.prepare(self.side, self.commit)
+        except OutOfTime as error:
+            raise OutOfBudgetError from error
+
+    def run(self, launch: Launch, seed: int, seconds: float, *, warmup: bool) -> Run | Failure:
+        for other in self.others:
+            other.close()
+        try:
+            with self.runner.within(seconds):
+                taken = self.sampler.take(
+                    bench.Launch(self.side, self.commit, launch.args, launch.env), seed, warmup=warmup
+                )
+        except OutOfTime:
+            return self._failure("run", "timeout", "It was still running when the time budget ended.")
+        if taken.failure:
+            return taken.failure
+        sample = self._sample_of(taken.readings)
+        return sample if isinstance(sample, Failure) else Run(sample, taken.disturbance is not None)
+
+    def broken_guard(self, base: Sequence[Sample], head: Sequence[Sample], guards: Guards) -> str | None:
+        """Samples from the ledger alone have been checked before, so only guards that a run has shown are applied."""
+        chosen = {name: each for name, each in self._readings.items() if self._guards_of(name, each) == guards}
+        before, after = (
+            [
+                {name: each._replace(value=sample[name]) for name, each in chosen.items() if name in sample}
+                for sample in side
+            ]
+            for side in (base, head)
+        )
+        broken = (result for result in check_guards(self.target.benchmark, before, after) if not result.held)
+        return next((f"the guard `{result.name}` {result.reason}" for result in broken), None)
+
+    def _guards_of(self, name: str, reading: Reading) -> Guards | None:
+        guard = setting_for(self.target.benchmark.guards, name)
+        if guard and guard.tolerance and guard.tolerance.amount and not reading.work:
+            return "accuracy"
+        return "work" if guard or reading.work else None
+
+    def _sample_of(self, readings: Mapping[str, Reading]) -> Sample | Failure:
+        names = [self.objective] if self.objective in readings else [n for n in readings if selects(self.objective, n)]
+        if not names:
+            hint = did_you_mean(self.objective, readings)
+            return self._failure(
+                "result", "bad-result", f"The objective `{self.objective}` is not in the result.{hint}"
+            )
+        if len(names) > 1:
+            raise PawlError(f"The objective `{self.objective}` fits both `{names[0]}` and `{names[1]}`. Name one.")
+        objective = readings[names[0]]
+        if objective.better is None:
+            raise self.target.no_direction()
+        self.better = objective.better
+        guards = {name: reading for name, reading in readings.items() if self._guards_of(name, reading)}
+        self._readings |= guards
+        return {self.objective: objective.value} | {name: reading.value for name, reading in guards.items()}
+
+    def _failure(self, stage: Stage, error: str, message: str) -> Failure:
+        last_log = max(self.runner.logs.glob("*.log"), key=lambda log: log.stat().st_mtime_ns, default="")
+        return replace(self.checkout.failure(stage, error, message).failure, log=str(last_log))

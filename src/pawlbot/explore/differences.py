@@ -1,0 +1,84 @@
+"""What a change did to each variant, and which variants are worth taking to the base to find out."""
+
+from collections.abc import Collection, Sequence
+from math import hypot
+from typing import Literal
+
+from pawlbot.explore.variants import Candidate
+from pawlbot.results.explore import Difference, Gain, RoundResult, VariantResult
+
+# When the head keeps nothing, the change may have taken a gain away, so its best few still lead.
+RUNNERS_UP = 3
+
+_ORDER = ("broken", "flipped", "moved", "fixed", "new", "gone")
+
+
+def leaders_and_failures(head: RoundResult) -> list[VariantResult]:
+    measured = [result for result in head.variants if result.judged[0] != "skipped"]
+    chosen = {
+        result.name
+        for result in measured
+        if result.judged[0] in ("keep", "failed") or result.judged[1] in ("small-gain", "noise", "guard")
+    }
+    if not head.kept:
+        ranked = sorted(((result.gain.value, result.name) for result in measured if result.gain), reverse=True)
+        chosen.update(name for _, name in ranked[:RUNNERS_UP])
+    return [result for result in measured if result.name in chosen]
+
+
+def for_the_base(
+    head: RoundResult, declared: Sequence[Candidate], gone: Collection[str], past_winners: Collection[str]
+) -> list[Candidate]:
+    """The head's leaders and failures, the winners of earlier commits, and what only the base declares."""
+    chosen = leaders_and_failures(head)
+    names = {*gone, *past_winners, *(result.name for result in chosen)}
+    undeclared = [result for result in chosen if result.source in ("proposer", "bundle")]
+    return [
+        *(candidate for candidate in declared if candidate.name in names),
+        *(Candidate(result.name, result.source, result.edit) for result in undeclared),
+    ]
+
+
+def differences(base: RoundResult, head: RoundResult, new: Sequence[str], gone: Sequence[str]) -> list[Difference]:
+    """The worst first."""
+    before = {result.name: result for result in base.variants}
+    after = {result.name: result for result in head.variants}
+    found = [
+        *(Difference(name=name, status="new", base=None, head=after.get(name)) for name in new),
+        *(Difference(name=name, status="gone", base=before.get(name), head=None) for name in gone),
+    ]
+    for name, result in after.items():
+        # Two proposers' variants can share a name and nothing else.
+        comparable = name in before and (result.source != "proposer" or result.edit == before[name].edit)
+        if comparable and (status := _status(before[name], result)):
+            found.append(Difference(name=name, status=status, base=before[name], head=result))
+    return sorted(found, key=lambda difference: _ORDER.index(difference.status))
+
+
+def _status(base: VariantResult, head: VariantResult) -> Literal["broken", "fixed", "flipped", "moved"] | None:
+    if _is_unjudged(base) or _is_unjudged(head):
+        return None
+    if _is_broken(base) != _is_broken(head):
+        return "broken" if _is_broken(head) else "fixed"
+    if {base.judged[0], head.judged[0]} == {"keep", "revert"}:
+        return "flipped"
+    return "moved" if _beyond_noise(base.gain, head.gain) else None
+
+
+def blames_the_machine(result: VariantResult) -> bool:
+    return result.failure is not None and result.failure.cause == "environment"
+
+
+def _is_unjudged(result: VariantResult) -> bool:
+    return result.judged[0] == "skipped" or blames_the_machine(result)
+
+
+def _is_broken(result: VariantResult) -> bool:
+    return result.judged[1] in ("crash", "guard")
+
+
+def _beyond_noise(base: Gain | None, head: Gain | None) -> bool:
+    if not (base and head and base.interval and head.interval):
+        return False
+    reach = hypot(*((high - low) / 2 for low, high in (base.interval, head.interval)))
+    return abs(head.value - base.value) > reach

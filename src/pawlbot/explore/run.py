@@ -1,0 +1,137 @@
+"""`pawl explore`: open the ledger, the checkouts and the GPUs, and run the round on one side or both."""
+
+import os
+import platform
+import random
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pawlbot import __version__
+from pawlbot.bench import sampler as bench
+from pawlbot.config.explore import Round
+from pawlbot.errors import PawlError
+from pawlbot.explore.bench_rig import BenchRig
+from pawlbot.explore.budget import Budget, Meter
+from pawlbot.explore.definition import RoundDefinition, Target, code_hash, define
+from pawlbot.explore.journal import Journal
+from pawlbot.explore.ledger import Ledger, open_ledger
+from pawlbot.explore.proposer_process import asking
+from pawlbot.explore.request import ExploreRequest
+from pawlbot.explore.round import run_round
+from pawlbot.explore.sampling import Sampler
+from pawlbot.explore.session import Session
+from pawlbot.explore.sides import Side, explore_both, verdict_of
+from pawlbot.git.comparison import Comparison
+from pawlbot.results.bench import Device
+from pawlbot.results.explore import ExploreResult, Provenance
+from pawlbot.runner import session as runner
+from pawlbot.runner.cancelling import OutOfTime
+
+__all__ = ["ExploreRequest", "run_explore"]
+
+
+def run_explore(comparison: Comparison, request: ExploreRequest) -> ExploreResult:
+    """Run a round. Whatever ends it, the ledger holds all that was finished."""
+    definition = define(comparison, request.name, request.labels, against_base=request.against_base)
+    path = request.ledger_path(comparison.repository, definition.name)
+    meter = Meter(definition.head.budget)
+    budget = Budget.of(meter, request.time_limit)
+    with open_ledger(path) as ledger, runner.open_session(request.logs, budget.seconds) as running, ExitStack() as held:
+        samplers = _hold_devices(held, running, comparison, definition)
+        sampler = Sampler(budget, random.Random(), running.progress.show)
+        sides = _Sides(comparison, definition, ledger, running, samplers, sampler, [path, running.logs])
+        head = sides.build("head", definition.head)
+        if definition.base:
+            scope = "full" if request.full else definition.head.base_round
+            explored, change = explore_both(sides.build("base", definition.base), head, scope, definition.margin)
+        else:
+            explored, change = run_round(*head), None
+    return ExploreResult(
+        **vars(explored),
+        verdict=verdict_of(explored, change),
+        name=definition.name,
+        commits=comparison.commits,
+        skipped=(*comparison.skipped, *definition.skipped),
+        objective=definition.target.objective,
+        min_gain=definition.min_gain,
+        device=head.session.journal.provenance.device,
+        runs=meter.runs,
+        seconds=meter.seconds,
+        cost=float(meter.cost),
+        ledger=str(path),
+        diff=change,
+    )
+
+
+def _hold_devices(
+    held: ExitStack, running: runner.Session, comparison: Comparison, definition: RoundDefinition
+) -> dict[str, bench.Sampler]:
+    targets = filter(None, (definition.target, definition.holdout))
+    try:
+        return {
+            target.name: held.enter_context(
+                bench.open_sampler(running, comparison.repository, target.name, target.benchmark)
+            )
+            for target in targets
+        }
+    except OutOfTime as error:
+        raise PawlError("The time budget ended before the GPUs were free.") from error
+
+
+@dataclass(frozen=True)
+class _Sides:
+    comparison: Comparison
+    definition: RoundDefinition
+    ledger: Ledger
+    running: runner.Session
+    samplers: dict[str, bench.Sampler]
+    sampler: Sampler
+    own_files: Sequence[Path]
+
+    def build(self, side: Literal["base", "head"], config: Round) -> Side:
+        definition, comparison = self.definition, self.comparison
+        commit = getattr(comparison, side)
+        device, driver = _describe(self.samplers[definition.target.name].devices)
+        provenance = Provenance(
+            commit=getattr(comparison.commits, side),
+            code=code_hash(comparison.repository, commit, self.own_files),
+            device=device,
+            driver=driver,
+            benchmark=definition.target.digest,
+            holdout=definition.holdout.digest if definition.holdout else "",
+            threshold=definition.min_gain,
+            pawl=__version__,
+        )
+        journal = Journal(self.ledger, definition.name, side, provenance)
+        rig = self._rig(definition.target, side, commit)
+        # A round that the ledger answers reads no result file, which is where a format states its direction.
+        rig.better = next((row.better for row in journal.rows if row.stage != "holdout" and row.samples), rig.better)
+        holdout = definition.holdout and self._rig(definition.holdout, side, commit)
+        session = Session(config, definition.min_gain, definition.launches(config), rig, holdout, self.sampler, journal)
+        return Side(session, definition.variants(config), asking(config.proposer, rig) if config.proposer else None)
+
+    def _rig(self, target: Target, side: str, commit: str) -> BenchRig:
+        others = [sampler for name, sampler in self.samplers.items() if name != target.name]
+        return BenchRig(self.running, self.samplers[target.name], others, target, side, commit, target.better)
+
+
+def _describe(gpus: Sequence[Device]) -> tuple[str, str]:
+    """The device and its driver. Any GPU of a model counts as the same, since the next run may get another."""
+    if not gpus:
+        return f"no GPU, {_processor()}", ""
+    models = Counter(gpu.model for gpu in gpus)
+    drivers = sorted({gpu.driver for gpu in gpus})
+    return ", ".join(f"{count} × {model}" for model, count in sorted(models.items())), ", ".join(drivers)
+
+
+def _processor() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    model = next(
+        (line.partition(":")[2].strip() for line in lines if line.startswith("model name")), platform.machine()
+    )
+    return f"{os.cpu_count()} × {model}"

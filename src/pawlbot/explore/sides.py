@@ -1,0 +1,133 @@
+"""A round on each side of a change, and the head's best stack against the base's."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import Literal, NamedTuple
+
+from pawlbot.bench.decision import DEFAULT_MOST_PAIRS, Rule
+from pawlbot.explore.consulting import Ask
+from pawlbot.explore.differences import blames_the_machine, differences, for_the_base
+from pawlbot.explore.journal import THE_ROUND, Finding
+from pawlbot.explore.round import run_round
+from pawlbot.explore.sampling import CrashedError, OutOfBudgetError
+from pawlbot.explore.session import Session
+from pawlbot.explore.trial import compare_afresh, crash_finding
+from pawlbot.explore.variants import Candidate
+from pawlbot.results.common import Verdict
+from pawlbot.results.explore import Launch, LedgerChange, RoundResult
+from pawlbot.runner.failures import RunFailed
+
+Scope = Literal["leaders", "full"]
+
+# The head's share of the budget. The base has most of what is then left, and the two best stacks the rest.
+HEAD_SHARE: dict[Scope, Fraction] = {"leaders": Fraction(3, 5), "full": Fraction(9, 20)}
+BASE_SHARE = Fraction(4, 5)
+
+_BEST: dict[str, Literal["better", "worse", "same"]] = {
+    "gain": "better",
+    "no-gain": "same",
+    "worse": "worse",
+    "guard": "worse",
+    "crash": "worse",
+}
+
+
+class Side(NamedTuple):
+    session: Session  # both sides' sessions share one sampler
+    candidates: Sequence[Candidate]
+    ask: Ask | None
+
+
+def explore_both(base: Side, head: Side, scope: Scope, margin: float) -> tuple[RoundResult, LedgerChange]:
+    sampler, whole = head.session.sampler, head.session.sampler.budget
+    sampler.budget = whole.portion(HEAD_SHARE[scope])
+    try:
+        after = run_round(*head)
+    except RunFailed as error:
+        sampler.budget, sampler.reserved = whole, 0
+        return RoundResult(launch=head.session.launches.start), _head_is_broken(base.session, error, scope)
+    on_base, on_head = ({candidate.name for candidate in side.candidates} for side in (base, head))
+    new, gone = sorted(on_head - on_base), sorted(on_base - on_head)
+    sampler.budget = whole.portion(BASE_SHARE)
+    before = run_round(*(base if scope == "full" else _leaders_only(base, after, gone)))
+    sampler.budget = whole
+    best = _best_against_best(base.session, head.session, before, after, margin)
+    return after, LedgerChange(
+        scope=scope,
+        base=before,
+        differences=tuple(differences(before, after, new, gone)),
+        best=_BEST.get(best.cause, "inconclusive"),
+        best_gain=best.gain,
+        best_reason=best.reason,
+        failure=best.failure,
+    )
+
+
+def verdict_of(head: RoundResult, change: LedgerChange | None) -> Verdict:
+    if change is None:
+        return "inconclusive" if head.cut_short else "pass"
+    if change.best == "worse" or any(difference.status == "broken" for difference in change.differences):
+        return "fail"
+    unmeasured = any(map(blames_the_machine, [*head.variants, *change.base.variants]))
+    unfinished = head.cut_short or change.base.cut_short or change.best == "inconclusive"
+    return "inconclusive" if unmeasured or unfinished else "pass"
+
+
+def _leaders_only(base: Side, head: RoundResult, gone: Sequence[str]) -> Side:
+    past_winners = {row.name for row in base.session.journal.history() if row.outcome == "keep"}
+    session = replace(base.session, config=replace(base.session.config, levers=[]))
+    return Side(session, for_the_base(head, base.candidates, gone, past_winners), None)
+
+
+def _head_is_broken(base: Session, error: RunFailed, scope: Scope) -> LedgerChange:
+    """The change's fault only if the base's starting launch works."""
+    if error.failure.cause == "environment":
+        raise error
+    try:
+        base.sampler.run(base.start, base.sampler.new_seed())
+    except (CrashedError, OutOfBudgetError):
+        raise error from None
+    return LedgerChange(
+        scope=scope,
+        base=RoundResult(launch=base.launches.start),
+        differences=(),
+        best="worse",
+        best_gain=None,
+        best_reason="the starting launch works at the base and fails at the head",
+        failure=error.failure,
+    )
+
+
+def _best_against_best(base: Session, head: Session, before: RoundResult, after: RoundResult, margin: float) -> Finding:
+    finding = _compare(base, head, before.launch, after.launch, margin)
+    edits = {result.name: result.edit for result in after.variants}
+    still_declared = all(
+        edits.get(result.name) == result.edit or result.name in after.not_reached
+        for result in before.variants
+        if result.name in before.kept
+    )
+    same_start = base.launches.start == head.launches.start
+    if finding.cause == "worse" and before.launch != after.launch and still_declared and same_start:
+        # Luck or a short budget can cost the head a keep. It is to blame only if the base's winner got worse on it.
+        return _compare(base, head, before.launch, before.launch, margin)
+    return finding
+
+
+def _compare(base: Session, head: Session, base_launch: Launch, head_launch: Launch, margin: float) -> Finding:
+    reference, subject = base.subject(base_launch), head.subject(head_launch)
+    against = f"{base.journal.provenance.code}:{reference.fingerprint}"
+    if against == f"{head.journal.provenance.code}:{subject.fingerprint}":
+        return Finding("revert", "no-gain", "the same code and the same launch")
+    if (row := head.journal.settled(["compare"], subject, against)) and row.outcome in ("keep", "revert"):
+        return Finding.of(row)
+    head.sampler.doing = "comparing the best stacks"
+    try:
+        finding = compare_afresh(head.sampler, reference, subject, Rule(margin, DEFAULT_MOST_PAIRS))
+    except CrashedError as error:
+        if error.subject.rig is base.rig or error.failure.cause == "environment":
+            raise RunFailed(error.failure) from error
+        finding = crash_finding(error)
+    if finding.pairs or finding.failure:
+        head.journal.write("compare", THE_ROUND, subject, against, finding)
+    return finding

@@ -1,0 +1,178 @@
+"""The report of an explore round. It ends with the winning launch."""
+
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+
+from pawlbot.report.document import (
+    Block,
+    Code,
+    Document,
+    Folded,
+    Line,
+    Paragraph,
+    Strong,
+    Table,
+    commits_line,
+    counted,
+    prose,
+    reproduce_command,
+    skipped_block,
+)
+from pawlbot.report.explore_parts import (
+    edit_line,
+    failure_block,
+    gain_text,
+    interval_text,
+    launch_listing,
+    names_line,
+)
+from pawlbot.report.measurements import percent
+from pawlbot.results.durations import rough_duration
+from pawlbot.results.explore import ExploreResult, LedgerChange, LeverGain, RoundResult, VariantResult
+
+_MOST_FAILURES_SHOWN = 10
+_STATUS = {
+    "broken": "now breaks",
+    "flipped": "verdict flipped",
+    "moved": "gain moved",
+    "fixed": "now works",
+    "new": "new",
+    "gone": "gone",
+}
+_BEST = {
+    "better": "the best stack got better",
+    "worse": "the best stack got worse",
+    "same": "the best stack is as good as before",
+    "inconclusive": "too soon to tell how the best stack changed",
+}
+
+
+def document(result: ExploreResult) -> Document:
+    kept = [variant for variant in result.variants if variant.name in result.kept]
+    notable = [
+        v for v in result.variants if v.name not in result.kept and v.judged[1] in ("crash", "guard", "small-gain")
+    ]
+    shown = {variant.name for variant in (*kept, *notable)}
+    others = [variant for variant in result.variants if variant.name not in shown]
+    failures = [failure_block(variant.name, variant.failure) for variant in result.variants if variant.failure]
+    blocks: list[Block] = [
+        *(_change_blocks(result, result.diff) if result.diff else []),
+        *_cut_short(result, "This round"),
+        _variants_table([*kept, *notable]),
+        _levers_table(result.levers),
+        Folded(_tally(others), [_variants_table(others)]),
+        *failures[:_MOST_FAILURES_SHOWN],
+        skipped_block(result.skipped),
+        *_winner(result),
+    ]
+    return Document(("Explore ", Code(result.name), f": {_headline(result)}"), blocks, _footer(result))
+
+
+def _headline(result: ExploreResult) -> str:
+    parts = _change_headline(result.diff) if result.diff else []
+    if result.kept:
+        gain = f", {percent(result.gain.value)} on {result.objective}" if result.gain else ""
+        parts.append(f"kept {len(result.kept)} of {len(result.variants)}{gain}")
+    elif result.variants or result.not_reached:
+        parts.append("nothing kept")
+    if failed := sum(variant.outcome == "failed" for variant in result.variants):
+        parts += [] if result.verdict == "fail" else [f"{failed} failed"]
+    if result.cut_short or (result.diff and result.diff.base.cut_short):
+        parts.append("cut short")
+    return "; ".join(parts)
+
+
+def _change_headline(change: LedgerChange) -> list[str]:
+    broken = sum(difference.status == "broken" for difference in change.differences)
+    parts = [f"the change breaks {counted(broken, 'variant')}"] if broken else []
+    if change.failure:
+        return [*parts, "the change breaks the launch"]
+    return parts if parts and change.best != "worse" else [*parts, _BEST[change.best]]
+
+
+def _change_blocks(result: ExploreResult, change: LedgerChange) -> list[Block]:
+    rows = [
+        (Code(each.name), Strong(_STATUS[each.status]), _in_short(each.base), _in_short(each.head))
+        for each in change.differences
+    ]
+    best = [(side, _stack_line(each), gain_text(each.gain)) for side, each in (("Base", change.base), ("Head", result))]
+    measured = gain_text(change.best_gain) if change.best != "inconclusive" or change.best_gain else ""
+    explained = change.best_reason if not measured or change.best == "inconclusive" else ""
+    against = ("The head’s best against the base’s: ", Strong(measured) if measured else "")
+    return [
+        Table(["Variant", "Change", "Base", "Head"], rows),
+        Paragraph((*against, "; " if measured and explained else "", *prose(explained), ".")),
+        *([failure_block("head", change.failure)] if change.failure else []),
+        Table(["Side", "Best stack", "Gain over its start"], best if result.variants else []),
+        *_cut_short(change.base, "The base’s round"),
+    ]
+
+
+def _in_short(variant: VariantResult | None) -> Line:
+    if variant is None:
+        return ""
+    outcome, cause = variant.judged
+    return prose(variant.reason) if cause in ("crash", "guard") else f"{outcome} {gain_text(variant.gain)}".strip()
+
+
+def _stack_line(side: RoundResult) -> Line:
+    return names_line(side.kept) if side.kept else "the starting launch"
+
+
+def _cut_short(side: RoundResult, subject: str) -> list[Block]:
+    if not side.cut_short:
+        return []
+    unreached = (" Not reached: ", *names_line(side.not_reached), ".") if side.not_reached else ()
+    said = (Strong(f"{subject} was cut short."), " ", *prose(side.cut_short))
+    return [Paragraph((*said, *unreached, " Run it again to resume."))]
+
+
+def _variants_table(variants: Sequence[VariantResult]) -> Table:
+    rows = [
+        (
+            Code(variant.name),
+            edit_line(variant.edit),
+            percent(variant.gain.value) if variant.gain else "",
+            interval_text(variant.gain),
+            (Strong(variant.outcome), ": ", *prose(variant.reason)),
+        )
+        for variant in variants
+    ]
+    return Table(["Variant", "Launch", "Gain", "Interval", "Outcome"], rows, "llr")
+
+
+def _levers_table(levers: Sequence[LeverGain]) -> Table:
+    rows = [
+        (names_line(lever.levers), lever.method.replace("-", " "), gain_text(lever.gain) or prose(lever.reason))
+        for lever in levers
+    ]
+    return Table(["Levers", "Measured", "Worth, at the starting launch"], rows)
+
+
+def _tally(variants: Sequence[VariantResult]) -> str:
+    words = {"revert": "reverted"}
+    counts = Counter(variant.outcome for variant in variants)
+    return ", ".join(f"{count:,} {words.get(outcome, outcome)}" for outcome, count in counts.most_common())
+
+
+def _winner(result: ExploreResult) -> list[Block]:
+    if not result.kept:
+        stands = result.variants and not result.cut_short
+        return [Paragraph("The starting launch stands:"), launch_listing(result.launch)] if stands else []
+    gain = f" {gain_text(result.gain)} over the starting launch on fresh runs" if result.gain else " confirmed"
+    holdout = f", and {gain_text(result.holdout_gain)} on the hold-out" if result.holdout_gain else ""
+    return [Paragraph((Strong("Winning launch:"), f"{gain}{holdout}")), launch_listing(result.launch)]
+
+
+def _footer(result: ExploreResult) -> list[Line]:
+    command, commits = f"explore {shlex.quote(result.name)}", result.commits
+    spent = f"{counted(result.runs, 'run')}, {rough_duration(result.seconds)}" + f", cost {result.cost:.4g}" * bool(
+        result.cost
+    )
+    if result.diff:
+        scope = "leaders and failures run at the base" if result.diff.scope == "leaders" else "two full rounds"
+        full = " --full" * (result.diff.scope == "full")
+        return [commits_line(commits), result.device, spent, scope, reproduce_command(command + full, commits)]
+    head = commits.head[:7] + " + uncommitted changes" * commits.uncommitted
+    return [head, result.device, spent, Code(f"pawl ledger show {shlex.quote(result.ledger)}")]

@@ -1,0 +1,35 @@
+"""The report of `pawl ledger show`."""
+
+from collections.abc import Sequence
+
+from pawlbot.report.document import Block, Code, Document, Paragraph, Strong, Table, counted, prose
+from pawlbot.report.explore_parts import edit_line, gain_text, launch_listing
+from pawlbot.results.explore import LedgerView, Row
+
+
+def document(view: LedgerView) -> Document:
+    blocks: list[Block] = [
+        _table("Winner", view.winners),
+        _table("Loser", view.losers),
+        _table("Rejected", view.rejected),
+    ]
+    for row in view.confirmed:
+        blocks += [
+            Paragraph((Strong("Confirmed"), f" for {_place(row)}: {gain_text(row.gain)}")),
+            launch_listing(row.launch),
+        ]
+    counts = [
+        counted(len(view.winners), "winner"),
+        counted(len(view.losers), "loser"),
+        f"{len(view.rejected):,} rejected",
+    ]
+    return Document(f"Ledger: {', '.join(counts)}", blocks, [counted(view.rows, "row"), Code(view.path)])
+
+
+def _table(heading: str, rows: Sequence[Row]) -> Table:
+    cells = [(Code(row.name), _place(row), edit_line(row.edit), gain_text(row.gain), prose(row.reason)) for row in rows]
+    return Table([heading, "Round", "Launch", "Gain", "Why"], cells)
+
+
+def _place(row: Row) -> str:
+    return f"{row.round} at {row.provenance.commit[:7]}" + " (base)" * (row.side == "base")
