@@ -11,6 +11,7 @@ from pawlbot.errors import did_you_mean
 from pawlbot.results.failure import Stage
 from pawlbot.runner import storage
 from pawlbot.runner.checkout import Checkout
+from pawlbot.runner.failures import command_failure
 from pawlbot.runner.process import Finished, Process
 from pawlbot.runner.server import HOST, free_port, wait_until_ready
 from pawlbot.runner.session import Session
@@ -69,7 +70,7 @@ class LiveLaunch:
         command = self._checkout.command(self.launch.fill(server.command), "server", self._env)
         self._server = self._session.start(command)
         self._spent["boots"] += 1
-        if wait_until_ready(self._session, self._server, port, server.ready, server.ready_timeout):
+        if wait_until_ready(self._session, port, server.ready, server.ready_timeout, self._server_is_lost):
             return
         self._require_live_server("boot")
         message = f"The server was not ready on `$PAWL_PORT` within its `ready-timeout` of {server.ready_timeout:g} s."
@@ -115,10 +116,16 @@ class LiveLaunch:
     def _result_path(self) -> Path:
         return self._session.new_folder() / "result.json"
 
+    def _server_is_lost(self) -> bool:
+        """Exiting with 0 is fine if a daemon is left, or a container, for which there would be a teardown."""
+        if not self._server or not self._server.wait(0):
+            return False
+        return self._server.status != 0 or (self._server.deserted and not self._benchmark.teardown)
+
     def _require_live_server(self, stage: Stage = "server") -> None:
         """When a server dies, its own log tells why, and the client's only that it did."""
-        if self._server and self._server.wait(0) and self._server.status != 0 and (finished := self._stop_server()):
-            self._checkout.require(finished, stage)
+        if self._server_is_lost() and (finished := self._stop_server()):
+            raise command_failure(finished, self.launch.side, stage, self._checkout.cwd)
 
     def _stop_server(self) -> Finished | None:
         server, self._server = self._server, None

@@ -136,7 +136,7 @@ class Sampler:
 def open_sampler(session: Session, repository: Repository, name: str, benchmark: Benchmark) -> Iterator[Sampler]:
     """Hold the benchmark's GPUs while the sampler is open. Raises `RunFailed` if they are missing or stay busy."""
     session.progress.show(f"{name}: starting")
-    with lease_gpus(session, benchmark.gpus, benchmark.gpu_wait) as lease:
+    with lease_gpus(session, benchmark.gpus, benchmark.gpu_wait, benchmark.env) as lease:
         sampler = Sampler(session, repository, benchmark, lease)
         try:
             yield sampler

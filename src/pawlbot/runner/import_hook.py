@@ -47,12 +47,13 @@ class _Redirected:
         return getattr(self._finder, name)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        from importlib.util import spec_from_file_location
-
         spec = self._finder.find_spec(name, path, target)
         twin = _own_twin(spec.origin) if spec and spec.has_location else None
         if twin is None:
             return spec
+
+        from importlib.util import spec_from_file_location
+
         return spec_from_file_location(name, twin) if os.path.exists(twin) else None
 
 

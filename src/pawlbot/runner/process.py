@@ -118,6 +118,12 @@ class Process:
         return self._news.get("status")
 
     @property
+    def deserted(self) -> bool:
+        """Whether the command has ended and left no descendant."""
+        self._listen("deserted", 0)
+        return "deserted" in self._news
+
+    @property
     def gone(self) -> bool:
         """Whether `stop` saw every descendant end."""
         return bool(self._news.get("stopped"))

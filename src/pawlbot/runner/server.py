@@ -2,9 +2,9 @@
 
 import socket
 import time
+from collections.abc import Callable
 from contextlib import closing
 
-from pawlbot.runner.process import Process
 from pawlbot.runner.session import Session
 
 HOST = "127.0.0.1"
@@ -18,13 +18,13 @@ def free_port() -> int:
     return port
 
 
-def wait_until_ready(session: Session, server: Process, port: int, path: str | None, timeout: float) -> bool:
-    """False once the command has failed or the time is up. Exiting with 0 is no failure: `docker run -d` does."""
+def wait_until_ready(session: Session, port: int, path: str | None, timeout: float, lost: Callable[[], bool]) -> bool:
+    """False once the time is up, or the server is `lost`."""
     started = time.monotonic()
     while not _answers(port, path):
         waited = time.monotonic() - started
         session.sleep(min(0.005 + waited / 20, _LONGEST_PAUSE_SECONDS))
-        if waited >= timeout or (server.wait(0) and server.status != 0):
+        if waited >= timeout or lost():
             return False
     return True
 

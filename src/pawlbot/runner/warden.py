@@ -91,7 +91,8 @@ class Ward:
         _reply(pid=self.pid)
         while self.kill_at is None:
             self._attend(None)
-            self._reap()
+            if not self._reap():
+                _reply(deserted=True)
         alive = self._end_descendants()
         for output in self.outputs:
             output.close()

@@ -1,10 +1,9 @@
 """AMD GPUs, through `amd-smi --json`."""
 
 import json
-import os
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pawlbot.results.bench import Device
@@ -21,7 +20,7 @@ class Amd:
         self._program = shutil.which("amd-smi") or shutil.which("amd-smi", path="/opt/rocm/bin")
         self._numbers: dict[str, int] = {}  # amd-smi's own, by device id
 
-    def visible(self) -> list[Gpu]:
+    def visible(self, env: Mapping[str, str]) -> list[Gpu]:
         if not self._program:
             return []
         facts = self._ask("static", "--asic", "--driver", "--vram")
@@ -29,9 +28,9 @@ class Amd:
         listed = sorted(self._ask("list").items(), key=lambda item: (_number(item[1], "node_id") or 0, item[0]))
         present = [Gpu(self._describe(number, entry, facts.get(number, {})), "") for number, entry in listed]
         # HIP's variable counts within what ROCr's has left.
-        left = narrowed(present, os.environ.get("ROCR_VISIBLE_DEVICES"))
+        left = narrowed(present, env.get("ROCR_VISIBLE_DEVICES"))
         numbered = [Gpu(gpu.device, str(index)) for index, gpu in enumerate(left)]
-        return narrowed(numbered, os.environ.get("HIP_VISIBLE_DEVICES", os.environ.get("CUDA_VISIBLE_DEVICES")))
+        return narrowed(numbered, env.get("HIP_VISIBLE_DEVICES", env.get("CUDA_VISIBLE_DEVICES")))
 
     def states(self, gpus: Sequence[Gpu]) -> list[GpuState]:
         numbers = [self._numbers[gpu.device.id] for gpu in gpus]

@@ -1,6 +1,6 @@
 """What Pawl needs from a vendor's driver."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from pawlbot.errors import PawlError
@@ -31,7 +31,7 @@ class GpuState(NamedTuple):
 class Driver(Protocol):
     poll_seconds: float
 
-    def visible(self) -> list[Gpu]:
+    def visible(self, env: Mapping[str, str]) -> list[Gpu]:
         """The GPUs that the visible-device variables leave, in their order."""
 
     def states(self, gpus: Sequence[Gpu]) -> list[GpuState]: ...

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -45,9 +45,9 @@ class Lease(NamedTuple):
 
 
 @contextmanager
-def lease_gpus(session: Session, count: int | None, patience: float) -> Iterator[Lease | None]:
+def lease_gpus(session: Session, count: int | None, patience: float, env: Mapping[str, str]) -> Iterator[Lease | None]:
     """Hold `count` idle GPUs, or with None all the visible ones. Yields None where none is needed and none is held."""
-    driver, visible = _find(session, count)
+    driver, visible = _find(session, count, env)
     if driver is None:
         yield None
         return
@@ -68,17 +68,17 @@ def lease_gpus(session: Session, count: int | None, patience: float) -> Iterator
         yield Lease(session, driver, list(held), list(held.values()), patience)
 
 
-def _find(session: Session, count: int | None) -> tuple[Driver | None, list[Gpu]]:
+def _find(session: Session, count: int | None, env: Mapping[str, str]) -> tuple[Driver | None, list[Gpu]]:
     if count == 0:
         return None, []
-    driver, visible, trouble = session.once("gpus", _detect)
+    driver, visible, trouble = session.once(f"GPUs under {env}", lambda: _detect({**os.environ, **env}))
     if count and len(visible) < count:
         found = trouble or f"This machine shows {len(visible) or 'none'}."
         raise _refusal("gpu-missing", f"The benchmark needs {count} GPU{'s' * (count > 1)}. {found}")
     return driver, visible
 
 
-def _detect() -> tuple[Driver | None, list[Gpu], str]:
+def _detect(env: Mapping[str, str]) -> tuple[Driver | None, list[Gpu], str]:
     from pawlbot.runner.gpu.amd import Amd
     from pawlbot.runner.gpu.nvidia import Nvidia
 
@@ -86,7 +86,7 @@ def _detect() -> tuple[Driver | None, list[Gpu], str]:
     drivers: list[Driver] = [Nvidia(), Amd()]
     for driver in drivers:
         try:
-            if visible := driver.visible():
+            if visible := driver.visible(env):
                 return driver, visible, ""
         except DriverError as error:
             trouble = str(error)

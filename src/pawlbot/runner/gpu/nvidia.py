@@ -1,7 +1,6 @@
 """NVIDIA GPUs, through NVML."""
 
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pynvml
@@ -19,8 +18,8 @@ class Nvidia:
     def __init__(self) -> None:
         self._handles: dict[str, Any] = {}
 
-    def visible(self) -> list[Gpu]:
-        listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    def visible(self, env: Mapping[str, str]) -> list[Gpu]:
+        listed = env.get("CUDA_VISIBLE_DEVICES")
         try:
             pynvml.nvmlInit()
             if listed and listed.startswith("MIG-"):  # a process can use one slice only

@@ -1,0 +1,175 @@
+import json
+
+import pytest
+
+from tests.support.benchmarks import COPY, SPEED, bench, change, classed, config, verdicts
+from tests.support.processes import lines_of
+
+# Alternately 20% above and below 100, with the sides out of step.
+NOISY = 'echo >> count; echo "{\\"speed\\": $((80 + ($(wc -l < count) + $(cat result.json)) % 2 * 40))}" > $PAWL_OUT'
+SERVING = {"completed": 100, "total_output_tokens": 5000, "output_throughput": 900.0, "median_ttft_ms": 40.0}
+
+
+@pytest.mark.parametrize(("head", "verdict", "status"), [(90, "worse", 1), (110, "better", 0), (100, "same", 0)])
+def test_the_change_and_its_interval(repo, tmp_path, head, verdict, status):
+    change(repo, {"speed": 100}, {"speed": head}, SPEED, command=f"echo >> {tmp_path}/runs; {COPY} {{args}}")
+    outcome, benchmark = bench(repo)
+    (metric,) = benchmark["metrics"]
+    assert (outcome, metric["verdict"]) == (status, verdict)
+    assert metric["change"] == pytest.approx(head / 100 - 1)
+    assert metric["interval"][0] <= metric["change"] <= metric["interval"][1]
+    assert metric["head_samples"] == [head] * benchmark["pairs"]
+    assert benchmark["runs"] == len(lines_of(tmp_path / "runs")) == 2 * benchmark["pairs"] + 2 <= 12
+
+
+def test_pairs_share_a_fresh_seed_in_balanced_order_after_discarded_warm_ups(repo, tmp_path):
+    cold = 'test -e warm || echo \'{"speed": 1}\' > "$PAWL_OUT"; touch warm'
+    command = f"echo $PAWL_SIDE $PAWL_SEED >> {tmp_path}/runs; {COPY}; {cold}"
+    change(repo, {"speed": 100}, {"speed": 50}, SPEED, command=command)
+    _, benchmark = bench(repo)
+    sides, seeds = zip(*map(str.split, lines_of(tmp_path / "runs")[2:]), strict=True)
+    assert seeds[::2] == seeds[1::2]
+    assert len(set(seeds)) == benchmark["pairs"]
+    assert sorted(sides[0:4:2]) == sorted(sides[4:8:2]) == ["base", "head"]
+    assert set(benchmark["metrics"][0]["base_samples"]) == {100}
+
+
+def test_only_a_command_is_measured_by_its_wall_time(repo):
+    change(repo, {}, {}, "budget.runs = 6", command="sleep 0.02")
+    _, benchmark = bench(repo)
+    (metric,) = benchmark["metrics"]
+    assert (metric["name"], metric["unit"], metric["better"]) == ("wall_time", "s", "lower")
+    assert min(metric["base_samples"]) >= 0.02
+
+
+def test_a_spent_budget_is_inconclusive_and_says_what_it_would_take(repo):
+    change(repo, 0, 1, SPEED, "budget.runs = 8", command=NOISY)
+    status, benchmark = bench(repo)
+    assert (status, benchmark["verdict"], benchmark["runs"]) == (0, "inconclusive", 10)
+    assert benchmark["metrics"][0]["more_runs"] > 0
+    strict = repo.pawl("bench", "--strict")
+    assert strict.status == 2
+    assert strict.stdout.startswith("Benchmarks: 1 inconclusive\n")
+
+
+def test_a_spent_time_budget_stops_after_the_pair(repo):
+    change(repo, 0, 1, SPEED, 'budget.time = "1ms"', command=NOISY)
+    _, benchmark = bench(repo)
+    assert (benchmark["verdict"], benchmark["pairs"]) == ("inconclusive", 1)
+
+
+def test_the_time_limit_blames_no_one_and_passes_nothing(repo):
+    repo.commit({"pawl.toml": config(command="sleep 300") + config(command="true", name="later")})
+    result = repo.pawl("bench", "--time-limit", "1", "--format", "json").json
+    assert result["verdict"] == "inconclusive"
+    assert not any(benchmark["failure"] for benchmark in result["benchmarks"])
+    assert result["skipped"][-1]["name"] == "later"
+
+
+def test_only_primary_metrics_decide(repo):
+    secondary = 'metrics."mem*" = { better = "lower", primary = false }'
+    wide = 'metrics.load = { better = "lower", margin = "50%" }'
+    base, head = {"speed": 9, "memory": 1, "load": 10, "size": 1}, {"speed": 18, "memory": 2, "load": 11, "size": 2}
+    change(repo, base, head, SPEED, secondary, wide)
+    status, benchmark = bench(repo)
+    assert status == 0
+    assert verdicts(benchmark) == {"speed": "better", "load": "same", "memory": "worse", "size": "incomparable"}
+
+
+def test_a_primary_metric_that_vanished_fails_unless_waived(repo):
+    change(repo, {"speed": 100}, {"pace": 100}, SPEED)
+    status, benchmark = bench(repo)
+    assert (status, verdicts(benchmark)) == (1, {"speed": "removed", "pace": "added"})
+    status, benchmark = bench(repo, "--label", "baseline-raise")
+    assert (status, benchmark["verdict"]) == (0, "waived")
+
+
+def test_known_units_convert_and_others_are_incomparable(repo):
+    base = [{"name": "a", "unit": "ms", "value": 2000}, {"name": "b", "unit": "ms", "value": 5}]
+    head = [{"name": "a", "unit": "s", "value": 2}, {"name": "b", "unit": "ops/s", "value": 5}]
+    change(repo, base, head, 'format = "github-action-benchmark"')
+    _, benchmark = bench(repo)
+    assert (benchmark["verdict"], verdicts(benchmark)) == ("inconclusive", {"a": "same", "b": "incomparable"})
+
+
+@pytest.mark.parametrize(
+    ("guard", "accuracy", "held"),
+    [
+        ("{ tolerance = 0.01 }", 0.79, True),
+        ("{ tolerance = 0.01 }", 0.78, False),
+        ('{ tolerance = "5%" }', 0.77, True),
+        ("{}", 0.9, True),
+        ('{ better = "equal" }', 0.9, False),
+        ('{ better = "lower" }', 0.9, False),
+    ],
+)
+def test_faster_but_wrong_fails(repo, guard, accuracy, held):
+    change(repo, {"speed": 1, "score": 0.8}, {"speed": 2, "score": accuracy}, SPEED, f"guards.score = {guard}")
+    status, benchmark = bench(repo)
+    assert (status, benchmark["guards"][0]["held"]) == (0 if held else 1, held)
+
+
+def test_faster_by_doing_less_fails_with_no_guard_declared(repo):
+    change(repo, SERVING, SERVING | {"completed": 99, "output_throughput": 1200.0}, 'format = "vllm"')
+    status, benchmark = bench(repo)
+    assert status == 1
+    assert [guard["name"] for guard in benchmark["guards"] if not guard["held"]] == ["completed"]
+
+
+def test_a_declared_guard_that_is_missing_fails(repo):
+    change(repo, {"speed": 1, "score": 1}, {"speed": 2}, SPEED, "guards.score = {}")
+    status, benchmark = bench(repo)
+    assert (status, classed(benchmark)) == (1, ("head", "guard", "guard-missing", "change"))
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "expected"),
+    [
+        ("exit 3", 1, ("warmup", "exit", "change")),
+        ("kill -SEGV $$", 1, ("warmup", "signal", "change")),
+        ("echo CUDA out of memory; exit 1", 1, ("warmup", "out-of-memory", "change")),
+        ("echo No space left on device; exit 1", 2, ("warmup", "disk-full", "environment")),
+        ("true", 1, ("result", "bad-result", "change")),
+        ("""echo '{"speed": NaN}' > $PAWL_OUT""", 1, ("result", "bad-result", "change")),
+    ],
+)
+def test_a_head_that_breaks_is_classed(repo, script, status, expected):
+    files = {"pawl.toml": config(SPEED, command=". ./run.sh"), "run.sh": COPY, "result.json": '{"speed": 1}'}
+    repo.change(files, {"run.sh": script})
+    outcome, benchmark = bench(repo)
+    assert (outcome, classed(benchmark)) == (status, ("head", *expected))
+
+
+@pytest.mark.parametrize(
+    ("settings", "command", "expected"),
+    [
+        ("warmup = 0", "exit 1", ("run", "exit")),
+        ('timeout = "50ms"', "sleep 300", ("warmup", "timeout")),
+        ('setup = "no-such-program"', "true", ("setup", "not-found")),
+        ('folder = "absent"', "true", ("setup", "not-found")),
+    ],
+)
+def test_failing_on_the_base_is_an_error(repo, settings, command, expected):
+    change(repo, {}, {}, settings, command=command)
+    status, benchmark = bench(repo)
+    assert (status, classed(benchmark)) == (2, ("base", *expected, "harness"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [('metrics.sped = { better = "higher" }', "Did you mean `speed`?"), ('format = "json"', "which way is better")],
+)
+def test_a_definition_that_can_decide_nothing_is_an_error(repo, settings, message):
+    change(repo, {"speed": 1}, {"speed": 1}, settings)
+    status, benchmark = bench(repo)
+    assert status == 2
+    assert message in benchmark["failure"]["message"]
+
+
+def test_no_secret_reaches_the_result_or_the_logs(repo, tmp_path):
+    secret = "correct-horse-battery"
+    settings = ('pass-env = ["HF_TOKEN"]', f'env.API_KEY = "{secret}-2"')
+    change(repo, {}, {}, *settings, command="echo saw $HF_TOKEN $API_KEY [$OTHER_TOKEN]; exit 1")
+    _, benchmark = bench(repo, "--logs", tmp_path / "logs", env={"HF_TOKEN": secret, "OTHER_TOKEN": "withheld"})
+    assert benchmark["failure"]["excerpt"] == "saw *** *** []"
+    assert secret not in json.dumps(benchmark) + "".join(log.read_text() for log in (tmp_path / "logs").iterdir())
