@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, fields
+from functools import cache
 from typing import Any, ClassVar, Literal, dataclass_transform
 
 Verdict = Literal["pass", "fail", "waived", "error", "inconclusive"]
@@ -52,4 +53,9 @@ def to_json(data: object, *, indent: int | None = None) -> str:
 
 
 def _as_object(data: Any) -> dict[str, Any]:
-    return {field.name: getattr(data, field.name) for field in fields(data)}
+    return {name: getattr(data, name) for name in _field_names(data.__class__)}
+
+
+@cache
+def _field_names(model: Any) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(model))
