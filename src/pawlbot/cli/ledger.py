@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from pawlbot.cli.common import finish, format_option
+from pawlbot.cli.ledger_show import show
 from pawlbot.jsondiff.run import run_ledger_diff
 
 _RECORD = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -11,6 +12,9 @@ _RECORD = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.group("ledger")
 def command() -> None:
     """Show an explore ledger, or compare two JSON records."""
+
+
+command.add_command(show)
 
 
 @command.command("diff")
