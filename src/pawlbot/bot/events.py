@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from pawlbot.bot.subjects import Labelled, Rerun, Source, Subject
@@ -40,15 +40,19 @@ def source_of(repository: Payload, installation: int) -> Source:
     )
 
 
-def seconds(timestamp: str) -> float:
+def seconds(text: str) -> float:
     """One of GitHub's timestamps, as seconds since the epoch."""
-    return datetime.fromisoformat(timestamp).timestamp()
+    return datetime.fromisoformat(text).timestamp()
+
+
+def timestamp(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def woken_by_label(title: str) -> tuple[int, str] | None:
     """The pull request and the label that a wake run's title names. On a fork, its author chose that text."""
     found = _WAKE_TITLE.fullmatch(title)
-    return (int(found[2]), found[4]) if found and found[1] == "labeled" else None
+    return (int(found[2]), found[4].lower()) if found and found[1] == "labeled" else None
 
 
 def _text(value: object) -> str:
@@ -77,12 +81,11 @@ def _pull_request(source: Source, payload: Payload) -> Iterator[Subject]:
 
 
 def _issue_comment(source: Source, payload: Payload) -> Iterator[Subject]:
+    # Deleting a `waive` command withdraws it, and a deleted report has to be posted again.
     body = payload["comment"]["body"]
-    commanding = payload["action"] == "created" and "/pawl" in body.lower() and payload["sender"]["type"] != "Bot"
-    record_lost = (
-        payload["action"] == "deleted" and body.startswith("<!-- pawl:") and payload["sender"]["type"] != "Bot"
-    )
-    if payload["issue"].get("pull_request") and (commanding or record_lost):
+    concerns_pawl = "/pawl" in body.lower() or body.startswith("<!-- pawl:")
+    by_a_person = payload["action"] in ("created", "deleted") and payload["sender"]["type"] != "Bot"
+    if payload["issue"].get("pull_request") and concerns_pawl and by_a_person:
         yield _pull(source, payload["issue"]["number"])
 
 

@@ -1,6 +1,7 @@
 """`[bot]`."""
 
 from dataclasses import field
+from fnmatch import fnmatchcase
 from typing import Annotated
 
 from annotated_types import Ge, Le, MinLen
@@ -44,6 +45,9 @@ class BotConfig(Section):
     bench: RunPolicy = field(default_factory=RunPolicy)
     explore: RunPolicy = field(default_factory=RunPolicy)
     difftest: HostedRunPolicy = field(default_factory=HostedRunPolicy)
+
+    def is_long_lived(self, branch: str) -> bool:
+        return any(fnmatchcase(branch, pattern) for pattern in self.long_lived)
 
     def run_policy(self, verb: Verb) -> RunPolicy:
         policy: RunPolicy = getattr(self, verb)

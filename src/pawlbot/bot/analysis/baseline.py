@@ -1,0 +1,74 @@
+"""What the default branch's baseline file should say, and the commit that makes it so."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pawlbot.bot.analysis.history import changed_paths, commit_with
+from pawlbot.bot.analysis.merged_debt import no_worse
+from pawlbot.bot.record import debt_key
+from pawlbot.bot.wording.baseline import TITLE
+from pawlbot.config.loading import load_config
+from pawlbot.gate.baseline import survey
+from pawlbot.gate.baseline_file import BASELINE_FILE, Baseline, format_baseline, parse_baseline
+from pawlbot.git.process import run_git
+from pawlbot.git.repository import Entry, open_repository
+from pawlbot.results.gate import Finding
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposal:
+    wanted: bool  # whether the policy wants a pull request for it
+    text: str | None  # none when the file is right as it is
+    before: Baseline
+    after: Baseline
+    unrecorded: list[Finding]
+
+
+def has_baseline(mirror: Path, commit: str) -> bool:
+    with open_repository(mirror) as repository:
+        return bool(repository.git("ls-tree", commit, BASELINE_FILE))
+
+
+def propose(mirror: Path, tip: str, accepted: Mapping[str, list[int]]) -> Proposal:
+    """Tighten the file, and record the growth that merged pull requests were allowed, up to the value allowed."""
+    with open_repository(mirror) as repository:
+        config = load_config(repository, tip)
+        before = parse_baseline(repository.read_file(tip, BASELINE_FILE) or b"")
+        tree = survey(repository, tip, config)
+        tightened = tree.tighten(before)
+        allowed = [
+            (finding.metric, finding.path, finding.entry)
+            for finding in tree.unrecorded(tightened)
+            if any(no_worse(finding, amount) for amount in accepted.get(key_of(finding), ()))
+        ]
+        after = tree.record(tightened, allowed)
+        return Proposal(
+            wanted=config.bot.baseline_pull_request,
+            text=format_baseline(after) if after != before else None,
+            before=before,
+            after=after,
+            unrecorded=tree.unrecorded(after),
+        )
+
+
+def key_of(finding: Finding) -> str:
+    return debt_key(finding.metric, finding.path, finding.entry)
+
+
+def commit_proposal(mirror: Path, tip: str, text: str, branch_head: str | None) -> str | None:
+    """The commit that the bot's branch should be at, or None if someone has put other work on that branch."""
+    with open_repository(mirror) as repository:
+        if branch_head:
+            fork_point = repository.merge_base(tip, branch_head)
+            if changed_paths(repository, fork_point, branch_head) - {BASELINE_FILE}:
+                return None
+            same_text = repository.read_file(branch_head, BASELINE_FILE) == text.encode()
+            if same_text and BASELINE_FILE not in changed_paths(repository, fork_point, tip):
+                return branch_head
+        blob = repository.git("hash-object", "-w", "--stdin", stdin=text.encode()).strip().decode()
+        commit = commit_with(repository, tip, {BASELINE_FILE: Entry("100644", blob)}, TITLE)
+        # The scratch folder ends with this block, and the push comes later.
+        pack = repository.git("pack-objects", "--revs", "--stdout", "--quiet", stdin=f"{commit}\n^{tip}\n".encode())
+        run_git(["unpack-objects", "-q"], cwd=mirror, env={"GIT_DIR": str(repository.git_dir)}, stdin=pack)
+        return commit

@@ -1,0 +1,197 @@
+"""The gate and the review of one pull request, with its waivers applied, as the comment and check show them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from pawlbot.bot.analysis.artifact import read_result
+from pawlbot.bot.analysis.history import real_base
+from pawlbot.bot.analysis.merged_debt import merged_parts, merged_versions, no_worse
+from pawlbot.bot.analysis.survey import Survey
+from pawlbot.bot.record import Waiver, debt_key
+from pawlbot.bot.wording import verdicts
+from pawlbot.bot.wording.markup import REPORT_BYTES, plain
+from pawlbot.code.change import Change
+from pawlbot.errors import PawlError
+from pawlbot.gate.run import run_gate
+from pawlbot.git.comparison import Comparison
+from pawlbot.git.repository import open_repository
+from pawlbot.report.annotations import annotations
+from pawlbot.report.markdown import to_markdown
+from pawlbot.report.render import document_for
+from pawlbot.results.common import Commits, ErrorResult, Result, Verdict
+from pawlbot.results.difftest import DifftestResult
+from pawlbot.results.gate import GateResult
+from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
+from pawlbot.results.review import Memory, ReviewResult
+from pawlbot.results.runs import RunRequest
+from pawlbot.review.request import OpenPullRequest, ReviewRequest
+from pawlbot.review.run import run_review
+
+MAX_ANNOTATIONS = 50
+_MOST_REMEMBERED = 300  # findings and debts each, so that the record leaves room for the report
+_WORST_FIRST: tuple[Verdict, ...] = ("error", "fail", "waived", "inconclusive", "pass")
+
+ChangeAt = Callable[[str], Change]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    survey: Survey
+    description: str | None = None
+    waivers: Mapping[str, Waiver] = field(default_factory=dict)
+    trusted_tips: Sequence[str] = ()
+    others: Sequence[OpenPullRequest] | None = None
+    difftest: tuple[bytes, RunRequest] | None = None  # an artifact, and the request that it answers
+    memory: Memory | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judgement:
+    verdict: Verdict
+    title: str
+    markdown: str
+    annotations: Sequence[dict[str, Any]] = ()
+    findings: dict[str, int | None] = field(default_factory=dict)
+    debts: dict[str, int] = field(default_factory=dict)
+    excepted_size: int | None = None
+    memory: Memory | None = None
+
+
+def failed(message: str) -> Judgement:
+    document = verdicts.could_not_judge(message)
+    return Judgement(verdict="error", title=plain(document.title), markdown=to_markdown(document, limit=REPORT_BYTES))
+
+
+def judge(mirror: Path, case: Case) -> Judgement:
+    survey, sides = case.survey, case.survey.sides
+    with open_repository(mirror) as repository:
+
+        def change_at(head: str) -> Change:
+            base = survey.base if head == sides.head else real_base(repository, sides.base_tip, head)
+            commits = Commits(base=base, head=head)
+            return Change(Comparison(repository, base, head, sides.base_tip, survey.policy, commits))
+
+        change = change_at(sides.head)
+        gate, merged = _gate(change, change_at, case)
+        size = _excepted_size(change_at, case)
+        review: Result
+        try:
+            review = _review(change, change_at, case, size)
+        except PawlError as error:
+            review = ErrorResult(error=str(error))
+    return _judgement(case, gate, review, merged, size)
+
+
+def _gate(change: Change, change_at: ChangeAt, case: Case) -> tuple[GateResult, int]:
+    """The gate's result, and how many of its findings are debt that was merged before."""
+    raised = case.waivers.get(BASELINE_RAISE)
+    if raised and raised.grant.commit in case.survey.earlier:
+        result = run_gate(change, labels=(BASELINE_RAISE,), waived_at=raised.grant.commit)
+    else:
+        result = run_gate(change)
+    result = _waiving(result, {key: waiver.amount for key, waiver in case.waivers.items()})
+    blocking = _count_blocking(result)
+    if blocking:
+        for commit in merged_versions(change.comparison, case.trusted_tips, case.survey.sides.default_tip):
+            with suppress(PawlError):  # what can't be measured there excuses nothing here
+                earlier = run_gate(change_at(commit)).findings
+                result = _waiving(result, {finding.key: finding.head for finding in earlier if finding.blocking})
+    return result, blocking - _count_blocking(result)
+
+
+def _count_blocking(result: GateResult) -> int:
+    return sum(finding.blocking for finding in result.findings)
+
+
+def _waiving(result: GateResult, amounts: Mapping[str, int | None]) -> GateResult:
+    covered = {f.key for f in result.findings if f.blocking and f.key in amounts and no_worse(f, amounts[f.key])}
+    return result.waiving(covered) if covered else result
+
+
+def _size(change: Change) -> int:
+    return run_review(change, change.config, ReviewRequest()).summary.size
+
+
+def _excepted_size(change_at: ChangeAt, case: Case) -> int | None:
+    waiver = case.waivers.get(SIZE_EXCEPTION)
+    if waiver and waiver.amount is None and waiver.grant.commit in case.survey.earlier:
+        return _size(change_at(waiver.grant.commit))
+    return waiver.amount if waiver else None
+
+
+def _review(change: Change, change_at: ChangeAt, case: Case, excepted_size: int | None) -> ReviewResult:
+    def review(size: int | None) -> ReviewResult:
+        request = ReviewRequest(
+            description=case.description,
+            labels=() if size is None else (SIZE_EXCEPTION,),
+            excepted_size=size,
+            waived_keys=case.waivers.keys(),
+            difftest=_difftest(case),
+            open_pull_requests=case.others,
+            memory=case.memory,
+        )
+        return run_review(change, change.config, request)
+
+    result = review(excepted_size)
+    if any(finding.rule == "size" and finding.blocking for finding in result.findings):
+        reviewed_before = [_size(change_at(commit)) for commit in merged_parts(change.comparison, case.trusted_tips)]
+        if reviewed_before:
+            return review(max(*reviewed_before, excepted_size or 0))
+    return result
+
+
+def _difftest(case: Case) -> DifftestResult | None:
+    """The difftest's result as one for this head. The bot passes only one that no push has made stale."""
+    with suppress(PawlError):
+        if case.difftest and isinstance(result := read_result(*case.difftest), DifftestResult):
+            return replace(result, commits=Commits(base=case.survey.base, head=case.survey.sides.head))
+    return None
+
+
+def _judgement(case: Case, gate: GateResult, review: Result, merged: int, size: int | None) -> Judgement:
+    results = sorted([gate, review], key=lambda result: _WORST_FIRST.index(result.verdict))
+    documents = [document_for(result) for result in results]
+    title = " · ".join(plain(document.title) for document in documents)
+    findings: dict[str, int | None] = {finding.key: finding.head for finding in gate.findings if finding.blocking}
+    if isinstance(review, ReviewResult):
+        findings |= {finding.key: None for finding in review.findings if not finding.waived}
+    documents += verdicts.waiver_notes(case.waivers, case.survey.sides.head, merged)
+    return Judgement(
+        verdict=results[0].verdict,
+        title=title,
+        markdown=to_markdown(*documents, limit=REPORT_BYTES),
+        annotations=_annotations([gate, review] if isinstance(review, ReviewResult) else [gate]),
+        findings=dict(list(findings.items())[:_MOST_REMEMBERED]),
+        debts=dict(list(_debts(gate).items())[:_MOST_REMEMBERED]),
+        excepted_size=size,
+        memory=review.memory if isinstance(review, ReviewResult) else case.memory,
+    )
+
+
+def _debts(gate: GateResult) -> dict[str, int]:
+    return {
+        debt_key(finding.metric, finding.path, finding.entry): finding.head
+        for finding in gate.findings
+        if finding.head is not None and not finding.blocking and (finding.status in ("new", "worse") or finding.origin)
+    }
+
+
+def _annotations(results: Sequence[GateResult | ReviewResult]) -> list[dict[str, Any]]:
+    found = sorted(
+        (note for result in results for note in annotations(result)), key=lambda note: note.level != "failure"
+    )
+    return [
+        {
+            "path": note.path,
+            "start_line": note.line or 1,
+            "end_line": note.line or 1,
+            "annotation_level": note.level,
+            "title": note.title[:255],
+            "message": note.message[:4000],
+        }
+        for note in found
+        if note.path
+    ][:MAX_ANNOTATIONS]

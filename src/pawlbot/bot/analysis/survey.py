@@ -1,0 +1,121 @@
+"""The quick part of reading a pull request: its policy, its real base, and what pushes have changed."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from pawlbot.bot.analysis.history import changed_paths, is_ancestor, merged_tree, real_base
+from pawlbot.bot.record import digest
+from pawlbot.config.loading import CONFIG_FILES, load_config
+from pawlbot.config.model import Config
+from pawlbot.errors import PawlError
+from pawlbot.git.repository import Repository, open_repository
+
+
+class Sides(NamedTuple):
+    head: str
+    base_tip: str
+    base_branch: str
+    default_tip: str
+
+
+class Earlier(NamedTuple):
+    """A commit that the pull request had, against the one that it has."""
+
+    base: str  # the real base that it has now
+    changed: frozenset[str]  # by the pushes since, apart from merging the base or rebasing
+
+
+@dataclass(frozen=True, kw_only=True)
+class Survey:
+    sides: Sides
+    policy: str
+    base: str
+    policy_digest: str = ""
+    config: Config = field(default_factory=Config)  # the policy's
+    proposed: Config = field(default_factory=Config)  # the head's, which can add benchmarks
+    files: frozenset[str] = frozenset()
+    earlier: dict[str, Earlier] = field(default_factory=dict)
+    base_touched: bool = False  # the base has changed some of `files` since the last judgement
+    error: str | None = None  # with an error no run starts, and none is cancelled
+
+
+def survey(mirror: Path, sides: Sides, earlier: Collection[str], judged_tip: str | None) -> Survey:
+    with open_repository(mirror) as repository:
+        base = real_base(repository, sides.base_tip, sides.head)
+        files = changed_paths(repository, base, sides.head)
+        policy, config, error = _find_policy(repository, sides)
+        proposed = config
+        if not files.isdisjoint(CONFIG_FILES):
+            with suppress(PawlError):  # the gate reports it
+                proposed = load_config(repository, sides.head)
+        return Survey(
+            sides=sides,
+            policy=policy,
+            base=base,
+            policy_digest=digest(repository.git("ls-tree", policy, *CONFIG_FILES, ".gitattributes").hex()),
+            config=config,
+            proposed=proposed,
+            files=files,
+            earlier={sides.head: Earlier(base, frozenset())} | _compare_all(repository, sides, earlier),
+            base_touched=judged_tip is None
+            or not files.isdisjoint(changed_paths(repository, judged_tip, sides.base_tip)),
+            error=error,
+        )
+
+
+def _find_policy(repository: Repository, sides: Sides) -> tuple[str, Config, str | None]:
+    """The trusted commit and its configuration, or the defaults and what is wrong with it."""
+    policy = sides.default_tip
+    try:
+        config = load_config(repository, policy)
+        if config.bot.is_long_lived(sides.base_branch):
+            policy = sides.base_tip
+            config = load_config(repository, policy)
+    except PawlError as error:
+        return policy, Config(), str(error)
+    return policy, config, None
+
+
+def _compare_all(repository: Repository, sides: Sides, commits: Collection[str]) -> dict[str, Earlier]:
+    compared = {}
+    for commit in set(commits) - {sides.head}:
+        with suppress(PawlError):  # it shares no history with the present base
+            merge_base = repository.merge_base(sides.base_tip, sides.head)
+            caught_up = is_ancestor(repository, merge_base, commit)
+            expected = commit if caught_up else merged_tree(repository, commit, merge_base)
+            changed = changed_paths(repository, expected, sides.head)
+            compared[commit] = Earlier(real_base(repository, sides.base_tip, commit), changed)
+    return compared
+
+
+class Standing(NamedTuple):
+    """Where an open pull request stands towards its base."""
+
+    head: str
+    base_tip: str
+    judged_tip: str | None  # none when the bot's record is not at hand
+
+
+def touched_by_base(mirror: Path, standings: dict[int, Standing], recent: float) -> set[int]:
+    """The pull requests whose files the base has changed since their judgement or, failing one, since `recent`."""
+    moved: dict[tuple[str | None, str], frozenset[str]] = {}
+    touched = set()
+    with open_repository(mirror) as repository:
+        for number, (head, tip, judged_tip) in standings.items():
+            if (judged_tip, tip) not in moved:
+                moved[judged_tip, tip] = _moved(repository, judged_tip, tip, recent)
+            with suppress(PawlError):
+                paths = moved[judged_tip, tip]
+                if paths and not paths.isdisjoint(changed_paths(repository, repository.merge_base(tip, head), head)):
+                    touched.add(number)
+    return touched
+
+
+def _moved(repository: Repository, before: str | None, tip: str, recent: float) -> frozenset[str]:
+    if before is None or not repository.find_commit(before):
+        older = repository.git("rev-list", "-1", "--first-parent", f"--min-age={int(recent)}", tip).strip().decode()
+        before = older or repository.git("rev-list", "--first-parent", "--max-parents=0", tip).strip().decode()
+    return changed_paths(repository, before, tip)

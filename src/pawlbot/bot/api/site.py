@@ -1,0 +1,44 @@
+"""One repository on GitHub, with everything that a look uses to reach it."""
+
+from collections.abc import Iterable
+
+from pawlbot.bot.api.checks import Checks
+from pawlbot.bot.api.comments import Comments
+from pawlbot.bot.api.pulls import Pulls
+from pawlbot.bot.api.workflow import Workflow
+from pawlbot.bot.mirror import TransferError
+from pawlbot.bot.services import Services
+from pawlbot.bot.subjects import FollowUp, Source, Subject
+
+
+class Site:
+    def __init__(self, source: Source, services: Services) -> None:
+        self.source = source
+        self.services = services
+        self.mirror = services.mirror
+        self.offload = services.offload
+        self.now = services.clock
+        self.pulls = Pulls(services, source.name)
+        self.comments = Comments(services, source.name)
+        self.checks = Checks(services, source.name)
+        self.workflow = Workflow(services, source.name)
+
+    def look_at(self, number: int, delay: float = 0) -> FollowUp:
+        return FollowUp(Subject(source=self.source, kind="pull", number=number), delay)
+
+    async def tip_of(self, branch: str) -> str | None:
+        return await self.mirror.fetch_ref(f"refs/heads/{branch}")
+
+    async def fetch_surviving(self, commits: Iterable[str]) -> set[str]:
+        """Fetch those of the commits that GitHub still has. A force push can leave one to be collected."""
+        wanted = sorted(set(commits))
+        try:
+            await self.mirror.fetch(wanted)
+        except TransferError as error:
+            if not any(refusal in str(error) for refusal in ("not our ref", "unadvertised object")):
+                raise
+            if len(wanted) == 1:
+                return set()
+            half = len(wanted) // 2
+            return await self.fetch_surviving(wanted[:half]) | await self.fetch_surviving(wanted[half:])
+        return set(wanted)

@@ -1,0 +1,98 @@
+"""The one pull request that keeps the baseline file, so that nobody else has to touch it."""
+
+from collections import defaultdict
+
+from pawlbot.bot.analysis.baseline import Proposal, commit_proposal, has_baseline, key_of, propose
+from pawlbot.bot.api.checks import Check, State
+from pawlbot.bot.api.comments import DAY
+from pawlbot.bot.api.pulls import Pull
+from pawlbot.bot.api.site import Site
+from pawlbot.bot.subjects import FollowUp
+from pawlbot.bot.wording import baseline as wording
+from pawlbot.bot.wording.markup import plain
+from pawlbot.errors import PawlError
+from pawlbot.github.errors import RefusedError
+from pawlbot.report.document import Document
+from pawlbot.report.markdown import to_markdown
+
+BASELINE = "baseline"
+BRANCH = "pawl/baseline"
+_WAIVER_AGE = 30 * DAY  # from a pull request's last report to the baseline pull request that takes it up
+
+
+class ForeignWorkError(PawlError):
+    """Someone has committed to the bot's branch."""
+
+
+async def keep_baseline(site: Site) -> list[FollowUp]:
+    default_branch = await site.pulls.default_branch()
+    tip = await site.tip_of(default_branch)
+    if tip is None or not await site.offload(has_baseline, site.mirror.path, tip):
+        return []
+    pull = await site.pulls.latest_from(BRANCH)
+    proposal = await _propose(site, tip, {})
+    if isinstance(proposal, Proposal) and proposal.unrecorded:
+        accepted = await _accepted(site, proposal, pull)
+        proposal = await _propose(site, tip, accepted) if accepted else proposal
+    if isinstance(proposal, str):
+        await site.checks.publish(0, [baseline_check(tip, wording.could_not_check(proposal), passed=False)])
+        return []
+    trouble = None
+    try:
+        pull = await _keep_pull_request(site, proposal, tip, default_branch, pull) if proposal.wanted else None
+    except (RefusedError, ForeignWorkError) as error:
+        pull, trouble = None, str(error)
+    report = wording.check_report(proposal.unrecorded, pull.url if pull else None, trouble)
+    await site.checks.publish(0, [baseline_check(tip, report, passed=not (proposal.unrecorded or trouble))])
+    # What an Actions token does starts no workflow.
+    return [site.look_at(pull.number)] if pull else []
+
+
+def baseline_check(commit: str, report: Document, *, passed: bool) -> Check:
+    state: State = "success" if passed else "failure"
+    return Check(kind=BASELINE, commit=commit, state=state, title=plain(report.title), summary=to_markdown(report))
+
+
+async def _propose(site: Site, tip: str, accepted: dict[str, list[int]]) -> Proposal | str:
+    try:
+        return await site.offload(propose, site.mirror.path, tip, accepted)
+    except PawlError as error:
+        return str(error)
+
+
+async def _accepted(site: Site, proposal: Proposal, own: Pull | None) -> dict[str, list[int]]:
+    """The values that the gate let through on merged pull requests, for the debt that is not recorded yet."""
+    unrecorded = {key_of(finding) for finding in proposal.unrecorded}
+    since = (own.created_at if own and own.open else site.now()) - _WAIVER_AGE
+    accepted = defaultdict(list)
+    for number, thread in (await site.comments.threads_since(since)).items():
+        judged = thread.record and thread.record.judged
+        if judged and (keys := unrecorded.intersection(judged.debts)):
+            pull = await site.pulls.get(number)
+            for key in keys if pull and pull.merged else ():
+                accepted[key].append(judged.debts[key])
+    return dict(accepted)
+
+
+async def _keep_pull_request(
+    site: Site, proposal: Proposal, tip: str, default_branch: str, pull: Pull | None
+) -> Pull | None:
+    is_open = pull is not None and pull.open
+    if proposal.text is None:
+        if pull and is_open:
+            await site.pulls.update(pull.number, state="closed")
+        return None
+    branch_head = await site.tip_of(BRANCH)
+    commit = await site.offload(commit_proposal, site.mirror.path, tip, proposal.text, branch_head)
+    if commit is None:
+        raise ForeignWorkError(wording.FOREIGN_WORK)
+    if pull and not is_open and not pull.merged and pull.head == commit:
+        return None  # a maintainer closed this very proposal
+    if commit != branch_head:
+        await site.mirror.push(commit, BRANCH, replacing=branch_head)
+    body = to_markdown(wording.description(proposal.before, proposal.after, proposal.unrecorded))
+    if pull is None or not is_open:
+        return await site.pulls.create(BRANCH, default_branch, wording.TITLE, body)
+    if pull.description.partition("\n\n")[2].strip() != body.strip():
+        await site.pulls.update(pull.number, body=body)
+    return pull

@@ -1,0 +1,55 @@
+"""Checks for a merge queue's commit, which must pass like the pull request's own."""
+
+import re
+from dataclasses import replace
+
+from pawlbot.bot.analysis.history import queue_base
+from pawlbot.bot.analysis.judge import Case
+from pawlbot.bot.analysis.survey import Sides
+from pawlbot.bot.api.checks import Check
+from pawlbot.bot.api.site import Site
+from pawlbot.bot.events import QUEUE_PREFIX
+from pawlbot.bot.pull.display import check_state
+from pawlbot.bot.pull.snapshot import survey_sides
+from pawlbot.bot.pull.verdict import gate_check, judge_case
+from pawlbot.bot.record import Record, Run
+from pawlbot.bot.subjects import Subject
+from pawlbot.bot.wording.markup import plain
+from pawlbot.bot.wording.runs import carried_to_queue
+from pawlbot.report.markdown import to_markdown
+from pawlbot.results.runs import RUN_KINDS
+
+_ENTRY = re.compile(rf"{QUEUE_PREFIX}(.+)/pr-(\d{{1,9}})-([0-9a-f]+)")
+
+
+def pull_number(branch: str) -> int:
+    found = _ENTRY.fullmatch(branch)
+    return int(found[2]) if found else 0
+
+
+async def check_merge_group(site: Site, subject: Subject) -> None:
+    """Judge the entry against the one before it, with the pull request's waivers. Runs are carried over."""
+    entry = _ENTRY.fullmatch(subject.branch)
+    if not entry or await site.tip_of(subject.branch) != subject.commit:
+        return  # it has left the queue
+    base_branch, number = entry[1], int(entry[2])
+    record = (await site.comments.thread(number)).record or Record()
+    base = await site.offload(queue_base, site.mirror.path, subject.commit, entry[3])
+    default_tip = await site.tip_of(await site.pulls.default_branch())
+    waived = await site.fetch_surviving(waiver.grant.commit for waiver in record.waivers.values())
+    survey = await survey_sides(site, Sides(subject.commit, base, base_branch, default_tip or base), waived, None)
+    judgement = await judge_case(site, Case(survey=survey, waivers=record.waivers))
+    runs = [_carried(run, subject.commit) for verb in RUN_KINDS if (run := record.latest(verb)) and not run.active]
+    await site.checks.publish(number, [*runs, gate_check(judgement, subject.commit)])
+
+
+def _carried(run: Run, commit: str) -> Check:
+    document = carried_to_queue(run)
+    check = Check(
+        kind=run.request.verb,
+        commit=commit,
+        state=check_state(run),
+        title=plain(document.title),
+        summary=to_markdown(document),
+    )
+    return replace(check, state="cancelled") if run.stale else check

@@ -1,0 +1,1 @@
+"""One look at one pull request: take a snapshot, plan without I/O, then act."""

@@ -1,0 +1,153 @@
+"""What each ask does to the plan: who may do what, and for which commit."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from pawlbot.bot.analysis.survey import Survey
+from pawlbot.bot.events import WAIVER_LABELS
+from pawlbot.bot.pull.asks import Ask
+from pawlbot.bot.pull.draft import Plan
+from pawlbot.bot.pull.scope import affects, known_names, still_current
+from pawlbot.bot.record import Grant, Run, SeenLabel, Waiver
+from pawlbot.bot.wording import replies
+from pawlbot.report.document import Document
+from pawlbot.results.labels import SIZE_EXCEPTION
+from pawlbot.results.runs import RUN_KINDS, Verb
+
+MAX_WAIVERS = 40
+MAX_NAMES = 30
+MAX_REASON_BYTES = 200
+_OPEN_TO_THE_AUTHOR = ("review", "cancel")
+
+Reply = Document | None
+
+
+def answer(plan: Plan, ask: Ask, survey: Survey) -> None:
+    if ask.label:
+        plan.labels[ask.label] = SeenLabel(id=ask.id, commit=ask.commit)
+        if (waiver := plan.waivers.get(ask.label)) and waiver.grant.origin == "label":
+            del plan.waivers[ask.label]
+    if reply := _carry_out(plan, ask, survey):
+        plan.replies[ask].append(reply)
+    if ask.label in plan.snapshot.pull.labels and ask.label not in plan.waivers:
+        plan.remove_labels.append(ask.label)
+
+
+def _carry_out(plan: Plan, ask: Ask, survey: Survey) -> Reply:
+    verb = ask.command.verb
+    if verb == "help":
+        return replies.help_page()
+    if verb not in _HANDLERS:
+        return replies.unknown_command(verb)
+    if not (ask.may_write or (verb in _OPEN_TO_THE_AUTHOR and ask.by == plan.snapshot.pull.author)):
+        return replies.not_allowed(ask.by, ask.label or f"/pawl {verb}")
+    return _HANDLERS[verb](plan, ask, survey)
+
+
+def _grant(ask: Ask, commit: str) -> Grant:
+    return Grant(by=ask.by, at=ask.at, commit=commit, origin="label" if ask.label else "comment", id=ask.id)
+
+
+def _start(plan: Plan, ask: Ask, survey: Survey) -> Reply:
+    [verb] = [verb for verb in RUN_KINDS if verb == ask.command.verb]
+    return _start_run(plan, ask, survey, verb, ask.command.names)
+
+
+def _start_run(plan: Plan, ask: Ask, survey: Survey, verb: Verb, names: tuple[str, ...]) -> Reply:
+    if objection := _objection(survey, verb, names):
+        return objection
+    pull = plan.snapshot.pull
+    if ask.commit is None:
+        return replies.name_the_commit(verb, names, pull.head, from_fork=pull.from_fork and not ask.label)
+    if (ask.command.commit and ask.commit != pull.head) or not still_current(verb, names, ask.commit, survey):
+        return replies.head_moved(verb, names, ask.commit, pull.head)
+    plan.request(verb, names, _grant(ask, ask.commit), survey, ask)
+    return None
+
+
+def _objection(survey: Survey, verb: Verb, names: tuple[str, ...]) -> Reply:
+    if survey.error:
+        return replies.cannot_run(verb, survey.error)
+    known = known_names(verb, survey)
+    if not known:
+        return replies.nothing_configured(verb)
+    if unknown := [name for name in names if name not in known]:
+        return replies.unknown_name(verb, unknown[0], known, survey.sides.head)
+    if len(names) > MAX_NAMES:
+        return replies.too_many("names in one command", MAX_NAMES)
+    if not names and not affects(verb, (), survey.files, survey):
+        return replies.nothing_affected(verb, known)
+    return None
+
+
+def _retry(plan: Plan, ask: Ask, survey: Survey) -> Reply:
+    record, kinds = plan.record, ask.command.names
+    if unknown := set(kinds) - RUN_KINDS.keys():
+        return replies.unknown_kind("retry", min(unknown))
+    latest = [run for verb in RUN_KINDS if (run := record.latest(verb)) and not run.active]
+    wanted = [run for run in latest if (run.request.verb in kinds if kinds else _unanswered(run))]
+    errored = record.judged is not None and record.judged.verdict == "error"
+    plan.judge_again |= errored
+    plan.replies[ask] += [reply for run in wanted if (reply := _run_again(plan, ask, survey, run))]
+    return None if wanted or errored else replies.nothing_to("retry")
+
+
+def _unanswered(run: Run) -> bool:
+    return run.verdict in (None, "error", "inconclusive")
+
+
+def _run_again(plan: Plan, ask: Ask, survey: Survey, run: Run) -> Reply:
+    verb, names = run.request.verb, run.request.names
+    approved_before = not ask.command.commit and still_current(verb, names, run.grant.commit, survey)
+    if approved_before and not _objection(survey, verb, names):
+        plan.request(verb, names, run.grant, survey, ask)
+        return None
+    return _start_run(plan, ask, survey, verb, names)
+
+
+def _cancel(plan: Plan, ask: Ask, _: Survey) -> Reply:
+    kinds = ask.command.names
+    if unknown := set(kinds) - RUN_KINDS.keys():
+        return replies.unknown_kind("cancel", min(unknown))
+    active = [verb for verb, run in plan.runs.items() if run.active and (verb in kinds or not kinds)]
+    for verb in active:
+        plan.end(verb, "cancelled", cancel=True, detail=ask.by)
+    return None if active else replies.nothing_to("cancel")
+
+
+def _review(plan: Plan, _: Ask, __: Survey) -> Reply:
+    plan.judge_again = True
+    return None
+
+
+def _waive(plan: Plan, ask: Ask, survey: Survey) -> Reply:
+    key, *words = ask.command.words or ("",)
+    key, judged = key.strip("`"), plan.snapshot.record.judged
+    reason = " ".join(words).encode(errors="replace")[:MAX_REASON_BYTES].decode(errors="ignore")
+    findings = judged.findings if judged else {}
+    if not reason and not ask.label:
+        return replies.waive_usage()
+    if key in findings and key.startswith("size:"):
+        key = SIZE_EXCEPTION  # which lapses as the change grows, where a finding's key would not
+    if key not in plan.waivers and len(plan.waivers) >= MAX_WAIVERS:
+        return replies.too_many("waivers on one pull request", MAX_WAIVERS)
+    if key in WAIVER_LABELS:
+        if ask.commit not in survey.earlier or ask.commit is None:
+            return replies.waiver_untraced(key)
+        plan.waivers[key] = Waiver(grant=_grant(ask, ask.commit), reason=reason)
+    elif judged and key in findings:
+        plan.waivers[key] = Waiver(grant=_grant(ask, judged.head), reason=reason, amount=findings[key])
+    elif key in plan.waivers:
+        plan.waivers[key] = replace(plan.waivers[key], reason=reason)
+    else:
+        return replies.unknown_key(key, [*findings, *WAIVER_LABELS])
+    return None
+
+
+_HANDLERS: dict[str, Callable[[Plan, Ask, Survey], Reply]] = {
+    **dict.fromkeys(RUN_KINDS, _start),
+    "retry": _retry,
+    "cancel": _cancel,
+    "review": _review,
+    "waive": _waive,
+}

@@ -1,0 +1,212 @@
+"""What people have asked of the bot since its last look, who they are, and which commit they meant."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pawlbot.bot.api.checks import GATE
+from pawlbot.bot.api.comments import DAY, Comment, Thread
+from pawlbot.bot.api.pulls import LabelEvent, Pull, Push
+from pawlbot.bot.api.site import Site
+from pawlbot.bot.commands import Command, parse_commands
+from pawlbot.bot.events import WAIVER_LABELS
+from pawlbot.bot.record import Grant, Record
+from pawlbot.bot.subjects import Labelled, Rerun, Subject
+from pawlbot.results.runs import RUN_KINDS
+
+_VERB_OF_LABEL = {kind.label: kind.verb for kind in RUN_KINDS.values()}
+_SAME_EVENT_SECONDS = 10  # between a label's webhook and its entry in the pull request's events
+_EVIDENCE_SECONDS = 60  # how long to wait for a late webhook or listing before asking again
+_LISTING_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Ask:
+    """A command, or a label or button that stands for one."""
+
+    command: Command
+    by: str
+    at: float
+    origin: Literal["comment", "label", "button"]
+    id: int
+    may_write: bool
+    commit: str | None = None  # what it was given for, where that is established
+    label: str = ""
+
+
+@dataclass
+class Asks:
+    items: list[Ask] = field(default_factory=list)
+    last_comment: int = 0
+    spent_labels: list[str] = field(default_factory=list)  # dealt with before, but still on the pull request
+    waiting_for_evidence: bool = False
+
+
+def head_at(moment: float, pushes: list[Push], reported: str | None) -> str | None:
+    """The head at that moment. Within one second the order is unknown, so only a head already reported on counts."""
+    return next((push.commit for push in pushes if push.at < moment or push == (reported, moment)), None)
+
+
+class AskReader:
+    def __init__(self, site: Site, pull: Pull, thread: Thread) -> None:
+        self._site = site
+        self._pull = pull
+        self._thread = thread
+        self._record = thread.record or Record()
+        self._reported = self._record.judged.head if self._record.judged else None
+        self._pushes: list[Push] | None = None
+        self._asks = Asks(last_comment=self._record.last_comment)
+
+    async def read(self, subject: Subject) -> Asks:
+        await self._read_labels(subject.labelled)
+        for comment in self._thread.commands:
+            if comment.id > self._record.last_comment and not await self._read_comment(comment):
+                self._asks.waiting_for_evidence = True
+                break
+        if subject.rerun:
+            await self._read_button(subject.rerun)
+        self._asks.items.sort(key=lambda ask: ask.at)
+        return self._asks
+
+    async def confirms(self, grant: Grant) -> bool:
+        """Whether GitHub's own records bear out an approval of a fork's commit."""
+        if not await self._site.pulls.may_write(grant.by):
+            return False
+        if grant.origin == "comment":
+            given = [c for c in self._thread.commands if (c.id, c.author) == (grant.id, grant.by)]
+            return any(command.commit == grant.commit for c in given for command in parse_commands(c.body))
+        events = await self._site.pulls.label_events(self._pull.number)
+        labelled = [e for e in events if (e.id, e.actor, e.added) == (grant.id, grant.by, True)]
+        pushes = await self._log()
+        return any(e.label in _VERB_OF_LABEL and head_at(e.at, pushes, grant.commit) == grant.commit for e in labelled)
+
+    async def _read_comment(self, comment: Comment) -> bool:
+        """False if it has to wait for the push log to catch up."""
+        commands = [] if self._predates_record(comment) else parse_commands(comment.body)
+        if commands:
+            await self._site.comments.acknowledge(comment)
+            may_write = await self._site.pulls.may_write(comment.author)
+            asks = []
+            for command in commands:
+                commit = None if command.verb == "waive" else command.commit
+                if may_write and not commit and self._implies_head(command):
+                    if await self._log_lags(comment.at):
+                        return False
+                    commit = await self._head_at(comment.at)
+                asks.append(Ask(command, comment.author, comment.at, "comment", comment.id, may_write, commit))
+            self._asks.items += asks
+        self._asks.last_comment = comment.id
+        return True
+
+    def _predates_record(self, comment: Comment) -> bool:
+        """With no record, as after someone deleted it, old commands must not be carried out again."""
+        age = self._site.now() - comment.at
+        return self._thread.record is None and (age > DAY or (comment.acknowledged and age > _LISTING_SECONDS))
+
+    def _implies_head(self, command: Command) -> bool:
+        return command.verb == "waive" or (command.verb in (*RUN_KINDS, "retry") and not self._pull.from_fork)
+
+    async def _read_button(self, rerun: Rerun) -> None:
+        check = await self._site.checks.get(rerun.check_id)
+        if not check or check.number != self._pull.number:
+            return
+        runs = [run for verb in RUN_KINDS if verb == check.kind and (run := self._record.latest(verb))]
+        again = [run for run in runs if run.request.nonce == check.series and not run.active]
+        if again or check.kind == GATE:
+            self._asks.items.append(
+                Ask(
+                    command=Command("retry", (check.kind,)) if again else Command("review"),
+                    by=rerun.sender,
+                    at=self._site.now(),
+                    origin="button",
+                    id=check.id,
+                    may_write=await self._site.pulls.may_write(rerun.sender),
+                    commit=again[0].request.head if again else None,
+                )
+            )
+
+    async def _read_labels(self, webhook: Labelled | None) -> None:
+        labels = self._pull.labels | ({webhook.label} if webhook else set())
+        events = await self._site.pulls.label_events(self._pull.number) if labels else []
+        for label in sorted(labels):
+            own_webhook = webhook if webhook and webhook.label == label else None
+            await self._read_label(label, [event for event in events if event.label == label], own_webhook)
+
+    async def _read_label(self, label: str, events: list[LabelEvent], webhook: Labelled | None) -> None:
+        present = label in self._pull.labels
+        event = next((event for event in reversed(events) if event.added), None)
+        if event is None or self._listing_lags(event, events[-1], webhook):
+            self._asks.waiting_for_evidence |= self._site.now() - self._pull.updated_at < _LISTING_SECONDS
+            return
+        proven = _commit_in(webhook, event)
+        seen = self._record.labels.get(label)
+        # The bot may have removed a run label just as it was added again, or before its webhook came.
+        stands = present or (
+            label in _VERB_OF_LABEL and proven and events[-1].actor == self._site.services.identity.login
+        )
+        if seen is None or seen.id < event.id or proven == self._pull.head != seen.commit:
+            if stands:
+                await self._ask_for_label(event, proven)
+        elif present and label not in self._record.waivers:
+            self._asks.spent_labels.append(label)
+
+    def _listing_lags(self, added: LabelEvent, last: LabelEvent, webhook: Labelled | None) -> bool:
+        if webhook and webhook.at > added.at + _SAME_EVENT_SECONDS:
+            return True
+        if added.label not in self._pull.labels:
+            return False
+        seen = self._record.labels.get(added.label)
+        removed_by_bot = (
+            seen and seen.id == added.id and self._record.settled and added.label not in self._record.waivers
+        )
+        return not last.added or bool(removed_by_bot)
+
+    async def _ask_for_label(self, event: LabelEvent, commit: str | None) -> None:
+        may_write = await self._site.pulls.may_write(event.actor)
+        if may_write and commit is None:
+            commit = await self._trace(event)
+            unsure = commit is None or await self._log_lags(event.at)
+            if unsure and self._site.now() - event.at < _EVIDENCE_SECONDS:
+                self._asks.waiting_for_evidence = True
+                return
+        waiving = event.label in WAIVER_LABELS
+        self._asks.items.append(
+            Ask(
+                command=Command("waive", (event.label,)) if waiving else Command(_VERB_OF_LABEL[event.label]),
+                by=event.actor,
+                at=event.at,
+                origin="label",
+                id=event.id,
+                may_write=may_write,
+                commit=commit,
+                label=event.label,
+            )
+        )
+
+    async def _trace(self, event: LabelEvent) -> str | None:
+        """The commit that a label was given for, without its webhook."""
+        if not self._pull.from_fork or event.label in WAIVER_LABELS:
+            return await self._head_at(event.at)
+        if not self._site.services.serverless:
+            return None
+        # A fork writes its own wake workflow, but not the run's actor and commit, nor the times of its pushes.
+        commit = head_at(event.at, await self._log(), self._reported)
+        return commit if commit in await self._site.pulls.commits_woken_by(self._pull, event) else None
+
+    async def _head_at(self, moment: float) -> str | None:
+        pushes = await self._log()
+        return head_at(moment, pushes, self._reported) if pushes else self._reported
+
+    async def _log_lags(self, moment: float) -> bool:
+        pushes = await self._log()
+        return bool(pushes) and pushes[0].commit != self._pull.head and self._site.now() - moment < _EVIDENCE_SECONDS
+
+    async def _log(self) -> list[Push]:
+        if self._pushes is None:
+            self._pushes = await self._site.pulls.pushes(self._pull)
+        return self._pushes
+
+
+def _commit_in(webhook: Labelled | None, event: LabelEvent) -> str | None:
+    if webhook and webhook.sender == event.actor and abs(webhook.at - event.at) <= _SAME_EVENT_SECONDS:
+        return webhook.commit
+    return None

@@ -1,0 +1,172 @@
+"""What the bot remembers about a pull request. It lives on the first line of the bot's own comment."""
+
+import base64
+import hashlib
+import hmac
+import re
+import zlib
+from dataclasses import field
+from typing import Literal
+
+from pawlbot.errors import PawlError
+from pawlbot.results.common import Data, Verdict, to_json
+from pawlbot.results.loading import parse
+from pawlbot.results.review import Memory
+from pawlbot.results.runs import RunRequest, Verb
+
+VERSION = 1
+MARKER = "<!-- pawl:record "
+_LINE = re.compile(rf"{MARKER}v(\d{{1,4}}) ([0-9a-f]+) ([A-Za-z0-9+/=]+) -->")
+_MAX_JSON_BYTES = 1 << 20
+
+Ending = Literal[
+    "closed",
+    "superseded",
+    "cancelled",
+    "not-dispatched",
+    "unapproved",
+    "never-started",
+    "timed-out",
+    "interrupted",
+    "died",
+    "no-upload",
+    "rejected",
+    "lost",
+]
+
+
+class Grant(Data):
+    """What someone with write access allowed, and for which commit."""
+
+    by: str
+    at: float
+    commit: str
+    origin: Literal["comment", "label"]
+    id: int  # of that comment or label event
+
+
+class Waiver(Data):
+    grant: Grant
+    reason: str = ""
+    amount: int | None = None  # what was waived: the finding's value, or for `size-exception` the change's size
+
+
+class Limits(Data):
+    """The policy that a run was accepted under."""
+
+    runner: tuple[str, ...]
+    concurrent_runs: int
+    timeout: float
+    start_timeout: float
+
+
+class Run(Data):
+    """`claimed` is written before dispatching, so after a crash it means that the dispatch may have happened."""
+
+    request: RunRequest
+    grant: Grant
+    limits: Limits
+    base_branch: str
+    asked_at: float
+    state: Literal["waiting", "claimed", "queued", "running", "ended"] = "waiting"
+    since: float
+    dispatches: int = 0
+    run_id: int | None = None
+    ending: Ending | None = None
+    detail: str = ""  # of the ending
+    verdict: Verdict | None = None
+    stale: bool = False
+
+    @property
+    def active(self) -> bool:
+        return self.state != "ended"
+
+    @property
+    def dispatched(self) -> bool:
+        return self.state not in ("waiting", "ended")
+
+
+class Judged(Data):
+    """The gate and review that the comment shows."""
+
+    inputs: str  # a digest of all that they depend on, apart from the base's tip
+    head: str
+    base_branch: str
+    base_tip: str
+    verdict: Verdict
+    findings: dict[str, int | None] = field(default_factory=dict)  # the value of each, by key, for `waive`
+    debts: dict[str, int] = field(default_factory=dict)  # growth that was let through, for the baseline file
+
+
+class SeenLabel(Data):
+    id: int
+    commit: str | None = None
+
+
+class OpenChecks(Data):
+    """Where checks may be pending. Listings lag, so they alone can't be relied on to end every one."""
+
+    commits: tuple[str, ...] = ()
+    ids: tuple[int, ...] = ()
+    unsure_until: float = 0  # after a crash, one may exist that is neither known nor listed yet
+
+
+class Record(Data):
+    settled: str = ""  # a digest of the pull request as of the last look that finished
+    last_comment: int = 0
+    labels: dict[str, SeenLabel] = field(default_factory=dict)
+    waivers: dict[str, Waiver] = field(default_factory=dict)  # by label or finding key
+    runs: dict[Verb, Run] = field(default_factory=dict)  # the latest of each kind, until it has a result
+    results: dict[Verb, Run] = field(default_factory=dict)
+    abandoned: tuple[Run, ...] = ()  # still to be cancelled on GitHub
+    ledgers: tuple[int, ...] = ()  # workflow runs that may hold a ledger, newest first
+    open_checks: OpenChecks = OpenChecks()
+    judged: Judged | None = None
+    memory: Memory | None = None
+
+    def latest(self, verb: Verb) -> Run | None:
+        return self.runs.get(verb) or self.results.get(verb)
+
+    def nonce_of(self, verb: Verb) -> str | None:
+        return self.runs[verb].request.nonce if verb in self.runs else None
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.abandoned or self.open_checks.commits) or any(run.active for run in self.runs.values())
+
+
+class NewerRecordError(PawlError):
+    """A later Pawl wrote this record, so this one must not act on it or overwrite it."""
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(to_json(parts).encode()).hexdigest()[:16]
+
+
+def debt_key(metric: str, path: str, unit: str) -> str:
+    return digest(metric, path, unit)[:10]
+
+
+def encode(record: Record, key: bytes, place: str) -> str:
+    """The record as one hidden line, signed for `place`, which names the pull request."""
+    payload = base64.b64encode(zlib.compress(to_json(record).encode(), 9)).decode()
+    return f"{MARKER}v{VERSION} {_signature(key, place, payload)} {payload} -->"
+
+
+def decode(body: str, key: bytes, place: str) -> Record | None:
+    """The record that a comment starts with. None if it is damaged, edited or copied from elsewhere."""
+    found = _LINE.match(body)
+    if not found or not hmac.compare_digest(found[2], _signature(key, place, found[3])):
+        return None
+    if int(found[1]) > VERSION:
+        raise NewerRecordError(
+            f"A newer Pawl wrote its record here (version {found[1]}; this Pawl reads {VERSION}). Upgrade Pawl."
+        )
+    try:
+        return parse(Record, zlib.decompressobj().decompress(base64.b64decode(found[3]), _MAX_JSON_BYTES), "The record")
+    except (ValueError, zlib.error, PawlError):
+        return None
+
+
+def _signature(key: bytes, place: str, payload: str) -> str:
+    return hmac.new(key, f"{place} {payload}".encode(), "sha256").hexdigest()[:32]

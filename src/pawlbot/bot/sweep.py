@@ -1,0 +1,123 @@
+"""Finding the pull requests that need a look, from listings alone: after a push to a base, or to repair lost events."""
+
+from contextlib import suppress
+
+from pawlbot.bot.analysis.baseline import has_baseline
+from pawlbot.bot.analysis.survey import Standing, touched_by_base
+from pawlbot.bot.api.checks import FAILED, GATE
+from pawlbot.bot.api.comments import DAY, Thread
+from pawlbot.bot.api.pulls import Pull
+from pawlbot.bot.api.site import Site
+from pawlbot.bot.baseline import BASELINE
+from pawlbot.bot.events import QUEUE_PREFIX, WAIVER_LABELS
+from pawlbot.bot.merge_group import pull_number
+from pawlbot.bot.pull.queue import LOOKBACK, active_runs, place
+from pawlbot.bot.record import NewerRecordError, Record, Run
+from pawlbot.bot.subjects import FollowUp, Subject
+
+IDLE_AFTER = DAY  # the bot leaves alone a pull request that it has never seen and nobody has touched for this long
+_RECENT_PUSH = 2 * 3600  # how far back to look in the base, for a pull request whose record is older than the listing
+
+
+async def after_push(site: Site, branch: str) -> list[FollowUp]:
+    pulls = await site.pulls.list_open(branch)
+    follow_ups = []
+    if pulls:
+        threads = await site.comments.threads_since(site.now() - LOOKBACK)
+        follow_ups = [site.look_at(number) for number in await _touched(site, pulls, threads)]
+    if branch == (pulls[0].default_branch if pulls else await site.pulls.default_branch()):
+        follow_ups.append(FollowUp(Subject(source=site.source, kind="baseline")))
+    return follow_ups
+
+
+async def sweep(site: Site) -> list[FollowUp]:
+    pulls = await site.pulls.list_open()
+    threads = await site.comments.threads_since(site.now() - LOOKBACK)
+    runs = active_runs(threads, site.now())
+    still_open = {pull.number for pull in pulls}
+    due = {
+        number
+        for number, thread in threads.items()
+        if thread.record and (_has_work(thread.record, runs) if number in still_open else thread.record.busy)
+    }
+    due |= {pull.number for pull in pulls if pull.number not in due and await _has_news(site, pull, threads)}
+    due |= set(await _touched(site, [pull for pull in pulls if pull.number not in due], threads))
+    default_branch = pulls[0].default_branch if pulls else await site.pulls.default_branch()
+    return [*await _unchecked_branches(site, default_branch), *map(site.look_at, sorted(due))]
+
+
+def _has_work(record: Record, runs: list[Run]) -> bool:
+    active = [run for run in record.runs.values() if run.active]
+    loose_ends = record.abandoned or record.open_checks.unsure_until or not record.settled
+    return bool(loose_ends) or any(run.dispatched or not place(run, runs) for run in active)
+
+
+async def _has_news(site: Site, pull: Pull, threads: dict[int, Thread]) -> bool:
+    lively = site.now() - pull.updated_at < IDLE_AFTER
+    try:
+        thread = await _with_record(site, pull.number, threads) if lively else threads.get(pull.number)
+    except NewerRecordError:
+        return False
+    if thread is None or thread.record is None:
+        return lively
+    record = thread.record
+    if record.settled != pull.fingerprint or any(comment.id > record.last_comment for comment in thread.commands):
+        return True
+    return lively and await _waiver_renewed(site, pull, record)
+
+
+async def _with_record(site: Site, number: int, threads: dict[int, Thread]) -> Thread:
+    """The listing of recent comments lacks a record that has not changed for long."""
+    if number not in threads or threads[number].record is None:
+        threads[number] = await site.comments.thread(number)
+    return threads[number]
+
+
+async def _waiver_renewed(site: Site, pull: Pull, record: Record) -> bool:
+    """Removing a label and adding it again shows only in the pull request's events."""
+    labels = pull.labels.intersection(WAIVER_LABELS)
+    events = await site.pulls.label_events(pull.number) if labels else []
+    seen = {label: event.id for label, event in record.labels.items()}
+    return any(event.added and event.label in labels and event.id > seen.get(event.label, 0) for event in events)
+
+
+async def _touched(site: Site, pulls: list[Pull], threads: dict[int, Thread]) -> list[int]:
+    """Those with a record whose files the base has changed since, or whose error a new base may have cured."""
+    refs = await site.mirror.list_refs(*{f"refs/heads/{pull.base_branch}" for pull in pulls}) if pulls else {}
+    standings, errored = {}, set()
+    for pull in pulls:
+        record = threads[pull.number].record if pull.number in threads else None
+        judged, tip = record and record.judged, refs.get(f"refs/heads/{pull.base_branch}")
+        if tip and not (judged and judged.base_tip == tip):
+            standings[pull.number] = Standing(pull.head, tip, judged.base_tip if judged else None)
+            errored |= {pull.number} if judged and judged.verdict == "error" else set()
+    if not standings:
+        return []
+    await site.fetch_surviving(commit for standing in standings.values() for commit in standing[:2])
+    touched = await site.offload(touched_by_base, site.mirror.path, standings, site.now() - _RECENT_PUSH)
+    known = []
+    for number in sorted(touched | errored):
+        with suppress(NewerRecordError):
+            known += [number] if (await _with_record(site, number, threads)).record else []
+    return known
+
+
+async def _unchecked_branches(site: Site, default_branch: str) -> list[FollowUp]:
+    """Merge groups that wait for a check, and a default branch whose baseline has not been looked at."""
+    refs = await site.mirror.list_refs(f"refs/heads/{QUEUE_PREFIX}*", f"refs/heads/{default_branch}")
+    subjects = []
+    for ref, commit in refs.items():
+        branch = ref.removeprefix("refs/heads/")
+        if branch == default_branch:
+            await site.mirror.fetch([commit])
+            if await site.offload(has_baseline, site.mirror.path, commit) and not await _checked(
+                site, commit, 0, BASELINE
+            ):
+                subjects.append(Subject(source=site.source, kind="baseline"))
+        elif not await _checked(site, commit, pull_number(branch), GATE):
+            subjects.append(Subject(source=site.source, kind="merge-group", branch=branch, commit=commit))
+    return [FollowUp(subject) for subject in subjects]
+
+
+async def _checked(site: Site, commit: str, number: int, kind: str) -> bool:
+    return any(check.kind == kind and check.series != FAILED for check in await site.checks.on(commit, number))

@@ -1,0 +1,1 @@
+"""Everything that the bot says, as report documents."""

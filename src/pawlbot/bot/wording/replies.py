@@ -1,0 +1,128 @@
+"""The bot's answers to commands and labels that it can't simply carry out."""
+
+import re
+from collections.abc import Sequence
+
+from pawlbot.bot.commands import VERBS
+from pawlbot.bot.wording.markup import line_to_paste
+from pawlbot.errors import did_you_mean
+from pawlbot.report.document import Bullets, Code, Document, Paragraph, Table, prose
+from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
+from pawlbot.results.runs import RUN_KINDS, Verb
+
+_LONGEST_ECHO = 80
+_HELP = (
+    ("/pawl bench [NAME…]", "Run the benchmarks that the change affects, or those named. Label: `run-bench`"),
+    ("/pawl explore [NAME…]", "Run explore rounds. Label: `run-explore`"),
+    ("/pawl difftest [NAME…]", "Run tests and probes on both sides. Label: `run-difftest`"),
+    ("/pawl review", "Run the gate and the review again"),
+    ("/pawl waive KEY REASON", f"Dismiss one finding. `{BASELINE_RAISE}` and `{SIZE_EXCEPTION}` are keys and labels"),
+    ("/pawl cancel [KIND]", "Cancel what is waiting or running"),
+    ("/pawl retry [KIND]", "Run again what gave no answer"),
+    ("/pawl help", "Show this"),
+)
+
+
+def help_page() -> Document:
+    return Document(
+        "Pawl's commands",
+        [
+            Table(["Command", "Effect"], [[Code(usage), prose(effect)] for usage, effect in _HELP]),
+            Paragraph("Runs and waivers need write access. On a fork, add the full id of the commit that you approve."),
+        ],
+    )
+
+
+def unknown_command(verb: str) -> Document:
+    advice = did_you_mean(verb[:_LONGEST_ECHO], VERBS).replace("`", "`/pawl ", 1)
+    return Document(
+        (Code(f"/pawl {verb[:_LONGEST_ECHO]}"), " is not a command"),
+        [Paragraph(prose(advice or "`/pawl help` lists the commands."))],
+    )
+
+
+def unknown_kind(verb: str, word: str) -> Document:
+    advice = (
+        did_you_mean(word[:_LONGEST_ECHO], RUN_KINDS) or f"`/pawl {verb}` takes `{'`, `'.join(RUN_KINDS)}` or nothing."
+    )
+    return Document((Code(word[:_LONGEST_ECHO]), " is not a kind of run"), [Paragraph(prose(advice))])
+
+
+def not_allowed(user: str, what: str) -> Document:
+    return Document(
+        (Code(what), " needs write access"),
+        [Paragraph((Code(user), " does not have it, so Pawl did nothing. A maintainer can do the same."))],
+    )
+
+
+def name_the_commit(verb: Verb, names: Sequence[str], head: str, *, from_fork: bool) -> Document:
+    cause = (
+        "Code from a fork runs only at a commit that you name."
+        if from_fork
+        else "Pawl can't tell which commit you meant."
+    )
+    return _approve(verb, names, head, cause)
+
+
+def head_moved(verb: Verb, names: Sequence[str], approved: str, head: str) -> Document:
+    return _approve(verb, names, head, f"The approval was for {approved[:7]}, which is not the head.")
+
+
+def _approve(verb: Verb, names: Sequence[str], head: str, cause: str) -> Document:
+    return Document(
+        f"{RUN_KINDS[verb].title}: not started, approve a commit",
+        [Paragraph(f"{cause} Once you have read {head[:7]}, comment:"), line_to_paste(verb, names, head)],
+    )
+
+
+def cannot_run(verb: Verb, error: str) -> Document:
+    return Document(f"{RUN_KINDS[verb].title}: not started", [Paragraph(prose(error))])
+
+
+def nothing_configured(verb: Verb) -> Document:
+    advice = f"Neither the default branch nor this change has a `[{verb}.NAME]` table in its configuration."
+    return Document(f"{RUN_KINDS[verb].title}: none configured", [Paragraph(prose(advice))])
+
+
+def nothing_affected(verb: Verb, known: Sequence[str]) -> Document:
+    return Document(
+        f"{RUN_KINDS[verb].title}: this change affects none, so nothing ran",
+        [
+            Paragraph("To run one all the same, name it:"),
+            Bullets([Code(f"/pawl {verb} {name}") for name in known[:20]]),
+        ],
+    )
+
+
+def unknown_name(verb: Verb, name: str, known: Sequence[str], head: str) -> Document:
+    if re.fullmatch(r"[0-9a-f]{7,}", name):
+        return _approve(verb, (), head, "A short commit id can be forged, so Pawl needs the full one.")
+    return Document(
+        (f"{RUN_KINDS[verb].title}: there is no ", Code(name[:_LONGEST_ECHO])),
+        [
+            Paragraph(prose(did_you_mean(name[:_LONGEST_ECHO], known) or "These exist:")),
+            Bullets([Code(other) for other in known[:20]]),
+        ],
+    )
+
+
+def nothing_to(verb: str) -> Document:
+    return Document(f"There is nothing to {verb}")
+
+
+def too_many(what: str, limit: int) -> Document:
+    return Document(f"Pawl takes at most {limit} {what}")
+
+
+def waive_usage() -> Document:
+    return Document("A waiver needs a key and a reason", [Paragraph(Code("/pawl waive KEY REASON"))])
+
+
+def waiver_untraced(label: str) -> Document:
+    advice = f"Pawl can't tell which commit it was for. Add the label again, or comment `/pawl waive {label} REASON`."
+    return Document((Code(label), " was not applied"), [Paragraph(prose(advice))])
+
+
+def unknown_key(key: str, known: Sequence[str]) -> Document:
+    advice = did_you_mean(key[:_LONGEST_ECHO], known) or "Each finding's key is in Pawl's report."
+    return Document(("No open finding has the key ", Code(key[:_LONGEST_ECHO])), [Paragraph(prose(advice))])

@@ -1,0 +1,102 @@
+"""What the bot says about a run."""
+
+from dataclasses import replace
+
+from pawlbot.bot.record import Ending, Run
+from pawlbot.bot.wording.markup import line_to_paste
+from pawlbot.report.document import Block, Code, Document, Line, Link, Paragraph, joined, prose
+from pawlbot.report.render import document_for
+from pawlbot.results.common import Result
+from pawlbot.results.runs import RUN_KINDS, RUN_WORKFLOW
+
+RETRY_BUTTON = {"label": "Retry", "description": "Run the approved commit again", "identifier": "retry"}
+
+_RETRY = Paragraph(("To try again, comment ", Code("/pawl retry"), "."))
+_ENDINGS: dict[Ending, tuple[str, str]] = {
+    "closed": ("cancelled", "The pull request was closed."),
+    "superseded": ("cancelled", "A push or a new base changed what this run measures."),
+    "cancelled": ("cancelled", ""),
+    "not-dispatched": (
+        "could not be started",
+        f"Pawl starts `.github/workflows/{RUN_WORKFLOW}` on the default branch. `pawl doctor` checks that it can.",
+    ),
+    "unapproved": ("not approved", "GitHub no longer shows an approval of this commit by someone with write access."),
+    "never-started": (
+        "the runner never started",
+        "No runner took the job. Check that one with these labels is online.",
+    ),
+    "timed-out": ("timed out", "The run went past its `timeout` in `[bot]`."),
+    "interrupted": ("interrupted", "The workflow run was cancelled on GitHub before it uploaded a result."),
+    "died": ("the runner died", "The job failed before it uploaded a result."),
+    "no-upload": ("the runner uploaded nothing", "The job finished without a result."),
+    "rejected": ("the result was rejected", "Pawl does not accept the artifact that the job uploaded."),
+    "lost": ("the workflow run is missing", "GitHub does not show it. It never started, or it was deleted."),
+}
+
+
+def waiting(run: Run, place: int) -> Document:
+    return Document(f"{_title(run)}: waiting, place {place} in the queue", [], _footer(run, None, cancellable=True))
+
+
+def under_way(run: Run, url: str | None) -> Document:
+    state = "running" if run.state == "running" else "waiting for a runner"
+    return Document(f"{_title(run)}: {state}", [], _footer(run, url, cancellable=True))
+
+
+def ended(run: Run, head: str, url: str | None) -> Document:
+    assert run.ending is not None
+    state, explanation = _ENDINGS[run.ending]
+    blocks: list[Block] = []
+    if run.ending == "cancelled":
+        blocks.append(Paragraph(("Cancelled by ", Code(run.detail), ".")))
+    else:
+        blocks.append(Paragraph(prose(f"{explanation} {run.detail}")))
+    if run.ending == "never-started":
+        blocks.append(Paragraph(joined(map(Code, run.limits.runner), ", ")))
+    blocks += _for_the_head(run, head) if run.stale or run.ending == "unapproved" else [_RETRY]
+    return Document(f"{_title(run)}: {state}", blocks, _footer(run, url))
+
+
+def stale(run: Run, head: str) -> Document:
+    explanation = Paragraph(f"The result below is for {run.request.head[:7]}. What it measures has changed since.")
+    return Document(f"{_title(run)}: stale", [explanation, *_for_the_head(run, head)])
+
+
+def earlier_result(run: Run) -> Document:
+    return Document(f"Earlier result{', now stale' if run.stale else ''}, for {run.request.head[:7]}")
+
+
+def result_report(run: Run, result: Result, url: str | None) -> Document:
+    report = document_for(result)
+    if result.kind == "error":
+        return Document(f"{_title(run)}: could not be measured", [*report.blocks, _RETRY], _footer(run, url))
+    return replace(report, footer=[*report.footer, *_provenance(run, url)])
+
+
+def result_gone(run: Run) -> Document:
+    return Document(run.detail, [Paragraph("The full report has expired.")], _footer(run, None))
+
+
+def carried_to_queue(run: Run) -> Document:
+    title = f"{_title(run)}: {'stale' if run.stale else run.verdict or 'no result'} on the pull request"
+    return Document(title, [Paragraph("Nothing is measured again in the merge queue.")], _footer(run, None))
+
+
+def _title(run: Run) -> str:
+    return RUN_KINDS[run.request.verb].title
+
+
+def _for_the_head(run: Run, head: str) -> list[Block]:
+    request = run.request
+    return [Paragraph(f"To run it on {head[:7]}, comment:"), line_to_paste(request.verb, request.names, head)]
+
+
+def _footer(run: Run, url: str | None, *, cancellable: bool = False) -> list[Line]:
+    request = run.request
+    lines: list[Line] = [f"{request.base[:7]} → {request.head[:7]}"]
+    lines += [joined(map(Code, request.names), ", ")] if request.names else []
+    return [*lines, *_provenance(run, url), *([Code(f"/pawl cancel {request.verb}")] if cancellable else [])]
+
+
+def _provenance(run: Run, url: str | None) -> list[Line]:
+    return [("approved by ", Code(run.grant.by)), *([Link("workflow run", url)] if url else [])]

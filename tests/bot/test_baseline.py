@@ -1,0 +1,76 @@
+"""The bot's pull request for the baseline file."""
+
+import pytest
+
+from pawlbot.gate.baseline_file import BASELINE_FILE, Place, format_baseline, parse_baseline
+from tests.bot.samples import DEBT, DOCS, PROJECT, function
+
+OLD = Place("cyclomatic-complexity", "old.py", "old")
+ROUTE = Place("cyclomatic-complexity", "app.py", "route")
+INDEBTED = PROJECT | {"old.py": function("old", 9), BASELINE_FILE: format_baseline({OLD: 9})}
+
+
+@pytest.fixture
+def bot(start_bot, mode):
+    return start_bot(mode, INDEBTED)
+
+
+def own_pulls(bot):
+    return [pull for pull in bot.repo.pulls.values() if pull.branch == "pawl/baseline"]
+
+
+def proposed(bot):
+    return parse_baseline(bot.repo.read(BASELINE_FILE, "pawl/baseline").encode())
+
+
+def test_one_pull_request_tightens_records_waived_growth_and_reports_the_rest(bot):
+    bot.repo.push("main", {"old.py": function("old", 6)})
+    bot.settle()
+    assert proposed(bot) == {OLD: 6}
+
+    waived = bot.open(DEBT)
+    bot.label(waived, "baseline-raise")
+    waived.merge("squash")
+    bot.repo.push("main", {"sneaked.py": function("sneaked", 8)})
+    bot.settle()
+    [pull] = own_pulls(bot)
+    assert proposed(bot) == {OLD: 6, ROUTE: 5}
+    assert pull.checks["Pawl"].conclusion == "success"
+    check = bot.repo.checks_on(bot.repo.head)["Pawl baseline"]
+    assert check.conclusion == "failure"
+    assert "sneaked" in check.summary
+    assert "sneaked" in pull.body
+
+    bot.settle()
+    bot.github.calls.clear()
+    bot.sweep()
+    assert not bot.github.writes
+    pull.merge()
+    bot.settle()
+    assert own_pulls(bot) == [pull]
+
+
+def test_it_is_closed_when_needless_and_stays_closed_when_declined(start_bot):
+    bot = start_bot("server", INDEBTED)
+    for complexity in (6, 9, 7):
+        bot.repo.push("main", {"old.py": function("old", complexity)})
+        bot.settle()
+    assert [pull.state for pull in own_pulls(bot)] == ["closed", "open"]
+    own_pulls(bot)[1].close()
+    bot.repo.push("main", DOCS)
+    bot.settle()
+    assert len(own_pulls(bot)) == 2
+
+    theirs = bot.repo.push("pawl/baseline", {"notes.txt": "Mine\n"})
+    bot.repo.push("main", {"old.py": function("old", 5)})
+    bot.settle()
+    assert bot.repo.branches["pawl/baseline"] == theirs
+    assert "leaves it alone" in bot.repo.checks_on(bot.repo.head)["Pawl baseline"].summary
+
+
+def test_a_refusal_to_open_it_is_reported(start_bot):
+    bot = start_bot("serverless", INDEBTED)
+    bot.repo.actions_may_open_pulls = False
+    bot.repo.push("main", {"old.py": function("old", 6)})
+    bot.settle()
+    assert "could not be updated" in bot.repo.checks_on(bot.repo.head)["Pawl baseline"].title

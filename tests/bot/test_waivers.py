@@ -1,0 +1,80 @@
+import re
+
+from tests.bot.samples import DEBT, DOCS, function
+from tests.bot.test_verdicts import verdict
+
+MORE_DEBT = {"app.py": function("route", 6)}
+
+
+def settings(count):
+    return {"settings.py": "".join(f"SETTING_{n} = {n}\n" for n in range(count))}
+
+
+def test_a_label_covers_the_debt_that_was_there_until_it_is_given_again(bot):
+    pull = bot.open(DEBT, fork=True)
+    bot.label(pull, "baseline-raise")
+    assert verdict(pull) == "success"
+    assert "`baseline-raise` from `maintainer`" in bot.text(pull)
+    bot.push(pull, MORE_DEBT)
+    assert verdict(pull) == "failure"
+
+    pull.unlabel("baseline-raise")
+    pull.label("baseline-raise", user="admin")
+    bot.lose_events()
+    bot.sweep()
+    assert verdict(pull) == "success"
+    pull.unlabel("baseline-raise")
+    bot.settle()
+    assert verdict(pull) == "failure"
+
+
+def test_debt_pushed_just_after_the_label_is_not_covered(bot):
+    pull = bot.open(DEBT, fork=True)
+    pull.label("baseline-raise")
+    bot.tick()
+    pull.push(MORE_DEBT)
+    bot.settle(bot.take_events()[::-1])
+    assert verdict(pull) == "failure"
+    assert "needs a new waiver" in bot.text(pull)
+
+
+def test_a_triager_cannot_waive(bot):
+    pull = bot.open(DEBT)
+    bot.label(pull, "baseline-raise", user="triager")
+    assert (verdict(pull), pull.labels) == ("failure", [])
+    assert "needs write access" in bot.replies(pull)[0]
+
+
+def test_waive_dismisses_one_finding_at_its_present_value(bot):
+    pull = bot.open(DEBT)
+    key = re.search(r"`(cyclomatic-complexity:\S+)`", bot.text(pull))[1]
+    assert key in bot.say(pull, f"/pawl waive {key[:-1]} typo")
+    assert not bot.say(pull, f"/pawl waive `{key}` a plain dispatch table, @admin agrees")
+    assert verdict(pull) == "success"
+    assert "a plain dispatch table, `@admin` agrees" in bot.text(pull)
+    bot.push(pull, MORE_DEBT)
+    assert verdict(pull) == "failure"
+
+
+def test_a_review_finding_stays_waived_until_the_command_is_deleted(server_bot):
+    pull = server_bot.open(DOCS, body="Updates `kernels/missing_file.py`.")
+    assert verdict(pull) == "failure"
+    key = re.search(r"absent-name:\w+", server_bot.text(pull))[0]
+    assert "needs a key and a reason" in server_bot.say(pull, f"/pawl waive {key}")
+    command = pull.comment(f"/pawl waive {key} it is generated")
+    server_bot.settle()
+    assert verdict(pull) == "success"
+    pull.delete_comment(command)
+    server_bot.settle()
+    assert verdict(pull) == "failure"
+
+
+def test_a_size_exception_holds_until_the_change_grows_by_a_quarter(server_bot):
+    pull = server_bot.open(settings(1200))
+    assert verdict(pull) == "failure"
+    server_bot.say(pull, "/pawl waive size-exception one generated table")
+    server_bot.push(pull, settings(1450))
+    assert verdict(pull) == "success"
+    assert "one generated table" in server_bot.text(pull)
+    server_bot.push(pull, settings(1550))
+    assert verdict(pull) == "failure"
