@@ -62,6 +62,13 @@ async def test_a_token_is_renewed_before_it_expires(github, client):
     assert await client.token() != await client.token()
 
 
+async def test_the_clock_is_githubs(github, app, client):
+    github.advance(-86400)
+    before = github.now()
+    await client.get(REPO)
+    assert before - 1 <= app.now() < before + 3600
+
+
 async def test_identity(github, client):
     assert (await client.identity()).login == (await client.identity()).login == "pawl[bot]"
     assert statuses(github, "/app") == [200]

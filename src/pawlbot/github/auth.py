@@ -1,7 +1,6 @@
 """Credentials: a plain token, an App's own JWT, and the tokens of its installations."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -42,7 +41,7 @@ class _RenewedToken:
 
     async def token(self) -> str:
         async with self._lock:
-            if time.time() > self._expires_at - _RENEW_EARLY:
+            if self._app.now() > self._expires_at - _RENEW_EARLY:
                 self._token, self._expires_at = await self._make()
             return self._token
 
@@ -60,6 +59,7 @@ class App:
 
     def __init__(self, transport: Transport, app_id: str, private_key: bytes) -> None:
         self._transport = transport
+        self.now = transport.now
         self._app_id = app_id
         self._private_key = private_key
         self._identity: Identity | None = None
@@ -83,7 +83,7 @@ class App:
 
         # Loading an RSA key checks it, which takes tens of milliseconds.
         token = await asyncio.to_thread(get_jwt, app_id=self._app_id, private_key=self._private_key)
-        return token, time.time() + _JWT_SECONDS
+        return token, self.now() + _JWT_SECONDS
 
     async def _installation_token(self, installation: int) -> tuple[str, float]:
         made = await self.github.post("/app/installations/{id}/access_tokens", repeatable=True, id=installation)

@@ -168,7 +168,7 @@ class GitHub:
             return str(error)  # nothing was sent
         except (aiohttp.ClientError, TimeoutError) as error:
             return _unless_unsafe(request, type(error).__name__)
-        if self._limits.note(answer.status, answer.headers, answer.body):
+        if self._limits.note(answer.status, answer.headers, answer.body, self._transport.now()):
             return "rate limited"
         if answer.status == 401 and may_renew and self._credential.discard(token):
             return "401"

@@ -28,9 +28,9 @@ class RateLimits:
             await asyncio.sleep(self._reserve_post())
             await self._wait_out_pause()
 
-    def note(self, status: int, headers: Mapping[str, str], body: bytes) -> bool:
+    def note(self, status: int, headers: Mapping[str, str], body: bytes, now: float) -> bool:
         """Learn from an answer, and say whether it was a refusal for exceeding a limit."""
-        asked = _pause_asked(headers)
+        asked = _pause_asked(headers, now)
         limited = status == 429 or (status == 403 and (asked is not None or b"rate limit" in body.lower()))
         if limited and asked is None:
             asked = self._unexplained_pause
@@ -55,10 +55,10 @@ class RateLimits:
         return turn - now
 
 
-def _pause_asked(headers: Mapping[str, str]) -> float | None:
+def _pause_asked(headers: Mapping[str, str], now: float) -> float | None:
     if (retry_after := headers.get("retry-after", "")).isdecimal():
         return float(retry_after)
     if headers.get("x-ratelimit-remaining") == "0" and (reset := headers.get("x-ratelimit-reset", "")).isdecimal():
         # At least a second, so that a clock that runs ahead of GitHub's cannot cause a busy loop.
-        return max(int(reset) - time.time(), 1.0)
+        return max(int(reset) - now, 1.0)
     return None

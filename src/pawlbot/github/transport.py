@@ -1,9 +1,11 @@
 """One HTTP exchange with a GitHub server, and the answers that are kept for conditional requests."""
 
+import time
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from email.utils import mktime_tz, parsedate_tz
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -15,6 +17,7 @@ from pawlbot.github.limits import POSTS_PER_MINUTE
 _KEPT_BYTES = 128 << 20
 _HEADER_BYTES = 2048  # a generous guess, so that many tiny answers are bounded too
 _TIMEOUT = aiohttp.ClientTimeout(total=300, sock_connect=10, sock_read=30)
+_CLOCK_TOLERANCE = 3.0  # the Date header has whole seconds, and takes time to arrive
 _CONNECTIONS = 50  # GitHub allows 100 requests at once
 
 
@@ -57,6 +60,11 @@ class Transport:
     posts_per_minute: int = POSTS_PER_MINUTE
     observe: Callable[[str, int], None] | None = None  # told each method and status; 0 stands for no answer
     kept: KeptAnswers = field(default_factory=KeptAnswers)
+    _skew: float = 0.0
+
+    def now(self) -> float:
+        """The time by GitHub's clock, which its timestamps must be compared with, however wrong this machine's is."""
+        return time.time() + self._skew
 
     async def exchange(self, method: str, url: str, headers: Mapping[str, str], body: bytes, limit: int) -> Answer:
         target = URL(url, encoded=True)
@@ -66,6 +74,9 @@ class Transport:
         try:
             async with self.session.request(method, target, headers=headers, data=body or None) as response:
                 status = response.status
+                if not response.history and (date := parsedate_tz(response.headers.get("date", ""))):
+                    skew = mktime_tz(date) + 0.5 - time.time()
+                    self._skew = skew if abs(skew) > _CLOCK_TOLERANCE else 0.0
                 return Answer(status, response.headers, await _read(response, limit if response.ok else 1 << 20))
         finally:
             if self.observe:

@@ -57,7 +57,14 @@ class Looks:
             raise
         async with self.mirrors.open(source.installation, source.name, source.clone_url, github.token) as mirror:
             offload = cast(Offload, partial(self.workers.run, mirror.cache))
-            yield Services(github=github, mirror=mirror, identity=identity, offload=offload, record_key=self.record_key)
+            yield Services(
+                github=github,
+                mirror=mirror,
+                identity=identity,
+                offload=offload,
+                record_key=self.record_key,
+                clock=self.app.now,
+            )
 
 
 def _subject(job: Job) -> Subject:
