@@ -27,7 +27,7 @@ def test_dialects(read, encoding):
         <testcase name="off" status="notrun"/>
         <testcase classname="C" name="null"><error type="java.lang.NullPointerException"/></testcase>
         <testcase classname="C" name="new"><failure type="ImportError" message="no x"/></testcase>
-        <testcase classname="" name="tests.test_b"><error message="collection failure">E   ImportError: y</error></testcase>
+        <testcase name="tests.test_b"><error message="collection failure">E   ImportError: y</error></testcase>
         </testsuite></testsuites>""",
         encoding,
     )

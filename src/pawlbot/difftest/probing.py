@@ -12,9 +12,9 @@ from pawlbot.difftest.side import Side, files_matching
 from pawlbot.difftest.tracing import Tracing
 from pawlbot.errors import PawlError
 from pawlbot.results.difftest import Probe, Problem
+from pawlbot.results.durations import rough_duration
 from pawlbot.runner import storage
 from pawlbot.runner.process import MAX_LOG_BYTES, MAX_STDOUT_BYTES, Finished
-from pawlbot.runner.progress import rough_duration
 
 _OUT = "$PAWL_OUT"
 

@@ -37,7 +37,7 @@ class Side:
     def run(
         self, command: str, name: str, timeout: float, env: Mapping[str, str], stdout: Path | None = None
     ) -> Finished:
-        self.session.progress.show(f"running {name} on the {self.name}")
+        self.session.progress.show(f"{self.name}: {name}")
         folders = [self._hooks / "startup", self._hooks / "modules", self.checkout.env.get("PYTHONPATH")]
         hooked = {**env, "PYTHONPATH": os.pathsep.join(map(str, filter(None, folders)))}
         # `PYTHONPATH=src pytest` would drop the hooks, and with them the promise that a side imports its own code.

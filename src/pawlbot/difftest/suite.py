@@ -16,8 +16,8 @@ from pawlbot.difftest.journal import Journal, read_journal
 from pawlbot.difftest.junit import read_junit
 from pawlbot.difftest.side import Side, files_matching
 from pawlbot.errors import PawlError
+from pawlbot.results.durations import rough_duration
 from pawlbot.runner.process import Finished
-from pawlbot.runner.progress import rough_duration
 
 MOST_RESTARTS = 20
 
@@ -69,7 +69,7 @@ class SuiteRunner:
         ]
         tries.append(("pytest --version", ["pytest"]))
         script = "".join(f"{test} >/dev/null 2>&1 && exit {10 + n}; " for n, (test, _) in enumerate(tries))
-        finished = self.side.run(script, "looking-for-pytest", _SECONDS_TO_FIND_PYTEST, {})
+        finished = self.side.run(script, "looking for pytest", _SECONDS_TO_FIND_PYTEST, {})
         finished.log.unlink(missing_ok=True)
         found = dict(enumerate((words for _, words in tries), start=10)).get(finished.status or 0)
         return shlex.join(found or [sys.executable, "-m", "pytest"])

@@ -77,18 +77,17 @@ class Testing:
 def _inconstant(runner: SuiteRunner, first: SuiteRun, names: Collection[str], tries: int) -> set[str]:
     """Those of the cases that get the other outcome when the same suite runs again.
 
-    Running them alone is quick, and confirms most. But a case that fails only after some other case passes alone
-    every time, so nothing is called flaky before the whole suite has shown it.
+    Running them alone is quick, and settles most. But a case that fails only after some other case passes alone
+    every time, so for such a one only the whole suite can tell.
     """
     hung = {name for name, case in first.cases.items() if case.message.startswith(HUNG)}
     suspects = set(names)
-    if runner.can_select:
-        waiting = set(names)
-        for attempt in range(tries):
-            if chosen := waiting - (hung if attempt else set()):
-                waiting -= _flipped(first, runner.run(only=chosen), chosen)
-        suspects -= waiting
     flaky: set[str] = set()
+    if runner.can_select and names:
+        suspects = _flipped(first, runner.run(only=names), names)
+        for _ in range(tries if runner.side.name == "head" else 0):
+            if chosen := set(names) - flaky - hung:
+                flaky |= _flipped(first, runner.run(only=chosen), chosen) ^ (suspects & chosen)
     for _ in range(1 if first.problem else tries):
         if suspects - flaky:
             flaky |= _flipped(first, runner.run(skip=hung - suspects), suspects)

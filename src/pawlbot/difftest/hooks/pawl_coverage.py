@@ -61,7 +61,14 @@ def _start(plan: dict[str, Any]) -> Any:
         sys.path[:] = [folder for folder in sys.path if folder not in lent]
     measuring = coverage.Coverage(data_file=None, config_file=False, include=plan["include"])
     measuring._warn = lambda *_, **__: None  # type: ignore[method-assign]  # its warnings would land in a probe's output
-    measuring.start()
+    chosen = os.environ.get("COVERAGE_CORE")
+    if sys.version_info >= (3, 12):
+        os.environ["COVERAGE_CORE"] = "sysmon"  # all but free, even where the borrowed copy has no compiled tracer
+    try:
+        measuring.start()
+    finally:
+        os.environ.pop("COVERAGE_CORE", None)
+        os.environ.update({"COVERAGE_CORE": chosen} if chosen else {})
     return measuring
 
 
