@@ -1,0 +1,62 @@
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from pawlbot.code import store
+from pawlbot.code.cache import Cache
+from pawlbot.code.measuring import measure
+from pawlbot.git.repository import open_repository
+
+VALUES = {f"key {number}": ["value", number] * 50 for number in range(200)}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_damaged_cache_never_gives_a_wrong_value(tmp_path, seed):
+    cache, chance = Cache(tmp_path), random.Random(seed)
+    cache.write(VALUES)
+    content = bytearray(cache.file.read_bytes())
+    for _ in range(4**seed):
+        content[chance.randrange(len(content))] = chance.randrange(256)
+    cache.file.write_bytes(content)
+    for _ in range(3):
+        assert cache.read(list(VALUES)).items() <= VALUES.items()
+        cache.write(VALUES)
+    assert cache.read(list(VALUES)) == VALUES
+
+
+def test_writers_at_once_leave_it_sound(tmp_path):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: Cache(tmp_path).write(VALUES), range(8)))
+    assert Cache(tmp_path).read(list(VALUES)) == VALUES
+
+
+def test_the_oldest_entries_make_room(tmp_path):
+    cache = Cache(tmp_path, limit=100_000)
+    for key, value in VALUES.items():
+        cache.write({key: value * 3})
+    assert list(cache.read(["key 0", "key 199"])) == ["key 199"]
+    assert cache.file.stat().st_size < 120_000
+
+
+def test_an_unwritable_folder_is_no_cache(tmp_path):
+    (tmp_path / "file").touch()
+    Cache(tmp_path / "file").write(VALUES)
+    assert Cache(tmp_path / "file").read(["key 0"]) == {}
+
+
+def test_workers_agree_and_other_tool_versions_share_nothing(repo, tmp_path, monkeypatch):
+    files = {f"{name}.py": f"def {name}(a): return a or 1\n".encode() for name in "abc"}
+    commit = repo.commit(files)
+    with open_repository(repo.path) as repository:
+        blobs = [entry.blob for entry in repository.tree(commit).values()]
+
+        def derive():
+            return store.Store(repository, tmp_path).derive(store.FACTS._replace(parallel_from=0), blobs)
+
+        assert list(derive().values()) == list(map(measure, files.values()))
+        monkeypatch.setattr(repository, "read_blobs", lambda blobs: dict.fromkeys(blobs, b"\0"))
+        assert {facts.problem for facts in derive().values()} == {None}
+        monkeypatch.setattr(store, "_tools_version", lambda: "upgraded")
+        monkeypatch.setattr(store, "_MOST_WORKERS", 1)
+        assert {facts.problem for facts in derive().values()} == {"binary"}

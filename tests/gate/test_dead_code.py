@@ -1,0 +1,153 @@
+import pytest
+
+from tests.gate.samples import blockers, gate, rows
+
+LIBRARY = {"pyproject.toml": '[build-system]\nbuild-backend = "hatchling.build"\n', "lib/__init__.py": ""}
+
+NOT_DEAD = """
+    import abc, dataclasses, enum, json, typing
+    from decimal import Decimal
+    from pydantic import BaseModel, field_validator
+    from web import app
+
+    __all__ = ["Colour", "Point", "Row", "Model", "Reader", "Base", "Encoder"]
+    __all__ += ["exported"]
+
+    class Colour(enum.Enum):
+        RED = 1
+
+    @dataclasses.dataclass
+    class Point:
+        across: int = 0
+
+    class Row(typing.TypedDict):
+        cells: "list[Decimal]"
+
+    class Model(BaseModel):
+        size: int
+
+        @field_validator("size")
+        def _check_size(cls, value, info):
+            return value
+
+    class Reader(typing.Protocol):
+        def read_some(self, count): ...
+
+    class Base(abc.ABC):
+        @abc.abstractmethod
+        def _hook(self, context): ...
+
+    class Encoder(json.JSONEncoder):
+        def default(self, o):
+            return str(self)
+
+    @app.route("/")
+    def _index(request):
+        return app
+
+    def exported():
+        return
+        yield
+
+    def start_here(): ...
+"""
+CONFTEST = """
+    import pytest
+
+    def pytest_configure(config):
+        print("configured")
+
+    @pytest.fixture(autouse=True)
+    def _clean(tmp_path):
+        yield
+"""
+
+
+def dead(result):
+    return sorted(rows(result, "dead-code", "path", "unit", "status", "blocking"))
+
+
+def test_what_frameworks_use_is_not_dead(repo):
+    manifest = '[project.scripts]\ntool = "a:start_here"\n'
+    repo.change({}, {"a.py": NOT_DEAD, "conftest.py": CONFTEST, "pyproject.toml": manifest})
+    assert dead(gate(repo)) == []
+
+
+def test_near_certain_dead_code_blocks_and_the_rest_is_a_note(repo):
+    source = """
+        import os
+        from . import signals
+
+        def _private(): ...
+        def public(): ...
+        def _tested(): ...
+
+        def __getattr__(name):
+            leftover = name
+            return name
+            print(name)
+    """
+    test = "from lib.a import _tested\n\ndef test_it():\n    _tested()\n"
+    repo.change(LIBRARY | {"lib/signals.py": ""}, {"lib/a.py": source, "tests/test_a.py": test})
+    assert dict(rows(gate(repo), "dead-code", "unit", "blocking")) == {
+        "os": True,
+        "signals": False,
+        "_private": True,
+        "public": False,
+        "_tested": False,
+        "__getattr__.leftover": True,
+        "__getattr__.<unreachable>": True,
+    }
+
+
+def test_a_public_function_of_an_application_has_no_outside_users(repo):
+    repo.change({}, {"a.py": "def forgotten(): ...\n"})
+    assert dead(gate(repo)) == [("a.py", "forgotten", "new", True)]
+
+
+@pytest.mark.parametrize(
+    ("user", "use"),
+    [
+        ("lib/b.py", "from lib.a import helper_one\nhelper_one()\n"),
+        ("setup.cfg", "[options.entry_points]\nconsole_scripts = x = lib.a:helper_one\n"),
+        ("page.html", "{{ helper_one() }}\n"),
+    ],
+)
+def test_removing_the_last_use_is_told_in_the_untouched_file(repo, user, use):
+    repo.change(LIBRARY | {"lib/a.py": "def helper_one(): ...\n", user: use}, {user: "\n"})
+    result = gate(repo)
+    assert dead(result) == [("lib/a.py", "helper_one", "new", True)]
+    assert "removes the last use" in result["findings"][0]["problem"]
+
+
+def test_a_comment_or_the_baseline_is_no_use_and_a_first_use_is_a_gain(repo):
+    base = {"a.py": "def _one(): ...\ndef _two(): ...\n", "b.py": "import a\na._one()\n", "c.py": "# _one\n"}
+    repo.change(base | {"pawl-baseline.txt": "dead-code a.py::_one 1\n"}, {"b.py": "import a\na._two()\n"})
+    assert dead(gate(repo)) == [("a.py", "_one", "new", True), ("a.py", "_two", "fixed", False)]
+
+
+def test_an_import_that_others_reach_through_the_module_lives_until_they_stop(repo):
+    repo.commit({"a.py": "", "b.py": "from a import sqrt\nsqrt(2)\n"})
+    repo.branch("reexport")
+    repo.commit({"a.py": "from math import sqrt\n"})
+    assert dead(gate(repo)) == []
+    repo.git("branch", "--force", "main")
+    repo.commit({"b.py": "from math import sqrt\nsqrt(2)\n"})
+    assert blockers(gate(repo)) == [("dead-code", "a.py", "sqrt")]
+
+
+def test_old_dead_code_may_move_and_be_renamed(repo):
+    body = "():\n    unused = 1\n    print(2)\n"
+    repo.change({"a.py": f"import os\ndef _old{body}"}, {"a.py": None, "b.py": f"import os\ndef _new{body}"})
+    assert gate(repo)["verdict"] == "pass"
+
+
+def test_a_name_reached_by_a_prefix_is_only_a_note(repo):
+    repo.change({"b.py": "import a\ngetattr(a, '_handle_' + input())()\n"}, {"a.py": "def _handle_stop(): ...\n"})
+    assert dead(gate(repo)) == [("a.py", "_handle_stop", "new", False)]
+
+
+def test_noqa_is_honoured_and_listed_only_when_added(repo):
+    repo.change({"a.py": "import os  # noqa\n"}, {"a.py": "import os  # noqa\nimport sys  # noqa: F401\n"})
+    result = gate(repo)
+    assert (result["verdict"], rows(result, "dead-code", "unit", "suppressed")) == ("pass", [("sys", True)])

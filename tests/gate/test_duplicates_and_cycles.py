@@ -1,0 +1,90 @@
+import pytest
+
+from tests.gate.samples import NO_DEAD_CODE, blockers, gate, rows, steps
+
+PAIR = {"a.py": steps("one", 12), "b.py": steps("two", 12)}
+
+
+def judge(repo, base, head):
+    repo.change({"pawl.toml": NO_DEAD_CODE} | base, head)
+    return gate(repo)
+
+
+@pytest.mark.parametrize(("lines", "blocks"), [(9, False), (10, True)])
+def test_a_copy_is_reported_at_the_copy_whatever_its_formatting(repo, lines, blocks):
+    copy = "import os\n" + steps("two", lines).replace(" + ", "+").replace("))\n", "),\n)  # note\n\n")
+    result = judge(repo, {"z.py": steps("one", lines)}, {"a.py": copy})
+    assert blockers(result) == [("duplicate-code", "a.py", "two")] * blocks
+    assert all("`one` at `z.py:2`" in found["problem"] for found in result["findings"])
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "copy"),
+    [
+        (PAIR, {"c.py": steps("three", 12)}, ("c.py", "three")),
+        ({"a.py": steps("one", 12)}, {"a.py": steps("two", 12) + steps("one", 12)}, ("a.py", "two")),
+        ({}, PAIR, ("b.py", "two")),
+    ],
+    ids=["third", "above its original", "both new"],
+)
+def test_one_new_copy_is_one_finding(repo, base, head, copy):
+    assert blockers(judge(repo, base, head)) == [("duplicate-code", *copy)]
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        {"b.py": "", "c.py": steps("renamed", 12)},
+        {path: source.replace("* 5", "* 55") for path, source in PAIR.items()},
+        {"tests/test_a.py": steps("three", 12)},
+    ],
+    ids=["moved", "both edited alike", "in a test"],
+)
+def test_an_old_pair_is_not_blamed_again(repo, head):
+    assert judge(repo, PAIR, head)["verdict"] == "pass"
+
+
+def test_removing_a_copy_is_an_improvement(repo):
+    assert rows(judge(repo, PAIR, {"b.py": None}), "duplicate-code", "status", "base") == [("fixed", 12)]
+
+
+CHAIN = {
+    "src/p/__init__.py": "",
+    "src/p/a.py": "from p import b\n",
+    "src/p/b.py": "from .c import x\n",
+    "src/p/c.py": "",
+}
+
+
+def test_a_new_cycle_is_reported_with_its_path(repo):
+    (found,) = judge(repo, CHAIN, {"src/p/c.py": "x = 1\nimport p.a\n"})["findings"]
+    assert (found["path"], found["line"], found["head"], found["blocking"]) == ("src/p/c.py", 2, 3, True)
+    assert "`p.c` → `p.a` → `p.b` → `p.c`" in found["problem"]
+
+
+@pytest.mark.parametrize("guard", ["if TYPE_CHECKING:", "if typing.TYPE_CHECKING:", "def late():"])
+def test_imports_that_do_not_run_on_import_are_not_edges(repo, guard):
+    assert judge(repo, CHAIN, {"src/p/c.py": f"{guard}\n    import p.a\n"})["findings"] == []
+
+
+@pytest.mark.parametrize(
+    ("head", "expected"),
+    [
+        ({"src/p/c.py": "import p.d\n", "src/p/d.py": "import p.a\n"}, [("worse", 3, 4)]),
+        ({"src/p/a.py": "from p import b, c\n"}, []),
+        ({"src/p/c.py": None, "src/p/d.py": "import p.a\n", "src/p/b.py": "from .d import x\n"}, []),
+        ({"src/p/c.py": ""}, [("fixed", 3, 0)]),
+    ],
+    ids=["grown", "same members", "renamed", "broken"],
+)
+def test_an_old_cycle(repo, head, expected):
+    result = judge(repo, CHAIN | {"src/p/c.py": "import p.a\n"}, head)
+    assert rows(result, "import-cycle", "status", "base", "head") == expected
+
+
+def test_a_monorepo_names_its_source_roots(repo):
+    config = NO_DEAD_CODE + '[gate]\nsource-roots = ["services/one", "./services/two/"]\n'
+    base = {"pawl.toml": config, "services/one/api/views.py": "import core.models\n", "services/two/core/models.py": ""}
+    assert rows(judge(repo, base, {"services/two/core/models.py": "import api.views\n"}), "import-cycle", "head") == [
+        (2,)
+    ]
