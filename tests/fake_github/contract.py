@@ -19,7 +19,11 @@ class Contract:
 
     @cached_property
     def _rest(self):
-        return Draft4Validator(json.loads((self._folder / "rest.json").read_bytes(), object_hook=_allow_null))
+        description = json.loads((self._folder / "rest.json").read_bytes(), object_hook=_allow_null)
+        # The description asks for an account that is a user and an enterprise at once, which none is.
+        account = description["components"]["schemas"]["installation"]["properties"]["account"]["anyOf"][1]
+        account["anyOf"] = account.pop("allOf")
+        return Draft4Validator(description)
 
     @cached_property
     def _webhooks(self):

@@ -23,6 +23,8 @@ RESULT_TYPES = {
     "ledger-view": "pawlbot.results.explore:LedgerView",
     "difftest": "pawlbot.results.difftest:DifftestResult",
     "ledger-diff": "pawlbot.results.ledger_diff:LedgerDiffResult",
+    "init": "pawlbot.results.init:InitResult",
+    "doctor": "pawlbot.results.doctor:DoctorResult",
 }
 
 

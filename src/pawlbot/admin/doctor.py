@@ -1,0 +1,93 @@
+"""`pawl doctor`: every check of an installation, each able to fail without stopping the others."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+
+from pawlbot.admin.api import TOKEN_FIX, Api, RefusedError, checked_name, user_token
+from pawlbot.admin.labels import missing_labels
+from pawlbot.admin.origin import repository_name
+from pawlbot.admin.permission_checks import check_permissions
+from pawlbot.admin.runner_checks import check_forks, check_runners, find_runners
+from pawlbot.admin.workflow_checks import check_workflows, installed_workflows
+from pawlbot.config.loading import load_config
+from pawlbot.config.model import Config
+from pawlbot.errors import PawlError
+from pawlbot.gate.baseline_file import BASELINE_FILE, parse_baseline
+from pawlbot.git.comparison import compare
+from pawlbot.git.repository import Repository
+from pawlbot.results.common import Verdict
+from pawlbot.results.doctor import Check, DoctorResult, Topic
+
+
+def run_doctor(clone: Repository, name: str | None = None) -> DoctorResult:
+    """Check the clone's files, and the GitHub repository called `name`, which by default is its origin."""
+    config, checks = _check_files(clone)
+    try:
+        checks += _check_github(checked_name(name or repository_name(clone)), config)
+    except PawlError as error:
+        topics: tuple[Topic, ...] = ("workflows", "permissions", "labels", "runners", "forks")
+        checks.append(_unchecked(topics[0], error))
+        checks += [Check(topic=topic, status="unchecked", finding="For the same reason.") for topic in topics[1:]]
+    statuses = {check.status for check in checks}
+    verdict: Verdict = "fail" if "fault" in statuses else "error" if "unchecked" in statuses else "pass"
+    return DoctorResult(verdict=verdict, checks=tuple(checks))
+
+
+def _check_files(clone: Repository) -> tuple[Config, list[Check]]:
+    commit = compare(clone, "HEAD").head
+    config, faults = Config(), []
+    try:
+        config = load_config(clone, commit)
+    except PawlError as error:
+        faults.append((str(error), "Correct the file."))
+    try:
+        if (baseline := clone.read_file(commit, BASELINE_FILE)) is None:
+            faults.append((f"There is no `{BASELINE_FILE}`.", "Run `pawl baseline update`, and commit it."))
+        else:
+            parse_baseline(baseline)
+    except PawlError as error:
+        faults.append((str(error), ""))
+    checks = [Check(topic="configuration", status="fault", finding=finding, fix=fix) for finding, fix in faults]
+    return config, checks or [Check(topic="configuration", status="ok", finding="The settings and the baseline load.")]
+
+
+def _check_github(name: str, config: Config) -> list[Check]:
+    if (token := user_token()) is None:
+        raise PawlError(f"No GitHub token. {TOKEN_FIX}")
+    api = Api(token)
+    repository = api.get(f"/repos/{name}")
+    name = repository["full_name"]
+    workflows = cache(lambda: installed_workflows(api, name))
+    runners = cache(lambda: find_runners(api, repository))
+    inspections: dict[Topic, Callable[[], Iterator[Check]]] = {
+        "workflows": lambda: check_workflows(api, name, workflows()),
+        "permissions": lambda: check_permissions(api, name, workflows(), config.bot),
+        "labels": lambda: _check_labels(api, name),
+        "runners": lambda: check_runners(runners(), config, repository),
+        "forks": lambda: check_forks(api, runners(), repository),
+    }
+    checks = []
+    for topic, inspect in inspections.items():
+        try:
+            for check in inspect():
+                checks.append(check)
+        except PawlError as error:
+            checks.append(_unchecked(topic, error))
+    return checks
+
+
+def _check_labels(api: Api, name: str) -> Iterator[Check]:
+    if missing := missing_labels(api, name):
+        yield Check(
+            topic="labels", status="fault", finding=f"Missing: `{'`, `'.join(missing)}`.", fix="Run `pawl setup`."
+        )
+    else:
+        yield Check(topic="labels", status="ok", finding="All of them exist.")
+
+
+def _unchecked(topic: Topic, error: PawlError) -> Check:
+    fix = ""
+    if isinstance(error, RefusedError):
+        scope = " An organization's runners need its `admin:org` scope." if topic in ("runners", "forks") else ""
+        fix = TOKEN_FIX + scope
+    return Check(topic=topic, status="unchecked", finding=str(error), fix=fix)

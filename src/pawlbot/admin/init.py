@@ -1,0 +1,92 @@
+"""`pawl init`: the files that adopt Pawl in a repository."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from importlib.resources import files
+from pathlib import Path
+
+from pawlbot.admin.history import Merge, recent_merges, replay
+from pawlbot.admin.workflows import ActionSource, Mode, workflow_files
+from pawlbot.config.loading import has_config, load_config
+from pawlbot.errors import PawlError
+from pawlbot.gate.baseline import survey
+from pawlbot.gate.baseline_file import BASELINE_FILE, format_baseline
+from pawlbot.git.comparison import compare
+from pawlbot.git.repository import Repository
+from pawlbot.results.init import InitResult
+
+_SETUP_STEPS: dict[Mode, str] = {
+    "gate": "Run `pawl setup` to create the labels.",
+    "serverless": "Run `pawl setup` to create the labels.",
+    "server": "Run `pawl setup --webhook-url URL` to create the labels and the GitHub App, then start `pawl serve`.",
+}
+
+
+def run_init(
+    repository: Repository,
+    mode: Mode,
+    source: ActionSource | None,
+    merges: int,
+    progress: Callable[[Sequence[Merge]], Iterable[Merge]] = iter,
+) -> InitResult:
+    """Write whichever of the configuration, the baseline and the workflows are missing."""
+    root = repository.work_tree
+    if root is None:
+        raise PawlError("This repository has no working tree. Run `pawl init` in a clone that has one.")
+    branch = _default_branch(repository)
+    comparison = compare(repository, branch)
+    config = load_config(repository, comparison.head)
+
+    wanted = {} if has_config(repository, comparison.head) else {"pawl.toml": _config_template()}
+    # The default branch's debt, not the working tree's: a baseline above what the base measures fails the gate.
+    wanted[BASELINE_FILE] = format_baseline(survey(repository, comparison.base, config).as_baseline())
+    wanted |= workflow_files(mode, source, default_branch=branch.removeprefix("origin/"))
+    history = replay(repository, progress(recent_merges(repository, comparison.base_tip, merges)), comparison.head)
+
+    written = tuple(path for path, text in wanted.items() if _create(root, path, text))
+    return InitResult(
+        verdict="pass",
+        written=written,
+        kept=tuple(path for path in wanted if path not in written),
+        history=history,
+        next_steps=tuple(_next_steps(mode, source)),
+    )
+
+
+def _default_branch(repository: Repository) -> str:
+    try:
+        return repository.default_branch()
+    except PawlError:
+        repository.resolve("HEAD")
+        current = repository.git("branch", "--show-current").strip()
+        if not current:
+            raise PawlError("Cannot tell which branch is the default. Switch to it, then run this again.") from None
+        return os.fsdecode(current)
+
+
+def _config_template() -> str:
+    return (files("pawlbot.admin") / "templates/pawl.toml").read_text(encoding="utf-8")
+
+
+def _create(root: Path, path: str, text: str) -> bool:
+    target = root / path
+    if not target.parent.resolve().is_relative_to(root):
+        raise PawlError(f"`{Path(path).parent}` is a link that leaves the repository. Make it a folder.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with target.open("xb") as file:
+            file.write(text.encode())
+    except FileExistsError:
+        return False
+    return True
+
+
+def _next_steps(mode: Mode, source: ActionSource | None) -> Iterator[str]:
+    yield "Commit these files and merge them into the default branch. `pawl gate` already works locally."
+    if source is None:
+        yield (
+            "Tell the workflows where Pawl is: set the repository variables `PAWL_REPOSITORY` (the OWNER/REPO that "
+            "holds Pawl) and `PAWL_COMMIT` (a full commit id in it)."
+        )
+    yield _SETUP_STEPS[mode]
+    yield "Run `pawl doctor` to check the installation."

@@ -1,0 +1,75 @@
+"""Whether Actions, the workflows' tokens and the App may do what Pawl needs."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from github import Auth
+from jwt import PyJWTError
+
+from pawlbot.admin.api import Api
+from pawlbot.admin.manifest import APP_EVENTS, app_permissions
+from pawlbot.admin.workflow_checks import missing_grants, mode_of
+from pawlbot.config.bot import BotConfig
+from pawlbot.errors import PawlError
+from pawlbot.results.doctor import Check
+
+_SETTINGS = "Settings > Actions > General"
+
+
+def check_permissions(api: Api, name: str, workflows: Mapping[str, str], bot: BotConfig) -> Iterator[Check]:
+    mode = mode_of(workflows)
+    faults = list(_check_actions(api, name, opens_pull_requests=mode == "serverless" and bot.baseline_pull_request))
+    for path, grant in missing_grants(mode, workflows) if mode else ():
+        faults.append(_fault(f"`{path}` lacks the permission `{grant}`.", "Add it to the job's `permissions`."))
+    yield from faults or [Check(topic="permissions", status="ok", finding="Actions allows what the workflows do.")]
+    if mode == "server":
+        yield from list(_check_app(name, bot)) or [
+            Check(topic="permissions", status="ok", finding="The App has the permissions and events that it needs.")
+        ]
+
+
+def _check_actions(api: Api, name: str, *, opens_pull_requests: bool) -> Iterator[Check]:
+    settings = f"/repos/{name}/actions/permissions"
+    actions = api.get(settings)
+    if not actions["enabled"]:
+        yield _fault("Actions is off for this repository.", f"Turn it on under {_SETTINGS}.")
+    elif actions.get("allowed_actions") == "local_only":
+        yield _fault("Only the owner's own actions may run.", f"Allow GitHub's actions and Pawl's under {_SETTINGS}.")
+    if opens_pull_requests and not api.get(f"{settings}/workflow")["can_approve_pull_request_reviews"]:
+        yield _fault(
+            "Actions may not open pull requests, so the bot cannot keep the baseline.",
+            f"Allow that under {_SETTINGS}, or set `baseline-pull-request = false` under `[bot]`.",
+        )
+
+
+def _check_app(name: str, bot: BotConfig) -> Iterator[Check]:
+    installation = _app_api().find(f"/repos/{name}/installation")
+    if installation is None:
+        yield _fault(f"The App is not installed on {name}.", "Install it from its settings page.")
+        return
+    fix = "Add that in the App's settings, then accept the change for the installation."
+    if installation["suspended_at"]:
+        yield _fault("The App's installation is suspended.", "Unsuspend it in the owner's settings.")
+    for scope, level in app_permissions(baseline_pull_request=bot.baseline_pull_request).items():
+        if installation["permissions"].get(scope) not in (level, "write"):
+            yield _fault(f"The App lacks the permission `{scope}: {level}`.", fix)
+    if unheard := [event for event in APP_EVENTS if event not in installation["events"]]:
+        yield _fault(f"The App does not subscribe to `{'`, `'.join(unheard)}`.", fix)
+
+
+def _app_api() -> Api:
+    app_id, key_file = os.environ.get("PAWL_APP_ID"), os.environ.get("PAWL_PRIVATE_KEY_FILE")
+    if not app_id or not key_file:
+        raise PawlError("The App's credentials are missing. Set `PAWL_APP_ID` and `PAWL_PRIVATE_KEY_FILE`.")
+    try:
+        auth = Auth.AppAuth(app_id, Path(key_file).read_text("utf-8-sig"))
+        auth.create_jwt()
+    except (OSError, ValueError, AssertionError, PyJWTError):
+        # Without the variable's value, which may be the key itself.
+        raise PawlError("`PAWL_PRIVATE_KEY_FILE` is not the path of a private key. Use the App's .pem file.") from None
+    return Api(auth)
+
+
+def _fault(finding: str, fix: str) -> Check:
+    return Check(topic="permissions", status="fault", finding=finding, fix=fix)

@@ -1,0 +1,94 @@
+"""Whether the runners that policy names exist, and whether a fork's own workflow could reach them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from pawlbot.admin.api import Api
+from pawlbot.config.model import Config
+from pawlbot.results.doctor import Check
+from pawlbot.results.runs import RUN_KINDS, RUN_WORKFLOW
+
+_HOSTED_PREFIXES = ("ubuntu-", "windows-", "macos-")
+
+
+class Runner(NamedTuple):
+    name: str
+    online: bool
+    labels: frozenset[str]
+    workflows: Sequence[str] | None  # the only ones that its group admits
+
+
+def find_runners(api: Api, repository: dict[str, Any]) -> list[Runner]:
+    """The repository's own runners, and those of the organization's groups that it may use."""
+    found = [
+        _runner(runner, None) for runner in api.each(f"/repos/{repository['full_name']}/actions/runners", "runners")
+    ]
+    if repository["owner"]["type"] != "Organization":
+        return found
+    groups = f"/orgs/{repository['owner']['login']}/actions/runner-groups"
+    for group in api.each(groups, "runner_groups", visible_to_repository=repository["name"]):
+        if repository["private"] or group["allows_public_repositories"]:
+            workflows = group.get("selected_workflows", []) if group.get("restricted_to_workflows") else None
+            found += [_runner(runner, workflows) for runner in api.each(f"{groups}/{group['id']}/runners", "runners")]
+    return found
+
+
+def _runner(runner: dict[str, Any], workflows: Sequence[str] | None) -> Runner:
+    labels = frozenset(label["name"].lower() for label in runner["labels"])
+    return Runner(runner["name"], runner["status"] == "online", labels, workflows)
+
+
+def check_runners(runners: Sequence[Runner], config: Config, repository: dict[str, Any]) -> Iterator[Check]:
+    in_use = {"bench": config.bench, "explore": config.explore, "difftest": True}
+    wanted = {verb: config.bot.run_policy(verb).runner for verb in RUN_KINDS if in_use[verb]}
+    self_hosted = {verb: labels for verb, labels in wanted.items() if not labels[0].startswith(_HOSTED_PREFIXES)}
+    if not self_hosted:
+        yield Check(topic="runners", status="ok", finding="Nothing that is configured needs a self-hosted runner.")
+    for verb, labels in self_hosted.items():
+        matching = [runner for runner in runners if runner.labels >= set(map(str.lower, labels))]
+        yield _check_matching(matching, verb, ", ".join(labels), _run_workflow(repository))
+
+
+def _check_matching(matching: Sequence[Runner], verb: str, labels: str, workflow: str) -> Check:
+    admitting = [runner for runner in matching if runner.workflows is None or workflow in runner.workflows]
+    if online := [runner.name for runner in admitting if runner.online]:
+        return Check(topic="runners", status="ok", finding=f"`{verb}` can run on `{online[0]}`.")
+    if admitting:
+        finding, fix = f"Every runner for `{verb}` is offline.", f"Start `{admitting[0].name}`."
+    elif matching:
+        finding, fix = f"The runners for `{verb}` refuse Pawl's workflow.", f"Allow `{workflow}` in their group."
+    else:
+        finding = f"No runner has the labels `{labels}`."
+        fix = f"Add one under Settings > Actions > Runners, or change `runner` under `[bot.{verb}]`."
+    return Check(topic="runners", status="fault", finding=finding, fix=fix)
+
+
+def check_forks(api: Api, runners: Sequence[Runner], repository: dict[str, Any]) -> Iterator[Check]:
+    """A fork's pull request brings its own workflows, which can ask for any runner that no group keeps from them."""
+    exposed = [runner.name for runner in runners if runner.workflows is None]
+    if not exposed:
+        yield Check(topic="forks", status="ok", finding="No self-hosted runner is open to a fork's workflows.")
+    elif _forks_need_approval(api, repository):
+        yield Check(topic="forks", status="ok", finding="No fork's workflow runs without a maintainer's approval.")
+    else:
+        yield Check(
+            topic="forks",
+            status="fault",
+            finding=f"A fork's own workflow can run on `{'`, `'.join(exposed[:5])}` with no one's approval.",
+            fix=f"Put the runners in a group that allows only `{_run_workflow(repository)}`, or require approval for "
+            "all external contributors under Settings > Actions > General.",
+        )
+
+
+def _forks_need_approval(api: Api, repository: dict[str, Any]) -> bool:
+    settings = f"/repos/{repository['full_name']}/actions/permissions"
+    if repository["private"]:
+        forks = api.get(f"{settings}/fork-pr-workflows-private-repos")
+        return bool(
+            forks["require_approval_for_fork_pr_workflows"] or not forks["run_workflows_from_fork_pull_requests"]
+        )
+    return bool(api.get(f"{settings}/fork-pr-contributor-approval")["approval_policy"] == "all_external_contributors")
+
+
+def _run_workflow(repository: dict[str, Any]) -> str:
+    return f"{repository['full_name']}/.github/workflows/{RUN_WORKFLOW}@refs/heads/{repository['default_branch']}"

@@ -1,0 +1,24 @@
+"""The report of `pawl doctor`."""
+
+from collections import Counter
+
+from pawlbot.report.document import Bullets, Document, Folded, Line, Paragraph, Strong, counted, prose
+from pawlbot.results.doctor import Check, DoctorResult
+
+
+def document(result: DoctorResult) -> Document:
+    def listed(status: str) -> Bullets:
+        return Bullets([_line(check) for check in result.checks if check.status == status])
+
+    counts = Counter(check.status for check in result.checks)
+    summary = [counted(counts["fault"], "fault") + " to fix"] * bool(counts["fault"])
+    summary += [f"{counts['unchecked']} not checked"] * bool(counts["unchecked"])
+    unchecked = [Paragraph("Not checked:"), listed("unchecked")] if counts["unchecked"] else []
+    return Document(
+        f"Doctor: {', '.join(summary) or 'all is well'}",
+        [listed("fault"), *unchecked, Folded(f"{counts['ok']} in order", [listed("ok")])],
+    )
+
+
+def _line(check: Check) -> Line:
+    return (Strong(check.topic.capitalize()), ": ", *prose(f"{check.finding} {check.fix}".strip()))

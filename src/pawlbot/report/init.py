@@ -1,0 +1,27 @@
+"""The report of `pawl init`."""
+
+from collections.abc import Iterator
+
+from pawlbot.report.document import Block, Bullets, Code, Document, Paragraph, Table, counted, prose
+from pawlbot.results.init import History, InitResult
+
+
+def document(result: InitResult) -> Document:
+    files = [(Code(path),) for path in result.written]
+    kept = [(Code(path), " was already there, and is unchanged") for path in result.kept]
+    steps = [Paragraph("Next:"), Bullets([prose(step) for step in result.next_steps])]
+    title = f"Wrote {counted(len(result.written), 'file')}"
+    return Document(title, [Bullets([*files, *kept]), *_history(result.history), *steps])
+
+
+def _history(history: History) -> Iterator[Block]:
+    merges = f"the last {counted(history.judged, 'merge')}"
+    if history.blocked:
+        yield Paragraph(f"Pawl would have blocked {history.blocked} of {merges}:")
+        rows = [[Code(rule), str(count)] for rule, count in history.blocked_by.items()]
+        yield Table(["Rule", "Merges blocked"], rows, "lr")
+        yield Paragraph(prose('No other rule blocked any. To soften one, set it to `"note"` under `[rules]`.'))
+    elif history.judged:
+        yield Paragraph(f"No rule would have blocked any of {merges}.")
+    if history.not_judged:
+        yield Paragraph(f"{counted(history.not_judged, 'merge')} could not be judged.")

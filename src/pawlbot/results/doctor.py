@@ -1,0 +1,19 @@
+"""What `pawl doctor` found."""
+
+from typing import Literal
+
+from pawlbot.results.common import Data, Result
+
+Topic = Literal["configuration", "workflows", "permissions", "labels", "runners", "forks"]
+
+
+class Check(Data):
+    topic: Topic
+    status: Literal["ok", "fault", "unchecked"]
+    finding: str
+    fix: str = ""
+
+
+class DoctorResult(Result):
+    kind: Literal["doctor"] = "doctor"
+    checks: tuple[Check, ...]

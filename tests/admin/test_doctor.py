@@ -1,0 +1,113 @@
+import pytest
+
+from pawlbot.admin.labels import LABELS
+from pawlbot.admin.workflows import ActionSource, workflow_files
+from pawlbot.gate.baseline_file import BASELINE_FILE, format_baseline
+from tests.fake_github.routes.settings import Runner, RunnerGroup
+
+SOURCE = ActionSource("acme/pawl", "0" * 40)
+RUN_WORKFLOW = "acme/project/.github/workflows/pawl-run.yml@refs/heads/main"
+
+
+@pytest.fixture
+def doctor(github, repo):
+    repo.commit({"pawl.toml": '[bench.decode]\ncommand = "true"', BASELINE_FILE: format_baseline({})})
+    repo.git("remote", "add", "origin", "git@github.example:acme/project.git")
+
+    def doctor(user="admin", **env):
+        token = {"GH_TOKEN": github.user_token(user)} if user else {}
+        return repo.pawl("doctor", "--format", "json", env={"PAWL_GITHUB_API_URL": github.api_url} | token | env)
+
+    return doctor
+
+
+def healthy(github, mode="serverless", source=SOURCE, **options):
+    project = github.create_repository("acme/project", files=workflow_files(mode, source), **options)
+    project.labels = {name.upper(): {"color": "ededed", "description": None} for name in LABELS}
+    project.runners = [Runner("gpu-1")]
+    project.forks_need_approval = True
+    return project
+
+
+def listed(outcome, status="fault"):
+    checks = outcome.json["checks"]
+    return "\n".join(f"{c['topic']}: {c['finding']} {c['fix']}" for c in checks if c["status"] == status)
+
+
+@pytest.mark.parametrize("private", [False, True])
+def test_a_healthy_installation_passes_until_forks_can_reach_its_runners(github, doctor, private):
+    project = healthy(github, private=private)
+    outcome = doctor()
+    assert (outcome.status, len(outcome.json["checks"])) == (0, 6), outcome.stdout
+    project.forks_need_approval = False
+    outcome = doctor()
+    assert outcome.status == 1
+    assert listed(outcome).startswith("forks: A fork's own workflow can run on `gpu-1`")
+
+
+def test_each_fault_comes_with_its_fix(github, doctor, repo):
+    project = healthy(github, source=None)
+    bot = ".github/workflows/pawl-bot.yml"
+    project.push("main", {bot: project.read(bot).replace("checks: write", ""), ".github/workflows/pawl-wake.yml": None})
+    project.disabled_workflows.add("pawl-bot.yml")
+    project.variables["PAWL_COMMIT"] = "main"
+    project.actions_enabled = project.actions_may_open_pulls = False
+    project.runners = [Runner("gpu-1", status="offline"), Runner("cpu-1", labels=("self-hosted",))]
+    del project.labels["RUN-BENCH"]
+    repo.write({BASELINE_FILE: "<<<<<<< ours\n"})
+    faults = listed(doctor())
+    for expected in (
+        f"configuration: {BASELINE_FILE}",
+        "lacks `.github/workflows/pawl-wake.yml`. Run `pawl init --mode serverless`",
+        "Run `gh workflow enable pawl-bot.yml`",
+        "`PAWL_REPOSITORY` is not set",
+        "`PAWL_COMMIT` is `main`",
+        "Actions is off",
+        "Actions may not open pull requests",
+        "lacks the permission `checks: write`",
+        "Missing: `run-bench`. Run `pawl setup`",
+        "is offline. Start `gpu-1`",
+    ):
+        assert expected in faults
+
+
+def test_runner_groups_decide_who_reaches_an_organizations_runners(github, doctor):
+    project = healthy(github)
+    project.runners, project.forks_need_approval = [], False
+    group = RunnerGroup([Runner("shared-gpu")], workflows=[RUN_WORKFLOW])
+    github.runner_groups["acme"] = [group]
+    assert doctor().status == 0
+    group.workflows = ["acme/other/.github/workflows/ci.yml@refs/heads/main"]
+    assert f"Allow `{RUN_WORKFLOW}`" in listed(doctor())
+    group.workflows = []
+    assert "can run on `shared-gpu`" in listed(doctor())
+    group.public = False
+    assert listed(doctor()).startswith("runners: No runner has the labels `self-hosted, gpu`")
+
+
+def test_the_app_is_checked_in_server_mode(github, doctor, tmp_path):
+    project = healthy(github, "server")
+    assert "PAWL_APP_ID" in listed(doctor(), "unchecked")
+    app = github.server_environment(tmp_path)
+    assert doctor(**app).status == 0
+    github.app.permissions = github.app.permissions | {"checks": "read"}
+    github.app.events = [event for event in github.app.events if event != "push"]
+    faults = listed(doctor(**app))
+    assert "`checks: write`" in faults
+    assert "does not subscribe to `push`" in faults
+    github.uninstall(project)
+    assert "not installed" in listed(doctor(**app))
+
+
+def test_what_could_not_be_checked_never_passes(github, doctor):
+    healthy(github)
+    assert (doctor(user=None).status, github.calls) == (2, [])
+    outcome = doctor(user="developer")
+    assert outcome.status == 2
+    assert "forks: GitHub answered 403" in listed(outcome, "unchecked")
+
+
+def test_broken_settings_are_named(github, doctor, repo):
+    healthy(github)
+    repo.write({"pawl.toml": "[gaet]"})
+    assert "Did you mean `gate`?" in listed(doctor())
