@@ -76,7 +76,7 @@ class FakePull:
         assert user.endswith("[bot]") or self.repo.has_role(user, "triage"), f"{user} may not add labels"
         if name in self.labels:
             return None
-        self.repo.labels.setdefault(name, {"color": "ededed", "description": None})
+        self.repo.labels.setdefault(name, {"color": "ededed", "description": ""})
         self.labels.append(name)
         self._record("labeled", user, label=name)
         return self._emit("labeled", user, label=shapes.label(self.repo, name))
