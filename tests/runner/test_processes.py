@@ -69,6 +69,11 @@ def test_a_signal_ends_the_tree_and_clean_up_commands_still_run(session, tmp_pat
         session.run(shell(tmp_path, "true"), 90)
 
 
+def test_a_signal_to_every_process_is_a_cancel_and_no_failure(session, tmp_path):
+    with pytest.raises(Cancelled):
+        session.run(shell(tmp_path, f"kill -TERM {os.getpid()} $PPID $$"), 90)
+
+
 def test_the_tree_ends_even_when_pawl_is_killed(tmp_path):
     script = (
         "import os, sys, pathlib; from pawlbot.runner.session import *\n"

@@ -24,7 +24,6 @@ _SUBJECTS: dict[Stage, str] = {
     "setup": "`setup`",
     "boot": "The server",
     "server": "The server",
-    "warmup": "The warm-up",
     "reset": "`reset`",
     "teardown": "`teardown`",
 }

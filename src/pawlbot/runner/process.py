@@ -128,9 +128,9 @@ class Process:
         """Whether `stop` saw every descendant end."""
         return bool(self._news.get("stopped"))
 
-    def wait(self, seconds: float) -> bool:
-        """Wait for the command itself to end. Returns early, and False, if the run is cancelled meanwhile."""
-        self._listen("status", seconds)
+    def wait(self, seconds: float, *, regardless: bool = False) -> bool:
+        """Whether the command itself ends in this time. A cancel ends the wait, unless `regardless`."""
+        self._listen("status", seconds, regardless=regardless)
         if "refused" in self._news:
             raise PawlError(f"Cannot start a command: {self._news['refused']}.")
         if not self._warden.alive:
@@ -145,17 +145,15 @@ class Process:
             self._listen("stopped", grace + 60)
         if "stopped" not in self._news:
             self._warden.send(grace=_CANCELLED_GRACE_SECONDS)
-            self._listen("stopped", self._cancellation.clip(_CANCELLED_PATIENCE_SECONDS, spare=0))
+            self._listen("stopped", self._cancellation.clip(_CANCELLED_PATIENCE_SECONDS, spare=0), regardless=True)
         if not self._warden.alive and "pid" in self._news:
             with suppress(OSError):
                 os.killpg(self._news["pid"], signal.SIGKILL)
         return Finished(status, seconds, self.log, self._news.get("truncated", False))
 
-    def _listen(self, awaited: str, seconds: float) -> None:
+    def _listen(self, awaited: str, seconds: float, *, regardless: bool = False) -> None:
         end = time.monotonic() + seconds
-        watched: list[Warden | Cancellation] = [self._warden]
-        if not self._cancellation.requested:
-            watched.append(self._cancellation)
+        watched: list[Warden | Cancellation] = [self._warden] if regardless else [self._warden, self._cancellation]
         while awaited not in self._news and self._warden.alive:
             if self._warden not in select.select(watched, [], [], min(max(end - time.monotonic(), 0), 1e8))[0]:
                 return

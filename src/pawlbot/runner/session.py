@@ -81,14 +81,16 @@ class Session:
                 self.check()
         finally:
             finished = self.stop(process)
+        if not finished.ok and self.cancellation.requested:
+            raise Cancelled  # systemd and Slurm signal every process at once, which is no fault of the command's
         return finished
 
     def run_regardless(self, command: Command, timeout: float) -> Finished:
         """Run a clean-up command, even after a signal (then for a few seconds at most) or past the time limit."""
         process = self._start(command)
         try:
-            if self.cancellation.requested or (not process.wait(timeout) and self.cancellation.requested):
-                process.wait(self.cancellation.clip(timeout, spare=1.2))
+            if not process.wait(timeout) and self.cancellation.requested:
+                process.wait(self.cancellation.clip(timeout, spare=1.2), regardless=True)
         finally:
             finished = self.stop(process)
         return finished

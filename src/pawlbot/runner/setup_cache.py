@@ -47,7 +47,7 @@ class Slot:
     def record(self, root: Path) -> None:
         """Note what `setup` has just made. An edit to a tracked file could not be restored, so it forbids caching."""
         if not run_git(["status", "--porcelain", "--untracked-files=no"], cwd=root):
-            listing = run_git(["ls-files", "-z", "--others", "--directory"], cwd=root)
+            listing = run_git(["ls-files", "-z", "--others", "--directory", "--exclude=__pycache__"], cwd=root)
             self._root, self._products = root, [path.rstrip("/") for path in split_records(listing)]
 
     def release(self) -> None:

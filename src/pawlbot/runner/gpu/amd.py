@@ -61,7 +61,7 @@ class Amd:
             done = subprocess.run(
                 command, capture_output=True, check=True, timeout=_TIMEOUT_SECONDS, start_new_session=True
             )
-            answer = json.loads(done.stdout)
+            answer, _ = json.JSONDecoder().raw_decode(done.stdout.decode().lstrip())  # some releases print it twice
             entries = answer.get("gpu_data", [answer]) if isinstance(answer, dict) else answer
             return {int(entry["gpu"]): entry for entry in entries}
         except (OSError, subprocess.SubprocessError, ValueError, KeyError, TypeError) as error:
