@@ -54,5 +54,11 @@ class Runner:
         )
 
     def _finish(self, process):
-        self.run.log += process.communicate()[0]
+        with process:
+            try:
+                self.run.log += process.communicate()[0]
+            except BaseException:
+                process.terminate()
+                process.communicate()
+                raise
         return process.returncode

@@ -47,7 +47,7 @@ def measure(folder: Path) -> None:
 def check() -> None:
     """Run the gate and the review on the workflow's event, with annotations and a job summary."""
     from pawlbot.job.check import run_check
-    from pawlbot.report.annotations import to_workflow_commands
+    from pawlbot.report.annotations import Annotated, to_workflow_commands
 
     try:
         with TemporaryDirectory(prefix="pawl-") as scratch:
@@ -56,7 +56,7 @@ def check() -> None:
         results = [ErrorResult(error=str(error))]
     _show(results)
     for result in results:
-        if result.kind != "error":
+        if isinstance(result, Annotated):
             click.echo(to_workflow_commands(result), nl=False)
     verdict = min((result.verdict for result in results), key=list(_WORST_FIRST).index)
     set_output("verdict", verdict)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pawlbot.code.change import Change
 from pawlbot.config.loading import load_config
@@ -87,4 +87,5 @@ def _review(change: Change, subject: Subject, excepted_at: str | None) -> Review
 def _noting(result: _Judged, label: str, ignored: dict[str, str]) -> _Judged:
     if label not in ignored:
         return result
-    return replace(result, skipped=[Skipped(name=f"label {label}", reason=ignored[label]), *result.skipped])
+    notes: Any = (Skipped(name=f"label {label}", reason=ignored[label]), *result.skipped)
+    return replace(result, skipped=notes)

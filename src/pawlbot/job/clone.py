@@ -39,6 +39,6 @@ def fetch(clone: Path, origin: Origin, refspecs: Sequence[str], *, depth: int | 
         raise GitError(f"Cannot fetch from {url}. The job needs `contents: read`. {error}") from error
 
 
-def _may_pass(error: Exception) -> bool:
+def _may_pass(error: BaseException) -> bool:
     lasting = ("not our ref", "couldn't find remote ref", "not found", "could not read Username", "error: 403")
     return isinstance(error, GitError) and not any(words in str(error) for words in lasting)

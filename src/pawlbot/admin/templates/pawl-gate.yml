@@ -10,7 +10,7 @@ permissions: {}
 
 concurrency:
   group: pawl-gate-${{ github.event.pull_request.number || github.ref }}
-  cancel-in-progress: true
+  cancel-in-progress: ${{ github.event.action == 'synchronize' }}
 
 jobs:
   gate:

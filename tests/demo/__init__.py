@@ -1,0 +1,1 @@
+"""What `scripts/demo` runs. It lives beside the fake GitHub, which it needs."""

@@ -1,0 +1,129 @@
+"""The pull request that the demo opens: a made-up one, or a real repository's last commit."""
+
+import re
+from pathlib import Path
+from textwrap import dedent
+
+from pawlbot.admin.workflows import workflow_files
+from pawlbot.errors import PawlError
+from pawlbot.git.comparison import changed_files
+from pawlbot.git.repository import open_repository
+
+_EXAMPLE = Path(__file__).parents[2] / "examples/sqlite"
+_FOLDER = "pawl-demo"
+_MOST_FILES_COMPILED = 20
+
+_FEES = """
+    def fee(country, amount):
+        return amount * {"DE": 0.019, "US": 0.029}.get(country, 0.035)
+
+
+    if __name__ == "__main__":
+        print(fee("DE", 100))
+    """
+_TANGLED_FEES = """
+    def fee(country, amount, card="debit", member=False):
+        if country in ("DE", "FR", "NL"):
+            if card == "debit":
+                rate = 0.012 if member and amount > 100 else 0.019
+            elif card == "credit" and amount > 500:
+                rate = 0.02 if member else 0.024
+            else:
+                rate = 0.028
+        elif country == "US" or country == "CA":
+            if card == "debit" and (member or amount > 1000):
+                rate = 0.021
+            elif card == "credit":
+                rate = 0.027 if member and amount > 500 else 0.031
+            else:
+                rate = 0.029
+        elif country == "JP" and card != "prepaid":
+            rate = 0.03 if member or amount > 2000 else 0.036
+        else:
+            rate = 0.035
+        return round(amount * rate, 2)
+
+
+    def _legacy_rate(country):
+        return 0.02 if country == "DE" else 0.035
+
+
+    if __name__ == "__main__":
+        print(fee("DE", 100))
+    """
+_PRICING = """
+    from fees import fee
+
+
+    def work():
+        for amount in range(1000):
+            fee("US", amount)
+    """
+_COMPILING = """
+    import pathlib, warnings
+
+    warnings.simplefilter("ignore")
+    paths = map(pathlib.Path, pathlib.Path(__file__).with_name("files.txt").read_text("utf-8").splitlines())
+    sources = [path.read_bytes() for path in paths if path.is_file()]
+
+
+    def work():
+        for source in sources:
+            compile(source, "source", "exec")
+    """
+# CPU time, so that a busy machine still gets its answer soon.
+_TIMING = """
+
+    import json, os, time
+
+    rounds, started = 0, time.process_time()
+    while time.process_time() - started < 0.1:
+        work()
+        rounds += 1
+    with open(os.environ["PAWL_OUT"], "w") as out:
+        json.dump({"rounds_per_s": rounds / (time.process_time() - started)}, out)
+    """
+
+
+def _set_up(name, command):
+    """The workflow, the explore example, and one benchmark of the project's own."""
+    example = (_EXAMPLE / "pawl.toml").read_text()
+    example = example.replace("[bench.inserts]", f'[bench.inserts]\nfolder = "{_FOLDER}"\npaths = ["{_FOLDER}"]')
+    benchmark = f"""
+        [bench.{name}]
+        command = "{command}"
+        metrics.rounds_per_s = {{ better = "higher" }}
+        margin = "10%"
+        budget = {{ runs = 30, time = "15s" }}
+        """
+    return workflow_files("server") | {
+        "pawl.toml": re.sub(r'time = "\w+"', 'time = "30s"', example) + dedent(benchmark),
+        f"{_FOLDER}/workload.py": (_EXAMPLE / "workload.py").read_text(),
+    }
+
+
+def made_up_pull(github):
+    files = _set_up("pricing", "python3 pricing.py") | {"pricing.py": _PRICING + _TIMING, "fees.py": _FEES}
+    return github.create_repository("acme/shop", files).open_pull(
+        {"fees.py": _TANGLED_FEES},
+        title="Price by card, and round to cents",
+        body="Adds `fee_table()` to `fees.py`. The diff is +9/-1 lines.",
+    )
+
+
+def pull_of_last_commit(github, folder):
+    """The commit and its parent each gain the same workflow and configuration, so those are no part of the change."""
+    with open_repository(folder) as source:
+        head = source.resolve("HEAD")
+        if not (parent := source.find_commit(f"{head}^")):
+            raise PawlError(f"The last commit of {folder} has no parent here. Commit again, or `git fetch --deepen=1`.")
+        title, _, body = source.git("log", "-1", "--format=%B", head).decode(errors="replace").partition("\n")
+        changed = [file.head_path for file in changed_files(source, parent, head) if file.head and file.base]
+        compiled = [path for path in [*changed, *source.tree(head)] if path.endswith(".py")][:_MOST_FILES_COMPILED]
+        project = github.create_repository("acme/project")
+        project.import_history(source.git_dir, head)
+    files = _set_up("compile", f"python3 -I {_FOLDER}/compile.py")
+    files |= {f"{_FOLDER}/compile.py": _COMPILING + _TIMING, f"{_FOLDER}/files.txt": "\n".join(compiled)}
+    base = project.push("main", files, "Set Pawl up", start=parent)
+    project.set_branch("change", project.store.commit([head, base], files, "Merge main", "developer"))
+    return project.open_pull(branch="change", title=title, body=body.strip())

@@ -1,0 +1,109 @@
+"""Start the server, open a pull request, label it, play the runner, and show what the bot posts."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+from rich.console import Console
+from rich.markdown import Markdown
+from rich.panel import Panel
+
+from pawlbot.errors import PawlError
+from pawlbot.report.document import printable
+from tests.demo.pulls import made_up_pull, pull_of_last_commit
+from tests.fake_github.github import FakeGitHub
+
+console = Console(highlight=False, markup=False)
+
+
+@contextmanager
+def serving(github):
+    log = github.folder / "server.log"
+    env = os.environ | github.server_environment(github.folder / "data") | {"PAWL_LOG_FORMAT": "json"}
+    command = [sys.executable, "-P", "-m", "pawlbot", "serve", "--port", "0"]
+    with log.open("w") as output, subprocess.Popen(command, env=env, stdout=output, stderr=output) as server:
+        try:
+            github.wait_for(lambda: '"port"' in log.read_text() or server.poll() is not None)
+            assert server.poll() is None, "The server did not start."
+            port = re.search(r'"port": ?(\d+)', log.read_text())[1]
+            github.hooks.url = f"http://127.0.0.1:{port}/webhook"
+            yield
+        except AssertionError as error:
+            raise PawlError(f"{error}\nThe server's log ends:\n{log.read_text()[-3000:]}") from error
+        finally:
+            server.terminate()
+
+
+def tell(step):
+    console.print(f"\n{printable(step)}", style="bold")
+
+
+def show(pull, number):
+    """Wait for the bot's `number`th comment and check to be final, and print them. Nothing folded is hidden."""
+
+    def settled():
+        checks = list(pull.checks.values())
+        return min(len(checks), len(pull.bot_comments)) >= number and all(check.conclusion for check in checks)
+
+    pull.github.wait_for(settled)
+    comment, check = pull.bot_comments[number - 1], list(pull.checks.values())[number - 1]
+    text = re.sub(r"(?s)<!--.*?-->|</?(details|sub)>|</summary>", "", comment.body).replace("<summary>", "▸ ")
+    text = re.sub(r"</?code>", "`", text)
+    console.print(Panel(Markdown(text), title="The bot's comment", subtitle=f"{check.name}: {check.conclusion}"))
+
+
+def be_the_runner(project):
+    (run,) = project.github.wait_for(lambda: [run for run in project.dispatches if run.status == "queued"])
+    with console.status("Measuring"):
+        run.play()
+
+
+def play_out(pull):
+    tell(f"A pull request opens: {pull.title}")
+    console.print(printable(pull.body[:500]), style="dim")
+    show(pull, 1)
+
+    tell("A maintainer adds the label run-bench. The bot dispatches a workflow, and a runner carries it out.")
+    pull.label("run-bench")
+    be_the_runner(pull.repo)
+    show(pull, 2)
+
+    tell("A maintainer comments `/pawl explore pragmas`, to tune the SQLite example.")
+    pull.comment("/pawl explore pragmas")
+    be_the_runner(pull.repo)
+    show(pull, 3)
+
+
+def isolate(scratch):
+    """Nothing of the user's own Pawl or GitHub set-up applies, and nothing is left in their cache."""
+    for name in list(os.environ):
+        if name.startswith(("PAWL_", "GITHUB_", "GH_")) or name.lower().endswith("_proxy") or name == "PYTHONPATH":
+            del os.environ[name]
+    os.environ["PAWL_CACHE_DIR"] = str(scratch / "cache")
+
+
+@click.command()
+@click.argument("repo", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
+def main(repo):
+    """Show the bot at work. Given REPO, its last commit is the pull request."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with tempfile.TemporaryDirectory(prefix="pawl-demo-") as scratch, FakeGitHub(Path(scratch)) as github:
+        isolate(github.folder)
+        try:
+            tell("Starting `pawl serve` against a fake GitHub on this machine.")
+            with serving(github):
+                play_out(pull_of_last_commit(github, repo) if repo else made_up_pull(github))
+        except PawlError as error:
+            console.print(f"demo: {error}")
+            sys.exit(2)
+    tell("Done. To try it on a branch of your own, run `pawl gate` and `pawl review` there.")
+
+
+if __name__ == "__main__":
+    main(prog_name="scripts/demo")
