@@ -8,7 +8,7 @@ from pawlbot.gate.baseline import survey
 from pawlbot.gate.baseline_file import Place, format_baseline, merge_baselines, parse_baseline
 from pawlbot.git.repository import open_repository
 from tests.gate.samples import NO_DEAD_CODE, branchy, gate, steps
-from tests.support.repo import PAWL
+from tests.support.repo import PAWL, Repo
 
 FILE = "pawl-baseline.txt"
 CC = "cyclomatic-complexity"
@@ -49,6 +49,18 @@ def test_a_split_is_followed_and_an_unrelated_function_is_not(repo):
     repo.commit({"a.py": branchy("one", 40) + branchy("two", 25, first=39) + branchy("other", 21, word="w")})
     repo.pawl("baseline", "update")
     assert [line for line in entries(repo) if CC in line] == [f"{CC} a.py::one 40", f"{CC} a.py::two 25"]
+
+
+def test_a_move_is_followed_past_a_late_update_and_without_history(repo, tmp_path):
+    repo.commit({"pawl.toml": NO_DEAD_CODE, "a.py": branchy("f", 25), FILE: f"{CC} a.py::f 26\n"})
+    repo.commit({"a.py": None, "b.py": branchy("f", 25)})
+    repo.commit({FILE: f"{CC} a.py::f 25\n"})
+    repo.commit()
+    repo.git("clone", "--quiet", "--depth=1", repo.path.as_uri(), tmp_path / "shallow")
+    for clone in (repo, Repo(tmp_path / "shallow")):
+        assert clone.pawl("baseline", "check").status == 0
+        clone.pawl("baseline", "update")
+        assert entries(clone) == [f"{CC} b.py::f 25"]
 
 
 def test_breaking_a_file_does_not_pay_its_debt(repo):

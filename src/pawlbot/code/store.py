@@ -29,10 +29,12 @@ class Derivation(NamedTuple, Generic[T]):
     revive: Callable[[Any], T]
     too_large: T
     parallel_from: int  # bytes of input that repay starting processes
+    limit: int = MAX_FILE_BYTES
 
 
 FACTS = Derivation("measuring:measure", facts_from_json, Facts("too-large"), 150_000)
-PYTHON_WORDS: Derivation[str] = Derivation("text:python_words", str, "", 3_000_000)
+# A module too large to parse may still be the only user of a name.
+PYTHON_WORDS: Derivation[str] = Derivation("text:python_words", str, "", 3_000_000, 4 * MAX_FILE_BYTES)
 TEXT_WORDS: Derivation[str] = Derivation("text:text_words", str, "", 5_000_000)
 EAGER_IMPORTS: Derivation[list[Import]] = Derivation(
     "skeleton:eager_imports", lambda rows: list(map(Import._make, rows)), [], 2_000_000
@@ -56,7 +58,7 @@ class Store:
             with _without_cycle_collection():
                 for key, value in self._cache.read(missing).items():
                     known[key.removeprefix(prefix)] = derivation.revive(value)
-                for batch in self._batches([blob for blob in wanted if blob not in known]):
+                for batch in self._batches([blob for blob in wanted if blob not in known], derivation.limit):
                     values = _apply(derivation, self.repository.read_blobs(batch))
                     self._cache.write({prefix + blob: value for blob, value in values.items()})
                     known.update(values)
@@ -64,14 +66,16 @@ class Store:
 
     def contents(self, blobs: Iterable[str]) -> dict[str, bytes]:
         """Those of the blobs that are within the size limit."""
-        return self.repository.read_blobs(blob for batch in self._batches(list(blobs)) for blob in batch)
+        return self.repository.read_blobs(
+            blob for batch in self._batches(list(blobs), MAX_FILE_BYTES) for blob in batch
+        )
 
-    def _batches(self, blobs: list[str]) -> Iterator[list[str]]:
+    def _batches(self, blobs: list[str], limit: int) -> Iterator[list[str]]:
         self._sizes |= self.repository.blob_sizes(blob for blob in blobs if blob not in self._sizes)
         batch: list[str] = []
         size = 0
         for blob in blobs:
-            if self._sizes[blob] <= MAX_FILE_BYTES:
+            if self._sizes[blob] <= limit:
                 batch.append(blob)
                 size += self._sizes[blob]
             if size > _BATCH_BYTES:

@@ -1,16 +1,16 @@
 """A whole tree against the baseline file. Nothing here reads or writes the working tree."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from pawlbot.code.change import Change
 from pawlbot.config.gate import GateConfig
 from pawlbot.config.loading import load_config
 from pawlbot.config.model import Config
-from pawlbot.gate.baseline_file import BASELINE_FILE, Baseline, Place
+from pawlbot.gate.baseline_file import Baseline, Place
 from pawlbot.gate.duplicates import WINDOW
-from pawlbot.gate.following import follow
+from pawlbot.gate.following import follow_history
 from pawlbot.gate.limits import ACTIONS
 from pawlbot.gate.rules import badness, finding, level_of, limits_at
 from pawlbot.gate.survey import Measured, place_of
@@ -50,7 +50,7 @@ class Survey(Measured):
         return baseline | {place: now[place] for place in now if place not in refused or place[:2] in spread}
 
     def unrecorded(self, baseline: Baseline) -> list[Finding]:
-        return [found for found in self.compare(baseline) if found.blocking and found.metric != "unparsable"]
+        return [found for found in self.compare(baseline) if found.blocking]
 
     def compare(self, baseline: Baseline) -> list[Finding]:
         followed, origins = self._follow(baseline)
@@ -58,7 +58,7 @@ class Survey(Measured):
         for debt in self.debt:
             if debt.metric == "duplicate-code":
                 copied[debt.path] += debt.value - followed.get(place_of(debt), 0)
-        findings = list(self._unparsable(baseline))
+        findings = []
         for debt in self.debt:
             place = place_of(debt)
             origin = origins.get(place, place)
@@ -78,27 +78,15 @@ class Survey(Measured):
             return status == "new" or config.gate.module_growth == "block"
         return debt.metric != "duplicate-code" or lines_copied_in_file >= WINDOW
 
-    def _unparsable(self, baseline: Baseline) -> Iterator[Finding]:
-        """A file with recorded debt was measured once, and breaking it must not read as passing."""
-        for path in sorted({place.path for place in baseline if self._is_unmeasured(place)}):
-            problem = "This file has recorded debt and can no longer be measured."
-            line = self.files[path].problem_line
-            blocking = level_of(self.change.config, "unparsable") == "block"
-            yield finding("unparsable", path, line=line, status="new", blocking=blocking, problem=problem)
-
     def _is_unmeasured(self, place: Place) -> bool:
         return place.path in self.files and self.files[place.path].problem not in (None, "link")
 
     def _follow(self, baseline: Baseline) -> tuple[Baseline, dict[Place, Place]]:
-        """Through what happened since the file was last committed. Only debt that changed place needs it."""
+        """History is read only when some debt is not where, or not what, the baseline says."""
         now = self.as_baseline()
         if now.keys() <= baseline.keys() and all(_growth(place, now[place], baseline[place]) <= 0 for place in now):
             return baseline, {}
-        repository, commit = self.change.repository, self.revision.id
-        written = repository.git("rev-list", "-1", commit, "--", BASELINE_FILE).decode().strip()
-        if written == commit:  # the file is not committed yet, or came with this very commit
-            written = repository.find_commit(f"{commit}^") or commit
-        return follow(baseline, self.change.between(written or commit, commit), self.debt)
+        return follow_history(baseline, self.change, self.debt)
 
 
 def survey(repository: Repository, commit: str, config: Config | None = None, cache: Path | None = None) -> Survey:

@@ -43,7 +43,7 @@ def update(repository: Repository, *, accept_growth: bool = False) -> BaselineRe
         new, findings = tree.tighten(old), tree.compare(old)
     if accept_growth:
         new = tree.record(new)
-        findings = [found if found.metric == "unparsable" else found.waive() for found in findings]
+        findings = [found.waive() for found in findings]
     _write(file, new)
     return BaselineResult(
         verdict="pass",  # it did what was asked, and `check` is what judges

@@ -34,12 +34,13 @@ class Dead(NamedTuple):
 def suspects_in(change: Change, files: dict[str, Facts]) -> Iterator[Suspect]:
     for path, facts in files.items():
         ignored = {"import"} if path.endswith(_GATHERERS) else set()
-        if change.kind(path) == "test":
-            ignored |= {"parameter", "attribute"}  # fixtures, and the options of test classes
+        # A runner finds test classes and fixtures by itself, so in tests a doubt is not worth a note.
+        doubts = change.kind(path) != "test"
         if _SETTINGS.search(path):
             ignored |= {"variable", "import"}
         if facts.unused and is_checked(change, path):
-            yield from (Suspect(path, item, facts) for item in facts.unused if item.kind not in ignored)
+            items = (item for item in facts.unused if item.kind not in ignored and (doubts or item.grade != "doubtful"))
+            yield from (Suspect(path, item, facts) for item in items)
 
 
 def find_dead(usage: Usage, suspects: Sequence[Suspect]) -> list[Dead]:

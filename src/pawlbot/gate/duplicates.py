@@ -84,7 +84,7 @@ def judge_duplicates(change: Change) -> Iterator[Finding]:
             limit=WINDOW - 1,
             status="new",
             blocking=True,
-            problem=f"{length} significant lines are a copy of {_describe(change.head, copy.original)}.",
+            problem=f"{length} significant lines are a copy of {_describe_original(change.head, copy)}.",
             action="Move the shared lines into one function, and call it from both places.",
         )
     unmeasured = {path for path, facts in change.facts[1].items() if facts.problem}
@@ -125,9 +125,7 @@ class _Side:
             if gained > 0 and (new := [place for place in places if self._is_mostly_own(place)]):
                 written[window] = new[-gained:]
         originals = {
-            window: old[0]
-            for window, new in written.items()
-            if (old := [place for place in self.windows[window] if place not in set(new)])
+            window: min(old) for window, new in written.items() if (old := set(self.windows[window]).difference(new))
         }
         originals |= self._in_unchanged_files(
             {window: new[0] for window, new in written.items() if window not in originals}
@@ -207,7 +205,9 @@ def _main_owner(copy: Copy, facts: Facts) -> str:
     return Counter(label for label, _ in _owners(copy, facts)).most_common(1)[0][0]
 
 
-def _describe(revision: Revision, original: At) -> str:
-    facts = revision.facts([original.path])[original.path]
-    label = _main_owner(Copy(original.path, original.start, original.start + WINDOW, original), facts)
-    return f"`{label}` at `{original.path}:{facts.statement_lines[original.start]}`"
+def _describe_original(revision: Revision, copy: Copy) -> str:
+    path, start = copy.original
+    facts = revision.facts([path])[path]
+    stop = min(start + copy.stop - copy.start, len(facts.statements))
+    label = _main_owner(Copy(path, start, stop, copy.original), facts)
+    return f"`{label}` at `{path}:{facts.statement_lines[start]}`"

@@ -1,17 +1,61 @@
 """Carrying baseline entries across a change, to wherever their code went."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from pawlbot.code.change import Change
-from pawlbot.gate.baseline_file import Baseline, Place
+from pawlbot.gate.baseline_file import BASELINE_FILE, Baseline, Place
 from pawlbot.gate.lineage import Lineage
 from pawlbot.gate.rules import badness
 from pawlbot.gate.survey import place_of
+from pawlbot.git.repository import Repository
 from pawlbot.results.gate import Debt
 
 
-def follow(baseline: Baseline, change: Change, debt: list[Debt]) -> tuple[Baseline, dict[Place, Place]]:
-    """The entries at their places in the head, whose `debt` is given, and where each of those was before."""
+class Followed(NamedTuple):
+    baseline: Baseline
+    origins: dict[Place, Place]  # where each entry was before
+
+
+def follow_history(baseline: Baseline, change: Change, debt: list[Debt]) -> Followed:
+    """Through whatever happened between the writing of the baseline file and `change.head`."""
+    places = set(map(place_of, debt))
+    commit = change.head.id
+    result = Followed(baseline, {place: place for place in baseline})
+    for attempt, start in enumerate(_likely_starts(change.repository, commit)):
+        kept = {place: value for place, value in result.baseline.items() if attempt and place in places}
+        lost = {place: value for place, value in result.baseline.items() if place not in kept}
+        if not lost or (attempt and places <= kept.keys()):
+            break
+        moved = follow(lost, change.between(start, commit), debt)
+        origins = {new: result.origins[old] for new, old in moved.origins.items() if new not in kept}
+        result = Followed(moved.baseline | kept, result.origins | origins)
+    return _follow_by_name(result, places) if change.repository.is_shallow() else result
+
+
+def _likely_starts(repository: Repository, commit: str) -> list[str]:
+    """The commits that the entries may describe. A squashed update can land after the move that it never saw."""
+    writes = repository.git("rev-list", "--max-count=2", commit, "--", BASELINE_FILE).decode().split() or [commit]
+    starts = [writes[0], repository.find_commit(f"{writes[0]}^"), *writes[1:]]
+    return [start for start in dict.fromkeys(starts) if start and start != commit]
+
+
+def _follow_by_name(followed: Followed, places: set[Place]) -> Followed:
+    """Without history, a qualified name that left one file and is in debt in one other is the best evidence."""
+    baseline, origins = dict(followed.baseline), dict(followed.origins)
+    arrivals = defaultdict(list)
+    for place in places - baseline.keys():
+        arrivals[place.metric, place.unit].append(place)
+    for place in sorted(baseline.keys() - places):
+        if len(arrivals[place.metric, place.unit]) == 1:
+            heir = arrivals[place.metric, place.unit].pop()
+            baseline[heir], origins[heir] = baseline.pop(place), origins[place]
+    return Followed(baseline, origins)
+
+
+def follow(baseline: Baseline, change: Change, debt: list[Debt]) -> Followed:
+    """The entries at their places in the head, whose `debt` is given."""
     lineage = Lineage(change)
     now = {place_of(item): item for item in debt}
     followed: Baseline = {}
@@ -22,7 +66,7 @@ def follow(baseline: Baseline, change: Change, debt: list[Debt]) -> tuple[Baseli
             if heir != place or heir not in followed:
                 followed[heir] = value if len(heirs) < 2 else _at_most(now[heir], value)
                 origins[heir] = place
-    return followed, origins
+    return Followed(followed, origins)
 
 
 def _heirs(place: Place, value: int, lineage: Lineage, now: Mapping[Place, Debt]) -> list[Place]:

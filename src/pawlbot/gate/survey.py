@@ -12,7 +12,7 @@ from pawlbot.gate.dead_names import find_dead, suspects_in
 from pawlbot.gate.duplicates import all_copies, duplicate_debt, sized_files
 from pawlbot.gate.limits import limit_debt, read_limits
 from pawlbot.gate.rules import is_checked, level_of, ruff_selectors
-from pawlbot.gate.unmeasured import refuse_newer_syntax, skipped_files
+from pawlbot.gate.unmeasured import refuse_newer_syntax, skipped_files, unparsable_debt
 from pawlbot.gate.usage import Usage
 from pawlbot.results.gate import Debt
 
@@ -28,7 +28,12 @@ class Measured:
         # For a metric and a path: the other files that the same copy or cycle puts in debt.
         self.involved: dict[tuple[str, str], Collection[str]] = {}
         self.debt = list(limit_debt(read_limits(change, revision, self.files), self.files))
-        measures = {"dead-code": self._dead_code, "duplicate-code": self._duplicates, "import-cycle": self._cycles}
+        measures = {
+            "unparsable": lambda: list(unparsable_debt(self.files)),
+            "dead-code": self._dead_code,
+            "duplicate-code": self._duplicates,
+            "import-cycle": self._cycles,
+        }
         for metric, measure in measures.items():
             if self.files and level_of(change.config, metric) != "off":
                 self.debt += [debt for debt in measure() if debt.path in self.files]

@@ -4,13 +4,13 @@ import sys
 from collections.abc import Iterator, Mapping
 
 from pawlbot.code.change import Change
-from pawlbot.code.facts import Facts
+from pawlbot.code.facts import MODULE, Facts
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import MAX_FILE_BYTES
 from pawlbot.errors import PawlError
 from pawlbot.gate.rules import finding, is_checked
 from pawlbot.results.common import Skipped
-from pawlbot.results.gate import Finding
+from pawlbot.results.gate import Debt, Finding
 
 METRIC = "unparsable"
 _REASONS = {
@@ -63,10 +63,17 @@ def judge_unparsable(change: Change) -> Iterator[Finding]:
             )
 
 
+def unparsable_debt(files: Mapping[str, Facts]) -> Iterator[Debt]:
+    """With no base to compare with, only the baseline can say that a file was already broken."""
+    for path, facts in files.items():
+        if facts.problem in ("syntax", *_OVER_A_LIMIT):
+            yield Debt(metric=METRIC, path=path, unit=MODULE, value=1, line=facts.problem_line)
+
+
 def repaired_paths(change: Change) -> set[str]:
     """Files that parse now and did not at the base, where their debt is therefore unknown."""
     broken = [path for path, facts in change.facts[0].items() if facts.problem == "syntax"]
-    return {change.renames.get(path, path) for path in broken}
+    return {change.renames.get(path, path) for path in broken} & change.facts[1].keys()
 
 
 def skipped_files(change: Change, files: Mapping[str, Facts]) -> Iterator[Skipped]:
