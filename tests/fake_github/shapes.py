@@ -64,9 +64,7 @@ def installation(github, installed):
         "app_id": github.app.id,
         "app_slug": github.app.slug,
         "html_url": github.url,
-        # The description asks for the fields of both a user and an enterprise.
-        "account": user(github, installed.account)
-        | {"name": installed.account, "slug": installed.account, "created_at": LONG_AGO, "updated_at": LONG_AGO},
+        "account": user(github, installed.account),
         "target_id": number_of(installed.account),
         "target_type": "Organization",
         "repository_selection": "selected",
