@@ -13,4 +13,4 @@ from pawlbot.results.loading import parse_result
 @strict_option
 def command(file: BinaryIO, output_format: str, strict: bool) -> None:
     """Show a result saved with `--format json` in another format. The exit status is the saved verdict's."""
-    finish(parse_result(file.read(), file.name), output_format, strict=strict)
+    finish(parse_result(file.read(), getattr(file, "name", "The input")), output_format, strict=strict)

@@ -2,10 +2,10 @@ import json
 
 import click
 
-from pawlbot.config.validation import config_adapter
+from pawlbot.config.schema import config_schema
 
 
 @click.command("schema")
 def command() -> None:
     """Print the JSON Schema of pawl.toml, for an editor to complete and check it."""
-    click.echo(json.dumps(config_adapter().json_schema(), indent=2))
+    click.echo(json.dumps(config_schema(), indent=2))

@@ -68,5 +68,5 @@ def parse_percentage(value: object) -> float:
     return float(found[1]) / 100
 
 
-Duration = Annotated[float, Parsed(parse_duration, {"type": ["string", "number"], "examples": ["90s", "10m", "2h"]})]
-Percentage = Annotated[float, Parsed(parse_percentage, {"type": "string", "pattern": "%$", "examples": ["3%"]})]
+Duration = Annotated[float, Parsed(parse_duration, {"type": ["string", "number"], "format": "time-span"})]
+Percentage = Annotated[float, Parsed(parse_percentage, {"type": "string", "pattern": "%$", "format": "percentage"})]

@@ -1,0 +1,79 @@
+import subprocess
+import sys
+
+import pytest
+
+from pawlbot.cli.main import COMMANDS
+from tests.support.repo import invoke_pawl, run_pawl
+
+HEAVY = {"aiohttp", "github", "gidgethub", "numpy", "psutil", "pydantic", "rich", "scipy"}
+
+
+def imported_by(*arguments, cwd):
+    command = [sys.executable, "-X", "importtime", "-m", "pawlbot", *arguments]
+    log = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=True).stderr
+    return {line.rpartition("|")[2].strip().partition(".")[0] for line in log.splitlines()}
+
+
+@pytest.mark.parametrize("command", ["--help", "gate", "review"])
+def test_a_command_imports_only_what_it_uses(repo, command):
+    repo.change({"a.py": "print(1)\n"}, {"a.py": "print(2)\n"})
+    imported = imported_by(command, cwd=repo.path)
+    assert "click" in imported
+    assert not imported & HEAVY
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_help(tmp_path, name):
+    assert invoke_pawl(name, "--help", cwd=tmp_path).stdout.startswith(f"Usage: pawl {name}")
+
+
+def test_a_mistyped_command_gets_a_suggestion(tmp_path):
+    outcome = invoke_pawl("bnech", cwd=tmp_path)
+    assert outcome.status == 2
+    assert "Did you mean `bench`?" in outcome.stderr
+
+
+def test_an_error_is_one_message_and_comes_in_the_chosen_format(tmp_path):
+    outcome = run_pawl("gate", "--format", "json", cwd=tmp_path)
+    assert (outcome.status, outcome.json["schema"], outcome.json["verdict"]) == (2, 1, "error")
+    assert outcome.stderr == f"pawl: {outcome.json['error']}\n"
+
+
+def test_a_crash_never_reads_as_a_failed_change(repo, monkeypatch):
+    monkeypatch.setattr("pawlbot.cli.common.compare", lambda *_, **__: 1 / 0)
+    outcome = repo.pawl("gate")
+    assert outcome.status == 2
+    assert "Internal error" in outcome.stderr
+
+
+def test_shell_completion(tmp_path):
+    def complete(line):
+        words = {"_PAWL_COMPLETE": "bash_complete", "COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
+        return run_pawl(cwd=tmp_path, env=words).stdout.replace("plain,", "").split()
+
+    assert complete("pawl b") == ["baseline", "bench"]
+    assert complete("pawl gate --sta") == ["--staged"]
+
+
+@pytest.mark.parametrize("command", ["gate", "review"])
+def test_a_saved_result_renders_as_the_command_did(repo, tmp_path, command):
+    repo.change({"a.py": "print(1)\n"}, {"a.py": "import os\nprint(2)\n"})
+    direct = repo.pawl(command, "--format", "markdown")
+    (tmp_path / "saved.json").write_text(repo.pawl(command, "--format", "json").stdout, "utf-8-sig", newline="\r\n")
+    assert repo.pawl("report", tmp_path / "saved.json", "--format", "markdown") == direct
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is not JSON"),
+        ("[]", "is not a Pawl result"),
+        ('{"kind": "gate", "schema": 2}', "Upgrade Pawl"),
+        ('{"kind": "gate", "schema": 1, "verdict": "great"}', "`verdict`"),
+    ],
+)
+def test_a_bad_saved_result_is_refused(tmp_path, content, cause):
+    outcome = invoke_pawl("report", "-", cwd=tmp_path, stdin=content)
+    assert outcome.status == 2
+    assert cause in outcome.stderr
