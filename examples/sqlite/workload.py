@@ -11,10 +11,9 @@ from contextlib import closing
 from pathlib import Path
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--rows", type=int, default=200)
+parser.add_argument("--rows", type=int, default=1000)
 parser.add_argument("--rows-per-commit", type=int, default=1)
 parser.add_argument("--journal-mode", default="delete", choices=["delete", "truncate", "wal", "memory"])
-parser.add_argument("--synchronous", default="full", choices=["off", "normal", "full"])
 parser.add_argument("--cache-size", type=int, default=-2000)
 options = parser.parse_args()
 
@@ -22,8 +21,9 @@ rng = random.Random(os.environ.get("PAWL_SEED"))
 rows = [(rng.randrange(100), rng.randbytes(200)) for _ in range(options.rows)]
 
 with tempfile.TemporaryDirectory() as folder, closing(sqlite3.connect(Path(folder, "events.db"))) as database:
-    for pragma in ("journal_mode", "synchronous", "cache_size"):
-        database.execute(f"PRAGMA {pragma} = {getattr(options, pragma)}")
+    database.execute("PRAGMA synchronous = off")  # a scratch database, which need not survive a power cut
+    database.execute(f"PRAGMA journal_mode = {options.journal_mode}")
+    database.execute(f"PRAGMA cache_size = {options.cache_size}")
     database.execute("CREATE TABLE events (account INTEGER, payload BLOB)")
     database.execute("CREATE INDEX by_account ON events (account)")
 

@@ -5,12 +5,14 @@ from math import sqrt
 from statistics import median
 from typing import Literal, NamedTuple
 
-from pawlbot.bench.decision import Rule, judge
+from pawlbot.bench.decision import LEAST_PAIRS, Rule, decide, judge
 from pawlbot.bench.decision_noise import Estimate, Scale, paired_estimates, rounding_variance, scale_for, squares
 from pawlbot.bench.reading import Better
 
 # One wild run must never settle a variant, so a single pair settles nothing.
 LEAST_POOLED_PAIRS = 2
+# Two pairs do only once the noise is known this well. Before that, their interval is too wide to be of use.
+LEAST_FREEDOM = 4
 # The levels for dropping a variant and for noting a small gain. A mistake in either keeps nothing by itself.
 DROP_LEVEL = 0.04
 SMALL_GAIN_LEVEL = 0.01
@@ -60,7 +62,9 @@ def as_gain(
 
 
 def assess(base: Sequence[float], head: Sequence[float], better: Better, rule: Rule, others: Spread) -> Assessment:
-    """Where a variant stands after two or more pairs, given the noise that the `others` showed."""
+    """Where a variant stands after one or more pairs, given the noise that the `others` showed."""
+    if len(base) < LEAST_POOLED_PAIRS:
+        return Assessment("noise", *as_gain(decide(base, head, better, rule).change, None, better, base))
     scale = scale_for(base, head)
     before, after = scale.apply(base), scale.apply(head)
     estimates = paired_estimates(before, after)
@@ -74,6 +78,8 @@ def assess(base: Sequence[float], head: Sequence[float], better: Better, rule: R
     estimate = min(estimates, key=lambda candidate: candidate.half_width(rule.level))
     decision = judge(estimate, scale, better, rule.margin, rule.level)
     gain, interval = as_gain(decision.change, decision.interval, better, base)
+    if len(base) < LEAST_PAIRS and estimate.freedom < LEAST_FREEDOM:
+        return Assessment("noise", gain, interval)
     if decision.verdict in ("better", "worse"):
         return Assessment("gain" if decision.verdict == "better" else "worse", gain, interval)
     return Assessment(_short_of_margin(estimate, scale, better, rule, len(base)), gain, interval)

@@ -1,5 +1,7 @@
 """What each lever is worth, always against the starting launch."""
 
+from dataclasses import replace
+
 from pawlbot.bench.decision_pooled import as_gain
 from pawlbot.explore.journal import Finding
 from pawlbot.explore.levers import LeverMove, lever_moves
@@ -41,4 +43,4 @@ def _reversed(gain: Gain, sign: float) -> Gain | None:
     if min(ratios) <= 0:
         return None
     value, *ends = (sign * (1 / ratio - 1) for ratio in ratios)
-    return Gain(value=value, interval=(min(ends), max(ends)) if ends else None)
+    return replace(gain, value=value, interval=(min(ends), max(ends)) if ends else None)

@@ -5,14 +5,14 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-from pawlbot.bench.decision import LEAST_PAIRS, Rule
+from pawlbot.bench.decision import LEAST_PAIRS
 from pawlbot.bench.decision_pooled import WORTH_A_LOOK
 from pawlbot.explore.journal import Finding
 from pawlbot.explore.levers import unmet_need
 from pawlbot.explore.sampling import CrashedError, Subject
 from pawlbot.explore.session import Session
 from pawlbot.explore.stack import Keep, Stack
-from pawlbot.explore.trial import STEP_ERROR_RATE, compare_afresh, crash_finding
+from pawlbot.explore.trial import compare_afresh, crash_finding
 from pawlbot.explore.variants import Candidate
 from pawlbot.results.explore import Stage
 from pawlbot.runner.failures import RunFailed
@@ -89,7 +89,7 @@ def _step(session: Session, stage: Stage, candidate: Candidate, subject: Subject
     session.sampler.doing = f"confirming {candidate.name}"
     # Another workload need not gain as much, but its gain must be real.
     margin = session.min_gain * (WORTH_A_LOOK if stage == "holdout" else 1)
-    rule = Rule(margin, session.config.max_pairs, error_rate=STEP_ERROR_RATE)
+    rule = session.rule._replace(margin=margin)
     try:
         finding = compare_afresh(session.sampler, start, subject, rule)
     except CrashedError as error:

@@ -105,7 +105,9 @@ class Consultation:
         return None
 
     def _most_changes(self) -> int:
-        return region_size(self._config.trust_region, evidence_in(self._session.journal.history()))
+        journal = self._session.journal
+        rows = (row for row in journal.history() if row.side == journal.side)
+        return region_size(self._config.trust_region, evidence_in(rows))
 
     def _question(self) -> Question:
         session, sampler = self._session, self._session.sampler

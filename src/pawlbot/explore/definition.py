@@ -56,6 +56,7 @@ class RoundDefinition:
     name: str
     head: Round
     base: Round | None  # None when only the head is explored
+    is_new: bool  # the base never had to run this
     target: Target
     holdout: Target | None
     skipped: tuple[Skipped, ...]
@@ -86,10 +87,13 @@ def define(comparison: Comparison, name: str | None, labels: Collection[str], *,
     if config.holdout:
         holdout = _target(_benchmark(trusted, config.holdout, labels), config.holdout_objective or config.objective)
     skipped = [Skipped(name=f"bench.{main.name}", reason=main.note)] if main.note and not main.new else []
-    base = _at_base(load_config(comparison.repository, comparison.base), name, config) if against_base else None
+    at_base = load_config(comparison.repository, comparison.base) if against_base else Config()
+    base = _at_base(at_base, name, config)
     if against_base and not base:
         skipped = [Skipped(name="the base", reason=f"it has no benchmark `{config.bench}` to compare with")]
-    definition = RoundDefinition(name, config, base, target, holdout, tuple(skipped))
+    definition = RoundDefinition(
+        name, config, base, main.new or name not in at_base.explore, target, holdout, tuple(skipped)
+    )
     _check_runnable(definition)
     return definition
 
@@ -154,7 +158,9 @@ def _at_base(config: Config, name: str, head: Round) -> Round | None:
     if head.bench not in config.bench:
         return None
     base = config.explore.get(name, head)
-    return replace(base, bench=head.bench, holdout=head.holdout, max_pairs=head.max_pairs)
+    return replace(
+        base, bench=head.bench, holdout=head.holdout if head.holdout in config.bench else None, max_pairs=head.max_pairs
+    )
 
 
 def _check_runnable(definition: RoundDefinition) -> None:

@@ -9,6 +9,7 @@ from pawlbot.results.explore import Difference, Gain, RoundResult, VariantResult
 
 # When the head keeps nothing, the change may have taken a gain away, so its best few still lead.
 RUNNERS_UP = 3
+LEAST_MOVE = 0.01  # for gains that show no noise at all
 
 _ORDER = ("broken", "flipped", "moved", "fixed", "new", "gone")
 
@@ -80,5 +81,7 @@ def _is_broken(result: VariantResult) -> bool:
 def _beyond_noise(base: Gain | None, head: Gain | None) -> bool:
     if not (base and head and base.interval and head.interval):
         return False
+    if base.constant and head.constant:
+        return abs(head.value - base.value) > LEAST_MOVE
     reach = hypot(*((high - low) / 2 for low, high in (base.interval, head.interval)))
     return abs(head.value - base.value) > reach

@@ -40,7 +40,7 @@ class Journal:
     def __init__(self, ledger: Ledger, name: str, side: Literal["base", "head"], provenance: Provenance) -> None:
         self._ledger = ledger
         self._name = name
-        self._side = side
+        self.side = side
         self.provenance = provenance
         self.rows: list[Row] = []  # those that hold for this code, device, benchmark and threshold
         self._by_launch: dict[tuple[str, str], list[Row]] = defaultdict(list)
@@ -51,7 +51,7 @@ class Journal:
         self._last_end = max((row.id for row in self.own_rows() if row.stage == "end"), default=0)
 
     def own_rows(self) -> list[Row]:
-        return [row for row in self.rows if (row.round, row.side) == (self._name, self._side)]
+        return [row for row in self.rows if (row.round, row.side) == (self._name, self.side)]
 
     def history(self) -> list[Row]:
         """This round's rows at every commit."""
@@ -76,7 +76,7 @@ class Journal:
             id=self._ledger.rows[-1].id + 1 if self._ledger.rows else 1,
             time=datetime.now(UTC).isoformat(timespec="seconds"),
             round=self._name,
-            side=self._side,
+            side=self.side,
             stage=stage,
             name=candidate.name,
             source=candidate.source,

@@ -30,7 +30,7 @@ def _ask(config: Proposer, rig: BenchRig, question: str, seconds: float) -> byte
     # -E and -P keep the checkout's modules out of Pawl's own interpreter.
     command = config.command or shlex.join([sys.executable, "-E", "-P", "-m", "pawlbot.explore.optuna_proposer"])
     secrets = {name: value for name, value in inherited_environment(config.pass_env).items() if name in config.pass_env}
-    rig.results.durations.show("asking the proposer")
+    rig.runner.progress.show("asking the proposer")
     try:
         done = rig.checkout.run(f"exec < {shlex.quote(str(asked))}\n{command}", "proposer", seconds, secrets, answered)
     except OutOfTime as error:

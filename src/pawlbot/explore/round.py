@@ -23,7 +23,7 @@ def run_round(session: Session, candidates: Sequence[Candidate], ask: Ask | None
     session.sampler.reserved = 0
     levers, attributed = attribute(session)
     if stack.not_reached or not attributed or any(result.cause == "budget" for result in stack.results.values()):
-        stopped = stopped or _out_of_budget(session)
+        stopped = stopped or _out_of_budget(stack)
     if not stopped:
         session.journal.finish(confirmed.subject, session.start.fingerprint)
     return RoundResult(
@@ -61,7 +61,7 @@ def _consult(stack: Stack, ask: Ask | None) -> str | None:
     stopped = None
     try:
         if not Consultation(stack, session.config.proposer, ask).run():
-            return _out_of_budget(session)
+            return _out_of_budget(stack)
     except ProposerError as error:
         stopped = str(error)
     if not stack.results and not stack.not_reached:
@@ -89,9 +89,9 @@ def _bundle(stack: Stack) -> Candidate | None:
     return Candidate(name, "bundle", launches.combine(member.edit for member in members))
 
 
-def _out_of_budget(session: Session) -> str:
-    budget = session.sampler.budget
-    if budget.meter.runs:
+def _out_of_budget(stack: Stack) -> str:
+    session, budget = stack.session, stack.session.sampler.budget
+    least = 2 + (3 if stack.keeps else 2) * session.rig.warmup + session.confirmation_runs()
+    if stack.measured_any or budget.meter.runs >= least:
         return f"The {budget.tightest()} budget ran out."
-    least = 2 * (session.rig.warmup + 1) + session.confirmation_runs()
     return f"The {budget.tightest()} budget is too small: one pair of runs and the confirmation take {least} runs."

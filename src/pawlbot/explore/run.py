@@ -27,6 +27,7 @@ from pawlbot.explore.session import Session
 from pawlbot.explore.sides import Side, explore_both, verdict_of
 from pawlbot.git.comparison import Comparison
 from pawlbot.results.bench import Device
+from pawlbot.results.common import Skipped
 from pawlbot.results.explore import ExploreResult, Provenance
 from pawlbot.runner import session as runner
 from pawlbot.runner.cancelling import OutOfTime
@@ -47,15 +48,19 @@ def run_explore(comparison: Comparison, request: ExploreRequest) -> ExploreResul
         head = sides.build("head", definition.head)
         if definition.base:
             scope = "full" if request.full else definition.head.base_round
-            explored, change = explore_both(sides.build("base", definition.base), head, scope, definition.margin)
+            base = sides.build("base", definition.base)
+            explored, change = explore_both(base, head, scope, definition.margin, is_new=definition.is_new)
         else:
             explored, change = run_round(*head), None
+    skipped = [*comparison.skipped, *definition.skipped]
+    if definition.base and not change:
+        skipped.append(Skipped(name="the base", reason="it can't run this round, which the change adds"))
     return ExploreResult(
         **vars(explored),
         verdict=verdict_of(explored, change),
         name=definition.name,
         commits=comparison.commits,
-        skipped=(*comparison.skipped, *definition.skipped),
+        skipped=tuple(skipped),
         objective=definition.target.objective,
         min_gain=definition.min_gain,
         device=head.session.journal.provenance.device,
@@ -95,6 +100,7 @@ class _Sides:
     def build(self, side: Literal["base", "head"], config: Round) -> Side:
         definition, comparison = self.definition, self.comparison
         commit = getattr(comparison, side)
+        held_out = definition.holdout if config.holdout else None
         device, driver = _describe(self.samplers[definition.target.name].devices)
         provenance = Provenance(
             commit=getattr(comparison.commits, side),
@@ -102,7 +108,7 @@ class _Sides:
             device=device,
             driver=driver,
             benchmark=definition.target.digest,
-            holdout=definition.holdout.digest if definition.holdout else "",
+            holdout=held_out.digest if held_out else "",
             threshold=definition.min_gain,
             pawl=__version__,
         )
@@ -110,7 +116,7 @@ class _Sides:
         rig = self._rig(definition.target, side, commit)
         # A round that the ledger answers reads no result file, which is where a format states its direction.
         rig.better = next((row.better for row in journal.rows if row.stage != "holdout" and row.samples), rig.better)
-        holdout = definition.holdout and self._rig(definition.holdout, side, commit)
+        holdout = held_out and self._rig(held_out, side, commit)
         session = Session(config, definition.min_gain, definition.launches(config), rig, holdout, self.sampler, journal)
         return Side(session, definition.variants(config), asking(config.proposer, rig) if config.proposer else None)
 

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from pawlbot.bench.decision import LEAST_PAIRS
+from pawlbot.bench.decision import LEAST_PAIRS, Rule
 from pawlbot.config.explore import Round
 from pawlbot.explore.journal import Journal
 from pawlbot.explore.launch import Launches
 from pawlbot.explore.sampling import Rig, Sampler, Subject
 from pawlbot.results.explore import Launch
 
+# A wrong keep has to pass both its trial and the confirmation, so each can be looser than a benchmark's verdict.
+STEP_ERROR_RATE = 0.05
 RESERVED_PAIRS = 5
 # With fewer runs than this, only the least confirmation is reserved.
 TIGHT_RUNS = 48
@@ -28,6 +30,10 @@ class Session:
     @cached_property
     def start(self) -> Subject:
         return self.subject(self.launches.start)
+
+    @property
+    def rule(self) -> Rule:
+        return Rule(self.min_gain, self.config.max_pairs, error_rate=STEP_ERROR_RATE)
 
     def subject(self, launch: Launch) -> Subject:
         return Subject(self.rig, launch, self.launches.fingerprint(launch))

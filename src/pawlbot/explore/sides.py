@@ -39,7 +39,10 @@ class Side(NamedTuple):
     ask: Ask | None
 
 
-def explore_both(base: Side, head: Side, scope: Scope, margin: float) -> tuple[RoundResult, LedgerChange]:
+def explore_both(
+    base: Side, head: Side, scope: Scope, margin: float, *, is_new: bool
+) -> tuple[RoundResult, LedgerChange | None]:
+    """A round that `is_new` in the change may be more than the base can run, and then has no comparison."""
     sampler, whole = head.session.sampler, head.session.sampler.budget
     sampler.budget = whole.portion(HEAD_SHARE[scope])
     try:
@@ -50,9 +53,14 @@ def explore_both(base: Side, head: Side, scope: Scope, margin: float) -> tuple[R
     on_base, on_head = ({candidate.name for candidate in side.candidates} for side in (base, head))
     new, gone = sorted(on_head - on_base), sorted(on_base - on_head)
     sampler.budget = whole.portion(BASE_SHARE)
-    before = run_round(*(base if scope == "full" else _leaders_only(base, after, gone)))
-    sampler.budget = whole
-    best = _best_against_best(base.session, head.session, before, after, margin)
+    try:
+        before = run_round(*(base if scope == "full" else _leaders_only(base, after, gone)))
+        sampler.budget = whole
+        best = _best_against_best(base.session, head.session, before, after, margin)
+    except RunFailed as error:
+        if is_new and error.failure.cause == "harness":
+            return after, None
+        raise
     return after, LedgerChange(
         scope=scope,
         base=before,
@@ -66,7 +74,8 @@ def explore_both(base: Side, head: Side, scope: Scope, margin: float) -> tuple[R
 
 def verdict_of(head: RoundResult, change: LedgerChange | None) -> Verdict:
     if change is None:
-        return "inconclusive" if head.cut_short else "pass"
+        undecided = any(result.outcome == "inconclusive" or blames_the_machine(result) for result in head.variants)
+        return "inconclusive" if head.cut_short or undecided else "pass"
     if change.best == "worse" or any(difference.status == "broken" for difference in change.differences):
         return "fail"
     unmeasured = any(map(blames_the_machine, [*head.variants, *change.base.variants]))

@@ -31,6 +31,10 @@ class Stack:
     def top(self) -> Subject:
         return self.keeps[-1].subject if self.keeps else self.session.start
 
+    @property
+    def measured_any(self) -> bool:
+        return bool(self._ran)
+
     def subject_of(self, candidate: Candidate) -> Subject:
         return self.session.subject(self.session.launches.apply(self.top.launch, candidate.edit))
 

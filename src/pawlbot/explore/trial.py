@@ -4,7 +4,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pawlbot.bench.decision import LEAST_PAIRS, Rule, decide
-from pawlbot.bench.decision_pooled import LEAST_POOLED_PAIRS, Spread, Standing, as_gain, assess, pool, spread_of
+from pawlbot.bench.decision_pooled import (
+    LEAST_POOLED_PAIRS,
+    Assessment,
+    Spread,
+    Standing,
+    as_gain,
+    assess,
+    pool,
+    spread_of,
+)
 from pawlbot.explore.journal import Finding
 from pawlbot.explore.sampling import CrashedError, OutOfBudgetError, Pairs, Rig, Sample, Sampler, Subject
 from pawlbot.explore.session import Session
@@ -12,8 +21,6 @@ from pawlbot.explore.variants import Candidate
 from pawlbot.results.explore import Gain, Outcome, Stage
 from pawlbot.runner.failures import RunFailed
 
-# A wrong keep has to pass both its trial and the confirmation, so each can be looser than a benchmark's verdict.
-STEP_ERROR_RATE = 0.05
 # The noise of a machine changes, so only its latest trials are pooled.
 POOLED_TRIALS = 16
 
@@ -45,19 +52,14 @@ def run_trial(session: Session, stage: Stage, candidate: Candidate, stack: Subje
     unfinished = session.journal.latest([stage], subject, stack.fingerprint)
     pairs = Finding.of(unfinished).pairs if unfinished and unfinished.cause == "budget" else Pairs()
     resumed, others, starting = len(pairs), _pooled_noise(session), starting_samples(session)
-    rule = Rule(session.min_gain, session.config.max_pairs, error_rate=STEP_ERROR_RATE)
 
     def look() -> Finding:
-        standing: Standing = "noise"
-        gain = interval = None
-        if len(pairs) >= LEAST_POOLED_PAIRS:
-            standing, gain, interval = assess(*pairs.values(session.rig.objective), session.rig.better, rule, others)
-        finding = _finding(standing, gain, interval, rule, pairs)
+        finding = assessed(session, pairs, others)
         return guarded(finding, session.rig, pairs.base if stack == session.start else starting)
 
     finding = Finding("inconclusive", "budget", "interrupted", pairs=pairs)
     try:
-        finding = _sample(session.sampler, stack, subject, pairs, rule, look)
+        finding = _sample(session.sampler, stack, subject, pairs, session.rule, look)
     except CrashedError as error:
         if error.subject == stack:
             raise RunFailed(error.failure) from error
@@ -79,10 +81,16 @@ def compare_afresh(sampler: Sampler, base: Subject, head: Subject, rule: Rule) -
         before, after = pairs.values(head.rig.objective)
         decision = decide(before, after, head.rig.better, planned)
         gain, interval = as_gain(decision.change, decision.interval, head.rig.better, before)
-        return guarded(_finding(_STANDINGS[decision.verdict], gain, interval, planned, pairs), head.rig, pairs.base)
+        finding = _finding(Assessment(_STANDINGS[decision.verdict], gain, interval), planned, pairs, head.rig.objective)
+        return guarded(finding, head.rig, pairs.base)
 
     finding = _sample(sampler, base, head, pairs, planned, look)
     return _unfinished(finding) if finding.cause == "noise" and planned != rule else finding
+
+
+def assessed(session: Session, pairs: Pairs, others: Spread) -> Finding:
+    assessment = assess(*pairs.values(session.rig.objective), session.rig.better, session.rule, others)
+    return _finding(assessment, session.rule, pairs, session.rig.objective)
 
 
 def guarded(finding: Finding, rig: Rig, starting: Sequence[Sample]) -> Finding:
@@ -117,11 +125,11 @@ def _unfinished(finding: Finding) -> Finding:
     return replace(finding, cause="budget", reason=f"the budget ended after {pairs} pair{'s' * (pairs != 1)}")
 
 
-def _finding(
-    standing: Standing, gain: float | None, interval: tuple[float, float] | None, rule: Rule, pairs: Pairs
-) -> Finding:
+def _finding(assessment: Assessment, rule: Rule, pairs: Pairs, objective: str) -> Finding:
+    standing, gain, interval = assessment
+    constant = len(pairs) > 1 and all(len(set(side)) == 1 for side in pairs.values(objective))
     reason = _REASONS[standing].format(margin=f"{rule.margin * 100:.3g}%", pairs=len(pairs))
-    measured = None if gain is None else Gain(value=gain, interval=interval)
+    measured = None if gain is None else Gain(value=gain, interval=interval, constant=constant)
     return Finding(_OUTCOMES[standing], standing, reason, measured, pairs)
 
 

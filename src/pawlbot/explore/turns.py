@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from math import inf
 
-from pawlbot.bench.decision import Rule, decide
-from pawlbot.bench.decision_pooled import as_gain
+from pawlbot.bench.decision_pooled import pool
 from pawlbot.explore.journal import Finding
 from pawlbot.explore.sampling import CrashedError, OutOfBudgetError, Pairs, Sample, Subject
 from pawlbot.explore.stack import Keep, Stack
-from pawlbot.explore.trial import crash_finding, guarded, starting_samples
+from pawlbot.explore.trial import assessed, crash_finding, guarded, starting_samples
 from pawlbot.explore.variants import Candidate
-from pawlbot.results.explore import Gain
 from pawlbot.runner.failures import RunFailed
 
 # About what a trial takes on a quiet machine, warm-ups aside.
@@ -130,8 +129,6 @@ class _Screening:
             sampler.require(2, self._stack.top, subject)
             self._reference = sampler.run(self._stack.top, self._seed)
         pairs = Pairs([self._reference], [sampler.run(subject, self._seed)])
-        before, after = pairs.values(rig.objective)
-        value, _ = as_gain(decide(before, after, rig.better, Rule(0)).change, None, rig.better, before)
-        gain = None if value is None else Gain(value=value)
-        finding = Finding("inconclusive", "budget", "screened once; the budget went to the leaders", gain, pairs)
+        reason = "screened once; the budget went to the leaders"
+        finding = replace(assessed(self._session, pairs, pool([])), cause="budget", reason=reason)
         return guarded(finding, rig, starting_samples(self._session) if self._stack.keeps else pairs.base)

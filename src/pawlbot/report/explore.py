@@ -78,6 +78,8 @@ def _headline(result: ExploreResult) -> str:
         parts.append("nothing kept")
     if failed := sum(variant.outcome == "failed" for variant in result.variants):
         parts += [] if result.verdict == "fail" else [f"{failed} failed"]
+    if undecided := sum(variant.cause == "noise" for variant in result.variants):
+        parts.append(f"{undecided} too noisy to tell")
     if result.cut_short or (result.diff and result.diff.base.cut_short):
         parts.append("cut short")
     return "; ".join(parts)

@@ -36,6 +36,7 @@ class Gain(Data):
 
     value: float
     interval: tuple[float, float] | None = None
+    constant: bool = False  # neither side varied, so the interval only allows for a coarse timer
 
 
 class Edit(Data):
