@@ -64,7 +64,7 @@ async def test_the_token_is_in_no_argument_file_or_error(github, remote, mirrors
 
 async def test_a_failed_or_killed_fetch_leaves_a_usable_mirror(github, remote, mirrors):
     async with opened(mirrors, remote) as mirror:
-        github.faults.fail("GIT")
+        github.faults.fail("GIT", times=4)
         with pytest.raises(TransferError):
             await mirror.fetch([remote.head])
         (mirror.path / "refs/pawl").mkdir(exist_ok=True)

@@ -85,6 +85,7 @@ class Server:
 
         def idle():
             self.github.hooks.flush()
-            return self.metric("pawl_inbox_jobs") <= 1 and not self.metric("pawl_jobs_running")
+            swept = self.metric("pawl_jobs_total", kind="sweep")
+            return swept and not self.metric("pawl_jobs_running") and self.metric("pawl_inbox_jobs") == 1
 
         self.github.wait_for(idle)

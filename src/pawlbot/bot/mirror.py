@@ -6,7 +6,6 @@ import fcntl
 import os
 import re
 import shutil
-import signal
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
@@ -14,23 +13,15 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from urllib.parse import quote
 
+from pawlbot.bot.mirror_process import locked, run_git_async
 from pawlbot.errors import PawlError
-from pawlbot.git.process import GitError, git_environment
+from pawlbot.git.process import GitError
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_PASSING_TROUBLE = re.compile(r"returned error: 5|RPC failed|early EOF|Empty reply|Connection reset")
+_RETRY_PAUSES = (0.1, 0.5)
 _TIPS_KEPT = 200
 _UNUSED_SECONDS = 30 * 24 * 3600  # so that the code of an uninstalled repository does not stay for ever
-_SETTINGS = (
-    "credential.helper=",
-    f"core.hooksPath={os.devnull}",
-    "core.fsync=objects,reference",
-    "maintenance.auto=false",  # `Mirrors.trim` does it, when nobody is reading
-    "gc.autoDetach=false",
-    "gc.packRefs=false",  # a loose ref shows, without running git, that its commit is complete
-    "gc.pruneExpire=1.day.ago",
-    "http.lowSpeedLimit=1000",
-    "http.lowSpeedTime=60",
-)
 
 
 class TransferError(GitError):
@@ -86,7 +77,7 @@ class Mirror:
 
     @asynccontextmanager
     async def _writing(self) -> AsyncIterator[int]:
-        async with _locked(self.path / "pawl-fetch", fcntl.LOCK_EX) as lock:
+        async with locked(self.path / "pawl-fetch", fcntl.LOCK_EX) as lock:
             for left_by_a_crash in [*self._tips.glob("*.lock"), *self.path.glob("objects/pack/tmp_*")]:
                 left_by_a_crash.unlink()
             yield lock
@@ -100,10 +91,16 @@ class Mirror:
         env = {"PAWL_GIT_HEADER": f"Authorization: Basic {credentials}"}
         if folders := os.pathsep.join(map(str, objects)):
             env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = folders
-        try:
-            return await _git(self.path, ["--config-env=http.extraHeader=PAWL_GIT_HEADER", *arguments], env, lock)
-        except GitError as error:
-            raise TransferError(f"Cannot {arguments[0]} {self._url}: {error}") from error
+        pauses = [] if arguments[0] == "push" else list(_RETRY_PAUSES)
+        while True:
+            try:
+                return await run_git_async(
+                    self.path, ["--config-env=http.extraHeader=PAWL_GIT_HEADER", *arguments], env, lock
+                )
+            except GitError as error:
+                if not (pauses and _PASSING_TROUBLE.search(str(error))):
+                    raise TransferError(f"Cannot {arguments[0]} {self._url}: {error}") from error
+            await asyncio.sleep(pauses.pop(0))
 
 
 class Mirrors:
@@ -119,7 +116,7 @@ class Mirrors:
         """The mirror of `owner/name`, made if need be, and safe from `trim` until the block ends."""
         path = self._root / str(installation) / f"{quote(repository.lower(), safe='')}.git"
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        async with _locked(path.with_suffix(".use"), fcntl.LOCK_SH):
+        async with locked(path.with_suffix(".use"), fcntl.LOCK_SH):
             if not path.exists():
                 await _create(path)
             yield Mirror(path, url, token)
@@ -130,7 +127,7 @@ class Mirrors:
         total = sum(sizes.values())
         for path, size in sizes.items():
             with suppress(BlockingIOError, FileNotFoundError):
-                async with _locked(path.with_suffix(".use"), fcntl.LOCK_EX, wait=False) as lock:
+                async with locked(path.with_suffix(".use"), fcntl.LOCK_EX, wait=False) as lock:
                     if total > limit or not await _compact(path, lock):
                         await asyncio.to_thread(_delete, path)
                         total -= size
@@ -152,12 +149,12 @@ def _checked(commit: str) -> str:
 
 
 async def _create(path: Path) -> None:
-    async with _locked(path.with_suffix(".create"), fcntl.LOCK_EX) as lock:
+    async with locked(path.with_suffix(".create"), fcntl.LOCK_EX) as lock:
         if not await asyncio.to_thread(path.exists):
             unfinished = path.with_suffix(".tmp")
             shutil.rmtree(unfinished, ignore_errors=True)
             unfinished.mkdir()
-            await _git(unfinished, ["init", "--quiet", "--bare", "--template="], {}, lock)
+            await run_git_async(unfinished, ["init", "--quiet", "--bare", "--template="], {}, lock)
             unfinished.rename(path)
 
 
@@ -165,7 +162,7 @@ async def _compact(path: Path, lock: int) -> bool:
     """Let go of old tips, and repack when git thinks it due. False if the mirror is damaged or long unused."""
     used = await asyncio.to_thread(_drop_old_tips, path)
     try:
-        await _git(path, ["gc", "--auto", "--quiet"], {}, lock)
+        await run_git_async(path, ["gc", "--auto", "--quiet"], {}, lock)
     except GitError:
         return False
     os.utime(path, (used, used))
@@ -193,50 +190,3 @@ def _disk_usage(path: Path) -> int:
             with suppress(FileNotFoundError):
                 total += Path(folder, name).lstat().st_blocks * 512
     return total
-
-
-@asynccontextmanager
-async def _locked(path: Path, mode: int, *, wait: bool = True) -> AsyncIterator[int]:
-    """Hold a lock that ends with its holders. filelock has no shared mode, and none that a child can inherit."""
-    descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
-    try:
-        while not _take(descriptor, mode, wait):  # noqa: ASYNC110 (the holder may be another process)
-            await asyncio.sleep(0.02)
-        yield descriptor
-    finally:
-        os.close(descriptor)
-
-
-def _take(descriptor: int, mode: int, wait: bool) -> bool:
-    try:
-        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
-    except BlockingIOError:
-        if not wait:
-            raise
-        return False
-    return True
-
-
-async def _git(path: Path, arguments: list[str], env: dict[str, str], lock: int | None) -> str:
-    """Run git so that cancelling ends it. It inherits `lock`, which thus outlasts a crash of this process."""
-    process = await asyncio.create_subprocess_exec(
-        "git",
-        *(word for setting in _SETTINGS for word in ("-c", setting)),
-        *arguments,
-        env=git_environment() | env | {"GIT_DIR": str(path)},
-        stdin=asyncio.subprocess.DEVNULL,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.PIPE,
-        pass_fds=() if lock is None else (lock,),
-        start_new_session=True,
-    )
-    try:
-        output, complaint = await process.communicate()
-    finally:
-        if process.returncode is None:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGTERM)
-            await process.wait()
-    if process.returncode:
-        raise GitError(complaint.decode(errors="replace").strip())
-    return os.fsdecode(output)

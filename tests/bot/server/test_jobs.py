@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import pytest
 from structlog.testing import capture_logs
 
 from pawlbot.bot.server.bursts import Bursts
 from pawlbot.bot.server.inbox import Job
-from pawlbot.bot.server.jobs import GIVE_UP_AFTER, REPORT_AFTER, GoneError, Supervisor
+from pawlbot.bot.server.jobs import GIVE_UP_AFTER, REPORT_AFTER, SWEEP, GoneError, Supervisor
 from pawlbot.bot.server.telemetry import Metrics
 from pawlbot.github.errors import RateLimitedError, UnavailableError
 
@@ -36,6 +38,11 @@ async def test_a_failing_job_backs_off_is_reported_and_is_given_up(error, cause)
     assert len(delays) == GIVE_UP_AFTER - 1
     assert delays[:9] == sorted(delays[:9]) and delays[0] <= 2 and 600 < max(delays) <= 900
     assert reports[:2] == [(REPORT_AFTER, cause), (2 * REPORT_AFTER, cause)]
+
+
+async def test_the_sweep_is_never_given_up():
+    [again] = await failing_with(UnavailableError(), []).handle(replace(SWEEP, failures=9999))
+    assert again.key == SWEEP.key and again.delay <= 900
 
 
 async def test_a_rate_limit_is_waited_out_and_is_no_failure():

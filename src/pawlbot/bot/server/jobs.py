@@ -17,8 +17,8 @@ from pawlbot.results.common import to_json
 
 SWEEP = Job("sweep", "sweep")  # any other job's payload is a subject
 
-REPORT_AFTER = 5
-GIVE_UP_AFTER = 32  # about five hours, at the default pace
+REPORT_AFTER = 7  # about two minutes, at the default pace: a short outage troubles nobody
+GIVE_UP_AFTER = 32  # about five hours
 _LONGEST_BACKOFF = 900.0
 _JOB_SECONDS = 1800
 
@@ -68,12 +68,12 @@ class Supervisor:
         expected = isinstance(error, PawlError | OSError)
         log = _log.error if job.failures >= REPORT_AFTER else _log.warning
         log("job failed", failures=job.failures, error=str(error) or repr(error), exc_info=not expected)
-        # Again at every fifth, since whatever stops the job may have stopped the report too.
+        # And again later, since whatever stops the job may have stopped the report too.
         if job.failures % REPORT_AFTER == 0 and job.key != SWEEP.key:
             await self._report(job, error)
-        if job.failures >= GIVE_UP_AFTER:
+        if job.failures >= GIVE_UP_AFTER and job.key != SWEEP.key:
             return "abandoned", []
-        backoff = min(self.first_backoff * 2 ** (job.failures - 1), _LONGEST_BACKOFF)
+        backoff = min(self.first_backoff * 2 ** min(job.failures - 1, GIVE_UP_AFTER), _LONGEST_BACKOFF)
         return "failed", [replace(job, delay=backoff * random.uniform(0.75, 1))]
 
     async def _report(self, job: Job, error: Exception) -> None:

@@ -97,21 +97,13 @@ async def _work(settings: Settings, inbox: Inbox, looks: Looks, metrics: Metrics
     async with asyncio.TaskGroup() as group:
         tasks = [
             group.create_task(inbox.serve(handler, concurrency=settings.concurrency, drain=settings.drain_seconds)),
-            group.create_task(_schedule_sweeps(inbox, settings.sweep_seconds)),
+            group.create_task(persist(lambda: inbox.submit([SWEEP]))),
             group.create_task(_trim_mirrors(looks.mirrors, settings, metrics)),
         ]
         await draining.wait()
         _log.info("draining")
         for task in tasks:
             task.cancel()
-
-
-async def _schedule_sweeps(inbox: Inbox, interval: float) -> None:
-    """Now, and then once an interval. Every replica asks, and the inbox keeps only the earliest request."""
-    await persist(lambda: inbox.submit([SWEEP]))
-    while True:
-        await asyncio.sleep(interval / 20)
-        await persist(lambda: inbox.submit([replace(SWEEP, delay=interval)]))
 
 
 async def _trim_mirrors(mirrors: Mirrors, settings: Settings, metrics: Metrics) -> None:

@@ -3,13 +3,14 @@
 import time
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import structlog
 
 from pawlbot.bot.events import seconds, source_of
 from pawlbot.bot.server.inbox import Job
-from pawlbot.bot.server.jobs import job_for
+from pawlbot.bot.server.jobs import SWEEP, job_for
 from pawlbot.bot.server.telemetry import Metrics
 from pawlbot.bot.subjects import Subject
 from pawlbot.github.auth import App
@@ -38,7 +39,7 @@ class Sweep:
         self._asked: Counter[str] = Counter()
 
     async def run(self) -> Sequence[Job]:
-        """A job for each repository. A step that GitHub fails holds up no other, and waits for the next sweep."""
+        """A job for each repository, and the next sweep. A step that GitHub fails holds up no other."""
         start = min(_HEAD_START, self._interval / 2)
         try:
             if not await self._recover():
@@ -50,7 +51,8 @@ class Sweep:
             if not installation.get("suspended_at"):
                 subjects += await self._repositories(installation["id"])
         spacing = min(_SPACING, self._interval / (len(subjects) + 1))
-        return [job_for(subject, start + place * spacing) for place, subject in enumerate(subjects)]
+        looks = [job_for(subject, start + place * spacing) for place, subject in enumerate(subjects)]
+        return [*looks, replace(SWEEP, delay=self._interval)]
 
     async def _repositories(self, installation: int) -> list[Subject]:
         try:

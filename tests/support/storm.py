@@ -1,0 +1,198 @@
+"""The fault test: seeded activity on many pull requests, while GitHub misbehaves and servers are killed.
+
+The seed fixes what users do. Which API call meets which fault also depends on how the processes interleave.
+"""
+
+import random
+import time
+from collections import Counter
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+from pawlbot.admin.workflows import workflow_files
+from tests.support.server import Server
+
+GATE_CHECK = "Pawl"
+TANGLED = "def choose(x):\n" + "".join(f"    if x == {n}:\n        return {n}\n" for n in range(25)) + "\n\nchoose(1)\n"
+POLICY = '[bench.speed]\ncommand = "true"\n\n[bot.bench]\nconcurrent-runs = 3\n'
+
+
+def bench_result(request):
+    return {
+        "schema": 1,
+        "kind": "bench",
+        "verdict": "pass",
+        "commits": {"base": request["base"], "head": request["head"]},
+        "benchmarks": [{"name": "speed", "verdict": "pass", "runs": 6}],
+    }
+
+
+@dataclass
+class Tracked:
+    """A pull request, and what should become of it."""
+
+    pull: object = None
+    failing: bool = False
+    approvals: Counter = field(default_factory=Counter)  # by commit
+    promised: str | None = None  # a commit that was approved, with nothing since that could cancel its run
+
+
+class Storm:
+    def __init__(self, github, folder, *, seed, database_url=None, replicas=1):
+        self.github = github
+        self.random = random.Random(seed)
+        self.repo = github.create_repository(files={"pawl.toml": POLICY, **workflow_files("server")})
+        self.tracked = []
+        self.actions = 0
+        self.kills = 0
+        settings = {"sweep_seconds": 3, "retry_seconds": 0.25, "takeover_seconds": 6, "posts_per_minute": 10_000}
+        self.servers = [Server(github, folder / str(n), database_url=database_url, **settings) for n in range(replicas)]
+        github.faults.seed(seed)
+        github.quota = 10**6  # an hour's activity is packed into a minute or two
+
+    def run(self, *, events, pulls, kills, pause, patience):
+        """Return what is still wrong once things have settled, or after `patience` seconds."""
+        with ExitStack() as stack:
+            for server in self.servers:
+                stack.enter_context(server)
+            self._misbehave()
+            kill_at = set(self.random.sample(range(pulls, events), kills))
+            for step in range(events):
+                self._open() if step < pulls else self._act(self.random.choice(self.tracked))
+                self._advance_runs(chance=0.1)
+                time.sleep(pause)
+                if step in kill_at:
+                    self._kill(self.random.choice(self.servers))
+            return self._settle(patience)
+
+    def _misbehave(self):
+        faults = self.github.faults
+        faults.fail_before = faults.fail_after = faults.git_failures = 0.05
+        faults.rate_limited = 0.005
+        faults.run_lag = faults.listing_lag = 2
+        faults.dropped, faults.repeated, faults.reordered = 0.1, 0.2, 0.3
+
+    def _kill(self, server):
+        # As soon as it writes something, which is when a crash can do harm.
+        writes, deadline = len(self.github.writes), time.monotonic() + 1
+        while len(self.github.writes) == writes and time.monotonic() < deadline:
+            time.sleep(0.002)
+        server.kill()
+        self.kills += 1
+        server.start()
+
+    def _settle(self, patience):
+        deadline, calm = time.monotonic() + patience, 0
+        while calm < 8 and time.monotonic() < deadline:
+            writes = len(self._visible_writes())
+            self._advance_runs(chance=1)
+            time.sleep(0.5)
+            busy = len(self._visible_writes()) != writes
+            calm = 0 if busy or self.problems() else calm + 1
+            if not busy and not any(server.metric("pawl_jobs_running") for server in self.servers):
+                self.github.advance(10)  # through the bot's waits for lagging listings
+        return self.problems() or ([] if calm == 8 else ["the bot never stopped writing"])
+
+    def _visible_writes(self):
+        return [call for call in self.github.writes if not call.path.startswith("/app/")]
+
+    def _open(self):
+        self.actions += 1
+        self.tracked.append(tracked := Tracked())
+        tracked.pull = self.repo.open_pull(self._files(tracked, len(self.tracked)), fork=len(self.tracked) % 2 == 0)
+
+    def _files(self, tracked, number):
+        tracked.failing, tracked.promised = self.random.random() < 0.4, None
+        return {f"change_{number}.py": (TANGLED if tracked.failing else "") + f"print({self.actions})\n"}
+
+    def _act(self, tracked):
+        self.actions += 1
+        pull = tracked.pull
+        weights = {self._push: 8, self._approve: 4, self._approve_then_push: 1, self._intrude: 2, self._chat: 4}
+        [action] = self.random.choices([*weights, self._close], [*weights.values(), 1])
+        with self.github.lock:
+            pull.reopen() if pull.state == "closed" else action(tracked)
+
+    def _push(self, tracked):
+        tracked.pull.push(self._files(tracked, tracked.pull.number))
+
+    def _approve(self, tracked):
+        pull = tracked.pull
+        if self.random.random() < 0.5 and "run-bench" not in pull.labels:
+            pull.label("run-bench")
+        else:
+            pull.comment(f"/pawl bench {pull.head}")
+            tracked.promised = pull.head  # unlike a label's commit, a comment cannot be lost
+        tracked.approvals[pull.head] += 1
+
+    def _approve_then_push(self, tracked):
+        self._approve(tracked)
+        self._push(tracked)
+
+    def _intrude(self, tracked):
+        pull = tracked.pull
+        if self.random.random() < 0.5 and "run-bench" not in pull.labels:
+            pull.label("run-bench", user="triager")
+        else:
+            pull.comment(f"/pawl bench {pull.head}", user="contributor")
+
+    def _chat(self, tracked):
+        if self.random.random() < 0.5:
+            tracked.pull.comment("Looks fine.")
+        else:
+            tracked.pull.edit(body=f"Draft {self.actions} of the description.")
+
+    def _close(self, tracked):
+        tracked.pull.close()
+        tracked.promised = None
+
+    def _advance_runs(self, chance):
+        dice = random.Random(self.actions)  # apart from the users' stream, since the runs depend on the bot
+        with self.github.lock:
+            for run in self.repo.dispatches:
+                if run.status != "completed" and dice.random() < chance:
+                    run.start() if run.status == "queued" else run.complete(bench_result(run.request))
+
+    def problems(self):
+        with self.github.lock:
+            found = [f"pending: {c.name} on {c.head_sha[:7]}" for c in self.repo.checks if c.status != "completed"]
+            found += [f"unfinished: {run}" for run in self.repo.dispatches if run.status != "completed"]
+            for tracked in self.tracked:
+                faults = [*self._wrong_runs(tracked), *self._wrong_comments(tracked), *self._wrong_ending(tracked)]
+                found += [f"#{tracked.pull.number}: {fault}" for fault in faults]
+            return found
+
+    def _runs(self, pull):
+        return [run for run in self.repo.dispatches if run.request["pull_request"] == pull.number]
+
+    def _wrong_runs(self, tracked):
+        runs = self._runs(tracked.pull)
+        for commit in {run.request["head"] for run in runs} - set(tracked.approvals):
+            yield f"unapproved commit {commit[:7]} was dispatched"
+        for commit, count in Counter(run.request["head"] for run in runs if run.reached_gpu).items():
+            if count > tracked.approvals[commit] > 0:
+                yield f"{count} GPU runs of {commit[:7]}, for {tracked.approvals[commit]} approvals"
+        if tracked.promised and not any(run.reached_gpu and run.request["head"] == tracked.promised for run in runs):
+            yield f"approved commit {tracked.promised[:7]} never ran"
+
+    def _wrong_comments(self, tracked):
+        kinds = Counter(comment.body.split()[1] for comment in tracked.pull.bot_comments)
+        yield from (f"{count} comments of the kind {kind}" for kind, count in kinds.items() if count > 1)
+
+    def _wrong_ending(self, tracked):
+        pull = tracked.pull
+        if pull.state == "closed":
+            return
+        check, expected = pull.checks.get(GATE_CHECK), "failure" if tracked.failing else "success"
+        if not check or check.conclusion != expected:
+            yield f"the gate's check should be a {expected}, and is {check and (check.conclusion, check.title)}"
+        texts = {comment.body.split()[1]: comment.body.partition("\n")[2] for comment in pull.bot_comments}
+        if pull.head[:7] not in texts.get("pawl:record", ""):
+            yield "the comment is not about the head"
+        if "run-bench" in pull.labels:
+            yield "the label was never taken"
+        last = next((run for run in reversed(self._runs(pull)) if run.reached_gpu), None)
+        if last and last.conclusion == "success" and last.request["head"] == tracked.promised:
+            check = next((check for name, check in pull.checks.items() if "bench" in name.lower()), None)
+            if not check or check.conclusion != "success" or pull.head[:7] not in texts.get("pawl:bench", ""):
+                yield f"the benchmark's result is not shown: {check and (check.conclusion, check.title)}"
