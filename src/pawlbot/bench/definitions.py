@@ -32,16 +32,10 @@ class Choice(NamedTuple):
 def choose(comparison: Comparison, names: Sequence[str], labels: Collection[str]) -> Choice:
     """The named benchmarks, or with no names those that the change affects, and the ones left out."""
     trusted, proposed = (load_config(comparison.repository, at).bench for at in (comparison.policy, comparison.head))
-    known = list(trusted | proposed)
-    if not known:
-        raise PawlError('No benchmark is configured. Add `[bench.NAME]` with `command = "..."` to pawl.toml.')
-    if unknown := next((name for name in names if name not in known), None):
-        hint = did_you_mean(unknown, known) or f" The benchmarks are: {', '.join(known)}."
-        raise PawlError(f"There is no benchmark `{unknown}`.{hint}")
     original = _at_merge_base(comparison, trusted)
     outcomes = [
         _define(name, trusted.get(name), original.get(name), proposed.get(name), BASELINE_RAISE in labels)
-        for name in dict.fromkeys(names or known)
+        for name in _wanted(names, list(trusted | proposed))
     ]
     definitions = [outcome for outcome in outcomes if isinstance(outcome, Definition)]
     removed = [outcome for outcome in outcomes if isinstance(outcome, Skipped)]
@@ -60,6 +54,16 @@ def definition_hash(benchmark: Benchmark) -> str:
     return hashlib.sha256(to_json(benchmark).encode()).hexdigest()[:16]
 
 
+def _wanted(names: Sequence[str], known: Sequence[str]) -> Sequence[str]:
+    if not known:
+        raise PawlError('No benchmark is configured. Add `[bench.NAME]` with `command = "..."` to pawl.toml.')
+    for name in names:
+        if name not in known:
+            hint = did_you_mean(name, known) or f" The benchmarks are: {', '.join(known)}."
+            raise PawlError(f"There is no benchmark `{name}`.{hint}")
+    return list(dict.fromkeys(names)) or known
+
+
 def _at_merge_base(comparison: Comparison, trusted: Mapping[str, Benchmark]) -> Mapping[str, Benchmark]:
     try:
         same = comparison.base == comparison.policy
@@ -73,9 +77,9 @@ def _define(
 ) -> Definition | Skipped:
     if proposed is None and original and raised:
         return Skipped(name=name, reason=f"removed by this change, under `{BASELINE_RAISE}`")
-    if proposed and trusted is None:
+    if trusted is None:
+        assert proposed is not None
         return Definition(name, proposed, original is None, raised, "" if original else "This change adds it.")
-    assert trusted is not None
     if proposed == trusted:
         return Definition(name, trusted, original is None, raised)
     if proposed == original:
@@ -85,8 +89,7 @@ def _define(
     if proposed and raised:
         note = f"This change's own definition applies, under `{BASELINE_RAISE}`."
         return Definition(name, proposed, new=True, raised=True, note=note, redefined=True)
-    verb = "redefines" if proposed else "removes"
-    note = f"This change {verb} it, which needs `{BASELINE_RAISE}`. The base's definition applies."
+    note = f"This change alters or removes it, which needs `{BASELINE_RAISE}`. The base's definition applies."
     return Definition(name, trusted, note=note)
 
 

@@ -16,21 +16,22 @@ def check_guards(benchmark: Benchmark, reference: Samples, candidate: Samples) -
     """Compare the means of the declared guards, and of whatever the format counts as work done."""
     if not reference or not candidate:
         return []
-    results = []
-    for name, reading in reference[0].items():
-        guard = setting_for(benchmark.guards, name)
-        if guard is None and not reading.work:
-            continue
-        before, after = (tuple(s[name].value for s in side if name in s) for side in (reference, candidate))
-        base, head = fmean(before), fmean(after) if len(after) == len(candidate) else None
-        better = (guard and guard.better) or reading.better or "higher"
-        reason = "is missing" if head is None else _breach(base, head, better, _tolerance(benchmark, guard, before))
-        results.append(
-            GuardResult(
-                name=name, held=not reason, base=base, head=head, reason=reason, base_samples=before, head_samples=after
-            )
-        )
-    return results
+    guarded = {name: setting_for(benchmark.guards, name) for name in reference[0]}
+    return [
+        _check(benchmark, name, guard, reference, candidate)
+        for name, guard in guarded.items()
+        if guard or reference[0][name].work
+    ]
+
+
+def _check(benchmark: Benchmark, name: str, guard: Guard | None, reference: Samples, candidate: Samples) -> GuardResult:
+    before, after = (tuple(s[name].value for s in side if name in s) for side in (reference, candidate))
+    base, head = fmean(before), fmean(after) if len(after) == len(candidate) else None
+    better = (guard and guard.better) or reference[0][name].better or "higher"
+    reason = "is missing" if head is None else _breach(base, head, better, _tolerance(benchmark, guard, before))
+    return GuardResult(
+        name=name, held=not reason, base=base, head=head, reason=reason, base_samples=before, head_samples=after
+    )
 
 
 def _tolerance(benchmark: Benchmark, guard: Guard | None, reference: Sequence[float]) -> Tolerance:

@@ -48,10 +48,7 @@ def definition_fault(benchmark: Benchmark, pair: Pair) -> str | None:
     if missing := unmatched(declared, readings):
         hint = did_you_mean(missing[0], readings) or f" It has: {', '.join(list(readings)[:10])}."
         return f"The result has no metric `{missing[0]}` on either side.{hint}"
-    primaries = [name for name, reading in readings.items() if reading.primary]
-    undirected = [name for name in primaries if readings[name].better is None]
-    if undirected or not (primaries or benchmark.guards):
-        name = (undirected or list(readings))[0]
+    if name := _needs_direction(benchmark, readings):
         return f'Say which metric decides, and which way is better: `metrics."{name}" = {{ better = "higher" }}`.'
     return None
 
@@ -72,6 +69,13 @@ def verdict_of(metrics: Sequence[MetricResult], guards: Sequence[GuardResult]) -
 def worst(verdicts: Iterable[str]) -> Verdict:
     present = set(verdicts)
     return next((verdict for verdict in _WORST_FIRST if verdict in present), "pass")
+
+
+def _needs_direction(benchmark: Benchmark, readings: Mapping[str, Reading]) -> str | None:
+    primaries = [name for name, reading in readings.items() if reading.primary]
+    if not primaries and not benchmark.guards:
+        return next(iter(readings))
+    return next((name for name in primaries if readings[name].better is None), None)
 
 
 def _breaks_a_guard(benchmark: Benchmark, pair: Pair) -> bool:
@@ -96,24 +100,23 @@ def _judge(benchmark: Benchmark, name: str, pairs: Sequence[Pair], sharing: int)
     after = [pair.head[name] for pair in pairs if name in pair.head]
     first = (before or after)[0]
     margin = margin_of(benchmark, name)
-    known: dict[str, Any] = {"unit": first.unit, "better": first.better, "primary": first.primary, "margin": margin}
     if obstacle := _obstacle(before, after, len(pairs)):
-        values = _values([reading.value for reading in before], [reading.value for reading in after])
-        return MetricResult(name=name, verdict=obstacle[0], note=obstacle[1], **known, **values)
-    complete = [pair for pair in pairs if name in pair.base and name in pair.head]
-    base, head = [pair.base[name].value for pair in complete], [pair.head[name].value for pair in complete]
-    decision = decide(base, head, first.better or "higher", Rule(margin, benchmark.budget.runs // 2, sharing))
-    undirected = first.better is None and decision.verdict in ("better", "worse")
-    return MetricResult(
-        name=name,
-        verdict="incomparable" if undirected else decision.verdict,
-        change=decision.change,
-        interval=decision.interval,
-        more_runs=2 * decision.more_pairs if decision.verdict == "inconclusive" and first.primary else None,
-        note="changed, but has no `better`" if undirected else "",
-        **known,
-        **_values(base, head),
-    )
+        found: dict[str, Any] = {"verdict": obstacle[0], "note": obstacle[1]} | _values(before, after)
+    else:
+        complete = [pair for pair in pairs if name in pair.base and name in pair.head]
+        found = _compare(name, complete, first, Rule(margin, benchmark.budget.runs // 2, sharing))
+    return MetricResult(name=name, unit=first.unit, better=first.better, primary=first.primary, margin=margin, **found)
+
+
+def _compare(name: str, pairs: Sequence[Pair], kind: Reading, rule: Rule) -> dict[str, Any]:
+    found = _values([pair.base[name] for pair in pairs], [pair.head[name] for pair in pairs])
+    decision = decide(found["base_samples"], found["head_samples"], kind.better or "higher", rule)
+    found |= {"verdict": decision.verdict, "change": decision.change, "interval": decision.interval}
+    if kind.better is None and decision.verdict in ("better", "worse"):
+        found |= {"verdict": "incomparable", "note": "changed, but has no `better`"}
+    elif kind.primary and decision.verdict == "inconclusive":
+        found["more_runs"] = 2 * decision.more_pairs
+    return found
 
 
 def _obstacle(before: Sequence[Reading], after: Sequence[Reading], pairs: int) -> tuple[MetricVerdict, str] | None:
@@ -127,10 +130,11 @@ def _obstacle(before: Sequence[Reading], after: Sequence[Reading], pairs: int) -
     return None
 
 
-def _values(base: Sequence[float], head: Sequence[float]) -> dict[str, Any]:
+def _values(before: Sequence[Reading], after: Sequence[Reading]) -> dict[str, Any]:
+    base, head = (tuple(reading.value for reading in side) for side in (before, after))
     return {
         "base": median(base) if base else None,
         "head": median(head) if head else None,
-        "base_samples": tuple(base),
-        "head_samples": tuple(head),
+        "base_samples": base,
+        "head_samples": head,
     }

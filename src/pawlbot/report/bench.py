@@ -34,24 +34,32 @@ _MOST_NAMES_IN_COMMAND = 5
 def document(result: BenchResult) -> Document:
     if result.plan is not None:
         return _plan(result, result.plan)
-    rows = wording.worst_first(result.benchmarks)
-    notable = [row for row in rows if row.metric.primary and row.metric.verdict != "same"]
-    unchanged = [row for row in rows if row.metric.primary and row.metric.verdict == "same"]
-    secondary = [row for row in rows if not row.metric.primary]
-    shown, rest = notable[:_MOST_ROWS_UNFOLDED], notable[_MOST_ROWS_UNFOLDED:]
     blocks = [
         *(block for benchmark in result.benchmarks for block in _failure(benchmark)),
         Bullets(list(_broken_guards(result))),
-        _table(shown),
-        Bullets([*_advice(notable), *((Strong(b.name), ": ", *prose(n)) for b in result.benchmarks for n in b.notes)]),
-        Folded(f"{len(rest):,} more: {', '.join(wording.tally(rest))}", [_table(rest)]),
-        Folded(f"{len(unchanged):,} unchanged within {_margins(unchanged)}", [_table(unchanged)]),
-        Folded(f"Metrics that don't decide: {', '.join(wording.tally(secondary))}", [_table(secondary)]),
+        *_metrics(result),
         _held_guards(result),
         _gpu_use(result),
         skipped_block(result.skipped),
     ]
     return Document(wording.headline(result), blocks, _footer(result))
+
+
+def _metrics(result: BenchResult) -> list[Block]:
+    notable: list[Row] = []
+    unchanged: list[Row] = []
+    secondary: list[Row] = []
+    for row in wording.worst_first(result.benchmarks):
+        group = unchanged if row.metric.verdict == "same" else notable
+        (group if row.metric.primary else secondary).append(row)
+    shown, rest = notable[:_MOST_ROWS_UNFOLDED], notable[_MOST_ROWS_UNFOLDED:]
+    return [
+        _table(shown),
+        Bullets([*_advice(notable), *((Strong(b.name), ": ", *prose(n)) for b in result.benchmarks for n in b.notes)]),
+        Folded(f"{len(rest):,} more: {', '.join(wording.tally(rest))}", [_table(rest)]),
+        Folded(f"{len(unchanged):,} unchanged within {_margins(unchanged)}", [_table(unchanged)]),
+        Folded(f"Metrics that don't decide: {', '.join(wording.tally(secondary))}", [_table(secondary)]),
+    ]
 
 
 def _failure(benchmark: BenchmarkResult) -> Iterator[Block]:

@@ -62,6 +62,10 @@ def _section(benchmark: BenchmarkResult) -> Iterator[str]:
         for guard in benchmark.guards
     ]
     yield _table(["Guard", "Base", "Head", "Samples"], guard_rows)
+    yield from _provenance(benchmark)
+
+
+def _provenance(benchmark: BenchmarkResult) -> Iterator[str]:
     for device in benchmark.devices:
         yield f"<p>{_text(device.model)}, driver {_text(device.driver)}</p>"
     if benchmark.devices:

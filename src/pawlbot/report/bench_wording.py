@@ -52,20 +52,29 @@ def tally(rows: Iterable[Row]) -> list[str]:
 
 
 def headline(result: BenchResult) -> str:
-    failures = [benchmark.failure.cause for benchmark in result.benchmarks if benchmark.failure]
     guards = [guard.held for benchmark in result.benchmarks for guard in benchmark.guards]
-    troubles = {
-        f"{failures.count('change')} broken by this change": failures.count("change"),
-        f"{counted(guards.count(False), 'guard')} broken": guards.count(False),
-        f"{len(failures) - failures.count('change')} could not run": len(failures) - failures.count("change"),
-    }
-    parts = ["cancelled"] * result.cancelled + [text for text, count in troubles.items() if count]
+    parts = _troubles(result, guards.count(False))
     parts += tally(row for row in worst_first(result.benchmarks) if row.metric.primary)
-    if result.verdict == "inconclusive" and not any("inco" in part for part in parts):
-        parts.insert(0, "out of time")
     quiet = f"{counted(len(guards), 'guard')} held" if guards else "none ran"
     waived = " (waived)" if result.verdict == "waived" else ""
     return f"Benchmarks: {', '.join(parts) or quiet}{waived}"
+
+
+def _troubles(result: BenchResult, broken_guards: int) -> list[str]:
+    causes = [benchmark.failure.cause for benchmark in result.benchmarks if benchmark.failure]
+    broken = causes.count("change")
+    # Inconclusive, though no metric is: some benchmark never got as far as a sample.
+    unreached = result.verdict == "inconclusive" and not any(
+        benchmark.verdict == "inconclusive" and benchmark.metrics for benchmark in result.benchmarks
+    )
+    troubles = {
+        "cancelled": result.cancelled,
+        "out of time": unreached,
+        f"{broken} broken by this change": broken,
+        f"{counted(broken_guards, 'guard')} broken": broken_guards,
+        f"{len(causes) - broken} could not run": len(causes) - broken,
+    }
+    return [text for text, count in troubles.items() if count]
 
 
 def failure_sentence(failure: Failure) -> str:

@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from statistics import median
 
 from pawlbot.results.bench import GpuUse
@@ -28,17 +29,8 @@ class Watch:
     def finish(self, patience: float) -> GpuUse:
         self._done.set()
         self._thread.join(patience)
-        moments = list(self._moments)
-        states = [state for moment in moments for state in moment]
-        in_use = [state for state in states if (state.busy_percent or 0) >= _IN_USE_PERCENT] or states
-        throttled = any(state.throttled for state in in_use)
-        return GpuUse(
-            peak_memory_mib=_summary(max, (_summary(sum, (s.memory_mib for s in moment)) for moment in moments)),
-            peak_power_w=_summary(max, (_summary(sum, (s.power_w for s in moment)) for moment in moments)),
-            clock_mhz=_summary(median, (state.clock_mhz for state in in_use)),
-            memory_clock_mhz=_summary(median, (state.memory_clock_mhz for state in in_use)),
-            disturbance="shared" if self._shared() else "throttled" if throttled else None,
-        )
+        use = _summarise(list(self._moments))
+        return replace(use, disturbance="shared") if self._shared() else use
 
     def _poll(self, period: float) -> None:
         pause = _FIRST_LOOK_SECONDS
@@ -66,6 +58,26 @@ def _is_ours(pid: int) -> bool | None:
         return None
 
 
-def _summary(summarise: Callable[[Sequence[float]], float], values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return round(float(summarise(known)), 1) if known else None
+def _summarise(moments: Sequence[Sequence[GpuState]]) -> GpuUse:
+    states = [state for moment in moments for state in moment]
+    in_use = [state for state in states if (state.busy_percent or 0) >= _IN_USE_PERCENT] or states
+    return GpuUse(
+        peak_memory_mib=_peak(moments, "memory_mib"),
+        peak_power_w=_peak(moments, "power_w"),
+        clock_mhz=_typical(in_use, "clock_mhz"),
+        memory_clock_mhz=_typical(in_use, "memory_clock_mhz"),
+        disturbance="throttled" if any(state.throttled for state in in_use) else None,
+    )
+
+
+def _peak(moments: Sequence[Sequence[GpuState]], field: str) -> float | None:
+    """The most that the GPUs used together at one moment."""
+    return max((round(sum(known), 1) for moment in moments if (known := _known(moment, field))), default=None)
+
+
+def _typical(states: Sequence[GpuState], field: str) -> float | None:
+    return median(known) if (known := _known(states, field)) else None
+
+
+def _known(states: Sequence[GpuState], field: str) -> list[float]:
+    return [float(value) for state in states if (value := getattr(state, field)) is not None]
