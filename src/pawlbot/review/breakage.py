@@ -22,25 +22,14 @@ def breakage(use: Use, place: Place, former_path: str, now: Symbols, base: Symbo
     path = place.path or ""
     if use.kind == "call":
         return _misfitting_call(use, place, former_path, now, base)
-    if not _is_absent(use, now, path) or not any(_worked(use, base, user) for user in (former_path, path)):
+    # A string does not say which of its parts are modules, so both readings must fail.
+    readings = [use.reference, *[use.reference._replace(modules=len(use.reference.parts))] * (use.kind == "patch")]
+    if any(now.resolve(reading, path) is not Gap.ABSENT for reading in readings):
         return None
-    parts = use.reference.parts
-    prefixes = (use.reference._replace(parts=parts[:length]) for length in range(1, len(parts) + 1))
+    prefixes = (readings[-1]._replace(parts=use.reference.parts[: n + 1]) for n in range(len(use.reference.parts)))
     gone = next(prefix for prefix in prefixes if now.resolve(prefix, path) is Gap.ABSENT)
-    return None if _found_another_way(gone, now, path) else Breakage(use, place, gone.parts[-1])
-
-
-def _readings(use: Use) -> list[Reference]:
-    """A string does not say which of its parts are modules."""
-    return [use.reference, use.reference._replace(modules=len(use.reference.parts))][: 1 + (use.kind == "patch")]
-
-
-def _is_absent(use: Use, symbols: Symbols, path: str) -> bool:
-    return all(symbols.resolve(reading, path) is Gap.ABSENT for reading in _readings(use))
-
-
-def _worked(use: Use, base: Symbols, path: str) -> bool:
-    return any(isinstance(base.resolve(reading, path), Symbol) for reading in _readings(use))
+    worked = any(isinstance(base.resolve(gone, user), Symbol) for user in (former_path, path))
+    return Breakage(use, place, gone.parts[-1]) if worked and not _found_another_way(gone, now, path) else None
 
 
 def _found_another_way(gone: Reference, now: Symbols, path: str) -> bool:

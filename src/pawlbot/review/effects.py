@@ -41,16 +41,18 @@ def _what_changed(change: InterfaceChange) -> str:
     return f"the {noun} `{change.name}` was {'added' if change.head else 'removed'}"
 
 
-def probe_findings(sentences: Sequence[Sentence], difftest: "DifftestResult") -> Iterator[Finding]:
+def probe_findings(description: str, sentences: Sequence[Sentence], difftest: "DifftestResult") -> Iterator[Finding]:
     claim = no_change_claim(sentences)
     said = [(sentence, set(re.findall(r"[\w-]+", sentence.text.lower()))) for sentence in sentences]
+    spelled = set(re.findall(r"[\w-]+", description.lower()))  # an example in a code block is a mention too
     for probe in (probe for probe in difftest.probes if probe.differs):
         if claim:
             wording = Wording(f"{_CLAIM} the probe `{probe.name}` differs: {_differences(probe)}.", _IMPACT, _ACTION)
             yield finding(_RULE, f"probe {probe.name}", Place(line=claim.line), wording, blocking=True)
         for record in probe.records:
             for rows in record.lists:
-                yield from _field_findings(said, record, rows)
+                yield from _unmentioned_fields(spelled, record, rows)
+                yield from _misplaced_fields(said, record, rows)
 
 
 def _differences(probe: "Probe") -> str:
@@ -66,28 +68,38 @@ def _name_of(record: "Record", rows: "RowList") -> str:
     return f"`{rows.path}` in `{record.name}`" if rows.path else f"`{record.name}`"
 
 
-def _field_findings(said: Sequence[tuple[Sentence, set[str]]], record: "Record", rows: "RowList") -> Iterator[Finding]:
-    where = _name_of(record, rows)
-    for verb, fields in (("gained", rows.fields.added), ("lost", rows.fields.removed)):
-        unmentioned = []
-        for field in fields:
-            about = [(sentence, words) for sentence, words in said if field.rpartition(".")[2].lower() in words]
-            if not about:
-                unmentioned.append(field)
-            elif wrong := _wrong_list(field, [words for _, words in about], record, rows):
-                wording = Wording(
-                    f"The description puts `{field}` on `{wrong}`, but it is the rows of {where} that {verb} it.",
-                    "Whoever reads these records will look in the wrong list.",
-                    f"Say `{rows.name}` in place of `{wrong}`.",
-                )
-                yield finding(_RULE, f"{field} on {wrong}", Place(line=about[0][0].line), wording)
-        if unmentioned:
+def _reshaped(rows: "RowList") -> dict[str, dict[str, int]]:
+    return {"gained": rows.fields.added, "lost": rows.fields.removed}
+
+
+def _spoken(field: str) -> str:
+    return field.rpartition(".")[2].lower()
+
+
+def _unmentioned_fields(spelled: set[str], record: "Record", rows: "RowList") -> Iterator[Finding]:
+    for verb, fields in _reshaped(rows).items():
+        if unmentioned := [field for field in fields if _spoken(field) not in spelled]:
             wording = Wording(
-                f"Rows of {where} {verb} {listed_code(unmentioned)}, which the description does not mention.",
+                f"Rows of {_name_of(record, rows)} {verb} {listed_code(unmentioned)}, "
+                "which the description does not mention.",
                 "Stored records change shape, and their readers may not expect it.",
                 "Mention the fields, or leave the records as they were.",
             )
             yield finding(_RULE, f"{record.name} {rows.path} {verb} fields", Place(), wording)
+
+
+def _misplaced_fields(
+    said: Sequence[tuple[Sentence, set[str]]], record: "Record", rows: "RowList"
+) -> Iterator[Finding]:
+    for verb, field in ((verb, field) for verb, fields in _reshaped(rows).items() for field in fields):
+        about = [(sentence, words) for sentence, words in said if _spoken(field) in words]
+        if wrong := _wrong_list(field, [words for _, words in about], record, rows):
+            wording = Wording(
+                f"The description puts `{field}` on `{wrong}`, but rows of {_name_of(record, rows)} {verb} it.",
+                "Whoever reads these records will look in the wrong list.",
+                f"Say `{rows.name or record.name}` in place of `{wrong}`.",
+            )
+            yield finding(_RULE, f"{field} on {wrong}", Place(line=about[0][0].line), wording)
 
 
 def _wrong_list(field: str, mentions: Sequence[set[str]], record: "Record", rows: "RowList") -> str | None:

@@ -109,7 +109,7 @@ def _claims_in(sentence: Sentence) -> Iterator[NameClaim]:
         symbol_file, _, symbol = name.partition("::")
         if symbol:
             yield NameClaim(symbol_file, "edits", sentence.line, formatted, hedged)
-            name = symbol.replace("::", ".")
+            name, stance = symbol.replace("::", "."), "edits" if stance == "mentions" else stance
         yield NameClaim(name, stance, sentence.line, formatted, hedged, source[1] if source else None)
         previous_end = end
 

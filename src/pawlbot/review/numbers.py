@@ -18,16 +18,18 @@ _TOLERANCE = 0.05
 def number_findings(claims: Sequence[NumberClaim], change: Change, patches: Sequence[FilePatch]) -> Iterator[Finding]:
     now, history = Readings(change, patches), _History(change)
     for claim in claims:
-        readings = now.of(claim)
+        readings = now.fair(claim)
         if not readings or _holds(claim, readings):
             continue
         near = next((reading for reading in readings if _is_near(claim, reading)), None)
         earlier = None if near else history.commit_where_true(claim)
         instead = _phrase(claim, near or readings[0])
         excuse = " It is close." if near else f" It was true at {earlier[:7]}." if earlier else ""
+        if not excuse and _holds(claim, now.strained(claim)):
+            excuse = " It is true of some other set of the files."
         about = f" of `{claim.subject}`" if claim.subject and claim.figure in ("length", "complexity") else ""
         wording = Wording(
-            f"The description says “{claim.text}”{about}, which matches no reading of the diff.{excuse}",
+            f"The description says “{claim.text}”{about}, which matches no fair reading of the diff.{excuse}",
             "Reviewers judge a change by its figures, and doubt the rest when one is wrong.",
             f"Write “{instead}”.",
         )
@@ -54,7 +56,7 @@ class _History:
 
     def commit_where_true(self, claim: NumberClaim) -> str | None:
         commits = self._commits[:MAX_EARLIER_COMMITS]
-        return next((commit for commit in commits if _holds(claim, self._at(commit).of(claim))), None)
+        return next((commit for commit in commits if _holds(claim, self._at(commit).fair(claim))), None)
 
     def _at(self, commit: str) -> Readings:
         if commit not in self._readings:

@@ -52,10 +52,14 @@ def read_patches(comparison: Comparison, *options: str) -> list[FilePatch]:
         if blobs := _FILE_HEADER.search(header):
             base, head = (blob.decode() if blob.strip(b"0") else None for blob in blobs.groups())
             hunks[base, head] = (marker + body).removesuffix(b"\n")
-    return [
-        FilePatch(file, hunks.get((file.base and file.base.blob, file.head and file.head.blob), b""))
-        for file in comparison.files
-    ]
+    return [FilePatch(file, _hunks_of(file, hunks)) for file in comparison.files]
+
+
+def _hunks_of(file: FileChange, hunks: dict[tuple[str | None, str | None], bytes]) -> bytes:
+    base, head = (entry.blob if entry else None for entry in (file.base, file.head))
+    if file.base and file.head and file.base.is_file != file.head.is_file:  # git shows a deletion, then an addition
+        return hunks.get((base, None), b"") + hunks.get((None, head), b"")
+    return hunks.get((base, head), b"")
 
 
 def count_lines(patches: Sequence[FilePatch]) -> Lines:

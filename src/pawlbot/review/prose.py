@@ -19,7 +19,7 @@ MAX_DESCRIPTION_CHARACTERS = 200_000  # GitHub allows 65,536
 
 _PLAN = re.compile(
     r"\b(?:follow[- ]?ups?|future|later|next (?:steps?|pr|pull request|change|release)|to-?dos?|out of scope|non-goals?"
-    r"|alternatives?|considered|rejected|eventually|planned|plans? to|roadmap|not (?:in|part of) this|not included"
+    r"|alternatives?|considered|eventually|planned|plans? to|roadmap|not (?:in|part of) this|not included"
     r"|(?:separate|another|previous|earlier|other|subsequent|upcoming) (?:pr|pull request|change|commit|patch)s?)\b",
     re.IGNORECASE,
 )

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from posixpath import dirname
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Unit
@@ -11,96 +10,39 @@ from pawlbot.code.matching import Located, Pair
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import COGNITIVE
 from pawlbot.results.review import Lines
+from pawlbot.review.diffstat import Diffstat
 from pawlbot.review.number_claims import NumberClaim
-from pawlbot.review.patch import FilePatch, count_lines, count_moved, read_patches
-from pawlbot.review.summary import by_class, changed_pairs
+from pawlbot.review.patch import FilePatch
+from pawlbot.review.summary import changed_pairs
 
 Reading = tuple[int, ...]
-
-_SCOPES = {
-    "production": r"\b(?:prod(?:uction)?|non-test|source|src)\b",
-    "test": r"\btests?\b",
-    "docs": r"\bdoc(?:s|umentation)\b",
-}
 
 
 class Readings:
     def __init__(self, change: Change, patches: Sequence[FilePatch]) -> None:
         self._change = change
-        self._patches = patches
+        self._diffstat = Diffstat(change, patches)
 
-    def of(self, claim: NumberClaim) -> list[Reading]:
+    def fair(self, claim: NumberClaim) -> list[Reading]:
         """Nothing, when the claim is about something that Pawl cannot find or measure."""
         if claim.figure in ("length", "complexity"):
             return list(self._of_subject(claim))
-        named = [[p] for p in self._patches if claim.subject and f"/{p.path}".endswith(f"/{claim.subject}")]
-        lines = [*map(count_lines, named), *self._scope_of(claim), *self._wholes]
-        if claim.figure == "pair":  # two numbers hardly match by chance, so any file or folder may be meant
-            return [(count.added, count.removed) for count in (*lines, *self._parts)]
-        if claim.figure == "files":
-            return [(count.files,) for count in (*lines[len(named) :], *self._by_status) if count.files]
-        values = {"added": lambda c: c.added, "removed": lambda c: c.removed, "net": lambda c: c.added - c.removed}
-        mentioned = [count for folder, count in self._folders.items() if folder in claim.sentence]
-        return [(values[claim.figure](count),) for count in (*lines, *mentioned)]
+        return _figures(claim, self._diffstat.meant_by(claim))
 
-    def _scope_of(self, claim: NumberClaim) -> list[Lines]:
-        """The class of file that the words nearest the figure name."""
-        before, _, after = claim.sentence.partition(claim.text)
-        near = re.split(r"[,;]", before)[-1] + claim.text + re.split(r"[,;(]", after)[0]
-        kinds = [kind for kind, pattern in _SCOPES.items() if re.search(pattern, near, re.IGNORECASE)]
-        return [count_lines(self._classes[kind]) for kind in kinds[:1] if self._classes[kind]]
-
-    @cached_property
-    def _classes(self) -> dict[str, list[FilePatch]]:
-        return by_class(self._change, self._patches)
-
-    @cached_property
-    def _wholes(self) -> list[Lines]:
-        counts = [count_lines(group) for group in _groups(self._classes)]
-        for group in _groups(self._classes):
-            whole, moved = count_lines(group), count_moved(group) // 2
-            counts.append(Lines(added=whole.added - moved, removed=whole.removed - moved))
-            written = [sum(bool(line) for p in group for run in p.runs(sign) for line in run) for sign in (b"+", b"-")]
-            counts.append(Lines(added=written[0], removed=written[1]))
-        for option in ("--ignore-all-space", "--diff-algorithm=histogram"):
-            counts += map(count_lines, _groups(by_class(self._change, read_patches(self._change.comparison, option))))
-        return counts + self._without_renames()
-
-    def _without_renames(self) -> list[Lines]:
-        if not self._change.renames:
+    def strained(self, claim: NumberClaim) -> list[Reading]:
+        """Counts of some part of the change that the sentence does not name."""
+        if claim.figure in ("length", "complexity"):
             return []
-        comparison = self._change.comparison
-        rows = self._change.repository.git(
-            "diff-tree", "-r", "--numstat", "--no-renames", comparison.base, comparison.head
-        ).splitlines()
-        added, removed = (
-            sum(int(cell) for row in rows if (cell := row.split(b"\t")[column]).isdigit()) for column in (0, 1)
-        )
-        return [Lines(added=added, removed=removed, files=len(rows))]
-
-    @cached_property
-    def _folders(self) -> dict[str, Lines]:
-        groups: dict[str, list[FilePatch]] = {}
-        for patch in self._patches:
-            path = patch.path
-            while path := dirname(path):
-                groups.setdefault(path, []).append(patch)
-        return {folder: count_lines(group) for folder, group in groups.items()}
-
-    @cached_property
-    def _parts(self) -> list[Lines]:
-        return [*self._folders.values(), *(count_lines([patch]) for patch in self._patches)]
-
-    @cached_property
-    def _by_status(self) -> list[Lines]:
-        return [count_lines([patch for patch in self._patches if patch.file.base and patch.file.head])]
+        # Two numbers hardly match by chance, so for a pair any file or folder will do.
+        return _figures(claim, self._diffstat.parts(with_paths=claim.figure == "pair"))
 
     def _of_subject(self, claim: NumberClaim) -> Iterator[Reading]:
         for before, after in self._sides_of(claim):
             if len(claim.values) == 2:
                 yield from zip(before, after, strict=False)
             else:
-                yield from ((value,) for value in (*after, *before))
+                is_of_now = after and re.search(r"\b(?:now|down to)\b", claim.text)
+                yield from ((value,) for value in (after if is_of_now else after + before))
 
     def _sides_of(self, claim: NumberClaim) -> Iterator[tuple[list[int], list[int]]]:
         """For each thing that may be meant, its measures before and after, in step."""
@@ -149,21 +91,18 @@ class Readings:
         return index
 
 
-def _groups(classes: dict[str, list[FilePatch]]) -> list[list[FilePatch]]:
-    """The whole change, then its classes of file alone and together, then its Python files."""
-    production, tests, docs, other = classes.values()
-    groups = [
-        production + tests + docs + other,
-        production,
-        tests,
-        docs,
-        production + tests,
-        production + docs,
-        production + tests + docs,
-        production + other,
-    ]
-    groups += [[patch for patch in group if patch.path.endswith(".py")] for group in groups[:3]]
-    return list({tuple(patch.path for patch in group): group for group in groups if group}.values()) or [[]]
+def _figures(claim: NumberClaim, counts: Iterable[Lines]) -> list[Reading]:
+    figures = (
+        {
+            "pair": (c.added, c.removed),
+            "added": (c.added,),
+            "removed": (c.removed,),
+            "net": (c.added - c.removed,),
+            "files": (c.files,),
+        }
+        for c in counts
+    )
+    return [figure[claim.figure] for figure in figures]
 
 
 def _file_lengths(revision: Revision, path: str) -> list[int]:
@@ -180,12 +119,9 @@ def _lengths(revision: Revision, located: Located | None) -> list[int]:
     if located is None:
         return []
     unit, lines = located.unit, revision.sources([located.path])[located.path].split("\n")
-    starts = (unit.line - 1, unit.first_line - 1, unit.line)  # from `def`, from its decorators, or the body alone
-    return [
-        *(count for start in starts for count in _line_counts(lines[start : unit.last_line])),
-        unit.length,
-        unit.length - 1,
-    ]
+    from_def = _line_counts(lines[unit.line - 1 : unit.last_line])
+    with_decorators, body_alone = unit.last_line - unit.first_line + 1, unit.last_line - unit.line
+    return [*from_def, unit.length, with_decorators, body_alone]
 
 
 def _complexities(revision: Revision, located: Located | None) -> list[int]:

@@ -124,7 +124,7 @@ class _Review:
         if difftest and difftest.commits.head != self.change.comparison.commits.head:
             self._skip("difftest", f"its result is for {difftest.commits.head[:7]}, not for this head")
         elif difftest and difftest.probes:
-            self.findings += probe_findings(self.sentences, difftest)
+            self.findings += probe_findings(self.request.description or "", self.sentences, difftest)
             self.checked.append("probes")
             for probe in (probe for probe in difftest.probes if not (probe.identical or probe.differs)):
                 self._skip(f"probe {probe.name}", "its two sides could not be compared")

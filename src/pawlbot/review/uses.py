@@ -58,9 +58,7 @@ class _Reader:
         pending: list[tuple[ast.AST, _Context]] = [(tree, _Context())]
         while pending:
             node, context = pending.pop()
-            if isinstance(node, ast.stmt) and bisect_left(lines, node.lineno) == bisect_right(
-                lines, node.end_lineno or 0
-            ):
+            if isinstance(node, ast.stmt) and not _spans_any(node, lines):
                 continue
             self._note(node, context)
             if isinstance(node, Scope | ast.ClassDef):
@@ -151,6 +149,11 @@ class _Reader:
             case ast.Assign(targets=[ast.Name(name)], value=ast.Call() as call):
                 return [(name, self._instance(call, context))]
         return []
+
+
+def _spans_any(statement: ast.stmt, lines: Sequence[int]) -> bool:
+    first = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
+    return bisect_left(lines, first) < bisect_right(lines, statement.end_lineno or first)
 
 
 def _children(node: ast.AST) -> Iterator[ast.AST]:

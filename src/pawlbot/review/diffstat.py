@@ -1,0 +1,101 @@
+"""Line and file counts of a change and its parts, in each of the ways that people get them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from posixpath import basename, dirname
+
+from pawlbot.code.change import Change
+from pawlbot.results.review import Lines
+from pawlbot.review.number_claims import NumberClaim
+from pawlbot.review.patch import FilePatch, count_lines, count_moved, read_patches
+from pawlbot.review.summary import by_class
+
+Scope = tuple[str, ...]  # classes of file
+
+_WHOLE = ("production", "test", "docs", "generated")
+_PRODUCTION: list[Scope] = [("production",), ("production", "generated"), ("production", "docs")]
+_UNLABELLED: list[Scope] = [_WHOLE, _WHOLE[:3], _WHOLE[:2], *_PRODUCTION]
+_LABELS: dict[str, list[Scope]] = {
+    r"\b(?:prod(?:uction)?|non-test|(?:excluding|without|outside) (?:the )?tests)\b": _PRODUCTION,
+    r"\btests?\b": [("test",), *_UNLABELLED],
+    r"\bdoc(?:s|umentation)\b": [("docs",), *_UNLABELLED],
+}
+_DIFF_OPTIONS = ("--ignore-all-space", "--diff-algorithm=histogram")
+
+
+class Diffstat:
+    def __init__(self, change: Change, patches: Sequence[FilePatch]) -> None:
+        self._change = change
+        self._patches = patches
+        self._counts: dict[Scope, list[Lines]] = {}
+
+    def meant_by(self, claim: NumberClaim) -> list[Lines]:
+        """What the words nearest the figure name, and then what the rest of its sentence does."""
+        before, _, after = claim.sentence.partition(claim.text)
+        near = re.split(r"[,;]", before)[-1] + claim.text + re.split(r"[,;(]", after)[0]
+        labelled = [
+            scopes
+            for text in (near, claim.sentence)
+            for label, scopes in _LABELS.items()
+            if re.search(label, text, re.I)
+        ]
+        scopes = dict.fromkeys(scope for scopes in labelled or [_UNLABELLED] for scope in scopes)
+        words = set(re.findall(r"[\w-]+", claim.sentence))
+        named = [path for path in self._by_path if basename(path).partition(".")[0] in words]
+        subjects = [
+            path for path in named if f"/{path}".endswith(f"/{claim.subject}".rstrip("/")) and claim.figure != "files"
+        ]
+        counts = [count for scope in scopes for count in self._of(scope)] or self._of(_WHOLE)
+        return [*map(self._by_path.__getitem__, subjects), *counts, *map(self._by_path.__getitem__, named)]
+
+    def parts(self, *, with_paths: bool) -> list[Lines]:
+        classes = [self._of(scope)[:1] for scope in (_WHOLE, ("test",), ("docs",))]
+        return [count for counts in classes for count in counts] + list(self._by_path.values()) * with_paths
+
+    def _of(self, scope: Scope) -> list[Lines]:
+        if scope not in self._counts:
+            self._counts[scope] = list(self._count(scope))
+        return self._counts[scope]
+
+    def _count(self, scope: Scope) -> Iterator[Lines]:
+        patches, *other_diffs = ([patch for kind in scope for patch in classes[kind]] for classes in self._diffs)
+        if not patches and scope != _WHOLE:
+            return
+        whole, moved = count_lines(patches), count_moved(patches) // 2
+        yield whole
+        python = [patch for patch in patches if patch.path.endswith(".py")]
+        yield from map(count_lines, filter(None, (python, *other_diffs)))
+        yield Lines(added=whole.added - moved, removed=whole.removed - moved, files=whole.files)
+        added, removed = (
+            sum(bool(line) for p in patches for run in p.runs(sign) for line in run) for sign in (b"+", b"-")
+        )
+        yield Lines(added=added, removed=removed, files=whole.files)  # without blank lines
+        if edited := sum(bool(patch.file.base and patch.file.head) for patch in patches):
+            yield replace(whole, files=edited)
+        if scope == _WHOLE and self._change.renames:
+            yield self._without_renames()
+
+    def _without_renames(self) -> Lines:
+        sides = (self._change.comparison.base, self._change.comparison.head)
+        listing = self._change.repository.git("diff-tree", "-r", "--numstat", "--no-renames", *sides)
+        rows = [row.split(b"\t") for row in listing.splitlines()]
+        added, removed = (sum(int(row[column]) for row in rows if row[column].isdigit()) for column in (0, 1))
+        return Lines(added=added, removed=removed, files=len(rows))
+
+    @cached_property
+    def _diffs(self) -> list[dict[str, list[FilePatch]]]:
+        others = (read_patches(self._change.comparison, option) for option in _DIFF_OPTIONS)
+        return [by_class(self._change, patches) for patches in (self._patches, *others)]
+
+    @cached_property
+    def _by_path(self) -> dict[str, Lines]:
+        """Of each changed file, and each folder above one."""
+        groups: dict[str, list[FilePatch]] = {}
+        for patch in self._patches:
+            path = patch.path
+            while path:
+                groups.setdefault(path, []).append(patch)
+                path = dirname(path)
+        return {path: count_lines(group) for path, group in groups.items()}

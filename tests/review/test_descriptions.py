@@ -1,0 +1,241 @@
+"""`absent-name` and `wrong-number`: one change, under many descriptions."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pawlbot.review.intent import no_change_claim
+from pawlbot.review.name_claims import name_claims
+from pawlbot.review.number_claims import number_claims
+from pawlbot.review.prose import read_sentences
+from tests.support.repo import Repo
+from tests.support.review import found, numbered_lines, review
+
+BASE = {
+    "shop/__init__.py": "",
+    "shop/cart.py": """
+        class Cart:
+            def add_item(self, item):
+                self.item = item
+
+
+        def total_price(items):
+            total = 0
+            for item in items:
+                if item.free:
+                    continue
+                if item.half:
+                    total += 1
+                total += item.price
+            return total
+
+
+        def legacy_total(items):
+            return len(items)
+
+
+        def old_rounding(value):
+            return round(value, 2)
+        """,
+    "shop/tax.py": "def tax_rate():\n    return 0.2\n",
+    ".gitignore": "shop/build_info.py\n",
+}
+HEAD = {
+    "shop/cart.py": """
+        class Cart:
+            def add_item(self, item):
+                self.item = item
+
+
+        def total_price(items):
+            prices = map(price_of_item, items)
+            return sum(prices)
+
+
+        def legacy_total(items):
+            return len(items)
+        """,
+    "shop/prices.py": "def price_of_item(item):\n    return item.price\n",
+    "tests/test_cart.py": numbered_lines(60),
+}
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    repo = Repo.create(tmp_path_factory.mktemp("shop"))
+    repo.change(BASE, HEAD)
+    assert repo.git("diff", "--shortstat", "main") == "3 files changed, 64 insertions(+), 12 deletions(-)"
+    return repo
+
+
+@pytest.mark.parametrize(
+    ("description", "name"),
+    [
+        ("Adds `price_of_items`.", "price_of_items"),
+        ("Moves the loop into `_sum_prices()`.", "_sum_prices"),
+        ("`compute_total` now skips free items.", "compute_total"),
+        ("Updates `total_price`, `tax_rate` and `tax_band`.", "tax_band"),
+        ("See `shop/pricing.py`.", "shop/pricing.py"),
+        ("The rest is in shop/pricing.py.", "shop/pricing.py"),
+        ("It relies on `shop.cart.discount_for`.", "shop.cart.discount_for"),
+        ("It relies on `Cart.remove_item()`.", "Cart.remove_item"),
+        ("Fixes `Cart.tax_rate`.", "Cart.tax_rate"),
+        ("Covered by `tests/test_cart.py::test_free_items`.", "test_free_items"),
+        ("Removes `legacy_total`.", "legacy_total"),
+        ("- Removed the unused `legacy_total` helper from `shop/cart.py`", "legacy_total"),
+        ("Deletes `shop/tax.py`.", "shop/tax.py"),
+        ("Adds `old_rounding`.", "old_rounding"),
+        ("Adds a `--dry-run` flag.", "--dry-run"),
+        ("Adds `sum_prices`; a follow-up will add `cache_prices`.", "sum_prices"),
+        ("## Follow-ups\n\nAdd `cache_prices`.\n\n## Changes\n\nAdd `sum_prices`.", "sum_prices"),
+    ],
+)
+def test_a_false_name_blocks(shop, description, name):
+    assert found(review(shop, description)) == [("absent-name", name, True)]
+
+
+@pytest.mark.parametrize(
+    ("description", "instead"),
+    [
+        ("+90/−30", "+64/−12"),
+        ("Production: `+9 / -40`.", "+4/−12"),
+        ("90 insertions(+), 30 deletions(-)", "+64/−12"),
+        ("Net −52 lines.", "net +52 lines"),
+        ("Touches 7 files.", "3 files"),
+        ("Removes 45 lines of dead code.", "12 lines removed"),
+        ("`total_price` is now 12 lines.", "3 lines"),
+        ("`total_price` goes from 30 to 3 lines.", "9 → 3 lines"),
+        ("`shop/cart.py` is 40 lines.", "12 lines"),
+        ("`total_price`: complexity 9 → 1", "complexity 4 → 1"),
+        ("Cyclomatic complexity drops from 9 to 1.", "complexity 4 → 1"),
+        ("| Metric | Before | After |\n|---|---|---|\n| `total_price` complexity | 9 | 1 |", "complexity 4 → 1"),
+    ],
+)
+def test_a_false_figure_blocks_and_the_true_one_is_offered(shop, description, instead):
+    [finding] = review(shop, description)["findings"]
+    assert (finding["rule"], finding["blocking"], finding["action"]) == ("wrong-number", True, f"Write “{instead}”.")
+
+
+@pytest.mark.parametrize(
+    "passages",
+    [
+        pytest.param(
+            ["Adds `price_of_item` in `shop/prices.py`.", "Removes `old_rounding`.", "Updates `Cart.add_item()`.",
+             "Removes the `legacy_total` call.", "Updates `prices.py` and `shop.tax`.", "Writes `shop/build_info.py`."],
+            id="true names",
+        ),
+        pytest.param(
+            ["3 files changed, +64/−12, net +52 lines.", "Production code is +4/-12 (net -8 lines).", "Tests: +60/−0.",
+             "`total_price` goes from 9 to 3 lines, complexity 4 → 1.", "`shop/cart.py`: +2 −12",
+             "`total_price`: cognitive complexity 5 → 0", "Removes 3 lines of dead code."],
+            id="true figures",
+        ),
+        pytest.param(
+            ["Uses `torch.nn.functional.scaled_dot_product_attention` and `functools.lru_cache`.", "Fixes `KeyError`.",
+             "Works like `select_related` in Django.", "The bug is in `transformers/modeling_utils.py`.",
+             "Run `pytest tests/test_other.py -k missing_name`.", "Add Node.js to the image.",
+             "Upstream removed `get_adapter_state`.", "Use `cached_property` here."],
+            id="third parties and commands",
+        ),
+        pytest.param(
+            ["```\nAdds `ghost_one`. +1/-999\n```", "    Adds `ghost_two`.", "> Adds `ghost_three`. 99 files changed.",
+             "<!--\nAdds `ghost_four`.\n\n+5/-500\n-->", "~~Adds `ghost_five`.~~", "- [ ] Add `ghost_six`",
+             'The log said "cannot open shop/ghost.py".', 'Traceback (most recent call last):\nFile shop/ghost.py, in x',
+             "See https://example.com/shop/ghost.py for more."],
+            id="quotations",
+        ),
+        pytest.param(
+            ["A follow-up will add `ghost_one`.", "We could remove `legacy_total`.", "This does not add `ghost_two`.",
+             "Next steps:\n- Add `ghost_three`\n- Remove `legacy_total`", "## Future work\n\nAdd `shop/ghost.py`."],
+            id="plans",
+        ),
+        pytest.param(
+            ["About +90/−30.", "Net ~500 lines.", "Roughly 40 files changed.", "Removes over 300 lines.", "Noise is +5/-3 ms.",
+             "`total_price` is about 40 lines.", "Parses 500 files in a second.", "Accuracy moved by +2/-1%."],
+            id="rounded and other figures",
+        ),
+    ],
+)  # fmt: skip
+def test_what_is_true_or_no_claim_gets_no_finding(shop, passages):
+    assert found(review(shop, "\n\n".join(passages))) == []
+
+
+def test_the_nearest_name_and_the_line_are_given(shop):
+    symbol, file = sorted(
+        review(shop, "Title\n\nFirst.\nAdds `price_of_items`.\n\nEdits `shop/price.py`.")["findings"],
+        key=lambda f: f["line"],
+    )
+    assert (symbol["path"], symbol["line"], file["line"]) == (None, 4, 6)
+    assert "`price_of_item`" in symbol["action"]
+    assert "`shop/prices.py`" in file["action"]
+
+
+def test_a_doubtful_name_and_a_close_figure_are_notes(shop):
+    assert found(review(shop, "Adds `_price_of_item`. +66/−12.")) == [
+        ("absent-name", "_price_of_item", False),
+        ("wrong-number", "+66/−12", False),
+    ]
+
+
+def test_a_figure_that_was_true_earlier_on_the_branch_is_a_note(repo):
+    earlier = repo.change({"main.go": "package main\n"}, {"a.go": numbered_lines(7)})
+    repo.commit({"b.go": numbered_lines(30, "other")})
+    [finding] = review(repo, "+7/−0")["findings"]
+    assert not finding["blocking"]
+    assert earlier[:7] in finding["problem"]
+    assert "+37/−0" in finding["action"]
+
+
+def test_a_saved_description_reads_the_same_with_a_bom_and_crlf(shop):
+    text = "# Größe 变更\n\nAdds `ghost_name`.\n\n+90/−30\n"
+    assert (
+        review(shop, ("\ufeff" + text.replace("\n", "\r\n")).encode())["findings"]
+        == review(shop, text)["findings"]
+        != []
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [("Adds".encode("utf-16"), "UTF-8"), ("é" * 900_000, "over the limit")],
+    ids=["utf-16", "long"],
+)
+def test_a_bad_description_is_refused(shop, content, cause):
+    outcome = shop.pawl("review", "--base", "main", "--description", "-", stdin=content)
+    assert (outcome.status, cause in outcome.stderr) == (2, True)
+
+
+def test_claims_past_the_limit_are_listed_as_skipped(shop):
+    result = review(shop, "".join(f"Touches {number} files. " for number in range(100, 160)))
+    assert len(result["findings"]) == 50
+    assert [skip["name"] for skip in result["skipped"]] == ["wrong-number"]
+
+
+PIECES = ["`", "``", "Adds ", "removes ", "a_b", "x/y.py", "+1", "/-2", " lines", "net ", "complexity ", "→", '"', "\n", "\n\n", "|", "|---|", "- ", "> ", "<!--", "~~", "(", ".", " ", "::", "9"]  # fmt: skip
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
+def test_any_text_can_be_read(text):
+    sentences = read_sentences(text)
+    assert all(len(sentence.text) == len(sentence.words) for sentence in sentences)
+    assert all(
+        1 <= claim.line <= text.count("\n") + 1 for claim in (*name_claims(sentences), *number_claims(sentences))
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "claims"),
+    [
+        ("No observable change.", True),
+        ("No functional or API changes intended", True),
+        ("Pure refactor.", True),
+        ("Tidies up; behaviour is unchanged.", True),
+        ("No behaviour change for users.", True),
+        ("No behavior change by default.", False),
+        ("No functional change except the new flag.", False),
+        ("This is not a pure refactor.", False),
+        ("- [ ] No functional change", False),
+    ],
+)
+def test_claims_of_no_change(text, claims):
+    assert bool(no_change_claim(read_sentences(text))) == claims

@@ -1,0 +1,93 @@
+"""`undeclared-effect`, from parsing and from a difftest."""
+
+import pytest
+
+from pawlbot.results.common import Commits, to_json
+from pawlbot.results.difftest import DifftestResult, Probe, Record
+from pawlbot.results.ledger_diff import Fields, RowList
+from tests.support.review import found, review
+
+CLAIM = "No observable change."
+APP = """
+import os
+
+def fetch(url, timeout=10):
+    return url
+
+def _private(a=1):
+    return a
+
+parser.add_argument("--batch", default=8)
+os.environ.get("APP_MODE")
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("timeout=10", "timeout=30", [("fetch(timeout)", True)]),
+        ("url, timeout=10", "url", [("fetch", True)]),
+        ("default=8", "default=16", [("--batch", True)]),
+        ("--batch", "--size", [("--batch", True), ("--size", True)]),
+        ('os.environ.get("APP_MODE")', "", [("APP_MODE", True)]),
+        ("timeout=10", "timeout=TIMEOUT", [("fetch(timeout)", False)]),
+        ("timeout=10", "timeout=10, retries=0", [("fetch", False)]),
+        ("url, timeout=10", "url: str, timeout: int = 10", []),
+        ('os.environ.get("APP_MODE")', 'os.getenv("APP_MODE")', []),
+        ("a=1", "b=2", []),
+    ],
+)
+def test_an_interface_change_contradicts_the_claim(repo, old, new, expected):
+    repo.change({"app.py": APP}, {"app.py": APP.replace(old, new)})
+    assert found(review(repo, CLAIM)) == [("undeclared-effect", *entry) for entry in expected]
+
+
+def test_a_change_that_is_declared_or_not_denied_does_not_block(repo):
+    repo.change({"app.py": APP}, {"app.py": APP.replace("timeout=10", "timeout=30")})
+    assert found(review(repo, "Wait longer.")) == []
+    assert review(repo, f"Raises `timeout` to 30. {CLAIM}")["verdict"] == "pass"
+
+
+@pytest.fixture
+def with_difftest(repo, tmp_path):
+    head = repo.change({"app.py": "X = 1\n"}, {"app.py": "X = 2\nnotes = {'reason': 1}\n"})
+    lists = (RowList(path="state.kept"), RowList(path="state.rejected", fields=Fields(added={"reason": 3})))
+
+    def run(description, outcome="different", head=head):
+        probe = Probe(
+            name="tune",
+            identical=outcome == "identical",
+            outcome=outcome,
+            records=(Record(name="state.json", lists=lists),),
+        )
+        result = DifftestResult(verdict="pass", commits=Commits(base=head, head=head), probes=(probe,))
+        (tmp_path / "difftest.json").write_text(to_json(result))
+        return review(repo, description, "--difftest", tmp_path / "difftest.json")
+
+    return run
+
+
+def test_a_probe_that_differs_contradicts_the_claim(with_difftest):
+    blocker, note = with_difftest(CLAIM)["findings"]
+    assert (blocker["subject"], blocker["blocking"], note["blocking"]) == ("probe tune", True, False)
+    assert "Rows of `state.rejected` in `state.json` gained `reason`" in note["problem"]
+
+
+def test_a_field_must_be_put_on_the_right_list(with_difftest):
+    assert found(with_difftest("Rejected rows gain `reason`.")) == []
+    assert found(with_difftest("Kept rows gain `reason`.")) == [("undeclared-effect", "reason on kept", False)]
+
+
+@pytest.mark.parametrize(
+    ("options", "skipped"), [({"head": "0" * 40}, "difftest"), ({"outcome": "unstable"}, "probe tune")]
+)
+def test_evidence_that_proves_nothing_is_listed_as_skipped(with_difftest, options, skipped):
+    result = with_difftest(CLAIM, **options)
+    assert (found(result), [skip["name"] for skip in result["skipped"]]) == ([], [skipped])
+
+
+def test_another_kind_of_result_is_refused(repo):
+    repo.change({}, {"a.txt": "a\n"})
+    saved = repo.pawl("review", "--format", "json").stdout
+    outcome = repo.pawl("review", "--difftest", "-", stdin=saved)
+    assert (outcome.status, "pawl difftest --format json" in outcome.stderr) == (2, True)
