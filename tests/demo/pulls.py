@@ -11,6 +11,7 @@ from pawlbot.git.repository import open_repository
 
 _EXAMPLE = Path(__file__).parents[2] / "examples/sqlite"
 _FOLDER = "pawl-demo"
+_MOST_HISTORY_BYTES = 40 << 20
 _MOST_FILES_COMPILED = 20
 
 _FEES = """
@@ -111,6 +112,19 @@ def made_up_pull(github):
     )
 
 
+def _borrow(store, source, parent, head):
+    """Both commits, in the fake's store. A history that is cut off, or too long to copy in time, is left out."""
+    (store.path / "objects/info").mkdir()
+    (store.path / "objects/info/alternates").write_bytes(bytes(source.object_folders[0]))
+    # Asked of the store, which knows no remote: the repository itself would download what a partial clone lacks.
+    size = store.git("rev-list", "--objects", "--disk-usage", head, accept=(0, 128))
+    if size and int(size) < _MOST_HISTORY_BYTES:
+        return parent, head
+    trees = source.git("rev-parse", f"{parent}^{{tree}}", f"{head}^{{tree}}").decode().split()
+    root = store.git("commit-tree", "-m", "History", trees[0])
+    return root, store.git("commit-tree", "-m", "The last commit", "-p", root, trees[1])
+
+
 def pull_of_last_commit(github, folder):
     """The commit and its parent each gain the same workflow and configuration, so those are no part of the change."""
     with open_repository(folder) as source:
@@ -121,7 +135,7 @@ def pull_of_last_commit(github, folder):
         changed = [file.head_path for file in changed_files(source, parent, head) if file.head and file.base]
         compiled = [path for path in [*changed, *source.tree(head)] if path.endswith(".py")][:_MOST_FILES_COMPILED]
         project = github.create_repository("acme/project")
-        project.import_history(source.git_dir, head)
+        parent, head = _borrow(project.store, source, parent, head)
     files = _set_up("compile", f"python3 -I {_FOLDER}/compile.py")
     files |= {f"{_FOLDER}/compile.py": _COMPILING + _TIMING, f"{_FOLDER}/files.txt": "\n".join(compiled)}
     base = project.push("main", files, "Set Pawl up", start=parent)

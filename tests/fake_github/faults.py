@@ -38,6 +38,8 @@ class Faults:
         self.dropped = 0.0
         self.repeated = 0.0
         self.reordered = 0.0
+        self.creation_limits = {}  # seconds to the most POSTs in them; GitHub's are {60: 80, 3600: 500}
+        self._created = []
         self._planned = []
 
     def fail(self, pattern, status=502, *, times=1, after_effect=False, headers=None, message="Server Error"):
@@ -64,6 +66,12 @@ class Faults:
             raise ApiError(self.random.choice((403, 429)), "You have exceeded a secondary rate limit.", headers)
         if self.random.random() < self.fail_before:
             raise ApiError(self.random.choice((500, 502, 503)), "Server Error")
+
+    def count_creation(self, now):
+        for seconds, most in self.creation_limits.items():
+            if len(self._created) >= most and (wait := self._created[-most] + seconds - now) > 0:
+                raise ApiError(403, "You have exceeded a secondary rate limit.", {"Retry-After": int(wait) + 1})
+        self._created.append(now)
 
     def after(self, call):
         self.run_planned(call, after_effect=True)

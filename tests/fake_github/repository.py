@@ -79,11 +79,8 @@ class FakeRepository:
     @atomic
     def push_from(self, folder, revision, branch, *, user="developer"):
         """Push a commit of a local repository, with its history."""
-        return self.set_branch(branch, self.import_history(folder, revision), user=user)
-
-    def import_history(self, folder, revision):
         self.store.git("fetch", "--quiet", "--no-tags", "--update-shallow", folder, f"+{revision}:refs/imported")
-        return self.store.git("rev-parse", "refs/imported")
+        return self.set_branch(branch, self.store.git("rev-parse", "refs/imported"), user=user)
 
     @atomic
     def set_branch(self, branch, sha, *, user="developer"):

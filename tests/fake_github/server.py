@@ -142,6 +142,8 @@ def _answer_api(request):
         github.faults.before(name)
         if _remaining(request) == 0:
             raise ApiError(403, "API rate limit exceeded")
+        if request.method == "POST" and not request.path.startswith("/app"):
+            github.faults.count_creation(github.now())
         response = _conditional(request, _run(request, route, parameters))
         github.faults.after(name)
     except ApiError as error:

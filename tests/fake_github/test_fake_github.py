@@ -16,6 +16,7 @@ from tests.fake_github.routing import Request, Response, find_route
 from tests.support.extras import need_file
 
 QUICK = {"seconds_between_requests": 0, "seconds_between_writes": 0, "retry": None}
+INSTALLED = {"id": 1, "node_id": "I_1"}
 REQUEST = {"verb": "bench", "pull_request": 1, "nonce": "abc"}
 DISPATCH = {"ref": "main", "inputs": {"request": json.dumps(REQUEST), "runner": '["gpu"]', "timeout-minutes": "5"}}
 
@@ -217,6 +218,24 @@ def test_deliveries_are_signed_and_a_lost_one_can_be_sent_again(github, project,
     ((headers, body),) = receiver
     assert headers["X-GitHub-Delivery"] == lost["guid"]
     assert headers["X-Hub-Signature-256"] == "sha256=" + hmac.new(b"webhook-secret", body, hashlib.sha256).hexdigest()
+
+
+def test_deliveries_can_be_repeated_and_reordered(github, project, receiver):
+    github.faults.repeated = github.faults.reordered = 1
+    github.hooks.hold()
+    sent = [github.hooks.emit("push", github.hooks.events[0].payload | {"installation": INSTALLED}) for _ in range(8)]
+    github.hooks.flush()
+    assert sorted(headers["X-GitHub-Delivery"] for headers, _ in receiver) == sorted(2 * [each.guid for each in sent])
+    assert [each.event for each in github.hooks.deliveries[-16:] if not each.redelivery] != sent
+
+
+def test_the_limit_on_creating_content(github, project):
+    project.open_pull({"a": "1"})
+    github.faults.creation_limits = {3600: 2}
+    answers = [call(project, "POST", "/issues/1/comments", json={"body": "x"}) for _ in range(3)]
+    assert [answer.status_code for answer in answers] == [201, 201, 403]
+    github.advance(int(answers[2].headers["Retry-After"]))
+    assert call(project, "POST", "/issues/1/comments", json={"body": "x"}).status_code == 201
 
 
 def test_the_contract_notices_wrong_traffic(github, project):

@@ -4,10 +4,16 @@ import hashlib
 import hmac
 import json
 import threading
+import time
 import uuid
+from bisect import insort
 from dataclasses import dataclass, replace
 from http.client import HTTPConnection, HTTPException
+from operator import itemgetter
 from urllib.parse import urlsplit
+
+
+_LONGEST_DELAY = 0.3  # of a reordered delivery, in seconds
 
 
 @dataclass
@@ -70,7 +76,7 @@ class Webhooks:
     def drop(self):
         """Lose the deliveries that are being held."""
         with self._changed:
-            self.deliveries += self._waiting
+            self.deliveries += [delivery for _, delivery in self._waiting]
             self._waiting.clear()
             self._held = False
 
@@ -117,17 +123,17 @@ class Webhooks:
 
     def _schedule(self, delivery):
         faults = self._github.faults
-        dropped, repeated, reordered, place = (faults.delivery_random.random() for _ in range(4))
+        dropped, repeated, reordered, lateness = (faults.delivery_random.random() for _ in range(4))
         if dropped < faults.dropped:
             self.deliveries.append(delivery)
             return
-        self._enqueue(delivery, place if reordered < faults.reordered else 1)
+        self._enqueue(delivery, lateness * _LONGEST_DELAY if reordered < faults.reordered else 0)
         if repeated < faults.repeated:
             self.redeliver(delivery)
 
-    def _enqueue(self, delivery, place=1):
+    def _enqueue(self, delivery, delay=0):
         with self._changed:
-            self._waiting.insert(int(place * len(self._waiting)), delivery)
+            insort(self._waiting, (time.monotonic() + delay, delivery), key=itemgetter(0))
             self._changed.notify_all()
 
     def _deliver_forever(self):
@@ -138,7 +144,10 @@ class Webhooks:
                 self._changed.wait_for(lambda: self._closed or (self._waiting and not self._held))
                 if self._closed:
                     return
-                delivery = self._waiting.pop(0)
+                if (early := self._waiting[0][0] - time.monotonic()) > 0:
+                    self._changed.wait(early)
+                    continue
+                _, delivery = self._waiting.pop(0)
                 self._sending = True
             delivery.status = self.send(delivery.event)
             self.deliveries.append(delivery)

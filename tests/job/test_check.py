@@ -84,9 +84,12 @@ def test_only_a_long_lived_base_brings_its_own_policy(project, check, long_lived
 
 
 def test_a_waiver_needs_write_access(project, check):
-    project.open_pull(DEBT).label("baseline-raise", user="triager")
-    step = check()
-    assert (step.verdict, "has no write access" in step.summary) == ("fail", True)
+    pull = project.open_pull(DEBT)
+    pull.label("baseline-raise", user="triager")
+    at_once = check()
+    pull.edit(body="Later")
+    for step in (at_once, check()):
+        assert (step.verdict, "has no write access" in step.summary) == ("fail", True)
 
 
 def test_a_waiver_covers_what_was_there_when_it_was_given(project, check):

@@ -58,6 +58,8 @@ def check() -> None:
     for result in results:
         if isinstance(result, Annotated):
             click.echo(to_workflow_commands(result), nl=False)
+        else:
+            click.echo("::error::Pawl could not judge this change. The job summary says why.")
     verdict = min((result.verdict for result in results), key=list(_WORST_FIRST).index)
     set_output("verdict", verdict)
     raise click.exceptions.Exit(_WORST_FIRST[verdict])

@@ -17,6 +17,7 @@ class Subject:
     description: str | None = None
     labels: tuple[str, ...] | None = ()  # none when the event doesn't say
     label_just_added: str | None = None
+    sender: str = ""
 
 
 def read_subject() -> Subject:
@@ -31,6 +32,7 @@ def read_subject() -> Subject:
             description=f"{pull['title']}\n\n{pull['body'] or ''}",
             labels=tuple(label["name"] for label in pull["labels"]),
             label_just_added=event["label"]["name"] if event["action"] == "labeled" else None,
+            sender=event["sender"]["login"],
         )
     if group := event.get("merge_group"):
         queued = re.search(r"/pr-(\d+)-[0-9a-f]+$", group["head_ref"])

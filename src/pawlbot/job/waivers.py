@@ -24,17 +24,21 @@ class _Tracer:
 
     async def commit_of(self, label: str) -> str:
         """The head when the label was added. Raises `PawlError` with the reason when it doesn't count."""
+        if label == self.subject.label_just_added:  # the listings may not have caught up yet
+            await self._require_write_access(self.subject.sender)
+            return self.subject.head
         events = await self.github.get_all("/repos/{+repo}/issues/{n}/events", repo=self.repo, n=self.subject.number)
         given = [event for event in events if event["event"] == "labeled" and event["label"]["name"] == label]
         if not given or not given[-1]["actor"]:
             raise PawlError("GitHub does not say who added it. Remove it and add it again.")
         user = given[-1]["actor"]["login"]
+        await self._require_write_access(user)
+        return await self._head_of_run(user, given[-1]["created_at"])
+
+    async def _require_write_access(self, user: str) -> None:
         access = await self.github.get("/repos/{+repo}/collaborators/{user}/permission", repo=self.repo, user=user)
         if access["permission"] not in ("admin", "write"):
             raise PawlError(f"`{user}` added it, and has no write access.")
-        if label == self.subject.label_just_added:
-            return self.subject.head
-        return await self._head_of_run(user, given[-1]["created_at"])
 
     async def _head_of_run(self, user: str, labelled: str) -> str:
         """Adding the label started a run, and GitHub keeps that run's commit."""
