@@ -40,11 +40,11 @@ class Explorer:
         self.machine = Machine({f"--{name}": gain for name, gain in worth.items()}, **options)
         self.ledger = Ledger([])
 
-    def __call__(self, text, **options):
+    def __call__(self, text, seed=0, **options):
         config = parse_config(f'[explore.tune]\nbench = "b"\n{text}'.encode()).explore["tune"]
         self.meter = Meter(config.budget, lambda: self.machine.now)
         self.machine.launched.clear()
-        result, self.runs = play(config, self.machine, 0, ledger=self.ledger, meter=self.meter, **options)
+        result, self.runs = play(config, self.machine, seed, ledger=self.ledger, meter=self.meter, **options)
         self.by_name = {variant.name: variant for variant in result.variants}
         self.causes = {variant.name: variant.cause for variant in result.variants}
         return result

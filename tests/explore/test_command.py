@@ -234,7 +234,11 @@ def test_the_optuna_proposer_runs_as_a_process(repo):
 def test_a_server_is_booted_for_each_run_with_the_variants_flags(repo, notes):
     bench = BENCH.replace("sh run.sh {args}", "sh run.sh $(cat flags)").replace("warmup = 0", "warmup = 1")
     serve = f"echo {{args}} > flags; echo >> $NOTES/boots; exec {sys.executable} -S serve.py"
-    listen = "import os, socket, time\ns = socket.create_server(('127.0.0.1', int(os.environ['PAWL_PORT'])))\ntime.sleep(600)"
+    listen = """
+        import os, socket, time
+        listening = socket.create_server(("127.0.0.1", int(os.environ["PAWL_PORT"])))
+        time.sleep(600)
+    """
     text = config("fast", bench=f'{bench}server.command = "{serve}"', extra="budget.runs = 24")
     repo.commit({"run.sh": SCRIPT, "serve.py": listen, "pawl.toml": text})
     result = explore(repo).json

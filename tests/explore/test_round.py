@@ -1,5 +1,6 @@
 import pytest
 
+from pawlbot.runner.failures import RunFailed
 from scripts.benchmarks.explore import simulate
 from tests.explore.simulated import Explorer, Machine, variants
 
@@ -27,6 +28,14 @@ def test_the_stack_grows_and_a_crash_does_not_stop_it():
     assert (result.kept, result.launch.args, result.cut_short) == (("a", "b"), ("--a", "--b"), None)
     assert result.gain.value == pytest.approx(0.32, abs=0.01)
     assert "--a --slow" in explore.machine.launched
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_broken_starting_launch_is_never_blamed_on_a_variant(seed):
+    explore = Explorer({})
+    explore.machine.warmup = 0
+    with pytest.raises(RunFailed):
+        explore(f'args = "--crash"\n{variants("a")}', seed=seed)
 
 
 def test_each_variant_is_judged_at_its_turn():
@@ -154,7 +163,10 @@ def test_a_lever_is_never_left_without_what_it_requires():
     explore = Explorer({})
     result = explore("""
         args = "--compile --graphs"
-        levers = [{ name = "compile", args = "--compile" }, { name = "graphs", args = "--graphs", requires = ["compile"] }]
+        levers = [
+          { name = "compile", args = "--compile" },
+          { name = "graphs", args = "--graphs", requires = ["compile"] },
+        ]
         variants = [{ name = "careless", remove = "--compile" }]
     """)
     assert explore.causes["careless"] == "unmet-need" and "--graphs" not in explore.machine.launched

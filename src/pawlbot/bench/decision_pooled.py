@@ -18,6 +18,7 @@ DROP_LEVEL = 0.04
 SMALL_GAIN_LEVEL = 0.01
 # A gain under this share of the margin is not worth more runs to find out whether it is real.
 WORTH_A_LOOK = 1 / 3
+WORTH_NOTING = 1 / 5  # and one under this share is none
 WILD_AMONG_OTHERS = 25  # times the median variance
 NOISIER_THAN_POOL = 9  # times the pooled variance
 
@@ -91,7 +92,7 @@ def _short_of_margin(estimate: Estimate, scale: Scale, better: Better, rule: Rul
     if gain is None or interval is None:
         return "noise"
     spent, hopeless = pairs >= rule.most_pairs, interval[1] <= rule.margin
-    looks_real = gain > 0 and abs(estimate.centre) > estimate.half_width(SMALL_GAIN_LEVEL)
+    looks_real = gain > WORTH_NOTING * rule.margin and abs(estimate.centre) > estimate.half_width(SMALL_GAIN_LEVEL)
     if looks_real and (hopeless or (spent and gain <= rule.margin)):
         return "small-gain"
     return "no-gain" if hopeless and (spent or gain <= WORTH_A_LOOK * rule.margin) else "noise"

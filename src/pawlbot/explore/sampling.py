@@ -51,6 +51,10 @@ class Subject(NamedTuple):
     launch: Launch
     fingerprint: str
 
+    @property
+    def key(self) -> tuple[int, str]:
+        return id(self.rig), self.fingerprint
+
 
 @dataclass
 class Pairs:
@@ -85,12 +89,13 @@ class Sampler:
     doing: str = "starting"
     reserved: int = 0  # runs that must stay affordable
     _warm: set[tuple[int, str]] = field(default_factory=set)
+    _working: set[tuple[int, str]] = field(default_factory=set)
 
     def spare_runs(self) -> int:
         return self.budget.runs_left() - self.reserved
 
     def warmups(self, *subjects: Subject) -> int:
-        return sum(each.rig.warmup for each in subjects if (id(each.rig), each.fingerprint) not in self._warm)
+        return sum(each.rig.warmup for each in subjects if each.key not in self._warm)
 
     def require(self, runs: int, *subjects: Subject) -> None:
         if self.spare_runs() < runs + self.warmups(*subjects):
@@ -103,7 +108,7 @@ class Sampler:
         subject.rig.prepare(self.budget.seconds_left())
         for _ in range(self.warmups(subject)):
             self._execute(subject, self.new_seed(), warmup=True)
-        self._warm.add((id(subject.rig), subject.fingerprint))
+        self._warm.add(subject.key)
 
     def run(self, subject: Subject, seed: int) -> Sample:
         self.require(1, subject)
@@ -116,7 +121,12 @@ class Sampler:
         self.warm(head)
         pairs.orders = pairs.orders or balanced_orders(self.random)
         seed = self.new_seed()
-        runs = {side: self._execute(base if side == "base" else head, seed) for side in next(pairs.orders)}
+        try:
+            runs = {side: self._execute(base if side == "base" else head, seed) for side in next(pairs.orders)}
+        except CrashedError as error:
+            if error.subject == head and base.key not in self._working:
+                self._execute(base, seed)  # a variant is to blame only once its stack is known to work
+            raise
         before, after = runs["base"], runs["head"]
         if (before.disturbed or after.disturbed) and pairs.repeated < MOST_REPEATS:
             pairs.repeated += 1
@@ -136,6 +146,7 @@ class Sampler:
         took = meter.seconds - started
         if isinstance(outcome, Run):
             meter.time_run(took)
+            self._working.add(subject.key)
             return outcome
         if took >= allowed and not 0 < HUNG_FACTOR * meter.run_seconds < took:
             raise OutOfBudgetError
