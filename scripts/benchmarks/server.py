@@ -1,6 +1,7 @@
 """Measure the real `pawl serve` against the fake GitHub, all on loopback.
 
     python scripts/benchmarks/server.py calls
+    python scripts/benchmarks/server.py sweep [--repositories N]
     python scripts/benchmarks/server.py verdict REPOSITORY [--pushes N]
     python scripts/benchmarks/server.py intake REPOSITORY [--rate N] [--seconds N] [--postgres]
     python scripts/benchmarks/server.py faults [--seed N] [--events N] [--pulls N] [--kills N] [--postgres]
@@ -46,7 +47,8 @@ def calls(github, folder, database_url, _):
     repo = github.create_repository(files={"a.py": "print(0)\n"})
     rows = [("What happens", "API calls", "Against the quota", "Writes", "Git requests")]
 
-    def count(name, action):
+    def count(name, action, pause=1):  # the pause keeps one row's pushes out of the next row's burst
+        time.sleep(pause)
         github.calls.clear()
         github.git_calls.clear()
         outcome = action()
@@ -77,9 +79,21 @@ def calls(github, folder, database_url, _):
     with Server(github, folder, database_url=database_url, sweep_seconds=3) as server:
         sweeps(2)
         server.wait_until_idle()
-        count("An idle sweep, 21 open pull requests", lambda: sweeps(1))
+        count("An idle sweep, 21 open pull requests", lambda: sweeps(1), pause=0)
     table(*rows)
     print("The idle sweep:", ", ".join(f"{call.route} {call.status}" for call in github.calls))
+
+
+def sweep(github, folder, database_url, options):
+    for number in range(options.repositories):
+        github.create_repository(f"acme/project-{number}", {"a.py": "print(0)\n"}).open_pull({"b.py": "print(1)\n"})
+    with Server(github, folder, database_url=database_url, sweep_seconds=10, posts_per_minute=10_000) as server:
+        github.wait_for(lambda: all(repo.checks for repo in github.repositories.values()))
+        time.sleep(10)
+        cpu, looks = cpu_seconds(server), server.metric("pawl_jobs_total", kind="look")
+        time.sleep(20)
+        cpu, looks = cpu_seconds(server) - cpu, server.metric("pawl_jobs_total", kind="look") - looks
+    table(("Idle repositories swept", "CPU ms each"), (int(looks), round(1000 * cpu / looks)))
 
 
 class Project:
@@ -131,6 +145,7 @@ def verdict(github, folder, database_url, options):
         process = psutil.Process(server.process.pid)
         memory = [each.memory_info().rss >> 20 for each in (process, *process.children())]
     print(f"{sum(project.lines.values()):,} lines of Python; resident MB of the server and its workers: {memory}")
+    print(f"Mirror and cache: {sum(path.stat().st_size for path in folder.glob('data/mirrors/**/*')) >> 20} MB")
     summaries = {"First, with the clone": cold, "Warm, median": map(median, zip(*warm, strict=True))}
     summaries["Warm, slowest"] = max(warm)
     table(("Push to verdict", "Seconds", "CPU seconds"), *((k, *(f"{n:.2f}" for n in v)) for k, v in summaries.items()))
@@ -228,6 +243,7 @@ def main():
     commands = parser.add_subparsers(required=True)
     numbers = {
         calls: {},
+        sweep: {"repositories": 20},
         verdict: {"pushes": 10},
         intake: {"rate": 500, "seconds": 10},
         faults: {"seed": 1, "events": 1000, "pulls": 50, "kills": 10},

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import cast
 
+from yarl import URL
+
 from pawlbot.bot.mirror import Mirrors
 from pawlbot.bot.reconcile import reconcile, report_failure
 from pawlbot.bot.server.bursts import Bursts
@@ -25,6 +27,17 @@ def record_key(secret: str) -> bytes:
     return hmac.digest(secret.encode(), b"pawl record key", "sha256")
 
 
+def clone_url(source: Source, api_url: str) -> str:
+    """Made from the settings, so that someone who learns the webhook secret cannot have a token sent to them."""
+    api = URL(api_url)
+    if api.scheme != "https":  # a stand-in for GitHub, which may keep its repositories anywhere
+        return source.clone_url
+    host = api.host or ""
+    if not api.path.strip("/"):  # not an Enterprise Server, whose API is under /api/v3
+        host = host.removeprefix("api.")
+    return str(api.with_host(host).with_path(f"/{source.name}.git"))
+
+
 @dataclass(frozen=True)
 class Looks:
     app: App
@@ -32,6 +45,7 @@ class Looks:
     workers: Workers
     bursts: Bursts
     record_key: bytes
+    api_url: str
 
     async def look(self, job: Job) -> Sequence[Job]:
         if wait := self.bursts.wait(job.key):
@@ -55,7 +69,8 @@ class Looks:
             if error.status == 404:
                 raise GoneError(f"Installation {source.installation} was removed.") from error
             raise
-        async with self.mirrors.open(source.installation, source.name, source.clone_url, github.token) as mirror:
+        url = clone_url(source, self.api_url)
+        async with self.mirrors.open(source.installation, source.name, url, github.token) as mirror:
             offload = cast(Offload, partial(self.workers.run, mirror.cache))
             yield Services(
                 github=github,

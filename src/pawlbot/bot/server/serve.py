@@ -53,7 +53,7 @@ async def run_serve(settings: Settings, host: str, port: int) -> None:
         stack.push_async_callback(parser.close)
         app = App(transport, settings.app_id, private_key)
         key = record_key((settings.record_key or settings.webhook_secret).get_secret_value())
-        looks = Looks(app, Mirrors(settings.data_dir / "mirrors"), workers, bursts, key)
+        looks = Looks(app, Mirrors(settings.data_dir / "mirrors"), workers, bursts, key, settings.github_api_url)
         for stop in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(stop, draining.set)
         # Deliveries are still taken while jobs drain: the next server finds them in the inbox.
