@@ -48,23 +48,21 @@ class SimulatedRig:
     def prepare(self, seconds):
         pass
 
-    def run(self, launch, seed, seconds, *, warmup):
+    def run(self, launch, *_, **__):
         return Run({"speed": self.true_speed(launch) * self.rng.gauss(1, self.noise)})
 
     def broken_guard(self, base, head, guards):
         return None
 
 
-def play(config, rig, seed, *, ledger=None, meter=None, holdout=None, ask=None):
-    """One round, and the runs that it took."""
-    meter = meter or Meter(config.budget)
+def play(config, rig, sampler, *, ledger=None, holdout=None, ask=None):
     launches = Launches(config, {})
     provenance = Provenance(
         commit="", code="", device="simulated", driver="", benchmark="", holdout="", threshold=MARGIN, pawl=""
     )
     journal = Journal(ledger or Ledger([]), "simulated", "head", provenance)
-    session = Session(config, MARGIN, launches, rig, holdout, Sampler(Budget.of(meter), random.Random(seed)), journal)
-    return run_round(session, declared_variants(config, launches), ask), meter.runs
+    session = Session(config, MARGIN, launches, rig, holdout, sampler, journal)
+    return run_round(session, declared_variants(config, launches), ask)
 
 
 def simulate(gains, noise, budget, rounds):
@@ -76,10 +74,11 @@ def simulate(gains, noise, budget, rounds):
         rng = random.Random(f"{gains} {noise} {budget} {seed}")
         worth = dict(zip((variant.name for variant in rng.sample(variants, len(gains))), gains, strict=True))
         rig = SimulatedRig(worth, noise, rng)
-        result, spent = play(config, rig, seed)
+        meter = Meter(config.budget)
+        result = play(config, rig, Sampler(Budget.of(meter), random.Random(seed)))
         found.append(worth.keys() <= set(result.launch.args))
         useless.append(bool(set(result.launch.args) - worth.keys()))
-        runs.append(spent)
+        runs.append(meter.runs)
         if result.gain:
             low, high = result.gain.interval
             covered.append(low <= rig.true_speed(result.launch) - 1 <= high)

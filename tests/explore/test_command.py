@@ -149,7 +149,7 @@ def test_a_killed_round_resumes_and_a_second_writer_is_refused(repo, ledger, not
         first.send_signal(number)
     assert second.status == 2 and "Another Pawl is writing" in second.stderr
     sound = ledger.read_bytes()
-    ledger.write_bytes(sound + sound[:200])
+    ledger.write_bytes(sound + (sound[:200] if number == signal.SIGKILL else bytes(9)))
     (notes / "released").touch()
     resumed = explore(repo, "--ledger", ledger)
     assert (outcomes(resumed), resumed.json["kept"]) == ({"fast": "skipped", "hang": "revert"}, ["fast"])

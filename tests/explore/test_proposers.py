@@ -70,9 +70,12 @@ def test_a_proposal_outside_the_space_is_refused_and_recorded(variant):
 @pytest.mark.parametrize("cost", [None, -1, "free", True, 1e999])
 def test_without_a_cost_its_winner_is_refused(cost):
     explore = Explorer({"a": 0.1})
-    result = explore(f'proposer.command = "x"\n{SPACE}', ask=Scripted(answer("--a", cost=cost), answer("--a")))
-    assert result.kept == () and explore.causes == {"--a": "cost-unknown"} and "cost" in result.cut_short
+    text, ask = f'proposer.command = "x"\n{SPACE}', Scripted(answer("--a"), answer("--b", cost=cost), answer("--n 1"))
+    result = explore(text, ask=ask)
+    assert result.kept == () and "cost" in result.cut_short
+    assert explore.causes == {"--a": "cost-unknown", "--b": "cost-unknown"}
     assert "cost-unknown" in [row.cause for row in explore.ledger.rows]
+    assert explore(text, ask=ask).kept == ()
 
 
 def test_a_proposer_that_overspends_is_not_asked_again():

@@ -47,6 +47,12 @@ def _check_variables(*names: str) -> None:
             raise ValueError(f"`{name}` is Pawl's own variable")
 
 
+def _words_for(setting: str, value: Value) -> tuple[str, ...] | None:
+    if isinstance(value, bool):
+        return (() if setting.startswith("-") else ("1",)) if value else None
+    return (str(value),)
+
+
 class Settings(Section):
     """Flags and environment variables."""
 
@@ -105,9 +111,7 @@ class Range(Section):
     def value_of(self, setting: str, words: tuple[str, ...] | None) -> Value | None:
         """The allowed value that these words give the setting, or None. `words` is None when it is absent."""
         if self.choices:
-            spelled = {True: () if setting.startswith("-") else ("1",), False: None}
-            matching = (c for c in self.choices if words == (spelled[c] if isinstance(c, bool) else (str(c),)))
-            return next(matching, None)
+            return next((choice for choice in self.choices if _words_for(setting, choice) == words), None)
         if self.low is None or self.high is None:
             return None if words is None else " ".join(words)
         try:

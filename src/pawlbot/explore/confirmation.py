@@ -35,18 +35,11 @@ class Confirmation(NamedTuple):
 def confirm(stack: Stack) -> Confirmation:
     """The part of the stack that holds up, with every other keep undone."""
     session = stack.session
-    confirmed = Confirmation((), session.start)
     if not stack.keeps:
-        return confirmed
+        return Confirmation((), session.start)
     whole = _check(session, stack.keeps, measure=True)
-    if (setback := whole.setback) is None:
-        confirmed = whole
-    else:
-        # When one keep does harm, the others may hold without it. When the gain was luck, only the ledger is asked.
-        harmful = setback is whole.holdout or setback.cause in ("guard", "crash", "worse")
-        measure = harmful and setback.cause != "budget"
-        smaller = (_check(session, keeps, measure=measure) for keeps in _smaller_stacks(session, stack.keeps))
-        confirmed = next((each for each in islice(smaller, MOST_SMALLER_STACKS) if not each.setback), confirmed)
+    setback = whole.setback
+    confirmed = _salvage(session, whole, setback) if setback else whole
     for keep in stack.keeps:
         if keep not in confirmed.keeps and setback:
             _undo(stack, keep, setback, on_holdout=setback is whole.holdout)
@@ -54,6 +47,15 @@ def confirm(stack: Stack) -> Confirmation:
             session.journal.write("trial", keep.candidate, keep.subject, keep.over, confirmed.main)
             stack.report(keep.candidate, confirmed.main)
     return confirmed
+
+
+def _salvage(session: Session, whole: Confirmation, setback: Finding) -> Confirmation:
+    """When one keep does harm, the others may hold without it. When the gain was luck, only the ledger is asked."""
+    harmful = setback is whole.holdout or setback.cause in ("guard", "crash", "worse")
+    measure = harmful and setback.cause != "budget"
+    smaller = islice(_smaller_stacks(session, whole.keeps), MOST_SMALLER_STACKS)
+    checked = (_check(session, keeps, measure=measure) for keeps in smaller)
+    return next((each for each in checked if not each.setback), Confirmation((), session.start))
 
 
 def _smaller_stacks(session: Session, keeps: Sequence[Keep]) -> Iterator[Sequence[Keep]]:

@@ -20,6 +20,7 @@ from pawlbot.results.loading import parse
 Ask = Callable[[str, float], bytes]
 
 _THE_ANSWER = Candidate("proposer", "round", Edit())
+_UNACCOUNTED = Finding("skipped", "cost-unknown", "refused: the proposer's cost accounting is incomplete")
 
 
 class ProposerError(PawlError):
@@ -44,14 +45,17 @@ class Consultation:
             answer = self._next_answer()
             give_turns(self._stack, self._accepted(answer))
             if answer.fee is None:
-                raise ProposerError("The proposer did not say what its answer cost, so the answer is refused.")
+                self._refuse_winners()
+                raise ProposerError("The proposer did not say what an answer cost, so its winners are refused.")
             if not answer.variants:
                 break
         return True
 
     def _earlier_proposals(self) -> list[Candidate]:
-        """Those that were paid for in an earlier command."""
-        rows = [row for row in self._session.journal.own_rows() if (row.stage, row.source) == ("propose", "proposer")]
+        """Those that were paid for in an earlier command, since the accounting was last incomplete."""
+        proposing = [row for row in self._session.journal.own_rows() if row.stage == "propose"]
+        lapse = max((row.id for row in proposing if row.cause == "cost-unknown"), default=0)
+        rows = [row for row in proposing if row.source == "proposer" and row.id > lapse]
         self._proposals_left -= len(rows)
         named = [(row, claim_name(row.name, self._names)) for row in rows]
         return [
@@ -59,6 +63,16 @@ class Consultation:
             for row, name in named
             if row.outcome is None and not outside_space(row.edit, self._session.config.space)
         ]
+
+    def _refuse_winners(self) -> None:
+        """Proposals have the last turns, so no other keep rests on theirs."""
+        stack = self._stack
+        stack.keeps = [keep for keep in stack.keeps if keep.candidate.source != "proposer"]
+        for result in list(stack.results.values()):
+            if result.source == "proposer" and result.judged[1] in ("gain", "small-gain", "budget"):
+                candidate = Candidate(result.name, result.source, result.edit)
+                self._record(candidate, _UNACCOUNTED)
+                stack.report(candidate, _UNACCOUNTED)
 
     def _can_afford_more(self) -> bool:
         prepare_to_run(self._stack)
@@ -98,7 +112,7 @@ class Consultation:
         if outside := outside_space(edit, self._session.config.space):
             return Finding("skipped", "outside-space", f"refused: {outside}")
         if answer.fee is None:
-            return Finding("skipped", "cost-unknown", "refused: the proposer's cost accounting is incomplete")
+            return _UNACCOUNTED
         if (changes := self._session.launches.settings_changed(self._stack.top.launch, edit)) > most_changes:
             reason = f"refused: it changes {changes} settings, and the trust region allows {most_changes}"
             return Finding("skipped", "too-large", reason)

@@ -141,16 +141,23 @@ def _benchmark(comparison: Comparison, name: str, labels: Collection[str]) -> De
 def _target(definition: Definition, objective: str | None) -> Target:
     benchmark = definition.benchmark
     formats = {client.format for client in benchmark.clients.values()} - {None, "json"}
-    primary = [name for name, metric in benchmark.metrics.items() if metric.primary]
-    if not benchmark.metrics:
-        primary = [SERVING_OBJECTIVE] if formats & {*SERVING_FORMATS} else [] if formats else [WALL_TIME]
-    if objective is None and len(primary) != 1:
+    objective = objective or _only_objective(benchmark, formats)
+    if objective is None:
         raise PawlError(f"The round needs an `objective`: the metric of `bench.{definition.name}` to improve.")
-    target = Target(definition.name, benchmark, objective or primary[0])
+    target = Target(definition.name, benchmark, objective)
     metric = setting_for(benchmark.metrics, target.objective)
     if not (formats or target.objective.endswith(WALL_TIME) or (metric and metric.better)):
         raise target.no_direction()
     return target
+
+
+def _only_objective(benchmark: Benchmark, formats: Collection[str | None]) -> str | None:
+    if benchmark.metrics:
+        primary = [name for name, metric in benchmark.metrics.items() if metric.primary]
+        return primary[0] if len(primary) == 1 else None
+    if not formats:
+        return WALL_TIME
+    return SERVING_OBJECTIVE if any(name in SERVING_FORMATS for name in formats) else None
 
 
 def _at_base(config: Config, name: str, head: Round) -> Round | None:

@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -65,17 +66,15 @@ def _read(file: BinaryIO, path: Path) -> tuple[list[Row], bytes]:
     if os.fstat(file.fileno()).st_size > MAX_LEDGER_BYTES:
         raise PawlError(f"{path} is over the limit of {MAX_LEDGER_BYTES >> 20} MB. Start another with `--ledger`.")
     content = file.read()
-    last = content.rpartition(b"\n")[2]
-    if _is_torn(last):
+    earlier, _, last = content.rpartition(b"\n")
+    # With no row before it, only what starts like a row is taken for one: the file may be something else of the user's.
+    if last and _is_torn(last) and (earlier.strip() or _ROW_START.startswith(last[: len(_ROW_START)])):
         content = content[: -len(last)]
     lines = enumerate(content.removeprefix(codecs.BOM_UTF8).split(b"\n"), start=1)
     return [_parse_row(line, f"Line {number} of {path}") for number, line in lines if line.strip()], content
 
 
 def _is_torn(last_line: bytes) -> bool:
-    """Whether this is the start of a row that was being written. Someone else's text is never taken for one."""
-    if not last_line or not _ROW_START.startswith(last_line[: len(_ROW_START)]):
-        return False
     try:
         json.loads(last_line)
     except (ValueError, RecursionError):
@@ -90,9 +89,9 @@ def _parse_row(line: bytes, source: str) -> Row:
         if not complete or len(row.samples) != len(row.stack_samples):
             raise PawlError(f"{source} is not valid: its samples are incomplete.")
     except PawlError as error:
-        version = line.removeprefix(_ROW_START).partition(b",")[0]
-        if version.isdigit() and int(version) > VERSION:
-            message = f"{source} has version {int(version)}, and this Pawl reads version {VERSION}. Upgrade Pawl."
+        version = re.search(rb'"version" *: *(\d{1,9})', line)
+        if version and int(version[1]) > VERSION:
+            message = f"{source} has version {int(version[1])}, and this Pawl reads version {VERSION}. Upgrade Pawl."
             raise PawlError(message) from error
         raise PawlError(f"{error} Nothing was changed: repair the ledger, or choose another `--ledger`.") from error
     return row

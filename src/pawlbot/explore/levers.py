@@ -19,36 +19,40 @@ class LeverMove(NamedTuple):
 
 def lever_moves(levers: Sequence[Lever], launches: Launches) -> list[LeverMove]:
     """A lever that is off is added with what it needs. One that is on is left out with what needs it."""
-    turn_on = {lever.name: Edit(args=lever.args, env=lever.env) for lever in levers}
-    turn_off = {lever.name: _leaving_out(lever) for lever in levers}
-    on = {name for name, edit in turn_on.items() if launches.restates(launches.start, edit)}
+    by_name = {lever.name: lever for lever in levers}
+    on = _switched_on(levers, launches, launches.start)
     needs = {lever.name: lever.requires for lever in levers}
     needed_by = {name: [other for other in needs if name in needs[other]] for name in needs}
-    moves = []
-    for name in needs:
-        if name in on:
-            names = tuple(other for other in _reachable(name, needed_by) if other in on)
-            moves.append(
-                LeverMove(f"without-{name}", names, "left-out", launches.combine(map(turn_off.__getitem__, names)))
-            )
-        else:
-            names = tuple(other for other in _reachable(name, needs) if other not in on)
-            moves.append(LeverMove(name, names, "added", launches.combine(map(turn_on.__getitem__, names))))
+
+    def move(name: str) -> LeverMove:
+        is_on = name in on
+        names = tuple(other for other in _reachable(name, needed_by if is_on else needs) if (other in on) == is_on)
+        edit = launches.combine((_leaving_out if is_on else _adding)(by_name[other]) for other in names)
+        return LeverMove(f"without-{name}", names, "left-out", edit) if is_on else LeverMove(name, names, "added", edit)
+
     # A lever has its turn after those that it drags along, so that they are judged alone first.
-    return sorted(moves, key=lambda move: len(move.levers))
+    return sorted(map(move, needs), key=lambda each: len(each.levers))
 
 
 def unmet_need(levers: Sequence[Lever], launches: Launches, resolved: Launch) -> str | None:
     """Says which lever the launch has on without one that it requires, unless the start already does."""
 
     def unmet(launch: Launch) -> set[tuple[str, str]]:
-        on = {lever.name for lever in levers if launches.restates(launch, Edit(args=lever.args, env=lever.env))}
+        on = _switched_on(levers, launches, launch)
         return {(lever.name, need) for lever in levers if lever.name in on for need in lever.requires if need not in on}
 
     if not any(lever.requires for lever in levers):
         return None
     broken = unmet(resolved) - unmet(launches.start)
     return "`{}` would be on without `{}`, which it requires".format(*min(broken)) if broken else None
+
+
+def _switched_on(levers: Sequence[Lever], launches: Launches, launch: Launch) -> set[str]:
+    return {lever.name for lever in levers if launches.restates(launch, _adding(lever))}
+
+
+def _adding(lever: Lever) -> Edit:
+    return Edit(args=lever.args, env=lever.env)
 
 
 def _leaving_out(lever: Lever) -> Edit:

@@ -9,7 +9,7 @@ from pawlbot.explore.session import Session
 from pawlbot.explore.stack import Stack
 from pawlbot.explore.turns import give_turns, promote_leader
 from pawlbot.explore.variants import Candidate, claim_name, seed_variants
-from pawlbot.results.explore import RoundResult
+from pawlbot.results.explore import RoundResult, VariantResult
 from pawlbot.runner.failures import RunFailed
 
 
@@ -72,7 +72,15 @@ def _consult(stack: Stack, ask: Ask | None) -> str | None:
 
 
 def _bundle(stack: Stack) -> Candidate | None:
-    """The small gains as one variant, the largest first, without any that would undo another or a keep."""
+    members = _compatible_small_gains(stack)
+    if len(members) < 2:
+        return None
+    name = claim_name("+".join(sorted(member.name for member in members)), set(stack.results))
+    return Candidate(name, "bundle", stack.session.launches.combine(member.edit for member in members))
+
+
+def _compatible_small_gains(stack: Stack) -> list[VariantResult]:
+    """The largest first, without any that would undo another or a keep."""
     launches, launch = stack.session.launches, stack.top.launch
     small = [result for result in stack.results.values() if result.judged[1] == "small-gain"]
     in_force = [keep.candidate.edit for keep in stack.keeps if launches.restates(launch, keep.candidate.edit)]
@@ -83,10 +91,7 @@ def _bundle(stack: Stack) -> Candidate | None:
             launch = wider
             in_force.append(result.edit)
             members.append(result)
-    if len(members) < 2:
-        return None
-    name = claim_name("+".join(sorted(member.name for member in members)), set(stack.results))
-    return Candidate(name, "bundle", launches.combine(member.edit for member in members))
+    return members
 
 
 def _out_of_budget(stack: Stack) -> str:

@@ -73,14 +73,17 @@ def explore_both(
 
 
 def verdict_of(head: RoundResult, change: LedgerChange | None) -> Verdict:
-    if change is None:
-        undecided = any(result.outcome == "inconclusive" or blames_the_machine(result) for result in head.variants)
-        return "inconclusive" if head.cut_short or undecided else "pass"
-    if change.best == "worse" or any(difference.status == "broken" for difference in change.differences):
+    if change and (change.best == "worse" or any(each.status == "broken" for each in change.differences)):
         return "fail"
-    unmeasured = any(map(blames_the_machine, [*head.variants, *change.base.variants]))
-    unfinished = head.cut_short or change.base.cut_short or change.best == "inconclusive"
-    return "inconclusive" if unmeasured or unfinished else "pass"
+    if change:
+        undecided = change.best == "inconclusive" or _is_unfinished(change.base)
+    else:
+        undecided = any(result.outcome == "inconclusive" for result in head.variants)
+    return "inconclusive" if undecided or _is_unfinished(head) else "pass"
+
+
+def _is_unfinished(side: RoundResult) -> bool:
+    return bool(side.cut_short) or any(map(blames_the_machine, side.variants))
 
 
 def _leaders_only(base: Side, head: RoundResult, gone: Sequence[str]) -> Side:

@@ -9,15 +9,8 @@ from pawlbot.results.explore import LedgerView, Row
 def view_ledger(path: Path) -> LedgerView:
     """The latest word on each variant of each round and side."""
     rows = read_ledger(path)
-    latest: dict[tuple[str, str, str], Row] = {}
-    confirmed: dict[tuple[str, str], Row] = {}
-    for row in rows:
-        if row.stage in ("confirm", "holdout") and row.outcome != "keep":
-            confirmed.pop((row.round, row.side), None)
-        elif row.stage == "confirm":
-            confirmed[row.round, row.side] = row
-        elif row.outcome and row.stage in ("propose", "screen", "trial", "undo"):
-            latest[row.round, row.side, row.name] = row
+    judging = (row for row in rows if row.outcome and row.stage in ("propose", "screen", "trial", "undo"))
+    latest = {(row.round, row.side, row.name): row for row in judging}
     return LedgerView(
         verdict="pass",
         path=str(path),
@@ -25,5 +18,15 @@ def view_ledger(path: Path) -> LedgerView:
         winners=tuple(row for row in latest.values() if row.outcome == "keep"),
         losers=tuple(row for row in latest.values() if row.outcome in ("revert", "inconclusive")),
         rejected=tuple(row for row in latest.values() if row.outcome in ("failed", "skipped")),
-        confirmed=tuple(confirmed.values()),
+        confirmed=_confirmed(rows),
     )
+
+
+def _confirmed(rows: list[Row]) -> tuple[Row, ...]:
+    latest: dict[tuple[str, str], Row] = {}
+    for row in rows:
+        if row.stage in ("confirm", "holdout") and row.outcome != "keep":
+            latest.pop((row.round, row.side), None)
+        elif row.stage == "confirm":
+            latest[row.round, row.side] = row
+    return tuple(latest.values())

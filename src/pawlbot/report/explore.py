@@ -76,13 +76,18 @@ def _headline(result: ExploreResult) -> str:
         parts.append(f"kept {len(result.kept)} of {len(result.variants)}{gain}")
     elif result.variants or result.not_reached:
         parts.append("nothing kept")
+    return "; ".join([*parts, *_caveats(result)])
+
+
+def _caveats(result: ExploreResult) -> list[str]:
+    parts: list[str] = []
     if failed := sum(variant.outcome == "failed" for variant in result.variants):
         parts += [] if result.verdict == "fail" else [f"{failed} failed"]
     if undecided := sum(variant.cause == "noise" for variant in result.variants):
         parts.append(f"{undecided} too noisy to tell")
     if result.cut_short or (result.diff and result.diff.base.cut_short):
         parts.append("cut short")
-    return "; ".join(parts)
+    return parts
 
 
 def _change_headline(change: LedgerChange) -> list[str]:
