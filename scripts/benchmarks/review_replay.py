@@ -65,6 +65,9 @@ class Commit:
         done = subprocess.run(["git", "-C", self.folder, *arguments], capture_output=True, check=False)
         return done.stdout.decode(errors="replace")
 
+    def tell(self, text: str) -> None:
+        print(self.folder.name, self.id[:9], text)
+
     def say(self, sentences: tuple[str, ...], *values: object) -> str:
         return self.random.choice(sentences).format(*values)
 
@@ -127,27 +130,34 @@ def function_plants(commit: Commit, path: str) -> Iterator[tuple[str, str]]:
 
 
 def replay(commit: Commit, *, plant: bool, show: bool) -> Counter[str]:
-    counts = Counter({"commits": 1})
     message = commit.git("log", "-1", "--format=%B", commit.id)
     with open_repository(commit.folder) as repository:
         change = Change(compare(repository, f"{commit.id}^", commit.id))
         real = run_review(change, change.config, ReviewRequest(description=message)).findings
-        blockers = {finding.rule for finding in real if finding.blocking}
-        counts.update({"blocked by size": "size" in blockers, "blocked otherwise": bool(blockers - {"size"})})
         for finding in (f for f in real if f.rule != "size" and (f.blocking or show)):
-            level = "BLOCKS" if finding.blocking else "note"
-            print(
-                f"{commit.folder.name} {commit.id[:9]} {level} {finding.rule} {finding.path or ''}: {finding.problem}"
+            commit.tell(
+                f"{'BLOCKS' if finding.blocking else 'note'} {finding.rule} {finding.path or ''}: {finding.problem}"
             )
-        config = replace(change.config, rules={rule: "off" for rule in REVIEW_RULES if rule not in CLAIM_RULES})
-        claims_only, known = change.under(config), {finding.key for finding in real}
-        for kind, sentence in plants(commit) if plant else ():
-            request = ReviewRequest(description=message.replace("\n", f"\n\n{sentence}\n\n", 1))
-            new = [finding for finding in run_review(claims_only, config, request).findings if finding.key not in known]
-            blocked = any(finding.blocking for finding in new)
-            counts.update({kind: 1, f"{kind} reported": bool(new), f"{kind} blocked": blocked})
-            if show and (bool(new) if kind == "true" else not blocked):
-                print(f"{commit.folder.name} {commit.id[:9]} {kind} {'reported' if new else 'missed'}: {sentence}")
+        blockers = {finding.rule for finding in real if finding.blocking}
+        counts = Counter(
+            {"commits": 1, "blocked by size": "size" in blockers, "blocked otherwise": bool(blockers - {"size"})}
+        )
+        return (
+            counts + judge_plants(commit, change, message, {finding.key for finding in real}, show) if plant else counts
+        )
+
+
+def judge_plants(commit: Commit, change: Change, message: str, known: set[str], show: bool) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    config = replace(change.config, rules={rule: "off" for rule in REVIEW_RULES if rule not in CLAIM_RULES})
+    claims_only = change.under(config)
+    for kind, sentence in plants(commit):
+        request = ReviewRequest(description=message.replace("\n", f"\n\n{sentence}\n\n", 1))
+        new = [finding for finding in run_review(claims_only, config, request).findings if finding.key not in known]
+        blocked = any(finding.blocking for finding in new)
+        counts.update({kind: 1, f"{kind} reported": bool(new), f"{kind} blocked": blocked})
+        if show and (bool(new) if kind == "true" else not blocked):
+            commit.tell(f"{kind} {'reported' if new else 'missed'}: {sentence}")
     return counts
 
 

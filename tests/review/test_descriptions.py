@@ -140,7 +140,8 @@ def test_a_false_figure_blocks_and_the_true_one_is_offered(shop, description, in
         pytest.param(
             ["```\nAdds `ghost_one`. +1/-999\n```", "    Adds `ghost_two`.", "> Adds `ghost_three`. 99 files changed.",
              "<!--\nAdds `ghost_four`.\n\n+5/-500\n-->", "~~Adds `ghost_five`.~~", "- [ ] Add `ghost_six`",
-             'The log said "cannot open shop/ghost.py".', 'Traceback (most recent call last):\nFile shop/ghost.py, in x',
+             'The log said "cannot open shop/ghost.py".',
+             'Traceback (most recent call last):\nFile shop/ghost.py, in x',
              "See https://example.com/shop/ghost.py for more."],
             id="quotations",
         ),
@@ -150,7 +151,8 @@ def test_a_false_figure_blocks_and_the_true_one_is_offered(shop, description, in
             id="plans",
         ),
         pytest.param(
-            ["About +90/−30.", "Net ~500 lines.", "Roughly 40 files changed.", "Removes over 300 lines.", "Noise is +5/-3 ms.",
+            ["About +90/−30.", "Net ~500 lines.", "Roughly 40 files changed.", "Removes over 300 lines.",
+             "Noise is +5/-3 ms.",
              "`total_price` is about 40 lines.", "Parses 500 files in a second.", "Accuracy moved by +2/-1%."],
             id="rounded and other figures",
         ),
@@ -206,12 +208,13 @@ def test_a_bad_description_is_refused(shop, content, cause):
 
 
 def test_claims_past_the_limit_are_listed_as_skipped(shop):
-    result = review(shop, "".join(f"Touches {number} files. " for number in range(100, 160)))
-    assert len(result["findings"]) == 50
+    result = review(shop, "".join(f"Touches {number} files. " for number in range(1000, 1210)))
+    assert len(result["findings"]) == 200
     assert [skip["name"] for skip in result["skipped"]] == ["wrong-number"]
 
 
-PIECES = ["`", "``", "Adds ", "removes ", "a_b", "x/y.py", "+1", "/-2", " lines", "net ", "complexity ", "→", '"', "\n", "\n\n", "|", "|---|", "- ", "> ", "<!--", "~~", "(", ".", " ", "::", "9"]  # fmt: skip
+PIECES = ["`", "``", "Adds ", "removes ", "a_b", "x/y.py", "+1", "/-2", " lines", "net ", "complexity ",
+          "→", '"', "\n", "\n\n", "|", "|---|", "- ", "> ", "<!--", "~~", "(", ".", " ", "::", "9"]  # fmt: skip
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))

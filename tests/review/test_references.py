@@ -25,7 +25,7 @@ def test_every_kind_of_reference_to_a_moved_name_is_found(repo):
         "src/pkg/relative.py": "def run():\n    from .io import (\n        load_rows as load,\n    )\n",
         "src/pkg/attribute.py": "from pkg import io as files\n\nfiles.load_rows('x')\n",
         "tests/test_a.py": "from unittest.mock import patch\n\n@patch('pkg.io.load_rows')\ndef test_a(_): ...\n",
-        "tests/test_b.py": "from pkg import io\n\ndef test_b(monkeypatch):\n    monkeypatch.setattr(io, 'load_rows', 1)\n",
+        "tests/test_b.py": "from pkg import io\n\ndef b(monkeypatch):\n    monkeypatch.setattr(io, 'load_rows', 1)\n",
         "tests/test_c.py": "def test_c(mocker):\n    mocker.patch('pkg.io.json.dumps')\n",
         "pyproject.toml": '[project.scripts]\nload = "pkg.io:load_rows"\n',
         "docs/api.md": "# API\n\nCall `pkg.io.load_rows`.\n",

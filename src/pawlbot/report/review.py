@@ -30,34 +30,34 @@ _SETTINGS = {"signature": "public function", "flag": "flag", "variable": "enviro
 
 
 def document(result: ReviewResult) -> Document:
-    blocking = [finding for finding in result.findings if finding.blocking]
-    waived = [finding for finding in result.findings if finding.waived]
-    notes = [finding for finding in result.findings if not (finding.blocking or finding.waived)]
-    new = set(result.progress.new) if result.progress else None
-    is_brief = not (result.summary.production.files or result.summary.tests.files or result.findings)
+    progress, summary = result.progress, result.summary
+    statuses = dict.fromkeys(progress.new, " (new)") | dict.fromkeys(progress.holding, " (holds)") if progress else {}
+    blocking, notes, waived = list[Line](), list[Line](), list[Line]()
+    for finding in result.findings:
+        (blocking if finding.blocking else waived if finding.waived else notes).append(_item(finding, statuses))
+    is_brief = not (summary.production.files or summary.tests.files or result.findings)
     blocks: list[Block] = [
-        Bullets([_item(finding, new) for finding in blocking]),
-        *_progress(result.progress),
-        *([] if is_brief else [Paragraph(_overview(result.summary))]),
-        Folded(counted(len(notes), "note"), [Bullets([_item(finding, new) for finding in notes])]),
-        Folded(f"{len(waived):,} waived", [Bullets([_item(finding, new) for finding in waived])]),
-        _details(result.summary),
+        Bullets(blocking),
+        *_progress(progress),
+        *[Paragraph(_overview(summary))] * (not is_brief),
+        Folded(counted(len(notes), "note"), [Bullets(notes)]),
+        Folded(f"{len(waived):,} waived", [Bullets(waived)]),
+        _details(summary),
         *[skipped_block(result.skipped)] * (len(result.skipped) > _SKIPS_IN_FOOTER),
     ]
     counts = [counted(len(blocking), "blocking finding") if blocking else "nothing blocks"]
     counts += [counted(len(notes), "note")] * bool(notes) + [f"{len(waived):,} waived"] * bool(waived)
-    title = f"Review: {', '.join(counts)}" + f" ({_line_counts(result.summary)})" * is_brief
+    title = f"Review: {', '.join(counts)}" + f" ({_line_counts(summary)})" * is_brief
     return Document(title, blocks, list(_footer(result)))
 
 
-def _item(finding: Finding, new: set[str] | None) -> Line:
+def _item(finding: Finding, statuses: dict[str, str]) -> Line:
     place: Span = f"description, line {finding.line}" if finding.line else ""
     if finding.path:
         place = Code(f"{finding.path}:{finding.line}" if finding.line else finding.path)
-    status = "" if new is None else " (new)" if finding.key in new else " (holds)"
     return (
         Strong(finding.rule),
-        status,
+        statuses.get(finding.key, ""),
         *((" · ", place) if place else ()),
         ": ",
         *prose(f"{finding.problem} {finding.impact} {finding.action} "),

@@ -58,21 +58,23 @@ def _misfitting_call(use: Use, place: Place, former_path: str, now: Symbols, bas
 def _callee(use: Use, symbols: Symbols, path: str) -> tuple[str, Binding, bool] | None:
     """The function that the call runs, and whether Python passes its first argument."""
     found, bound = symbols.resolve(use.reference, path), use.on_instance
-    if bound and not _is_ordinary_class(
-        symbols.resolve(use.reference._replace(parts=use.reference.parts[:-1]), path), symbols
-    ):
+    owner = use.reference._replace(parts=use.reference.parts[:-1])
+    if bound and not _is_ordinary_class(symbols.resolve(owner, path), symbols):
         return None
     if isinstance(found, Symbol) and _is_ordinary_class(found, symbols):
         found, bound = symbols.member(found, "__init__"), True
-    if not (
-        isinstance(found, Symbol) and found.binding and found.binding.kind == "function" and found.binding.is_plain
-    ):
-        return None
-    outline = symbols.outline_for(found)
-    if not outline or outline.assigns(found.name.rpartition(".")[2]):
+    if not (isinstance(found, Symbol) and found.binding and _is_ordinary_function(found, symbols)):
         return None
     decorators = found.binding.decorators
     return found.name, found.binding, "classmethod" in decorators or (bound and "staticmethod" not in decorators)
+
+
+def _is_ordinary_function(found: Symbol, symbols: Symbols) -> bool:
+    """Neither wrapped by an unknown decorator, nor assigned to later."""
+    outline = symbols.outline_for(found)
+    if not (outline and found.binding and found.binding.kind == "function" and found.binding.is_plain):
+        return False
+    return not outline.assigns(found.name.rpartition(".")[2])
 
 
 def _is_ordinary_class(found: Symbol | Gap, symbols: Symbols) -> bool:

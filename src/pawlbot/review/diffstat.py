@@ -1,7 +1,7 @@
 """Line and file counts of a change and its parts, in each of the ways that people get them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from posixpath import basename, dirname
@@ -18,7 +18,8 @@ _WHOLE = ("production", "test", "docs", "generated")
 _PRODUCTION: list[Scope] = [("production",), ("production", "generated"), ("production", "docs")]
 _UNLABELLED: list[Scope] = [_WHOLE, _WHOLE[:3], _WHOLE[:2], *_PRODUCTION]
 _LABELS: dict[str, list[Scope]] = {
-    r"\b(?:prod(?:uction)?|non-test|(?:excluding|without|outside) (?:the )?tests)\b": _PRODUCTION,
+    r"\b(?:prod(?:uction)?(?= code| lines| files| only|\W*+[-+−\d(]|\W*+$| is | net)|non-test"
+    r"|(?:excluding|without|outside) (?:the )?tests)\b": _PRODUCTION,
     r"\btests?\b": [("test",), *_UNLABELLED],
     r"\bdoc(?:s|umentation)\b": [("docs",), *_UNLABELLED],
 }
@@ -32,22 +33,12 @@ class Diffstat:
         self._counts: dict[Scope, list[Lines]] = {}
 
     def meant_by(self, claim: NumberClaim) -> list[Lines]:
-        """What the words nearest the figure name, and then what the rest of its sentence does."""
-        before, _, after = claim.sentence.partition(claim.text)
-        near = re.split(r"[,;]", before)[-1] + claim.text + re.split(r"[,;(]", after)[0]
-        labelled = [
-            scopes
-            for text in (near, claim.sentence)
-            for label, scopes in _LABELS.items()
-            if re.search(label, text, re.I)
-        ]
-        scopes = dict.fromkeys(scope for scopes in labelled or [_UNLABELLED] for scope in scopes)
+        """The claim's subject, the classes of file that its words name, and then any other path in its sentence."""
         words = set(re.findall(r"[\w-]+", claim.sentence))
-        named = [path for path in self._by_path if basename(path).partition(".")[0] in words]
-        subjects = [
-            path for path in named if f"/{path}".endswith(f"/{claim.subject}".rstrip("/")) and claim.figure != "files"
-        ]
-        counts = [count for scope in scopes for count in self._of(scope)] or self._of(_WHOLE)
+        named = [path for stem in sorted(words) for path in self._by_stem.get(stem, ())]
+        subject = f"/{claim.subject}".rstrip("/")
+        subjects = [path for path in named if f"/{path}".endswith(subject) and claim.figure != "files"]
+        counts = [count for scope in _scopes(claim) for count in self._of(scope)] or self._of(_WHOLE)
         return [*map(self._by_path.__getitem__, subjects), *counts, *map(self._by_path.__getitem__, named)]
 
     def parts(self, *, with_paths: bool) -> list[Lines]:
@@ -61,19 +52,9 @@ class Diffstat:
 
     def _count(self, scope: Scope) -> Iterator[Lines]:
         patches, *other_diffs = ([patch for kind in scope for patch in classes[kind]] for classes in self._diffs)
-        if not patches and scope != _WHOLE:
-            return
-        whole, moved = count_lines(patches), count_moved(patches) // 2
-        yield whole
-        python = [patch for patch in patches if patch.path.endswith(".py")]
-        yield from map(count_lines, filter(None, (python, *other_diffs)))
-        yield Lines(added=whole.added - moved, removed=whole.removed - moved, files=whole.files)
-        added, removed = (
-            sum(bool(line) for p in patches for run in p.runs(sign) for line in run) for sign in (b"+", b"-")
-        )
-        yield Lines(added=added, removed=removed, files=whole.files)  # without blank lines
-        if edited := sum(bool(patch.file.base and patch.file.head) for patch in patches):
-            yield replace(whole, files=edited)
+        if patches or scope == _WHOLE:
+            yield from _ways_to_count(patches)
+            yield from map(count_lines, other_diffs)
         if scope == _WHOLE and self._change.renames:
             yield self._without_renames()
 
@@ -99,3 +80,36 @@ class Diffstat:
                 groups.setdefault(path, []).append(patch)
                 path = dirname(path)
         return {path: count_lines(group) for path, group in groups.items()}
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[str]]:
+        stems: dict[str, list[str]] = {}
+        for path in self._by_path:
+            stems.setdefault(basename(path).lstrip(".").partition(".")[0], []).append(path)
+        return stems
+
+
+def _scopes(claim: NumberClaim) -> Iterable[Scope]:
+    """Those named nearest the figure come first."""
+    before, _, after = claim.sentence.partition(claim.text)
+    near = re.split(r"[,;]", before)[-1] + claim.text + re.split(r"[,;(]", after)[0]
+    labels = [label for text in (near, claim.sentence) for label in _LABELS if re.search(label, text, re.IGNORECASE)]
+    # Only a label beside the figure rules out the whole change.
+    is_narrowed = bool(labels) and bool(re.search(labels[0], near, re.IGNORECASE))
+    return dict.fromkeys([scope for label in labels for scope in _LABELS[label]] + _UNLABELLED * (not is_narrowed))
+
+
+def _ways_to_count(patches: Sequence[FilePatch]) -> Iterator[Lines]:
+    """As git does; then without other languages, moved lines, blank lines, and new or deleted files."""
+    yield (whole := count_lines(patches))
+    if python := [patch for patch in patches if patch.path.endswith(".py")]:
+        yield count_lines(python)
+    moved = count_moved(patches) // 2
+    yield replace(whole, added=whole.added - moved, removed=whole.removed - moved)
+    yield replace(whole, added=_written(patches, b"+"), removed=_written(patches, b"-"))
+    if edited := sum(bool(patch.file.base and patch.file.head) for patch in patches):
+        yield replace(whole, files=edited)
+
+
+def _written(patches: Sequence[FilePatch], sign: bytes) -> int:
+    return sum(bool(line) for patch in patches for run in patch.runs(sign) for line in run)

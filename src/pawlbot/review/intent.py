@@ -7,11 +7,14 @@ from pawlbot.review.prose import Sentence
 
 _QUALIFIER = r"(?:observable|externally|user[- ]visible|user[- ]facing|visible|functional|behaviou?r(?:al)?|semantic)"
 _NO_CHANGE = re.compile(
-    rf"\b(?:no|zero|without(?: any)?) (?:intended )?{_QUALIFIER}(?:(?:,| or| and)? (?:{_QUALIFIER}|api)){{0,3}} (?:changes?|differences?|effects?)\b"
+    rf"\b(?:no|zero|without(?: any)?) (?:intended )?{_QUALIFIER}(?:(?:,| or| and)? (?:{_QUALIFIER}|api)){{0,3}}"
+    r" (?:changes?|differences?|effects?)\b"
     r"|\bno changes? (?:in|to) (?:observable |the )?(?:behaviou?r|functionality)\b"
-    r"|(?:^|: |, |\band )(?:(?:the|all|observable|external|runtime) ){0,2}behaviou?r(?: is| stays| remains|:)? (?:exactly )?(?:unchanged|identical|preserved|the same)\b"
+    r"|(?:^|: |, |\band )(?:(?:the|all|observable|external|runtime) ){0,2}behaviou?r"
+    r"(?: is| stays| remains|:)? (?:exactly )?(?:unchanged|identical|preserved|the same)\b"
     r"|\b(?:does not|doesn[’']t) (?:change|alter) (?:any |the )?(?:observable )?(?:behaviou?r|functionality)\b"
-    r"|\bbehaviou?r[- ](?:preserving|neutral)\b|\bpure(?:ly a)? refactor(?:ing)?\b|\bnothing observable changes\b|(?-i:\bNFC\]|\[NFC\b|\(NFC\))",
+    r"|\bbehaviou?r[- ](?:preserving|neutral)\b|\bpure(?:ly a)? refactor(?:ing)?\b|\bnothing observable changes\b"
+    r"|(?-i:\bNFC\]|\[NFC\b|\(NFC\))",
     re.IGNORECASE,
 )
 # "No behaviour change by default", "… except for the new flag": such a sentence claims less.

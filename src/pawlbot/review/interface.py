@@ -10,8 +10,8 @@ from pawlbot.code.revision import Revision
 from pawlbot.results.review import InterfaceChange
 from pawlbot.review.patch import FilePatch
 from pawlbot.review.settings import Setting, may_touch_settings, settings_in
-from pawlbot.review.signature import accepts_all_calls_of, show
-from pawlbot.review.summary import readable
+from pawlbot.review.signature import Signature, accepts_all_calls_of, show
+from pawlbot.review.summary import readable, unreadable
 
 _PRESENT = "present"
 
@@ -52,25 +52,34 @@ def _is_private(name: str) -> bool:
 
 def _function_effects(base: Located, head: Located | None) -> Iterator[Effect]:
     old, name = base.unit.parameters, base.unit.name
-    if head is None:
+    if head is None or head.unit.name != name:
         gone = InterfaceChange(kind="signature", name=name, path=base.path, line=base.unit.line, base=show(old))
         yield Effect(gone, (base.unit.short_name,), is_certain=False)  # it may have been dead code
+    if head is None:
         return
-    new, path, line = head.unit.parameters, head.path, head.unit.line
-    if [(p.name, p.kind, p.default is None) for p in old] != [(p.name, p.kind, p.default is None) for p in new]:
-        reshaped = InterfaceChange(kind="signature", name=name, path=path, line=line, base=show(old), head=show(new))
-        differing = tuple(sorted({p.name for p in old} ^ {p.name for p in new}))
-        yield Effect(
-            reshaped,
-            differing or (head.unit.short_name, "signature"),
-            head.unit.name == name and not accepts_all_calls_of(new, old),
+    new = head.unit.parameters
+    if _shape(old) != _shape(new):
+        reshaped = InterfaceChange(
+            kind="signature", name=head.unit.name, path=head.path, line=head.unit.line, base=show(old), head=show(new)
         )
+        differing = tuple({p.name for p in old} ^ {p.name for p in new}) or (head.unit.short_name, "signature")
+        yield Effect(reshaped, differing, head.unit.name == name and not accepts_all_calls_of(new, old))
+    yield from _default_effects(old, head)
+
+
+def _shape(signature: Signature) -> list[tuple[str, str, bool]]:
+    return [(parameter.name, parameter.kind, parameter.default is None) for parameter in signature]
+
+
+def _default_effects(old: Signature, head: Located) -> Iterator[Effect]:
     defaults = {parameter.name: parameter.default for parameter in old}
-    for parameter in new:
+    for parameter in head.unit.parameters:
         before, after = defaults.get(parameter.name), parameter.default
         if before and after and before != after:
-            label = f"{name}({parameter.name})"
-            changed = InterfaceChange(kind="default", name=label, path=path, line=line, base=before, head=after)
+            label = f"{head.unit.name}({parameter.name})"
+            changed = InterfaceChange(
+                kind="default", name=label, path=head.path, line=head.unit.line, base=before, head=after
+            )
             yield Effect(changed, (parameter.name, after.strip("'")), _values_differ(before, after))
 
 
@@ -88,15 +97,14 @@ def _may_touch_settings(patch: FilePatch) -> bool:
 
 
 def _setting_effects(change: Change, patches: Sequence[FilePatch]) -> list[Effect]:
-    measured = [change.base.facts(p.file.base_path for p in patches), change.head.facts(p.path for p in patches)]
-    broken = {path for side in measured for path, facts in side.items() if facts.problem}
-    files = [patch.file for patch in patches if broken.isdisjoint((patch.path, patch.file.base_path))]
+    broken = unreadable(*change.facts)
+    files = [patch.file for patch in patches if not {patch.path, patch.file.base_path} & broken.keys()]
     old = _settings(change.base, [file.base_path for file in files])
     new = _settings(change.head, [file.head_path for file in files])
-    only = [side[key] for side, other in ((old, new), (new, old)) for key in side if key not in other]
-    elsewhere = _read_elsewhere(change, [found[0][1].name for found in only if found[0][1].kind == "variable"])
-    effects = [_setting_effect(old.get(key, []), new.get(key, [])) for key in {**old, **new} if key not in elsewhere]
-    return [effect for effect in effects if effect]
+    either = old | new
+    elsewhere = _read_elsewhere(change, [name for name in old.keys() ^ new.keys() if not name.startswith("-")])
+    effects = (_setting_effect(old.get(name, []), new.get(name, [])) for name in either if name not in elsewhere)
+    return list(filter(None, effects))
 
 
 def _settings(revision: Revision, paths: Sequence[str]) -> dict[str, list[tuple[str, Setting]]]:

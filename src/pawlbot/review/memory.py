@@ -26,13 +26,12 @@ def progress(memory: Memory, findings: Sequence[Finding], checked: Collection[st
     if earlier is None:
         return None
     known = {entry.key for entry in earlier.findings}
-    present = {found.key for found in findings}
-    gone = (entry for entry in earlier.findings if entry.key not in present)
+    present = dict.fromkeys(found.key for found in findings)
     return Progress(
         since=earlier.head,
         same_change=earlier.head != latest.head and earlier.fingerprint == latest.fingerprint,
         # A finding is not fixed merely because its rule did not run this time.
-        fixed=tuple(entry for entry in gone if entry.key.partition(":")[0] in checked),
-        holding=tuple(found.key for found in findings if found.key in known),
-        new=tuple(found.key for found in findings if found.key not in known and earlier.complete),
+        fixed=tuple(e for e in earlier.findings if e.key not in present and e.key.partition(":")[0] in checked),
+        holding=tuple(filter(known.__contains__, present)),
+        new=tuple(key for key in present if key not in known and earlier.complete),
     )

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from pawlbot.git.comparison import Comparison
+from pawlbot.git.comparison import Comparison, FileChange, changed_files
 from pawlbot.git.process import split_records
 
 _PULL_REQUEST = re.compile(r"^Merge pull request (#\d+)|\((#\d+)\)$")
@@ -14,6 +14,7 @@ _PULL_REQUEST = re.compile(r"^Merge pull request (#\d+)|\((#\d+)\)$")
 class TrialMerge(NamedTuple):
     tree: str  # a conflicted file holds its markers
     conflicts: tuple[str, ...]
+    theirs: list[FileChange]  # what the base branch has changed since the merge base
 
 
 class Landed(NamedTuple):
@@ -37,7 +38,8 @@ def trial_merge(comparison: Comparison) -> TrialMerge | None:
     options = ("--write-tree", "--name-only", "--no-messages", "-z")
     output = comparison.repository.git("merge-tree", *options, comparison.base_tip, comparison.head, accept=(0, 1))
     tree, *conflicts = split_records(output)
-    return TrialMerge(tree, tuple(dict.fromkeys(filter(None, conflicts))))
+    theirs = changed_files(comparison.repository, comparison.base, comparison.base_tip)
+    return TrialMerge(tree, tuple(dict.fromkeys(filter(None, conflicts))), theirs)
 
 
 def landed_on_base(comparison: Comparison, paths: Collection[str]) -> dict[str, list[Landed]]:

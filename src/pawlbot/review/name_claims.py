@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pawlbot.review.prose import Sentence
@@ -30,7 +30,10 @@ _ADJECTIVES = (
     r"(?:(?:an?|the|our|new|old|unused|dead|legacy|obsolete|deprecated|private|public|internal|shared|small|existing"
     rf"|now-unused|redundant|single|two|both|(?:{_KIND}|{_SETTING})(?:e?s)?),? ){{0,5}}"
 )
-_SUBJECT = r"(?:(?:this|the) (?:pr|pull request|change|commit|patch|branch|refactor(?:ing)?) |(?:i|we)(?:'ve| have)? |it |this )"
+_SUBJECT = (
+    r"(?:(?:this|the) (?:pr|pull request|change|commit|patch|branch|refactor(?:ing)?) "
+    r"|(?:i|we)(?:'ve| have)? |it |this )"
+)
 _OPENING = (
     r"(?:\[[^\]]{0,30}\] |[\w()/.!-]{1,30}: |(?-i:[A-Z]{2,6}) ){0,3}(?:(?:also|finally|then|additionally),? )?"
     rf"{_SUBJECT}?(?:(?:also|now|just|only|simply) )?"
@@ -48,7 +51,8 @@ _VERB_AFTER = re.compile(
 )
 # After the name, these show that it is the verb's object, and not a modifier as in "removes the `retry` call".
 _OBJECT_ENDS = re.compile(
-    rf"(?: (?:{_KIND})(?:e?s)?)?(?:$|[,:)]| [(—–-]| (?:and|which|that|since|because|as|entirely|altogether|in favou?r)\b)",
+    rf"(?: (?:{_KIND})(?:e?s)?)?(?:$|[,:)]| [(—–-]"
+    r"| (?:and|which|that|since|because|as|entirely|altogether|in favou?r)\b)",
     re.IGNORECASE,
 )
 _OBJECT_GOES_ON = re.compile(
@@ -86,31 +90,42 @@ class NameClaim:
     hedged: bool  # the sentence may be about another project, or another time
     source: str | None = None  # the file in "removes `x` from FILE"
 
+    @property
+    def is_object(self) -> bool:
+        """Whether the change is said to do something to it."""
+        return self.stance in ("adds", "removes", "edits")
+
 
 def name_claims(sentences: Iterable[Sentence]) -> list[NameClaim]:
-    return [claim for sentence in sentences for claim in _claims_in(sentence)]
+    return [claim for sentence in sentences if any(_names_in(sentence.text)) for claim in _claims_in(sentence)]
 
 
 def _claims_in(sentence: Sentence) -> Iterator[NameClaim]:
-    about_the_change = bool(_ABOUT_THE_CHANGE.match(sentence.words))
     hedged = bool(_ELSEWHERE.search(sentence.words))
+    for name, end, stance in _stances(sentence):
+        source = _SOURCE.match(sentence.text, end)
+        claim = NameClaim(
+            name, stance, sentence.line, sentence.text[end - 1] in "`)", hedged, source[1] if source else None
+        )
+        file, _, symbol = name.partition("::")
+        if symbol:  # a test's id
+            yield replace(claim, name=file, stance="edits")
+            claim = replace(claim, name=symbol.rpartition("::")[2], stance=stance if claim.is_object else "edits")
+        yield claim
+
+
+def _stances(sentence: Sentence) -> Iterator[tuple[str, int, Stance]]:
+    """Each name up to the first word of doubt, with where it ends."""
+    about_the_change = bool(_ABOUT_THE_CHANGE.match(sentence.words))
     doubt = _HYPOTHETICAL.search(sentence.words)
     verb: Stance | None = None
     previous_end = 0
-    for name, start, end in _names_in(sentence.text):
-        if doubt and doubt.start() < start:
-            return
+    for name, start, end in _names_in(sentence.text[: doubt.start() if doubt else None]):
         before, after = sentence.words[max(0, start - _WINDOW) : start], sentence.words[end : end + _WINDOW]
-        if not (verb and _LISTED.fullmatch(sentence.words, previous_end, start)):
-            verb = _verb(_VERB_BEFORE.search(before)) if about_the_change else None
-        source = _SOURCE.match(sentence.text, end)
-        stance = _as_object(verb, after, bool(source)) if verb else _in_passing(before, after, about_the_change)
-        formatted = sentence.text[end - 1] in "`)"
-        symbol_file, _, symbol = name.partition("::")
-        if symbol:
-            yield NameClaim(symbol_file, "edits", sentence.line, formatted, hedged)
-            name, stance = symbol.replace("::", "."), "edits" if stance == "mentions" else stance
-        yield NameClaim(name, stance, sentence.line, formatted, hedged, source[1] if source else None)
+        if about_the_change and not (verb and _LISTED.fullmatch(sentence.words, previous_end, start)):
+            verb = _verb(_VERB_BEFORE.search(before))
+        has_source = bool(_SOURCE.match(sentence.text, end))
+        yield name, end, _as_object(verb, after, has_source) if verb else _in_passing(before, after, about_the_change)
         previous_end = end
 
 

@@ -30,12 +30,14 @@ _PATTERNS: tuple[tuple[Figure, str], ...] = (
     ("pair", rf"{_A} (?:insertions?|additions?)(?:\(\+\))?(?:,| and) {_B} deletions?"),
     ("pair", rf"{_A} {_LINES} added(?:,| and) {_B} (?:{_LINES} )?(?:removed|deleted)"),
     ("pair", rf"\badd(?:s|ed)? {_A}(?: {_LINES})?(?:,| and) (?:remove|delete)[sd]? {_B}(?: {_LINES}|$|(?=,))"),
-    ("net", rf"\bnet\b(?:[ :,]{{1,2}}[a-z]{{1,10}}){{0,3}}?[ :,]{{1,2}}(?:\+|{_MINUS})?{_A}(?: {_LINES}(?: (?:{_SHRINKS}))?|$|(?=[,)]))"),
+    ("net", rf"\bnet\b(?:[ :,]{{1,2}}[a-z]{{1,10}}){{0,3}}?[ :,]{{1,2}}"
+            rf"(?:\+|{_MINUS})?{_A}(?: {_LINES}(?: (?:{_SHRINKS}))?|$|(?=[,)]))"),
     ("net", rf"(?:\b(?:{_SHRINKS}) |\+|{_MINUS})?{_A} (?:net {_LINES}|{_LINES},? \(?net\b|net$)"),
     ("net", rf"{_A} (?:fewer {_LINES}|{_LINES} (?:shorter|smaller|fewer|longer))"),
     ("length", rf"{_A}(?: {_LINES})?{_TO}{_B} {_LINES}"),
     ("length", rf"{_A} {_LINES}{_TO}{_B}(?=$|[,)]| and\b)"),
-    ("length", rf"(?<=`)(?:,? (?:function|method|class|module|file|which|is|was|has|now|only|just|still|down to)){{1,4}} {_A} {_LINES}(?= long|$|[,)]| (?:and|with|now|after|instead)\b)"),
+    ("length", rf"(?<=`)(?:,? (?:function|method|class|module|file|which|is|was|has|now|only|just|still|down to)){{1,4}}"
+               rf" {_A} {_LINES}(?= long|$|[,)]| (?:and|with|now|after|instead)\b)"),
     ("length", rf"(?<=`) \((?:now )?{_A} {_LINES}\)"),
     ("added", rf"{_A} (?:{_LINES} added|insertions?\(\+\))"),
     ("removed", rf"{_A} (?:{_LINES} (?:removed|deleted)|deletions?\(-\))"),
@@ -43,12 +45,14 @@ _PATTERNS: tuple[tuple[Figure, str], ...] = (
     ("removed", rf"{_THIS}(?:remove|delete)[sd]? {_A} {_LINES}"),
     ("files", rf"{_A} {_FILES} (?:(?:are|were) )?(?:changed|touched|modified)"),
     ("files", rf"\bfiles (?:changed|touched|modified): {_A}"),
-    ("files", rf"(?:{_THIS}|\band )(?:touch(?:es|ed)?|change[sd]?|modifie[sd]|spans|edits) (?:only |just )?{_A} {_FILES}"),
+    ("files", rf"(?:{_THIS}|\band )(?:touch(?:es|ed)?|change[sd]?|modifie[sd]|spans|edits)"
+              rf" (?:only |just )?{_A} {_FILES}"),
 )  # fmt: skip
 _FILES_BESIDE_LINES = rf"(?:\b(?:across|in|over) |^|[,(] ?){_A} {_FILES}"
 _ROUNDED = re.compile(
     r"[~≈<>≤≥]\s?[-−+]?\d|\b(?:about|around|roughly|approx\w*+|nearly|almost|over|under|some|circa|than|least|most"
-    r"|up to|close to)\.? (?:a )?(?:net )?[-−+]?[\d,]++(?! files)|\b(?:about|around|roughly|than|nearly) \d|\bor so\b|\dish\b",
+    r"|up to|close to)\.? (?:a )?(?:net )?[-−+]?[\d,]++(?! files)"
+    r"|\b(?:about|around|roughly|than|nearly) \d|\bor so\b|\dish\b",
     re.IGNORECASE,
 )
 _NOT_THIS_CHANGE = re.compile(
@@ -58,6 +62,10 @@ _NOT_THIS_CHANGE = re.compile(
 )
 _WORD_AFTER_PAIR = re.compile(
     r" (?:lines?|loc|in|across|over|and|for|of|net|overall|total|production|tests?|docs|with|on)"
+)
+# Spares most descriptions from compiling the patterns above.
+_MAY_COUNT = re.compile(
+    r"\+\d|\d (?:\w++ ){0,3}(?:line|loc|file|insert|addit|delet)|\b(?:complexity|cc|net|files \w++:)", re.I
 )
 _DIFFSTAT_SPAN = re.compile(r"`([-−+\d,/ →]{2,30})`")
 
@@ -75,7 +83,7 @@ class NumberClaim:
 
 
 def number_claims(sentences: Iterable[Sentence]) -> list[NumberClaim]:
-    return [claim for sentence in sentences if re.search(r"\d", sentence.text) for claim in _claims_in(sentence)]
+    return [claim for sentence in sentences if _MAY_COUNT.search(sentence.text) for claim in _claims_in(sentence)]
 
 
 def _claims_in(sentence: Sentence) -> Iterator[NumberClaim]:

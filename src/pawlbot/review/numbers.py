@@ -10,7 +10,7 @@ from pawlbot.review.number_claims import NumberClaim
 from pawlbot.review.patch import FilePatch, read_patches
 from pawlbot.review.readings import Reading, Readings
 
-MAX_FIGURES = 50
+MAX_FIGURES = 200
 MAX_EARLIER_COMMITS = 30
 _TOLERANCE = 0.05
 
@@ -22,19 +22,22 @@ def number_findings(claims: Sequence[NumberClaim], change: Change, patches: Sequ
         if not readings or _holds(claim, readings):
             continue
         near = next((reading for reading in readings if _is_near(claim, reading)), None)
-        earlier = None if near else history.commit_where_true(claim)
-        instead = _phrase(claim, near or readings[0])
-        excuse = " It is close." if near else f" It was true at {earlier[:7]}." if earlier else ""
-        if not excuse and _holds(claim, now.strained(claim)):
-            excuse = " It is true of some other set of the files."
-        about = f" of `{claim.subject}`" if claim.subject and claim.figure in ("length", "complexity") else ""
+        excuse = " It is close." if near else _excuse(claim, now, history)
+        about = f" of `{claim.subject}`" * bool(claim.subject and claim.figure in ("length", "complexity"))
         wording = Wording(
             f"The description says “{claim.text}”{about}, which matches no fair reading of the diff.{excuse}",
             "Reviewers judge a change by its figures, and doubt the rest when one is wrong.",
-            f"Write “{instead}”.",
+            f"Write “{_phrase(claim, near or readings[0])}”.",
         )
-        is_certain = not excuse and not history.is_cut_short
-        yield finding("wrong-number", claim.text + about, Place(line=claim.line), wording, blocking=is_certain)
+        yield finding("wrong-number", claim.text + about, Place(line=claim.line), wording, blocking=not excuse)
+
+
+def _excuse(claim: NumberClaim, now: Readings, history: "_History") -> str:
+    if earlier := history.commit_where_true(claim):
+        return f" It was true at {earlier[:7]}."
+    if _holds(claim, now.strained(claim)):
+        return " It is true of some other set of the files."
+    return f" It may have been true more than {MAX_EARLIER_COMMITS} commits ago." * history.is_cut_short
 
 
 class _History:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pawlbot.code.change import Change
-from pawlbot.code.matching import Located, Pair, locate, match_units
+from pawlbot.code.matching import Pair, locate, match_units
 from pawlbot.code.paths import is_python
 from pawlbot.errors import PawlError
 from pawlbot.git.comparison import FileChange, changed_files
@@ -13,7 +13,7 @@ from pawlbot.results.review import Finding
 from pawlbot.review.findings import Place, Wording, finding, listed, listed_code
 from pawlbot.review.merge import Landed, TrialMerge, landed_on_base
 from pawlbot.review.request import OpenPullRequest
-from pawlbot.review.summary import changed_pairs, readable
+from pawlbot.review.summary import changed_pairs, readable, sides_of
 
 MAX_OPEN_PULL_REQUESTS = 200
 
@@ -28,13 +28,8 @@ class _Shared(NamedTuple):
 
 def merge_findings(change: Change, merge: TrialMerge) -> Iterator[Finding]:
     comparison = change.comparison
-    theirs = changed_files(change.repository, comparison.base, comparison.base_tip)
-    shared = _shared_functions(change, comparison.base, comparison.base_tip, theirs)
-    renames = [
-        (file.base_path, file.head_path) for file in (*change.files, *theirs) if file.base_path != file.head_path
-    ]
-    other_name = dict(renames) | {new: old for old, new in renames}
-    aliases = {path: {path, other_name.get(path, path)} for path in merge.conflicts}
+    shared = _shared_functions(change, comparison.base, comparison.base_tip, merge.theirs)
+    aliases = _aliases(merge.conflicts, (*change.files, *merge.theirs))
     conflicted = set[str]().union(*aliases.values())
     paths = conflicted.union(*(function.paths for function in shared))
     landed = landed_on_base(comparison, paths) if paths else {}
@@ -43,11 +38,20 @@ def merge_findings(change: Change, merge: TrialMerge) -> Iterator[Finding]:
         yield _conflict(path, units, _commits(landed, names))
     for function in (function for function in shared if not function.paths & conflicted):
         wording = Wording(
-            f"The base branch also changed `{function.name}`; its file was edited by {_commits(landed, function.paths)}.",
+            f"The base branch also changed `{function.name}`, in a file edited by {_commits(landed, function.paths)}.",
             "The merge is clean, but nobody has seen the two edits together.",
             "Merge the base branch, and read the function again.",
         )
         yield finding("overlap", function.name, function.place, wording)
+
+
+def _aliases(paths: Iterable[str], files: Iterable[FileChange]) -> dict[str, set[str]]:
+    """Each path, with what it is called across a rename on either side."""
+    aliases = {path: {path} for path in paths}
+    for names in ({file.base_path, file.head_path} for file in files):
+        for path in names & aliases.keys():
+            aliases[path] |= names
+    return aliases
 
 
 def _commits(landed: dict[str, list[Landed]], paths: Iterable[str]) -> str:
@@ -100,32 +104,29 @@ def _overlap_with(change: Change, other: OpenPullRequest) -> list[str]:
 
 def _shared_functions(change: Change, base: str, head: str, files: Sequence[FileChange]) -> list[_Shared]:
     our_paths = {file.base_path for file in change.files}
-    common = [file for file in files if file.base_path in our_paths and is_python(file.base_path)]
+    common = {
+        file.base_path: file.head_path for file in files if file.base_path in our_paths and is_python(file.base_path)
+    }
     if not common:
         return []
-    before, after = (
-        change.at(base).facts(f.base_path for f in common),
-        change.at(head).facts(f.head_path for f in common),
-    )
-    pairs = match_units(locate(before), locate(after), {file.base_path: file.head_path for file in common})
-    theirs = {_identity(pair): pair for pair in changed_pairs(readable(pairs, before, after))}
-    shared = []
-    for pair in changed_pairs(readable(change.pairs, *change.facts)):
-        other = theirs.get(_identity(pair))
-        sides = _sides(pair)
-        if other and sides[0].unit.kind != "class" and _outcome(pair) != _outcome(other):
-            paths = frozenset(side.path for side in (*sides, *_sides(other)))
-            shared.append(_Shared(sides[0].unit.name, paths, Place(sides[-1].path, pair.head and pair.head.unit.line)))
-    return shared
+    before, after = change.at(base).facts(common), change.at(head).facts(common.values())
+    theirs = _changed_functions(readable(match_units(locate(before), locate(after), common), before, after))
+    ours = _changed_functions(readable(change.pairs, *change.facts))
+    return [
+        _shared(pair, theirs[key])
+        for key, pair in ours.items()
+        if key in theirs and _outcome(pair) != _outcome(theirs[key])
+    ]
 
 
-def _sides(pair: Pair) -> list[Located]:
-    return [side for side in (pair.base, pair.head) if side]
+def _changed_functions(pairs: Iterable[Pair]) -> dict[tuple[str, str], Pair]:
+    return {sides_of(pair)[0].place: pair for pair in changed_pairs(pairs) if sides_of(pair)[0].unit.kind != "class"}
 
 
-def _identity(pair: Pair) -> tuple[str, str]:
-    first = _sides(pair)[0]
-    return first.path, first.unit.label
+def _shared(ours: Pair, theirs: Pair) -> _Shared:
+    sides = sides_of(ours)
+    paths = frozenset(side.path for side in (*sides, *sides_of(theirs)))
+    return _Shared(sides[0].unit.name, paths, Place(sides[-1].path, ours.head.unit.line if ours.head else None))
 
 
 def _outcome(pair: Pair) -> object:

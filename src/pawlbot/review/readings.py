@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import permutations
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Unit
@@ -17,11 +18,15 @@ from pawlbot.review.summary import changed_pairs
 
 Reading = tuple[int, ...]
 
+_AGGREGATE = re.compile(r"total|sum|average|mean|overall", re.IGNORECASE)
+_MOST_UNITS = 20
+
 
 class Readings:
     def __init__(self, change: Change, patches: Sequence[FilePatch]) -> None:
         self._change = change
         self._diffstat = Diffstat(change, patches)
+        self._lines = cache(_lines)
 
     def fair(self, claim: NumberClaim) -> list[Reading]:
         """Nothing, when the claim is about something that Pawl cannot find or measure."""
@@ -49,10 +54,18 @@ class Readings:
         base, head = self._change.base, self._change.head
         if claim.figure == "length" and claim.subject:
             for old, new in self._files_named(claim.subject):
-                yield _file_lengths(base, old), _file_lengths(head, new)
-        measure = _lengths if claim.figure == "length" else _complexities
+                yield _line_counts(self._lines(base, old)), _line_counts(self._lines(head, new))
+        measure = self._lengths if claim.figure == "length" else _complexities
         for pair in self._pairs_meant(claim):
             yield measure(base, pair.base), measure(head, pair.head)
+
+    def _lengths(self, revision: Revision, located: Located | None) -> list[int]:
+        if located is None:
+            return []
+        unit = located.unit
+        from_def = _line_counts(self._lines(revision, located.path)[unit.line - 1 : unit.last_line])
+        with_decorators, body_alone = unit.last_line - unit.first_line + 1, unit.last_line - unit.line
+        return [*from_def, unit.length, with_decorators, body_alone]
 
     def _files_named(self, name: str) -> list[tuple[str, str]]:
         changed = [(file.base_path, file.head_path) for file in self._change.files]
@@ -62,20 +75,16 @@ class Readings:
     def _pairs_meant(self, claim: NumberClaim) -> list[Pair]:
         """The subject's units first. A figure may belong to any other that the sentence names."""
         if not claim.subject:
-            is_of_a_unit = claim.figure == "complexity" and not re.search(
-                r"total|sum|average|mean|overall", claim.sentence, re.IGNORECASE
-            )
-            edited = [pair for pair in changed_pairs(self._change.pairs) if pair.base and pair.head and is_of_a_unit]
-            return sorted(edited, key=lambda pair: -pair.base.unit.complexity if pair.base else 0)[:50]
+            return self._edited if claim.figure == "complexity" and not _AGGREGATE.search(claim.sentence) else []
         others = re.findall(r"`([\w.]++)(?:\(\))?`", claim.sentence) if self._named(claim.subject) else []
-        pairs = [pair for name in dict.fromkeys([claim.subject, *others]) for pair in self._named(name)][:50]
-        # "`old` (76) is replaced by `new` (2)"
-        crossed = [Pair(old.base, new.head) for old in pairs[:5] for new in pairs[:5] if old is not new]
-        return [
-            pair
-            for pair in pairs + crossed
-            if claim.figure == "length" or all(s.unit.kind != "class" for s in pair[:2] if s)
-        ]
+        pairs = [pair for name in dict.fromkeys([claim.subject, *others]) for pair in self._named(name)][:_MOST_UNITS]
+        # As in "`old` is replaced by `new`: complexity 76 → 2".
+        return pairs + [Pair(old.base, new.head) for old, new in permutations(pairs[:4], 2)]
+
+    @cached_property
+    def _edited(self) -> list[Pair]:
+        edited = [(p.base.unit.complexity, p) for p in changed_pairs(self._change.pairs) if p.base and p.head]
+        return [pair for _, pair in sorted(edited, key=lambda entry: -entry[0])]
 
     def _named(self, name: str) -> list[Pair]:
         candidates = self._by_short_name.get(name.rpartition(".")[2], [])
@@ -105,27 +114,20 @@ def _figures(claim: NumberClaim, counts: Iterable[Lines]) -> list[Reading]:
     return [figure[claim.figure] for figure in figures]
 
 
-def _file_lengths(revision: Revision, path: str) -> list[int]:
+def _lines(revision: Revision, path: str) -> list[str]:
     source = revision.sources([path]).get(path)
-    return [] if source is None else _line_counts(source.removesuffix("\n").split("\n"))
+    return source.removesuffix("\n").split("\n") if source else []
 
 
 def _line_counts(lines: Iterable[str]) -> list[int]:
     starts = [line.lstrip()[:1] for line in lines]
-    return [len(starts), len(starts) - starts.count(""), len(starts) - starts.count("") - starts.count("#")]
-
-
-def _lengths(revision: Revision, located: Located | None) -> list[int]:
-    if located is None:
-        return []
-    unit, lines = located.unit, revision.sources([located.path])[located.path].split("\n")
-    from_def = _line_counts(lines[unit.line - 1 : unit.last_line])
-    with_decorators, body_alone = unit.last_line - unit.first_line + 1, unit.last_line - unit.line
-    return [*from_def, unit.length, with_decorators, body_alone]
+    return [len(starts), len(starts) - starts.count(""), len(starts) - starts.count("") - starts.count("#")] * bool(
+        starts
+    )
 
 
 def _complexities(revision: Revision, located: Located | None) -> list[int]:
-    if located is None:
+    if located is None or located.unit.kind == "class":
         return []
     unit = located.unit
     inner = [other for other in revision.facts([located.path])[located.path].units if _is_inside(other, unit)]

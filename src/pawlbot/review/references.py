@@ -5,15 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from posixpath import basename, dirname
 
 from pawlbot.code.change import Change
-from pawlbot.code.paths import is_python
-from pawlbot.git.comparison import changed_files
+from pawlbot.code.store import PYTHON_WORDS
+from pawlbot.git.comparison import FileChange
 from pawlbot.results.review import Finding
 from pawlbot.review.breakage import Breakage, breakage
 from pawlbot.review.findings import Place, Wording, finding
 from pawlbot.review.merge import TrialMerge
-from pawlbot.review.outline import Reference
+from pawlbot.review.outline import Outline, Reference
 from pawlbot.review.stale_docs import stale_docs
-from pawlbot.review.symbols import Symbols
+from pawlbot.review.symbols import Symbols, module_of
 from pawlbot.review.syntax import parse
 from pawlbot.review.uses import Use, uses_in
 from pawlbot.review.watching import Watched, likely_users, watched_names
@@ -42,28 +42,35 @@ def reference_findings(change: Change, merge: TrialMerge | None) -> list[Finding
         findings += (
             _describe(change, broken, merged=True) for key, broken in once_merged.items() if key not in at_head
         )
-    return findings + stale_docs(change, users)
+    return [*findings, *stale_docs(change, users)]
 
 
 def _broken_by_merging(
     change: Change, merge: TrialMerge, base: Symbols, watched: Sequence[Watched]
 ) -> dict[tuple[str, str], Breakage]:
     """Either side may have begun to use what the other took away."""
-    merged, tip = change.at(merge.tree), change.at(change.comparison.base_tip)
-    theirs = changed_files(change.repository, change.comparison.base, change.comparison.base_tip)
-    ours = [file.head_path for file in change.files if is_python(file.head_path)]
-    our_words = {word for source in change.head.sources(ours).values() for word in re.findall(r"\w+", source)}
-    near = [
-        file for file in theirs if file.base_path in ours or Watched(file.base_path, "", "removed").module in our_words
-    ]
-    taken_by_base = [entry for entry in watched_names(change.base, tip, near) if entry.words[0] in our_words]
-    if not watched and not taken_by_base:
+    watched = [*watched, *_taken_by_base(change, merge.theirs)]
+    if not watched:
         return {}
-    touched = {file.head_path for file in theirs}.union(ours).difference(merge.conflicts)
-    users = {path: found for path, found in likely_users(merged, [*watched, *taken_by_base]).items() if path in touched}
+    merged, tip = change.at(merge.tree), change.at(change.comparison.base_tip)
+    touched = {file.head_path for file in (*merge.theirs, *change.files)}.difference(merge.conflicts)
+    users = {path: found for path, found in likely_users(merged, watched).items() if path in touched}
     broken = _broken(Symbols(merged), base, users, {})
     already = _broken(Symbols(tip), base, {path: users[path] for path, _ in broken}, {})
     return {key: found for key, found in broken.items() if key not in already}
+
+
+def _taken_by_base(change: Change, theirs: Sequence[FileChange]) -> list[Watched]:
+    """Only what the change's own files spell, so that a busy base branch costs little."""
+    ours = change.facts[1]
+    words = set[str]().union(*map(str.split, change.head.derive(PYTHON_WORDS, ours).values()))
+    near = [file for file in theirs if file.base_path in ours or _could_be_imported(file.base_path, words)]
+    tip = change.at(change.comparison.base_tip)
+    return [entry for entry in watched_names(change.base, tip, near) if entry.words[0] in words]
+
+
+def _could_be_imported(path: str, words: set[str]) -> bool:
+    return basename(module_of(path)) in words
 
 
 def _broken(
@@ -89,14 +96,17 @@ def _uses(tree: Symbols, path: str, words: set[str]) -> Iterator[Use]:
             module, line = tuple(found[1].split(".")), source.count("\n", 0, found.end()) + 1
             yield Use("entry point", Reference("", module, len(module)).then(*found[2].split(".")), line)
     if outline := tree.outline(path):
-        aliases = {name for name, b in outline.names.items() if b.kind == "import" and words & set(b.targets[0].parts)}
-        wanted = words | aliases
-        lines = [
-            n for n, text in enumerate(outline.source.split("\n"), 1) if not wanted.isdisjoint(re.findall(r"\w+", text))
-        ]
-        for use in uses_in(parse(outline.source), outline, lines):
-            if use.kind in words or not words.isdisjoint(use.reference.parts) or "__init__" in words:
+        for use in uses_in(parse(outline.source), outline, _lines_spelling(words, outline)):
+            if use.kind in words or not words.isdisjoint(use.reference.parts):
                 yield use
+
+
+def _lines_spelling(words: set[str], outline: Outline) -> list[int]:
+    """Under their own names, or those that they are imported as."""
+    imports = ((name, binding.targets[0]) for name, binding in outline.names.items() if binding.kind == "import")
+    wanted = words | {name for name, target in imports if words.intersection(target.parts)}
+    lines = enumerate(outline.source.split("\n"), 1)
+    return [number for number, text in lines if not wanted.isdisjoint(re.findall(r"\w+", text))]
 
 
 def _describe(change: Change, broken: Breakage, *, merged: bool) -> Finding:

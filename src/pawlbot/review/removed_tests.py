@@ -22,20 +22,22 @@ _IMPACT = "The code that was covered stays, with less to catch a fault in it."
 def removed_test_findings(
     change: Change, tests: Sequence[FilePatch], production: Sequence[FilePatch]
 ) -> Iterator[Finding]:
-    if not tests:
+    if not (edited := [patch for patch in tests if patch.file.base]):
         return
-    gone = _removed_code(change, production)
+    gone, by_file = _removed_code(change, production), _tests_by_file(change)
+    for patch in edited:
+        pairs = by_file.get(patch.file.base_path, [])
+        if losses := _losses(change, patch, pairs, gone) if patch.file.head else _lost_file(patch, pairs, gone):
+            wording = Wording(f"The change {'; '.join(losses)}.", _IMPACT, "Keep the tests, or say what replaces them.")
+            yield finding("tests-removed", patch.path, Place(patch.path), wording)
+
+
+def _tests_by_file(change: Change) -> dict[str, list[Pair]]:
     by_file: dict[str, list[Pair]] = {}
     for pair in readable(change.pairs, *change.facts):
         if pair.base and pair.base.unit.short_name.lower().startswith("test") and not pair.base.unit.local:
             by_file.setdefault(pair.base.path, []).append(pair)
-    for patch in (patch for patch in tests if patch.file.base):
-        pairs = by_file.get(patch.file.base_path, [])
-        losses = _losses(change, patch, pairs, gone) if patch.file.head else _lost_file(patch, pairs, gone)
-        if losses:
-            line = next((pair.head.unit.line for pair in pairs if pair.head and _is_newly_skipped(pair)), None)
-            wording = Wording(f"The change {'; '.join(losses)}.", _IMPACT, "Keep the tests, or say what replaces them.")
-            yield finding("tests-removed", patch.path, Place(patch.path, line), wording)
+    return by_file
 
 
 def _removed_code(change: Change, production: Sequence[FilePatch]) -> set[str]:

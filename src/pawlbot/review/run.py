@@ -11,7 +11,6 @@ from pawlbot.review.effects import interface_findings, probe_findings
 from pawlbot.review.findings import digest, settle
 from pawlbot.review.intent import calls_itself_refactor, no_change_claim
 from pawlbot.review.interface import interface_effects
-from pawlbot.review.inventory import Inventory
 from pawlbot.review.memory import MOST_REMEMBERED, progress, remember, remembered
 from pawlbot.review.merge import trial_merge
 from pawlbot.review.name_claims import name_claims
@@ -25,7 +24,7 @@ from pawlbot.review.references import reference_findings
 from pawlbot.review.removed_tests import removed_test_findings
 from pawlbot.review.request import ReviewRequest
 from pawlbot.review.size import size_findings
-from pawlbot.review.summary import by_class, summarise
+from pawlbot.review.summary import by_class, summarise, unreadable
 
 T = TypeVar("T")
 
@@ -70,8 +69,7 @@ class _Review:
             self.findings += size_findings(self.summary, change.config.review, self.request, is_refactor=is_refactor)
         if self._wants("tests-removed"):
             self.findings += removed_test_findings(change, self.classes["test"], self.classes["production"])
-        unreadable = {path: facts.problem for side in change.facts for path, facts in side.items() if facts.problem}
-        for path, problem in unreadable.items():
+        for path, problem in unreadable(*change.facts).items():
             self._skip(path, f"{_UNREADABLE[problem]}, so only its lines and conflicts were checked")
 
     def check_description(self) -> None:
@@ -80,7 +78,7 @@ class _Review:
             return
         if self._wants("absent-name"):
             names = self._first(MAX_NAMES, name_claims(self.sentences), "absent-name", "names")
-            self.findings += name_findings(names, Inventory(self.change, self.patches))
+            self.findings += name_findings(names, self.change, self.patches)
         if self._wants("wrong-number"):
             figures = self._first(MAX_FIGURES, number_claims(self.sentences), "wrong-number", "figures")
             self.findings += number_findings(figures, self.change, self.patches)

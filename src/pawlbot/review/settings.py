@@ -37,16 +37,21 @@ def settings_in(source: str) -> Iterator[Setting]:
 
 
 def _declared(call: ast.Call) -> Iterator[Setting]:
-    keywords = {keyword.arg: keyword.value for keyword in call.keywords}
-    names = [name for name in map(string_of, call.args) if name]
     if last_name(call) in _DECLARES_FLAG:
-        default = ast.unparse(keywords["default"]) if "default" in keywords else None
-        flags = [flag for name in names for flag in name.split("/") if flag.startswith("-")]
-        yield from (Setting("flag", flag, call.lineno, default) for flag in flags)
-        if variable := "envvar" in keywords and string_of(keywords["envvar"]):
+        flags = "/".join(map(string_of, call.args)).split("/")  # click writes `--on/--off`
+        default = _source(_keyword(call, "default"))
+        yield from (Setting("flag", flag, call.lineno, default) for flag in flags if flag.startswith("-"))
+        if variable := string_of(_keyword(call, "envvar")):
             yield Setting("variable", variable, call.lineno)
-    elif (
-        (last_name(call) == "getenv" or dotted(call.func)[-2:] in _READS_VARIABLE) and names and string_of(call.args[0])
-    ):
-        fallback = call.args[1] if call.args[1:] else keywords.get("default")
-        yield Setting("variable", names[0], call.lineno, ast.unparse(fallback) if fallback else None)
+    elif last_name(call) == "getenv" or dotted(call.func)[-2:] in _READS_VARIABLE:
+        name, fallback, *_ = *call.args, _keyword(call, "default"), None
+        if string_of(name):
+            yield Setting("variable", string_of(name), call.lineno, _source(fallback))
+
+
+def _keyword(call: ast.Call, name: str) -> ast.expr | None:
+    return next((keyword.value for keyword in call.keywords if keyword.arg == name), None)
+
+
+def _source(node: ast.expr | None) -> str | None:
+    return ast.unparse(node) if node else None

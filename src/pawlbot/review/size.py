@@ -30,7 +30,7 @@ def size_findings(
         )
     if is_labelled and summary.size <= limits.size_limit:
         wording = Wording(
-            f"`{SIZE_EXCEPTION}` is no longer needed: {summary.size:,} production lines is within {limits.size_limit:,}.",
+            f"`{SIZE_EXCEPTION}` is no longer needed: the size is {summary.size:,}, within {limits.size_limit:,}.",
             "The label suggests a larger change than this is.",
             "Remove the label.",
         )
@@ -38,7 +38,7 @@ def size_findings(
     lines = summary.production
     if is_refactor and lines.added - lines.removed >= _NOTABLE_GROWTH:
         wording = Wording(
-            f"This refactor grows production code by {lines.added - lines.removed:,} lines (+{lines.added:,}/−{lines.removed:,}).",
+            f"This refactor grows production code by {lines.added - lines.removed:,} lines.",
             "It may add behaviour as well as reshape it.",
             "Say what the new lines are for.",
         )

@@ -1,42 +1,45 @@
 """The notes of `stale-reference`: documentation that still names what the change removed."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from pawlbot.code.change import Change
 from pawlbot.code.paths import is_python
 from pawlbot.results.review import Finding
 from pawlbot.review.findings import Place, Wording, finding
+from pawlbot.review.symbols import module_of
 from pawlbot.review.watching import Watched
 
 _HISTORY = re.compile(r"change|history|news|release|migrat|upgrad|deprecat", re.IGNORECASE)
 _DISTINCTIVE = re.compile(r"[^\W_]_[^\W_]|[a-z][A-Z]")
 
 
-def stale_docs(change: Change, users: Mapping[str, Sequence[Watched]]) -> list[Finding]:
-    pages = [path for path in users if change.kind(path) == "docs" and not _HISTORY.search(path)]
+def stale_docs(change: Change, users: Mapping[str, Sequence[Watched]]) -> Iterator[Finding]:
+    pages = {
+        path: [entry for entry in entries if _is_gone(change, entry)]
+        for path, entries in users.items()
+        if change.kind(path) == "docs" and not _HISTORY.search(path)
+    }
     # A name that some code still spells may have a namesake, or may only have moved.
-    removed = {entry.words[-1] for page in pages for entry in users[page] if entry.kind == "removed"}
-    alive = (
-        {word for word, paths in change.head.mentioning(removed).items() if any(map(is_python, paths))}
-        if removed
-        else set()
-    )
-    findings = []
-    for page, text in change.head.sources(pages).items():
-        for entry in users[page]:
+    mentions = change.head.mentioning({entry.words[-1] for entries in pages.values() for entry in entries})
+    for page, text in change.head.sources(filter(pages.get, pages)).items():
+        for entry in pages[page]:
             word = entry.words[-1]
-            found = entry.kind == "removed" and re.search(_spellings(entry, is_alive=word in alive), text)
-            if found:
+            if found := re.search(_spellings(entry, is_alive=any(map(is_python, mentions[word]))), text):
                 wording = Wording(
                     f"This page names `{found[0].strip('`(')}`, which the change removed or moved.",
                     "Readers will look for something that is not there.",
                     "Update the page.",
                 )
-                findings.append(
-                    finding("stale-reference", word, Place(page, text.count("\n", 0, found.start()) + 1), wording)
-                )
-    return findings
+                yield finding("stale-reference", word, Place(page, text.count("\n", 0, found.start()) + 1), wording)
+
+
+def _is_gone(change: Change, entry: Watched) -> bool:
+    module = module_of(entry.path)
+    changed_form = (
+        entry.path not in change.head.tree and {f"{module}.py", f"{module}/__init__.py"} & change.head.tree.keys()
+    )
+    return entry.kind == "removed" and not changed_form
 
 
 def _spellings(entry: Watched, *, is_alive: bool) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from pawlbot.code.change import Change
-from pawlbot.code.facts import Facts
+from pawlbot.code.facts import Facts, Problem
 from pawlbot.code.matching import Located, Pair
 from pawlbot.results.review import InterfaceChange, Summary, UnitChange, UnitMeasures
 from pawlbot.review.patch import FilePatch, count_lines, count_moved
@@ -56,10 +56,18 @@ def summarise(change: Change, classes: dict[str, list[FilePatch]], interface: It
     )
 
 
+def sides_of(pair: Pair) -> list[Located]:
+    return [side for side in (pair.base, pair.head) if side]
+
+
+def unreadable(*sides: Mapping[str, Facts]) -> dict[str, Problem]:
+    return {path: facts.problem for side in sides for path, facts in side.items() if facts.problem}
+
+
 def readable(pairs: Iterable[Pair], *sides: Mapping[str, Facts]) -> list[Pair]:
     """Without the files that one side cannot parse, whose units would all seem added or removed."""
-    unread = {path for side in sides for path, facts in side.items() if facts.problem}
-    return [pair for pair in pairs if not any(side and side.path in unread for side in (pair.base, pair.head))]
+    unread = unreadable(*sides)
+    return [pair for pair in pairs if not (unread and any(side.path in unread for side in sides_of(pair)))]
 
 
 def changed_pairs(pairs: Iterable[Pair]) -> list[Pair]:

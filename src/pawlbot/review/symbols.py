@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from enum import Enum
 from functools import cached_property
 from posixpath import basename, dirname, join
@@ -56,8 +56,10 @@ class Symbols:
 
     def is_requirement(self, name: str) -> bool:
         """Whether the project asks for a package of this name, as it would after dropping its own copy."""
+        package = rf"(?:py(?:thon-)?)?{name.replace('_', '[-_]')}"
+        pattern = rf"(?:^|[\"']){package} ?[<>=~!]=|^{package}$"
+        pattern += rf"|^ *(?:\w*(?:dependencies|requires) ?= ?\[.*)?[\"']{package}[\"']"
         sources = self.revision.sources(filter(_REQUIREMENTS.fullmatch, self.paths))
-        pattern = rf"^\s*(?:[\w-]+ = \[.*)?[\"']?(?:py(?:thon-)?)?{name.replace('_', '[-_]')}(?:[\"',]*$|\s*[<>=~!\[]=?\s*\d|[\"'][,\]])"
         return any(re.search(pattern, source, re.MULTILINE | re.IGNORECASE) for source in sources.values())
 
     def resolve(self, reference: Reference, user: str) -> Symbol | Gap:
@@ -131,22 +133,27 @@ class Symbols:
             # A broken import is reported where it is written, not again at everyone who imports from there.
             target = self.resolve(binding.targets[0], path) if binding.kind == "import" else None
             return target if isinstance(target, Symbol) else Symbol(module, name, binding)
-        sources = [self.resolve(star, path) for star in outline.stars]
-        found = _only([self.member(s, name) if isinstance(s, Symbol) else Gap.UNKNOWN for s in sources])
+        found = self._inherited(outline.stars, path, name)
         return Gap.UNKNOWN if found is Gap.ABSENT and outline.is_open else found
 
     def _in_class(self, owner: Symbol, name: str) -> Symbol | Gap:
-        path = self.file_of(owner.module)
-        outline = self.outline(path) if path else None
-        if not (path and outline and owner.binding and owner.binding.kind == "class"):
+        outline = self.outline_for(owner)
+        if not (outline and owner.binding and owner.binding.kind == "class"):
             return Gap.UNKNOWN
         if binding := outline.names.get(f"{owner.name}.{name}"):
             return Symbol(owner.module, f"{owner.name}.{name}", binding)
         if not owner.binding.is_plain or outline.assigns(name) or "metaclass=" in outline.source:
             return Gap.UNKNOWN
-        named = (base for base in owner.binding.targets if _BASES_THAT_ADD_NOTHING.isdisjoint(base.parts[-1:]))
-        bases = [self.resolve(base, path) for base in named]
-        return _only([self.member(base, name) if isinstance(base, Symbol) else Gap.UNKNOWN for base in bases])
+        bases = [base for base in owner.binding.targets if _BASES_THAT_ADD_NOTHING.isdisjoint(base.parts[-1:])]
+        return self._inherited(bases, self.file_of(owner.module) or "", name)
+
+    def _inherited(self, sources: Iterable[Reference], user: str, name: str) -> Symbol | Gap:
+        """The one thing that base classes, or star imports, offer under a name."""
+        owners = [self.resolve(source, user) for source in sources]
+        present = {self.member(owner, name) if isinstance(owner, Symbol) else Gap.UNKNOWN for owner in owners} - {
+            Gap.ABSENT
+        }
+        return Gap.ABSENT if not present else present.pop() if len(present) == 1 else Gap.UNKNOWN
 
     @cached_property
     def _top_modules(self) -> dict[str, list[str]]:
@@ -172,9 +179,3 @@ def folders_of(paths: Collection[str]) -> set[str]:
             folders.add(folder)
             folder = dirname(folder)
     return folders
-
-
-def _only(answers: list[Symbol | Gap]) -> Symbol | Gap:
-    """The one thing that several places offer under a name."""
-    present = set(answers) - {Gap.ABSENT}
-    return Gap.ABSENT if not present else present.pop() if len(present) == 1 else Gap.UNKNOWN

@@ -17,6 +17,7 @@ UseKind = Literal["import", "name", "patch", "entry point", "call"]
 _EXPECTED_FAILURES = frozenset(
     ("ImportError", "ModuleNotFoundError", "AttributeError", "NameError", "TypeError", "Exception", "BaseException")
 )
+_PATCHES_OBJECT = (("patch", "object"), ("monkeypatch", "setattr"), ("monkeypatch", "delattr"))
 _DOTTED = re.compile(r"\w++(?:\.\w++)++")
 
 
@@ -92,16 +93,12 @@ class _Reader:
             self.uses.append(Use("patch", target, call.args[0].lineno))
 
     def _patch_target(self, call: ast.Call, context: _Context) -> Reference | None:
-        called = dotted(call.func)[-2:]
-        by_object = called in (("patch", "object"), ("monkeypatch", "setattr"), ("monkeypatch", "delattr"))
-        if not call.args or not (by_object or called[-1:] == ("patch",) or called == ("patch", "dict")):
+        if not _is_patch(call):
             return None
-        if any(keyword.arg in ("create", "raising") for keyword in call.keywords):
-            return None
-        first, second = string_of(call.args[0]), string_of(call.args[1]) if call.args[1:] else ""
+        first, second, *_ = *map(string_of, call.args), ""
         if _DOTTED.fullmatch(first):
             return Reference("", tuple(first.split(".")))
-        owner = self._meaning(call.args[0], context) if by_object and second else None
+        owner = self._meaning(call.args[0], context) if second and dotted(call.func)[-2:] in _PATCHES_OBJECT else None
         return owner.reference.then(second) if owner and not owner.is_instance else None
 
     def _meaning(self, node: ast.expr, context: _Context) -> _Meaning | None:
@@ -149,6 +146,13 @@ class _Reader:
             case ast.Assign(targets=[ast.Name(name)], value=ast.Call() as call):
                 return [(name, self._instance(call, context))]
         return []
+
+
+def _is_patch(call: ast.Call) -> bool:
+    """Whether the call replaces something that must exist."""
+    called = dotted(call.func)[-2:]
+    patches = called[-1:] == ("patch",) or called == ("patch", "dict") or called in _PATCHES_OBJECT
+    return patches and bool(call.args) and not any(keyword.arg in ("create", "raising") for keyword in call.keywords)
 
 
 def _spans_any(statement: ast.stmt, lines: Sequence[int]) -> bool:

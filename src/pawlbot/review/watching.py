@@ -55,16 +55,13 @@ def likely_users(revision: Revision, watched: Sequence[Watched]) -> dict[str, li
     """The files whose text suggests that they use a watched name. Nothing is parsed to find them."""
     mentions = revision.mentioning({word for entry in watched for word in (*entry.words, entry.module)})
     holders = {word: set(paths) for word, paths in mentions.items()}
-    suspects: dict[str, list[Watched]] = {}
-    for entry in watched:
-        for path in _suspects(entry, holders):
-            suspects.setdefault(path, []).append(entry)
-    sources = revision.sources([path for path in suspects if is_python(path)])
-    kept = {
-        path: [entry for entry in entries if not is_python(path) or _may_use(entry, path, sources.get(path, ""))]
-        for path, entries in sorted(suspects.items())
-    }
-    return {path: entries for path, entries in kept.items() if entries}
+    suspects = sorted((path, entry) for entry in watched for path in _suspects(entry, holders))
+    sources = revision.sources(path for path, _ in suspects if is_python(path))
+    users: dict[str, list[Watched]] = {}
+    for path, entry in suspects:
+        if path not in sources or _may_use(entry, path, sources[path]):
+            users.setdefault(path, []).append(entry)
+    return users
 
 
 def _suspects(entry: Watched, holders: dict[str, set[str]]) -> Iterable[str]:
