@@ -104,7 +104,7 @@ def time_pawl(folder, scratch, changes, runs):
     for state, cache in (("empty", None), ("warm", scratch / "cache")):
         if costs := sorted(measure(command, folder, runs, cache=cache) for command in commands):
             rows[f"pull request, {state} cache"] = costs[len(costs) // 2]
-            rows[f"  the slowest of {len(costs)}"] = costs[-1]
+            rows[f"  slowest of {len(costs)}, {state} cache"] = costs[-1]
     (folder / "pawl-baseline.txt").unlink(missing_ok=True)
     start([*PAWL, "baseline", "update"], folder, scratch / "cache").wait()
     rows["whole tree, empty cache"] = measure([*PAWL, "baseline", "check"], folder, runs)

@@ -86,7 +86,7 @@ class Facts(NamedTuple):
     # Significant lines, in step: a statement or block header each, without imports and docstrings.
     statements: Sequence[int] = ()  # hashes, blind to formatting
     statement_lines: Sequence[int] = ()
-    anchors: Sequence[str] = ()  # the longest identifier of each, by which a text search finds copies
+    identifiers: Sequence[str] = ()  # those of each, with spaces between, by which a text search finds copies
 
     @property
     def units(self) -> Sequence[Unit]:

@@ -51,5 +51,5 @@ def _facts(tree: ast.Module, text: str) -> Facts:
         unused=list(finder.find()),
         statements=outline.statements,
         statement_lines=outline.statement_lines,
-        anchors=outline.anchors,
+        identifiers=outline.identifiers,
     )

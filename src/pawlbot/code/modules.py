@@ -12,6 +12,8 @@ class Modules:
         self._paths = set(paths)
         self._declared = [normpath(f"/{root}").strip("/") for root in source_roots]
         self._packages = {dirname(path) for path in paths if path.endswith("/__init__.py")}
+        self._root_by_path: dict[str, str] = {}
+        self._found: dict[tuple[str, str], str | None] = {}
         inferred = {self.root_of(f"{package}/__init__.py") for package in self._packages}
         # A package deep in the tree, such as an example's, is not on everyone's path. A `src` folder is.
         shared = sorted(root for root in inferred if root.rpartition("/")[2] in ("src", "python", "lib"))
@@ -19,6 +21,11 @@ class Modules:
 
     def root_of(self, path: str) -> str:
         """The folder that a file's module name starts from."""
+        if path not in self._root_by_path:
+            self._root_by_path[path] = self._infer_root(path)
+        return self._root_by_path[path]
+
+    def _infer_root(self, path: str) -> str:
         if declared := [root for root in self._declared if not root or path.startswith(f"{root}/")]:
             return max(declared, key=len)
         folders = list(_folders_above(path))
@@ -35,9 +42,11 @@ class Modules:
         """The file of an absolute module name, as seen from the file `importer`."""
         if not module or module.partition(".")[0] in sys.stdlib_module_names:
             return None
-        relative = module.replace(".", "/")
-        found = (self._file(join(root, relative)) for root in (self.root_of(importer), *self._roots))
-        return next(filter(None, found), None)
+        own_root = self.root_of(importer)
+        if (own_root, module) not in self._found:
+            files = (self._file(join(root, module.replace(".", "/"))) for root in (own_root, *self._roots))
+            self._found[own_root, module] = next(filter(None, files), None)
+        return self._found[own_root, module]
 
     def source_of(self, importer: str, row: Import) -> str | None:
         """The file of the module named after `from` or `import`."""

@@ -89,7 +89,7 @@ class Outline:
         self.nodes: list[Any] = []  # every statement, each before those inside it
         self.statements: list[int] = []
         self.statement_lines: list[int] = []
-        self.anchors: list[str] = []
+        self.identifiers: list[str] = []
         self.shape: list[int] = []  # like `statements`, with imports and the size of each block
         module = _Context(self.scopes[0])
         self._pending: list[tuple[Any, _Context]] = [(None, module)]
@@ -105,14 +105,14 @@ class Outline:
         kind, scope = type(node), context.scope
         self.nodes.append(node)
         scope.nodes.append(node)
-        digest, anchor, branches = self._read_header(node, scope)
+        digest, identifiers, branches = self._read_header(node, scope)
         self.shape.append(digest)
         if kind is ast.Import or kind is ast.ImportFrom:
             self.imports += _imports(node, context)
             return
         self.statements.append(digest)
         self.statement_lines.append((node.pattern if kind is ast.match_case else node).lineno)
-        self.anchors.append(anchor)
+        self.identifiers.append(identifiers)
         if kind in _BRANCHING:
             scope.branches.append(node)
         if kind in _DEFINITIONS:
@@ -151,7 +151,7 @@ class Outline:
         return code
 
     def _read_header(self, statement: Any, scope: Scope) -> tuple[int, str, list[ast.AST]]:
-        """A statement's hash, longest identifier and branching expressions. Its names are recorded on the way."""
+        """A statement's hash, identifiers and branching expressions. Its names are recorded on the way."""
         names, tokens, notable = _flatten(statement)
         identifiers = [name.id for name in names]
         for name in names:
@@ -165,7 +165,7 @@ class Outline:
             elif kind in _BRANCHING_EXPRESSIONS:
                 branches.append(node)
             self._note(node, kind, scope)
-        return crc32(" ".join(tokens).encode()), max(identifiers, key=len, default=""), branches
+        return crc32(" ".join(tokens).encode()), " ".join(identifiers), branches
 
     def _note(self, node: Any, kind: type, scope: Scope) -> None:
         if kind is ast.Call:
@@ -193,7 +193,8 @@ def _flatten(statement: ast.AST) -> tuple[list[ast.Name], list[str], list[Any]]:
         elif kind is ast.Constant:
             value = node.value
             tokens.append(hex(value) if type(value) is int else repr(value))  # repr refuses huge integers
-            notable += [node] * (type(value) is str)
+            if type(value) is str:
+                notable.append(node)
         elif kind is list:
             tokens.append(str(len(node)))
             queue += node

@@ -59,12 +59,9 @@ class Revision:
 
     def mentioning(self, words: Collection[str]) -> dict[str, list[str]]:
         """For each identifier, the text files of any language that hold it as a whole word. Nothing is parsed."""
-        found: dict[str, list[str]] = {word: [] for word in words}
-        wanted = set(found)
-        for path, held in self.words.items() if wanted else ():
-            for word in wanted.intersection(held.split()):
-                found[word].append(path)
-        return found
+        paths_of = self._indexed_paths if words else {}
+        holders = self._store.word_index.holders(words).items()
+        return {word: sorted(path for blob in blobs for path in paths_of.get(blob, ())) for word, blobs in holders}
 
     def defining(self, names: Collection[str]) -> dict[str, list[str]]:
         """For each name, the Python files whose text has `def name`, `class name` or an unindented `name =`."""
@@ -75,6 +72,15 @@ class Revision:
         """Each searched file's distinct words, with spaces between."""
         others = [path for path in self.tree if not is_python(path) and not _NEVER_SEARCHED.search(path)]
         return self.derive(PYTHON_WORDS, self.python_paths) | self.derive(TEXT_WORDS, others)
+
+    @cached_property
+    def _indexed_paths(self) -> dict[str, list[str]]:
+        """By the key of their words in the index. The same blob has other words when it is read as Python."""
+        paths_of: dict[str, list[str]] = {}
+        for path in self.words:
+            paths_of.setdefault(self.tree[path].blob + ".py" * is_python(path), []).append(path)
+        self._store.word_index.add({key: self.words[paths[0]] for key, paths in paths_of.items()})
+        return paths_of
 
     def _blobs(self, paths: Iterable[str]) -> dict[str, str]:
         return {path: entry.blob for path in paths if (entry := self.tree.get(path)) and entry.is_file}

@@ -15,6 +15,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from pawlbot.code.cache import Cache
 from pawlbot.code.facts import Facts, Import, facts_from_json
+from pawlbot.code.word_index import WordIndex
 from pawlbot.git.repository import Repository
 
 T = TypeVar("T")
@@ -46,6 +47,7 @@ MAINTAINABILITY: Derivation[int] = Derivation("scores:maintainability_index", in
 class Store:
     def __init__(self, repository: Repository, cache_folder: Path) -> None:
         self.repository = repository
+        self.word_index = WordIndex()
         self._cache = Cache(cache_folder)
         self._known: dict[str, dict[str, Any]] = {}
         self._sizes: dict[str, int] = {}
@@ -55,7 +57,7 @@ class Store:
         known = self._known.setdefault(derivation.function, {})
         prefix = f"{_tools_version()} {derivation.function} "
         if missing := [prefix + blob for blob in wanted if blob not in known]:
-            with _without_cycle_collection():
+            with without_cycle_collection():
                 for key, value in self._cache.read(missing).items():
                     known[key.removeprefix(prefix)] = derivation.revive(value)
                 for batch in self._batches([blob for blob in wanted if blob not in known], derivation.limit):
@@ -104,8 +106,8 @@ def _apply(derivation: Derivation[Any], contents: dict[str, bytes]) -> dict[str,
 
 
 @contextmanager
-def _without_cycle_collection() -> Iterator[None]:
-    """Parsing makes millions of objects and no cycles, and the collector would take a third of the time."""
+def without_cycle_collection() -> Iterator[None]:
+    """Measuring makes millions of objects and hardly a cycle, and the collector would take a third of the time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -27,13 +27,14 @@ def decode(content: bytes, *, python: bool) -> str:
 
 
 def python_words(content: bytes) -> str:
+    """The distinct words, then the definitions, each between spaces."""
     text = _normalised(decode(content, python=True))
     defined = {DEFINES + name for pattern in _DEFINITIONS for name in pattern.findall(f"\n{text}")}
-    return " ".join([_words(text), *defined])
+    return " ".join(["", _words(text), *defined, ""])
 
 
 def text_words(content: bytes) -> str:
-    return "" if b"\0" in content else _words(_normalised(decode(content, python=False)))
+    return "" if b"\0" in content else f" {_words(_normalised(decode(content, python=False)))} "
 
 
 def _normalised(text: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pawlbot.code.change import Change
+from pawlbot.code.store import without_cycle_collection
 from pawlbot.config.gate import GateConfig
 from pawlbot.config.loading import load_config
 from pawlbot.config.model import Config
@@ -89,6 +90,7 @@ class Survey(Measured):
         return follow_history(baseline, self.change, self.debt)
 
 
+@without_cycle_collection()
 def survey(repository: Repository, commit: str, config: Config | None = None, cache: Path | None = None) -> Survey:
     """Measure a whole commit, under its own configuration unless another is given."""
     comparison = Comparison(repository, commit, commit, commit, commit, Commits(base=commit, head=commit))

@@ -149,17 +149,17 @@ class _Side:
 
     def _suspects(self, wanted: Mapping[int, At]) -> dict[str, set[int]]:
         """For each unchanged file, the windows whose identifiers it has all of."""
-        anchors = {
-            window: set(self.files[path].anchors[start : start + WINDOW]) - {""}
+        identifiers = {
+            window: set(" ".join(self.files[path].identifiers[start : start + WINDOW]).split())
             for window, (path, start) in wanted.items()
         }
-        if not anchors:
+        if not identifiers:
             return {}
         others = {path for path in self.revision.python_paths if path not in self.files and is_sized(self.change, path)}
-        mentions = self.revision.mentioning(set().union(*anchors.values()))
+        mentions = self.revision.mentioning(set().union(*identifiers.values()))
         holders = {word: others.intersection(paths) for word, paths in mentions.items()}
         suspects: dict[str, set[int]] = defaultdict(set)
-        for window, words in anchors.items():
+        for window, words in identifiers.items():
             for path in set.intersection(*sorted(map(holders.__getitem__, words), key=len), others):
                 suspects[path].add(window)
         return suspects

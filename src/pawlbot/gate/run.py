@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from pawlbot.code.change import Change
+from pawlbot.code.store import without_cycle_collection
 from pawlbot.config.gate import limits_by_metric
 from pawlbot.gate import cycles, dead_code, duplicates, policy, unmeasured
 from pawlbot.gate.limits import LimitJudge
@@ -15,6 +16,7 @@ from pawlbot.results.labels import BASELINE_RAISE
 _NEVER_EXCUSED = (policy.METRIC, unmeasured.METRIC)  # by a revert
 
 
+@without_cycle_collection()
 def run_gate(
     change: Change,
     labels: Collection[str] = (),
