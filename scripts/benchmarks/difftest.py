@@ -38,9 +38,7 @@ def write_report(path, count, fails):
 
 
 def make_repository(folder):
-    (folder / "pawl.toml").write_text(
-        "[difftest.tests]\ncommand = 'cp \"" + str(folder) + "/$PAWL_SIDE.xml\" $PAWL_OUT'"
-    )
+    (folder / "pawl.toml").write_text(f"difftest.tests.command = 'cp {folder}/$PAWL_SIDE.xml $PAWL_OUT'")
     (folder / ".gitignore").write_text("*.xml")
     git = ["git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com"]
     for arguments in (["init", "-q", "-b", "main"], ["add", "."], ["commit", "-q", "-m", "Base"]):

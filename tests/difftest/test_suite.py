@@ -114,7 +114,7 @@ def test_new_tests_run_on_the_base_and_unexecuted_lines_are_named(repo):
 
 def test_a_case_that_hangs_or_crashes_is_named_and_leaves_nothing(repo, tmp_path):
     tests = f"""
-        import os, subprocess, time, app
+        import os, subprocess, time, pytest, app
         def test_hangs():
             if app.BROKEN:
                 child = subprocess.Popen(["sleep", "200"], start_new_session=True)
@@ -122,16 +122,19 @@ def test_a_case_that_hangs_or_crashes_is_named_and_leaves_nothing(repo, tmp_path
                 time.sleep(200)
         def test_crashes():
             if app.BROKEN: os._exit(3)
+        def test_exits():
+            if app.BROKEN: pytest.exit("bye", returncode=0)
         def test_after(): pass
         """
-    config = "[difftest]\ncoverage = false\ntests = { case-timeout = '3s', reruns = 1 }"
+    config = "[difftest]\ncoverage = false\ntests = { case-timeout = '5s', reruns = 1 }"
     repo.change({"app.py": "BROKEN = 0", "test_app.py": tests, "pawl.toml": config}, {"app.py": "BROKEN = 1"})
     outcome = difftest(repo)
     assert outcome.json["tests"]["messages"] == {
         "test_app.py::test_crashes": "Crashed or stopped pytest, which exited with status 3",
-        "test_app.py::test_hangs": "Hung for 3 s, at test_app.py line 6",
+        "test_app.py::test_exits": "Crashed or stopped pytest, which exited with status 0",
+        "test_app.py::test_hangs": "Hung for 5 s, at test_app.py line 6",
     }
-    assert (outcome.status, outcome.json["tests"]["head_ran"], outcome.json["coverage"]) == (1, 3, None)
+    assert (outcome.status, outcome.json["tests"]["head_ran"], outcome.json["coverage"]) == (1, 4, None)
     assert not any(psutil.pid_exists(int(pid)) for pid in (tmp_path / "pids").read_text().split())
 
 
@@ -172,6 +175,20 @@ def test_xdist_and_a_python_path_in_the_command(repo):
     )
     result = difftest(repo).json
     assert (result["verdict"], result["tests"]["head_ran"], result["coverage"]["executed"]) == ("pass", 1, 2)
+
+
+def test_pytest_through_junit_still_runs_the_new_cases_that_import(repo):
+    config = "difftest.tests = { command = 'pytest --junitxml=r.xml', reports = ['r.xml'] }"
+    repo.change(
+        WORKING | {"app.py": "A = 1", "pawl.toml": config},
+        {
+            "app.py": "A = B = 2",
+            "test_c.py": "from app import B\ndef test_c(): pass",
+            "test_d.py": "import app\ndef test_d(): assert app.A == 2",
+        },
+    )
+    on_base = difftest(repo).json["tests"]["on_base"]
+    assert (on_base["import_error"], on_base["failed"]) == (["test_c::test_c"], ["test_d::test_d"])
 
 
 JUNIT = """

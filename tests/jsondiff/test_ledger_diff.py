@@ -136,7 +136,7 @@ def test_json_lines_of_any_length_and_as_people_save_them(diff):
     rows = [{"id": 1, "name": "größe\u2028"}, {"id": 2, "name": "速"}]
     saved = "\ufeff" + "\r\n\r\n".join(json.dumps(row, ensure_ascii=False) for row in rows)
     assert diff(lines(rows), saved.encode(), suffix=".jsonl").status == 0
-    assert diff(rows, lines(rows), suffix="").status == 0
+    assert diff(rows, lines(rows), suffix="").status == diff(rows, lines(rows), suffix=".jsonl").status == 0
     assert keys(diff(lines(rows[:1]), lines(rows), suffix=".log"), "added") == ["id=2"]
     assert len(keys(diff(b"", lines(rows), suffix=".jsonl"), "added")) == 2
 
@@ -194,3 +194,34 @@ def test_order_never_matters(record, seed):
 @given(VALUES, VALUES)
 def test_no_difference_is_missed(base, head):
     assert diff_records(base, head).identical == (ordered(base) == ordered(head))
+
+
+def test_explore_ledgers_are_matched_by_variant_and_may_be_torn(repo, tmp_path):
+    def explore(name, *variants):
+        listed = ", ".join(f"{{ name = '{name}', env = {{ SPEED = '{speed}' }} }}" for name, speed in variants)
+        config = f"""
+            [bench.b]
+            command = 'echo "{{\\"speed\\": ${{SPEED:-100}}}}" >$PAWL_OUT # {{args}}'
+            metrics.speed = {{ better = "higher" }}
+            [explore.e]
+            bench = "b"
+            objective = "speed"
+            variants = [{listed}]
+            """
+        repo.commit({"pawl.toml": config})
+        assert repo.pawl("explore", "e", "--ledger", tmp_path / name).status == 0
+
+    explore("base.jsonl", ("slow", 50), ("fast", 200))
+    explore("head.jsonl", ("new", 60), ("slow", 50), ("fast", 70))
+    with (tmp_path / "head.jsonl").open("a") as ledger:
+        ledger.write('{"version": 1, "id"')
+    result = invoke_pawl("ledger", "diff", "base.jsonl", "head.jsonl", "--format", "json", cwd=tmp_path).json
+    flips = {
+        row["key"].rpartition("=")[2]: (value["base"], value["head"])
+        for row in result["rows"]["changed"]
+        for value in row["values"]
+        if value["field"] == "outcome"
+    }
+    assert flips == {"fast": ('"keep"', '"revert"')}
+    assert any(row["key"].endswith("name=new") for row in result["rows"]["added"])
+    assert [skipped["name"] for skipped in result["skipped"]] == ["head.jsonl"]

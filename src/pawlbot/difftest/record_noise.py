@@ -49,12 +49,10 @@ class _Settler:
         return first if _kind(head) in (_kind(first), _kind(second)) else head
 
     def _object(self, first: Object, second: Object, head: Object, path: str) -> Object:
-        if renamed := [name for name in first if name not in second]:
-            fresh = [name for name in second if name not in first]
-            if len(fresh) == len(renamed):
-                self.noise[f"the keys of {path or 'the record'}"] = None
-                head = _renamed(head, [name for name in head if name not in first], renamed)
-                second = _renamed(second, fresh, renamed)
+        gone = _names_beyond(first, second)
+        if gone and len(first) == len(second):
+            self.noise[f"the keys of {path or 'the record'}"] = None
+            second, head = (_renamed(other, _names_beyond(other, first), gone) for other in (second, head))
         settled = {}
         for name in head | first:
             one, two, new = (side.get(name, ABSENT) for side in (first, second, head))
@@ -62,18 +60,20 @@ class _Settler:
                 settled[name] = value
         return settled
 
+    def _stable_key(self, first: list[Object], second: list[Object]) -> Sequence[str]:
+        """Only a field that the base's own runs agree on can be an identity."""
+        key = key_for(first, second, [name for name in self.keys if _same_values(first, second, name)], must_match=True)
+        return key if all(_same_values(first, second, name) for name in key) else ()
+
     def _rows(self, first: list[Object], second: list[Object], head: list[Object], path: str) -> list[Object]:
-        # Only a field that the base's own runs agree on can be an identity.
-        stable = [name for name in self.keys if _same_values(first, second, name)]
-        key = key_for(first, second, stable, must_match=True)
-        key = key if all(_same_values(first, second, name) for name in key) else ()
+        key = self._stable_key(first, second)
         twins, heads = _partners(first, second, key), _partners(first, head, key)
         settled = {
             id(heads[id(row)]): self.settle(row, twins.get(id(row), row), heads[id(row)], f"{path}[]")
             for row in first
             if id(row) in heads
         }
-        if [id(twins[id(row)]) for row in first if id(row) in twins] != [id(row) for row in second]:
+        if [id(twins.get(id(row))) for row in first] != list(map(id, second)):
             self.noise[f"the order of {path or 'the rows'}"] = None
             return [*settled.values(), *(row for row in head if id(row) not in settled)]
         return [settled.get(id(row), row) for row in head]
@@ -99,6 +99,10 @@ def _sorted(items: list[Any]) -> list[Any]:
 
 def _same_values(first: list[Object], second: list[Object], name: str) -> bool:
     return _sorted([row.get(name) for row in first]) == _sorted([row.get(name) for row in second])
+
+
+def _names_beyond(entries: Object, others: Object) -> list[str]:
+    return [name for name in entries if name not in others]
 
 
 def _renamed(entries: Object, old: Sequence[str], new: Sequence[str]) -> Object:

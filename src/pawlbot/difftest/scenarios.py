@@ -5,11 +5,13 @@ import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
+from typing import Any
 
 from pawlbot.code.change import Change
 from pawlbot.code.paths import matcher
 from pawlbot.config.difftest import TESTS, DifftestConfig, ProbeConfig
 from pawlbot.config.loading import load_config
+from pawlbot.config.section import key_of
 from pawlbot.errors import PawlError, did_you_mean
 from pawlbot.git.repository import Entry
 from pawlbot.results.common import Skipped
@@ -83,22 +85,21 @@ def _merge(
     trusted: DifftestConfig, before: DifftestConfig, proposed: DifftestConfig, *, waived: bool
 ) -> tuple[DifftestConfig, list[str]]:
     """The definitions to run, and the keys whose proposed change is not among them."""
-    defaults = DifftestConfig()
-    settings, kept = {}, []
-    for key in ("setup", "setup_timeout", "env", "pass_env", "coverage", "tests"):
-        if getattr(proposed, key) not in (getattr(before, key), getattr(trusted, key)):
-            if waived or (getattr(trusted, key) == getattr(defaults, key) and key != "pass_env"):
-                settings[key] = getattr(proposed, key)
-            else:
-                kept.append(key.replace("_", "-"))
-    probes: dict[str, ProbeConfig | None] = dict(trusted.probes)
-    for name in proposed.probes | before.probes:
-        if proposed.probes.get(name) not in (before.probes.get(name), trusted.probes.get(name)):
-            if waived or name not in trusted.probes:
-                probes[name] = proposed.probes.get(name)
-            else:
-                kept.append(f"probes.{name}")
-    return replace(trusted, **settings, probes={name: probe for name, probe in probes.items() if probe}), kept
+    # A change may say what the policy leaves unsaid, but it may not ask for secrets.
+    unsaid = {key for key, value in vars(DifftestConfig()).items() if value == vars(trusted)[key]} - {"pass_env"}
+    edits = _edits(vars(trusted), vars(before), vars(proposed) | {"probes": trusted.probes})
+    settings = {key: value for key, value in edits.items() if waived or key in unsaid}
+    probe_edits = _edits(trusted.probes, before.probes, proposed.probes)
+    accepted = {name: probe for name, probe in probe_edits.items() if waived or name not in trusted.probes}
+    probes = {name: probe for name, probe in (trusted.probes | accepted).items() if probe}
+    kept = [*map(key_of, edits.keys() - settings), *(f"probes.{name}" for name in probe_edits.keys() - accepted)]
+    return replace(trusted, **settings, probes=probes), sorted(kept)
+
+
+def _edits(trusted: Mapping[str, Any], before: Mapping[str, Any], proposed: Mapping[str, Any]) -> dict[str, Any]:
+    """What the change itself sets, where that is not already the policy. None is for what it removes."""
+    values = {key: proposed.get(key) for key in (*before, *proposed)}
+    return {key: value for key, value in values.items() if value not in (before.get(key), trusted.get(key))}
 
 
 def _scenarios(name: str, probe: ProbeConfig, files: Mapping[str, Entry], change: Change) -> Iterator[Scenario]:

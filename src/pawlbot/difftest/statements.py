@@ -45,9 +45,14 @@ def _is_for_type_checkers(node: _Block) -> bool:
 def _own_lines(node: _Block) -> range:
     if isinstance(node, ast.match_case):
         return range(node.pattern.lineno, ((node.guard or node.pattern).end_lineno or 0) + 1)
-    header = [part for part in ast.iter_child_nodes(node) if not isinstance(part, _Block)]
     if not hasattr(node, "body") and not isinstance(node, ast.Match):
         return range(node.lineno, (node.end_lineno or node.lineno) + 1)
-    placed = [inner for part in header for inner in ast.walk(part) if isinstance(inner, ast.expr | ast.arg)]
-    first = min([node.lineno, *(inner.lineno for inner in placed)])  # decorators come before `def`
-    return range(first, max([node.lineno, *(inner.end_lineno or 0 for inner in placed)]) + 1)
+    lines = [node.lineno, *_header_lines(node)]
+    return range(min(lines), max(lines) + 1)  # decorators come before `def`
+
+
+def _header_lines(node: _Block) -> Iterator[int]:
+    for part in ast.iter_child_nodes(node):
+        for inner in () if isinstance(part, _Block) else ast.walk(part):
+            if isinstance(inner, ast.expr | ast.arg):
+                yield from (inner.lineno, inner.end_lineno or inner.lineno)

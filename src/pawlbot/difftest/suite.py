@@ -31,6 +31,7 @@ class SuiteRunner:
         self.suite = suite
         # Whether pytest answered through Pawl's plugin, which can run chosen cases. Known after the first run.
         self.can_select = False
+        self.was_killed = False  # a case hung or crashed, and the lines that it ran went with it
 
     def run(
         self, *, only: Collection[str] | None = None, skip: Collection[str] = (), env: Mapping[str, str] | None = None
@@ -50,6 +51,7 @@ class SuiteRunner:
             if not culprits or finished.timed_out:
                 whole.problem, whole.excerpt = self._journal_problem(journal, folder, finished), finished.excerpt
                 return whole
+            self.was_killed = True
             done |= {*culprits, *journal.safe}
         whole.problem = f"was given up after {MOST_RESTARTS} cases hung or crashed"
         return whole
@@ -92,11 +94,16 @@ class SuiteRunner:
             (folder / "plan").write_text(json.dumps(plan))
             plugins = filter(None, [self.side.checkout.env.get("PYTEST_PLUGINS"), "pawl_pytest"])
             env |= {"PAWL_PYTEST_PLAN": str(folder / "plan"), "PYTEST_PLUGINS": ",".join(plugins)}
+        else:
+            # In case it is pytest after all: one file that does not import would keep every case from running.
+            env["PYTEST_ADDOPTS"] = (
+                f"{self.side.checkout.env.get('PYTEST_ADDOPTS', '')} --continue-on-collection-errors"
+            )
         return self.side.run(self._command, "tests", seconds, env)
 
     def _blame(self, journal: Journal, folder: Path, finished: Finished) -> list[str]:
         """Record as failed whatever was running when pytest died, and name it."""
-        if journal.ended or finished.timed_out:
+        if finished.timed_out or (journal.ended and not journal.running):
             return []
         stacks = (folder / "stacks").read_text(errors="replace")
         place = re.search(rf'File "{re.escape(str(self.side.root))}/(.+)", (line \d+)', stacks)
@@ -136,6 +143,8 @@ class SuiteRunner:
             run.problem = f"timed out after {rough_duration(self.suite.timeout)}"
         elif not reports:
             run.problem = f"{_ending(finished)} and {self._no_report(finished)}"
+        elif run.uncollected and not run.cases:
+            run.problem = "could not be collected"
         elif not finished.ok and not explained:
             run.problem = run.problem or f"{_ending(finished)}, though its report has no failure"
         return run

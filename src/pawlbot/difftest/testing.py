@@ -34,6 +34,8 @@ class Testing:
     def compare(self, tracing: Tracing) -> None:
         before = self._before = self.base.run(env=tracing.environment(self.base.side))
         after = self._after = self.head.run(env=tracing.environment(self.head.side))
+        if self.base.was_killed or self.head.was_killed or before.problem or after.problem:
+            tracing.problems.add("the suite, or a case in it, did not end normally")
         first = compare_runs(before, after)
         flaky = _inconstant(self.head, after, first.newly_failing, self.head.suite.reruns)
         # A case that passed or failed at the base by luck was not broken or fixed by the change.
@@ -59,8 +61,8 @@ class Testing:
             return
         self.base.side.place(files)
         run = self.base.run(only=[*new, *edited])
-        if not run.cases and (error := re.search(r"^E +(\S.*)", run.excerpt, re.MULTILINE)):
-            run.groups.setdefault(".", Case("failed", error[1]))  # the head's conftest.py does not load there
+        if not (run.cases or run.groups) and (error := re.search(r"^E +(\S.*)", run.excerpt, re.MULTILINE)):
+            run.groups["."] = Case("failed", error[1])  # the head's conftest.py does not load there
         self.tests = replace(self.tests, on_base=new_tests_on_base(new, edited, run))
 
     def _edited(self, files: Collection[str]) -> list[str]:

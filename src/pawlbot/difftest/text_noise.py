@@ -12,8 +12,6 @@ _WORD = re.compile(r"\w+")
 # Aligning takes quadratic time at worst, so longer stretches are paired by position.
 _MOST_ALIGNED_LINES = 2000
 
-Pairing = list[tuple[int | None, int | None]]
-
 
 def settle_text(first: str, second: str, head: str, noise: list[str]) -> str:
     """`head`, reading as `first` wherever the base's runs `first` and `second` disagree. Adds to `noise` what did."""
@@ -23,22 +21,24 @@ def settle_text(first: str, second: str, head: str, noise: list[str]) -> str:
     if _reordered(first_lines, second_lines):
         noise.append("the order of lines")
         second_lines, head_lines = _in_order_of(first_lines, second_lines), _in_order_of(first_lines, head_lines)
-    base_pairs = pair_lines(first_lines, second_lines)
-    twins = {i: j for i, j in base_pairs if i is not None}
-    occasional = {_skeleton(second_lines[j]) for i, j in base_pairs if i is None and j is not None}
-    if occasional or None in twins.values():
+    if len(first_lines) != len(second_lines):
         noise.append("lines that only some runs print")
-    settled = []
-    for i, k in pair_lines(first_lines, head_lines):
-        line = None if k is None else head_lines[k]
-        if i is not None:
-            twin = twins[i]
-            line = _settle_place(first_lines[i], None if twin is None else second_lines[twin], line, noise)
-        elif _skeleton(line or "") in occasional:
-            line = None
-        if line is not None:
-            settled.append(line)
-    return "\n".join(settled)
+    return "\n".join(line for line in _settle_lines(first_lines, second_lines, head_lines, noise) if line is not None)
+
+
+def _settle_lines(first: list[str], second: list[str], head: list[str], noise: list[str]) -> Iterator[str | None]:
+    twins: dict[int, str | None] = {}
+    occasional = set()
+    for place, twin in _placed(first, second):
+        if place is None:
+            occasional.add(_skeleton(twin or ""))
+        else:
+            twins[place] = twin
+    for place, line in _placed(first, head):
+        if place is not None:
+            yield _settle_place(first[place], twins[place], line, noise)
+        elif _skeleton(line or "") not in occasional:
+            yield line
 
 
 def _settle_place(first: str, second: str | None, head: str | None, noise: list[str]) -> str | None:
@@ -62,12 +62,13 @@ def _settle_line(first: str, second: str, head: str, noise: list[str]) -> str:
     return first if head.startswith(opening) and head.endswith(ending) else head
 
 
-def pair_lines(first: Sequence[str], second: Sequence[str]) -> Pairing:
-    """Which line of `second` stands in the place of each line of `first`."""
-    if len(first) == len(second):
-        return [(index, index) for index in range(len(first))]
-    ours, theirs = list(map(_skeleton, first)), list(map(_skeleton, second))
-    return [pair for left, right in aligned_stretches(ours, theirs) for pair in zip_longest(left, right)]
+def _placed(first: Sequence[str], other: Sequence[str]) -> Iterator[tuple[int | None, str | None]]:
+    """Each place in `first` with the line that `other` has there. Either may be missing."""
+    if len(first) == len(other):
+        yield from enumerate(other)
+        return
+    for left, right in aligned_stretches(list(map(_skeleton, first)), list(map(_skeleton, other))):
+        yield from zip_longest(left, other[right.start : right.stop])
 
 
 def aligned_stretches(first: Sequence[str], second: Sequence[str]) -> Iterator[tuple[range, range]]:

@@ -43,18 +43,21 @@ class Tracing:
 
     def gather(self) -> None:
         for side, folder in self._folders.items():
-            by_file: dict[str, set[int]] = defaultdict(set)
-            for report in (json.loads(path.read_bytes()) for path in folder.glob("*.json")):
-                self.problems.update(filter(None, [report["problem"]]))
-                for file, lines in report["lines"].items():
-                    by_file[file].update(lines)
             namesakes = defaultdict(list)
             for path in self._changed.paths(side.name):
                 namesakes[PurePosixPath(path).name].append(path)
-            for file, lines in by_file.items():
-                for path in namesakes[Path(file).name]:
-                    if lines and _is_copy(Path(file), side.root, path):
+            for file, lines in self._read(folder).items():
+                for path in namesakes[file.name]:
+                    if lines and _is_copy(file, side.root, path):
                         self.executed[side.name, path] |= lines
+
+    def _read(self, folder: Path) -> dict[Path, set[int]]:
+        executed: dict[Path, set[int]] = defaultdict(set)
+        for report in (json.loads(path.read_bytes()) for path in folder.glob("*.json")):
+            self.problems.update(filter(None, [report["problem"]]))
+            for file, lines in report["lines"].items():
+                executed[Path(file)].update(lines)
+        return executed
 
 
 def _patterns(root: Path, path: str) -> list[str]:

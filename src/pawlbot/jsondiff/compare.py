@@ -11,6 +11,7 @@ from pawlbot.jsondiff.matching import match_rows
 from pawlbot.jsondiff.values import ABSENT, Object, clipped, holds_rows, is_table, same, shown, spelled_alike
 from pawlbot.results.ledger_diff import ChangedRow, Fields, RecordDiff, Row, RowList, Rows, ValueChange
 
+_CONTAINERS = (dict, list)
 _BARE_VALUE = "value"  # the field that stands for a top-level item which is not an object
 
 
@@ -143,7 +144,7 @@ class _Differ:
         for name, before in base.items():
             after = head.get(name, before)
             kind = type(before)
-            if kind is type(after) and kind is not dict and kind is not list and before == after:
+            if kind is type(after) and kind not in _CONTAINERS and before == after:
                 continue
             if name in head and not self._nested(before, after, prefix + name, place, changes):
                 place.tally.values.append(prefix + name)
@@ -151,7 +152,7 @@ class _Differ:
 
     def _nested(self, base: Any, head: Any, name: str, place: _Place, changes: list[ValueChange]) -> bool:
         """Look inside a field. False means that it is one plain value, which changed."""
-        if type(base) is not type(head) or type(base) not in (dict, list):
+        if type(base) is not type(head) or type(base) not in _CONTAINERS:
             return same(base, head)
         # Outside rows even equal lists are entered, so that they can be called unchanged.
         if place.row is not None and spelled_alike(base, head):

@@ -23,18 +23,24 @@ class _Candidate(NamedTuple):
 def evident_key(base: Sequence[Object], head: Sequence[Object], *, must_match: bool = False) -> tuple[str, ...]:
     """The identity field, if there is one. With `must_match`, never one whose values the sides don't share."""
     first = (base or head)[0]
-    fields = [name for name, value in first.items() if type(value) in (str, int)]
-    named = sorted(filter(_sounds_like_identity, fields), key=_preference)
-    candidates = []
-    for candidate in filter(None, (_weigh(name, base, head) for name in named)):
-        if candidate.unique and candidate.shared:
-            return (candidate.field,)
-        candidates.append(candidate)
-    certain = [candidate for candidate in candidates if candidate.field.lower() in _CERTAIN_NAMES]
-    if usable := [candidate for candidate in certain if candidate.shared or (candidate.unique and not must_match)]:
-        return (usable[0].field,)
-    others = sorted((name for name in fields if name not in named), key=lambda name: type(first[name]) is not str)
-    return _unique_field(others, base, head) or tuple(c.field for c in candidates if c.shared)[:1]
+    fields = [name for kind in (str, int) for name, value in first.items() if type(value) is kind]
+    named = []
+    for name in sorted(filter(_sounds_like_identity, fields), key=_preference):
+        if candidate := _weigh(name, base, head):
+            if candidate.unique and candidate.shared:
+                return (name,)
+            named.append(candidate)
+    return _second_best(named, must_match) or _unique_field(fields, base, head) or _first_shared(named)
+
+
+def _second_best(named: Sequence[_Candidate], must_match: bool) -> tuple[str, ...]:
+    """A field such as `id` is the identity even if its values repeat, or are all new."""
+    certain = (candidate for candidate in named if candidate.field.lower() in _CERTAIN_NAMES)
+    return tuple(c.field for c in certain if c.shared or (c.unique and not must_match))[:1]
+
+
+def _first_shared(named: Sequence[_Candidate]) -> tuple[str, ...]:
+    return tuple(candidate.field for candidate in named if candidate.shared)[:1]
 
 
 def _unique_field(fields: Sequence[str], base: Sequence[Object], head: Sequence[Object]) -> tuple[str, ...]:

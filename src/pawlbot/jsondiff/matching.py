@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pawlbot.jsondiff.fields import column
 from pawlbot.jsondiff.identity import evident_key
-from pawlbot.jsondiff.values import ABSENT, Object, canonical, same
+from pawlbot.jsondiff.values import ABSENT, Object, canonical
 
 Rows = Sequence[Object]
 
@@ -83,17 +83,22 @@ def _pair_equal(base: Rows, head: Rows, matching: Matching, digest: Callable[[Ob
 
 
 def _pair_most_alike(base: Rows, head: Rows, matching: Matching, least: float) -> tuple[Rows, Rows]:
+    if not base or not head:
+        return base, head
     left, right = dict(enumerate(base)), dict(enumerate(head))
-    ranked = sorted((-_likeness(before, after), i, j) for i, before in left.items() for j, after in right.items())
+    ours, theirs = (
+        [{(name, canonical(value)) for name, value in row.items()} for row in rows] for rows in (base, head)
+    )
+    # The share of their common fields in which two rows agree.
+    ranked = sorted(
+        (-len(ours[i] & theirs[j]) / (len(before.keys() & after.keys()) or 1), i, j)
+        for i, before in left.items()
+        for j, after in right.items()
+    )
     for score, i, j in ranked:
         if -score >= least and i in left and j in right:
             matching.pairs.append((left.pop(i), right.pop(j)))
     return list(left.values()), list(right.values())
-
-
-def _likeness(before: Object, after: Object) -> float:
-    shared = before.keys() & after.keys()
-    return sum(same(before[name], after[name]) for name in shared) / max(len(shared), 1)
 
 
 def _pair_many(base: Rows, head: Rows, matching: Matching) -> tuple[Rows, Rows]:

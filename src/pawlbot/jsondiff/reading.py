@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pawlbot.errors import PawlError
+from pawlbot.jsondiff.values import holds_rows
 
 MAX_RECORD_BYTES = 2**30
 
@@ -69,7 +70,10 @@ def as_records(*streams: Stream) -> list[Any]:
     """Each file as one value. Beside JSON Lines, a file with a single object is a list of one row."""
     if not any(stream.is_lines for stream in streams):
         return [stream.values[0] for stream in streams]
-    return [
-        stream.values[0] if not stream.is_lines and isinstance(stream.values[0], list) else stream.values
-        for stream in streams
-    ]
+    return [_rows(stream) for stream in streams]
+
+
+def _rows(stream: Stream) -> list[Any]:
+    only = stream.values[0] if len(stream.values) == 1 else None
+    # A lone array is the rows themselves, unless it is one line of JSON Lines whose lines are arrays of values.
+    return only if isinstance(only, list) and (not stream.is_lines or holds_rows(only)) else stream.values

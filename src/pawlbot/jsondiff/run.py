@@ -24,10 +24,7 @@ def run_ledger_diff(base: Path, head: Path, keys: Sequence[str] = (), ignore: Se
     if both := set(keys) & set(ignore):
         raise PawlError(f"`{min(both)}` is given to both --key and --ignore. Leave out one of them.")
     with _collector_paused():
-        streams = read_stream(base), read_stream(head)
-        for stream in streams:
-            if stream.torn and not _is_ledger(stream):
-                raise stream.torn
+        streams = _read(base), _read(head)
         if not keys and any(map(_is_ledger, streams)):
             keys, ignore = [name for name in _LEDGER_KEY if name not in ignore], (*ignore, *_LEDGER_NOISE)
         records = as_records(*streams)
@@ -52,6 +49,13 @@ def run_ledger_diff(base: Path, head: Path, keys: Sequence[str] = (), ignore: Se
             if stream.torn
         ),
     )
+
+
+def _read(path: Path) -> Stream:
+    stream = read_stream(path)
+    if stream.torn and not _is_ledger(stream):
+        raise stream.torn
+    return stream
 
 
 def _is_ledger(stream: Stream) -> bool:

@@ -96,7 +96,8 @@ def _share_behind_probes(coverage: Coverage | None) -> str:
         return "over an unmeasured share of the changed lines"
     if not coverage.changed:
         return "with no changed Python line to execute"
-    return f"over {_share(coverage.executed_by_probes, coverage.changed)} of the changed lines"
+    lines = "Python lines" if coverage.unmeasured_files else "lines"
+    return f"over {_share(coverage.executed_by_probes, coverage.changed)} of the changed {lines}"
 
 
 def _share(part: int, whole: int) -> str:

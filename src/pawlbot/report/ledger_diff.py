@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from heapq import nsmallest
 
 from pawlbot.report.document import (
     Block,
@@ -45,15 +45,18 @@ def summary(diff: RecordDiff) -> list[Line]:
     """Changes of shape, then of value, then the lists that had neither."""
     lines: list[Line] = [line for row_list in diff.lists for line in _shape(row_list)]
     lines += filter(None, map(_values, diff.lists))
-    if unchanged := [r.path for r in diff.lists if r.unchanged and _stands_alone(r, diff.lists)]:
+    if unchanged := _unchanged(diff.lists):
         lines.append((*code_list(unchanged), " unchanged"))
     return lines
 
 
 def value_examples(diff: RecordDiff, most: int) -> list[Table | Paragraph]:
+    """The rarest changes first, so that one flipped verdict is not lost among a thousand new timestamps."""
+    counts = {(row_list.path, name): count for row_list in diff.lists for name, count in row_list.values.items()}
     changes = ((row, change) for row in diff.rows.changed for change in row.values)
-    rows = [(_row(row), Code(c.field), Code(c.base), Code(c.head)) for row, c in islice(changes, most)]
-    total = sum(sum(row_list.values.values()) for row_list in diff.lists)
+    rarest = nsmallest(most, changes, key=lambda found: counts.get((found[0].list, found[1].field), 0))
+    rows = [(_row(row), Code(c.field), Code(c.base), Code(c.head)) for row, c in rarest]
+    total = sum(counts.values())
     return [Table(("Row", "Field", "Base", "Head"), rows), *_more(total - len(rows))]
 
 
@@ -76,10 +79,14 @@ def _headline(diff: RecordDiff) -> str:
     return ", ".join(f"{counted(count, noun)} {verb}" for count, noun, verb in counts if count)
 
 
-def _stands_alone(row_list: RowList, lists: Sequence[RowList]) -> bool:
-    """False for the top level, and for a list whose rows hold other lists that differ."""
-    inner = f"{row_list.path}[]"
-    return bool(row_list.path) and "[]" not in row_list.path and not any(r.path.startswith(inner) for r in lists)
+def _unchanged(lists: Sequence[RowList]) -> list[str]:
+    """Not the top level, nor a list inside rows, nor one whose rows hold a list that differs."""
+    differing = {row_list.path.partition("[]")[0] for row_list in lists if not row_list.unchanged}
+    return [
+        row_list.path
+        for row_list in lists
+        if row_list.path and row_list.path not in differing and "[]" not in row_list.path
+    ]
 
 
 def _shape(row_list: RowList) -> Iterator[Line]:
