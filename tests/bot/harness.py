@@ -36,12 +36,27 @@ class Bot:
     def settle(self, events=None, *, expect_problems=False):
         """Deliver the events since the last call, or these, and work until nothing is due within half a minute."""
         events = self.take_events() if events is None else events
-        subjects = [replace(s, source=self.source) for event in events for s in subjects_for(event.name, event.payload)]
-        # Actions coalesces waiting jobs into the last, whose sweep has to make up for the others.
-        if self.mode == "serverless" and events:
-            last = subjects_for(events[-1].name, events[-1].payload)
-            subjects = [*(replace(s, source=self.source) for s in last), Subject(source=self.source, kind="sweep")]
-        return self.work(subjects, expect_problems=expect_problems)
+        return self.work(self._subjects(events), expect_problems=expect_problems)
+
+    def settle_despite(self, crash):
+        """Like `settle`, but start a look again whenever it raises `crash`. Then sweep, some minutes later."""
+
+        async def work(subjects):
+            while subjects:
+                try:
+                    following = await reconcile(subjects[0], self.services)
+                except crash:
+                    self.tick()
+                    continue
+                soon = [follow_up for follow_up in following if follow_up.delay <= 30]
+                self.github.advance(max([0, *(follow_up.delay for follow_up in soon)]))
+                subjects = list(dict.fromkeys([*subjects[1:], *(follow_up.subject for follow_up in soon)]))
+
+        self.tick()
+        self._run(work(self._subjects(self.take_events())))
+        self.github.advance(200)
+        self._run(work([Subject(source=self.source, kind="sweep")]))
+        self.tick()
 
     def sweep(self):
         return self.work([Subject(source=self.source, kind="sweep")])
@@ -115,6 +130,14 @@ class Bot:
     @property
     def pending_checks(self):
         return [check for check in self.repo.checks if check.status != "completed"]
+
+    def _subjects(self, events):
+        # Actions coalesces waiting jobs into the last, whose sweep has to make up for the others.
+        jobs = events[-1:] if self.mode == "serverless" else events
+        subjects = [replace(s, source=self.source) for event in jobs for s in subjects_for(event.name, event.payload)]
+        return (
+            [*subjects, Subject(source=self.source, kind="sweep")] if self.mode == "serverless" and jobs else subjects
+        )
 
     def _actions_token(self):
         """One for all the jobs of a test, however many days it spans."""

@@ -94,7 +94,7 @@ def test_a_wake_runs_title_approves_nothing(start_bot):
     pull.label("documentation")
     bot.repo.runs[-1].title = f"labeled {pull.number} {pull.head} run-bench"
     bot.settle()
-    assert (bot.repo.dispatches, pull.labels) == ([], [])
+    assert (bot.repo.dispatches, pull.labels) == ([], ["documentation"])
 
 
 def test_talk_is_not_a_command_and_nothing_unrelated_disturbs_a_run(bot):

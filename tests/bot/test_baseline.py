@@ -74,3 +74,20 @@ def test_a_refusal_to_open_it_is_reported(start_bot):
     bot.repo.push("main", {"old.py": function("old", 6)})
     bot.settle()
     assert "could not be updated" in bot.repo.checks_on(bot.repo.head)["Pawl baseline"].title
+
+
+def test_every_kind_of_waived_debt_is_recorded(start_bot):
+    copied = function("original", 8).replace("== ", "> ")
+    files = {"pawl.toml": '[gate]\nruff = ["F"]\n', "first.py": copied + "\n\noriginal(1)\n"}
+    bot = start_bot("server", files | {BASELINE_FILE: format_baseline({})})
+    change = {
+        "second.py": copied + "\n\noriginal(2)\n",
+        "left.py": "import os\nimport sys\nimport right\n\n\ndef _unused():\n    return right\n",
+        "right.py": "import left\n\nprint(left)\n",
+    }
+    pull = bot.open(change)
+    bot.label(pull, "baseline-raise")
+    pull.merge()
+    bot.settle()
+    assert {place.metric for place in proposed(bot)} >= {"duplicate-code", "import-cycle", "dead-code", "ruff:F401"}
+    assert bot.repo.checks_on(bot.repo.head)["Pawl baseline"].conclusion == "success"

@@ -206,3 +206,13 @@ def test_the_review_holds_the_description_to_the_difftest(bot):
     finish(bot, pull, run, probes=[probe | {"changes": [{"name": "stdout", "summary": "1 line differs"}]}])
     assert state(pull, "Pawl") == "failure"
     assert "undeclared-effect" in bot.text(pull)
+
+
+def test_a_real_job_answers_the_bots_request(start_bot):
+    command = """command = 'echo "{\\\"speed\\\": $(cat kernels/speed)}" > $PAWL_OUT'"""
+    policy = f"[bench.decode]\n{command}\nmetrics.speed = {{ better = 'higher' }}\n"
+    bot = start_bot("server", {"pawl.toml": policy, "kernels/speed": "100"})
+    pull, run = start_run(bot, {"kernels/speed": "80"})
+    run.play()
+    bot.settle()
+    assert (state(pull), "−20.0%" in bot.text(pull, "bench")) == ("failure", True), bot.text(pull, "bench")

@@ -91,7 +91,8 @@ def test_broken_configuration_is_reported_and_its_repair_is_noticed(start_bot, m
     bot.repo.push("main", {"pawl.toml": POLICY})
     bot.settle()
     assert verdict(pull) == "success"
-    bot.push(pull, {"pawl.toml": "[gate"})
+    pull.push({"pawl.toml": "[gate"})
+    bot.sweep()  # it conflicts, so in Actions nothing wakes the bot
     assert verdict(pull) == "failure"
     assert "pawl.toml" in bot.text(pull)
 

@@ -7,7 +7,7 @@ MORE_DEBT = {"app.py": function("route", 6)}
 
 
 def settings(count):
-    return {"settings.py": "".join(f"SETTING_{n} = {n}\n" for n in range(count))}
+    return {"settings.cu": "".join(f"int setting_{n} = {n};\n" for n in range(count))}
 
 
 def test_a_label_covers_the_debt_that_was_there_until_it_is_given_again(bot):
@@ -47,7 +47,7 @@ def test_a_triager_cannot_waive(bot):
 
 def test_waive_dismisses_one_finding_at_its_present_value(bot):
     pull = bot.open(DEBT)
-    key = re.search(r"`(cyclomatic-complexity:\S+)`", bot.text(pull))[1]
+    key = re.search(r"`(cyclomatic-complexity-\S+)`", bot.text(pull))[1]
     assert key in bot.say(pull, f"/pawl waive {key[:-1]} typo")
     assert not bot.say(pull, f"/pawl waive `{key}` a plain dispatch table, @admin agrees")
     assert verdict(pull) == "success"

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from pawlbot.bot.analysis.baseline import Proposal, commit_proposal, has_baseline, key_of, propose
+from pawlbot.bot.analysis.baseline import Proposal, commit_proposal, debt_key, has_baseline, propose
 from pawlbot.bot.api.checks import Check, State
 from pawlbot.bot.api.comments import DAY
 from pawlbot.bot.api.pulls import Pull
@@ -62,7 +62,7 @@ async def _propose(site: Site, tip: str, accepted: dict[str, list[int]]) -> Prop
 
 async def _accepted(site: Site, proposal: Proposal, own: Pull | None) -> dict[str, list[int]]:
     """The values that the gate let through on merged pull requests, for the debt that is not recorded yet."""
-    unrecorded = {key_of(finding) for finding in proposal.unrecorded}
+    unrecorded = {debt_key(finding) for finding in proposal.unrecorded}
     since = (own.created_at if own and own.open else site.now()) - _WAIVER_AGE
     accepted = defaultdict(list)
     for number, thread in (await site.comments.threads_since(since)).items():

@@ -93,6 +93,8 @@ def _push(source: Source, payload: Payload) -> Iterator[Subject]:
     branch = payload["ref"].removeprefix("refs/heads/")
     if branch != payload["ref"] and not payload.get("deleted") and not branch.startswith(QUEUE_PREFIX):
         yield Subject(source=source, kind="push", branch=branch)
+        if branch == payload["repository"]["default_branch"]:
+            yield Subject(source=source, kind="baseline")
 
 
 def _merge_group(source: Source, payload: Payload) -> Iterator[Subject]:

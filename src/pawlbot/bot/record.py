@@ -48,7 +48,7 @@ class Grant(Data):
 class Waiver(Data):
     grant: Grant
     reason: str = ""
-    amount: int | None = None  # what was waived: the finding's value, or for `size-exception` the change's size
+    size: int | None = None  # of the change at that commit, for `size-exception`
 
 
 class Limits(Data):
@@ -94,7 +94,7 @@ class Judged(Data):
     base_branch: str
     base_tip: str
     verdict: Verdict
-    findings: dict[str, int | None] = field(default_factory=dict)  # the value of each, by key, for `waive`
+    keys: tuple[str, ...] = ()  # of the findings that can be waived
     debts: dict[str, int] = field(default_factory=dict)  # growth that was let through, for the baseline file
 
 
@@ -103,11 +103,21 @@ class SeenLabel(Data):
     commit: str | None = None
 
 
+class PostedCheck(Data):
+    id: int
+    commit: str
+    number: int  # the pull request, or 0
+    kind: str
+    series: str
+    content: str  # a digest
+    pending: bool
+
+
 class OpenChecks(Data):
     """Where checks may be pending. Listings lag, so they alone can't be relied on to end every one."""
 
     commits: tuple[str, ...] = ()
-    ids: tuple[int, ...] = ()
+    pending: tuple[PostedCheck, ...] = ()
     unsure_until: float = 0  # after a crash, one may exist that is neither known nor listed yet
 
 
@@ -141,10 +151,6 @@ class NewerRecordError(PawlError):
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(to_json(parts).encode()).hexdigest()[:16]
-
-
-def debt_key(metric: str, path: str, unit: str) -> str:
-    return digest(metric, path, unit)[:10]
 
 
 def encode(record: Record, key: bytes, place: str) -> str:

@@ -4,15 +4,22 @@ import asyncio
 import json
 import os
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import AsyncExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import cast
 
+from pydantic import PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from pawlbot.bot.api.pulls import Pulls
 from pawlbot.bot.events import source_of, subjects_for
 from pawlbot.bot.mirror import Mirrors
 from pawlbot.bot.reconcile import reconcile, report_failure
-from pawlbot.bot.services import Services
+from pawlbot.bot.server.workers import Limits, Workers
+from pawlbot.bot.services import Offload, Services
 from pawlbot.bot.subjects import FollowUp, Source, Subject
 from pawlbot.config.folders import cache_folder
 from pawlbot.errors import PawlError
@@ -27,11 +34,30 @@ _ATTEMPTS = 3
 _RETRY_SECONDS = 2
 
 
+class _Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_ignore_empty=True, str_strip_whitespace=True, allow_inf_nan=False)
+
+    github_token: SecretStr
+    github_repository: str
+    github_api_url: str = "https://api.github.com"
+    github_event_name: str = ""
+    github_event_path: Path | None = None
+    pawl_github_api_url: str | None = None
+    pawl_app_slug: str | None = None
+    pawl_record_key: SecretStr = SecretStr("")
+    pawl_analysis_seconds: PositiveFloat = 600
+    pawl_analysis_memory_mb: PositiveInt = 4096
+
+
 async def run_job(number: int | None, tell: Callable[[str], None]) -> list[str]:
     """Do what the job's environment asks, and return what went wrong."""
-    async with _from_environment() as (source, services):
-        subjects = _event_subjects(source) if number is None else [Subject(source=source, kind="pull", number=number)]
-        return await work_through([*subjects, Subject(source=source, kind="sweep")], services, tell)
+    settings = _read_settings()
+    async with AsyncExitStack() as stack:
+        source, services = await _connect(settings, stack)
+        if number and not await Pulls(services, source.name).get(number):
+            raise PawlError(f"{source.name} has no pull request {number}.")
+        first = [Subject(source=source, kind="pull", number=number)] if number else _event_subjects(settings, source)
+        return await work_through([*first, Subject(source=source, kind="sweep")], services, tell)
 
 
 async def work_through(
@@ -80,39 +106,42 @@ def _name(subject: Subject) -> str:
     return f"pull request {subject.number}" if subject.kind == "pull" else f"the {subject.kind.replace('-', ' ')}"
 
 
-@asynccontextmanager
-async def _from_environment() -> AsyncIterator[tuple[Source, Services]]:
-    token, name = _required("GITHUB_TOKEN"), _required("GITHUB_REPOSITORY")
-    slug = os.environ.get("PAWL_APP_SLUG")
-    async with connect(os.environ.get("PAWL_GITHUB_API_URL") or _required("GITHUB_API_URL")) as transport:
-        github = GitHub(transport, PlainToken(token, slug=slug) if slug else PlainToken(token))
-        source = source_of(await github.get("/repos/{+repo}", repo=name), 0)
-        async with Mirrors(cache_folder() / "mirrors").open(0, source.name, source.clone_url, github.token) as mirror:
-            yield (
-                source,
-                Services(
-                    github=github,
-                    mirror=mirror,
-                    identity=await github.identity(),
-                    offload=asyncio.to_thread,
-                    record_key=os.environ.get("PAWL_RECORD_KEY", "").encode(),
-                    serverless=True,
-                ),
-            )
-
-
-def _required(variable: str) -> str:
-    if value := os.environ.get(variable):
-        return value
-    raise PawlError(f"{variable} is not set. `pawl reconcile` runs in a GitHub Actions job, with that job's token.")
-
-
-def _event_subjects(source: Source) -> list[Subject]:
-    path = os.environ.get("GITHUB_EVENT_PATH")
+def _read_settings() -> _Settings:
     try:
-        payload = json.loads(Path(path).read_bytes()) if path else {}
+        return _Settings()  # type: ignore[call-arg]
+    except ValidationError as error:
+        first = error.errors()[0]
+        fault = "is not set" if first["type"] == "missing" else f"is not valid ({first['msg']})"
+        raise PawlError(
+            f"{str(first['loc'][0]).upper()} {fault}. `pawl reconcile` runs in a GitHub Actions job, with its token."
+        ) from None
+
+
+async def _connect(settings: _Settings, stack: AsyncExitStack) -> tuple[Source, Services]:
+    transport = await stack.enter_async_context(connect(settings.pawl_github_api_url or settings.github_api_url))
+    token, slug = settings.github_token.get_secret_value(), settings.pawl_app_slug
+    github = GitHub(transport, PlainToken(token, slug=slug) if slug else PlainToken(token))
+    source = source_of(await github.get("/repos/{+repo}", repo=settings.github_repository), 0)
+    mirrors = Mirrors(cache_folder() / "mirrors")
+    mirror = await stack.enter_async_context(mirrors.open(0, source.name, source.clone_url, github.token))
+    # With limits, one pathological pull request can't stop every job's sweep.
+    workers = Workers(1, Limits(settings.pawl_analysis_seconds, settings.pawl_analysis_memory_mb << 20))
+    stack.push_async_callback(workers.close)
+    return source, Services(
+        github=github,
+        mirror=mirror,
+        identity=await github.identity(),
+        offload=cast(Offload, partial(workers.run, mirror.cache)),
+        record_key=settings.pawl_record_key.get_secret_value().encode(),
+        serverless=True,
+        clock=transport.now,
+    )
+
+
+def _event_subjects(settings: _Settings, source: Source) -> list[Subject]:
+    path = settings.github_event_path
+    try:
+        payload = json.loads(path.read_bytes()) if path else {}
     except ValueError as error:
         raise PawlError(f"The event in {path} is not JSON: {error}.") from error
-    return [
-        replace(subject, source=source) for subject in subjects_for(os.environ.get("GITHUB_EVENT_NAME", ""), payload)
-    ]
+    return [replace(subject, source=source) for subject in subjects_for(settings.github_event_name, payload)]

@@ -21,13 +21,8 @@ _RECENT_PUSH = 2 * 3600  # how far back to look in the base, for a pull request 
 
 async def after_push(site: Site, branch: str) -> list[FollowUp]:
     pulls = await site.pulls.list_open(branch)
-    follow_ups = []
-    if pulls:
-        threads = await site.comments.threads_since(site.now() - LOOKBACK)
-        follow_ups = [site.look_at(number) for number in await _touched(site, pulls, threads)]
-    if branch == (pulls[0].default_branch if pulls else await site.pulls.default_branch()):
-        follow_ups.append(FollowUp(Subject(source=site.source, kind="baseline")))
-    return follow_ups
+    threads = await site.comments.threads_since(site.now() - LOOKBACK) if pulls else {}
+    return [site.look_at(number) for number in await _touched(site, pulls, threads)]
 
 
 async def sweep(site: Site) -> list[FollowUp]:
@@ -82,24 +77,27 @@ async def _waiver_renewed(site: Site, pull: Pull, record: Record) -> bool:
 
 
 async def _touched(site: Site, pulls: list[Pull], threads: dict[int, Thread]) -> list[int]:
-    """Those with a record whose files the base has changed since, or whose error a new base may have cured."""
+    """Those with a record whose files the base has changed since."""
     refs = await site.mirror.list_refs(*{f"refs/heads/{pull.base_branch}" for pull in pulls}) if pulls else {}
-    standings, errored = {}, set()
+    standings = {}
     for pull in pulls:
         record = threads[pull.number].record if pull.number in threads else None
-        judged, tip = record and record.judged, refs.get(f"refs/heads/{pull.base_branch}")
-        if tip and not (judged and judged.base_tip == tip):
-            standings[pull.number] = Standing(pull.head, tip, judged.base_tip if judged else None)
-            errored |= {pull.number} if judged and judged.verdict == "error" else set()
+        judged, tip = record.judged if record else None, refs.get(f"refs/heads/{pull.base_branch}")
+        if tip and judged is None:
+            standings[pull.number] = Standing(pull.head, tip, None, errored=False)
+        elif tip and judged and judged.base_tip != tip:
+            standings[pull.number] = Standing(pull.head, tip, judged.base_tip, errored=judged.verdict == "error")
     if not standings:
         return []
     await site.fetch_surviving(commit for standing in standings.values() for commit in standing[:2])
     touched = await site.offload(touched_by_base, site.mirror.path, standings, site.now() - _RECENT_PUSH)
-    known = []
-    for number in sorted(touched | errored):
-        with suppress(NewerRecordError):
-            known += [number] if (await _with_record(site, number, threads)).record else []
-    return known
+    return [number for number in sorted(touched) if await _is_known(site, number, threads)]
+
+
+async def _is_known(site: Site, number: int, threads: dict[int, Thread]) -> bool:
+    with suppress(NewerRecordError):
+        return (await _with_record(site, number, threads)).record is not None
+    return False
 
 
 async def _unchecked_branches(site: Site, default_branch: str) -> list[FollowUp]:

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pawlbot.bot.analysis.artifact import read_result
+from pawlbot.bot.analysis.baseline import debt_key
 from pawlbot.bot.analysis.history import real_base
-from pawlbot.bot.analysis.merged_debt import merged_parts, merged_versions, no_worse
+from pawlbot.bot.analysis.merged_debt import merged_parts, merged_versions
 from pawlbot.bot.analysis.survey import Survey
-from pawlbot.bot.record import Waiver, debt_key
+from pawlbot.bot.record import Waiver
 from pawlbot.bot.wording import verdicts
 from pawlbot.bot.wording.markup import REPORT_BYTES, plain
 from pawlbot.code.change import Change
@@ -54,7 +56,7 @@ class Judgement:
     title: str
     markdown: str
     annotations: Sequence[dict[str, Any]] = ()
-    findings: dict[str, int | None] = field(default_factory=dict)
+    keys: tuple[str, ...] = ()
     debts: dict[str, int] = field(default_factory=dict)
     excepted_size: int | None = None
     memory: Memory | None = None
@@ -75,7 +77,7 @@ def judge(mirror: Path, case: Case) -> Judgement:
             return Change(Comparison(repository, base, head, sides.base_tip, survey.policy, commits))
 
         change = change_at(sides.head)
-        gate, merged = _gate(change, change_at, case)
+        gate, merged = _gate(change, case)
         size = _excepted_size(change_at, case)
         review: Result
         try:
@@ -85,30 +87,21 @@ def judge(mirror: Path, case: Case) -> Judgement:
     return _judgement(case, gate, review, merged, size)
 
 
-def _gate(change: Change, change_at: ChangeAt, case: Case) -> tuple[GateResult, int]:
+def _gate(change: Change, case: Case) -> tuple[GateResult, int]:
     """The gate's result, and how many of its findings are debt that was merged before."""
-    raised = case.waivers.get(BASELINE_RAISE)
-    if raised and raised.grant.commit in case.survey.earlier:
-        result = run_gate(change, labels=(BASELINE_RAISE,), waived_at=raised.grant.commit)
-    else:
-        result = run_gate(change)
-    result = _waiving(result, {key: waiver.amount for key, waiver in case.waivers.items()})
+    given = {name: waiver.grant.commit for name, waiver in case.waivers.items()}
+    waived = {name: commit for name, commit in given.items() if commit in case.survey.earlier}
+    raised_at = waived.get(BASELINE_RAISE)
+    gate = partial(run_gate, change, [BASELINE_RAISE] if raised_at else [], raised_at, waived_keys=waived)
+    result = gate()
     blocking = _count_blocking(result)
-    if blocking:
-        for commit in merged_versions(change.comparison, case.trusted_tips, case.survey.sides.default_tip):
-            with suppress(PawlError):  # what can't be measured there excuses nothing here
-                earlier = run_gate(change_at(commit)).findings
-                result = _waiving(result, {finding.key: finding.head for finding in earlier if finding.blocking})
+    if blocking and (merged := merged_versions(change.comparison, case.trusted_tips, case.survey.sides.default_tip)):
+        result = gate(accepted_at=merged)
     return result, blocking - _count_blocking(result)
 
 
 def _count_blocking(result: GateResult) -> int:
     return sum(finding.blocking for finding in result.findings)
-
-
-def _waiving(result: GateResult, amounts: Mapping[str, int | None]) -> GateResult:
-    covered = {f.key for f in result.findings if f.blocking and f.key in amounts and no_worse(f, amounts[f.key])}
-    return result.waiving(covered) if covered else result
 
 
 def _size(change: Change) -> int:
@@ -117,9 +110,9 @@ def _size(change: Change) -> int:
 
 def _excepted_size(change_at: ChangeAt, case: Case) -> int | None:
     waiver = case.waivers.get(SIZE_EXCEPTION)
-    if waiver and waiver.amount is None and waiver.grant.commit in case.survey.earlier:
+    if waiver and waiver.size is None and waiver.grant.commit in case.survey.earlier:
         return _size(change_at(waiver.grant.commit))
-    return waiver.amount if waiver else None
+    return waiver.size if waiver else None
 
 
 def _review(change: Change, change_at: ChangeAt, case: Case, excepted_size: int | None) -> ReviewResult:
@@ -155,16 +148,16 @@ def _judgement(case: Case, gate: GateResult, review: Result, merged: int, size: 
     results = sorted([gate, review], key=lambda result: _WORST_FIRST.index(result.verdict))
     documents = [document_for(result) for result in results]
     title = " · ".join(plain(document.title) for document in documents)
-    findings: dict[str, int | None] = {finding.key: finding.head for finding in gate.findings if finding.blocking}
+    keys = [finding.key for finding in gate.findings if finding.blocking]
     if isinstance(review, ReviewResult):
-        findings |= {finding.key: None for finding in review.findings if not finding.waived}
+        keys += [finding.key for finding in review.findings if not finding.waived]
     documents += verdicts.waiver_notes(case.waivers, case.survey.sides.head, merged)
     return Judgement(
         verdict=results[0].verdict,
         title=title,
         markdown=to_markdown(*documents, limit=REPORT_BYTES),
         annotations=_annotations([gate, review] if isinstance(review, ReviewResult) else [gate]),
-        findings=dict(list(findings.items())[:_MOST_REMEMBERED]),
+        keys=tuple(keys[:_MOST_REMEMBERED]),
         debts=dict(list(_debts(gate).items())[:_MOST_REMEMBERED]),
         excepted_size=size,
         memory=review.memory if isinstance(review, ReviewResult) else case.memory,
@@ -172,11 +165,9 @@ def _judgement(case: Case, gate: GateResult, review: Result, merged: int, size: 
 
 
 def _debts(gate: GateResult) -> dict[str, int]:
-    return {
-        debt_key(finding.metric, finding.path, finding.entry): finding.head
-        for finding in gate.findings
-        if finding.head is not None and not finding.blocking and (finding.status in ("new", "worse") or finding.origin)
-    }
+    """Of what the gate let through, the growth that the baseline file can't take without a reason."""
+    grown = [finding for finding in gate.findings if finding.status in ("new", "worse") or finding.origin]
+    return {debt_key(finding): finding.head or 0 for finding in grown if not finding.blocking}
 
 
 def _annotations(results: Sequence[GateResult | ReviewResult]) -> list[dict[str, Any]]:

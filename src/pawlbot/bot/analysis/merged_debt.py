@@ -1,10 +1,9 @@
 """Debt that a trusted branch already carries, which a backport or a release merge only passes along."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from pawlbot.bot.analysis.history import commit_with, common_ancestor, is_ancestor
+from pawlbot.bot.analysis.history import changed_paths, commit_with, common_ancestor, is_ancestor
 from pawlbot.git.comparison import Comparison
-from pawlbot.results.gate import Finding
 
 
 def merged_parts(comparison: Comparison, trusted_tips: Sequence[str]) -> list[str]:
@@ -14,21 +13,18 @@ def merged_parts(comparison: Comparison, trusted_tips: Sequence[str]) -> list[st
     return sorted(commit for commit in shared if commit and not is_ancestor(repository, commit, comparison.base_tip))
 
 
-def as_on_trusted_branch(comparison: Comparison, tip: str) -> str:
-    """The base with the changed files as that branch has them, which is what a faithful backport comes to."""
-    tree = comparison.repository.tree(tip)
+def merged_versions(comparison: Comparison, trusted_tips: Sequence[str], default_tip: str) -> list[str]:
+    """Commits that are the base plus work that was merged elsewhere."""
+    return [*merged_parts(comparison, trusted_tips), *_faithful_backport(comparison, default_tip)]
+
+
+def _faithful_backport(comparison: Comparison, default_tip: str) -> list[str]:
+    """The base, with the default branch's version of each changed file that it has changed too."""
+    repository = comparison.repository
+    fork_point = common_ancestor(repository, default_tip, comparison.base_tip)
+    if fork_point in (default_tip, ""):
+        return []
     paths = {path for file in comparison.files for path in (file.base_path, file.head_path)}
-    return commit_with(comparison.repository, comparison.base, {path: tree.get(path) for path in paths}, "Trial")
-
-
-def merged_versions(comparison: Comparison, trusted_tips: Sequence[str], default_tip: str) -> Iterator[str]:
-    """Commits whose findings against the base are debt that was merged before."""
-    yield from merged_parts(comparison, trusted_tips)
-    if not is_ancestor(comparison.repository, default_tip, comparison.base_tip):
-        yield as_on_trusted_branch(comparison, default_tip)
-
-
-def no_worse(finding: Finding, amount: int | None) -> bool:
-    if finding.head is None or amount is None:
-        return finding.head == amount
-    return finding.head >= amount if finding.metric == "maintainability-index" else finding.head <= amount
+    paths &= changed_paths(repository, fork_point, default_tip)
+    files = {path: repository.tree(default_tip).get(path) for path in paths}
+    return [commit_with(repository, comparison.base, files, "A backport")] if files else []

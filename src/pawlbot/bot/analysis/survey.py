@@ -21,6 +21,15 @@ class Sides(NamedTuple):
     default_tip: str
 
 
+class Standing(NamedTuple):
+    """Where an open pull request stands towards its base."""
+
+    head: str
+    base_tip: str
+    judged_tip: str | None  # none when the bot's record is not at hand
+    errored: bool
+
+
 class Earlier(NamedTuple):
     """A commit that the pull request had, against the one that it has."""
 
@@ -60,10 +69,22 @@ def survey(mirror: Path, sides: Sides, earlier: Collection[str], judged_tip: str
             proposed=proposed,
             files=files,
             earlier={sides.head: Earlier(base, frozenset())} | _compare_all(repository, sides, earlier),
-            base_touched=judged_tip is None
-            or not files.isdisjoint(changed_paths(repository, judged_tip, sides.base_tip)),
+            base_touched=judged_tip is None or _base_touched(repository, sides, judged_tip),
             error=error,
         )
+
+
+def _base_touched(repository: Repository, sides: Sides, judged_tip: str) -> bool:
+    moved = changed_paths(repository, judged_tip, sides.base_tip) if judged_tip != sides.base_tip else frozenset()
+    return _concerns(repository, moved, Standing(sides.head, sides.base_tip, judged_tip, errored=True))
+
+
+def _concerns(repository: Repository, moved: frozenset[str], standing: Standing) -> bool:
+    """Whether the base has changed one of the pull request's files, or the configuration that may cure its error."""
+    if not moved or (standing.errored and not moved.isdisjoint(CONFIG_FILES)):
+        return bool(moved)
+    merge_base = repository.merge_base(standing.base_tip, standing.head)
+    return not moved.isdisjoint(changed_paths(repository, merge_base, standing.head))
 
 
 def _find_policy(repository: Repository, sides: Sides) -> tuple[str, Config, str | None]:
@@ -91,26 +112,17 @@ def _compare_all(repository: Repository, sides: Sides, commits: Collection[str])
     return compared
 
 
-class Standing(NamedTuple):
-    """Where an open pull request stands towards its base."""
-
-    head: str
-    base_tip: str
-    judged_tip: str | None  # none when the bot's record is not at hand
-
-
 def touched_by_base(mirror: Path, standings: dict[int, Standing], recent: float) -> set[int]:
     """The pull requests whose files the base has changed since their judgement or, failing one, since `recent`."""
     moved: dict[tuple[str | None, str], frozenset[str]] = {}
     touched = set()
     with open_repository(mirror) as repository:
-        for number, (head, tip, judged_tip) in standings.items():
-            if (judged_tip, tip) not in moved:
-                moved[judged_tip, tip] = _moved(repository, judged_tip, tip, recent)
-            with suppress(PawlError):
-                paths = moved[judged_tip, tip]
-                if paths and not paths.isdisjoint(changed_paths(repository, repository.merge_base(tip, head), head)):
-                    touched.add(number)
+        for number, standing in standings.items():
+            span = (standing.judged_tip, standing.base_tip)
+            if span not in moved:
+                moved[span] = _moved(repository, *span, recent)
+            with suppress(PawlError):  # it shares no history with its base
+                touched |= {number} if _concerns(repository, moved[span], standing) else set()
     return touched
 
 

@@ -1,10 +1,11 @@
 """The bot's check runs. Each one's `external_id` says what it shows, so an unchanged one is left alone."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-from pawlbot.bot.record import OpenChecks, digest
+from pawlbot.bot.record import OpenChecks, PostedCheck, digest
 from pawlbot.bot.services import Services
 from pawlbot.bot.wording.verdicts import LEFT_BEHIND
 from pawlbot.results.common import Verdict
@@ -12,6 +13,7 @@ from pawlbot.results.common import Verdict
 GATE = "gate"
 FAILED = "failed"  # the series of a check that only reports trouble, and that a sweep tries to replace
 _MAX_TITLE = 255
+_EXTERNAL_ID = re.compile(r"pawl/[0-9]{1,9}/[a-z]+/\w*/\w+")
 _NONE = OpenChecks()
 
 State = Literal["queued", "in_progress", "success", "failure", "neutral", "cancelled"]
@@ -41,16 +43,6 @@ class Check:
         return self.state in ("queued", "in_progress")
 
 
-class Posted(NamedTuple):
-    id: int
-    number: int  # the pull request, or 0
-    kind: str
-    series: str
-    content: str
-    pending: bool
-    commit: str
-
-
 def check_name(kind: str) -> str:
     return "Pawl" if kind == GATE else f"Pawl {kind}"
 
@@ -61,46 +53,53 @@ class Checks:
         self._slug = services.identity.slug
         self._repository = repository
 
-    async def get(self, check_id: int) -> Posted | None:
+    async def get(self, check_id: int) -> PostedCheck | None:
         data = await self._github.find("/repos/{+repo}/check-runs/{id}", repo=self._repository, id=check_id)
-        return self._own(data) if data else None
+        return _posted(data) if data and self._is_own(data) else None
 
-    async def on(self, commit: str, number: int = 0) -> list[Posted]:
-        """The bot's checks for one pull request on a commit, oldest first."""
+    async def on(self, commit: str, number: int = 0) -> list[PostedCheck]:
+        """The bot's checks for one pull request on a commit."""
         path = "/repos/{+repo}/commits/{commit}/check-runs?filter=all"
         listing = await self._github.get_all(path, key="check_runs", repo=self._repository, commit=commit)
-        return sorted(posted for data in listing if (posted := self._own(data)) and posted.number == number)
+        return [check for check in map(_posted, filter(self._is_own, listing)) if check.number == number]
 
-    async def publish(self, number: int, wanted: Sequence[Check], earlier: OpenChecks = _NONE) -> tuple[int, ...]:
-        """Post these checks, end every other that is pending, and return the ids of those that now are."""
-        commits = dict.fromkeys([*(check.commit for check in wanted), *earlier.commits])
-        posted = [check for commit in commits for check in await self.on(commit, number)]
-        unlisted = set(earlier.ids).difference(check.id for check in posted)
-        posted += [check for check_id in unlisted if (check := await self.get(check_id))]
-        latest = {(check.commit, check.kind): check for check in sorted(posted)}
-        used = {await self._post(number, check, latest.get((check.commit, check.kind))): check for check in wanted}
+    async def publish(
+        self, number: int, wanted: Sequence[Check], earlier: OpenChecks = _NONE
+    ) -> tuple[PostedCheck, ...]:
+        """Post these checks, end every other that is pending, and return those that now are."""
+        posted = await self._existing(number, wanted, earlier)
+        latest = {(check.commit, check.kind): check for check in posted}
+        shown = [await self._post(number, check, latest.get((check.commit, check.kind))) for check in wanted]
         for stray in posted:
-            if stray.pending and stray.id not in used:
+            if stray.pending and all(stray.id != check.id for check in shown):
                 ending = Check(kind=stray.kind, commit=stray.commit, state="cancelled", title=LEFT_BEHIND, summary="")
                 await self._post(number, ending, stray)
-        return tuple(check_id for check_id, check in used.items() if check.pending)
+        return tuple(check for check in shown if check.pending)
 
-    async def _post(self, number: int, check: Check, existing: Posted | None) -> int:
+    async def _existing(self, number: int, wanted: Sequence[Check], earlier: OpenChecks) -> list[PostedCheck]:
+        """The record's checks, and GitHub's for the commits of which the record can't tell enough."""
+        known = {(check.commit, check.kind) for check in earlier.pending}
+        commits = {check.commit for check in wanted if (check.commit, check.kind) not in known}
+        commits.update(earlier.commits if earlier.unsure_until else ())
+        listed = [check for commit in sorted(commits) for check in await self.on(commit, number)]
+        return [check for _, check in sorted({check.id: check for check in [*earlier.pending, *listed]}.items())]
+
+    async def _post(self, number: int, check: Check, existing: PostedCheck | None) -> PostedCheck:
         content = digest(check.state, check.title, check.summary, check.url)
-        if existing and (existing.series, existing.content) == (check.series, content):
-            return existing.id
+        same_series = existing is not None and existing.series == check.series
+        if existing and same_series and existing.content == content:
+            return existing
         body = self._body(check)
         body["external_id"] = f"pawl/{number}/{check.kind}/{check.series}/{content}"
-        editable = existing and (existing.pending or (existing.series == check.series and not check.pending))
-        annotating = bool(check.annotations) and not (existing and existing.series == check.series)
-        if annotating:
+        if check.annotations and not same_series:
             body["output"]["annotations"] = list(check.annotations)
-        if existing and editable:
-            path = "/repos/{+repo}/check-runs/{id}"
-            await self._github.patch(path, body, repeatable=not annotating, repo=self._repository, id=existing.id)
-            return existing.id
-        body |= {"name": check_name(check.kind), "head_sha": check.commit}
-        return int((await self._github.post("/repos/{+repo}/check-runs", body, repo=self._repository))["id"])
+        if existing and (existing.pending or (same_series and not check.pending)):
+            path, repeatable = "/repos/{+repo}/check-runs/{id}", "annotations" not in body["output"]
+            data = await self._github.patch(path, body, repeatable=repeatable, repo=self._repository, id=existing.id)
+        else:
+            body |= {"name": check_name(check.kind), "head_sha": check.commit}
+            data = await self._github.post("/repos/{+repo}/check-runs", body, repo=self._repository)
+        return _posted(data)
 
     def _body(self, check: Check) -> dict[str, Any]:
         body: dict[str, Any] = {"output": {"title": check.title[:_MAX_TITLE], "summary": check.summary or check.title}}
@@ -111,10 +110,18 @@ class Checks:
             | ({"details_url": check.url} if check.url else {})
         )
 
-    def _own(self, data: dict[str, Any]) -> Posted | None:
-        match (data["external_id"] or "").split("/"):
-            case ["pawl", number, kind, series, content] if number.isdecimal():
-                if (data["app"] or {}).get("slug") == self._slug:
-                    pending = data["status"] != "completed"
-                    return Posted(data["id"], int(number), kind, series, content, pending, data["head_sha"])
-        return None
+    def _is_own(self, data: dict[str, Any]) -> bool:
+        return (data["app"] or {}).get("slug") == self._slug and bool(_EXTERNAL_ID.fullmatch(data["external_id"] or ""))
+
+
+def _posted(data: dict[str, Any]) -> PostedCheck:
+    _, number, kind, series, content = data["external_id"].split("/")
+    return PostedCheck(
+        id=data["id"],
+        commit=data["head_sha"],
+        number=int(number),
+        kind=kind,
+        series=series,
+        content=content,
+        pending=data["status"] != "completed",
+    )

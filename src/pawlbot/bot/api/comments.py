@@ -24,7 +24,8 @@ class Comment:
     author: str
     body: str
     at: float
-    acknowledged: bool = False  # someone, usually the bot, has reacted as the bot does
+    edited: bool = False
+    has_eyes: bool = False  # someone, usually the bot, has reacted as the bot does
 
     @property
     def text(self) -> str:
@@ -37,7 +38,7 @@ class Thread:
     number: int
     total: int = 0
     ids: set[int] = field(default_factory=set)
-    commands: list[Comment] = field(default_factory=list)  # unedited comments by people that mention `/pawl`
+    commands: list[Comment] = field(default_factory=list)  # comments by people that mention `/pawl`
     own: dict[str, Comment] = field(default_factory=dict)  # by the name in the marker
     duplicates: list[Comment] = field(default_factory=list)
     record: Record | None = None
@@ -87,6 +88,11 @@ class Comments:
         with suppress(RefusedError):  # the comment is gone, or the conversation is locked
             await self._github.post(path, {"content": "eyes"}, repeatable=True, repo=self._repository, id=comment.id)
 
+    async def was_acknowledged(self, comment: Comment) -> bool:
+        path = "/repos/{+repo}/issues/comments/{id}/reactions?content=eyes"
+        reactions = await self._github.get_all(path, repo=self._repository, id=comment.id) if comment.has_eyes else []
+        return any(login_of(reaction["user"]) == self._services.identity.login for reaction in reactions)
+
     async def drop_duplicates(self, thread: Thread) -> None:
         for comment in thread.duplicates:
             await self._github.delete("/repos/{+repo}/issues/comments/{id}", repo=self._repository, id=comment.id)
@@ -124,7 +130,8 @@ def _comment(data: dict[str, Any]) -> Comment:
         author=login_of(data["user"]),
         body=(data["body"] or "").replace("\r\n", "\n"),
         at=seconds(data["created_at"]),
-        acknowledged=bool(data.get("reactions", {}).get("eyes")),
+        edited=data["updated_at"] != data["created_at"],
+        has_eyes=bool(data.get("reactions", {}).get("eyes")),
     )
 
 
@@ -138,4 +145,4 @@ def _add_own(thread: Thread, comment: Comment) -> None:
 
 def _may_command(data: dict[str, Any]) -> bool:
     by_a_person = bool(data["user"]) and data["user"]["type"] != "Bot"
-    return by_a_person and data["updated_at"] == data["created_at"] and "/pawl" in (data["body"] or "").lower()
+    return by_a_person and "/pawl" in (data["body"] or "").lower()

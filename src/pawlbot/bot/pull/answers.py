@@ -56,6 +56,12 @@ def _start(plan: Plan, ask: Ask, survey: Survey) -> Reply:
 def _start_run(plan: Plan, ask: Ask, survey: Survey, verb: Verb, names: tuple[str, ...]) -> Reply:
     if objection := _objection(survey, verb, names):
         return objection
+    if verb == "explore":
+        names = names or tuple(
+            name for name in known_names(verb, survey) if affects(verb, [name], survey.files, survey)
+        )
+        if len(names) != 1:
+            return replies.one_round(names)
     pull = plan.snapshot.pull
     if ask.commit is None:
         return replies.name_the_commit(verb, names, pull.head, from_fork=pull.from_fork and not ask.label)
@@ -124,7 +130,7 @@ def _waive(plan: Plan, ask: Ask, survey: Survey) -> Reply:
     key, *words = ask.command.words or ("",)
     key, judged = key.strip("`"), plan.snapshot.record.judged
     reason = " ".join(words).encode(errors="replace")[:MAX_REASON_BYTES].decode(errors="ignore")
-    findings = judged.findings if judged else {}
+    findings = judged.keys if judged else ()
     if not reason and not ask.label:
         return replies.waive_usage()
     if key in findings and key.startswith("size:"):
@@ -136,7 +142,7 @@ def _waive(plan: Plan, ask: Ask, survey: Survey) -> Reply:
             return replies.waiver_untraced(key)
         plan.waivers[key] = Waiver(grant=_grant(ask, ask.commit), reason=reason)
     elif judged and key in findings:
-        plan.waivers[key] = Waiver(grant=_grant(ask, judged.head), reason=reason, amount=findings[key])
+        plan.waivers[key] = Waiver(grant=_grant(ask, judged.head), reason=reason)
     elif key in plan.waivers:
         plan.waivers[key] = replace(plan.waivers[key], reason=reason)
     else:

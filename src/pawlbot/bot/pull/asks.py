@@ -46,6 +46,11 @@ def head_at(moment: float, pushes: list[Push], reported: str | None) -> str | No
     return next((push.commit for push in pushes if push.at < moment or push == (reported, moment)), None)
 
 
+def predates_record(comment: Comment, now: float) -> bool:
+    """With no record, as after someone deleted it, old commands must not be carried out again."""
+    return now - comment.at > (_LISTING_SECONDS if comment.has_eyes else DAY)
+
+
 class AskReader:
     def __init__(self, site: Site, pull: Pull, thread: Thread) -> None:
         self._site = site
@@ -81,7 +86,7 @@ class AskReader:
 
     async def _read_comment(self, comment: Comment) -> bool:
         """False if it has to wait for the push log to catch up."""
-        commands = [] if self._predates_record(comment) else parse_commands(comment.body)
+        commands = parse_commands(comment.body) if await self._counts(comment) else []
         if commands:
             await self._site.comments.acknowledge(comment)
             may_write = await self._site.pulls.may_write(comment.author)
@@ -97,10 +102,11 @@ class AskReader:
         self._asks.last_comment = comment.id
         return True
 
-    def _predates_record(self, comment: Comment) -> bool:
-        """With no record, as after someone deleted it, old commands must not be carried out again."""
-        age = self._site.now() - comment.at
-        return self._thread.record is None and (age > DAY or (comment.acknowledged and age > _LISTING_SECONDS))
+    async def _counts(self, comment: Comment) -> bool:
+        if self._thread.record is None and predates_record(comment, self._site.now()):
+            return False
+        # The bot's own reaction may be what GitHub counted as an update.
+        return not comment.edited or await self._site.comments.was_acknowledged(comment)
 
     def _implies_head(self, command: Command) -> bool:
         return command.verb == "waive" or (command.verb in (*RUN_KINDS, "retry") and not self._pull.from_fork)

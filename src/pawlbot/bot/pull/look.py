@@ -8,6 +8,7 @@ from pawlbot.bot.api.comments import RECORD, Thread
 from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.pull import effects, verdict
+from pawlbot.bot.pull.asks import predates_record
 from pawlbot.bot.pull.display import run_check, run_text
 from pawlbot.bot.pull.draft import Plan
 from pawlbot.bot.pull.plan import make_plan
@@ -56,15 +57,18 @@ async def give_up(site: Site, number: int, message: str) -> None:
     if pull is None or not pull.open:
         return
     thread = await site.comments.thread(number)
-    record = thread.record or Record()
+    old_commands = [comment.id for comment in thread.commands if predates_record(comment, site.now())]
+    record = thread.record or Record(last_comment=max(old_commands, default=0))
     plan = Plan(Snapshot(now=site.now(), pull=pull, record=record, comment_ids=thread.ids))
     for verb in [verb for verb, run in plan.runs.items() if run.state == "waiting"]:
         plan.end(verb, "not-dispatched", detail=message)
     judgement = failed(message)
-    await site.checks.publish(number, [verdict.gate_check(judgement, pull.head)], record.open_checks)
+    open_checks = replace(record.open_checks, unsure_until=site.now() + _LAG_SECONDS)
+    await site.checks.publish(number, [verdict.gate_check(judgement, pull.head)], open_checks)
     judged = record.judged and replace(record.judged, inputs="", verdict="error")
     if RECORD in thread.own or not _listing_lags(site, pull, thread):
         record = replace(plan.record, settled="", judged=judged, last_comment=record.last_comment)
+        record = replace(record, open_checks=replace(record.open_checks, pending=()))
         await site.comments.save(thread, record, judgement.markdown)
 
 
@@ -86,8 +90,6 @@ async def _write_ahead(site: Site, plan: Plan, thread: Thread) -> OpenChecks:
     """Record what a later snapshot could not work out: a nonce, a label that is taken, a check that is pending."""
     snapshot, before = plan.snapshot, plan.snapshot.record
     head, open_checks = snapshot.pull.head, before.open_checks
-    if open_checks.commits and not before.settled:
-        open_checks = replace(open_checks, unsure_until=snapshot.now + _LAG_SECONDS)
     opening = _retargeted(snapshot) or any(
         run.active and (head not in open_checks.commits or before.nonce_of(verb) != run.request.nonce)
         for verb, run in plan.runs.items()
@@ -98,7 +100,8 @@ async def _write_ahead(site: Site, plan: Plan, thread: Thread) -> OpenChecks:
         text = thread.text_of(RECORD) if thread.record else to_markdown(verdicts.checking(head))
         judged = replace(before.judged, inputs="") if before.judged and plan.judge_again else before.judged
         await site.comments.save(thread, replace(plan.record, settled="", open_checks=open_checks, judged=judged), text)
-    return open_checks
+    unfinished = before.open_checks.commits and not before.settled
+    return replace(open_checks, unsure_until=snapshot.now + _LAG_SECONDS) if unfinished else open_checks
 
 
 async def _publish(site: Site, plan: Plan, thread: Thread, open_checks: OpenChecks) -> None:
@@ -107,16 +110,16 @@ async def _publish(site: Site, plan: Plan, thread: Thread, open_checks: OpenChec
     checks = await _show_runs(site, plan, thread)
     if survey and (plan.judge_again or verdict.is_due(pull, record, survey)):
         if _retargeted(plan.snapshot):
-            ids = await site.checks.publish(pull.number, [*checks, _pending_gate_check(pull.head)], open_checks)
-            open_checks = replace(open_checks, ids=ids)
+            pending = await site.checks.publish(pull.number, [*checks, _pending_gate_check(pull.head)], open_checks)
+            open_checks = replace(open_checks, pending=pending)
         judgement = await verdict.judge_pull(site, pull, record, survey)
         record, text = verdict.with_judgement(record, judgement, pull, survey), judgement.markdown
         checks.append(verdict.gate_check(judgement, pull.head))
-    ids = await site.checks.publish(pull.number, checks, open_checks)
+    pending = await site.checks.publish(pull.number, checks, open_checks)
     if site.now() < open_checks.unsure_until:
-        open_checks = replace(open_checks, ids=ids)
+        open_checks = replace(open_checks, pending=pending)
     else:
-        open_checks = OpenChecks(commits=tuple(sorted({check.commit for check in checks if check.pending})), ids=ids)
+        open_checks = OpenChecks(commits=tuple(sorted({check.commit for check in pending})), pending=pending)
     left = replace(pull, labels=pull.labels.difference(plan.remove_labels))
     settled = record.settled if plan.snapshot.asks.waiting_for_evidence else left.fingerprint
     await site.comments.save(thread, replace(record, settled=settled, open_checks=open_checks), text)

@@ -49,7 +49,7 @@ async def judge_case(site: Site, case: Case) -> Judgement:
 def with_judgement(record: Record, judgement: Judgement, pull: Pull, survey: Survey) -> Record:
     waivers = dict(record.waivers)
     if SIZE_EXCEPTION in waivers and judgement.excepted_size is not None:
-        waivers[SIZE_EXCEPTION] = replace(waivers[SIZE_EXCEPTION], amount=judgement.excepted_size)
+        waivers[SIZE_EXCEPTION] = replace(waivers[SIZE_EXCEPTION], size=judgement.excepted_size)
     record = replace(record, waivers=waivers, memory=judgement.memory or record.memory)
     judged = Judged(
         inputs=_inputs(pull, record, survey),
@@ -57,7 +57,7 @@ def with_judgement(record: Record, judgement: Judgement, pull: Pull, survey: Sur
         base_branch=pull.base_branch,
         base_tip=survey.sides.base_tip,
         verdict=judgement.verdict,
-        findings=judgement.findings,
+        keys=judgement.keys,
         debts=judgement.debts,
     )
     return replace(record, judged=judged)

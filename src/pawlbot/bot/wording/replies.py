@@ -13,7 +13,7 @@ from pawlbot.results.runs import RUN_KINDS, Verb
 _LONGEST_ECHO = 80
 _HELP = (
     ("/pawl bench [NAME…]", "Run the benchmarks that the change affects, or those named. Label: `run-bench`"),
-    ("/pawl explore [NAME…]", "Run explore rounds. Label: `run-explore`"),
+    ("/pawl explore [NAME]", "Run an explore round. Label: `run-explore`"),
     ("/pawl difftest [NAME…]", "Run tests and probes on both sides. Label: `run-difftest`"),
     ("/pawl review", "Run the gate and the review again"),
     ("/pawl waive KEY REASON", f"Dismiss one finding. `{BASELINE_RAISE}` and `{SIZE_EXCEPTION}` are keys and labels"),
@@ -91,6 +91,12 @@ def nothing_affected(verb: Verb, known: Sequence[str]) -> Document:
             Paragraph("To run one all the same, name it:"),
             Bullets([Code(f"/pawl {verb} {name}") for name in known[:20]]),
         ],
+    )
+
+
+def one_round(names: Sequence[str]) -> Document:
+    return Document(
+        "Explore: not started, choose one round", [Bullets([Code(f"/pawl explore {name}") for name in names[:20]])]
     )
 
 

@@ -1,0 +1,26 @@
+"""`pawl reconcile`, as an Actions job runs it."""
+
+from pawlbot.admin.workflows import workflow_files
+from tests.bot.samples import DEBT, DOCS, PROJECT
+from tests.support.repo import invoke_pawl
+
+
+def test_one_job_handles_its_event_and_those_of_jobs_that_never_ran(github, tmp_path):
+    repo = github.create_repository(files=workflow_files("serverless") | PROJECT, installed=False)
+    pulls = [repo.open_pull(DOCS), repo.open_pull(DEBT, fork=True)]
+    event = repo.bot_triggers()[-1]
+    env = repo.actions_environment(event.name, event.payload) | {"PAWL_RECORD_KEY": "", "PAWL_CACHE_DIR": str(tmp_path)}
+    outcome = invoke_pawl("reconcile", cwd=tmp_path, env=env)
+    assert outcome.status == 0, outcome.stderr
+    assert [pull.checks["Pawl"].conclusion for pull in pulls] == ["success", "failure"]
+    stored = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    assert env["GITHUB_TOKEN"] not in outcome.stdout + outcome.stderr + stored.decode("latin-1")
+
+    outcome = invoke_pawl("reconcile", "--pr", 99, cwd=tmp_path, env=env)
+    assert (outcome.status, outcome.stderr) == (2, "pawl: acme/project has no pull request 99.\n")
+
+
+def test_outside_actions_it_says_what_is_missing(tmp_path):
+    outcome = invoke_pawl("reconcile", cwd=tmp_path)
+    assert outcome.status == 2
+    assert "GITHUB_TOKEN is not set" in outcome.stderr
