@@ -89,3 +89,9 @@ def test_bad_input_gets_a_clear_error(repo, text, arguments, message):
     outcome = repo.pawl("bench", *arguments)
     assert outcome.status == 2
     assert message in outcome.stderr
+
+
+@pytest.mark.parametrize(("proposed", "status"), [(config('margin = "9%"'), 2), (config(command="true"), 0)])
+def test_the_label_excuses_no_base_that_fails_its_own_command(repo, proposed, status):
+    repo.change({"pawl.toml": config()}, {"pawl.toml": proposed, "result.json": FAST})
+    assert bench(repo, "--label", "baseline-raise")[0] == status

@@ -30,11 +30,11 @@ def values(readings):
 
 def test_flat_json_gives_only_its_numbers(read):
     found = read("json", {"rate": 3, "loss": -0.5, "key": "secret", "ok": True, "nested": {"a": 1}})
-    assert found == {"rate": Reading(3), "loss": Reading(-0.5)}
+    assert found == {"rate": Reading(3, primary=False), "loss": Reading(-0.5, primary=False)}
 
 
 def test_a_file_saved_on_windows_reads_the_same(read):
-    assert read("json", b'\xef\xbb\xbf{\r\n"d\xc3\xa9bit": 3\r\n}\r\n\r\n') == {"débit": Reading(3)}
+    assert read("json", b'\xef\xbb\xbf{\r\n"d\xc3\xa9bit": 3\r\n}\r\n\r\n') == read("json", {"débit": 3})
 
 
 @pytest.mark.parametrize(
@@ -93,6 +93,13 @@ def test_pyperf_takes_shared_metadata_from_the_top_and_skips_calibration(read):
 def test_hyperfine_names_match_across_checkouts(read, tmp_path):
     results = [{"command": f"{tmp_path}/base/run --fast", "median": 0.5, "stddev": None, "exit_codes": [0]}]
     assert values(read("hyperfine", {"results": results}, folders=[tmp_path / "base"])) == {"./run --fast": 0.5}
+
+
+def test_hyperfine_names_hold_no_secret_and_nothing_that_is_new_in_each_run(read):
+    env = {"PAWL_URL": "http://127.0.0.1:4711", "PAWL_PORT": "4711", "PAWL_SEED": "99", "HF_TOKEN": "made-up-value"}
+    results = [{"command": "load http://127.0.0.1:4711/v1 -p4711 -s 99 -n 990 made-up-value", "median": 1}]
+    (name,) = read("hyperfine", {"results": results}, env=env)
+    assert name == "load $PAWL_URL/v1 -p$PAWL_PORT -s $PAWL_SEED -n 990 ***"
 
 
 def test_google_benchmark_converts_each_row_and_leaves_aggregates_out(read):

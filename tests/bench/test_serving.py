@@ -129,3 +129,25 @@ def test_cancelling_keeps_the_samples_and_leaves_nothing(serving, tmp_path, numb
     assert (pawl.returncode, result["cancelled"], benchmark["metrics"][0]["head_samples"]) == (2, True, [1])
     assert (benchmark["samples"][-1]["role"], benchmark["samples"][-1]["values"]) == ("discarded", {"speed": 1})
     assert len(lines_of(tmp_path / "teardowns")) == 4
+
+
+@pytest.mark.parametrize(("setup", "command"), [("test $PAWL_SIDE = base", "true"), ("true", "exit 1")])
+def test_a_side_that_was_set_up_but_never_ran_is_torn_down(repo, tmp_path, setup, command):
+    change(repo, {}, {}, f'setup = "{setup}"', f'teardown = "echo $PAWL_SIDE >> {tmp_path}/down"', command=command)
+    bench(repo)
+    assert sorted(lines_of(tmp_path / "down")) == ["base", "head"]
+
+
+def test_a_health_check_may_be_slow(serving, monkeypatch):
+    monkeypatch.setattr("pawlbot.runner.server._PROBE_SECONDS", 0.02)
+    slow = """
+        import os, time, http.server as http
+        class Handler(http.BaseHTTPRequestHandler):
+            def do_GET(self):
+                time.sleep(0.1); self.send_response(200); self.end_headers()
+        print(os.getpid(), file=open(os.environ["PIDS"], "a"), flush=True)
+        http.ThreadingHTTPServer(("127.0.0.1", int(os.environ["PAWL_PORT"])), Handler).serve_forever()
+    """
+    files = {"pawl.toml": config(SPEED, 'budget.time = "1ms"', SERVE, 'ready-timeout = "60s"'), "server.py": slow}
+    serving.commit(files)
+    assert bench(serving)[1]["pairs"] == 1

@@ -173,3 +173,36 @@ def test_no_secret_reaches_the_result_or_the_logs(repo, tmp_path):
     _, benchmark = bench(repo, "--logs", tmp_path / "logs", env={"HF_TOKEN": secret, "OTHER_TOKEN": "withheld"})
     assert benchmark["failure"]["excerpt"] == "saw *** *** []"
     assert secret not in json.dumps(benchmark) + "".join(log.read_text() for log in (tmp_path / "logs").iterdir())
+
+
+def test_a_declared_metric_that_the_base_lacks_is_no_pass(repo):
+    change(repo, {"speed": None, "other": 1}, {"speed": 1, "other": 1}, SPEED)
+    status, benchmark = bench(repo)
+    assert status == 2
+    assert "base's result has no metric `speed`" in benchmark["failure"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("head", "settings", "verdict"),
+    [(100, "", "pass"), (200, "", "inconclusive"), (200, 'metrics."*".better = "lower"', "fail")],
+)
+def test_a_move_in_no_named_direction_is_neither_passed_nor_waived(repo, head, settings, verdict):
+    sides = ([{"name": "t", "unit": "s", "value": 1}, {"name": "m", "unit": "MB", "value": n}] for n in (100, head))
+    change(repo, *sides, 'format = "github-action-benchmark"', settings)
+    assert bench(repo, "--label", "baseline-raise")[1]["verdict"] == verdict
+
+
+def test_a_plain_name_selects_repeated_workloads_too(repo):
+    slower = SERVING | {"median_ttft_ms": 80}
+    files = {"pawl.toml": config('format = "vllm"', "metrics.median_ttft_ms.primary = false")}
+    rows = [{"result.json": f"{json.dumps(row)}\n" * 2} for row in (SERVING, slower)]
+    repo.change(files | rows[0], rows[1])
+    status, benchmark = bench(repo)
+    assert (status, len([metric for metric in benchmark["metrics"] if not metric["primary"]])) == (0, 2)
+
+
+def test_a_result_error_holds_no_secret(repo):
+    command = """echo '{"results": [{"command": "'$HF_TOKEN'", "median": 1, "exit_codes": [1]}]}' > $PAWL_OUT"""
+    change(repo, {}, {}, 'format = "hyperfine"', 'pass-env = ["HF_TOKEN"]', command=command)
+    _, benchmark = bench(repo, env={"HF_TOKEN": "made-up-value"})
+    assert benchmark["failure"]["message"].startswith("`***` failed")

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -45,6 +46,11 @@ def make_environment(folder):
     return folder / "bin/python", folder / SITE_PACKAGES
 
 
+def origin(project):
+    """How pip records where it installed a project from."""
+    return {"lib-1.dist-info/direct_url.json": json.dumps({"dir_info": {}, "url": project.as_uri()})}
+
+
 def test_each_side_is_a_repository_with_tags_and_leaves_no_trace(repo):
     repo.commit({"value": "old"})
     repo.git("tag", "-a", "v1.0", "-m", "Release")
@@ -65,6 +71,7 @@ def test_each_side_is_a_repository_with_tags_and_leaves_no_trace(repo):
         *((layout, install) for layout in ("src", ".") for install in ("pth", "finder", "copy")),
         ("packages/core", "pth"),
         ("packages/core", "finder"),
+        ("packages/core", "copy"),
         ("packages/core", "PYTHONPATH"),
     ],
 )
@@ -77,7 +84,7 @@ def test_the_base_never_imports_the_head(repo, monkeypatch, layout, install):
     installed = {
         "pth": {"lib.pth": source},
         "finder": {"lib.pth": "import _lib_editable", "_lib_editable.py": EDITABLE_FINDER.replace("SOURCE", source)},
-        "copy": {"lib/__init__.py": "SIDE = 'head'", "lib/added.py": ""},
+        "copy": {"lib/__init__.py": "SIDE = 'head'", "lib/added.py": "", **origin(repo.path / layout)},
     }
     Repo(site_packages).write({"dependency.py": "", **installed.get(install, {})})
     if install == "PYTHONPATH":
@@ -96,6 +103,35 @@ def test_an_editable_install_by_the_other_sides_setup_is_redirected(repo, tmp_pa
     with sides(repo, setup=f"echo $PWD/deep/er > {site_packages}/mod.pth") as ready:
         base, head = ready("base"), ready("head")
         assert [output(side, f"{python} -c 'import mod'") for side in (base, head)] == ["base", "head"]
+
+
+@pytest.mark.parametrize(
+    "launch",
+    [
+        'env -i PYTHONPATH="$PYTHONPATH"',  # as pyperf starts its workers
+        "PYTHONPATH=.",
+        "PYTHONPATH=",
+        "export PYTHONPATH='a b';",
+        f"{sys.executable} -c \"dict(PYTHONPATH='a'), dict([], PYTHONPATH='a')\" &&",
+    ],
+)
+def test_a_command_that_changes_its_environment_still_imports_its_own_side(repo, tmp_path, launch):
+    repo.change({"src/mod.py": "print('base')"}, {"src/mod.py": "print('head')"})
+    python, site_packages = make_environment(tmp_path / "shared")
+    (site_packages / "mod.pth").write_text(str(repo.path / "src"))
+    with sides(repo) as ready:
+        assert output(ready("base"), f"{launch} {python} -m mod") == "base"
+
+
+def test_what_the_other_side_built_into_a_shared_environment_is_refused(repo, tmp_path):
+    repo.commit({"mod.py": "try: import _built\nexcept ImportError: print('fallback')"})
+    python, site_packages = make_environment(tmp_path / "shared")
+    with sides(repo) as ready:
+        base, head = ready("base"), ready("head")
+        built = {"_built.py": "print('head')", "lib-1.dist-info/RECORD": "_built.py,,", **origin(head.root)}
+        Repo(site_packages).write(built)
+        assert output(head, f"{python} mod.py") == "head"
+        assert "`_built` is the other side's build" in output(base, f"{python} mod.py").splitlines()[-1]
 
 
 def test_what_a_side_built_into_its_own_environment_wins_over_its_source(repo):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pawlbot.config.bench import Benchmark, affected_benchmarks
@@ -88,7 +89,9 @@ def _define(
         )
     if proposed and raised:
         note = f"This change's own definition applies, under `{BASELINE_RAISE}`."
-        return Definition(name, proposed, new=True, raised=True, note=note, redefined=True)
+        # The label excuses a base that can't run a new command, but not one that can't run its own.
+        same_run = trusted == replace(proposed, margin=trusted.margin, budget=trusted.budget, paths=trusted.paths)
+        return Definition(name, proposed, new=not (original and same_run), raised=True, note=note, redefined=True)
     note = f"This change alters or removes it, which needs `{BASELINE_RAISE}`. The base's definition applies."
     return Definition(name, trusted, note=note)
 

@@ -41,13 +41,15 @@ def judge_guards(benchmark: Benchmark, pairs: Sequence[Pair]) -> list[GuardResul
     return check_guards(benchmark, [pair.base for pair in pairs], [pair.head for pair in pairs])
 
 
-def definition_fault(benchmark: Benchmark, pair: Pair) -> str | None:
-    """Why these results can never give a verdict, if that is so."""
+def definition_fault(benchmark: Benchmark, pair: Pair, *, established: bool) -> str | None:
+    """Why these results can never give a verdict, if that is so. The base must satisfy an `established` definition."""
     readings = {**pair.base, **pair.head}
     declared = [pattern for pattern, metric in benchmark.metrics.items() if metric.primary]
     if missing := unmatched(declared, readings):
         hint = did_you_mean(missing[0], readings) or f" It has: {', '.join(list(readings)[:10])}."
         return f"The result has no metric `{missing[0]}` on either side.{hint}"
+    if established and (missing := unmatched(declared, pair.base)):
+        return f"The base's result has no metric `{missing[0]}`, so there is nothing to compare the head's with."
     if name := _needs_direction(benchmark, readings):
         return f'Say which metric decides, and which way is better: `metrics."{name}" = {{ better = "higher" }}`.'
     return None
@@ -75,7 +77,8 @@ def _needs_direction(benchmark: Benchmark, readings: Mapping[str, Reading]) -> s
     primaries = [name for name, reading in readings.items() if reading.primary]
     if not primaries and not benchmark.guards:
         return next(iter(readings))
-    return next((name for name in primaries if readings[name].better is None), None)
+    undirected = (name for name in primaries if readings[name].better is None)
+    return next((name for name in undirected if setting_for(benchmark.metrics, name) is not None), None)
 
 
 def _breaks_a_guard(benchmark: Benchmark, pair: Pair) -> bool:
@@ -113,7 +116,7 @@ def _compare(name: str, pairs: Sequence[Pair], kind: Reading, rule: Rule) -> dic
     decision = decide(found["base_samples"], found["head_samples"], kind.better or "higher", rule)
     found |= {"verdict": decision.verdict, "change": decision.change, "interval": decision.interval}
     if kind.better is None and decision.verdict in ("better", "worse"):
-        found |= {"verdict": "incomparable", "note": "changed, but has no `better`"}
+        found |= {"verdict": "incomparable", "note": "changed, but no `better` says which way is good"}
     elif kind.primary and decision.verdict == "inconclusive":
         found["more_runs"] = 2 * decision.more_pairs
     return found

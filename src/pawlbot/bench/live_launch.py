@@ -13,6 +13,7 @@ from pawlbot.runner import storage
 from pawlbot.runner.checkout import Checkout
 from pawlbot.runner.failures import command_failure
 from pawlbot.runner.process import Finished, Process
+from pawlbot.runner.redaction import redact
 from pawlbot.runner.server import HOST, free_port, wait_until_ready
 from pawlbot.runner.session import Session
 
@@ -100,11 +101,12 @@ class LiveLaunch:
     def _read(self, path: Path, client: Workload, finished: Finished) -> dict[str, Reading]:
         from pawlbot.bench.formats import ResultError, read_results
 
+        root, env = self._checkout.root, self._checkout.env | {k: v for k, v in self._env.items() if v is not None}
         try:
-            return read_results(path, client.format or "json", [self._checkout.root, path.parent])
+            return read_results(path, client.format or "json", [root, root.parent, path.parent], env)
         except ResultError as error:
             self._require_live_server()
-            raise self._checkout.failure("result", "bad-result", str(error), finished) from error
+            raise self._checkout.failure("result", "bad-result", redact(str(error), env), finished) from error
 
     def _run(self, text: str, stage: Stage, env: dict[str, str] | None = None) -> Finished:
         self._session.check()

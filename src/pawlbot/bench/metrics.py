@@ -1,5 +1,6 @@
 """A benchmark's configuration, applied to the numbers that a run wrote."""
 
+import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import TypeVar
@@ -9,18 +10,22 @@ from pawlbot.config.bench import WALL_TIME, Benchmark, Workload
 
 T = TypeVar("T")
 
+_REPEAT = re.compile(r" \(\d+\)$")
+
 
 def selects(pattern: str, name: str) -> bool:
-    """`*` stands for any text. A plain name also selects that metric in every workload."""
+    """`*` stands for any text. A plain name also selects that metric in every workload, and its repeats."""
     if "*" in pattern:  # brackets and question marks are common in tests' names, so they are no wildcards
         return fnmatchcase(name, pattern.replace("[", "[[]").replace("?", "[?]"))
-    return name == pattern or name.endswith((f"/{pattern}", f" {pattern}"))
+    return pattern in name and any(
+        f" {spelling}".endswith((f"/{pattern}", f" {pattern}")) for spelling in (name, _REPEAT.sub("", name))
+    )
 
 
 def setting_for(settings: Mapping[str, T], name: str) -> T | None:
     """The entry for exactly this name, or else the longest that selects it."""
-    if name in settings:
-        return settings[name]
+    if not settings or name in settings:
+        return settings.get(name)
     pattern = max((pattern for pattern in settings if selects(pattern, name)), key=len, default=None)
     return None if pattern is None else settings[pattern]
 
@@ -52,8 +57,6 @@ def configured(benchmark: Benchmark, readings: Mapping[str, Reading]) -> dict[st
 def _configured(benchmark: Benchmark, name: str, reading: Reading) -> Reading:
     metric = setting_for(benchmark.metrics, name)
     if metric is None:
-        judged = reading.better and setting_for(benchmark.guards, name) is None
-        return reading if judged else reading._replace(primary=False)
-    return reading._replace(
-        better=metric.better or reading.better, primary=metric.primary, unit=reading.unit or metric.unit or ""
-    )
+        return reading._replace(primary=False) if setting_for(benchmark.guards, name) else reading
+    unit = reading.unit or metric.unit or ""
+    return Reading(reading.value, unit, metric.better or reading.better, metric.primary, reading.work)

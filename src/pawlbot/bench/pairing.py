@@ -85,7 +85,8 @@ class Pairing:
 
     def _add(self, samples: dict[Side, Sample]) -> None:
         pair = Pair(samples["base"].readings if "base" in samples else {}, samples["head"].readings)
-        if not self.pairs and (fault := definition_fault(self._definition.benchmark, pair)):
+        established = not (self._definition.new or self._definition.redefined)
+        if not self.pairs and (fault := definition_fault(self._definition.benchmark, pair, established=established)):
             raise RunFailed(Failure(side="", stage="result", error="no-metric", cause="harness", message=fault))
         self.pairs.append(pair)
         counting = self.records[-len(samples) :]
@@ -106,7 +107,8 @@ class Pairing:
         for side in order:
             sample = samples[side] = self._take(sampler, side, seed, warmup)
             # The change is to blame only once the base is known to work.
-            if sample.failure and (side == "base" or any(record.side == "base" for record in self.records)):
+            base_works = sample.failure and any(record.side == "base" for record in self.records)
+            if sample.failure and (sample.failure.cause != "change" or base_works):
                 break
         for side in ("base", "head"):
             if side in samples and (failure := samples[side].failure):

@@ -86,7 +86,8 @@ def _result(
 ) -> BenchmarkResult:
     metrics = judge_metrics(definition.benchmark, pairing.pairs)
     if definition.raised:
-        metrics = [replace(metric, waived=metric.verdict in ("removed", "incomparable")) for metric in metrics]
+        # A metric that was compared and moved, in a direction that no one named, may be a slowdown.
+        metrics = [replace(m, waived=m.verdict in ("removed", "incomparable") and m.change is None) for m in metrics]
     guards = judge_guards(definition.benchmark, pairing.pairs)
     verdicts = [verdict_of(metrics, guards), "waived" if definition.redefined else "pass"]
     if failure:

@@ -34,6 +34,7 @@ class Sampler:
         self._lease = lease
         self._spent: Counter[str] = Counter()
         self._live: list[LiveLaunch] = []  # least recently used first
+        self._only_set_up: dict[Checkout, LiveLaunch | None] = {}  # None once a sample has taken over its teardown
         self._free_at = time.monotonic()
 
     @property
@@ -60,6 +61,8 @@ class Sampler:
         ready = self._session.once(repr((side, commit, recipe)), lambda: self._set_up(Launch(side, commit), recipe))
         if isinstance(ready, RunFailed):
             raise ready
+        if benchmark.setup and ready not in self._only_set_up:
+            self._only_set_up[ready] = self._new_launch(ready, Launch(side, commit))
         return ready
 
     def take(self, launch: Launch, seed: int, *, warmup: bool = False) -> Sample:
@@ -79,10 +82,17 @@ class Sampler:
             while self._live:
                 stack.callback(self._live.pop().close)
 
+    def abandon(self) -> None:
+        """Like `close`, but quiet, and it also tears down a side that was set up and never got to run."""
+        self._live += filter(None, self._only_set_up.values())
+        self._only_set_up.clear()
+        with suppress(RunFailed):
+            self.close()
+
     def _set_up(self, launch: Launch, recipe: Recipe) -> Checkout | RunFailed:
         try:
             checkout = Checkout(self._session, self._repository, launch.side, launch.commit, recipe)
-            with self._torn_down_on_error(LiveLaunch(self._session, checkout, self._benchmark, launch, self._spent)):
+            with self._torn_down_on_error(self._new_launch(checkout, launch)):
                 checkout.set_up()
         except RunFailed as error:
             return error  # remembered, so that a broken setup runs once
@@ -94,6 +104,7 @@ class Sampler:
         if self._lease:
             launch = replace(launch, env=self._lease.driver.selecting(self._lease.gpus) | dict(launch.env))
         live = self._live_launch(checkout, launch)
+        self._only_set_up[checkout] = None
         self._free_at = 0
         with self._torn_down_on_error(live):
             live.make_ready(seed)
@@ -114,6 +125,9 @@ class Sampler:
             return reused
         if len(self._live) == _REUSED_SERVERS:
             self._live.pop(0).close()
+        return self._new_launch(checkout, launch)
+
+    def _new_launch(self, checkout: Checkout, launch: Launch) -> LiveLaunch:
         return LiveLaunch(self._session, checkout, self._benchmark, launch, self._spent)
 
     def _wait_for_gpus(self, error: str, advice: str) -> None:
@@ -141,5 +155,4 @@ def open_sampler(session: Session, repository: Repository, name: str, benchmark:
         try:
             yield sampler
         finally:
-            with suppress(RunFailed):  # a caller that wants to know has called `close` itself
-                sampler.close()
+            sampler.abandon()  # a caller that wants to hear of a failed teardown has called `close` itself

@@ -1,6 +1,8 @@
 """One side of a comparison, ready to run: its files, its setup and its environment."""
 
 import os
+import re
+import shlex
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -20,6 +22,8 @@ Variables = Mapping[str, str | None]  # None unsets
 
 # Every checkout has this name, by which the import hook knows the other side's.
 _ROOT_NAME = "pawl-checkout"
+# An assignment in the shell, but not a keyword argument in inline Python. The group is empty if the value is.
+_SETS_PYTHON_PATH = re.compile(r"(?<![\w$,.-])(?<!, )(?<!\w\()PYTHONPATH=(?=([^\s;&|]?))")
 
 
 @dataclass(frozen=True)
@@ -49,13 +53,15 @@ class Checkout:
         storage.remove(self.root)
         check_out(session, repository, commit, self.root, side)
         self.env = self._environment(repository.work_tree)
+        self._hook = self.root.with_name("import-hook")
+        self._write_hook(setup_cached=False)
 
     def set_up(self) -> None:
         """Run `setup`, or restore what it made last time. Raises `RunFailed`."""
         if not self.cwd.is_dir():
             raise self.failure("setup", "not-found", f"There is no folder `{self._recipe.folder}`.")
         if self._slot and self._slot.restore(self.root):
-            self.env["PAWL_SETUP_CACHED"] = "1"
+            self._write_hook(setup_cached=True)
         elif self._recipe.setup:
             self._session.progress.show(f"setting up the {self.side}")
             self.require(self.run(self._recipe.setup, "setup", self._recipe.setup_timeout), "setup")
@@ -64,8 +70,9 @@ class Checkout:
 
     def command(self, text: str, name: str, env: Variables | None = None, stdout: Path | None = None) -> Command:
         merged = {key: value for key, value in {**self.env, **(env or {})}.items() if value is not None}
-        # The hook comes first even when a variant brings a PYTHONPATH of its own.
-        merged["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self._hook_folder()), merged.get("PYTHONPATH")]))
+        # The hook comes first even when a variant, or the command itself, brings a PYTHONPATH of its own.
+        merged["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self._hook), merged.get("PYTHONPATH")]))
+        text = _SETS_PYTHON_PATH.sub(lambda found: found[0] + shlex.quote(str(self._hook)) + ":" * len(found[1]), text)
         return Command(text, self.cwd, merged, f"{self.side}-{name}", stdout)
 
     def run(
@@ -105,20 +112,18 @@ class Checkout:
     def _environment(self, work_tree: Path | None) -> dict[str, str]:
         recipe = self._recipe
         env = inherited_environment(recipe.pass_env) | compile_caches(self._session.new_folder())
-        env.pop("PAWL_SETUP_CACHED", None)
         own = {
             "PATH": own_search_path(env, work_tree, self.root),
             "PWD": str(self.cwd),
             "PAWL_SIDE": self.side,
             "PAWL_CHECKOUT": str(self.root),
             "PAWL_WORK_TREE": str(work_tree or ""),
-            "PAWL_IMPORT_ROOTS": os.pathsep.join(map(str, import_roots(self.root, recipe.folder, recipe.python_path))),
         }
         return env | own | dict(recipe.env)
 
-    def _hook_folder(self) -> Path:
-        folder = self._session.scratch / "import-hook"
-        if not folder.exists():
-            folder.mkdir()
-            shutil.copyfile(Path(__file__).with_name("import_hook.py"), folder / "sitecustomize.py")
-        return folder
+    def _write_hook(self, *, setup_cached: bool) -> None:
+        self._hook.mkdir(exist_ok=True)
+        shutil.copyfile(Path(__file__).with_name("import_hook.py"), self._hook / "sitecustomize.py")
+        roots = import_roots(self.root, self._recipe.folder, self._recipe.python_path)
+        settings = [self.root, self.env["PAWL_WORK_TREE"], "cached" if setup_cached else "", *roots]
+        (self._hook / "settings").write_bytes(b"\0".join(map(os.fsencode, settings)))

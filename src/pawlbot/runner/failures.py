@@ -19,6 +19,7 @@ _MACHINE_FAULTS = {
 }
 _OUT_OF_MEMORY = r"(?i)out of memory|MemoryError|bad_alloc"
 _SHELL_ERRORS: dict[int | None, str] = {126: "not-executable", 127: "not-found"}
+_HINTS = {"not-found": " Commands run in `/bin/sh`, in a fresh checkout that has no ignored files, such as `.venv`."}
 _SUBJECTS: dict[Stage, str] = {
     "checkout": "Checking out",
     "setup": "`setup`",
@@ -57,7 +58,7 @@ def command_failure(finished: Finished, side: str, stage: Stage, workspace: Path
             stage=stage,
             error=error,
             cause=cause,
-            message=f"{_SUBJECTS.get(stage, 'The command')} {ending}.",
+            message=f"{_SUBJECTS.get(stage, 'The command')} {ending}.{_HINTS.get(error, '')}",
             excerpt=excerpt,
             workspace=str(workspace),
             log=str(finished.log),

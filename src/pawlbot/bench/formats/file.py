@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from pawlbot.bench.formats import generic, google_benchmark, lm_eval, nvbench, s
 from pawlbot.bench.formats.records import Reader, Readings, ResultError
 from pawlbot.bench.reading import Reading
 from pawlbot.config.formats import FormatName
+from pawlbot.runner.redaction import redact
 
 MAX_RESULT_BYTES = 256 * 2**20
 MAX_METRICS = 20_000
@@ -34,11 +35,16 @@ READERS: dict[FormatName, Reader] = {
 }
 
 
-def read_results(path: Path, format_name: FormatName, folders: Sequence[Path] = ()) -> dict[str, Reading]:
-    """Every metric in a run's result file. This side's own `folders` are cut from names, so that sides match."""
+def read_results(
+    path: Path, format_name: FormatName, folders: Sequence[Path] = (), env: Mapping[str, str] | None = None
+) -> dict[str, Reading]:
+    """Every metric in a run's result file. Its own `folders` and `env` are cut from names, so that runs match."""
     text = _read_text(lm_eval.locate(path) if format_name == "lm-eval" else path)
     try:
-        readings = _collect(READERS[format_name](text), folders)
+        found = READERS[format_name](text)
+        if format_name == "hyperfine":
+            found = ((_unexpanded(command, env or {}), reading) for command, reading in found)
+        readings = _collect(found, folders)
     except ValidationError as error:
         # Only the place and the problem: the full message would quote the file, which may hold secrets.
         first = error.errors()[0]
@@ -66,17 +72,27 @@ def _read_text(path: Path) -> str:
     return text
 
 
+def _unexpanded(command: str, env: Mapping[str, str]) -> str:
+    """A command as a name: without its secrets, or the values that are new in each run."""
+    for variable in ("PAWL_URL", "PAWL_PORT", "PAWL_SEED"):
+        if value := env.get(variable):
+            command = re.sub(rf"(?<!\d){re.escape(value)}(?!\d)", f"${variable}", command)
+    return redact(command, env)
+
+
 def _collect(found: Readings, folders: Sequence[Path]) -> dict[str, Reading]:
     spellings = {spelling for folder in folders for spelling in (str(folder), os.path.realpath(folder))}
     own_folder = re.compile("|".join(map(re.escape, sorted(spellings, key=len, reverse=True))) or "(?!)")
     readings = {}
-    occurrences: Counter[str] = Counter()
+    repeats: Counter[str] = Counter()
     for written, reading in found:
         name = own_folder.sub(".", written)
         if not math.isfinite(reading.value):
             raise ResultError(f"`{name}` is {reading.value}, which is no measurement.")
-        occurrences[name] += 1
-        readings[name if occurrences[name] == 1 else f"{name} ({occurrences[name]})"] = reading
+        if name in readings:
+            repeats[name] += 1
+            name = f"{name} ({repeats[name] + 1})"
+        readings[name] = reading
         if len(readings) > MAX_METRICS:
             raise ResultError(f"The result is over the limit of {MAX_METRICS:,} metrics.")
     return readings

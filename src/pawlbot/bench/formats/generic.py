@@ -18,7 +18,7 @@ class _Entry(Record):
 def read_flat(text: str) -> Readings:
     for name, value in RootModel[dict[str, Any]].model_validate_json(text).root.items():
         if is_number(value):
-            yield name, Reading(float(value))
+            yield name, Reading(float(value), primary=False)  # until the configuration declares it
 
 
 def read_entries(text: str, better: Better | None = None) -> Readings:

@@ -27,8 +27,10 @@ def read_lm_eval(text: str) -> Readings:
         directions = (record.higher_is_better or {}).get(task, {})
         for key, value in scores.items():
             metric = key.partition(",")[0]
+            if not is_number(value):
+                continue
             if key in ("sample_len", "samples"):
                 yield f"{task}/samples", Reading(float(value), better="higher", primary=False, work=True)
-            elif is_number(value) and not metric.endswith("_stderr"):
+            elif not metric.endswith("_stderr"):
                 better = _DIRECTIONS.get(directions.get(metric))
                 yield f"{task}/{key.removesuffix(',none')}", Reading(float(value), better=better)

@@ -49,7 +49,9 @@ def read_serving(text: str) -> Readings:
             raise ResultError("No request completed.")
     varying = [field for field in _WORKLOAD if len({str(row.get(field)) for row in rows}) > 1]
     for row in rows:
-        workload = "".join(f"{field}={row[field]} " for field in varying if row.get(field) is not None)
+        workload = "".join(
+            f"{field}={row[field]} " for field in varying if isinstance(row.get(field), str | int | float)
+        )
         for name, value in row.items():
             if is_number(value) and (reading := _reading(name, float(value))):
                 yield workload + name, reading
