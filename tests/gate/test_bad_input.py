@@ -28,9 +28,10 @@ def test_each_unusable_repository_gets_its_cause_and_fix(repo, tmp_path):
     assert "pawl.toml: `gate.exclud` is not a known key. Did you mean `exclude`?" in refusal(repo.pawl("gate"))
 
 
-def test_a_new_syntax_error_blocks_and_pays_no_debt(repo):
+@pytest.mark.parametrize("mistake", ["def (\n", "print(end=1, end=2)\n", "\0"])
+def test_a_new_syntax_error_blocks_and_pays_no_debt(repo, mistake):
     base = {"a.py": branchy("_f", 30) + "import b\nb._used()\n", "b.py": "def _used(): ...\n", "old.py": "print 1\n"}
-    repo.change(base, {"a.py": base["a.py"] + "def (\n", "old.py": "print 2\n"})
+    repo.change(base, {"a.py": base["a.py"] + mistake, "old.py": "print 2\n"})
     result = gate(repo)
     assert [(found["metric"], found["path"], found["blocking"]) for found in result["findings"]] == [
         ("unparsable", "a.py", True)

@@ -1,7 +1,7 @@
 """Which unit at the head is which unit at the base, through edits, renames, moves and splits."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pawlbot.code.facts import Facts, Unit
@@ -78,15 +78,11 @@ class _Matcher:
         self.pairs: list[Pair] = []
 
     def pair_by(self, key: Callable[[str, Unit], Hashable], *, only_unique: bool = False) -> None:
-        groups: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-        for side, units in enumerate((self.base, self.head)):
-            for index, located in units.items():
-                path = located.path if side else self.renames.get(located.path, located.path)
-                if (value := key(path, located.unit)) is not None:
-                    groups[value, _is_class(located)][side].append(index)
-        for before, after in groups.values():
-            if not only_unique or len(before) == len(after) == 1:
-                for old, new in zip(before, after, strict=False):
+        before, after = _grouped(self.base, key, self.renames), _grouped(self.head, key, {})
+        for value, olds in before.items():
+            news = after.get(value, [])
+            if not only_unique or len(olds) == len(news) == 1:
+                for old, new in zip(olds, news, strict=False):
                     self._pair(old, new)
 
     def pair_similar(self, *, namesakes: bool) -> None:
@@ -131,20 +127,38 @@ class _StatementIndex:
                 yield number, shared
 
 
-def _with_sources(added: Sequence[Located], pairs: Iterable[Pair]) -> Iterator[Pair]:
+def _grouped(
+    units: Mapping[int, Located], key: Callable[[str, Unit], Hashable], renames: Mapping[str, str]
+) -> dict[Hashable, list[int]]:
+    groups: dict[Hashable, list[int]] = defaultdict(list)
+    for number, located in units.items():
+        if (value := key(renames.get(located.path, located.path), located.unit)) is not None:
+            groups[value, _is_class(located)].append(number)
+    return groups
+
+
+def _with_sources(added: Sequence[Located], pairs: Sequence[Pair]) -> Iterator[Pair]:
     """A new unit was split from one that lost code, if it is mostly that code or the remainder now calls it."""
-    donors = [pair for pair in pairs if pair.base and len(pair.base.body) > len(pair.head.body if pair.head else ())]
+    donors = list(filter(_lost_code, pairs))
     sources = [pair.base for pair in donors if pair.base]
     index = _StatementIndex({number: set(source.body) for number, source in enumerate(sources)})
     callers = {name: pair.base for pair in donors for name in _new_calls(pair)}
     for located in added:
-        statements = set(located.body)
-        likely = [
-            (shared, -len(sources[number].body), number)  # of two that hold as much, the inner one
-            for number, shared in index.sharing(statements)
-            if shared >= _SAME_CODE * len(statements) and _is_class(sources[number]) == _is_class(located)
-        ]
-        yield Pair(None, located, sources[max(likely)[2]] if likely else callers.get(located.unit.short_name))
+        yield Pair(None, located, _main_source(located, sources, index) or callers.get(located.unit.short_name))
+
+
+def _main_source(located: Located, sources: Sequence[Located], index: _StatementIndex) -> Located | None:
+    statements = set(located.body)
+    likely = [
+        (shared, -len(sources[number].body), number)  # of two that hold as much, the inner one
+        for number, shared in index.sharing(statements)
+        if shared >= _SAME_CODE * len(statements) and _is_class(sources[number]) == _is_class(located)
+    ]
+    return sources[max(likely)[2]] if likely else None
+
+
+def _lost_code(pair: Pair) -> bool:
+    return pair.base is not None and len(pair.base.body) > len(pair.head.body if pair.head else ())
 
 
 def _is_class(located: Located) -> bool:

@@ -4,7 +4,7 @@ This is Pawl's hottest loop. It is iterative, so a long `elif` chain or sum cann
 """
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -170,6 +170,8 @@ class Outline:
     def _note(self, node: Any, kind: type, scope: Scope) -> None:
         if kind is ast.Call:
             scope.calls.add(getattr(node.func, "id", None) or getattr(node.func, "attr", ""))
+            if len(node.keywords) > 1:
+                _refuse_repeated_keyword(node)
         elif kind is ast.Constant:
             self.strings.add(node.value)
         elif kind is ast.Attribute and type(node.ctx) is not ast.Store:
@@ -178,6 +180,7 @@ class Outline:
             self.attributes.update(node.kwd_attrs)
 
 
+_SPELLINGS: dict[type, Callable[[Any], str]] = {int: hex}  # repr refuses huge integers
 _NOTABLE = {ast.Attribute, ast.Call, ast.MatchClass, *_BRANCHING_EXPRESSIONS}
 
 
@@ -191,9 +194,8 @@ def _flatten(statement: ast.AST) -> tuple[list[ast.Name], list[str], list[Any]]:
             names.append(node)
             tokens.append("$")
         elif kind is ast.Constant:
-            value = node.value
-            tokens.append(hex(value) if type(value) is int else repr(value))  # repr refuses huge integers
-            if type(value) is str:
+            tokens.append(_SPELLINGS.get(type(node.value), repr)(node.value))
+            if type(node.value) is str:
                 notable.append(node)
         elif kind is list:
             tokens.append(str(len(node)))
@@ -206,6 +208,13 @@ def _flatten(statement: ast.AST) -> tuple[list[ast.Name], list[str], list[Any]]:
         else:
             tokens.append(str(node))
     return names, tokens, notable
+
+
+def _refuse_repeated_keyword(call: ast.Call) -> None:
+    """Python finds this only when compiling, and complexipy's parser finds it at once."""
+    names = [keyword.arg for keyword in call.keywords if keyword.arg]
+    if len(set(names)) < len(names):
+        raise SyntaxError("keyword argument repeated", ("", call.lineno, 0, ""))
 
 
 def _inside(node: Any, block: str, context: _Context) -> _Context:

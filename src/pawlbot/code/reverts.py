@@ -1,5 +1,7 @@
 """Recognising a change that exactly undoes an earlier commit, by its patch. A commit message proves nothing."""
 
+from collections.abc import Iterable
+
 from pawlbot.git.process import split_records
 from pawlbot.git.repository import Repository
 
@@ -15,20 +17,26 @@ def reverted_commit(repository: Repository, base: str, head: str) -> str | None:
         return None
     listing = repository.git("rev-list", "--parents", f"--max-count={COMMITS_SEARCHED}", base).decode()
     parents = {words[0]: words[1] for words in map(str.split, listing.splitlines()) if len(words) > 1}
-    request = "".join(f"{commit} {parent}\n" for commit, parent in parents.items()).encode()
-    # One path narrows the search, and spares git from comparing the rest of each tree.
-    touching = repository.git(*_DIFF, "--stdin", "-s", "--", f":(literal){paths[0]}", stdin=request).decode().split()
-    request = "".join(f"{commit} {parents[commit]}\n" for commit in touching).encode()
-    touched: dict[str, list[str]] = {}
-    commit = ""
-    for record in split_records(repository.git(*_DIFF, "--stdin", "-z", "--name-only", stdin=request)):
-        if record in parents:
-            commit = record
-        else:
-            touched.setdefault(commit, []).append(record)
-    candidates = [commit for commit, changed in touched.items() if changed == paths][:_MOST_PATCHES_COMPARED]
+    candidates = _changing_exactly(repository, paths, parents)[:_MOST_PATCHES_COMPARED]
     patch = _patch(repository, base, head) if candidates else []
     return next((commit for commit in candidates if _patch(repository, commit, parents[commit]) == patch), None)
+
+
+def _changing_exactly(repository: Repository, paths: list[str], parents: dict[str, str]) -> list[str]:
+    def compare(commits: Iterable[str], *options: str) -> bytes:
+        request = "".join(f"{commit} {parents[commit]}\n" for commit in commits)
+        return repository.git(*_DIFF, "--stdin", *options, stdin=request.encode())
+
+    # One path narrows the search, and spares git from comparing the rest of each tree.
+    touching = compare(parents, "-s", "--", f":(literal){paths[0]}").decode().split()
+    touched: dict[str, list[str]] = {}
+    changed: list[str] = []
+    for record in split_records(compare(touching, "-z", "--name-only")):
+        if record in parents:
+            changed = touched[record] = []
+        else:
+            changed.append(record)
+    return [commit for commit in touched if touched[commit] == paths]
 
 
 def _patch(repository: Repository, old: str, new: str) -> list[bytes]:

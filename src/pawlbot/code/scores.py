@@ -3,11 +3,14 @@
 from pawlbot.code.text import decode_python
 
 
-def cognitive_complexities(content: bytes) -> list[tuple[int, int]]:
-    """Each outermost function's first line and score. Closures count towards the function around them."""
+def cognitive_complexities(content: bytes) -> list[tuple[int, int]] | None:
+    """Each outermost function's first line and score, or None if complexipy's own parser refuses the file."""
     from complexipy import code_complexity
 
-    functions = code_complexity(decode_python(content), no_ignore=True).functions
+    try:
+        functions = code_complexity(decode_python(content), no_ignore=True).functions
+    except ValueError:
+        return None
     return [(function.line_start, function.complexity) for function in functions]
 
 

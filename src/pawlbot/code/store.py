@@ -6,7 +6,6 @@ import sys
 import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,6 +13,7 @@ from pkgutil import resolve_name
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pawlbot.code.cache import Cache
+from pawlbot.code.collector import without_cycle_collection
 from pawlbot.code.facts import Facts, Import, facts_from_json
 from pawlbot.code.word_index import WordIndex
 from pawlbot.git.repository import Repository
@@ -40,7 +40,9 @@ TEXT_WORDS: Derivation[str] = Derivation("text:text_words", str, "", 5_000_000)
 EAGER_IMPORTS: Derivation[list[Import]] = Derivation(
     "skeleton:eager_imports", lambda rows: list(map(Import._make, rows)), [], 2_000_000
 )
-COGNITIVE: Derivation[list[tuple[int, int]]] = Derivation("scores:cognitive_complexities", list, [], 500_000)
+COGNITIVE: Derivation[list[tuple[int, int]] | None] = Derivation(
+    "scores:cognitive_complexities", lambda rows: rows, None, 500_000
+)
 MAINTAINABILITY: Derivation[int] = Derivation("scores:maintainability_index", int, 0, 50_000)
 
 
@@ -103,18 +105,6 @@ def _apply(derivation: Derivation[Any], contents: dict[str, bytes]) -> dict[str,
                 values = pool.map(function, map(contents.get, blobs), chunksize=len(blobs) // 32 + 1)
                 return dict(zip(blobs, values, strict=True))
     return {blob: function(content) for blob, content in contents.items()}
-
-
-@contextmanager
-def without_cycle_collection() -> Iterator[None]:
-    """Measuring makes millions of objects and hardly a cycle, and the collector would take a third of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 @cache

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from vulture.noqa import NOQA_REGEXP
 from vulture.reachability import Reachability
 
-from pawlbot.code.facts import Unit, Unused
+from pawlbot.code.facts import Import, Unit, Unused
 from pawlbot.code.outline import Outline, Scope
 
 Grade = Literal["certain", "public", "doubtful"]
@@ -54,10 +54,12 @@ class UnusedFinder:
         yield from self._imports()
         yield from self._unreachable()
         for scope in self.outline.scopes:
-            if scope.parent:
-                yield from self._definition(scope, scope.parent)
-            if not scope.is_function:
+            if scope.parent is None:
                 yield from self._variables(scope)
+                continue
+            yield from self._definition(scope, scope.parent)
+            if scope.is_class:
+                yield from self._attributes(scope)
             elif not self.loads[scope] & _READS_LOCALS:
                 yield from self._locals(scope)
                 yield from self._parameters(scope)
@@ -67,20 +69,14 @@ class UnusedFinder:
         return Unused(name, label, line, kind, grade, any(_silences(self.lines[at - 1]) for at in (line, *also)))
 
     def _imports(self) -> Iterator[Unused]:
-        module = self.outline.scopes[0]
-        unused = [row for row in self.outline.imports if row.bound not in self.named and row.name != "*"]
+        unused = [row for row in self.outline.imports if row.bound not in self.named and not _is_meant_to_stay(row)]
         if not unused:
             return
         first_lines = {alias.lineno: node.lineno for node in self.outline.nodes for alias in _aliases(node)}
         fixtures = {parameter.name for unit in self.units.values() for parameter in unit.parameters}
         for row in unused:
-            if row.module == "__future__" or row.alias == (row.name or row.module) or row.optional:
-                continue
-            plain = row.name is None and row.alias is None
-            for_effect = plain and row.module.partition(".")[0] not in sys.stdlib_module_names - _IMPORTED_FOR_EFFECT
-            doubtful = for_effect or not row.top_level or row.bound in fixtures or self.looks_itself_up
-            grade: Grade = "doubtful" if doubtful else "certain"
-            yield self._unused(row.bound, module, row.line, "import", grade, first_lines[row.line])
+            grade: Grade = "doubtful" if _may_be_for_effect(row) or row.bound in fixtures else self._grade(private=True)
+            yield self._unused(row.bound, self.outline.scopes[0], row.line, "import", grade, first_lines[row.line])
 
     def _unreachable(self) -> Iterator[Unused]:
         reports: list[dict[str, Any]] = []
@@ -102,20 +98,25 @@ class UnusedFinder:
         registered = any(decorator.rpartition(".")[2] not in _INERT_DECORATORS for decorator in unit.decorators)
         if name in self.uses or registered or _is_conventional(name):
             return
-        grade = self._member_grade(name, parent) if parent.is_class else self._grade(name)
-        if grade is None or (parent.is_function and self.loads[parent] & _READS_LOCALS):
-            return
-        if scope.is_class and (_has_bases(unit) or scope.node.keywords) and (unit.local or grade == "public"):
-            grade = "doubtful"  # its base may keep a register of subclasses
-        elif parent.is_function:
-            grade = "certain"
-        kind = "local" if parent.is_function else unit.kind
-        yield self._unused(name, parent, unit.line, kind, grade, unit.first_line)
+        if grade := self._definition_grade(scope, parent):
+            kind = "local" if parent.is_function else unit.kind
+            yield self._unused(name, parent, unit.line, kind, grade, unit.first_line)
 
-    def _grade(self, name: str) -> Grade:
+    def _definition_grade(self, scope: Scope, parent: Scope) -> Grade | None:
+        unit = self.units[scope]
+        if parent.is_class:
+            return self._member_grade(unit.short_name, parent)
+        if parent.is_function and self.loads[parent] & _READS_LOCALS:
+            return None
+        grade = "certain" if parent.is_function else self._grade(private=unit.short_name.startswith("_"))
+        inherits = scope.is_class and (_has_bases(unit) or scope.node.keywords)
+        # A base may keep a register of its subclasses.
+        return "doubtful" if inherits and (unit.local or grade == "public") else grade
+
+    def _grade(self, *, private: bool) -> Grade:
         if self.looks_itself_up:
             return "doubtful"
-        return "certain" if name.startswith("_") else "public"
+        return "certain" if private else "public"
 
     def _member_grade(self, name: str, owner: Scope) -> Grade | None:
         """None for a member that probably serves the class's base."""
@@ -125,16 +126,20 @@ class UnusedFinder:
             return "doubtful" if name.startswith("_") and not name.endswith("_") and not is_interface else None
         return "certain" if name.startswith("_") and "Mixin" not in unit.name else "doubtful"
 
-    def _variables(self, scope: Scope) -> Iterator[Unused]:
+    def _variables(self, module: Scope) -> Iterator[Unused]:
+        for name, node in _assignments(module, self.uses).items():
+            if not _is_conventional(name) and node.col_offset == 0:
+                inert = name.startswith("_") and not isinstance(node.value, ast.Call)
+                grade = self._grade(private=True) if inert else "doubtful"
+                yield self._unused(name, module, node.lineno, "variable", grade)
+
+    def _attributes(self, scope: Scope) -> Iterator[Unused]:
         unit = self.units[scope]
         # Enum members, fields and options are all read by a base, a decorator or the class around them.
-        if scope.parent and (unit.bases or unit.decorators or scope.node.keywords or scope.parent.parent):
-            return
-        for name, node in _assignments(scope, self.uses).items():
-            if not _is_conventional(name) and (scope.parent or node.col_offset == 0):
-                plain = scope.parent is None and not isinstance(node.value, ast.Call)
-                grade: Grade = "certain" if plain and self._grade(name) == "certain" else "doubtful"
-                yield self._unused(name, scope, node.lineno, "attribute" if scope.parent else "variable", grade)
+        if not (unit.bases or unit.decorators or scope.node.keywords or "." in unit.name):
+            for name, node in _assignments(scope, self.uses).items():
+                if not _is_conventional(name):
+                    yield self._unused(name, scope, node.lineno, "attribute", "doubtful")
 
     def _locals(self, scope: Scope) -> Iterator[Unused]:
         if scope.stores <= self.loads[scope]:
@@ -179,6 +184,17 @@ def _assignments(scope: Scope, used: set[str]) -> dict[str, ast.Assign | ast.Ann
 def _augmented(scope: Scope) -> Iterator[str]:
     """`items += more` may change an object that others hold, so it counts as reading `items`."""
     return (node.target.id for node in scope.nodes if type(node) is ast.AugAssign and type(node.target) is ast.Name)
+
+
+def _is_meant_to_stay(row: Import) -> bool:
+    """`import a as a` passes a name on, and an import in a `try` tests for a package."""
+    return row.name == "*" or row.module == "__future__" or row.alias == (row.name or row.module) or row.optional
+
+
+def _may_be_for_effect(row: Import) -> bool:
+    package = row.module.partition(".")[0]
+    is_inert = package in sys.stdlib_module_names and package not in _IMPORTED_FOR_EFFECT
+    return not row.top_level or (row.name is None and row.alias is None and not is_inert)
 
 
 def _aliases(node: ast.AST) -> list[ast.alias]:

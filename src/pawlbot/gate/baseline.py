@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pawlbot.code.change import Change
-from pawlbot.code.store import without_cycle_collection
+from pawlbot.code.collector import without_cycle_collection
 from pawlbot.config.gate import GateConfig
 from pawlbot.config.loading import load_config
 from pawlbot.config.model import Config

@@ -1,7 +1,7 @@
 """Import cycles. Only the part of the graph that a changed import can reach is ever read."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from pawlbot.code.change import Change
@@ -39,6 +39,15 @@ class ImportGraph:
             self.edges |= {path: sorted(self.targets(path, imports.get(path, ()))) for path in frontier}
             frontier = {to for path in frontier for to in self.edges[path]} - self.edges.keys()
         return {path: group for group in _components(self.edges) if len(group) > 1 for path in group}
+
+    def cycles_through(self, edges: Collection[Edge]) -> dict[frozenset[str], list[Edge]]:
+        importable = self.may_be_imported(importer for importer, _ in edges)
+        cycles = self.cycles(imported for importer, imported in edges if importer in importable)
+        closing = defaultdict(list)
+        for importer, imported in edges:
+            if imported in cycles.get(importer, ()):
+                closing[cycles[importer]].append((importer, imported))
+        return closing
 
     def shortest_cycle(self, edge: Edge) -> list[str]:
         importer, imported = edge
@@ -79,23 +88,28 @@ def judge_cycles(change: Change) -> Iterator[Finding]:
     renames = change.renames | {p.base.path: p.head.path for p in change.module_pairs if p.base and p.head}
     undone = {new: old for old, new in renames.items()}
     for growth in _grown((head, after), (base, before), lambda path: undone.get(path, path)):
-        names = " → ".join(f"`{change.head.modules.name_of(path)}`" for path in head.shortest_cycle(growth.edge))
-        yield finding(
-            METRIC,
-            growth.edge[0],
-            identity=growth.first_member,
-            line=after[growth.edge],
-            base=growth.other_size or None,
-            head=growth.size,
-            status="worse" if growth.other_size else "new",
-            blocking=True,
-            problem=f"This import {'enlarges' if growth.other_size else 'closes'} a cycle: {names}.",
-            action="Move what both need into a third module, or import inside the function or under `TYPE_CHECKING`.",
-        )
+        yield _arisen(head, growth, after[growth.edge])
     if not any(facts.problem for facts in change.facts[1].values()):
         for growth in _grown((base, before), (head, after), lambda path: renames.get(path, path)):
             status = "improved" if growth.other_size else "fixed"
             yield finding(METRIC, growth.edge[0], base=growth.size, head=growth.other_size, status=status)
+
+
+def _arisen(graph: ImportGraph, growth: _Growth, line: int) -> Finding:
+    names = " → ".join(f"`{graph.revision.modules.name_of(path)}`" for path in graph.shortest_cycle(growth.edge))
+    effect = f"grows a cycle ({growth.other_size} → {growth.size} modules)" if growth.other_size else "closes a cycle"
+    return finding(
+        METRIC,
+        growth.edge[0],
+        identity=growth.first_member,
+        line=line,
+        base=growth.other_size or None,
+        head=growth.size,
+        status="worse" if growth.other_size else "new",
+        blocking=True,
+        problem=f"This import {effect}: {names}.",
+        action="Move what both need into a third module, or import inside the function or under `TYPE_CHECKING`.",
+    )
 
 
 def _grown(
@@ -106,13 +120,7 @@ def _grown(
     """The cycles here that no one cycle there contains."""
     (graph, edges), (other_graph, other_edges) = here, there
     added = sorted(edge for edge in edges if (path_there(edge[0]), path_there(edge[1])) not in other_edges)
-    importable = graph.may_be_imported(importer for importer, _ in added)
-    cycles = graph.cycles(imported for importer, imported in added if importer in importable)
-    closing: dict[frozenset[str], list[Edge]] = defaultdict(list)
-    for importer, imported in added:
-        if imported in cycles.get(importer, ()):
-            closing[cycles[importer]].append((importer, imported))
-    for group, group_edges in closing.items():
+    for group, group_edges in graph.cycles_through(added).items():
         members = set(map(path_there, group))
         old = other_graph.cycles(members)
         largest = max((old.get(path, frozenset()) for path in sorted(members)), key=len)

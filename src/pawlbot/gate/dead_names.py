@@ -44,21 +44,28 @@ def suspects_in(change: Change, files: dict[str, Facts]) -> Iterator[Suspect]:
 
 
 def find_dead(usage: Usage, suspects: Sequence[Suspect]) -> list[Dead]:
-    imports = [suspect for suspect in suspects if suspect.item.kind == "import"]
-    shared = [suspect for suspect in suspects if suspect.item.kind not in (*LOCAL_KINDS, "import")]
-    dead = [Dead(*one, _own_certainty(one.item)) for one in suspects if one.item.kind in LOCAL_KINDS]
-    reexported = usage.reexported({(one.path, one.item.name) for one in imports})
-    dead += [
-        Dead(*one, _import_certainty(usage, one)) for one in imports if (one.path, one.item.name) not in reexported
-    ]
-    uses = usage.of({one.item.name for one in shared})
-    unused = [one for one in shared if uses[one.item.name] == "none"]
-    prefixes = usage.of({prefix for one in unused for prefix in _prefixes(one.item.name)})
-    for one in unused:
-        dispatched = any(prefixes[prefix] != "none" for prefix in _prefixes(one.item.name))
-        dead.append(Dead(*one, "doubtful" if dispatched else _shared_certainty(usage, one)))
-    only_tested = [one for one in shared if uses[one.item.name] == "tests" and usage.change.kind(one.path) != "test"]
-    return dead + [Dead(*one, "tests") for one in only_tested]
+    imports = [one for one in suspects if one.item.kind == "import"]
+    shared = [one for one in suspects if one.item.kind not in (*LOCAL_KINDS, "import")]
+    local = [Dead(*one, _own_certainty(one.item)) for one in suspects if one.item.kind in LOCAL_KINDS]
+    return [*local, *_dead_imports(usage, imports), *_dead_definitions(usage, shared)]
+
+
+def _dead_imports(usage: Usage, suspects: Sequence[Suspect]) -> Iterator[Dead]:
+    reexported = usage.reexported({(one.path, one.item.name) for one in suspects})
+    return (
+        Dead(*one, _import_certainty(usage, one)) for one in suspects if (one.path, one.item.name) not in reexported
+    )
+
+
+def _dead_definitions(usage: Usage, suspects: Sequence[Suspect]) -> Iterator[Dead]:
+    uses = usage.of({one.item.name for one in suspects})
+    prefixes = usage.of({prefix for name in uses if uses[name] == "none" for prefix in _prefixes(name)})
+    for one in suspects:
+        if uses[one.item.name] == "none":
+            dispatched = any(prefixes[prefix] != "none" for prefix in _prefixes(one.item.name))
+            yield Dead(*one, "doubtful" if dispatched else _shared_certainty(usage, one))
+        elif uses[one.item.name] == "tests" and usage.change.kind(one.path) != "test":
+            yield Dead(*one, "tests")
 
 
 def _own_certainty(item: Unused) -> Literal["certain", "doubtful"]:

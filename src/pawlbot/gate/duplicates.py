@@ -115,7 +115,16 @@ class _Side:
             self.own[here.path][here.unit.start : here.unit.stop] = _missing(here.body, there.body if there else ())
 
     def copies_absent_from(self, other: "_Side") -> Iterator[Copy]:
-        """A window is a new copy if there are more of it than before, and most of its lines were written just now.
+        written = self._written(other)
+        originals = {
+            window: min(old) for window, new in written.items() if (old := set(self.windows[window]).difference(new))
+        }
+        originals |= self._in_unchanged_files({window: written[window][0] for window in written.keys() - originals})
+        twins = {place: originals.get(window, new[0]) for window, new in written.items() for place in new}
+        return _runs({place: twin for place, twin in twins.items() if _apart(place, twin)})
+
+    def _written(self, other: "_Side") -> Windows:
+        """The windows that there are more of than on the other side, and most of whose lines are new in their unit.
 
         So moving a copy is not copying, and neither is making the same edit to both of an old pair.
         """
@@ -124,14 +133,7 @@ class _Side:
             gained = len(places) - len(other.windows.get(window, ()))
             if gained > 0 and (new := [place for place in places if self._is_mostly_own(place)]):
                 written[window] = new[-gained:]
-        originals = {
-            window: min(old) for window, new in written.items() if (old := set(self.windows[window]).difference(new))
-        }
-        originals |= self._in_unchanged_files(
-            {window: new[0] for window, new in written.items() if window not in originals}
-        )
-        twins = {place: originals.get(window, new[0]) for window, new in written.items() for place in new}
-        return _runs({place: twin for place, twin in twins.items() if _apart(place, twin)})
+        return written
 
     def _is_mostly_own(self, place: At) -> bool:
         return sum(self.own[place.path][place.start : place.start + WINDOW]) > WINDOW // 2

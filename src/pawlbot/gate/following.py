@@ -1,12 +1,12 @@
 """Carrying baseline entries across a change, to wherever their code went."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from pawlbot.code.change import Change
 from pawlbot.gate.baseline_file import BASELINE_FILE, Baseline, Place
-from pawlbot.gate.lineage import Lineage
+from pawlbot.gate.lineage import Lineage, Spot
 from pawlbot.gate.rules import badness
 from pawlbot.gate.survey import place_of
 from pawlbot.git.repository import Repository
@@ -24,14 +24,17 @@ def follow_history(baseline: Baseline, change: Change, debt: list[Debt]) -> Foll
     commit = change.head.id
     result = Followed(baseline, {place: place for place in baseline})
     for attempt, start in enumerate(_likely_starts(change.repository, commit)):
-        kept = {place: value for place, value in result.baseline.items() if attempt and place in places}
-        lost = {place: value for place, value in result.baseline.items() if place not in kept}
-        if not lost or (attempt and places <= kept.keys()):
+        settled = result.baseline.keys() & places if attempt else set()
+        if settled in (places, result.baseline.keys()):
             break
-        moved = follow(lost, change.between(start, commit), debt)
-        origins = {new: result.origins[old] for new, old in moved.origins.items() if new not in kept}
-        result = Followed(moved.baseline | kept, result.origins | origins)
+        result = _follow_the_rest(result, settled, change.between(start, commit), debt)
     return _follow_by_name(result, places) if change.repository.is_shallow() else result
+
+
+def _follow_the_rest(so_far: Followed, settled: set[Place], change: Change, debt: list[Debt]) -> Followed:
+    moved = follow({place: value for place, value in so_far.baseline.items() if place not in settled}, change, debt)
+    origins = {new: so_far.origins[old] for new, old in moved.origins.items() if new not in settled}
+    return Followed(moved.baseline | {place: so_far.baseline[place] for place in settled}, so_far.origins | origins)
 
 
 def _likely_starts(repository: Repository, commit: str) -> list[str]:
@@ -70,18 +73,22 @@ def follow(baseline: Baseline, change: Change, debt: list[Debt]) -> Followed:
 
 
 def _heirs(place: Place, value: int, lineage: Lineage, now: Mapping[Place, Debt]) -> list[Place]:
-    successor = Place(place.metric, *lineage.follow(place.path, place.unit))
-    kept = [successor] if successor in now else []
-    parts = [Place(place.metric, *spot) for spot in lineage.parts.get((place.path, place.unit), ())]
-    if parts := [part for part in parts if part in now]:
-        family = [now[member] for member in (*kept, *parts)]
-        limit = 0 if place.metric == "duplicate-code" else family[0].limit or 0
-        if badness(place.metric, sum(member.value - limit for member in family) - (value - limit)) <= 0:
-            return kept + parts
+    def in_debt(spots: Iterable[Spot]) -> list[Place]:
+        return [heir for spot in spots if (heir := Place(place.metric, *spot)) in now]
+
+    kept = in_debt([lineage.follow(place.path, place.unit)])
+    parts = in_debt(lineage.parts.get((place.path, place.unit), ()))
+    if parts and _owe_no_more([now[heir] for heir in kept + parts], value):
+        return kept + parts
     if not kept and place.metric == "dead-code":  # a variable or an import, which is no unit
-        moved = (place._replace(path=to) for source, to in sorted(lineage.flows) if source == place.path)
-        return [other for other in moved if other in now][:1]
+        return in_debt((to, place.unit) for source, to in sorted(lineage.flows) if source == place.path)[:1]
     return kept
+
+
+def _owe_no_more(family: list[Debt], allowance: int) -> bool:
+    metric = family[0].metric
+    limit = 0 if metric == "duplicate-code" else family[0].limit or 0
+    return badness(metric, sum(member.value - limit for member in family) - (allowance - limit)) <= 0
 
 
 def _at_most(debt: Debt, allowance: int) -> int:

@@ -9,6 +9,7 @@ from pawlbot.code.facts import Facts, Unit
 from pawlbot.code.matching import Located, Pair
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import COGNITIVE, MAINTAINABILITY
+from pawlbot.errors import PawlError
 from pawlbot.gate.rules import MAINTAINABILITY_INDEX, badness, finding, is_sized, level_of, limits_at
 from pawlbot.results.gate import Debt, Finding, Status
 
@@ -42,7 +43,7 @@ def read_limits(change: Change, revision: Revision, files: Mapping[str, Facts]) 
     indexes = revision.derive(MAINTAINABILITY, [path for path in limits if MAINTAINABILITY_INDEX in limits[path]])
     readings: Readings = {}
     for path, active in limits.items():
-        scores = dict(cognitive.get(path, ()))
+        scores = _by_line(path, cognitive.get(path, []))
         for unit in files[path].definitions if active else ():
             values = _values(unit, scores, indexes.get(path, 0))
             readings[path, unit.label] = {
@@ -58,6 +59,12 @@ def limit_debt(readings: Readings, files: Mapping[str, Facts]) -> Iterator[Debt]
                 if reading.excess:
                     value, limit = reading.value, reading.limit
                     yield Debt(metric=metric, path=path, unit=unit.label, value=value, line=unit.line, limit=limit)
+
+
+def _by_line(path: str, scores: list[tuple[int, int]] | None) -> dict[int, int]:
+    if scores is None:
+        raise PawlError(f"complexipy cannot parse `{path}`. Fix its syntax, or add it to `gate.exclude`.")
+    return dict(scores)
 
 
 def _active_limits(change: Change, path: str) -> dict[str, int]:

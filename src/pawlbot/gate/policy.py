@@ -112,8 +112,8 @@ def _looser(old: dict[str, int], new: dict[str, int]) -> Iterator[Loosening]:
 def _wider_patterns(
     key: str, old: tuple[str, ...], new: tuple[str, ...], paths: Collection[str]
 ) -> Iterator[Loosening]:
-    added = [pattern for pattern in new if pattern not in old and not pattern.startswith("!")]
-    added += [pattern for pattern in old if pattern not in new and pattern.startswith("!")]
+    # A pattern widens by coming, and a negated one by going.
+    added = [pattern for pattern in sorted({*old} ^ {*new}) if (pattern in old) == pattern.startswith("!")]
     if not added and old != new:  # their order matters too
         added = [path for path in paths if matcher(new)(path) and not matcher(old)(path)][:1]
     return ((f"{key}.{pattern}", "takes more files out of the gate's sight") for pattern in added)

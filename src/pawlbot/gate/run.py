@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from pawlbot.code.change import Change
-from pawlbot.code.store import without_cycle_collection
+from pawlbot.code.collector import without_cycle_collection
 from pawlbot.config.gate import limits_by_metric
 from pawlbot.gate import cycles, dead_code, duplicates, policy, unmeasured
 from pawlbot.gate.limits import LimitJudge
@@ -12,8 +12,6 @@ from pawlbot.gate.rules import is_checked, level_of, ruff_selectors
 from pawlbot.results.common import Skipped
 from pawlbot.results.gate import Debt, Finding, GateResult, verdict_of
 from pawlbot.results.labels import BASELINE_RAISE
-
-_NEVER_EXCUSED = (policy.METRIC, unmeasured.METRIC)  # by a revert
 
 
 @without_cycle_collection()
@@ -33,18 +31,12 @@ def run_gate(
     """
     waivers = _Waivers(BASELINE_RAISE in labels, waived_at, waived_keys or {})
     loosened = waivers.apply(change, _at_their_levels(change, policy.judge_policy(change)), policy_only=True)
-    trusted = change
-    if any(found.waived for found in loosened) and not any(found.blocking for found in loosened):
+    config_error = change.config_error
+    if verdict_of(loosened) == "waived":
         change = change.under(policy.head_config(change))
     unmeasured.refuse_unmeasurable(change)
     findings, debt = _judge_code(change)
-    repaired = unmeasured.repaired_paths(change)
-    findings = _excuse(findings, [found for found in findings if found.path in repaired])
-    reverts = trusted.reverts if any(found.blocking for found in findings) else None
-    if reverts:
-        findings = _excuse(findings, [found for found in findings if found.metric not in _NEVER_EXCUSED])
-    for ref in accepted_at:
-        findings = _excuse(findings, _already_there(change, findings, ref))
+    findings, reverts = _excuse_old_debt(change, findings, accepted_at)
     findings = sorted([*loosened, *waivers.apply(change, findings)], key=_importance)
     listed = {(found.metric, found.path, found.entry) for found in findings}
     return GateResult(
@@ -52,7 +44,7 @@ def run_gate(
         commits=change.comparison.commits,
         findings=findings,
         outside=[item for item in debt if (item.metric, item.path, item.unit) not in listed],
-        skipped=_skipped(change, trusted.config_error, repaired),
+        skipped=_skipped(change, config_error),
         files=sum(not facts.problem and is_checked(change, path) for path, facts in change.facts[1].items()),
         checked=_checked(change),
         reverts=reverts,
@@ -78,6 +70,20 @@ def _judge_code(change: Change) -> tuple[list[Finding], list[Debt]]:
         findings += lint.findings()
         debt += lint.debt()
     return _at_their_levels(change, findings), debt
+
+
+def _excuse_old_debt(
+    change: Change, findings: list[Finding], accepted_at: Sequence[str]
+) -> tuple[list[Finding], str | None]:
+    """Debt that the change only brings back or into sight is listed, and does not block. Also gives what it reverts."""
+    repaired = unmeasured.repaired_paths(change)
+    findings = _excuse(findings, [found for found in findings if found.path in repaired])
+    reverts = change.reverts if verdict_of(findings) == "fail" else None
+    if reverts:
+        findings = _excuse(findings, [found for found in findings if found.metric != unmeasured.METRIC])
+    for ref in accepted_at:
+        findings = _excuse(findings, _already_there(change, findings, ref))
+    return findings, reverts
 
 
 def _at_their_levels(change: Change, findings: Iterable[Finding]) -> list[Finding]:
@@ -130,7 +136,7 @@ def _importance(found: Finding) -> tuple[bool, bool, str, int, str]:
     return not found.blocking, not found.waived, found.path, found.line or 0, found.metric
 
 
-def _skipped(change: Change, config_error: str | None, repaired: Iterable[str]) -> list[Skipped]:
+def _skipped(change: Change, config_error: str | None) -> list[Skipped]:
     skipped = [
         *change.comparison.skipped,
         *unmeasured.skipped_files(change, change.facts[1]),
@@ -138,7 +144,9 @@ def _skipped(change: Change, config_error: str | None, repaired: Iterable[str]) 
     ]
     listed = {item.name for item in skipped}
     reason = "did not parse at the base, so its debt is listed and not judged"
-    skipped += [Skipped(name=path, reason=reason) for path in sorted(repaired) if path not in listed]
+    skipped += [
+        Skipped(name=path, reason=reason) for path in sorted(unmeasured.repaired_paths(change)) if path not in listed
+    ]
     if config_error:
         skipped.append(Skipped(name="the base's configuration", reason=f"the defaults stand in: {config_error}"))
     return skipped

@@ -40,15 +40,12 @@ class Usage:
     def _used(self, names: Collection[str], *, in_tests: bool) -> set[str]:
         """Tries each name's cheapest files first, in growing rounds, and stops at the first use."""
         queues = {name: self._suspects(name, in_tests) for name in names}
-        used = set()
-        round_size = 1
-        while queues := {name: queue for name, queue in queues.items() if queue and name not in used}:
-            self._parse({path for queue in queues.values() for path in queue[:round_size]})
-            for name, queue in queues.items():
-                if any(self._file_uses(path, name) for path in queue if path in self._uses):
-                    used.add(name)
-                queue[:] = [path for path in queue if path not in self._uses]
-            round_size *= 2
+        used: set[str] = set()
+        start, stop = 0, 1
+        while queues := {name: queue for name, queue in queues.items() if queue[start:] and name not in used}:
+            self._parse({path for queue in queues.values() for path in queue[start:stop]})
+            used.update(name for name, queue in queues.items() if self._known_to_use(queue, name))
+            start, stop = stop, stop * 2
         return used
 
     def _suspects(self, name: str, in_tests: bool) -> list[str]:
@@ -66,10 +63,9 @@ class Usage:
         for path in new:
             self._uses[path] = set(facts[path].uses) if path in facts and not facts[path].problem else None
 
-    def _file_uses(self, path: str, name: str) -> bool:
+    def _known_to_use(self, paths: Iterable[str], name: str) -> bool:
         """In a file that cannot be parsed, every mention counts."""
-        uses = self._uses[path]
-        return uses is None or name in uses
+        return any(uses is None or name in uses for uses in (self._uses.get(path, ()) for path in paths))
 
     def reexported(self, imports: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
         """Of these files' imported names, those that another file reaches through them."""

@@ -1,5 +1,6 @@
 """The gate's report. The baseline's is built from the same parts."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from pawlbot.report.document import (
@@ -20,8 +21,7 @@ from pawlbot.report.document import (
 )
 from pawlbot.results.gate import Debt, Finding, GateResult
 
-_REGRESSIONS = ("new", "worse")
-_IMPROVEMENTS = ("improved", "fixed")
+_GROUPS = {"new": "note", "worse": "note", "improved": "improved", "fixed": "improved", "moved": "moved"}
 _MOST_UNFOLDED = 5
 
 
@@ -39,10 +39,9 @@ def document(result: GateResult) -> Document:
 
 
 def summary(findings: Sequence[Finding]) -> str:
-    blocking = sum(found.blocking for found in findings)
-    waived = sum(found.waived for found in findings)
-    notes = sum(found.status in _REGRESSIONS for found in findings) - blocking - waived
-    improved = sum(found.status in _IMPROVEMENTS for found in findings)
+    counts = Counter(map(_group, findings))
+    blocking, waived, improved = counts["blocking"], counts["waived"], counts["improved"]
+    notes = counts["note"] + counts["suppressed"]
     parts = [
         f"failed, {counted(blocking, 'finding')} to fix" if blocking else "passed",
         f"{waived:,} waived" if waived else "",
@@ -53,22 +52,28 @@ def summary(findings: Sequence[Finding]) -> str:
 
 
 def finding_blocks(findings: Sequence[Finding], *, restored: bool = False) -> list[Block]:
-    def section(title: str, chosen: list[Finding], *, folded: bool = False) -> list[Block]:
-        bullets = Bullets([_bullet(found) for found in chosen])
-        if folded or not 0 < len(chosen) <= _MOST_UNFOLDED:
-            return [Folded(f"{title}: {len(chosen):,}", [bullets])]
-        return [Paragraph(Strong(title)), bullets]
-
-    notes = [found for found in findings if found.status in _REGRESSIONS and not (found.blocking or found.waived)]
-    plain_notes = [found for found in notes if not found.suppressed]
+    groups: dict[str, list[Line]] = defaultdict(list)
+    for found in findings:
+        groups[_group(found)].append(_bullet(found))
     return [
-        Bullets([_bullet(found) for found in findings if found.blocking]),
-        *section("Waived", [found for found in findings if found.waived]),
-        *section("Silenced with noqa", [found for found in notes if found.suppressed]),
-        *section("Improved", [found for found in findings if found.status in _IMPROVEMENTS]),
-        *section("Restored debt" if restored else "Notes", plain_notes, folded=not restored),
-        *section("Moved with its debt", [found for found in findings if found.status == "moved"], folded=True),
+        Bullets(groups["blocking"]),
+        *_section("Waived", groups["waived"]),
+        *_section("Silenced with noqa", groups["suppressed"]),
+        *_section("Improved", groups["improved"]),
+        *_section("Restored debt" if restored else "Notes", groups["note"], folded=not restored),
+        *_section("Moved with its debt", groups["moved"], folded=True),
     ]
+
+
+def _group(found: Finding) -> str:
+    flags = {"blocking": found.blocking, "waived": found.waived, "suppressed": found.suppressed}
+    return next(filter(flags.get, flags), _GROUPS[found.status])
+
+
+def _section(title: str, items: Sequence[Line], *, folded: bool = False) -> list[Block]:
+    if folded or not 0 < len(items) <= _MOST_UNFOLDED:
+        return [Folded(f"{title}: {len(items):,}", [Bullets(items)])]
+    return [Paragraph(Strong(title)), Bullets(items)]
 
 
 def debt_table(debt: Sequence[Debt]) -> Table:
@@ -81,8 +86,7 @@ def debt_table(debt: Sequence[Debt]) -> Table:
 def describe(found: Finding) -> str:
     """What happened, as a sentence with code in backticks."""
     if found.problem:
-        sizes = f" ({found.base} → {found.head} modules)" if found.metric == "import-cycle" and found.base else ""
-        return found.problem + sizes
+        return found.problem
     before = "new" if found.base is None else found.base
     after = "gone" if found.head is None else found.head
     limit = f", limit {found.limit}" if found.limit else ""
