@@ -23,6 +23,7 @@ SCRIPT = """
         --lossy*) speed=$((speed + 200)) accuracy=$((accuracy - 2)) ;;
         --lazy) speed=$((speed + 500)) work=5 ;;
         --fragile) ;;
+        --unlucky) [ -e "$NOTES/dipped" ] || { touch "$NOTES/dipped"; accuracy=86; } ;;
         --crash) echo "out of memory" >&2; exit 3 ;;
         --hang) [ -e "$NOTES/released" ] || { touch "$NOTES/hanging"; sleep 600; } ;;
       esac
@@ -112,6 +113,11 @@ def test_accuracy_losses_cannot_pile_up(repo):
     assert result["kept"] == ["lossy1"] and "`accuracy` fell from 90 to 86" in result["variants"][1]["reason"]
 
 
+def test_one_low_accuracy_score_is_not_a_loss(repo):
+    repo.commit({"run.sh": SCRIPT, "pawl.toml": config('{ name = "fast", args = "--fast --unlucky" }')})
+    assert explore(repo).json["kept"] == ["fast"]
+
+
 def test_crashes_and_hangs_are_recorded_and_the_round_goes_on(repo, ledger):
     repo.commit({"run.sh": SCRIPT, "pawl.toml": config("crash", "hang", "fast", bench=BENCH + 'timeout = "3s"')})
     done = explore(repo, "--ledger", ledger)
@@ -172,6 +178,7 @@ def test_damage_stops_the_run_and_resaving_does_not(repo, ledger):
         assert (done.status, ledger.read_bytes()) == (2, damaged) and message in done.stderr
     ledger.write_bytes(b"\xef\xbb\xbf" + sound.replace(b"\n", b"\r\n\r\n").rstrip())
     assert explore(repo, "--ledger", ledger).json["runs"] == 0
+    ledger.write_bytes(sound.replace(b"\n", b"\r"))
     with open_ledger(ledger) as opened:
         assert len(opened.rows) == 3
 

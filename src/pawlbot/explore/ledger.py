@@ -66,11 +66,11 @@ def _read(file: BinaryIO, path: Path) -> tuple[list[Row], bytes]:
     if os.fstat(file.fileno()).st_size > MAX_LEDGER_BYTES:
         raise PawlError(f"{path} is over the limit of {MAX_LEDGER_BYTES >> 20} MB. Start another with `--ledger`.")
     content = file.read()
-    earlier, _, last = content.rpartition(b"\n")
+    earlier, _, last = content.replace(b"\r", b"\n").rpartition(b"\n")
     # With no row before it, only what starts like a row is taken for one: the file may be something else of the user's.
     if last and _is_torn(last) and (earlier.strip() or _ROW_START.startswith(last[: len(_ROW_START)])):
         content = content[: -len(last)]
-    lines = enumerate(content.removeprefix(codecs.BOM_UTF8).split(b"\n"), start=1)
+    lines = enumerate(content.removeprefix(codecs.BOM_UTF8).splitlines(), start=1)
     return [_parse_row(line, f"Line {number} of {path}") for number, line in lines if line.strip()], content
 
 

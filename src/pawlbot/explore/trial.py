@@ -96,7 +96,10 @@ def assessed(session: Session, pairs: Pairs, others: Spread) -> Finding:
 def guarded(finding: Finding, rig: Rig, starting: Sequence[Sample]) -> Finding:
     """The finding, unless the variant did less work than its pairs or lost accuracy against `starting`."""
     pairs = finding.pairs
-    broken = rig.broken_guard(pairs.base, pairs.head, "work") or rig.broken_guard(starting, pairs.head, "accuracy")
+    broken = rig.broken_guard(pairs.base, pairs.head, "work")
+    # Accuracy scores are noisy too, so one low score ends no trial that is still open.
+    if finding.cause != "noise" or len(pairs) >= LEAST_PAIRS:
+        broken = broken or rig.broken_guard(starting, pairs.head, "accuracy")
     return replace(finding, outcome="revert", cause="guard", reason=broken) if broken else finding
 
 
