@@ -138,15 +138,11 @@ class SuiteRunner:
                 read_junit(report, run, str(self.side.root))
         except PawlError as error:
             run.problem = f"wrote a report that cannot be read ({error})"
-        explained = run.uncollected or any(case.status == "failed" for case in run.cases.values())
         if finished.timed_out:
             run.problem = f"timed out after {rough_duration(self.suite.timeout)}"
         elif not reports:
             run.problem = f"{_ending(finished)} and {self._no_report(finished)}"
-        elif run.uncollected and not run.cases:
-            run.problem = "could not be collected"
-        elif not finished.ok and not explained:
-            run.problem = run.problem or f"{_ending(finished)}, though its report has no failure"
+        run.problem = run.problem or _report_problem(run, finished)
         return run
 
     def _no_report(self, finished: Finished) -> str:
@@ -157,6 +153,13 @@ class SuiteRunner:
         if self.suite.command:
             return "wrote no JUnit XML to `$PAWL_OUT` (`difftest.tests.reports` names any other place)"
         return "collected nothing"
+
+
+def _report_problem(run: SuiteRun, finished: Finished) -> str:
+    if run.uncollected:
+        return "" if run.cases else "could not be collected"
+    explained = finished.ok or any(case.status == "failed" for case in run.cases.values())
+    return "" if explained else f"{_ending(finished)}, though its report has no failure"
 
 
 def _ending(finished: Finished) -> str:

@@ -37,16 +37,20 @@ class Testing:
         if self.base.was_killed or self.head.was_killed or before.problem or after.problem:
             tracing.problems.add("the suite, or a case in it, did not end normally")
         first = compare_runs(before, after)
-        flaky = _inconstant(self.head, after, first.newly_failing, self.head.suite.reruns)
-        # A case that passed or failed at the base by luck was not broken or fixed by the change.
-        blamed = [name for name in (*first.newly_failing, *first.fixed) if name in before.cases and name not in flaky]
-        flaky |= _inconstant(self.base, before, [name for name in blamed if name in after.cases], 1)
+        flaky = self._flaky(first)
         tests = compare_runs(before, after, flaky) if flaky else first
         root = f"{self.head.side.root}/"
         self.tests = replace(tests, messages={n: redact(text).replace(root, "") for n, text in tests.messages.items()})
         self.problems += _problems(before, after)
         if before.problem and not after.problem:
             self.skipped.append(Skipped(name="tests at the base", reason=f"the suite {before.problem}"))
+
+    def _flaky(self, first: Tests) -> set[str]:
+        before, after = self._before, self._after
+        flaky = _inconstant(self.head, after, first.newly_failing, self.head.suite.reruns)
+        # A case that passed or failed at the base by luck was not broken or fixed by the change.
+        blamed = ({*first.newly_failing, *first.fixed} - flaky) & before.cases.keys() & after.cases.keys()
+        return flaky | _inconstant(self.base, before, blamed, 1)
 
     def try_new_tests(self, change: Change) -> None:
         """Put the head's tests on the base's code. That spoils the base's checkout, so it comes last."""

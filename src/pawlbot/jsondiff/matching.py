@@ -86,19 +86,20 @@ def _pair_most_alike(base: Rows, head: Rows, matching: Matching, least: float) -
     if not base or not head:
         return base, head
     left, right = dict(enumerate(base)), dict(enumerate(head))
-    ours, theirs = (
-        [{(name, canonical(value)) for name, value in row.items()} for row in rows] for rows in (base, head)
-    )
-    # The share of their common fields in which two rows agree.
-    ranked = sorted(
-        (-len(ours[i] & theirs[j]) / (len(before.keys() & after.keys()) or 1), i, j)
-        for i, before in left.items()
-        for j, after in right.items()
-    )
-    for score, i, j in ranked:
-        if -score >= least and i in left and j in right:
+    for unlikeness, i, j in _ranked_pairs(base, head):
+        if -unlikeness >= least and i in left and j in right:
             matching.pairs.append((left.pop(i), right.pop(j)))
     return list(left.values()), list(right.values())
+
+
+def _ranked_pairs(base: Rows, head: Rows) -> list[tuple[float, int, int]]:
+    """Every pair of rows, by the share of their common fields in which they agree, negated to put the best first."""
+    ours, theirs = ([{(name, canonical(v)) for name, v in row.items()} for row in rows] for rows in (base, head))
+    return sorted(
+        (-len(ours[i] & theirs[j]) / (len(before.keys() & after.keys()) or 1), i, j)
+        for i, before in enumerate(base)
+        for j, after in enumerate(head)
+    )
 
 
 def _pair_many(base: Rows, head: Rows, matching: Matching) -> tuple[Rows, Rows]:

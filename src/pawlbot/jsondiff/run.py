@@ -1,11 +1,10 @@
 """`pawl ledger diff`: two files in, their difference out."""
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from pawlbot.code.collector import without_cycle_collection
 from pawlbot.errors import PawlError, did_you_mean
 from pawlbot.jsondiff.compare import diff_records
 from pawlbot.jsondiff.fields import Dropper, column, objects_in
@@ -23,7 +22,7 @@ _LEDGER_NOISE = ("id", "time", "samples", "stack_samples", "crash.workspace", "c
 def run_ledger_diff(base: Path, head: Path, keys: Sequence[str] = (), ignore: Sequence[str] = ()) -> LedgerDiffResult:
     if both := set(keys) & set(ignore):
         raise PawlError(f"`{min(both)}` is given to both --key and --ignore. Leave out one of them.")
-    with _collector_paused():
+    with without_cycle_collection():
         streams = _read(base), _read(head)
         if not keys and any(map(_is_ledger, streams)):
             keys, ignore = [name for name in _LEDGER_KEY if name not in ignore], (*ignore, *_LEDGER_NOISE)
@@ -67,15 +66,3 @@ def _check_key(key: str, records: list[Any]) -> None:
         known = {name for row in objects_in(records) for name in row}
         if known:
             raise PawlError(f"No row has the field `{key}` that --key names.{did_you_mean(key, known)}")
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """JSON has no cycles, and searching millions of fresh objects for them would take as long as the diff."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
