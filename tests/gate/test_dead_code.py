@@ -113,10 +113,11 @@ def test_a_public_function_of_an_application_has_no_outside_users(repo):
         ("page.html", "{{ helper_one() }}\n"),
     ],
 )
-def test_removing_the_last_use_is_told_in_the_untouched_file(repo, user, use):
-    repo.change(LIBRARY | {"lib/a.py": "def helper_one(): ...\n", user: use}, {user: "\n"})
+@pytest.mark.parametrize("project", [{}, LIBRARY], ids=["application", "library"])
+def test_removing_the_last_use_is_told_in_the_untouched_file(repo, user, use, project):
+    repo.change(project | {"lib/a.py": "def helper_one(): ...\n", user: use}, {user: "\n"})
     result = gate(repo)
-    assert dead(result) == [("lib/a.py", "helper_one", "new", True)]
+    assert dead(result) == [("lib/a.py", "helper_one", "new", project != LIBRARY)]
     assert "removes the last use" in result["findings"][0]["problem"]
 
 

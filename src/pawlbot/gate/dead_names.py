@@ -23,7 +23,7 @@ class Suspect(NamedTuple):
 
 
 class Dead(NamedTuple):
-    """`likely` is dead unless something outside the repository calls it."""
+    """`likely` is dead unless a framework calls it, and becomes certain when a change removes its last use."""
 
     path: str
     item: Unused
@@ -88,9 +88,14 @@ def _shared_certainty(usage: Usage, suspect: Suspect) -> Literal["certain", "lik
     mentioned_elsewhere = any(other != path for other in usage.mentions[item.name])
     if mentioned_elsewhere or item.kind in ("variable", "attribute") or usage.change.kind(path) != "production":
         return "doubtful"
-    if item.grade == "public" and (facts.exports is not None or not _is_distributed(usage, path)):
-        return "certain"
-    return "likely"
+    if not item.name.startswith("_") and _may_be_api(usage, path, facts, item):
+        return "doubtful"
+    return "certain" if item.grade == "public" else "likely"
+
+
+def _may_be_api(usage: Usage, path: str, facts: Facts, item: Unused) -> bool:
+    left_out_of_all = facts.exports is not None and item.label == item.name
+    return not left_out_of_all and _is_distributed(usage, path)
 
 
 def _is_distributed(usage: Usage, path: str) -> bool:
