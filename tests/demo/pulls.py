@@ -88,7 +88,7 @@ _TIMING = """
 
 def _set_up(name, command):
     """The workflow, the explore example, and one benchmark of the project's own."""
-    example = (_EXAMPLE / "pawl.toml").read_text()
+    example = (_EXAMPLE / "pawl.toml").read_text().replace("python3 ", "python3 -I ")  # imports none of the project
     example = example.replace("[bench.inserts]", f'[bench.inserts]\nfolder = "{_FOLDER}"\npaths = ["{_FOLDER}"]')
     benchmark = f"""
         [bench.{name}]

@@ -12,7 +12,6 @@ from http.client import HTTPConnection, HTTPException
 from operator import itemgetter
 from urllib.parse import urlsplit
 
-
 _LONGEST_DELAY = 0.3  # of a reordered delivery, in seconds
 
 
