@@ -151,3 +151,17 @@ def test_a_health_check_may_be_slow(serving, monkeypatch):
     files = {"pawl.toml": config(SPEED, 'budget.time = "1ms"', SERVE, 'ready-timeout = "60s"'), "server.py": slow}
     serving.commit(files)
     assert bench(serving)[1]["pairs"] == 1
+
+
+def test_a_second_signal_does_not_lose_the_result(repo, tmp_path):
+    change(repo, {}, {}, command=f"touch {tmp_path}/started; sleep 300")
+    script = """if True:
+        import signal, pawlbot.cli.bench as cli, pawlbot.cli.main, pawlbot.runner.cancelling as cancelling
+        cancelling._WRITING_SECONDS, finish = 300, cli.finish
+        cli.finish = lambda *args, **options: (signal.raise_signal(signal.SIGTERM), finish(*args, **options))
+        pawlbot.cli.main.main()
+    """
+    with subprocess.Popen([sys.executable, "-c", script, "bench"], cwd=repo.path, stdout=subprocess.PIPE) as pawl:
+        wait_until((tmp_path / "started").exists)
+        pawl.send_signal(signal.SIGINT)
+        assert pawl.stdout.readline() == b"Benchmarks: cancelled\n"

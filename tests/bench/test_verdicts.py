@@ -206,3 +206,10 @@ def test_a_result_error_holds_no_secret(repo):
     change(repo, {}, {}, 'format = "hyperfine"', 'pass-env = ["HF_TOKEN"]', command=command)
     _, benchmark = bench(repo, env={"HF_TOKEN": "made-up-value"})
     assert benchmark["failure"]["message"].startswith("`***` failed")
+
+
+def test_trouble_in_one_benchmark_loses_no_other(repo):
+    later = config('folder = "sub"', command="rm -r ../sub", name="later")
+    repo.commit({"pawl.toml": config(SPEED) + later, "result.json": '{"speed": 1}', "sub/file": ""})
+    outcome = repo.pawl("bench", "--format", "json")
+    assert (outcome.status, [result["verdict"] for result in outcome.json["benchmarks"]]) == (2, ["pass", "error"])

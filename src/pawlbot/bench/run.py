@@ -10,6 +10,7 @@ from pawlbot.bench.judging import judge_guards, judge_metrics, verdict_of, worst
 from pawlbot.bench.pairing import Pairing
 from pawlbot.bench.plan import plan_for
 from pawlbot.bench.sampler import Sampler, open_sampler
+from pawlbot.errors import PawlError
 from pawlbot.git.comparison import Comparison
 from pawlbot.results.bench import BenchmarkResult, BenchResult
 from pawlbot.results.common import Skipped, Verdict
@@ -78,6 +79,11 @@ def _run_one(session: Session, comparison: Comparison, definition: Definition, s
         pairing.notes.append("It was cancelled.")
     except OutOfTime:
         pairing.notes.append("The time limit cut it short.")
+    except (PawlError, OSError) as error:  # what was measured so far, here and in other benchmarks, still stands
+        if session.cancellation.requested:  # Ctrl-C reaches git too
+            pairing.notes.append("It was cancelled.")
+        else:
+            failure = Failure(side="", stage="run", error="system", cause="environment", message=str(error))
     return replace(_result(definition, pairing, sampler, failure), seconds=round(time.monotonic() - started, 2))
 
 

@@ -5,11 +5,13 @@ import select
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 # Actions sends SIGINT, and SIGTERM 7.5 s later. The rest of that time is for writing the result.
 CLEAN_UP_SECONDS = 5.5
+_WRITING_SECONDS = 2.0
 
 
 class Cancelled(KeyboardInterrupt):
@@ -65,5 +67,17 @@ def catching_signals() -> Iterator[Cancellation]:
         yield cancellation
     finally:
         for number, handler in previous.items():
-            signal.signal(number, handler)
+            signal.signal(number, _after_a_while(handler) if cancellation.requested else handler)
         cancellation.close()
+
+
+def _after_a_while(handler: Any) -> Callable[[int, object], None]:
+    """`handler`, once there has been time to write the result: an impatient second Ctrl-C must not lose it."""
+    end = time.monotonic() + _WRITING_SECONDS
+
+    def handle(number: int, _: object) -> None:
+        if time.monotonic() > end:
+            signal.signal(number, handler)
+            signal.raise_signal(number)
+
+    return handle

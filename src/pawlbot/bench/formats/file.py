@@ -33,13 +33,27 @@ READERS: dict[FormatName, Reader] = {
     "customSmallerIsBetter": partial(generic.read_entries, better="lower"),
     "customBiggerIsBetter": partial(generic.read_entries, better="higher"),
 }
+_OPTIONS: dict[FormatName, str] = {
+    "pytest-benchmark": "--benchmark-enable --benchmark-json ",
+    "google-benchmark": "--benchmark_out=",
+    "hyperfine": "--export-json ",
+    "pyperf": "-o ",
+    "nvbench": "--json ",
+    "vllm": "--save-result --result-filename ",
+    "sglang": "--output-file ",
+    "lm-eval": "--output_path ",
+}
 
 
 def read_results(
     path: Path, format_name: FormatName, folders: Sequence[Path] = (), env: Mapping[str, str] | None = None
 ) -> dict[str, Reading]:
     """Every metric in a run's result file. Its own `folders` and `env` are cut from names, so that runs match."""
-    text = _read_text(lm_eval.locate(path) if format_name == "lm-eval" else path)
+    path = lm_eval.locate(path) if format_name == "lm-eval" else path
+    if not path.is_file():
+        how = f", as `{_OPTIONS[format_name]}$PAWL_OUT` does" if format_name in _OPTIONS else ""
+        raise ResultError(f"The run wrote no result. It must measure something and write `$PAWL_OUT`{how}.")
+    text = _read_text(path)
     try:
         found = READERS[format_name](text)
         if format_name == "hyperfine":
@@ -59,8 +73,6 @@ def read_results(
 
 
 def _read_text(path: Path) -> str:
-    if not path.is_file():
-        raise ResultError("The run wrote no result. It must write the file that `$PAWL_OUT` names.")
     if path.stat().st_size > MAX_RESULT_BYTES:
         raise ResultError(f"The result file is over the limit of {MAX_RESULT_BYTES >> 20} MB.")
     try:
