@@ -7,7 +7,7 @@ from pawlbot.report.document import Document
 from pawlbot.results.common import Result, to_json
 
 COMMON_FORMATS = ("text", "markdown", "json")
-_MOST_INDENTED_CHARACTERS = 2**20
+_MOST_INDENTED_CHARACTERS = 2**18
 
 # Format, then result kind, to a function from that result to text.
 SPECIAL_FORMATS = {
@@ -39,7 +39,7 @@ def document_for(result: Result) -> Document:
 
 def render(result: Result, output_format: str) -> str:
     if output_format == "json":
-        # Indenting takes Python's slow encoder, and no one reads megabytes of it.
+        # Indenting takes Python's slow encoder, and no one reads that much of it.
         compact = to_json(result)
         return (compact if len(compact) > _MOST_INDENTED_CHARACTERS else to_json(result, indent=2)) + "\n"
     if output_format == "text":
