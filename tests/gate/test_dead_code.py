@@ -1,6 +1,6 @@
 import pytest
 
-from tests.gate.samples import blockers, gate, rows
+from tests.gate.samples import blockers, branchy, gate, rows
 
 LIBRARY = {"pyproject.toml": '[build-system]\nbuild-backend = "hatchling.build"\n', "lib/__init__.py": ""}
 
@@ -141,6 +141,11 @@ def test_old_dead_code_may_move_and_be_renamed(repo):
     body = "():\n    unused = 1\n    print(2)\n"
     repo.change({"a.py": f"import os\ndef _old{body}"}, {"a.py": None, "b.py": f"import os\ndef _new{body}"})
     assert gate(repo)["verdict"] == "pass"
+
+
+def test_splitting_a_dead_function_makes_no_new_dead_code(repo):
+    repo.change({"a.py": branchy("whole", 18)}, {"a.py": branchy("one", 9) + branchy("two", 9, first=9)})
+    assert dead(gate(repo)) == []
 
 
 def test_a_name_reached_by_a_prefix_is_only_a_note(repo):

@@ -36,9 +36,10 @@ def test_one_new_copy_is_one_finding(repo, base, head, copy):
     [
         {"b.py": "", "c.py": steps("renamed", 12)},
         {path: source.replace("* 5", "* 55") for path, source in PAIR.items()},
+        {path: source.replace("len(", "hash(", 8) for path, source in PAIR.items()},
         {"tests/test_a.py": steps("three", 12)},
     ],
-    ids=["moved", "both edited alike", "in a test"],
+    ids=["moved", "both edited alike", "both rewritten alike", "in a test"],
 )
 def test_an_old_pair_is_not_blamed_again(repo, head):
     assert judge(repo, PAIR, head)["verdict"] == "pass"

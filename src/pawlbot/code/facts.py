@@ -103,8 +103,10 @@ class Facts(NamedTuple):
 
     def unit_at(self, line: int) -> Unit:
         """The innermost unit around a line, which may be the module."""
-        around = (unit for unit in reversed(self.definitions) if unit.first_line <= line <= unit.last_line)
-        return next(around, self.definitions[0])
+        index = bisect_right(self.definitions, line, lo=1, key=lambda unit: unit.first_line) - 1
+        while index and (unit := self.definitions[index]).last_line < line:
+            index = index - 1 if "." in unit.name else 0
+        return self.definitions[index]
 
 
 def facts_from_json(row: list[Any]) -> Facts:

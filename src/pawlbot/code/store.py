@@ -3,7 +3,6 @@
 import gc
 import os
 import sys
-import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
@@ -98,7 +97,8 @@ def _apply(derivation: Derivation[Any], contents: dict[str, bytes]) -> dict[str,
         from concurrent.futures import ProcessPoolExecutor
 
         if not multiprocessing.current_process().daemon:  # a daemon may have no children
-            can_fork = sys.platform == "linux" and threading.active_count() == 1
+            # Forking is quickest, and safe only with one thread. Only Linux also lists those of native libraries.
+            can_fork = len(list(Path("/proc/self/task").glob("*"))) == 1
             context = multiprocessing.get_context("fork" if can_fork else "spawn")
             blobs = sorted(contents)  # as good as shuffled, so that chunks are of like size
             with ProcessPoolExecutor(workers, context, initializer=gc.disable) as pool:

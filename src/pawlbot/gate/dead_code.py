@@ -49,14 +49,18 @@ class DeadCodeJudge:
             Round(self._followed, _place),
             Round(_content, _content, self._may_have_moved),
         ]
-        for old, new in pair_up(self.before, self.after, rounds):
-            if new and (not old or _is_deader(old, new)):
-                yield self._arisen(new)
-            elif old and new and old.path != new.path and new.certainty == "certain":
-                origin = f"{old.path}::{old.item.label}"
-                yield _finding(new, base=1, head=1, status="moved", origin=origin)
-            elif old and not new and self._was_paid(old):
-                yield _finding(old, line=None, base=1, head=0, status="fixed")
+        # The parts of a dead function are no deader than it was.
+        parts = {part for old in self.before for part in self.lineage.parts.get(_place(old), ())}
+        for old, new in pair_up(self.before, [dead for dead in self.after if _place(dead) not in parts], rounds):
+            yield from self._judge(old, new)
+
+    def _judge(self, old: Dead | None, new: Dead | None) -> Iterator[Finding]:
+        if new and (not old or _is_deader(old, new)):
+            yield self._arisen(new)
+        elif old and new and old.path != new.path and new.certainty == "certain":
+            yield _finding(new, base=1, head=1, status="moved", origin=f"{old.path}::{old.item.label}")
+        elif old and not new and self._was_paid(old):
+            yield _finding(old, line=None, base=1, head=0, status="fixed")
 
     def debt(self) -> Iterator[Debt]:
         return dead_code_debt(one for one in self.after if one.path not in self._untouched)
@@ -108,7 +112,12 @@ class DeadCodeJudge:
 
     def _was_paid(self, old: Dead) -> bool:
         now = self.change.facts[1].get(self.change.renames.get(old.path, old.path))
-        return old.certainty == "certain" and not old.item.noqa and not (now and now.problem)
+        lives_on = (now and now.problem) or self._parts_are_dead(old)
+        return old.certainty == "certain" and not old.item.noqa and not lives_on
+
+    def _parts_are_dead(self, old: Dead) -> bool:
+        parts = self.lineage.parts.get(_place(old))
+        return parts is not None and any(_place(dead) in parts for dead in self.after)
 
     def _arisen(self, dead: Dead) -> Finding:
         item = dead.item

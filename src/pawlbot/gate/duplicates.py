@@ -13,6 +13,7 @@ from pawlbot.results.gate import Debt, Finding
 
 METRIC = "duplicate-code"
 WINDOW = 10
+_LIGHT_EDIT = 1  # lines of a window
 _FEWEST_DISTINCT = 4  # fewer is a repeated line, not a copied passage
 
 
@@ -108,19 +109,34 @@ class _Side:
         self.revision = revision
         self.files = sized_files(change, changed)
         self.windows = index_windows(self.files)
+        self.repeated = {place for places in self.windows.values() if len(places) > 1 for place in places}
+        units = [(here, there) for here, there in counterparts if here and here.path in self.files]
+        self._outermost_first = sorted(units, key=lambda unit: (unit[0].unit.kind != "module", -len(unit[0].body)))
         # Whether each statement is missing from its unit on the other side. Inner units overrule outer ones.
         self.own = {path: [True] * len(facts.statements) for path, facts in self.files.items()}
-        units = [(here, there) for here, there in counterparts if here and here.path in self.files]
-        for here, there in sorted(units, key=lambda unit: (unit[0].unit.kind != "module", -len(unit[0].body))):
-            self.own[here.path][here.unit.start : here.unit.stop] = _missing(here.body, there.body if there else ())
+
+    def _mark_own_lines(self, other: "_Side") -> None:
+        for here, there in self._outermost_first:
+            flags = _missing(here.body, there.body if there else ())
+            if there and len(here.body) - len(there.body) <= WINDOW // 2 and other.has_copy_in(there):
+                flags = [False] * len(flags)  # an old copy that was edited, however heavily, in step with its twin
+            self.own[here.path][here.unit.start : here.unit.stop] = flags
+
+    def has_copy_in(self, function: Located) -> bool:
+        starts = range(function.unit.start, function.unit.stop - WINDOW + 1)
+        is_function = function.unit.kind in ("function", "method")
+        return is_function and any(At(function.path, start) in self.repeated for start in starts)
 
     def copies_absent_from(self, other: "_Side") -> Iterator[Copy]:
+        self._mark_own_lines(other)
         written = self._written(other)
         originals = {
-            window: min(old) for window, new in written.items() if (old := set(self.windows[window]).difference(new))
+            window: min(old) for window, new in written.items() if (old := self._old_places(window, new, other))
         }
         originals |= self._in_unchanged_files({window: written[window][0] for window in written.keys() - originals})
-        twins = {place: originals.get(window, new[0]) for window, new in written.items() for place in new}
+        twins = {
+            place: originals.get(window, self.windows[window][0]) for window, new in written.items() for place in new
+        }
         return _runs({place: twin for place, twin in twins.items() if _apart(place, twin)})
 
     def _written(self, other: "_Side") -> Windows:
@@ -131,12 +147,17 @@ class _Side:
         written = {}
         for window, places in self.windows.items():
             gained = len(places) - len(other.windows.get(window, ()))
-            if gained > 0 and (new := [place for place in places if self._is_mostly_own(place)]):
+            if gained > 0 and (new := [place for place in places if self._own_lines(place) > WINDOW // 2]):
                 written[window] = new[-gained:]
         return written
 
-    def _is_mostly_own(self, place: At) -> bool:
-        return sum(self.own[place.path][place.start : place.start + WINDOW]) > WINDOW // 2
+    def _old_places(self, window: int, new: list[At], other: "_Side") -> set[At]:
+        """Of several copies written at once, none is old, even if one happens to reuse some of its unit's lines."""
+        rest = set(self.windows[window]).difference(new)
+        return rest if window in other.windows else {place for place in rest if self._own_lines(place) <= _LIGHT_EDIT}
+
+    def _own_lines(self, place: At) -> int:
+        return sum(self.own[place.path][place.start : place.start + WINDOW])
 
     def _in_unchanged_files(self, wanted: Mapping[int, At]) -> dict[int, At]:
         suspects = self._suspects(wanted)
@@ -194,13 +215,7 @@ def _runs(twins: Mapping[At, At]) -> Iterator[Copy]:
 
 
 def _owners(copy: Copy, facts: Facts) -> Iterator[tuple[str, int]]:
-    """The innermost unit of each copied line. A `def` line belongs to its own function."""
-    labels = [""] * (copy.stop - copy.start)
-    for unit in facts.definitions:
-        first, last = max(unit.start - 1, copy.start), min(unit.stop, copy.stop)
-        if first < last:
-            labels[first - copy.start : last - copy.start] = [unit.label] * (last - first)
-    return zip(labels, facts.statement_lines[copy.start : copy.stop], strict=True)
+    return ((facts.unit_at(line).label, line) for line in facts.statement_lines[copy.start : copy.stop])
 
 
 def _main_owner(copy: Copy, facts: Facts) -> str:

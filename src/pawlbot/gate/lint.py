@@ -27,6 +27,7 @@ class Lint(NamedTuple):
 
 def find_lint(change: Change, revision: Revision, files: Mapping[str, Facts]) -> list[Lint]:
     paths = [path for path, facts in files.items() if not facts.problem and is_checked(change, path)]
+    import_lines = {(path, imported.line) for path in paths for imported in files[path].imports}
     found = []
     for row in run_ruff(revision, paths, ruff_selectors(change.config), change.at(change.comparison.policy)):
         if level_of(change.config, f"ruff:{row.code}") != "off":
@@ -34,7 +35,7 @@ def find_lint(change: Change, revision: Revision, files: Mapping[str, Facts]) ->
             place = row.path, facts.unit_at(row.line).label
             neighbours = facts.statement_at(row.line, -1), facts.statement_at(row.line, 1)
             gist = row.code, _COUNT.sub("", row.message)
-            is_import = any(imported.line == row.line for imported in facts.imports)
+            is_import = (row.path, row.line) in import_lines
             found.append(Lint(row, place, gist, None if is_import else facts.statement_at(row.line), neighbours))
     return found
 

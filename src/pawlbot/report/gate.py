@@ -20,6 +20,7 @@ from pawlbot.report.document import (
     skipped_block,
 )
 from pawlbot.results.gate import Debt, Finding, GateResult
+from pawlbot.results.labels import BASELINE_RAISE
 
 _GROUPS = {"new": "note", "worse": "note", "improved": "improved", "fixed": "improved", "moved": "moved"}
 _MOST_UNFOLDED = 5
@@ -27,6 +28,8 @@ _MOST_UNFOLDED = 5
 
 def document(result: GateResult) -> Document:
     blocks = finding_blocks(result.findings, restored=bool(result.reverts))
+    if result.verdict == "fail":
+        blocks.insert(1, Paragraph(("A maintainer can accept this debt with the ", Code(BASELINE_RAISE), " label.")))
     if result.reverts:
         blocks.insert(0, Paragraph(("This change exactly reverts ", Code(result.reverts[:7]), ".")))
     blocks += [
