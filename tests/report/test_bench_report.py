@@ -88,6 +88,7 @@ def test_any_finite_numbers_render(base, head, change, margin):
 def test_a_plot_touches_zero_only_if_the_interval_does():
     assert interval_plot(-0.04, (-0.06, -0.001), 0.07) == "▕ ━━●━━━┊       ▏"
     assert interval_plot(0.02, (-0.01, 0.5), 0.07) == "▕      ━┿━●━━━━━▸"
+    assert interval_plot(0.05, (0.02, 0.06), 1) == "▕       ┊●      ▏"
 
 
 @pytest.mark.parametrize(

@@ -50,8 +50,9 @@ def interval_plot(change: float, interval: tuple[float, float], reach: float) ->
     cells = [" "] * (2 * _PLOT_REACH + 1)
     low, high = interval
     # Rounding must not carry an interval that excludes zero onto it.
-    first, last = max(cell(low), (_PLOT_REACH + 1) * (low > 0)), min(cell(high), _PLOT_REACH - 1 if high < 0 else 99)
+    least, most = (_PLOT_REACH + 1 if low > 0 else 0), (_PLOT_REACH - 1 if high < 0 else 2 * _PLOT_REACH)
+    first, point, last = (min(max(cell(value), least), most) for value in (low, change, high))
     cells[first : last + 1] = "━" * len(cells[first : last + 1])
     cells[_PLOT_REACH] = "┿" if low <= 0 <= high else "┊"
-    cells[cell(change)] = "●"
+    cells[point] = "●"
     return ("◂" if low < -reach else "▕") + "".join(cells) + ("▸" if high > reach else "▏")
