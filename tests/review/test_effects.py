@@ -48,6 +48,12 @@ def test_a_change_that_is_declared_or_not_denied_does_not_block(repo):
     assert review(repo, f"Raises `timeout` to 30. {CLAIM}")["verdict"] == "pass"
 
 
+def test_an_admitted_rename_of_parameters_is_a_note(repo):
+    repo.change({"app.py": APP}, {"app.py": APP.replace("url", "address")})
+    assert found(review(repo, CLAIM)) == [("undeclared-effect", "fetch", True)]
+    assert found(review(repo, f"Rename only. {CLAIM}")) == [("undeclared-effect", "fetch", False)]
+
+
 @pytest.fixture
 def with_difftest(repo, tmp_path):
     head = repo.change({"app.py": "X = 1\n"}, {"app.py": "X = 2\nnotes = {'reason': 1}\n"})

@@ -1,12 +1,13 @@
 """The repository's own functions, classes and modules, as a description would name them."""
 
 import re
-from functools import cached_property
+from functools import cache, cached_property
 from posixpath import basename
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Unit
 from pawlbot.code.text import DEFINES
+from pawlbot.review.outline import Outline
 from pawlbot.review.summary import changed_pairs, sides_of
 from pawlbot.review.symbols import Symbols, module_of
 from pawlbot.review.vocabulary import closest
@@ -18,6 +19,7 @@ _MOST_NAMESAKES = 20
 class Definitions:
     def __init__(self, change: Change) -> None:
         self._change = change
+        self._defining = cache(lambda name: change.head.defining([name])[name])
 
     def owns(self, root: str) -> bool:
         """Whether a dotted name that starts with `root` starts in this repository."""
@@ -39,7 +41,7 @@ class Definitions:
             return False
         paths = [path for path, _ in self._classes(owner)] if owner[0].isupper() else self._modules[owner]
         outlines = filter(None, (side.outline(path) for side in self._sides for path in paths[:_MOST_NAMESAKES]))
-        may_have = [word in o.source or o.stars or o.is_open or "__getattr__" in o.source for o in outlines]
+        may_have = [_may_have(outline, word) for outline in outlines]
         return len(paths) <= _MOST_NAMESAKES and bool(may_have) and not any(may_have)
 
     def still_defining(self, word: str, owner: str, source: str | None) -> str | None:
@@ -58,10 +60,10 @@ class Definitions:
         return name in self._changed
 
     def nearest(self, word: str) -> str | None:
-        return closest(word, self._nearby) or closest(word, self._definers)
+        return closest(word, self._nearby) or closest(word, self._anywhere)
 
     def _at_head(self, name: str) -> list[tuple[str, Unit]]:
-        facts = self._change.head.facts(self._definers.get(name, [])[:_MOST_NAMESAKES])
+        facts = self._change.head.facts(self._defining(name)[:_MOST_NAMESAKES])
         return [
             (path, unit) for path in facts for unit in facts[path].units if unit.short_name == name and not unit.local
         ]
@@ -89,12 +91,8 @@ class Definitions:
         return {p.base.unit.short_name for p in self._change.pairs if p.base and (not p.head or p.moved or p.renamed)}
 
     @cached_property
-    def _definers(self) -> dict[str, list[str]]:
-        definers: dict[str, list[str]] = {}
-        for path, words in self._change.head.words.items():
-            for name in re.findall(rf"{DEFINES}(\w+)", words):
-                definers.setdefault(name, []).append(path)
-        return definers
+    def _anywhere(self) -> set[str]:
+        return set(re.findall(rf"{DEFINES}(\w+)", " ".join(self._change.head.words.values())))
 
     @cached_property
     def _modules(self) -> dict[str, list[str]]:
@@ -102,3 +100,7 @@ class Definitions:
         for path in dict.fromkeys((*self._change.head.python_paths, *self._change.facts[0])):
             modules.setdefault(basename(module_of(path)), []).append(path)
         return modules
+
+
+def _may_have(outline: Outline, word: str) -> bool:
+    return word in outline.source or bool(outline.stars) or outline.is_open or "__getattr__" in outline.source

@@ -24,8 +24,9 @@ def interface_findings(sentences: Sequence[Sentence], effects: Sequence[Effect])
     if not no_change_claim(sentences):
         return
     said = set(re.findall(r"[\w-]++(?:\.\d++)?", " ".join(sentence.text for sentence in sentences)))
-    for change, words, is_certain in effects:
-        is_declared = said.issuperset(words)
+    admits_renaming = any(word.lower().startswith("renam") for word in said)
+    for change, words, is_certain, only_renames in effects:
+        is_declared = said.issuperset(words) or (only_renames and admits_renaming)
         if is_certain or not is_declared:
             wording = Wording(f"{_CLAIM} {_what_changed(change)}.", _IMPACT, _ACTION)
             place = Place(change.path, change.line if change.head else None)

@@ -20,6 +20,7 @@ class Effect(NamedTuple):
     change: InterfaceChange
     words: tuple[str, ...]  # a description that has them all has declared it
     is_certain: bool  # that someone outside can tell the difference
+    only_renames: bool = False  # parameters
 
 
 def interface_effects(change: Change, production: Sequence[FilePatch]) -> list[Effect]:
@@ -63,12 +64,18 @@ def _function_effects(base: Located, head: Located | None) -> Iterator[Effect]:
             kind="signature", name=head.unit.name, path=head.path, line=head.unit.line, base=show(old), head=show(new)
         )
         differing = tuple({p.name for p in old} ^ {p.name for p in new}) or (head.unit.short_name, "signature")
-        yield Effect(reshaped, differing, head.unit.name == name and not accepts_all_calls_of(new, old))
+        breaks_calls = head.unit.name == name and not accepts_all_calls_of(new, old)
+        yield Effect(reshaped, differing, breaks_calls, _only_renames(old, new))
     yield from _default_effects(old, head)
 
 
 def _shape(signature: Signature) -> list[tuple[str, str, bool]]:
     return [(parameter.name, parameter.kind, parameter.default is None) for parameter in signature]
+
+
+def _only_renames(old: Signature, new: Signature) -> bool:
+    is_reordered = {parameter.name for parameter in old} == {parameter.name for parameter in new}
+    return not is_reordered and [entry[1:] for entry in _shape(old)] == [entry[1:] for entry in _shape(new)]
 
 
 def _default_effects(old: Signature, head: Located) -> Iterator[Effect]:

@@ -38,41 +38,35 @@ _OPENING = (
     r"(?:\[[^\]]{0,30}\] |[\w()/.!-]{1,30}: |(?-i:[A-Z]{2,6}) ){0,3}(?:(?:also|finally|then|additionally),? )?"
     rf"{_SUBJECT}?(?:(?:also|now|just|only|simply) )?"
 )
-_ABOUT_THE_CHANGE = re.compile(rf"{_OPENING}(?:{_ADD}|{_REMOVE}|{_EDIT}|{_OTHER})\b", re.IGNORECASE)
-_VERB_BEFORE = re.compile(
-    rf"(?:^{_OPENING}|(?:, |\band |\bby |\bbut |\bthen )(?:also )?)"
-    rf"(?:(?P<adds>{_ADD})|(?P<removes>{_REMOVE})|(?P<edits>{_EDIT})):? {_ADJECTIVES}$",
-    re.IGNORECASE,
+# The large patterns stay strings: compiling them takes 10 ms, and many descriptions name no code.
+_ABOUT_THE_CHANGE = rf"(?i){_OPENING}(?:{_ADD}|{_REMOVE}|{_EDIT}|{_OTHER})\b"
+_VERB_BEFORE = (
+    rf"(?i)(?:^{_OPENING}|(?:, |\band |\bby |\bbut |\bthen )(?:also )?)"
+    rf"(?:(?P<adds>{_ADD})|(?P<removes>{_REMOVE})|(?P<edits>{_EDIT})):? {_ADJECTIVES}$"
 )
-_VERB_AFTER = re.compile(
-    rf" (?:(?:{_KIND}) )?(?:is|are|has been|have been|was|were) (?:now |also )?"
-    r"(?:(?P<adds>added|introduced)|(?P<removes>removed|deleted|gone)|(?P<edits>renamed|moved|split|rewritten))\b",
-    re.IGNORECASE,
+_VERB_AFTER = (
+    rf"(?i) (?:(?:{_KIND}) )?(?:is|are|has been|have been|was|were) (?:now |also )?"
+    r"(?:(?P<adds>added|introduced)|(?P<removes>removed|deleted|gone)|(?P<edits>renamed|moved|split|rewritten))\b"
 )
 # After the name, these show that it is the verb's object, and not a modifier as in "removes the `retry` call".
-_OBJECT_ENDS = re.compile(
-    rf"(?: (?:{_KIND})(?:e?s)?)?(?:$|[,:)]| [(—–-]"
-    r"| (?:and|which|that|since|because|as|entirely|altogether|in favou?r)\b)",
-    re.IGNORECASE,
+_OBJECT_ENDS = (
+    rf"(?i)(?: (?:{_KIND})(?:e?s)?)?(?:$|[,:)]| [(—–-]"
+    r"| (?:and|which|that|since|because|as|entirely|altogether|in favou?r)\b)"
 )
-_OBJECT_GOES_ON = re.compile(
-    rf" (?:to|into|in|from|for|with|out|so|on|by|when|→|->|{_KIND}|{_SETTING})(?:e?s)?(?!\w)", re.IGNORECASE
-)
+_OBJECT_GOES_ON = rf"(?i) (?:to|into|in|from|for|with|out|so|on|by|when|→|->|{_KIND}|{_SETTING})(?:e?s)?(?!\w)"
 _SOURCE = re.compile(rf"(?: (?:{_KIND}))? from `?([\w./-]{{1,200}}\.\w{{1,5}})\b", re.IGNORECASE)
 _LISTED = re.compile(r",? (?:and )?(?:the )?")
-_DESTINATION = re.compile(rf"(?:\b(?:to|into|in|from|of|with|as|inside|through)|→|->) {_ADJECTIVES}$", re.IGNORECASE)
-_OURS_BEFORE = re.compile(rf"\b(?:(?:new|our|existing) (?:(?:{_KIND}) )?|helper |(?:lives?|now) in )$", re.IGNORECASE)
+_DESTINATION = rf"(?i)(?:\b(?:to|into|in|from|of|with|as|inside|through)|→|->) {_ADJECTIVES}$"
+_OURS_BEFORE = rf"(?i)\b(?:(?:new|our|existing) (?:(?:{_KIND}) )?|helper |(?:lives?|now) in )$"
 _OURS_AFTER = re.compile(r" (?:helper|fixture|(?:is |are )?now|no longer)\b", re.IGNORECASE)
-_HYPOTHETICAL = re.compile(
-    r"\b(?:would|could|should|might|may|(?<!this pr )will|if|not|no|never|without|instead of|rather than|like|such as"
-    r"|e\.g|i\.e|example|say|suppose|imagine|similar|unlike|typos?|misspel\w++|nonexistent|non-existent|want\w*+"
-    r"|previously|formerly|originally|used to|tried|your?|users?)\b|n[’']t\b",
-    re.IGNORECASE,
+_HYPOTHETICAL = (
+    r"(?i)\b(?:would|could|should|might|may|(?<!this pr )will|if|not|no|never|without|instead of|rather than"
+    r"|like|such as|e\.g|i\.e|example|say|suppose|imagine|similar|unlike|typos?|misspel\w++|nonexistent|non-existent|want\w*+"
+    r"|previously|formerly|originally|used to|tried|your?|users?)\b|n[’']t\b"
 )
-_ELSEWHERE = re.compile(
-    r"\b(?:upstream|downstream|third[- ]party|external|librar(?:y|ies)|dependenc(?:y|ies)|stdlib|their|revert\w*+"
-    r"|repo(?:sitory)?|ago|already|typos?|misspel\w++|nonexistent|non-existent|exists?|v\d++|\d++\.\d++)\b|\bin #\d|\"",
-    re.IGNORECASE,
+_ELSEWHERE = (
+    r"(?i)\b(?:upstream|downstream|third[- ]party|external|librar(?:y|ies)|dependenc(?:y|ies)|stdlib|their|revert\w*+"
+    r"|repo(?:sitory)?|ago|already|typos?|misspel\w++|nonexistent|non-existent|exists?|v\d++|\d++\.\d++)\b|\bin #\d|\""
 )
 _CANDIDATE = re.compile(r"`([^`]++)`|(?<![\w./`@#$%<{~:\\-])([\w./-]++(?:\(\))?)(?![`*<{])")
 _NAME = re.compile(r"@?(?P<name>[\w./-]++(?:::[\w.]++){0,3})(?:\([^()]*+\))?(?::L?\d++(?:-\d++)?)?")
@@ -101,7 +95,7 @@ def name_claims(sentences: Iterable[Sentence]) -> list[NameClaim]:
 
 
 def _claims_in(sentence: Sentence) -> Iterator[NameClaim]:
-    hedged = bool(_ELSEWHERE.search(sentence.words))
+    hedged = bool(re.search(_ELSEWHERE, sentence.words))
     for name, end, stance in _stances(sentence):
         source = _SOURCE.match(sentence.text, end)
         claim = NameClaim(
@@ -116,14 +110,14 @@ def _claims_in(sentence: Sentence) -> Iterator[NameClaim]:
 
 def _stances(sentence: Sentence) -> Iterator[tuple[str, int, Stance]]:
     """Each name up to the first word of doubt, with where it ends."""
-    about_the_change = bool(_ABOUT_THE_CHANGE.match(sentence.words))
-    doubt = _HYPOTHETICAL.search(sentence.words)
+    about_the_change = bool(re.match(_ABOUT_THE_CHANGE, sentence.words))
+    doubt = re.search(_HYPOTHETICAL, sentence.words)
     verb: Stance | None = None
     previous_end = 0
     for name, start, end in _names_in(sentence.text[: doubt.start() if doubt else None]):
         before, after = sentence.words[max(0, start - _WINDOW) : start], sentence.words[end : end + _WINDOW]
         if about_the_change and not (verb and _LISTED.fullmatch(sentence.words, previous_end, start)):
-            verb = _verb(_VERB_BEFORE.search(before))
+            verb = _verb(re.search(_VERB_BEFORE, before))
         has_source = bool(_SOURCE.match(sentence.text, end))
         yield name, end, _as_object(verb, after, has_source) if verb else _in_passing(before, after, about_the_change)
         previous_end = end
@@ -144,16 +138,16 @@ def _verb(found: re.Match[str] | None) -> Stance | None:
 
 
 def _as_object(verb: Stance, after: str, has_source: bool) -> Stance:
-    if _OBJECT_ENDS.match(after) or (has_source and verb == "removes"):
+    if re.match(_OBJECT_ENDS, after) or (has_source and verb == "removes"):
         return verb
-    if _OBJECT_GOES_ON.match(after):
+    if re.match(_OBJECT_GOES_ON, after):
         return "edits" if verb == "removes" else verb
     return "presents"
 
 
 def _in_passing(before: str, after: str, about_the_change: bool) -> Stance:
-    passive = _VERB_AFTER.match(after)
+    passive = re.match(_VERB_AFTER, after)
     if passive and (verb := _verb(passive)) and re.fullmatch(_ADJECTIVES, before, re.IGNORECASE):
         return _as_object(verb, after[passive.end() :], has_source=False)
-    ours = _OURS_BEFORE.search(before) or _OURS_AFTER.match(after)
-    return "presents" if ours or (about_the_change and _DESTINATION.search(before)) else "mentions"
+    ours = re.search(_OURS_BEFORE, before) or _OURS_AFTER.match(after)
+    return "presents" if ours or (about_the_change and re.search(_DESTINATION, before)) else "mentions"

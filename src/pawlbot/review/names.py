@@ -70,13 +70,17 @@ class _NamedSymbols:
 
     def _may_be_ours(self, claim: NameClaim) -> bool:
         root, dot, _ = claim.name.partition(".")
+        if not claim.is_object and claim.name.rpartition(".")[2] in self._vocabulary.nearby:
+            return False  # settled, at no cost
         if dot:
             return self._definitions.owns(root)
-        if root in _PYTHONS_OWN or claim.is_object:
-            return root not in _PYTHONS_OWN
-        if claim.hedged or not claim.formatted or not _DISTINCTIVE.search(root) or root in self._vocabulary.nearby:
+        return root not in _PYTHONS_OWN and (claim.is_object or self._looks_ours(claim))
+
+    def _looks_ours(self, claim: NameClaim) -> bool:
+        name = claim.name
+        if claim.hedged or not claim.formatted or not _DISTINCTIVE.search(name):
             return False
-        return claim.stance == "presents" or root.startswith(("_", "test_")) or bool(self._definitions.near_miss(root))
+        return claim.stance == "presents" or name.startswith(("_", "test_")) or bool(self._definitions.near_miss(name))
 
     def _absence(self, claim: NameClaim, owner: str, word: str) -> Fault:
         definitions = self._definitions

@@ -17,13 +17,15 @@ _A, _B = rf"(?P<a>{_N})", rf"(?P<b>{_N})"
 _TO = r" ?(?:→|⟶|-{1,2}>|=>|(?:down |up )?to) ?"
 _CODE = r"`_{1,200}+`"
 _SHRINKS = r"reduction|decrease|deletion|removal|savings?|loss|fewer|less|shorter|smaller|removed|deleted|removes"
+_LINKING = r"(?:function|method|class|module|file|which|is|was|has|now|only|just|still|down to)"
 _COMPLEXITY = r"\b(?:complexity|(?-i:CC))\b"
 _FILES = r"files?\b(?! (?:types?|formats?|names?|paths?|handles?|descriptors?|per|at)\b)"
 _THIS = r"(?:^|\b(?:pr|pull request|change|commit|patch|branch|diff|refactor|it|this) )(?:only )?"
 
 # In order: text that one pattern has read is not offered to the next.
 _PATTERNS: tuple[tuple[Figure, str], ...] = (
-    ("complexity", rf"{_COMPLEXITY}(?:[ :(]{{1,2}}(?:[a-z]{{1,10}}|{_CODE})){{0,6}}?[ :(]{{1,3}}{_A}{_TO}{_B}"),
+    ("complexity", rf"{_COMPLEXITY}(?:[ :(]{{1,2}}(?:[a-z]{{1,10}}|{_CODE})){{0,6}}?"
+                   rf"[ :(]{{1,3}}{_A}{_TO}{_B}"),
     ("complexity", rf"{_COMPLEXITY}(?: of {_CODE})? (?:is now|is|of) {_A}(?! ?(?:or|and|to)\b)"),
     ("pair", rf"(?<![\w+/])\+{_A}(?: {_LINES})?(?: ?[/,|] ?| and | ){_MINUS}{_B}(?P<rest> [a-zµ°%]++)?"),
     ("pair", rf"(?<![\w/]){_MINUS}{_B} ?/ ?\+{_A}(?P<rest> [a-zµ°%]++)?"),
@@ -36,7 +38,7 @@ _PATTERNS: tuple[tuple[Figure, str], ...] = (
     ("net", rf"{_A} (?:fewer {_LINES}|{_LINES} (?:shorter|smaller|fewer|longer))"),
     ("length", rf"{_A}(?: {_LINES})?{_TO}{_B} {_LINES}"),
     ("length", rf"{_A} {_LINES}{_TO}{_B}(?=$|[,)]| and\b)"),
-    ("length", rf"(?<=`)(?:,? (?:function|method|class|module|file|which|is|was|has|now|only|just|still|down to)){{1,4}}"
+    ("length", rf"(?<=`)(?:,? {_LINKING}){{1,4}}"
                rf" {_A} {_LINES}(?= long|$|[,)]| (?:and|with|now|after|instead)\b)"),
     ("length", rf"(?<=`) \((?:now )?{_A} {_LINES}\)"),
     ("added", rf"{_A} (?:{_LINES} added|insertions?\(\+\))"),

@@ -131,7 +131,7 @@ def _complexities(revision: Revision, located: Located | None) -> list[int]:
         return []
     unit = located.unit
     inner = [other for other in revision.facts([located.path])[located.path].units if _is_inside(other, unit)]
-    scores = revision.derive(COGNITIVE, [located.path])[located.path]
+    scores = revision.derive(COGNITIVE, [located.path])[located.path] or ()
     cognitive = next((score for line, score in scores if unit.first_line <= line <= unit.line), unit.complexity)
     return [unit.complexity, cognitive, unit.complexity + sum(other.complexity for other in inner)]
 

@@ -10,7 +10,7 @@ from pawlbot.code.matching import Located, Pair
 from pawlbot.results.review import Finding
 from pawlbot.review.findings import Place, Wording, finding, listed_code
 from pawlbot.review.patch import FilePatch
-from pawlbot.review.summary import readable
+from pawlbot.review.summary import readable, sides_of
 
 _TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*+|[^/]*(?:_tests?|Tests?|[._]spec|\.test)\.\w++)$")
 _SKIPS = frozenset(("skip", "skipif", "skipIf", "skipUnless", "skipTest", "SkipTest", "xfail", "expectedFailure"))
@@ -51,7 +51,7 @@ def _removed_code(change: Change, production: Sequence[FilePatch]) -> set[str]:
 
 
 def _lost_file(patch: FilePatch, pairs: Sequence[Pair], gone: set[str]) -> list[str]:
-    lost = [pair for pair in pairs if not pair.head and pair.base and pair.base.unit.kind != "class"]
+    lost = [pair for pair in pairs if not pair.head and _is_function(pair)]
     holds_tests = lost if patch.path.endswith(".py") else _TEST_FILE.search(patch.path) and patch.removed
     words = re.findall(r"\w+", patch.text(b"-").decode(errors="replace"))
     subject = re.sub(r"^test_?|_tests?$", "", basename(patch.path).partition(".")[0])
@@ -63,25 +63,35 @@ def _lost_file(patch: FilePatch, pairs: Sequence[Pair], gone: set[str]) -> list[
 def _losses(change: Change, patch: FilePatch, pairs: Sequence[Pair], gone: set[str]) -> list[str]:
     if _SKIPS_FILE.search(patch.text(b"+")) and not _SKIPS_FILE.search(patch.text(b"-")):
         return ["skips this whole file"]
-    found: dict[str, list[str]] = {"deletes": [], "skips": [], "removes every assertion from": []}
-    for pair in pairs:
-        if pair.base and gone.isdisjoint(pair.base.unit.calls) and (loss := _loss(change, pair, pair.base)):
-            found[loss].append(pair.base.unit.name)
-    return [f"{loss} {listed_code(names)}" for loss, names in found.items() if names]
+    covering = [pair for pair in pairs if pair.base and gone.isdisjoint(pair.base.unit.calls)]
+    functions = list(filter(_is_function, covering))
+    found = {
+        "deletes": [pair for pair in functions if not pair.head],
+        "skips": list(filter(_is_newly_skipped, covering)),
+        "removes every assertion from": _emptied(change, list(filter(_may_be_emptied, functions))),
+    }
+    return [
+        f"{loss} {listed_code(sides_of(pair)[0].unit.name for pair in lost)}" for loss, lost in found.items() if lost
+    ]
 
 
-def _loss(change: Change, pair: Pair, base: Located) -> str | None:
-    if _is_newly_skipped(pair):
-        return "skips"
-    if base.unit.kind == "class" or pair.identical:
-        return None
-    if not pair.head:
-        return "deletes"
-    if set(pair.head.unit.calls) - set(base.unit.calls) - {"print"}:  # a helper may now do the asserting
-        return None
-    before = _asserts(change.base.sources([base.path])[base.path], base.unit)
-    after = _asserts(change.head.sources([pair.head.path])[pair.head.path], pair.head.unit)
-    return "removes every assertion from" if before and not after else None
+def _is_function(pair: Pair) -> bool:
+    return sides_of(pair)[0].unit.kind != "class"
+
+
+def _may_be_emptied(pair: Pair) -> bool:
+    """A test that calls something new may have left the asserting to a helper."""
+    if not (pair.base and pair.head) or pair.identical:
+        return False
+    calls = set(pair.head.unit.calls) - {"print"}
+    return calls <= set(pair.base.unit.calls) and not _ASSERTION.search(" ".join(calls))
+
+
+def _emptied(change: Change, pairs: Sequence[Pair]) -> list[Pair]:
+    after = change.head.sources({sides_of(pair)[1].path for pair in pairs})
+    silent = [pair for pair in pairs if not _asserts(after, sides_of(pair)[1])]
+    before = change.base.sources({sides_of(pair)[0].path for pair in silent})
+    return [pair for pair in silent if _asserts(before, sides_of(pair)[0])]
 
 
 def _is_newly_skipped(pair: Pair) -> bool:
@@ -93,6 +103,6 @@ def _is_skipped(unit: Unit) -> bool:
     return not _SKIPS.isdisjoint(name.rpartition(".")[2] for name in (*unit.decorators, *calls))
 
 
-def _asserts(source: str, unit: Unit) -> bool:
-    body = "\n".join(source.split("\n")[unit.line : unit.last_line])
+def _asserts(sources: dict[str, str], test: Located) -> bool:
+    body = "\n".join(sources[test.path].split("\n")[test.unit.line : test.unit.last_line])
     return bool(_ASSERTION.search(re.sub(r'(?s)""".*?"""|assert (?:True|1)\b', "", body)))

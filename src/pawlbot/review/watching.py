@@ -34,20 +34,23 @@ def watched_names(before: Revision, after: Revision, files: Sequence[FileChange]
     old, new = before.facts(paths), after.facts(paths)
     watched = []
     for path, facts in old.items():
+        names = outline_of(facts).names
         if path not in new:
-            watched.append(Watched(path, "", "removed"))
-        if path not in new or not new[path].problem:
-            names = outline_of(new[path]).names if path in new else {}
-            watched += _narrowed(path, outline_of(facts).names, names, is_gone=path not in new)
+            own = {name: binding for name, binding in names.items() if binding.kind != "import"}
+            watched += [Watched(path, "", "removed"), *_narrowed(path, own, {})]
+        elif not new[path].problem:
+            watched += _narrowed(path, names, outline_of(new[path]).names)
     return watched
 
 
-def _narrowed(path: str, old: dict[str, Binding], new: dict[str, Binding], *, is_gone: bool) -> Iterator[Watched]:
+def _narrowed(path: str, old: dict[str, Binding], new: dict[str, Binding]) -> Iterator[Watched]:
     for name, binding in old.items():
-        owner, now = name.rpartition(".")[0], new.get(name)
-        if now is None and (not owner or owner in new) and not (is_gone and binding.kind == "import"):
+        owner, _, short_name = name.rpartition(".")
+        if short_name.startswith("test_") or (owner and owner not in new):
+            continue  # nothing refers to a test case, and a class that is gone speaks for its members
+        if name not in new:
             yield Watched(path, name, "removed import" if binding.kind == "import" else "removed")
-        elif now and binding.kind == "function" and not accepts_all_calls_of(now.signature, binding.signature):
+        elif binding.kind == "function" and not accepts_all_calls_of(new[name].signature, binding.signature):
             yield Watched(path, name, "signature")
 
 
