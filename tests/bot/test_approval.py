@@ -164,7 +164,7 @@ def test_an_unsigned_record_cannot_approve_a_forks_commit(start_bot):
     pull = bot.open(KERNEL, fork=True)
     bot.label(pull, "run-bench")
     pull.push(OTHER_KERNEL)
-    comment, place = bot.comment(pull), f"pull/{pull.number}"
+    comment, place = bot.comment(pull), f"{bot.repo.id}/{pull.number}"
     record = records.decode(comment.body, b"", place)
     waiting = record.runs["bench"]
     waiting = replace(

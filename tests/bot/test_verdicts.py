@@ -172,3 +172,25 @@ def test_a_job_that_keeps_failing_ends_the_check_and_a_later_sweep_recovers(star
     bot.github.faults.clear()
     bot.sweep()
     assert verdict(pull) == "success"
+
+
+def test_a_branch_is_not_excused_by_a_squash_that_was_reverted(server_bot):
+    parent = server_bot.repo.open_pull(DEBT, branch="parent")
+    child = server_bot.repo.open_pull(DOCS, base="parent")
+    parent.merge("squash")
+    server_bot.repo.push("main", {"app.py": PROJECT["app.py"]})
+    child.retarget("main")
+    server_bot.settle()
+    assert verdict(child) == "failure"
+
+
+def test_a_child_that_the_base_has_overtaken_is_judged_from_its_squashed_parent(server_bot):
+    padding = "".join(f"VALUE_{n} = {n}\n" for n in range(10))
+    server_bot.repo.push("main", {"app.py": padding + function("route", 1)})
+    parent = server_bot.repo.open_pull({"app.py": padding + function("route", 5)}, branch="parent")
+    child = server_bot.repo.open_pull(DOCS, base="parent")
+    server_bot.repo.push("main", {"app.py": "FIRST = 0\n" + padding + function("route", 1)})
+    parent.merge("squash")
+    child.retarget("main")
+    server_bot.settle()
+    assert verdict(child) == "success"

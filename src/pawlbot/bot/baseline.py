@@ -77,21 +77,24 @@ async def _accepted(site: Site, proposal: Proposal, own: Pull | None) -> dict[st
 async def _keep_pull_request(
     site: Site, proposal: Proposal, tip: str, default_branch: str, pull: Pull | None
 ) -> Pull | None:
-    is_open = pull is not None and pull.open
     if proposal.text is None:
-        if pull and is_open:
+        if pull and pull.open:
             await site.pulls.update(pull.number, state="closed")
         return None
     branch_head = await site.tip_of(BRANCH)
     commit = await site.offload(commit_proposal, site.mirror.path, tip, proposal.text, branch_head)
     if commit is None:
         raise ForeignWorkError(wording.FOREIGN_WORK)
-    if pull and not is_open and not pull.merged and pull.head == commit:
+    if pull and not (pull.open or pull.merged) and pull.head == commit:
         return None  # a maintainer closed this very proposal
     if commit != branch_head:
         await site.mirror.push(commit, BRANCH, replacing=branch_head)
+    return await _describe(site, proposal, default_branch, pull)
+
+
+async def _describe(site: Site, proposal: Proposal, default_branch: str, pull: Pull | None) -> Pull:
     body = to_markdown(wording.description(proposal.before, proposal.after, proposal.unrecorded))
-    if pull is None or not is_open:
+    if pull is None or not pull.open:
         return await site.pulls.create(BRANCH, default_branch, wording.TITLE, body)
     if pull.description.partition("\n\n")[2].strip() != body.strip():
         await site.pulls.update(pull.number, body=body)

@@ -11,7 +11,8 @@ from pawlbot.results.runs import RUN_KINDS
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
-VERBS = (*RUN_KINDS, "review", "waive", "cancel", "retry", "help")
+STARTING_VERBS = (*RUN_KINDS, "retry")
+VERBS = (*STARTING_VERBS, "review", "waive", "cancel", "help")
 MAX_COMMANDS = 20
 
 _COMMAND = re.compile(r"/pawl(?:\s+(.*))?", re.IGNORECASE)

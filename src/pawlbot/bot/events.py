@@ -35,9 +35,8 @@ def subjects_for(event: str, payload: Any) -> list[Subject]:
 
 
 def source_of(repository: Payload, installation: int) -> Source:
-    return Source(
-        name=_text(repository["full_name"]), clone_url=_text(repository["clone_url"]), installation=installation
-    )
+    name, clone_url = _text(repository["full_name"]), _text(repository["clone_url"])
+    return Source(name=name, clone_url=clone_url, id=int(repository.get("id", 0)), installation=installation)
 
 
 def seconds(text: str) -> float:

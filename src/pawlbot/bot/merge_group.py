@@ -17,7 +17,6 @@ from pawlbot.bot.subjects import Subject
 from pawlbot.bot.wording.markup import plain
 from pawlbot.bot.wording.runs import carried_to_queue
 from pawlbot.report.markdown import to_markdown
-from pawlbot.results.runs import RUN_KINDS
 
 _ENTRY = re.compile(rf"{QUEUE_PREFIX}(.+)/pr-(\d{{1,9}})-([0-9a-f]+)")
 
@@ -39,7 +38,7 @@ async def check_merge_group(site: Site, subject: Subject) -> None:
     waived = await site.fetch_surviving(waiver.grant.commit for waiver in record.waivers.values())
     survey = await survey_sides(site, Sides(subject.commit, base, base_branch, default_tip or base), waived, None)
     judgement = await judge_case(site, Case(survey=survey, waivers=record.waivers))
-    runs = [_carried(run, subject.commit) for verb in RUN_KINDS if (run := record.latest(verb)) and not run.active]
+    runs = [_carried(run, subject.commit) for run in record.ended_runs]
     await site.checks.publish(number, [*runs, gate_check(judgement, subject.commit)])
 
 

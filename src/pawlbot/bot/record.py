@@ -24,6 +24,7 @@ Ending = Literal[
     "superseded",
     "cancelled",
     "not-dispatched",
+    "unstartable",
     "unapproved",
     "never-started",
     "timed-out",
@@ -136,6 +137,11 @@ class Record(Data):
 
     def latest(self, verb: Verb) -> Run | None:
         return self.runs.get(verb) or self.results.get(verb)
+
+    @property
+    def ended_runs(self) -> list[Run]:
+        """The latest run of each kind, where it is over."""
+        return [run for run in (self.results | self.runs).values() if not run.active]
 
     def nonce_of(self, verb: Verb) -> str | None:
         return self.runs[verb].request.nonce if verb in self.runs else None

@@ -71,21 +71,24 @@ async def work_through(
     looks: Counter[Subject] = Counter()
     failures: Counter[Subject] = Counter()
     problems = []
+
+    async def attempt(subject: Subject) -> list[FollowUp]:
+        try:
+            return await reconcile(subject, services)
+        except RateLimitedError:
+            raise
+        except Exception as error:
+            failures[subject] += 1
+            if failures[subject] == _ATTEMPTS:
+                problems.append(await _report(subject, services, error))
+            return [FollowUp(subject, _RETRY_SECONDS)]
+
     while due:
         subject = min(due, key=due.__getitem__)
         await sleep(max(0, due.pop(subject) - services.clock()))
         tell(f"Looking at {_name(subject)}")
         looks[subject] += 1
-        try:
-            follow_ups = await reconcile(subject, services)
-        except RateLimitedError:
-            raise
-        except Exception as error:
-            failures[subject] += 1
-            follow_ups = [FollowUp(subject, _RETRY_SECONDS)] if failures[subject] < _ATTEMPTS else []
-            if not follow_ups:
-                problems.append(await _report(subject, services, error))
-        for following, delay in follow_ups:
+        for following, delay in await attempt(subject):
             if delay <= _LONGEST_WAIT and looks[following] < _MOST_LOOKS and failures[following] < _ATTEMPTS:
                 due[following] = min(due.get(following, float("inf")), services.clock() + delay)
     return problems

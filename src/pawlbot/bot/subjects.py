@@ -10,6 +10,7 @@ class Source(Data):
 
     name: str  # owner/name
     clone_url: str
+    id: int = 0  # which a rename keeps
     installation: int = 0  # none in Actions
 
 

@@ -79,19 +79,25 @@ async def _waiver_renewed(site: Site, pull: Pull, record: Record) -> bool:
 async def _touched(site: Site, pulls: list[Pull], threads: dict[int, Thread]) -> list[int]:
     """Those with a record whose files the base has changed since."""
     refs = await site.mirror.list_refs(*{f"refs/heads/{pull.base_branch}" for pull in pulls}) if pulls else {}
-    standings = {}
-    for pull in pulls:
-        record = threads[pull.number].record if pull.number in threads else None
-        judged, tip = record.judged if record else None, refs.get(f"refs/heads/{pull.base_branch}")
-        if tip and judged is None:
-            standings[pull.number] = Standing(pull.head, tip, None, errored=False)
-        elif tip and judged and judged.base_tip != tip:
-            standings[pull.number] = Standing(pull.head, tip, judged.base_tip, errored=judged.verdict == "error")
+    standings = {
+        pull.number: standing
+        for pull in pulls
+        if (standing := _standing(pull, threads.get(pull.number), refs.get(f"refs/heads/{pull.base_branch}")))
+    }
     if not standings:
         return []
     await site.fetch_surviving(commit for standing in standings.values() for commit in standing[:2])
     touched = await site.offload(touched_by_base, site.mirror.path, standings, site.now() - _RECENT_PUSH)
     return [number for number in sorted(touched) if await _is_known(site, number, threads)]
+
+
+def _standing(pull: Pull, thread: Thread | None, base_tip: str | None) -> Standing | None:
+    """None if the base is gone, or has not moved since the judgement."""
+    judged = thread.record.judged if thread and thread.record else None
+    judged_tip = judged.base_tip if judged else None
+    if base_tip is None or base_tip == judged_tip:
+        return None
+    return Standing(pull.head, base_tip, judged_tip, errored=judged is not None and judged.verdict == "error")
 
 
 async def _is_known(site: Site, number: int, threads: dict[int, Thread]) -> bool:

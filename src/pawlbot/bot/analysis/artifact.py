@@ -27,8 +27,11 @@ class Collected(NamedTuple):
 def collect(archive: bytes, run: Run, url: str | None) -> Collected:
     result = read_result(archive, run.request)
     document = result_report(run, result, url)
+    markdown = to_markdown(document, limit=RESULT_BYTES)
+    if len(markdown.encode()) > RESULT_BYTES:
+        raise PawlError("Its report does not fit a comment, even with every row left out.")
     has_ledger = LEDGER_FILE in zipfile.ZipFile(io.BytesIO(archive)).namelist()
-    return Collected(result.verdict, plain(document.title), to_markdown(document, limit=RESULT_BYTES), has_ledger)
+    return Collected(result.verdict, plain(document.title), markdown, has_ledger)
 
 
 def read_result(archive: bytes, request: RunRequest) -> Result:

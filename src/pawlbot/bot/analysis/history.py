@@ -46,9 +46,10 @@ def real_base(repository: Repository, base_tip: str, head: str) -> str:
     if not earlier:
         return merge_base
     landed: dict[str, set[str]] = defaultdict(set)
+    not_reverted = changed_paths(repository, merge_base, base_tip)
     for blobs in _blobs_by_commit(repository, f"{merge_base}..{base_tip}").values():
-        for path, blob in blobs.items():
-            landed[path].add(blob)
+        for path in not_reverted.intersection(blobs):
+            landed[path].add(blobs[path])
     return next(_absorbed(repository, base_tip, earlier, own, landed), merge_base)
 
 

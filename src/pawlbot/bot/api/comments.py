@@ -11,6 +11,7 @@ from pawlbot.bot.api.pulls import login_of
 from pawlbot.bot.events import seconds, timestamp
 from pawlbot.bot.record import NewerRecordError, Record
 from pawlbot.bot.services import Services
+from pawlbot.bot.subjects import Source
 from pawlbot.github.errors import RefusedError
 
 RECORD = "record"
@@ -48,10 +49,11 @@ class Thread:
 
 
 class Comments:
-    def __init__(self, services: Services, repository: str) -> None:
+    def __init__(self, services: Services, source: Source) -> None:
         self._services = services
         self._github = services.github
-        self._repository = repository
+        self._repository = source.name
+        self._repository_id = source.id
 
     async def thread(self, number: int) -> Thread:
         listing = await self._github.get_all("/repos/{+repo}/issues/{n}/comments", repo=self._repository, n=number)
@@ -120,8 +122,7 @@ class Comments:
         return thread
 
     def _place(self, number: int) -> str:
-        # Not the repository's name: renaming it must not void every record.
-        return f"pull/{number}"
+        return f"{self._repository_id}/{number}"
 
 
 def _comment(data: dict[str, Any]) -> Comment:

@@ -1,14 +1,16 @@
 """One repository on GitHub, with everything that a look uses to reach it."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Callable, Iterable
 
 from pawlbot.bot.api.checks import Checks
 from pawlbot.bot.api.comments import Comments
 from pawlbot.bot.api.pulls import Pulls
 from pawlbot.bot.api.workflow import Workflow
 from pawlbot.bot.mirror import TransferError
-from pawlbot.bot.services import Services
+from pawlbot.bot.services import Arguments, Services, T
 from pawlbot.bot.subjects import FollowUp, Source, Subject
+from pawlbot.errors import PawlError
 
 
 class Site:
@@ -16,12 +18,20 @@ class Site:
         self.source = source
         self.services = services
         self.mirror = services.mirror
-        self.offload = services.offload
         self.now = services.clock
         self.pulls = Pulls(services, source.name)
-        self.comments = Comments(services, source.name)
+        self.comments = Comments(services, source)
         self.checks = Checks(services, source.name)
         self.workflow = Workflow(services, source.name)
+
+    async def offload(self, function: Callable[[*Arguments], T], /, *arguments: *Arguments) -> T:
+        """A bug that some content sets off is that content's error. Looking again would only stall all else."""
+        try:
+            return await self.services.offload(function, *arguments)
+        except RuntimeError as error:
+            logging.getLogger(__name__).exception("The analysis failed")
+            cause = str(error).strip().rpartition("\n")[2]
+            raise PawlError(f"Internal error ({cause}). Please report it, with the bot's log.") from error
 
     def look_at(self, number: int, delay: float = 0) -> FollowUp:
         return FollowUp(Subject(source=self.source, kind="pull", number=number), delay)

@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from pawlbot.bot.api.pulls import login_of
@@ -81,24 +81,17 @@ class Workflow:
         ids = await self.ids_of(run)
         if not ids:
             return Progress(stage="unlisted")
-        known: dict[str, Any] = {"run_id": ids[0], "duplicates": tuple(ids[1:])}
-        jobs = await self._github.find("/repos/{+repo}/actions/runs/{id}/jobs", repo=self._repository, id=ids[0])
-        job = next((job for job in (jobs or {"jobs": []})["jobs"] if job["name"] == _MEASURING_JOB), None)
-        if job and job["status"] == "completed":
-            return Progress(
-                stage="finished",
-                reached_runner=bool(job["runner_name"]),
-                conclusion=job["conclusion"],
-                started_at=seconds(job["started_at"]),
-                finished_at=seconds(job["completed_at"] or job["started_at"]),
-                **known,
-            )
-        if job:
-            return Progress(stage="running" if job["status"] == "in_progress" else "queued", **known)
-        whole = await self._github.find("/repos/{+repo}/actions/runs/{id}", repo=self._repository, id=ids[0])
+        return replace(await self._progress(ids[0]), run_id=ids[0], duplicates=tuple(ids[1:]))
+
+    async def _progress(self, run_id: int) -> Progress:
+        listing = await self._github.find("/repos/{+repo}/actions/runs/{id}/jobs", repo=self._repository, id=run_id)
+        for job in listing["jobs"] if listing else ():
+            if job["name"] == _MEASURING_JOB:
+                return _job_progress(job)
+        whole = await self._github.find("/repos/{+repo}/actions/runs/{id}", repo=self._repository, id=run_id)
         if whole and whole["status"] == "completed":
-            return Progress(stage="finished", conclusion=whole["conclusion"], **known)
-        return Progress(stage="queued" if whole else "deleted", **known)
+            return Progress(stage="finished", conclusion=whole["conclusion"])
+        return Progress(stage="queued" if whole else "deleted")
 
     async def cancel(self, run_id: int) -> None:
         try:
@@ -137,3 +130,15 @@ class Workflow:
     async def _dispatch(self, body: dict[str, Any]) -> Any:
         path = "/repos/{+repo}/actions/workflows/{file}/dispatches"
         return await self._github.post(path, body, repo=self._repository, file=RUN_WORKFLOW)
+
+
+def _job_progress(job: dict[str, Any]) -> Progress:
+    if job["status"] != "completed":
+        return Progress(stage="running" if job["status"] == "in_progress" else "queued")
+    return Progress(
+        stage="finished",
+        reached_runner=bool(job["runner_name"]),
+        conclusion=job["conclusion"],
+        started_at=seconds(job["started_at"]),
+        finished_at=seconds(job["completed_at"] or job["started_at"]),
+    )

@@ -1,7 +1,6 @@
 """What each ask does to the plan: who may do what, and for which commit."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from pawlbot.bot.analysis.survey import Survey
 from pawlbot.bot.events import WAIVER_LABELS
@@ -65,7 +64,7 @@ def _start_run(plan: Plan, ask: Ask, survey: Survey, verb: Verb, names: tuple[st
     pull = plan.snapshot.pull
     if ask.commit is None:
         return replies.name_the_commit(verb, names, pull.head, from_fork=pull.from_fork and not ask.label)
-    if (ask.command.commit and ask.commit != pull.head) or not still_current(verb, names, ask.commit, survey):
+    if (ask.names_commit and ask.commit != pull.head) or not still_current(verb, names, ask.commit, survey):
         return replies.head_moved(verb, names, ask.commit, pull.head)
     plan.request(verb, names, _grant(ask, ask.commit), survey, ask)
     return None
@@ -90,8 +89,7 @@ def _retry(plan: Plan, ask: Ask, survey: Survey) -> Reply:
     record, kinds = plan.record, ask.command.names
     if unknown := set(kinds) - RUN_KINDS.keys():
         return replies.unknown_kind("retry", min(unknown))
-    latest = [run for verb in RUN_KINDS if (run := record.latest(verb)) and not run.active]
-    wanted = [run for run in latest if (run.request.verb in kinds if kinds else _unanswered(run))]
+    wanted = [run for run in record.ended_runs if (run.request.verb in kinds if kinds else _unanswered(run))]
     errored = record.judged is not None and record.judged.verdict == "error"
     plan.judge_again |= errored
     plan.replies[ask] += [reply for run in wanted if (reply := _run_again(plan, ask, survey, run))]
@@ -104,7 +102,7 @@ def _unanswered(run: Run) -> bool:
 
 def _run_again(plan: Plan, ask: Ask, survey: Survey, run: Run) -> Reply:
     verb, names = run.request.verb, run.request.names
-    approved_before = not ask.command.commit and still_current(verb, names, run.grant.commit, survey)
+    approved_before = not ask.names_commit and still_current(verb, names, run.grant.commit, survey)
     if approved_before and not _objection(survey, verb, names):
         plan.request(verb, names, run.grant, survey, ask)
         return None
@@ -128,25 +126,28 @@ def _review(plan: Plan, _: Ask, __: Survey) -> Reply:
 
 def _waive(plan: Plan, ask: Ask, survey: Survey) -> Reply:
     key, *words = ask.command.words or ("",)
-    key, judged = key.strip("`"), plan.snapshot.record.judged
+    key = key.strip("`")
     reason = " ".join(words).encode(errors="replace")[:MAX_REASON_BYTES].decode(errors="ignore")
-    findings = judged.keys if judged else ()
     if not reason and not ask.label:
         return replies.waive_usage()
-    if key in findings and key.startswith("size:"):
+    if key.startswith("size:"):
         key = SIZE_EXCEPTION  # which lapses as the change grows, where a finding's key would not
     if key not in plan.waivers and len(plan.waivers) >= MAX_WAIVERS:
         return replies.too_many("waivers on one pull request", MAX_WAIVERS)
-    if key in WAIVER_LABELS:
-        if ask.commit not in survey.earlier or ask.commit is None:
-            return replies.waiver_untraced(key)
-        plan.waivers[key] = Waiver(grant=_grant(ask, ask.commit), reason=reason)
-    elif judged and key in findings:
-        plan.waivers[key] = Waiver(grant=_grant(ask, judged.head), reason=reason)
-    elif key in plan.waivers:
-        plan.waivers[key] = replace(plan.waivers[key], reason=reason)
-    else:
-        return replies.unknown_key(key, [*findings, *WAIVER_LABELS])
+    if key not in WAIVER_LABELS:
+        return _waive_finding(plan, ask, key, reason)
+    if ask.commit is None or ask.commit not in survey.earlier:
+        return replies.waiver_untraced(key)
+    plan.waivers[key] = Waiver(grant=_grant(ask, ask.commit), reason=reason)
+    return None
+
+
+def _waive_finding(plan: Plan, ask: Ask, key: str, reason: str) -> Reply:
+    """As it stands in the report that the key was read from."""
+    judged = plan.snapshot.record.judged
+    if judged is None or key not in judged.keys:
+        return replies.unknown_key(key, [*(judged.keys if judged else ()), *WAIVER_LABELS])
+    plan.waivers[key] = Waiver(grant=_grant(ask, judged.head), reason=reason)
     return None
 
 

@@ -7,7 +7,7 @@ from pawlbot.bot.api.checks import GATE
 from pawlbot.bot.api.comments import DAY, Comment, Thread
 from pawlbot.bot.api.pulls import LabelEvent, Pull, Push
 from pawlbot.bot.api.site import Site
-from pawlbot.bot.commands import Command, parse_commands
+from pawlbot.bot.commands import STARTING_VERBS, Command, parse_commands
 from pawlbot.bot.events import WAIVER_LABELS
 from pawlbot.bot.record import Grant, Record
 from pawlbot.bot.subjects import Labelled, Rerun, Subject
@@ -31,6 +31,11 @@ class Ask:
     may_write: bool
     commit: str | None = None  # what it was given for, where that is established
     label: str = ""
+
+    @property
+    def names_commit(self) -> bool:
+        """A commit id in a waiver's reason is only text."""
+        return self.command.verb in STARTING_VERBS and self.command.commit is not None
 
 
 @dataclass
@@ -76,13 +81,18 @@ class AskReader:
         """Whether GitHub's own records bear out an approval of a fork's commit."""
         if not await self._site.pulls.may_write(grant.by):
             return False
-        if grant.origin == "comment":
-            given = [c for c in self._thread.commands if (c.id, c.author) == (grant.id, grant.by)]
-            return any(command.commit == grant.commit for c in given for command in parse_commands(c.body))
-        events = await self._site.pulls.label_events(self._pull.number)
-        labelled = [e for e in events if (e.id, e.actor, e.added) == (grant.id, grant.by, True)]
-        pushes = await self._log()
-        return any(e.label in _VERB_OF_LABEL and head_at(e.at, pushes, grant.commit) == grant.commit for e in labelled)
+        return self._was_commanded(grant) if grant.origin == "comment" else await self._was_labelled(grant)
+
+    def _was_commanded(self, grant: Grant) -> bool:
+        given = [comment for comment in self._thread.commands if (comment.id, comment.author) == (grant.id, grant.by)]
+        commands = [command for comment in given for command in parse_commands(comment.body)]
+        return any(command.verb in STARTING_VERBS and command.commit == grant.commit for command in commands)
+
+    async def _was_labelled(self, grant: Grant) -> bool:
+        for event in await self._site.pulls.label_events(self._pull.number):
+            if (event.id, event.actor) == (grant.id, grant.by) and event.added and event.label in _VERB_OF_LABEL:
+                return head_at(event.at, await self._log(), grant.commit) == grant.commit
+        return False
 
     async def _read_comment(self, comment: Comment) -> bool:
         """False if it has to wait for the push log to catch up."""
@@ -109,26 +119,19 @@ class AskReader:
         return not comment.edited or await self._site.comments.was_acknowledged(comment)
 
     def _implies_head(self, command: Command) -> bool:
-        return command.verb == "waive" or (command.verb in (*RUN_KINDS, "retry") and not self._pull.from_fork)
+        return command.verb == "waive" or (command.verb in STARTING_VERBS and not self._pull.from_fork)
 
     async def _read_button(self, rerun: Rerun) -> None:
         check = await self._site.checks.get(rerun.check_id)
         if not check or check.number != self._pull.number:
             return
-        runs = [run for verb in RUN_KINDS if verb == check.kind and (run := self._record.latest(verb))]
-        again = [run for run in runs if run.request.nonce == check.series and not run.active]
-        if again or check.kind == GATE:
-            self._asks.items.append(
-                Ask(
-                    command=Command("retry", (check.kind,)) if again else Command("review"),
-                    by=rerun.sender,
-                    at=self._site.now(),
-                    origin="button",
-                    id=check.id,
-                    may_write=await self._site.pulls.may_write(rerun.sender),
-                    commit=again[0].request.head if again else None,
-                )
-            )
+        # The series is the run's nonce, so a button works once.
+        run = next((run for run in self._record.ended_runs if run.request.nonce == check.series), None)
+        if run or check.kind == GATE:
+            command = Command("retry", (check.kind,)) if run else Command("review")
+            may_write = await self._site.pulls.may_write(rerun.sender)
+            commit = run.request.head if run else None
+            self._asks.items.append(Ask(command, rerun.sender, self._site.now(), "button", check.id, may_write, commit))
 
     async def _read_labels(self, webhook: Labelled | None) -> None:
         labels = self._pull.labels | ({webhook.label} if webhook else set())
@@ -144,16 +147,20 @@ class AskReader:
             self._asks.waiting_for_evidence |= self._site.now() - self._pull.updated_at < _LISTING_SECONDS
             return
         proven = _commit_in(webhook, event)
-        seen = self._record.labels.get(label)
-        # The bot may have removed a run label just as it was added again, or before its webhook came.
-        stands = present or (
-            label in _VERB_OF_LABEL and proven and events[-1].actor == self._site.services.identity.login
-        )
-        if seen is None or seen.id < event.id or proven == self._pull.head != seen.commit:
-            if stands:
+        if self._is_news(event, proven):
+            if present or (proven and self._taken_by_bot(events[-1])):
                 await self._ask_for_label(event, proven)
         elif present and label not in self._record.waivers:
             self._asks.spent_labels.append(label)
+
+    def _is_news(self, event: LabelEvent, proven: str | None) -> bool:
+        """A late webhook is news if it shows that the label was for the head after all."""
+        seen = self._record.labels.get(event.label)
+        return seen is None or seen.id < event.id or proven == self._pull.head != seen.commit
+
+    def _taken_by_bot(self, last: LabelEvent) -> bool:
+        """The bot may remove a run label just as it is added again, or before its webhook has come."""
+        return last.label in _VERB_OF_LABEL and last.actor == self._site.services.identity.login
 
     def _listing_lags(self, added: LabelEvent, last: LabelEvent, webhook: Labelled | None) -> bool:
         if webhook and webhook.at > added.at + _SAME_EVENT_SECONDS:

@@ -1,5 +1,7 @@
 """The comment and the check that show one kind of run. Both follow from the record alone."""
 
+from dataclasses import replace
+
 from pawlbot.bot.analysis.artifact import Collected
 from pawlbot.bot.api.checks import CONCLUSIONS, Check, State
 from pawlbot.bot.api.comments import Thread
@@ -32,23 +34,26 @@ async def run_text(site: Site, plan: Plan, thread: Thread, verb: Verb) -> str:
 
 
 def run_check(plan: Plan, verb: Verb, text: str, *, retargeted: bool, buttons: bool) -> Check | None:
-    """A stale run leaves the head without a check, so that it can't satisfy a required one."""
     run, pull = plan.record.latest(verb), plan.snapshot.pull
     assert run is not None
-    commit = run.request.head if run.stale and not retargeted else pull.head
-    if run.stale and not retargeted and commit not in plan.snapshot.record.open_checks.commits:
-        return None
     status = _status(plan, run)
-    return Check(
+    check = Check(
         kind=verb,
-        commit=commit,
-        state="cancelled" if run.stale and retargeted and not run.active else check_state(run),
+        commit=pull.head,
+        state=check_state(run),
         title=plain(status.title) if status else run.detail,
         summary=text,
         series=run.request.nonce,
         url=pull.run_url(run.run_id),
         button=wording.RETRY_BUTTON if buttons and not run.active and run.verdict in (None, "error") else None,
     )
+    if not run.stale:
+        return check
+    if retargeted:
+        return replace(check, state="cancelled")
+    # The head gets no check, as even a neutral one would satisfy a rule that requires it.
+    was_pending = run.request.head in plan.snapshot.record.open_checks.commits
+    return replace(check, commit=run.request.head) if was_pending else None
 
 
 def check_state(run: Run) -> State:

@@ -83,6 +83,11 @@ class Plan:
             self.note_ledger(run)
         self.runs[verb] = replace(run, state="ended", ending=ending, detail=detail[:300])
 
+    def leave_queue(self, reason: str) -> None:
+        """A run that can't start must not hold up those behind it."""
+        for verb in [verb for verb, run in self.runs.items() if run.state == "waiting"]:
+            self.end(verb, "unstartable", detail=reason)
+
     def note_ledger(self, run: Run) -> None:
         if run.request.verb == "explore" and run.run_id:
             self.ledgers = (run.run_id, *self.ledgers)[:_LEDGERS_KEPT]

@@ -37,6 +37,8 @@ async def look(site: Site, subject: Subject) -> list[FollowUp]:
     if not pull.open and not (thread.record and thread.record.busy):
         return []
     plan = make_plan(await take_snapshot(site, subject, pull, thread))
+    if lagging and any(plan.replies.values()):
+        return [FollowUp(subject, SOON)]  # an earlier attempt may have posted the reply
 
     # A reply carries its own marker. It goes first, as the record would mark its command as answered.
     await effects.send_replies(site, plan, thread)
@@ -60,8 +62,7 @@ async def give_up(site: Site, number: int, message: str) -> None:
     old_commands = [comment.id for comment in thread.commands if predates_record(comment, site.now())]
     record = thread.record or Record(last_comment=max(old_commands, default=0))
     plan = Plan(Snapshot(now=site.now(), pull=pull, record=record, comment_ids=thread.ids))
-    for verb in [verb for verb, run in plan.runs.items() if run.state == "waiting"]:
-        plan.end(verb, "not-dispatched", detail=message)
+    plan.leave_queue(message)
     judgement = failed(message)
     open_checks = replace(record.open_checks, unsure_until=site.now() + _LAG_SECONDS)
     await site.checks.publish(number, [verdict.gate_check(judgement, pull.head)], open_checks)
@@ -90,10 +91,7 @@ async def _write_ahead(site: Site, plan: Plan, thread: Thread) -> OpenChecks:
     """Record what a later snapshot could not work out: a nonce, a label that is taken, a check that is pending."""
     snapshot, before = plan.snapshot, plan.snapshot.record
     head, open_checks = snapshot.pull.head, before.open_checks
-    opening = _retargeted(snapshot) or any(
-        run.active and (head not in open_checks.commits or before.nonce_of(verb) != run.request.nonce)
-        for verb, run in plan.runs.items()
-    )
+    opening = _opens_check(plan)
     if opening:
         open_checks = replace(open_checks, commits=tuple(sorted({*open_checks.commits, head})))
     if opening or plan.dispatch or plan.remove_labels:
@@ -102,6 +100,14 @@ async def _write_ahead(site: Site, plan: Plan, thread: Thread) -> OpenChecks:
         await site.comments.save(thread, replace(plan.record, settled="", open_checks=open_checks, judged=judged), text)
     unfinished = before.open_checks.commits and not before.settled
     return replace(open_checks, unsure_until=snapshot.now + _LAG_SECONDS) if unfinished else open_checks
+
+
+def _opens_check(plan: Plan) -> bool:
+    before, head = plan.snapshot.record, plan.snapshot.pull.head
+    return _retargeted(plan.snapshot) or any(
+        run.active and (head not in before.open_checks.commits or before.nonce_of(verb) != run.request.nonce)
+        for verb, run in plan.runs.items()
+    )
 
 
 async def _publish(site: Site, plan: Plan, thread: Thread, open_checks: OpenChecks) -> None:

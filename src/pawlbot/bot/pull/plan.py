@@ -32,7 +32,9 @@ def make_plan(snapshot: Snapshot) -> Plan:
     _follow_pushes(plan, snapshot.survey)
     for ask in snapshot.asks.items:
         answer(plan, ask, snapshot.survey)
-    if not snapshot.survey.error:
+    if snapshot.survey.error:
+        plan.leave_queue(snapshot.survey.error)
+    else:
         _repeat_on_push(plan, snapshot.survey)
         _claim_runners(plan, snapshot.survey)
     return plan

@@ -24,13 +24,16 @@ def affects(verb: Verb, names: Sequence[str], paths: Collection[str], survey: Su
     if verb == "difftest" or any(path in paths for path in CONFIG_FILES):
         return True
     benchmarks = survey.proposed.bench | survey.config.bench
-    measured = list(names or benchmarks)
-    if verb == "explore":
-        rounds = survey.proposed.explore | survey.config.explore
-        chosen = [settings for name, settings in rounds.items() if not names or name in names]
-        measured = [name for settings in chosen for name in (settings.bench, settings.holdout) if name]
+    measured = _explored(names, survey) if verb == "explore" else names or benchmarks
     unaffected = benchmarks.keys() - affected_benchmarks(benchmarks, paths)
     return not unaffected.issuperset(measured)
+
+
+def _explored(names: Sequence[str], survey: Survey) -> list[str]:
+    """The benchmarks that these rounds run."""
+    rounds = survey.proposed.explore | survey.config.explore
+    chosen = [settings for name, settings in rounds.items() if not names or name in names]
+    return [name for settings in chosen for name in (settings.bench, settings.holdout) if name]
 
 
 def still_current(verb: Verb, names: Sequence[str], commit: str, survey: Survey) -> bool:

@@ -8,6 +8,7 @@ from pawlbot.bot.api.comments import Thread
 from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.api.workflow import Progress
+from pawlbot.bot.commands import STARTING_VERBS
 from pawlbot.bot.pull.asks import AskReader, Asks
 from pawlbot.bot.pull.queue import runs_elsewhere
 from pawlbot.bot.record import Record, Run
@@ -39,15 +40,10 @@ async def take_snapshot(site: Site, subject: Subject, pull: Pull, thread: Thread
     record = thread.record or Record()
     reader = AskReader(site, pull, thread)
     asks = await reader.read(subject) if pull.open else Asks(last_comment=record.last_comment)
-    runs = [*record.runs.values(), *record.results.values()]
-    earlier = {run.request.head for run in runs} | {waiver.grant.commit for waiver in record.waivers.values()}
-    earlier |= {ask.commit for ask in asks.items if ask.commit and ask.may_write and not ask.command.commit}
-    surveyed = await survey_pull(site, pull, record, earlier) if pull.open else None
+    surveyed = await _survey_pull(site, pull, record, _earlier_commits(record, asks)) if pull.open else None
     progress = {verb: await site.workflow.progress(run) for verb, run in record.runs.items() if run.dispatched}
     may_queue = _may_queue(record, asks, surveyed)
     signed = bool(site.services.record_key)
-    unsent = {verb: run for verb, run in record.runs.items() if run.state in ("waiting", "claimed")}
-    doubtful = unsent if pull.from_fork and not signed else {}
     return Snapshot(
         now=site.now(),
         pull=pull,
@@ -56,19 +52,35 @@ async def take_snapshot(site: Site, subject: Subject, pull: Pull, thread: Thread
         survey=surveyed,
         asks=asks,
         progress=progress,
-        uploads={
-            verb: await fetch_upload(site, pull, record.runs[verb], found.run_id)
-            for verb, found in progress.items()
-            if found.stage == "finished" and found.run_id
-        },
+        uploads=await _uploads(site, pull, record, progress),
         elsewhere=await runs_elsewhere(site, pull.number) if may_queue else [],
-        unconfirmed={verb for verb, run in doubtful.items() if not await reader.confirms(run.grant)},
+        unconfirmed=await _unconfirmed(reader, record) if pull.from_fork and not signed else set(),
         ledger_run=await _last_ledger(site, record) if may_queue else None,
         signed=signed,
     )
 
 
-async def survey_pull(site: Site, pull: Pull, record: Record, earlier: set[str]) -> Survey:
+def _earlier_commits(record: Record, asks: Asks) -> set[str]:
+    """Those that something was approved or waived for. A commit that a command names has to be the head."""
+    commits = {run.request.head for run in (*record.runs.values(), *record.results.values())}
+    commits |= {waiver.grant.commit for waiver in record.waivers.values()}
+    return commits | {ask.commit for ask in asks.items if ask.commit and ask.may_write and not ask.names_commit}
+
+
+async def _uploads(site: Site, pull: Pull, record: Record, progress: dict[Verb, Progress]) -> dict[Verb, Upload]:
+    return {
+        verb: await fetch_upload(site, pull, record.runs[verb], found.run_id)
+        for verb, found in progress.items()
+        if found.stage == "finished" and found.run_id
+    }
+
+
+async def _unconfirmed(reader: AskReader, record: Record) -> set[Verb]:
+    unsent = {verb: run for verb, run in record.runs.items() if run.state in ("waiting", "claimed")}
+    return {verb for verb, run in unsent.items() if not await reader.confirms(run.grant)}
+
+
+async def _survey_pull(site: Site, pull: Pull, record: Record, earlier: set[str]) -> Survey:
     base_tip = await site.tip_of(pull.base_branch) or pull.base
     default_tip = base_tip if pull.base_branch == pull.default_branch else await site.tip_of(pull.default_branch)
     await site.mirror.fetch([pull.head, base_tip])
@@ -99,7 +111,7 @@ def _may_queue(record: Record, asks: Asks, surveyed: Survey | None) -> bool:
     if surveyed is None:
         return False
     repeating = any(record.latest(verb) and surveyed.config.bot.run_policy(verb).every_push for verb in RUN_KINDS)
-    asked = any(ask.may_write and ask.command.verb in (*RUN_KINDS, "retry") for ask in asks.items)
+    asked = any(ask.may_write and ask.command.verb in STARTING_VERBS for ask in asks.items)
     return asked or repeating or any(run.state == "waiting" for run in record.runs.values())
 
 

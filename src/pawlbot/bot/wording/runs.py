@@ -20,6 +20,7 @@ _ENDINGS: dict[Ending, tuple[str, str]] = {
         "could not be started",
         f"Pawl starts `.github/workflows/{RUN_WORKFLOW}` on the default branch. `pawl doctor` checks that it can.",
     ),
+    "unstartable": ("could not be started", ""),
     "unapproved": ("not approved", "GitHub no longer shows an approval of this commit by someone with write access."),
     "never-started": (
         "the runner never started",
