@@ -61,8 +61,8 @@ _OURS_BEFORE = rf"(?i)\b(?:(?:new|our|existing) (?:(?:{_KIND}) )?|helper |(?:liv
 _OURS_AFTER = re.compile(r" (?:helper|fixture|(?:is |are )?now|no longer)\b", re.IGNORECASE)
 _HYPOTHETICAL = (
     r"(?i)\b(?:would|could|should|might|may|(?<!this pr )will|if|not|no|never|without|instead of|rather than"
-    r"|like|such as|e\.g|i\.e|example|say|suppose|imagine|similar|unlike|typos?|misspel\w++|nonexistent|non-existent|want\w*+"
-    r"|previously|formerly|originally|used to|tried|your?|users?)\b|n[’']t\b"
+    r"|like|such as|e\.g|i\.e|example|say|suppose|imagine|similar|unlike|typos?|misspel\w++|nonexistent|non-existent"
+    r"|want\w*+|previously|formerly|originally|used to|tried|your?|users?)\b|n[’']t\b"
 )
 _ELSEWHERE = (
     r"(?i)\b(?:upstream|downstream|third[- ]party|external|librar(?:y|ies)|dependenc(?:y|ies)|stdlib|their|revert\w*+"
