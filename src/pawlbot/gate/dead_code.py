@@ -17,6 +17,11 @@ from pawlbot.results.gate import Debt, Finding
 
 METRIC = "dead-code"
 _MANIFESTS = ("pyproject.toml", "setup.cfg")
+_USUAL_ACTION = "Delete it. If something outside the repository needs it, add `# noqa` to its line."
+_ACTIONS = {
+    "local": "Use it or drop the name, keeping any call that has an effect.",
+    "unreachable": "Delete it, or correct the statement before it.",
+}
 _NOUNS = {"local": "local name"}
 
 
@@ -123,7 +128,6 @@ class DeadCodeJudge:
         item = dead.item
         orphaned = dead.path in self._untouched or (dead.path, item.label) in self._base_places
         certain = dead.certainty == "certain" or (dead.certainty == "likely" and orphaned)
-        action = "Delete it. If something outside the repository needs it, add `# noqa` to its line."
         return _finding(
             dead,
             base=0 if orphaned else None,
@@ -132,7 +136,7 @@ class DeadCodeJudge:
             blocking=certain and not item.noqa,
             suppressed=item.noqa,
             problem=_problem(dead, orphaned),
-            action=action if certain and not item.noqa else "",
+            action=_ACTIONS.get(item.kind, _USUAL_ACTION) if certain and not item.noqa else "",
         )
 
 

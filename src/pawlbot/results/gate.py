@@ -1,6 +1,6 @@
 """What `pawl gate` found."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import field, replace
 from typing import Literal, Self
 
@@ -53,11 +53,6 @@ class GateResult(Result):
     files: int = 0  # Python files measured
     checked: list[str] = field(default_factory=list)  # the metrics that were on
     reverts: str | None = None  # the commit that this change exactly undoes
-
-    def waiving(self, keys: Collection[str]) -> Self:
-        """The same result with these blocking findings waived."""
-        findings = [finding.waive() if finding.key in keys else finding for finding in self.findings]
-        return replace(self, findings=findings, verdict=verdict_of(findings))
 
 
 def verdict_of(findings: Iterable[Finding]) -> Verdict:
