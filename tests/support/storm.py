@@ -91,7 +91,13 @@ class Storm:
             calm = 0 if busy or self.problems() else calm + 1
             if not busy and not any(server.metric("pawl_jobs_running") for server in self.servers):
                 self.github.advance(10)  # through the bot's waits for lagging listings
-        return self.problems() or ([] if calm == 8 else ["the bot never stopped writing"])
+        unsettled = self.problems() or ([] if calm == 8 else ["the bot never stopped writing"])
+        return [*unsettled, *self._withdrawn_comments()]
+
+    def _withdrawn_comments(self):
+        """A duplicate that the bot later deletes has still notified everyone."""
+        deleted = [e.payload for e in self.github.hooks.events if (e.name, e.action) == ("issue_comment", "deleted")]
+        return [f"#{each['issue']['number']}: posted twice: {each['comment']['body'].split()[1]}" for each in deleted]
 
     def _visible_writes(self):
         return [call for call in self.github.writes if not call.path.startswith("/app/")]

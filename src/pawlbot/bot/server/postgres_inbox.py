@@ -48,9 +48,10 @@ class PostgresInbox:
     async def serve(self, handler: Handler, *, concurrency: int, drain: float) -> None:
         rescuer = asyncio.create_task(self._rescue_forever())
         try:
-            while True:
-                await self._work(handler, concurrency, drain)
+            await self._work(handler, concurrency, drain)
+            while not _is_cancelled():
                 await asyncio.sleep(1)
+                await self._work(handler, concurrency, drain)
         finally:
             rescuer.cancel()
 
@@ -76,8 +77,6 @@ class PostgresInbox:
             )
         except ConnectorException as error:
             _log.error("inbox unavailable", error=str(error.__cause__ or error))
-        if (task := asyncio.current_task()) and task.cancelling():
-            raise asyncio.CancelledError  # an error while stopping took its place
 
     async def _defer(self, job: Job, task: str, **options: Any) -> bool:
         deferrer = self._app.configure_task(task, queueing_lock=f"{task}:{_digest(job.payload)}", **options)
@@ -122,12 +121,12 @@ class PostgresInbox:
 
         async def renew(deadline: asyncio.Timeout) -> None:
             # The worker's own heartbeat is not enough: it ends when draining begins.
-            while worker is not None:
+            while worker is not None and not _is_cancelled():
                 await asyncio.sleep(self._beat)
                 asked_at = asyncio.get_running_loop().time()
                 with suppress(ConnectorException):
                     await self._jobs.update_heartbeat(worker)
-                    if not deadline.expired():
+                    if not deadline.expired() and not _is_cancelled():
                         deadline.reschedule(asked_at + term)
 
         async with asyncio.timeout(term) as deadline:
@@ -138,7 +137,7 @@ class PostgresInbox:
                 renewer.cancel()
 
     async def _rescue_forever(self) -> None:
-        while True:
+        while not _is_cancelled():
             ended = set(self._ended)
             await asyncio.sleep(self._beat)
             with suppress(InboxError, ConnectorException):  # the database is away, or another replica was quicker
@@ -154,6 +153,12 @@ class PostgresInbox:
         stalled = await self._jobs.get_stalled_jobs(queue=_QUEUE, seconds_since_heartbeat=self._takeover)
         running = await self._jobs.list_jobs_async(queue=_QUEUE, status="doing") if ended else []
         return [*stalled, *(stored for stored in running if stored.id in ended)]
+
+
+def _is_cancelled() -> bool:
+    """The connection pool can swallow a cancellation on Python 3.11, and an error while stopping can replace one."""
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0
 
 
 def _digest(text: str) -> str:

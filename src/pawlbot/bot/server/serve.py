@@ -1,6 +1,7 @@
 """Putting the server together, and running it until a signal."""
 
 import asyncio
+import os
 import signal
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
@@ -27,6 +28,7 @@ from pawlbot.github.auth import App
 from pawlbot.github.transport import connect
 
 _PATIENCE = 5.0  # a job that must wait longer for a rate limit gives up its place
+_CLOSING_SECONDS = 8
 _PARSER_LIMITS = Limits(seconds=30, memory=1 << 30)
 
 _log = structlog.get_logger()
@@ -102,8 +104,15 @@ async def _work(settings: Settings, inbox: Inbox, looks: Looks, metrics: Metrics
         ]
         await draining.wait()
         _log.info("draining")
+        asyncio.get_running_loop().call_later(settings.drain_seconds + _CLOSING_SECONDS, _abandon)
         for task in tasks:
             task.cancel()
+
+
+def _abandon() -> None:
+    """Something will not stop, such as a call to a database that has gone silent. It is as safe as any crash."""
+    _log.error("did not drain in time")
+    os._exit(2)
 
 
 async def _trim_mirrors(mirrors: Mirrors, settings: Settings, metrics: Metrics) -> None:
