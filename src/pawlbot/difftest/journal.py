@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pawlbot.code.collector import without_cycle_collection
 from pawlbot.difftest.cases import PASSED, SKIPPED, Case, SuiteRun
 
 
@@ -51,6 +52,7 @@ class Journal:
                 self._progress(event, name, message)
 
 
+@without_cycle_collection()
 def read_journal(path: Path) -> Journal | None:
     """None if pytest never started."""
     if not path.exists():

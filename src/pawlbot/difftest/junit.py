@@ -3,6 +3,7 @@
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, iterparse
 
+from pawlbot.code.collector import without_cycle_collection
 from pawlbot.difftest.cases import PASSED, SKIPPED, Case, SuiteRun
 from pawlbot.errors import PawlError
 
@@ -12,6 +13,7 @@ _ROOTS = ("testsuites", "testsuite")
 _MOST_MESSAGE_CHARACTERS = 2000
 
 
+@without_cycle_collection()
 def read_junit(path: Path, run: SuiteRun, checkout: str) -> None:
     """Add a report's cases to `run`, named `classname::name`, without the path of the `checkout` that made them."""
     if path.stat().st_size > MAX_REPORT_BYTES:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Any
 
+from pawlbot.code.collector import without_cycle_collection
 from pawlbot.config.difftest import ProbeConfig
 from pawlbot.difftest.record_noise import settle_record
 from pawlbot.difftest.text_noise import aligned_stretches, settle_text
@@ -42,6 +43,7 @@ class Observation:
     unwritten: frozenset[str] = frozenset()  # the probe's `files` that matched nothing
 
 
+@without_cycle_collection()
 def read_content(raw: bytes, name: str, probe: ProbeConfig) -> Content:
     """JSON where it parses, else text, else a hash, in each case without what the probe says to ignore."""
     try:
@@ -75,6 +77,7 @@ class _Findings:
     ignored: list[str] = field(default_factory=list)
 
 
+@without_cycle_collection()
 def compare_observations(name: str, bases: Sequence[Observation], head: Observation, keys: Sequence[str]) -> Probe:
     """The head against the first run of the base, setting aside whatever the base's runs disagree on."""
     found = _Findings()

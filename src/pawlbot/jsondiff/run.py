@@ -1,6 +1,7 @@
 """`pawl ledger diff`: two files in, their difference out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ def run_ledger_diff(base: Path, head: Path, keys: Sequence[str] = (), ignore: Se
         streams = _read(base), _read(head)
         if not keys and any(map(_is_ledger, streams)):
             keys, ignore = [name for name in _LEDGER_KEY if name not in ignore], (*ignore, *_LEDGER_NOISE)
+            streams = _without_checkpoints(streams[0]), _without_checkpoints(streams[1])
         records = as_records(*streams)
         try:
             Dropper(ignore).drop_from(records)
@@ -55,6 +57,11 @@ def _read(path: Path) -> Stream:
     if stream.torn and not _is_ledger(stream):
         raise stream.torn
     return stream
+
+
+def _without_checkpoints(stream: Stream) -> Stream:
+    """A round writes a row after each undecided pair of runs, only so that it can resume. The verdict's row follows."""
+    return replace(stream, values=[row for row in stream.values if type(row) is not dict or row.get("cause") != "pair"])
 
 
 def _is_ledger(stream: Stream) -> bool:
