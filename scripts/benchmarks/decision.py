@@ -9,6 +9,7 @@ FOLDER holds `.txt` files of consecutive times, one a line, and `.csv` files of 
 import argparse
 import csv
 import random
+import sys
 from collections import defaultdict
 from math import exp, sin
 from pathlib import Path
@@ -21,7 +22,7 @@ SLOWDOWNS = (0, 0.05, 0.10)
 
 
 def recorded(path):
-    """A source of windows: consecutive times from one machine, starting anywhere."""
+    """A source of windows: consecutive times from one machine, starting anywhere. None if no machine has enough."""
     text = path.read_text(encoding="utf-8-sig")
     if path.suffix == ".txt":
         machines = [[float(word) for word in text.split()]]
@@ -36,7 +37,7 @@ def recorded(path):
         start = rng.randrange(len(times) - WINDOW + 1)
         return times[start : start + WINDOW]
 
-    return window
+    return window if machines else None
 
 
 def independent(draw):
@@ -158,6 +159,9 @@ def main():
     print("| Series | Rule | Alarms on identical code | 5% caught | 10% caught | Mean runs at 0 / 5 / 10% |")
     print("|---|---|--:|--:|--:|--:|")
     for name, window in sources.items():
+        if not window:
+            print(f"{name}: no machine has {WINDOW} runs", file=sys.stderr)
+            continue
         for rule in rules:
             shares, runs = replay(rule, window, options.trials)
             cells = [*(f"{share:.1%}" for share in shares), " / ".join(f"{mean:.1f}" for mean in runs)]

@@ -25,8 +25,9 @@ def noisy(rng, factor, noise=0.005, level=100):
     return lambda _: (level * rng.gauss(1, noise), level * factor * rng.gauss(1, noise))
 
 
-def test_a_quiet_machine_needs_few_runs():
-    (alarms, caught, _), runs = replay(pawl, SYNTHETIC["heavy tails 0.5%"], 300)
+@pytest.mark.parametrize("shape", ["heavy tails 0.5%", "normal 1%"])
+def test_a_quiet_machine_needs_few_runs(shape):
+    (alarms, caught, _), runs = replay(pawl, SYNTHETIC[shape], 300)
     assert alarms <= 0.01 and caught >= 0.98 and sum(runs) / 3 <= 10
 
 
@@ -49,6 +50,19 @@ def test_the_error_rate_holds_under_any_budget(rule):
     rng = random.Random(1)
     verdicts = [run_until_stop(noisy(rng, 1, 0.15), rule=rule)[0].verdict for _ in range(400)]
     assert verdicts.count("better") + verdicts.count("worse") <= 0.025 * 400
+
+
+def test_a_slowdown_just_past_the_margin_is_seldom_called_the_same():
+    rng = random.Random(8)
+    verdicts = [run_until_stop(noisy(rng, 1.035, 0.015))[0].verdict for _ in range(400)]
+    assert verdicts.count("same") <= 0.02 * 400
+
+
+def test_other_metrics_do_not_delay_same():
+    def pairs_taken(metrics):
+        return run_until_stop(noisy(random.Random(9), 1, 0.01), rule=Rule(0.03, metrics=metrics))[1]
+
+    assert pairs_taken(2000) == pairs_taken(1)
 
 
 def test_metrics_share_the_error_rate():

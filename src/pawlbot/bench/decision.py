@@ -4,15 +4,25 @@ from collections.abc import Sequence
 from math import ceil, expm1, log
 from typing import Literal, NamedTuple
 
-from pawlbot.bench.decision_noise import Estimate, Scale, critical_value, paired_estimates, scale_for
+from pawlbot.bench.decision_noise import (
+    Estimate,
+    Scale,
+    critical_value,
+    narrowest,
+    paired_estimates,
+    scale_for,
+    steady_estimate,
+)
 from pawlbot.bench.reading import Better
 
 LEAST_PAIRS = 3
 # On a machine with two speeds, three pairs of identical code all look slower, or all faster, 3% of the time.
 LEAST_PAIRS_FOR_A_CHANGE = 4
 DEFAULT_MOST_PAIRS = 30
-# The chance that any interval misses the truth, over every look at every metric of a benchmark.
+# The chance of calling identical code better or worse, over every look at every metric of a benchmark.
 ERROR_RATE = 0.015
+# The chance that the interval behind a `same` misses the truth. Only half of that is on the side that matters.
+SAME_ERROR_RATE = 0.05
 
 Verdict = Literal["better", "worse", "same", "inconclusive"]
 
@@ -26,9 +36,18 @@ class Rule(NamedTuple):
     @property
     def level(self) -> float:
         """The error rate of one interval at one look."""
+        metrics = max(self.metrics, 1)
+        return self.error_rate / metrics / self._looks(metrics)
+
+    @property
+    def same_level(self) -> float:
+        """Likewise for `same`. Other metrics give a slowdown no more chances to hide, so they cost nothing."""
+        return SAME_ERROR_RATE / self._looks(1)
+
+    def _looks(self, metrics: int) -> float:
         # Successive looks share most of their data, so their number counts only by its logarithm.
-        looks = 2 + 7 * log(max(self.most_pairs, LEAST_PAIRS) / LEAST_PAIRS)
-        return self.error_rate / looks / max(self.metrics, 1)
+        # The rarer the error that each metric is allowed, the less often neighbouring looks make it together.
+        return 2 + (8 + 2.5 * log(metrics)) * log(max(self.most_pairs, LEAST_PAIRS) / LEAST_PAIRS)
 
 
 class Decision(NamedTuple):
@@ -50,14 +69,16 @@ def decide(base: Sequence[float], head: Sequence[float], better: Better, rule: R
     if pairs < LEAST_PAIRS:
         change = _as_change((sum(after) - sum(before)) / pairs, scale) if scale.base else None
         return Decision("inconclusive", change, None, spent, LEAST_PAIRS - pairs)
-    level = rule.level
-    estimate = min(paired_estimates(before, after), key=lambda candidate: candidate.half_width(level))
-    decision = judge(estimate, scale, better, rule.margin, level)
-    if decision.verdict != "same" and pairs < LEAST_PAIRS_FOR_A_CHANGE and not spent:
-        decision = decision._replace(verdict="inconclusive", stop=False)
-    if decision.stop:
+    estimates = paired_estimates(before, after)
+    steady = narrowest([*estimates, steady_estimate(before, after)], rule.same_level)
+    if (same := judge(steady, scale, better, rule.margin, rule.same_level)).verdict == "same":
+        return same
+    estimate = narrowest(estimates, rule.level)
+    decision = judge(estimate, scale, better, rule.margin, rule.level)
+    if decision.stop and (pairs >= LEAST_PAIRS_FOR_A_CHANGE or spent):
         return decision
-    return decision._replace(stop=spent, more_pairs=_pairs_needed(estimate, scale, pairs, rule) - pairs)
+    more_pairs = _pairs_needed(estimate, scale, pairs, rule) - pairs
+    return decision._replace(verdict="inconclusive", stop=spent, more_pairs=more_pairs)
 
 
 def judge(estimate: Estimate, scale: Scale, better: Better, margin: float, level: float) -> Decision:
@@ -92,7 +113,8 @@ def _pairs_needed(estimate: Estimate, scale: Scale, pairs: int, rule: Rule) -> i
         return 2 * pairs
     needed = pairs + 1
     while True:
-        level = rule._replace(most_pairs=max(needed, rule.most_pairs)).level
+        longer = rule._replace(most_pairs=max(needed, rule.most_pairs))
+        level = longer.level if past_margin else longer.same_level
         reach = critical_value(needed - 1, level) * estimate.error * (pairs / needed) ** 0.5
         if reach <= room or needed > 10_000:
             return needed

@@ -9,7 +9,7 @@ from typing import NamedTuple
 TRIMMED_SHARE = 0.2
 # Two runs of identical code tie or differ by a timer tick at random. Five pairs agree by chance once in 500 times.
 PAIRS_TO_TRUST_A_CONSTANT = 5
-# Past this, the pairs have enough degrees of freedom of their own.
+# Past this, the pairs have enough degrees of freedom of their own to show a change.
 MOST_PAIRS_TO_POOL_SIDES = 6
 
 
@@ -59,17 +59,23 @@ def paired_estimates(base: Sequence[float], head: Sequence[float]) -> list[Estim
     """Estimates of `head - base` from two or more pairs, each of which is sharpest under another kind of noise."""
     pairs = len(base)
     differences = [after - before for before, after in zip(base, head, strict=True)]
-    mean = sum(differences) / pairs
-    floor = rounding_variance(base, head)
+    variance = max(squares(differences) / (pairs - 1), rounding_variance(base, head))
     # Pairing cancels drift, and whatever else the two runs of a pair share.
-    estimates = [Estimate(mean, sqrt(max(squares(differences) / (pairs - 1), floor) / pairs), pairs - 1)]
+    paired = Estimate(sum(differences) / pairs, sqrt(variance / pairs), pairs - 1)
     if pairs <= MOST_PAIRS_TO_POOL_SIDES:
-        # On a steady machine each side's own spread says as much about the noise, which doubles the freedom.
-        variance = (squares(base) + squares(head)) / (pairs - 1)
-        estimates.append(Estimate(mean, sqrt(max(variance, floor) / pairs), 2 * pairs - 2))
-    else:
-        estimates.append(_trimmed_estimate(base, head, differences))
-    return estimates
+        return [paired, steady_estimate(base, head)]
+    return [paired, _trimmed_estimate(base, head, differences)]
+
+
+def steady_estimate(base: Sequence[float], head: Sequence[float]) -> Estimate:
+    """On a steady machine each side's own spread says as much about the noise, which doubles the freedom."""
+    pairs = len(base)
+    variance = max((squares(base) + squares(head)) / (pairs - 1), rounding_variance(base, head))
+    return Estimate((sum(head) - sum(base)) / pairs, sqrt(variance / pairs), 2 * pairs - 2)
+
+
+def narrowest(estimates: Sequence[Estimate], level: float) -> Estimate:
+    return min(estimates, key=lambda estimate: estimate.half_width(level))
 
 
 def _trimmed_estimate(base: Sequence[float], head: Sequence[float], differences: Sequence[float]) -> Estimate:

@@ -6,7 +6,15 @@ from statistics import median
 from typing import Literal, NamedTuple
 
 from pawlbot.bench.decision import LEAST_PAIRS, Rule, decide, judge
-from pawlbot.bench.decision_noise import Estimate, Scale, paired_estimates, rounding_variance, scale_for, squares
+from pawlbot.bench.decision_noise import (
+    Estimate,
+    Scale,
+    narrowest,
+    paired_estimates,
+    rounding_variance,
+    scale_for,
+    squares,
+)
 from pawlbot.bench.reading import Better
 
 # One wild run must never settle a variant, so a single pair settles nothing.
@@ -76,7 +84,7 @@ def assess(base: Sequence[float], head: Sequence[float], better: Better, rule: R
         error = sqrt(max(variance, rounding_variance(before, after)) / len(base))
         # It replaces the estimates that it improves on: the narrowest of many would be too narrow.
         estimates = [Estimate(estimates[0].centre, error, freedom), *(e for e in estimates if e.freedom < own.freedom)]
-    estimate = min(estimates, key=lambda candidate: candidate.half_width(rule.level))
+    estimate = narrowest(estimates, rule.level)
     decision = judge(estimate, scale, better, rule.margin, rule.level)
     gain, interval = as_gain(decision.change, decision.interval, better, base)
     if len(base) < LEAST_PAIRS and estimate.freedom < LEAST_FREEDOM:
