@@ -73,7 +73,7 @@ def test_a_round_keeps_what_helps_and_a_second_one_runs_nothing(repo, notes):
     first = explore(repo)
     assert (first.status, first.json["verdict"], first.json["kept"]) == (0, "pass", ["fast", "boost"])
     assert outcomes(first) == {"fast": "keep", "idle": "revert", "lazy": "revert", "boost": "keep"}
-    assert first.json["gain"]["value"] == pytest.approx(0.5)
+    assert first.json["gain"]["interval"] == pytest.approx([0.5, 0.5])
     assert first.json["runs"] == len((notes / "head").read_text().splitlines())
     assert repo.git("status", "--porcelain", "--ignored") == ""
     parse_result(first.stdout, "the result")
@@ -83,7 +83,7 @@ def test_a_round_keeps_what_helps_and_a_second_one_runs_nothing(repo, notes):
     assert set(outcomes(second).values()) == {"skipped"}
     report = repo.pawl("explore", "--format", "markdown").stdout
     assert report.startswith("### Explore `tune`: kept 2 of 4, +50.0% on speed")
-    assert report.split("<sub>")[0].rstrip().endswith("```\nexport BOOST=300\n--fast\n```")
+    assert report.split("<sub>")[0].rstrip().endswith("```\nexport BOOST=300\nsh run.sh --fast\n```")
 
     shown = repo.pawl("ledger", "show", first.json["ledger"], "--format", "json").json
     assert [[row["name"] for row in shown[view]] for view in ("winners", "losers")] == [
@@ -105,6 +105,12 @@ def test_the_ledger_holds_until_the_code_the_benchmark_or_the_threshold_changes(
     assert idle_after({"pawl.toml": config("idle", extra='min-gain = "5%"')}) == "revert"
     assert idle_after({"pawl.toml": config("idle", bench=BENCH + 'env.X = "1"')}) == "revert"
     assert idle_after({"run.sh": SCRIPT + "    true"}) == "revert"
+
+
+def test_lower_can_be_better(repo):
+    cut = '{ name = "cut", env = { BOOST = -200 } }'
+    repo.commit({"run.sh": SCRIPT, "pawl.toml": config("fast", cut, bench=BENCH.replace("higher", "lower"))})
+    assert "kept 1 of 2, speed down 20.0%" in repo.pawl("explore").stdout
 
 
 def test_accuracy_losses_cannot_pile_up(repo):
@@ -166,9 +172,10 @@ def test_damage_stops_the_run_and_resaving_does_not(repo, ledger):
     repo.commit({"run.sh": SCRIPT, "pawl.toml": config("idle", "other")})
     explore(repo, "--ledger", ledger)
     sound = ledger.read_bytes()
+    rows = sound.count(b"\n")
     for damaged, message in [
         (sound[:100] + b"\n" + sound + sound[:50], "Line 1 of"),
-        (sound + b"not a row\n", "Line 4 of"),
+        (sound + b"not a row\n", f"Line {rows + 1} of"),
         (b"my notes, with no line end", "Nothing was changed"),
         (sound.replace(b'"version": 1', b'"version": 2'), "Upgrade Pawl"),
         (sound.replace(b'{"speed"', b'{"sped"'), "samples are incomplete"),
@@ -180,7 +187,7 @@ def test_damage_stops_the_run_and_resaving_does_not(repo, ledger):
     assert explore(repo, "--ledger", ledger).json["runs"] == 0
     ledger.write_bytes(sound.replace(b"\n", b"\r"))
     with open_ledger(ledger) as opened:
-        assert len(opened.rows) == 3
+        assert len(opened.rows) == rows
 
 
 @pytest.mark.parametrize(
@@ -258,11 +265,22 @@ def changed(repo, base_config, head, *arguments):
     return done, {each["name"]: each["status"] for each in done.json["diff"]["differences"]}
 
 
-def test_a_harmless_change_passes_and_only_leaders_go_to_the_base(repo, notes):
+def test_a_harmless_change_passes_and_only_leaders_get_a_trial_at_the_base(repo, notes):
     head = {"README": "", "pawl.toml": config("fast", "idle", "crash", "added")}
     done, differences = changed(repo, config("fast", "idle", "crash", "dropped"), head)
     assert (done.status, done.json["verdict"], done.json["diff"]["best"]) == (0, "pass", "same")
-    assert differences == {"added": "new", "dropped": "gone"} and "--idle" not in (notes / "base").read_text()
+    assert differences == {"added": "new", "dropped": "gone"}
+    assert (notes / "base").read_text().count("--idle") == 1
+    assert "idle" not in {variant["name"] for variant in done.json["diff"]["base"]["variants"]}
+
+
+def test_a_lost_gain_is_found_while_others_still_win(repo):
+    boost = '{ name = "boost", env = { BOOST = 300 } }'
+    head = {"run.sh": SCRIPT.replace("+ 200", "+ 0", 1)}
+    done, differences = changed(repo, config(*"abcd", "fast", boost), head)
+    assert (done.status, done.json["kept"], differences["fast"]) == (1, ["boost"], "flipped")
+    again = repo.pawl("explore", "--base", "main").stdout
+    assert "the best stack got worse (−13.3%); 1 verdict flipped" in again and " 0 runs" in again
 
 
 def test_a_change_that_breaks_a_variant_fails(repo):
@@ -272,7 +290,7 @@ def test_a_change_that_breaks_a_variant_fails(repo):
     assert (done.status, differences) == (1, {"fragile": "broken"})
     report = repo.pawl("explore", "--base", "main", "--format", "markdown").stdout
     assert report.startswith("### Explore `tune`: the change breaks 1 variant")
-    assert report.split("<sub>")[0].rstrip().endswith("```\n--fast\n```")
+    assert report.split("<sub>")[0].rstrip().endswith("```\nsh run.sh --fast\n```")
 
 
 @pytest.mark.parametrize(("gain", "status"), [(0, "flipped"), (80, "moved")])
@@ -285,7 +303,7 @@ def test_a_change_that_costs_the_best_stack_fails(repo, gain, status):
 
 def test_two_full_rounds_share_one_budget(repo, notes):
     done, _ = changed(repo, config("fast", "idle", extra="budget.runs = 70"), {"README": ""}, "--full")
-    assert done.status == 0 and done.json["runs"] <= 70 and "--idle" in (notes / "base").read_text()
+    assert done.status == 0 and done.json["runs"] <= 70 and (notes / "base").read_text().count("--idle") > 1
 
 
 def test_a_head_that_does_not_start_fails(repo):

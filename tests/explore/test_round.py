@@ -80,6 +80,34 @@ def test_the_ledger_answers_a_repeated_round():
     assert (second.kept, second.gain, second.launch) == (first.kept, first.gain, first.launch)
 
 
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_a_kill_at_any_run_loses_only_the_pair_in_hand(noise):
+    def start():
+        explore = Explorer({"a": 0.1, "b": 0.1}, noise=noise)
+        explore.machine.warmup = 0
+        return explore
+
+    text, whole = variants("a", "idle", "b"), start()
+    whole(text)
+    for last_run in range(2, whole.runs, 2):
+        explore = start()
+        run, on_disk = explore.machine.run, []
+
+        def run_until_killed(*arguments, explore=explore, run=run, on_disk=on_disk, last_run=last_run, **options):
+            if len(explore.machine.launched) == last_run:
+                on_disk += explore.ledger.rows
+                raise KeyboardInterrupt
+            return run(*arguments, **options)
+
+        explore.machine.run = run_until_killed
+        with pytest.raises(KeyboardInterrupt):
+            explore(text)
+        explore.machine.run, explore.ledger.rows = run, on_disk
+        assert {"a", "b"} <= set(explore(text).kept)
+        judged = [row for row in explore.ledger.rows if row.outcome]
+        assert last_run + explore.runs == sum(2 * len(row.samples) for row in judged)
+
+
 def test_a_verdict_holds_only_for_its_stack_and_a_failure_is_tried_again():
     explore = Explorer({"a": 0.1})
     explore(variants("crash", "idle"))
@@ -97,7 +125,7 @@ def test_small_gains_are_tried_as_one_bundle():
 def test_a_keep_that_was_luck_is_undone_for_good():
     explore = Explorer({"a": 0.1})
     append = explore.ledger.append
-    explore.ledger.append = lambda row: (append(row), explore.machine.worth.clear())
+    explore.ledger.append = lambda row: (append(row), row.outcome == "keep" and explore.machine.worth.clear())
     result = explore(variants("a"))
     assert (result.kept, result.gain, result.launch.args) == ((), None, ())
     assert explore.by_name["a"].outcome == "revert" and "undone" in explore.by_name["a"].reason

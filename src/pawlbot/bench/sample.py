@@ -11,6 +11,10 @@ from pawlbot.results.bench import GpuUse
 from pawlbot.results.failure import Failure
 
 
+def with_args(command: str, args: tuple[str, ...]) -> str:
+    return ARGS_PLACEHOLDER.sub(lambda _: shlex.join(args), command)
+
+
 @dataclass(frozen=True)
 class Launch:
     """One side's code, with extra arguments and variables. A variable that is None is unset."""
@@ -21,7 +25,7 @@ class Launch:
     env: Mapping[str, str | None] = field(default_factory=dict)
 
     def fill(self, command: str) -> str:
-        return ARGS_PLACEHOLDER.sub(lambda _: shlex.join(self.args), command)
+        return with_args(command, self.args)
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,14 @@ from typing import NamedTuple
 
 from pawlbot.bench.decision import LEAST_PAIRS
 from pawlbot.bench.decision_pooled import WORTH_A_LOOK
-from pawlbot.explore.journal import Finding
+from pawlbot.explore.journal import Finding, Step
 from pawlbot.explore.levers import unmet_need
-from pawlbot.explore.sampling import CrashedError, Subject
+from pawlbot.explore.sampling import Subject
 from pawlbot.explore.session import Session
 from pawlbot.explore.stack import Keep, Stack
-from pawlbot.explore.trial import compare_afresh, crash_finding
+from pawlbot.explore.trial import compare_afresh
 from pawlbot.explore.variants import Candidate
 from pawlbot.results.explore import Stage
-from pawlbot.runner.failures import RunFailed
 
 # Each further stack that is tried is another chance of a lucky confirmation.
 MOST_SMALLER_STACKS = 6
@@ -91,16 +90,8 @@ def _step(session: Session, stage: Stage, candidate: Candidate, subject: Subject
     session.sampler.doing = f"confirming {candidate.name}"
     # Another workload need not gain as much, but its gain must be real.
     margin = session.min_gain * (WORTH_A_LOOK if stage == "holdout" else 1)
-    rule = session.rule._replace(margin=margin)
-    try:
-        finding = compare_afresh(session.sampler, start, subject, rule)
-    except CrashedError as error:
-        if error.subject == start:
-            raise RunFailed(error.failure) from error
-        finding = crash_finding(error)
-    if finding.pairs or finding.failure:
-        session.journal.write(stage, candidate, subject, start.fingerprint, finding)
-    return finding
+    step = Step(stage, candidate, subject, start.fingerprint)
+    return compare_afresh(session, step, start, session.rule._replace(margin=margin))
 
 
 def _undo(stack: Stack, keep: Keep, setback: Finding, *, on_holdout: bool) -> None:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from pawlbot.bench.definitions import Definition, choose, definition_hash
 from pawlbot.bench.metrics import margin_of, setting_for
 from pawlbot.bench.reading import Better
-from pawlbot.config.bench import WALL_TIME, Benchmark
+from pawlbot.bench.sample import with_args
+from pawlbot.config.bench import ARGS_PLACEHOLDER, WALL_TIME, Benchmark
 from pawlbot.config.explore import Round
 from pawlbot.config.loading import load_config
 from pawlbot.config.model import Config
@@ -20,6 +21,7 @@ from pawlbot.explore.variants import Candidate, declared_variants
 from pawlbot.git.comparison import Comparison
 from pawlbot.git.repository import Repository
 from pawlbot.results.common import Skipped
+from pawlbot.results.explore import Launch
 from pawlbot.runner.environment import inherited_environment
 
 SERVING_FORMATS = ("vllm", "sglang")
@@ -44,6 +46,13 @@ class Target(NamedTuple):
         if metric and metric.better:
             return metric.better
         return "higher" if "throughput" in self.objective else "lower"
+
+    def command(self, launch: Launch) -> str:
+        """The commands that take the launch's arguments, or with none that do, the one that is launched first."""
+        server = [self.benchmark.server.command] if self.benchmark.server else []
+        commands = [*server, *(client.command for client in self.benchmark.clients.values())]
+        chosen = list(filter(ARGS_PLACEHOLDER.search, commands)) or commands[:1]
+        return "\n".join(with_args(command, launch.args).strip() for command in chosen)
 
     def no_direction(self) -> PawlError:
         fix = f'Add `metrics.{self.objective} = {{ better = "higher" }}`, or "lower", to `bench.{self.name}`.'

@@ -7,31 +7,24 @@ from typing import Literal
 from pawlbot.explore.variants import Candidate
 from pawlbot.results.explore import Difference, Gain, RoundResult, VariantResult
 
-# When the head keeps nothing, the change may have taken a gain away, so its best few still lead.
-RUNNERS_UP = 3
 LEAST_MOVE = 0.01  # for gains that show no noise at all
 
 _ORDER = ("broken", "flipped", "moved", "fixed", "new", "gone")
 
 
-def leaders_and_failures(head: RoundResult) -> list[VariantResult]:
-    measured = [result for result in head.variants if result.judged[0] != "skipped"]
-    chosen = {
-        result.name
-        for result in measured
+def _leaders_and_failures(head: RoundResult) -> list[VariantResult]:
+    return [
+        result
+        for result in head.variants
         if result.judged[0] in ("keep", "failed") or result.judged[1] in ("small-gain", "noise", "guard")
-    }
-    if not head.kept:
-        ranked = sorted(((result.gain.value, result.name) for result in measured if result.gain), reverse=True)
-        chosen.update(name for _, name in ranked[:RUNNERS_UP])
-    return [result for result in measured if result.name in chosen]
+    ]
 
 
 def for_the_base(
     head: RoundResult, declared: Sequence[Candidate], gone: Collection[str], past_winners: Collection[str]
 ) -> list[Candidate]:
     """The head's leaders and failures, the winners of earlier commits, and what only the base declares."""
-    chosen = leaders_and_failures(head)
+    chosen = _leaders_and_failures(head)
     names = {*gone, *past_winners, *(result.name for result in chosen)}
     undeclared = [result for result in chosen if result.source in ("proposer", "bundle")]
     return [

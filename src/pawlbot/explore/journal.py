@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pawlbot.explore.ledger import Ledger
 from pawlbot.explore.sampling import Pairs, Subject
@@ -36,14 +36,28 @@ class Finding:
         return cls(row.outcome, row.cause, row.reason, row.gain, pairs, row.failure, row.cost)
 
 
+class Step(NamedTuple):
+    """One launch measured against another, as the ledger files it."""
+
+    stage: Stage
+    candidate: Candidate
+    subject: Subject
+    against: str  # the other launch's fingerprint
+
+    @property
+    def key(self) -> tuple[Stage, str, str]:
+        return self.stage, self.subject.fingerprint, self.against
+
+
 class Journal:
     def __init__(self, ledger: Ledger, name: str, side: Literal["base", "head"], provenance: Provenance) -> None:
         self._ledger = ledger
         self._name = name
         self.side = side
         self.provenance = provenance
-        self.rows: list[Row] = []  # those that hold for this code, device, benchmark and threshold
+        self.rows: list[Row] = []  # those that hold for this code, device, benchmark and threshold, single pairs aside
         self._by_launch: dict[tuple[str, str], list[Row]] = defaultdict(list)
+        self._unjudged: dict[tuple[Stage, str, str], list[Row]] = defaultdict(list)
         for row in ledger.rows:
             holdout = row.provenance.holdout if row.stage in _HOLDOUT_STAGES else provenance.holdout
             if replace(row.provenance, commit=provenance.commit, pawl=provenance.pawl, holdout=holdout) == provenance:
@@ -55,7 +69,7 @@ class Journal:
 
     def history(self) -> list[Row]:
         """This round's rows at every commit."""
-        return [row for row in self._ledger.rows if row.round == self._name]
+        return [row for row in self._ledger.rows if row.round == self._name and row.cause != "pair"]
 
     def latest(self, stages: Sequence[Stage], subject: Subject, stack: str) -> Row | None:
         rows = self._by_launch.get((subject.fingerprint, stack), [])
@@ -67,6 +81,16 @@ class Journal:
         if row is None or row.cause == "budget":
             return None
         return row if row.outcome in ("keep", "revert") or row.id > self._last_end else None
+
+    def saved_pairs(self, step: Step) -> Pairs:
+        """The pairs of a step that a budget, a signal or a kill left without a verdict."""
+        rows = self._unjudged[step.key]
+        base = [sample for row in rows for sample in row.stack_samples]
+        return Pairs(base, [sample for row in rows for sample in row.samples])
+
+    def save_last_pair(self, step: Step, pairs: Pairs) -> None:
+        last = Pairs(pairs.base[-1:], pairs.head[-1:])
+        self.write(*step, Finding(None, "pair", f"pair {len(pairs)} left it open", pairs=last))
 
     def write(self, stage: Stage, candidate: Candidate, subject: Subject, stack: str, finding: Finding) -> None:
         earlier = self._by_launch.get((subject.fingerprint, stack), [])
@@ -106,5 +130,11 @@ class Journal:
             self.write("end", THE_ROUND, winner, start, Finding(None, "finished", "the round is finished"))
 
     def _index(self, row: Row) -> None:
+        key = row.stage, row.fingerprint, row.stack
+        if row.cause == "pair":
+            self._unjudged[key].append(row)
+            return
+        if row.cause != "budget" and row.outcome != "skipped":
+            self._unjudged.pop(key, None)
         self.rows.append(row)
         self._by_launch[row.fingerprint, row.stack].append(row)

@@ -7,17 +7,19 @@ from pawlbot.explore.confirmation import confirm
 from pawlbot.explore.consulting import Ask, Consultation, ProposerError
 from pawlbot.explore.session import Session
 from pawlbot.explore.stack import Stack
-from pawlbot.explore.turns import give_turns, promote_leader
+from pawlbot.explore.turns import give_turns, give_turns_if_promising, promote_leader
 from pawlbot.explore.variants import Candidate, claim_name, seed_variants
 from pawlbot.results.explore import RoundResult, VariantResult
 from pawlbot.runner.failures import RunFailed
 
 
-def run_round(session: Session, candidates: Sequence[Candidate], ask: Ask | None = None) -> RoundResult:
-    """Raises RunFailed if the starting launch itself fails."""
+def run_round(
+    session: Session, candidates: Sequence[Candidate], ask: Ask | None = None, outsiders: Sequence[Candidate] = ()
+) -> RoundResult:
+    """`outsiders` get a turn only if one run shows promise. Raises RunFailed if the starting launch itself fails."""
     stack = Stack(session)
     session.sampler.reserved = 0
-    stopped = _search(stack, candidates, ask)
+    stopped = _search(stack, candidates, ask, outsiders)
     promote_leader(stack)
     confirmed = confirm(stack)
     session.sampler.reserved = 0
@@ -38,10 +40,13 @@ def run_round(session: Session, candidates: Sequence[Candidate], ask: Ask | None
     )
 
 
-def _search(stack: Stack, candidates: Sequence[Candidate], ask: Ask | None) -> str | None:
+def _search(
+    stack: Stack, candidates: Sequence[Candidate], ask: Ask | None, outsiders: Sequence[Candidate]
+) -> str | None:
     """Give every variant its turn. Says why, if the search had to stop early."""
     try:
         give_turns(stack, candidates)
+        give_turns_if_promising(stack, outsiders)
         stopped = _consult(stack, ask)
         if bundle := _bundle(stack):
             give_turns(stack, [bundle])

@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 from pawlbot.bench.decision import DEFAULT_MOST_PAIRS, Rule
 from pawlbot.explore.consulting import Ask
 from pawlbot.explore.differences import blames_the_machine, differences, for_the_base
-from pawlbot.explore.journal import THE_ROUND, Finding
+from pawlbot.explore.journal import THE_ROUND, Finding, Step
 from pawlbot.explore.round import run_round
 from pawlbot.explore.sampling import CrashedError, OutOfBudgetError
 from pawlbot.explore.session import Session
-from pawlbot.explore.trial import compare_afresh, crash_finding
+from pawlbot.explore.trial import compare_afresh
 from pawlbot.explore.variants import Candidate
 from pawlbot.results.common import Verdict
 from pawlbot.results.explore import Launch, LedgerChange, RoundResult
@@ -54,7 +54,7 @@ def explore_both(
     new, gone = sorted(on_head - on_base), sorted(on_base - on_head)
     sampler.budget = whole.portion(BASE_SHARE)
     try:
-        before = run_round(*(base if scope == "full" else _leaders_only(base, after, gone)))
+        before = run_round(*base) if scope == "full" else _leaders_round(base, after, gone)
         sampler.budget = whole
         best = _best_against_best(base.session, head.session, before, after, margin)
     except RunFailed as error:
@@ -86,10 +86,13 @@ def _is_unfinished(side: RoundResult) -> bool:
     return bool(side.cut_short) or any(map(blames_the_machine, side.variants))
 
 
-def _leaders_only(base: Side, head: RoundResult, gone: Sequence[str]) -> Side:
-    past_winners = {row.name for row in base.session.journal.history() if row.outcome == "keep"}
+def _leaders_round(base: Side, head: RoundResult, gone: Sequence[str]) -> RoundResult:
+    """A variant whose gain the change took away looks useless at the head, so the rest get one run at the base."""
+    past_winners = {row.name for row in base.session.journal.history() if (row.side, row.outcome) == ("head", "keep")}
     session = replace(base.session, config=replace(base.session.config, levers=[]))
-    return Side(session, for_the_base(head, base.candidates, gone, past_winners), None)
+    leaders = for_the_base(head, base.candidates, gone, past_winners)
+    placed = {*head.not_reached, *(leader.name for leader in leaders)}
+    return run_round(session, leaders, outsiders=[each for each in base.candidates if each.name not in placed])
 
 
 def _head_is_broken(base: Session, error: RunFailed, scope: Scope) -> LedgerChange:
@@ -134,12 +137,8 @@ def _compare(base: Session, head: Session, base_launch: Launch, head_launch: Lau
     if (row := head.journal.settled(["compare"], subject, against)) and row.outcome in ("keep", "revert"):
         return Finding.of(row)
     head.sampler.doing = "comparing the best stacks"
-    try:
-        finding = compare_afresh(head.sampler, reference, subject, Rule(margin, DEFAULT_MOST_PAIRS))
-    except CrashedError as error:
-        if error.subject.rig is base.rig or error.failure.cause == "environment":
-            raise RunFailed(error.failure) from error
-        finding = crash_finding(error)
-    if finding.pairs or finding.failure:
-        head.journal.write("compare", THE_ROUND, subject, against, finding)
+    step = Step("compare", THE_ROUND, subject, against)
+    finding = compare_afresh(head, step, reference, Rule(margin, DEFAULT_MOST_PAIRS))
+    if finding.failure and finding.failure.cause == "environment":
+        raise RunFailed(finding.failure)
     return finding

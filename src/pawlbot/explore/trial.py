@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pawlbot.bench.decision import LEAST_PAIRS, Rule, decide
+from pawlbot.bench.decision_noise import PAIRS_TO_TRUST_A_CONSTANT
 from pawlbot.bench.decision_pooled import (
     LEAST_POOLED_PAIRS,
     Assessment,
@@ -14,8 +15,8 @@ from pawlbot.bench.decision_pooled import (
     pool,
     spread_of,
 )
-from pawlbot.explore.journal import Finding
-from pawlbot.explore.sampling import CrashedError, OutOfBudgetError, Pairs, Rig, Sample, Sampler, Subject
+from pawlbot.explore.journal import Finding, Step
+from pawlbot.explore.sampling import CrashedError, OutOfBudgetError, Pairs, Rig, Sample, Subject
 from pawlbot.explore.session import Session
 from pawlbot.explore.variants import Candidate
 from pawlbot.results.explore import Gain, Outcome, Stage
@@ -47,45 +48,34 @@ def crash_finding(error: CrashedError, pairs: Pairs | None = None) -> Finding:
 
 
 def run_trial(session: Session, stage: Stage, candidate: Candidate, stack: Subject, subject: Subject) -> Finding:
-    """Judge a variant against the stack and record it. The pairs of an unfinished trial are carried on."""
+    """Judge a variant against the stack, and record it. Raises RunFailed if the stack itself fails."""
     session.sampler.doing = f"trying {candidate.name}"
-    unfinished = session.journal.latest([stage], subject, stack.fingerprint)
-    pairs = Finding.of(unfinished).pairs if unfinished and unfinished.cause == "budget" else Pairs()
-    resumed, others, starting = len(pairs), _pooled_noise(session), starting_samples(session)
+    others, starting = _pooled_noise(session), starting_samples(session)
 
-    def look() -> Finding:
+    def look(pairs: Pairs) -> Finding:
         finding = assessed(session, pairs, others)
         return guarded(finding, session.rig, pairs.base if stack == session.start else starting)
 
-    finding = Finding("inconclusive", "budget", "interrupted", pairs=pairs)
-    try:
-        finding = _sample(session.sampler, stack, subject, pairs, session.rule, look)
-    except CrashedError as error:
-        if error.subject == stack:
-            raise RunFailed(error.failure) from error
-        finding = crash_finding(error, pairs)
-    finally:
-        if len(pairs) > resumed or finding.cause != "budget":
-            session.journal.write(stage, candidate, subject, stack.fingerprint, finding)
-    return finding
+    return _measure(session, Step(stage, candidate, subject, stack.fingerprint), stack, session.rule, look)
 
 
-def compare_afresh(sampler: Sampler, base: Subject, head: Subject, rule: Rule) -> Finding:
-    """Judge `head` against `base` on new runs alone, as a benchmark would. A crash of either is raised."""
-    affordable = (sampler.spare_runs() - sampler.warmups(base, head)) // 2
-    if affordable < LEAST_PAIRS:
+def compare_afresh(session: Session, step: Step, base: Subject, rule: Rule) -> Finding:
+    """Judge the step's launch against `base` on runs of its own, as a benchmark would, and record it."""
+    sampler, rig = session.sampler, step.subject.rig
+    more = max(sampler.spare_runs() - sampler.warmups(base, step.subject), 0) // 2
+    affordable = len(session.journal.saved_pairs(step)) + more
+    if not more or affordable < LEAST_PAIRS:
         return Finding("inconclusive", "budget", "the budget had no room for it")
-    pairs, planned = Pairs(), rule._replace(most_pairs=min(rule.most_pairs, affordable))
+    planned = rule._replace(most_pairs=min(rule.most_pairs, affordable))
 
-    def look() -> Finding:
-        before, after = pairs.values(head.rig.objective)
-        decision = decide(before, after, head.rig.better, planned)
-        gain, interval = as_gain(decision.change, decision.interval, head.rig.better, before)
-        finding = _finding(Assessment(_STANDINGS[decision.verdict], gain, interval), planned, pairs, head.rig.objective)
-        return guarded(finding, head.rig, pairs.base)
+    def look(pairs: Pairs) -> Finding:
+        before, after = pairs.values(rig.objective)
+        decision = decide(before, after, rig.better, planned)
+        gain, interval = as_gain(decision.change, decision.interval, rig.better, before)
+        finding = _finding(Assessment(_STANDINGS[decision.verdict], gain, interval), rule, pairs, rig.objective)
+        return guarded(finding, rig, pairs.base)
 
-    finding = _sample(sampler, base, head, pairs, planned, look)
-    return _unfinished(finding) if finding.cause == "noise" and planned != rule else finding
+    return _measure(session, step, base, rule, look)
 
 
 def assessed(session: Session, pairs: Pairs, others: Spread) -> Finding:
@@ -110,17 +100,33 @@ def starting_samples(session: Session) -> list[Sample]:
     return [sample for row in rows for sample in row.stack_samples]
 
 
-def _sample(
-    sampler: Sampler, base: Subject, head: Subject, pairs: Pairs, rule: Rule, look: Callable[[], Finding]
-) -> Finding:
-    while True:
-        finding = look() if pairs else Finding("inconclusive", "noise", "", pairs=pairs)
-        if finding.cause != "noise" or len(pairs) >= rule.most_pairs:
-            return finding
-        try:
-            sampler.add_pair(pairs, base, head)
-        except OutOfBudgetError:
-            return _unfinished(finding)
+def _measure(session: Session, step: Step, base: Subject, rule: Rule, look: Callable[[Pairs], Finding]) -> Finding:
+    """Carry on from the pairs that the ledger has saved, and save each new one before the next run."""
+    journal, pairs = session.journal, session.journal.saved_pairs(step)
+    resumed = saved = len(pairs)
+    finding = look(pairs) if pairs else Finding("inconclusive", "noise", "", pairs=pairs)
+    try:
+        while len(pairs) < rule.most_pairs and (finding.cause == "noise" or _may_be_exact(finding)):
+            if len(pairs) > saved:
+                journal.save_last_pair(step, pairs)
+                saved = len(pairs)
+            session.sampler.add_pair(pairs, base, step.subject)
+            finding = look(pairs) if pairs else finding
+    except OutOfBudgetError:
+        finding = _unfinished(finding) if finding.cause == "noise" else finding
+    except CrashedError as error:
+        if error.subject == base:
+            raise RunFailed(error.failure) from error
+        finding = crash_finding(error, pairs)
+    if len(pairs) > resumed or finding.cause != "budget":
+        journal.write(*step, finding)
+    return finding
+
+
+def _may_be_exact(finding: Finding) -> bool:
+    """A change that never varies has a coarse timer's wide interval, until a pair or two more show that it is exact."""
+    constant = finding.cause in ("gain", "worse") and finding.gain is not None and finding.gain.constant
+    return constant and len(finding.pairs) < PAIRS_TO_TRUST_A_CONSTANT
 
 
 def _unfinished(finding: Finding) -> Finding:

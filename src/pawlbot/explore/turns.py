@@ -15,6 +15,8 @@ from pawlbot.runner.failures import RunFailed
 
 # About what a trial takes on a quiet machine, warm-ups aside.
 RUNS_A_TRIAL = 5
+# The share of `min-gain` that an outsider's one run must show.
+PROMISING = 1 / 2
 
 
 def is_short(spare_runs: int, variants: int, warmup: int) -> bool:
@@ -28,6 +30,16 @@ def give_turns(stack: Stack, candidates: Sequence[Candidate]) -> None:
                 _give_turn(stack, leader)
             return
         _give_turn(stack, candidate)
+
+
+def give_turns_if_promising(stack: Stack, outsiders: Sequence[Candidate]) -> None:
+    """One run is no verdict, so those that show nothing are left out of the results."""
+    for candidate in _Screening(stack).rank(outsiders):
+        screened = stack.results.get(candidate.name)
+        if screened and screened.gain and screened.gain.value < PROMISING * stack.session.min_gain:
+            del stack.results[candidate.name]
+        else:
+            _give_turn(stack, candidate)
 
 
 def promote_leader(stack: Stack) -> None:

@@ -25,6 +25,8 @@ def view_ledger(path: Path) -> LedgerView:
 def _confirmed(rows: list[Row]) -> tuple[Row, ...]:
     latest: dict[tuple[str, str], Row] = {}
     for row in rows:
+        if row.cause == "pair":
+            continue
         if row.stage in ("confirm", "holdout") and row.outcome != "keep":
             latest.pop((row.round, row.side), None)
         elif row.stage == "confirm":

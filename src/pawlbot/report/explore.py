@@ -72,11 +72,19 @@ def document(result: ExploreResult) -> Document:
 def _headline(result: ExploreResult) -> str:
     parts = _change_headline(result.diff) if result.diff else []
     if result.kept:
-        gain = f", {percent(result.gain.value)} on {result.objective}" if result.gain else ""
-        parts.append(f"kept {len(result.kept)} of {len(result.variants)}{gain}")
+        parts.append(f"kept {len(result.kept)} of {len(result.variants) + len(result.not_reached)}{_effect(result)}")
     elif result.variants or result.not_reached:
         parts.append("nothing kept")
     return "; ".join([*parts, *_caveats(result)])
+
+
+def _effect(result: ExploreResult) -> str:
+    """A plus sign beside a latency would read as a slowdown."""
+    if not result.gain:
+        return ""
+    if result.better == "lower":
+        return f", {result.objective} down {percent(result.gain.value).removeprefix('+')}"
+    return f", {percent(result.gain.value)} on {result.objective}"
 
 
 def _caveats(result: ExploreResult) -> list[str]:
@@ -91,11 +99,15 @@ def _caveats(result: ExploreResult) -> list[str]:
 
 
 def _change_headline(change: LedgerChange) -> list[str]:
-    broken = sum(difference.status == "broken" for difference in change.differences)
-    parts = [f"the change breaks {counted(broken, 'variant')}"] if broken else []
+    statuses = Counter(difference.status for difference in change.differences)
+    parts = [f"the change breaks {counted(statuses['broken'], 'variant')}"] if statuses["broken"] else []
     if change.failure:
         return [*parts, "the change breaks the launch"]
-    return parts if parts and change.best != "worse" else [*parts, _BEST[change.best]]
+    if parts and change.best != "worse":
+        return parts
+    moved = change.best in ("better", "worse") and change.best_gain
+    parts.append(_BEST[change.best] + (f" ({percent(moved.value)})" if moved else ""))
+    return [*parts, f"{counted(statuses['flipped'], 'verdict')} flipped"] if statuses["flipped"] else parts
 
 
 def _change_blocks(result: ExploreResult, change: LedgerChange) -> list[Block]:
@@ -166,10 +178,12 @@ def _tally(variants: Sequence[VariantResult]) -> str:
 def _winner(result: ExploreResult) -> list[Block]:
     if not result.kept:
         stands = result.variants and not result.cut_short
-        return [Paragraph("The starting launch stands:"), launch_listing(result.launch)] if stands else []
+        return (
+            [Paragraph("The starting launch stands:"), launch_listing(result.launch, result.command)] if stands else []
+        )
     gain = f" {gain_text(result.gain)} over the starting launch on fresh runs" if result.gain else " confirmed"
     holdout = f", and {gain_text(result.holdout_gain)} on the hold-out" if result.holdout_gain else ""
-    return [Paragraph((Strong("Winning launch:"), f"{gain}{holdout}")), launch_listing(result.launch)]
+    return [Paragraph((Strong("Winning launch:"), f"{gain}{holdout}")), launch_listing(result.launch, result.command)]
 
 
 def _footer(result: ExploreResult) -> list[Line]:

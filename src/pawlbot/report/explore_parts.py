@@ -10,7 +10,10 @@ from pawlbot.results.failure import Failure
 
 
 def interval_text(gain: Gain | None) -> str:
-    return percent_range(gain.interval) if gain and gain.interval else ""
+    if not gain or not gain.interval:
+        return ""
+    low, high = gain.interval
+    return "every run alike" if gain.constant and low == high else percent_range(gain.interval)
 
 
 def gain_text(gain: Gain | None) -> str:
@@ -26,12 +29,12 @@ def edit_line(edit: Edit) -> Line:
     return Code(" ".join(words)) if words else ""
 
 
-def launch_listing(launch: Launch) -> Listing:
-    """Lines to paste into a shell, then the arguments to paste after the command."""
+def launch_listing(launch: Launch, command: str = "") -> Listing:
+    """Lines to paste into a shell: the variables, then the command, or without one its arguments."""
     lines = [
         *(f"export {assignment}" for assignment in _assignments(launch.env)),
         *(f"unset {shlex.quote(name)}" for name, value in launch.env.items() if value is None),
-        shlex.join(launch.args),
+        command or shlex.join(launch.args),
     ]
     return Listing("\n".join(filter(None, lines)) or "# no flags and no variables")
 

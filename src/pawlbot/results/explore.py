@@ -27,6 +27,7 @@ Cause = Literal[
     "too-large",
     "cost-unknown",
     "proposer",
+    "pair",
     "finished",
 ]
 
@@ -161,7 +162,9 @@ class ExploreResult(RoundResult, Result):
     name: str
     commits: Commits
     skipped: tuple[Skipped, ...] = ()
+    command: str = ""  # the benchmark's or its server's, with the winning launch's arguments in place
     objective: str = ""
+    better: Literal["higher", "lower"] = "higher"
     min_gain: float = 0.0
     device: str = ""
     runs: int = 0  # commands executed, on both sides, warm-ups and confirmation included
