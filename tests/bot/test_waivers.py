@@ -1,6 +1,6 @@
 import re
 
-from tests.bot.samples import DEBT, DOCS, function
+from tests.bot.samples import DEBT, DOCS, PROJECT, function
 from tests.bot.test_verdicts import verdict
 
 MORE_DEBT = {"app.py": function("route", 6)}
@@ -78,3 +78,14 @@ def test_a_size_exception_holds_until_the_change_grows_by_a_quarter(server_bot):
     assert "one generated table" in server_bot.text(pull)
     server_bot.push(pull, settings(1550))
     assert verdict(pull) == "failure"
+
+
+def test_a_waiver_given_anew_right_after_a_push_covers_that_push(start_bot):
+    bot = start_bot("serverless", PROJECT)
+    pull = bot.open(DEBT)
+    bot.label(pull, "baseline-raise")
+    pull.push(MORE_DEBT)
+    bot.tick()
+    pull.unlabel("baseline-raise")
+    bot.label(pull, "baseline-raise")
+    assert verdict(pull) == "success"

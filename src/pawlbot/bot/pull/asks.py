@@ -134,7 +134,10 @@ class AskReader:
             self._asks.items.append(Ask(command, rerun.sender, self._site.now(), "button", check.id, may_write, commit))
 
     async def _read_labels(self, webhook: Labelled | None) -> None:
-        labels = self._pull.labels | ({webhook.label} if webhook else set())
+        labels = {*self._pull.labels, *([webhook.label] if webhook else [])}
+        # A push spares the call for waivers in force. If one was given anew, its own event or the sweep tells.
+        if webhook is None and self._reported != self._pull.head:
+            labels -= self._record.waivers.keys()
         events = await self._site.pulls.label_events(self._pull.number) if labels else []
         for label in sorted(labels):
             own_webhook = webhook if webhook and webhook.label == label else None
