@@ -83,6 +83,7 @@ def shop(tmp_path_factory):
         ("Covered by `tests/test_cart.py::test_free_items`.", "test_free_items"),
         ("Removes `legacy_total`.", "legacy_total"),
         ("- Removed the unused `legacy_total` helper from `shop/cart.py`", "legacy_total"),
+        ("Adds `round_prices_()`.", "round_prices_"),
         ("Deletes `shop/tax.py`.", "shop/tax.py"),
         ("Adds `old_rounding`.", "old_rounding"),
         ("Adds a `--dry-run` flag.", "--dry-run"),
@@ -177,6 +178,11 @@ def test_a_doubtful_name_and_a_close_figure_are_notes(shop):
         ("absent-name", "_price_of_item", False),
         ("wrong-number", "+66/−12", False),
     ]
+
+
+def test_a_count_of_some_files_is_fair_only_when_they_are_named(shop):
+    assert found(review(shop, "2 files changed.")) == [("wrong-number", "2 files changed", False)]
+    assert found(review(shop, "Production code: 2 files changed.")) == []
 
 
 def test_a_figure_that_was_true_earlier_on_the_branch_is_a_note(repo):

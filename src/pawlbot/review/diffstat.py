@@ -12,14 +12,17 @@ from pawlbot.review.number_claims import NumberClaim
 from pawlbot.review.patch import FilePatch, count_lines, count_moved, read_patches
 from pawlbot.review.summary import by_class
 
-Scope = tuple[str, ...]  # classes of file
+Scope = tuple[str, ...]  # classes of file; with ".py", only their Python files
 
 _WHOLE = ("production", "test", "docs", "generated")
 _PRODUCTION: list[Scope] = [("production",), ("production", "generated"), ("production", "docs")]
-_UNLABELLED: list[Scope] = [_WHOLE, _WHOLE[:3], _WHOLE[:2], *_PRODUCTION]
+_ALL: list[Scope] = [_WHOLE, _WHOLE[:3]]
+_UNLABELLED: list[Scope] = [*_ALL, _WHOLE[:2], *_PRODUCTION]
+_PYTHON: list[Scope] = [(".py", *_WHOLE), (".py", "production"), (".py", "test")]
 _LABELS: dict[str, list[Scope]] = {
     r"\b(?:prod(?:uction)?(?= code| lines| files| only|\W*+[-+−\d(]|\W*+$| is | net)|non-test"
-    r"|(?:excluding|without|outside) (?:the )?tests)\b": _PRODUCTION,
+    r"|(?:excluding|without|outside) (?:the )?tests)\b": [*_PRODUCTION, _PYTHON[1]],
+    r"\bpython\b": [*_PYTHON, *_UNLABELLED],
     r"\btests?\b": [("test",), *_UNLABELLED],
     r"\bdoc(?:s|umentation)\b": [("docs",), *_UNLABELLED],
 }
@@ -42,7 +45,7 @@ class Diffstat:
         return [*map(self._by_path.__getitem__, subjects), *counts, *map(self._by_path.__getitem__, named)]
 
     def parts(self, *, with_paths: bool) -> list[Lines]:
-        classes = [self._of(scope)[:1] for scope in (_WHOLE, ("test",), ("docs",))]
+        classes = [self._of(scope)[:1] for scope in (*_UNLABELLED, *_PYTHON, ("test",), ("docs",))]
         return [count for counts in classes for count in counts] + list(self._by_path.values()) * with_paths
 
     def _of(self, scope: Scope) -> list[Lines]:
@@ -51,7 +54,7 @@ class Diffstat:
         return self._counts[scope]
 
     def _count(self, scope: Scope) -> Iterator[Lines]:
-        patches, *other_diffs = ([patch for kind in scope for patch in classes[kind]] for classes in self._diffs)
+        patches, *other_diffs = (_select(classes, scope) for classes in self._diffs)
         if patches or scope == _WHOLE:
             yield from _ways_to_count(patches)
             yield from map(count_lines, other_diffs)
@@ -96,14 +99,18 @@ def _scopes(claim: NumberClaim) -> Iterable[Scope]:
     labels = [label for text in (near, claim.sentence) for label in _LABELS if re.search(label, text, re.IGNORECASE)]
     # Only a label beside the figure rules out the whole change.
     is_narrowed = bool(labels) and bool(re.search(labels[0], near, re.IGNORECASE))
-    return dict.fromkeys([scope for label in labels for scope in _LABELS[label]] + _UNLABELLED * (not is_narrowed))
+    unlabelled = _ALL if claim.figure == "files" else _UNLABELLED
+    return dict.fromkeys([scope for label in labels for scope in _LABELS[label]] + unlabelled * (not is_narrowed))
+
+
+def _select(classes: dict[str, list[FilePatch]], scope: Scope) -> list[FilePatch]:
+    suffix = ".py" * (".py" in scope)
+    return [patch for kind in scope for patch in classes.get(kind, ()) if patch.path.endswith(suffix)]
 
 
 def _ways_to_count(patches: Sequence[FilePatch]) -> Iterator[Lines]:
-    """As git does; then without other languages, moved lines, blank lines, and new or deleted files."""
+    """As git does; then without moved lines, blank lines, and new or deleted files."""
     yield (whole := count_lines(patches))
-    if python := [patch for patch in patches if patch.path.endswith(".py")]:
-        yield count_lines(python)
     moved = count_moved(patches) // 2
     yield replace(whole, added=whole.added - moved, removed=whole.removed - moved)
     yield replace(whole, added=_written(patches, b"+"), removed=_written(patches, b"-"))

@@ -21,7 +21,7 @@ MAX_NAMES = 500
 _SYMBOL = re.compile(r"[^\W\d]\w*+(?:\.[^\W\d]\w*+)*+(?<!__)")
 _FLAG = re.compile(r"--[a-z][\w-]++")
 _PLACEHOLDER = re.compile(
-    r"(?:^|[_./])(?:foo|bar|baz|xxx+|xyz|my|your|[A-Z])(?:$|[_./])|^(?:My|Foo|Some)[A-Z]|XX|\.\.|[^\W_]_$|path/to/"
+    r"(?:^|[_./])(?:foo|bar|baz|xxx+|xyz|my|your|[A-Z])(?:$|[_./])|^(?:My|Foo|Some)[A-Z]|XX|\.\.|path/to/"
 )
 _DISTINCTIVE = re.compile(r"[^\W_]_[^\W_]|[a-z][A-Z]|^_[a-z]")
 _PYTHONS_OWN = frozenset((*dir(builtins), *keyword.kwlist, *sys.stdlib_module_names))
@@ -88,7 +88,8 @@ class _NamedSymbols:
             is_ours = claim.is_object or definitions.is_closed(owner)
         else:
             is_ours = claim.stance != "mentions" or definitions.is_changed(definitions.near_miss(word))
-        is_certain = is_ours and claim.formatted and not self._vocabulary.has_loosely(word)
+        is_prefix = word.endswith("_") and not claim.is_object  # as in "the new `lora_` keys"
+        is_certain = is_ours and claim.formatted and not is_prefix and not self._vocabulary.has_loosely(word)
         return names_nothing(claim, is_certain, definitions.nearest(word))
 
     def _contradiction(self, claim: NameClaim, owner: str, word: str) -> Fault | None:
