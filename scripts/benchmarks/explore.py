@@ -27,6 +27,7 @@ GRIDS = [
     ("Eight useless variants", [], 0.01, None),
     ("Eight useless variants, 3% noise", [], 0.03, None),
     ("Two worth 5% among eight", [0.05, 0.05], 0.01, None),
+    ("Two worth 5% among eight, 3% noise", [0.05, 0.05], 0.03, None),
     ("One worth 10% among eight, 24 runs", [0.10], 0.01, 24),
     ("Eight useless variants, 24 runs", [], 0.01, 24),
     ("Three worth 2% among eight", [0.02, 0.02, 0.02], 0.01, None),

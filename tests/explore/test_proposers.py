@@ -84,7 +84,24 @@ def test_a_proposer_that_overspends_is_not_asked_again():
     assert (result.kept, result.not_reached, len(ask.questions)) == ((), ("--a",), 1)
 
 
-@pytest.mark.parametrize("rubbish", [b"", b"Sure! Here are", b"\xff\xfe", b"[]", b'{"variants": [{"args": 3}]}'])
+@pytest.mark.parametrize(("budget", "asked"), [(0.6, 2), (0.75, 3)])
+def test_a_proposer_is_not_asked_for_what_it_could_not_be_paid(budget, asked):
+    explore, ask = Explorer({"a": 0.1}), Scripted(answer("--a"), *(answer(f"--n {n}") for n in range(1, 5)))
+    result = explore(f'proposer.command = "x"\nbudget.cost = {budget}\n{SPACE}', ask=ask)
+    assert (result.kept, len(ask.questions), result.cut_short) == (("--a",), asked, "The cost budget ran out.")
+
+
+@pytest.mark.parametrize(
+    "malformed", ["--b", {"args": "--b"}, {"name": "v", "why": "?"}, {"name": "v", "env": {"PAWL_OUT": "x"}}]
+)
+def test_a_malformed_proposal_is_refused_by_itself_and_still_paid_for(malformed):
+    explore, ask = Explorer({"a": 0.1}), Scripted(answer(variants=[malformed, {"name": "a", "args": "--a"}]))
+    result = explore(f'proposer.command = "x"\n{SPACE}', ask=ask)
+    assert (result.kept, result.cut_short, explore.meter.cost) == (("a",), None, 0.25)
+    assert any("is not valid" in row["reason"] for row in ask.questions[1]["ledger"])
+
+
+@pytest.mark.parametrize("rubbish", [b"", b"Sure! Here are", b"\xff\xfe", b"[]", b'{"variants": 3}'])
 def test_rubbish_ends_the_proposer_and_its_earlier_winner_is_still_confirmed(rubbish):
     result = Explorer({"a": 0.1})(f'proposer.command = "x"\n{SPACE}', ask=Scripted(answer("--a"), rubbish))
     assert result.kept == ("--a",) and "answer is not valid" in result.cut_short

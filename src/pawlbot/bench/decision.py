@@ -21,8 +21,8 @@ LEAST_PAIRS_FOR_A_CHANGE = 4
 DEFAULT_MOST_PAIRS = 30
 # The chance of calling identical code better or worse, over every look at every metric of a benchmark.
 ERROR_RATE = 0.015
-# The chance that the interval behind a `same` misses the truth. Only half of that is on the side that matters.
-SAME_ERROR_RATE = 0.05
+# As in any test of equivalence, a 90% interval: a change right on the margin is called `same` under 5% of the time.
+SAME_ERROR_RATE = 0.1
 
 Verdict = Literal["better", "worse", "same", "inconclusive"]
 
@@ -46,8 +46,9 @@ class Rule(NamedTuple):
 
     def _looks(self, metrics: int) -> float:
         # Successive looks share most of their data, so their number counts only by its logarithm.
-        # The rarer the error that each metric is allowed, the less often neighbouring looks make it together.
-        return 2 + (8 + 2.5 * log(metrics)) * log(max(self.most_pairs, LEAST_PAIRS) / LEAST_PAIRS)
+        # The rarer the error that each look is allowed, the less often neighbours make it together.
+        span = log(max(self.most_pairs, LEAST_PAIRS) / LEAST_PAIRS)
+        return 2 + span * (7 + span / 4 + 2.5 * log(metrics))
 
 
 class Decision(NamedTuple):

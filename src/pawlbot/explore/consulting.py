@@ -1,9 +1,10 @@
 """Asking a proposer for variants, and giving those that are allowed their turns."""
 
+import json
 from collections.abc import Callable
 from math import inf
 
-from pawlbot.config.explore import Proposer
+from pawlbot.config.explore import Proposer, Variant
 from pawlbot.errors import PawlError
 from pawlbot.explore.budget import UNLIMITED
 from pawlbot.explore.journal import Finding
@@ -36,12 +37,12 @@ class Consultation:
         self._names = {*stack.results, *stack.not_reached}
         self._proposals_left = config.proposals
 
-    def run(self) -> bool:
-        """Whether the proposer had its full say before the budget ended. Raises ProposerError."""
+    def run(self) -> str | None:
+        """Names the budget that ended before the proposer had had its full say, if any. Raises ProposerError."""
         give_turns(self._stack, self._earlier_proposals())
         while self._proposals_left > 0:
-            if not self._can_afford_more():
-                return False
+            if spent := self._spent_budget():
+                return spent
             answer = self._next_answer()
             give_turns(self._stack, self._accepted(answer))
             if answer.fee is None:
@@ -49,7 +50,7 @@ class Consultation:
                 raise ProposerError("The proposer did not say what an answer cost, so its winners are refused.")
             if not answer.variants:
                 break
-        return True
+        return None
 
     def _earlier_proposals(self) -> list[Candidate]:
         """Those that were paid for in an earlier command, since the accounting was last incomplete."""
@@ -74,11 +75,16 @@ class Consultation:
                 self._record(candidate, _UNACCOUNTED)
                 stack.report(candidate, _UNACCOUNTED)
 
-    def _can_afford_more(self) -> bool:
+    def _spent_budget(self) -> str | None:
+        """A fee is known only once it is spent, so there must be room for the dearest answer so far."""
         prepare_to_run(self._stack)
         sampler = self._session.sampler
         cost = sampler.budget.cost_left(sampler.reserved)
-        return sampler.spare_runs() >= RUNS_A_TRIAL + self._session.rig.warmup and (cost is None or cost > 0)
+        if cost is not None and (
+            cost <= 0 or cost < max((row.cost or 0 for row in self._session.journal.own_rows()), default=0)
+        ):
+            return "cost"
+        return sampler.budget.tightest() if sampler.spare_runs() < RUNS_A_TRIAL + self._session.rig.warmup else None
 
     def _next_answer(self) -> Answer:
         sampler = self._session.sampler
@@ -97,10 +103,16 @@ class Consultation:
 
     def _accepted(self, answer: Answer) -> list[Candidate]:
         accepted, most_changes = [], self._most_changes()
-        for variant in answer.variants[: self._proposals_left]:
+        for proposal in answer.variants[: self._proposals_left]:
             self._proposals_left -= 1
-            candidate = Candidate(claim_name(variant.name, self._names), "proposer", variant_edit(variant))
-            refusal = self._refusal(candidate.edit, answer, most_changes)
+            try:
+                variant = parse(Variant, json.dumps(proposal), "it")
+            except PawlError as error:
+                candidate = Candidate(claim_name("malformed", self._names), "proposer", Edit())
+                refusal: Finding | None = Finding("skipped", "outside-space", f"refused: {error}")
+            else:
+                candidate = Candidate(claim_name(variant.name, self._names), "proposer", variant_edit(variant))
+                refusal = self._refusal(candidate.edit, answer, most_changes)
             self._record(candidate, refusal or Finding(None, "proposer", "proposed"))
             if refusal:
                 self._stack.report(candidate, refusal)

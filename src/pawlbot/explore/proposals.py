@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from annotated_types import MaxLen
 
-from pawlbot.config.explore import MAX_VARIANTS, Range, Variant
+from pawlbot.config.explore import MAX_VARIANTS, Range
 from pawlbot.explore.launch import parse_flags
 from pawlbot.results.common import Data
 from pawlbot.results.explore import Edit, Gain, Launch, Row
@@ -16,7 +16,7 @@ SHOWN_STAGES = ("propose", "screen", "trial")
 
 
 class Answer(Data):
-    variants: Annotated[list[Variant], MaxLen(MAX_VARIANTS)] = field(default_factory=list)
+    variants: Annotated[list[Any], MaxLen(MAX_VARIANTS)] = field(default_factory=list)  # each is refused by itself
     cost: Any = None  # checked apart, since a wrong cost is recorded rather than rubbish
 
     @property

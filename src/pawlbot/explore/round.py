@@ -25,7 +25,7 @@ def run_round(
     session.sampler.reserved = 0
     levers, attributed = attribute(session)
     if stack.not_reached or not attributed or any(result.cause == "budget" for result in stack.results.values()):
-        stopped = stopped or _out_of_budget(stack)
+        stopped = stopped or _out_of_budget(stack, session.sampler.budget.tightest())
     if not stopped:
         session.journal.finish(confirmed.subject, session.start.fingerprint)
     return RoundResult(
@@ -65,8 +65,8 @@ def _consult(stack: Stack, ask: Ask | None) -> str | None:
         return None
     stopped = None
     try:
-        if not Consultation(stack, session.config.proposer, ask).run():
-            return _out_of_budget(stack)
+        if spent := Consultation(stack, session.config.proposer, ask).run():
+            return _out_of_budget(stack, spent)
     except ProposerError as error:
         stopped = str(error)
     if not stack.results and not stack.not_reached:
@@ -99,9 +99,9 @@ def _compatible_small_gains(stack: Stack) -> list[VariantResult]:
     return members
 
 
-def _out_of_budget(stack: Stack) -> str:
+def _out_of_budget(stack: Stack, ceiling: str) -> str:
     session, budget = stack.session, stack.session.sampler.budget
     least = 2 + (3 if stack.keeps else 2) * session.rig.warmup + session.confirmation_runs()
-    if stack.measured_any or budget.meter.runs >= least:
-        return f"The {budget.tightest()} budget ran out."
-    return f"The {budget.tightest()} budget is too small: one pair of runs and the confirmation take {least} runs."
+    if stack.measured_any or budget.meter.runs + budget.runs_left() >= least:
+        return f"The {ceiling} budget ran out."
+    return f"The {ceiling} budget is too small: one pair of runs and the confirmation take {least} runs."

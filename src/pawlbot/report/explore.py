@@ -181,7 +181,9 @@ def _winner(result: ExploreResult) -> list[Block]:
         return (
             [Paragraph("The starting launch stands:"), launch_listing(result.launch, result.command)] if stands else []
         )
-    gain = f" {gain_text(result.gain)} over the starting launch on fresh runs" if result.gain else " confirmed"
+    gain = (
+        f" a gain of {gain_text(result.gain)} over the starting launch on fresh runs" if result.gain else " confirmed"
+    )
     holdout = f", and {gain_text(result.holdout_gain)} on the hold-out" if result.holdout_gain else ""
     return [Paragraph((Strong("Winning launch:"), f"{gain}{holdout}")), launch_listing(result.launch, result.command)]
 
