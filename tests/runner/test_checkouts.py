@@ -178,6 +178,21 @@ def test_setup_is_cached_by_its_declared_files_and_never_serves_stale_code(repo,
     assert run() == ("2", 2)
 
 
+@pytest.mark.parametrize(("record", "expected"), [("mod.py,,", "source"), ("_mod.so,,", "built")])
+def test_a_cached_subproject_gives_way_to_its_source_unless_it_was_compiled(repo, record, expected):
+    repo.commit({"requirements.txt": "", "vendor/sub/mod.py": "print('source')"})
+    setup = f"""
+        {sys.executable} -m venv --without-pip .venv
+        cd .venv/{SITE_PACKAGES}; mkdir sub-1.dist-info
+        echo 'print("built")' > mod.py
+        echo {record} > sub-1.dist-info/RECORD
+        echo '{{"url": "file://'$PAWL_CHECKOUT'/vendor/sub"}}' > sub-1.dist-info/direct_url.json
+    """
+    for printed in ("built", expected):
+        with sides(repo, setup=setup, setup_cache=("requirements.txt",)) as ready:
+            assert output(ready("base"), ".venv/bin/python -m mod") == printed
+
+
 def test_submodules_are_at_each_sides_own_commit(repo):
     inner = Repo.create(repo.path / "vendor")
     inner.commit({"version": "1"})

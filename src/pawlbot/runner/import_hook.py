@@ -105,10 +105,13 @@ def _replace_copies(packages: str) -> list[str]:
     for distribution in os.listdir(packages) if os.path.isdir(packages) else ():
         source = distribution.endswith(".dist-info") and _installed_from(packages, distribution)
         project = source and (source if _inside(source, _CHECKOUT) else _own_twin(source))
-        if source and project:
+        if not source or not project:
+            continue
+        record = _read(packages, distribution, "RECORD")
+        if project != source or ".so," not in record:  # this side's own build has compiled parts that its source lacks
             roots += [os.path.join(project, "src"), project]
-            if project != source and os.path.basename(_CHECKOUT) in source.split(os.sep):
-                sys.meta_path.insert(0, _Forbidden(packages, _read(packages, distribution, "RECORD")))
+        if project != source and os.path.basename(_CHECKOUT) in source.split(os.sep):
+            sys.meta_path.insert(0, _Forbidden(packages, record))
     return [root for root in roots if os.path.isdir(root) and not os.path.exists(os.path.join(root, "__init__.py"))]
 
 
