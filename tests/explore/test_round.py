@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from pawlbot.runner.failures import RunFailed
@@ -19,6 +21,12 @@ def test_real_gains_are_found_alone_and_reported_honestly():
 def test_twenty_four_runs_confirm_a_large_gain():
     figures = simulate([0.1], 0.01, 24, 100)
     assert figures["found"] >= 0.9 and figures["most runs"] <= 24
+
+
+def test_a_large_grid_lets_no_more_useless_variants_ride_along():
+    text = variants("real", *(f"idle{number}" for number in range(500)))
+    rounds = [Explorer({"real": 0.1}, noise=0.01, rng=random.Random(seed))(text) for seed in range(6)]
+    assert {result.kept for result in rounds} == {("real",)}
 
 
 def test_the_stack_grows_and_a_crash_does_not_stop_it():

@@ -191,10 +191,15 @@ class Round(Settings):
         names = [*(lever.name for lever in self.levers), *(variant.name for variant in self.variants)]
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise ValueError(f"two variants or levers are named `{repeated[0]}`")
-        if len(names) + sum(map(len, [*self.grid.values(), *self.seed_grid.values()])) > MAX_VARIANTS:
+        if self.declared_count > MAX_VARIANTS:
             raise ValueError(f"a round has at most {MAX_VARIANTS:,} variants")
         self._check_levers()
         self._check_search()
+
+    @property
+    def declared_count(self) -> int:
+        """How many variants the list, the levers and the grids make."""
+        return sum(map(len, [self.variants, self.levers, *self.grid.values(), *self.seed_grid.values()]))
 
     def _check_levers(self) -> None:
         from graphlib import CycleError, TopologicalSorter

@@ -91,7 +91,7 @@ def _step(session: Session, stage: Stage, candidate: Candidate, subject: Subject
     # Another workload need not gain as much, but its gain must be real.
     margin = session.min_gain * (WORTH_A_LOOK if stage == "holdout" else 1)
     step = Step(stage, candidate, subject, start.fingerprint)
-    return compare_afresh(session, step, start, session.rule._replace(margin=margin))
+    return compare_afresh(session, step, start, session.rule._replace(margin=margin, metrics=1))
 
 
 def _undo(stack: Stack, keep: Keep, setback: Finding, *, on_holdout: bool) -> None:

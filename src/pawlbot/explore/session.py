@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 
 from pawlbot.bench.decision import LEAST_PAIRS, Rule
 from pawlbot.config.explore import Round
@@ -12,6 +13,8 @@ from pawlbot.results.explore import Launch
 
 # A wrong keep has to pass both its trial and the confirmation, so each can be looser than a benchmark's verdict.
 STEP_ERROR_RATE = 0.05
+# A useless keep can hide among real ones in the confirmation, so a larger round splits that rate among its trials.
+VARIANTS_AN_ERROR_RATE = 8
 RESERVED_PAIRS = 5
 # With fewer runs than this, only the least confirmation is reserved.
 TIGHT_RUNS = 48
@@ -31,9 +34,12 @@ class Session:
     def start(self) -> Subject:
         return self.subject(self.launches.start)
 
-    @property
+    @cached_property
     def rule(self) -> Rule:
-        return Rule(self.min_gain, self.config.max_pairs, error_rate=STEP_ERROR_RATE)
+        """For a variant's trial."""
+        config = self.config
+        variants = config.declared_count + (config.proposer.proposals if config.proposer else 0)
+        return Rule(self.min_gain, config.max_pairs, ceil(variants / VARIANTS_AN_ERROR_RATE), STEP_ERROR_RATE)
 
     def subject(self, launch: Launch) -> Subject:
         return Subject(self.rig, launch, self.launches.fingerprint(launch))

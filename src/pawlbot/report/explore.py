@@ -194,7 +194,7 @@ def _footer(result: ExploreResult) -> list[Line]:
         result.cost
     )
     if result.diff:
-        scope = "leaders and failures run at the base" if result.diff.scope == "leaders" else "two full rounds"
+        scope = "leaders and failures judged at the base" if result.diff.scope == "leaders" else "two full rounds"
         full = " --full" * (result.diff.scope == "full")
         return [commits_line(commits), result.device, spent, scope, reproduce_command(command + full, commits)]
     head = commits.head[:7] + " + uncommitted changes" * commits.uncommitted
