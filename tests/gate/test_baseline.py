@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pawlbot.gate.baseline import survey
 from pawlbot.gate.baseline_file import Place, format_baseline, merge_baselines, parse_baseline
 from pawlbot.git.repository import open_repository
-from tests.gate.samples import NO_DEAD_CODE, branchy, gate, steps
+from tests.gate.samples import NO_DEAD_CODE, blockers, branchy, gate, steps
 from tests.support.repo import PAWL, Repo
 
 FILE = "pawl-baseline.txt"
@@ -61,6 +61,25 @@ def test_a_move_is_followed_past_a_late_update_and_without_history(repo, tmp_pat
         assert clone.pawl("baseline", "check").status == 0
         clone.pawl("baseline", "update")
         assert entries(clone) == [f"{CC} b.py::f 25"]
+
+
+def test_check_lets_through_what_the_gate_did_and_nothing_else(repo):
+    code = {"a.py": steps("f", 90) + "f(1)\n", "b.py": "def offered(): ...\n", "README.md": "offered", FILE: ""}
+    repo.commit(code)
+    repo.commit({"a.py": code["a.py"].replace("len(", "len(\n"), "README.md": ""})
+    result = repo.pawl("baseline", "check", "--format", "json").json
+    assert (result["verdict"], len(result["findings"])) == ("pass", 2)
+    repo.commit({"a.py": steps("f", 91).replace("len(", "len(\n") + "f(1)\n", "c.py": "import os\n"})
+    assert blockers(repo.pawl("baseline", "check", "--format", "json").json) == [
+        ("dead-code", "c.py", "os"),
+        ("function-lines", "a.py", "f"),
+    ]
+
+
+def test_check_does_not_excuse_debt_that_was_never_recorded(repo):
+    repo.commit({"a.py": "import os\n" + steps("f", 110) + "f(1)\n", FILE: ""})
+    repo.commit({"a.py": "import os\n" + steps("f", 110).replace("len(", "len(\n") + "f(1)\n"})
+    assert len(blockers(repo.pawl("baseline", "check", "--format", "json").json)) == 2
 
 
 def test_breaking_a_file_does_not_pay_its_debt(repo):

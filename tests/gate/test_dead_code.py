@@ -93,11 +93,38 @@ def test_near_certain_dead_code_blocks_and_the_rest_is_a_note(repo):
         "os": True,
         "signals": False,
         "_private": True,
-        "public": False,
+        "public": True,
         "_tested": False,
         "__getattr__.leftover": True,
         "__getattr__.<unreachable>": True,
     }
+
+
+@pytest.mark.parametrize(
+    "offer",
+    [
+        {"README.md": "Call `offered`."},
+        {"docs/api.rst": ".. automodule:: lib.a\n"},
+        {"lib/__init__.py": "from .a import *\n"},
+        {"tests/test_a.py": "from lib.a import offered\noffered()\n"},
+    ],
+    ids=["documented", "page generated", "star-imported", "tested"],
+)
+def test_what_a_library_offers_is_only_a_note(repo, offer):
+    repo.change(LIBRARY, {"lib/a.py": "def offered(): ...\n"} | offer)
+    assert dead(gate(repo)) == [("lib/a.py", "offered", "new", False)]
+
+
+def test_functions_that_a_tool_calls_by_name_are_only_notes(repo):
+    files = ("gunicorn.conf.py", "hubconf.py", "dodo.py", "benchmarks/decode.py")
+    repo.change({}, {path: f"def hook_{number}(): ...\n" for number, path in enumerate(files)})
+    assert rows(gate(repo), "dead-code", "blocking") == [(False,)] * len(files)
+
+
+def test_neither_calling_itself_nor_a_stale_comment_keeps_a_function_alive(repo):
+    base = {"a.py": "def walk(n):\n    return walk(n - 1)\n", "b.py": "import a\na.walk(1)  # walk\n"}
+    repo.change(base, {"b.py": "# walk\n"})
+    assert blockers(gate(repo)) == [("dead-code", "a.py", "walk")]
 
 
 def test_a_public_function_of_an_application_has_no_outside_users(repo):
@@ -117,7 +144,7 @@ def test_a_public_function_of_an_application_has_no_outside_users(repo):
 def test_removing_the_last_use_is_told_in_the_untouched_file(repo, user, use, project):
     repo.change(project | {"lib/a.py": "def helper_one(): ...\n", user: use}, {user: "\n"})
     result = gate(repo)
-    assert dead(result) == [("lib/a.py", "helper_one", "new", project != LIBRARY)]
+    assert dead(result) == [("lib/a.py", "helper_one", "new", True)]
     assert "removes the last use" in result["findings"][0]["problem"]
 
 

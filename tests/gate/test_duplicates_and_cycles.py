@@ -45,6 +45,23 @@ def test_an_old_pair_is_not_blamed_again(repo, head):
     assert judge(repo, PAIR, head)["verdict"] == "pass"
 
 
+def calls(name, count, between):
+    arguments = between.join(f"option_{n}=settings.option_{n}" for n in range(8))
+    return f"def {name}(settings):\n" + "".join(f"    build_{n}({arguments})\n" for n in range(count))
+
+
+@pytest.mark.parametrize(("count", "blocks"), [(1, False), (2, True)])
+def test_a_long_statement_counts_as_several_lines_however_it_is_wrapped(repo, count, blocks):
+    result = judge(repo, {"a.py": calls("one", count, ",\n        ")}, {"b.py": calls("two", count, ", ")})
+    assert blockers(result) == [("duplicate-code", "b.py", "two")] * blocks
+
+
+def test_an_old_copy_may_not_be_swapped_for_a_copy_of_something_else(repo):
+    head = {"a.py": PAIR["a.py"] + "\n", "b.py": steps("two", 12, word="other")}
+    result = judge(repo, PAIR | {"c.py": steps("three", 12, word="other")}, head)
+    assert blockers(result) == [("duplicate-code", "b.py", "two")]
+
+
 def test_removing_a_copy_is_an_improvement(repo):
     assert rows(judge(repo, PAIR, {"b.py": None}), "duplicate-code", "status", "base") == [("fixed", 12)]
 

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from pawlbot.code.facts import Facts
 from pawlbot.code.matching import Pair, locate, match_units
-from pawlbot.code.paths import GeneratedFiles, Kind, is_python, kind_by_name, matcher
+from pawlbot.code.paths import GeneratedFiles, Kind, is_python, kind_by_name, matcher, serves_development
 from pawlbot.code.reverts import reverted_commit
 from pawlbot.code.revision import Revision
+from pawlbot.code.shipped_tests import imported_by_production
 from pawlbot.code.store import FACTS, Store
 from pawlbot.config.folders import cache_folder
 from pawlbot.config.loading import CONFIG_FILES, ConfigError, load_config
@@ -78,6 +79,21 @@ class Change:
     @cached_property
     def renames(self) -> dict[str, str]:
         return _renames(self.files)
+
+    @cached_property
+    def former_paths(self) -> dict[str, str]:
+        return {new: old for old, new in self.renames.items()}
+
+    @cached_property
+    def shipped_tests(self) -> set[str]:
+        """The changed files that are tests only in name, under their paths on both sides."""
+        declared = matcher(self.config.gate.tests)
+        named = [path for path in self.facts[1] if self.kind(path) == "test" and not declared(path)]
+        shipped = imported_by_production(self.head, named, self._ships)
+        return shipped | {self.former_paths.get(path, path) for path in shipped}
+
+    def _ships(self, path: str) -> bool:
+        return self.kind(path) == "production" and not self.excluded(path) and not serves_development(path)
 
     @cached_property
     def facts(self) -> tuple[dict[str, Facts], dict[str, Facts]]:

@@ -1,6 +1,6 @@
 """What is known about one Python file. It follows from the content alone, so it is cached by blob id."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -84,7 +84,9 @@ class Facts(NamedTuple):
     uses: Sequence[str] = ()  # every name and attribute that is read, imported, or spelled in a name-like string
     unused: Sequence[Unused] = ()
     # Significant lines, in step: a statement or block header each, without imports and docstrings.
+    # A statement too long for a line is there several times, however it is wrapped.
     statements: Sequence[int] = ()  # hashes, blind to formatting
+    patterns: Sequence[int] = ()  # the same, also blind to the names of variables
     statement_lines: Sequence[int] = ()
     identifiers: Sequence[str] = ()  # those of each, with spaces between, by which a text search finds copies
 
@@ -96,9 +98,17 @@ class Facts(NamedTuple):
     def body(self, unit: Unit) -> Sequence[int]:
         return self.statements[unit.start : unit.stop]
 
-    def statement_at(self, line: int, offset: int = 0) -> int | None:
-        """The hash of the last statement that starts by this line, or of one `offset` statements from it."""
-        index = bisect_right(self.statement_lines, line) - 1 + offset
+    def statement_at(self, line: int) -> int | None:
+        """The hash of the last statement that starts by this line."""
+        return self._statement(bisect_right(self.statement_lines, line) - 1)
+
+    def statements_around(self, line: int) -> tuple[int | None, int | None]:
+        """The hashes of the statements before and after that one."""
+        after = bisect_right(self.statement_lines, line)
+        first = bisect_left(self.statement_lines, self.statement_lines[after - 1]) if after else 0
+        return self._statement(first - 1), self._statement(after)
+
+    def _statement(self, index: int) -> int | None:
         return self.statements[index] if 0 <= index < len(self.statements) else None
 
     def unit_at(self, line: int) -> Unit:

@@ -1,7 +1,7 @@
 """Which unit at the head is which unit at the base, through edits, renames, moves and splits."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pawlbot.code.facts import Facts, Unit
@@ -9,7 +9,10 @@ from pawlbot.code.facts import Facts, Unit
 # Shares of distinct statements. With another name, a unit must be mostly the same code to be the same unit.
 _SAME_CODE = 0.6
 _SAME_CODE_AND_NAME = 0.3
+_SAME_PATTERNS = 0.8  # with other names for its variables too
 _FEWEST_TELLING_STATEMENTS = 2
+_FEWEST_TELLING_PATTERNS = 8
+_FEWEST_TELLING_PARAMETERS = 4
 _COMMONPLACE = 50  # a statement found in more units than this suggests no pair
 
 
@@ -17,6 +20,7 @@ class Located(NamedTuple):
     path: str
     unit: Unit
     body: Sequence[int]  # statement hashes
+    patterns: Sequence[int] = ()  # the same, blind to the names of variables
 
     @property
     def place(self) -> tuple[str, str]:
@@ -46,7 +50,7 @@ class Pair(NamedTuple):
 def locate(files: Mapping[str, Facts], *, modules: bool = False) -> list[Located]:
     """The files' classes and functions, or else the modules themselves."""
     return [
-        Located(path, unit, facts.body(unit))
+        Located(path, unit, facts.body(unit), facts.patterns[unit.start : unit.stop])
         for path, facts in files.items()
         for unit in (facts.definitions[:1] if modules else facts.units)
     ]
@@ -66,6 +70,8 @@ def match_units(base: Sequence[Located], head: Sequence[Located], renames: Mappi
     matcher.pair_by(lambda path, unit: unit.fingerprint if _is_telling(unit) else None)
     matcher.pair_similar(namesakes=False)
     matcher.pair_by(lambda path, unit: (path, unit.fingerprint) if unit.stop > unit.start else None, only_unique=True)
+    matcher.pair_by(_signature_and_body, only_unique=True)
+    matcher.pair_by_patterns()
     pairs = [*matcher.pairs, *(Pair(located, None) for located in matcher.base.values())]
     return [*pairs, *_with_sources(list(matcher.head.values()), pairs)]
 
@@ -94,6 +100,18 @@ class _Matcher:
                 share = shared / max(len(statements), len(index.bodies[old]))
                 if self._may_pair(self.base[old], after, share, namesakes):
                     scored.append((-share, old, new))
+        self._pair_best(scored)
+
+    def pair_by_patterns(self) -> None:
+        index = _StatementIndex({number: set(located.patterns) for number, located in self.base.items()})
+        self._pair_best(
+            (-shared, old, new)
+            for new, after in self.head.items()
+            for old, shared in _sharing_patterns(after, index)
+            if shared >= _SAME_PATTERNS * len(index.bodies[old]) and _is_class(self.base[old]) == _is_class(after)
+        )
+
+    def _pair_best(self, scored: Iterable[tuple[float, int, int]]) -> None:
         for _, old, new in sorted(scored):
             if old in self.base and new in self.head:
                 self._pair(old, new)
@@ -142,17 +160,27 @@ def _with_sources(added: Sequence[Located], pairs: Sequence[Pair]) -> Iterator[P
     donors = list(filter(_lost_code, pairs))
     sources = [pair.base for pair in donors if pair.base]
     index = _StatementIndex({number: set(source.body) for number, source in enumerate(sources)})
+    patterns = _StatementIndex({number: set(source.patterns) for number, source in enumerate(sources)})
     callers = {name: pair.base for pair in donors for name in _new_calls(pair)}
     for located in added:
-        yield Pair(None, located, _main_source(located, sources, index) or callers.get(located.unit.short_name))
+        statements = set(located.body)
+        holders = (holder for holder in index.sharing(statements) if holder[1] >= _SAME_CODE * len(statements))
+        source = _main_source(located, sources, holders) or callers.get(located.unit.short_name)
+        yield Pair(None, located, source or _main_source(located, sources, _sharing_patterns(located, patterns)))
 
 
-def _main_source(located: Located, sources: Sequence[Located], index: _StatementIndex) -> Located | None:
-    statements = set(located.body)
+def _sharing_patterns(located: Located, index: _StatementIndex) -> Iterator[tuple[int, int]]:
+    """The bodies that hold nearly all of this one, but for the names of variables."""
+    patterns = set(located.patterns)
+    needed = max(_FEWEST_TELLING_PATTERNS, _SAME_PATTERNS * len(patterns))
+    return (holder for holder in index.sharing(patterns) if holder[1] >= needed)
+
+
+def _main_source(located: Located, sources: Sequence[Located], holders: Iterable[tuple[int, int]]) -> Located | None:
     likely = [
         (shared, -len(sources[number].body), number)  # of two that hold as much, the inner one
-        for number, shared in index.sharing(statements)
-        if shared >= _SAME_CODE * len(statements) and _is_class(sources[number]) == _is_class(located)
+        for number, shared in holders
+        if _is_class(sources[number]) == _is_class(located)
     ]
     return sources[max(likely)[2]] if likely else None
 
@@ -172,6 +200,10 @@ def _new_calls(pair: Pair) -> set[str]:
 def _is_telling(unit: Unit) -> bool:
     """Bodies such as `pass` or `return None` are the same by chance."""
     return unit.stop - unit.start >= _FEWEST_TELLING_STATEMENTS
+
+
+def _signature_and_body(_path: str, unit: Unit) -> Hashable:
+    return (unit.fingerprint, *unit.parameters) if len(unit.parameters) >= _FEWEST_TELLING_PARAMETERS else None
 
 
 def _home(located: Located) -> tuple[str, str]:

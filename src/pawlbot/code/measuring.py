@@ -50,6 +50,7 @@ def _facts(tree: ast.Module, text: str) -> Facts:
         uses=sorted(finder.uses.union(row.name for row in outline.imports if row.name)),
         unused=list(finder.find()),
         statements=outline.statements,
+        patterns=outline.patterns,
         statement_lines=outline.statement_lines,
         identifiers=outline.identifiers,
     )

@@ -20,6 +20,9 @@ _NESTING = {ast.If, ast.For, ast.AsyncFor, ast.While, ast.With, ast.AsyncWith, a
 _BRANCHING = {ast.If, ast.For, ast.AsyncFor, ast.While, ast.Match, ast.Assert, *_TRIES}
 _BRANCHING_EXPRESSIONS = {ast.BoolOp, ast.IfExp, ast.comprehension}
 _DEFINITIONS = {ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef}
+# In characters. A formatter breaks a statement that is wider than a line into short ones, an argument on each.
+_WIDEST_LINE, _WRAPPED_LINE = 120, 30
+_MOST_LINES = 5  # so that no single statement is a copy, and no single edit makes one
 
 
 def _node_types(root: type) -> Iterator[Any]:
@@ -39,6 +42,7 @@ _FIELDS = {
     kind: [name for name in kind._fields if name not in ("ctx", "type_comment", *_BLOCK_FIELDS.get(kind, ()))]
     for kind in _node_types(ast.AST)
 }
+_UNWRITTEN = {"$", "None", "0", *(kind.__name__ for kind in _FIELDS)}  # tokens that take no room in the source
 
 
 @dataclass(eq=False)
@@ -88,6 +92,7 @@ class Outline:
         self.docstrings: list[ast.stmt] = []
         self.nodes: list[Any] = []  # every statement, each before those inside it
         self.statements: list[int] = []
+        self.patterns: list[int] = []
         self.statement_lines: list[int] = []
         self.identifiers: list[str] = []
         self.shape: list[int] = []  # like `statements`, with imports and the size of each block
@@ -105,14 +110,16 @@ class Outline:
         kind, scope = type(node), context.scope
         self.nodes.append(node)
         scope.nodes.append(node)
-        digest, identifiers, branches = self._read_header(node, scope)
+        digest, pattern, identifiers, lines, branches = self._read_header(node, scope)
         self.shape.append(digest)
         if kind is ast.Import or kind is ast.ImportFrom:
             self.imports += _imports(node, context)
             return
-        self.statements.append(digest)
-        self.statement_lines.append((node.pattern if kind is ast.match_case else node).lineno)
-        self.identifiers.append(identifiers)
+        for part in range(lines):
+            self.statements.append(digest + part)
+            self.patterns.append(pattern + part)
+            self.statement_lines.append((node.pattern if kind is ast.match_case else node).lineno)
+            self.identifiers.append("" if part else identifiers)
         if kind in _BRANCHING:
             scope.branches.append(node)
         if kind in _DEFINITIONS:
@@ -150,22 +157,30 @@ class Outline:
                 code.append(node)
         return code
 
-    def _read_header(self, statement: Any, scope: Scope) -> tuple[int, str, list[ast.AST]]:
-        """A statement's hash, identifiers and branching expressions. Its names are recorded on the way."""
+    def _read_header(self, statement: Any, scope: Scope) -> tuple[int, int, str, int, list[ast.AST]]:
+        """A statement's two hashes, identifiers, lines and branching expressions. Names are recorded on the way."""
         names, tokens, notable = _flatten(statement)
         identifiers = [name.id for name in names]
         for name in names:
             (scope.stores if type(name.ctx) is ast.Store else scope.loads).add(name.id)
-        tokens += identifiers
+        variables = " ".join(identifiers)
+        text = " ".join(tokens)
+        # A signature is often imposed, so its length is no sign of copying.
+        is_short = len(text) + len(variables) < 2 * _WIDEST_LINE or type(statement) in _DEFINITIONS
+        lines = 1 if is_short else _lines_needed(tokens + identifiers)
+        pattern = crc32(text.encode())
+        digest = crc32(variables.encode(), pattern)
         branches = []
         for node in notable:
             kind = type(node)
             if kind is ast.Attribute:
                 identifiers.append(node.attr)
+            elif kind is ast.Call and type(node.func) is ast.Name:
+                pattern = crc32(node.func.id.encode(), pattern)
             elif kind in _BRANCHING_EXPRESSIONS:
                 branches.append(node)
             self._note(node, kind, scope)
-        return crc32(" ".join(tokens).encode()), " ".join(identifiers), branches
+        return digest, pattern, " ".join(identifiers), lines, branches
 
     def _note(self, node: Any, kind: type, scope: Scope) -> None:
         if kind is ast.Call:
@@ -208,6 +223,11 @@ def _flatten(statement: ast.AST) -> tuple[list[ast.Name], list[str], list[Any]]:
         else:
             tokens.append(str(node))
     return names, tokens, notable
+
+
+def _lines_needed(tokens: list[str]) -> int:
+    width = sum(min(len(token), _WRAPPED_LINE) + 1 for token in tokens if token not in _UNWRITTEN)
+    return 1 if width <= _WIDEST_LINE else min(width // _WRAPPED_LINE, _MOST_LINES)
 
 
 def _refuse_repeated_keyword(call: ast.Call) -> None:

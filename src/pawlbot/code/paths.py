@@ -19,6 +19,7 @@ _DOCS = re.compile(
     r"(^|/)(docs?|documentation)/|\.(mdx?|markdown|rst|adoc)$"
     r"|(^|/)(README|CHANGE(S|LOG)|HISTORY|NEWS|AUTHORS|NOTICE|LICEN[CS]E)(\.txt)?$"
 )
+_DEVELOPMENT = re.compile(r"(^|/)(bench\w*|examples?|scripts?|tools|bin|\.\w+)/|(^|/)(setup|noxfile)\.py$|test")
 _LOCK_FILE = re.compile(r"\.lock$|(^|/)(package-lock\.json|pnpm-lock\.yaml|go\.sum|pylock\.toml)$")
 
 
@@ -32,6 +33,11 @@ def kind_by_name(path: str) -> Kind:
     if _TEST.search(path):
         return "test"
     return "docs" if _DOCS.search(path) else "production"
+
+
+def serves_development(path: str) -> bool:
+    """Benchmarks, examples, scripts and test runners, which may borrow from the tests."""
+    return bool(_DEVELOPMENT.search(path))
 
 
 @cache

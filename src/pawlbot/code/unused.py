@@ -26,9 +26,9 @@ _CONVENTIONAL = {
     *("setup_class", "teardown_class", "setup_method", "teardown_method", "setUpModule", "tearDownModule"),
     *("pytestmark", "collect_ignore", "collect_ignore_glob", "upgrade", "downgrade", "revision", "down_revision"),
     *("branch_labels", "depends_on", "urlpatterns", "app_name", "application", "create_app", "Command", "Migration"),
-    *("Meta", "Config", "lambda_handler"),
+    *("Meta", "Config", "lambda_handler", "load_ipython_extension", "unload_ipython_extension"),
 }
-_CONVENTIONAL_PREFIXES = ("test", "Test", "pytest_", "_repr_", "_ipython_")
+_CONVENTIONAL_PREFIXES = ("test", "Test", "pytest_", "_repr_", "_ipython_", "_jupyter_")
 _READS_LOCALS = {"locals", "vars", "eval", "exec"}
 _IMPORTED_FOR_EFFECT = {"readline", "rlcompleter", "this", "antigravity", "site"}
 _SILENCING_CODES = ("V1", "V2", "F401", "F841", "ARG")
@@ -45,7 +45,9 @@ class UnusedFinder:
         for scope in reversed(outline.scopes):
             self.loads[scope].update(_augmented(scope))
             if scope.parent:
-                self.loads[scope.parent] |= self.loads[scope]
+                # Calling itself keeps no function alive.
+                itself = {scope.name} if scope.is_function else set()
+                self.loads[scope.parent] |= self.loads[scope] - itself
         self.named = self.loads[outline.scopes[0]] | spelled
         self.uses = self.named | outline.attributes
         self.looks_itself_up = bool(self.uses & {"globals", "Fire", "getmembers"})

@@ -12,7 +12,8 @@ from pawlbot.config.model import Config
 from pawlbot.gate.baseline_file import Baseline, Place
 from pawlbot.gate.duplicates import WINDOW
 from pawlbot.gate.following import follow_history
-from pawlbot.gate.limits import ACTIONS
+from pawlbot.gate.let_through import excuse_what_passed
+from pawlbot.gate.limits import ACTIONS, may_grow
 from pawlbot.gate.rules import badness, finding, level_of, limits_at
 from pawlbot.gate.survey import Measured, place_of
 from pawlbot.git.comparison import Comparison
@@ -69,14 +70,15 @@ class Survey(Measured):
                 findings.append(_finding(debt, recorded, status, blocking, origin))
         now = self.as_baseline()
         paid = [place for place in followed if place not in now and not self._is_unmeasured(place)]
-        return findings + [finding(*place, base=followed[place], status="fixed") for place in paid]
+        fixed = [finding(*place, base=followed[place], status="fixed") for place in paid]
+        return excuse_what_passed(self, findings) + fixed
 
     def _blocks(self, debt: Debt, status: Status, lines_copied_in_file: int) -> bool:
         config = self.change.config
         if level_of(config, debt.metric) != "block":
             return False
-        if debt.metric == "module-lines":
-            return status == "new" or config.gate.module_growth == "block"
+        if status == "worse" and may_grow(config.gate, *place_of(debt)):
+            return False
         return debt.metric != "duplicate-code" or lines_copied_in_file >= WINDOW
 
     def _is_unmeasured(self, place: Place) -> bool:

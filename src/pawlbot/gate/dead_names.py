@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from posixpath import dirname, join
+from posixpath import basename, dirname, join
 from typing import Literal, NamedTuple
 
 from pawlbot.code.change import Change
@@ -13,6 +13,8 @@ from pawlbot.gate.usage import Usage
 LOCAL_KINDS = ("local", "parameter", "unreachable")  # no other file can use these
 _GATHERERS = ("__init__.py", "conftest.py", "compat.py")  # import names for others to find
 _SETTINGS = re.compile(r"(\b|_)(conf|settings)(\.py$|/)")  # a framework reads every name in these
+# Tools call the public functions of these by name: gunicorn, torch.hub, doit, Fabric, asv and the like.
+_HOOK_FILES = re.compile(r"(\b|_)(conf|hubconf|dodo|fabfile|hooks?|gunicorn\w*)\.py$|(^|/)(asv_)?bench(marks?)?/")
 _SHORTEST_PREFIX = 4
 
 
@@ -85,17 +87,32 @@ def _shared_certainty(usage: Usage, suspect: Suspect) -> Literal["certain", "lik
     path, item, facts = suspect
     if item.grade == "certain":
         return "certain"
-    mentioned_elsewhere = any(other != path for other in usage.mentions[item.name])
-    if mentioned_elsewhere or item.kind in ("variable", "attribute") or usage.change.kind(path) != "production":
+    mentions = [other for other in usage.mentions[item.name] if other != path]
+    is_documented = any(usage.change.kind(other) == "docs" for other in mentions)
+    if is_documented or item.kind in ("variable", "attribute") or usage.change.kind(path) != "production":
         return "doubtful"
     if not item.name.startswith("_") and _may_be_api(usage, path, facts, item):
         return "doubtful"
-    return "certain" if item.grade == "public" else "likely"
+    return "certain" if item.grade == "public" and not mentions and not _HOOK_FILES.search(path) else "likely"
 
 
 def _may_be_api(usage: Usage, path: str, facts: Facts, item: Unused) -> bool:
-    left_out_of_all = facts.exports is not None and item.label == item.name
-    return not left_out_of_all and _is_distributed(usage, path)
+    """A library offers its classes' methods, and every name of a module that it publishes as a whole."""
+    if not _is_distributed(usage, path):
+        return False
+    return item.label != item.name or (facts.exports is None and _is_published(usage, path))
+
+
+def _is_published(usage: Usage, path: str) -> bool:
+    """Whether a module is a package's front, is star-imported into one, or has its page generated."""
+    if path.endswith("__init__.py"):
+        return True
+    revision, stem = usage.revision, basename(path).removesuffix(".py")
+    usage.look_up([stem])
+    others = [other for other in usage.mentions[stem] if other.endswith(("__init__.py", ".rst", ".md"))]
+    name = re.escape(revision.modules.name_of(path))
+    whole = re.compile(rf"\b{re.escape(stem)} +import +\*|(automodule::|:::) +{name}\s")
+    return any(map(whole.search, revision.sources(others).values()))
 
 
 def _is_distributed(usage: Usage, path: str) -> bool:

@@ -118,7 +118,8 @@ class _Side:
     def _mark_own_lines(self, other: "_Side") -> None:
         for here, there in self._outermost_first:
             flags = _missing(here.body, there.body if there else ())
-            if there and len(here.body) - len(there.body) <= WINDOW // 2 and other.has_copy_in(there):
+            edited = there is not None and not all(flags) and len(here.body) - len(there.body) <= WINDOW // 2
+            if there and edited and other.has_copy_in(there):
                 flags = [False] * len(flags)  # an old copy that was edited, however heavily, in step with its twin
             self.own[here.path][here.unit.start : here.unit.stop] = flags
 

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pawlbot.code.change import Change
-from pawlbot.code.facts import Facts, Unit
+from pawlbot.code.facts import MODULE, Facts, Unit
 from pawlbot.code.matching import Located, Pair
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import COGNITIVE, MAINTAINABILITY
+from pawlbot.config.gate import GateConfig, Limits, limits_by_metric
 from pawlbot.errors import PawlError
+from pawlbot.gate.reshaping import is_rewrapped, was_script
 from pawlbot.gate.rules import MAINTAINABILITY_INDEX, badness, finding, is_sized, level_of, limits_at
 from pawlbot.results.gate import Debt, Finding, Status
 
@@ -22,6 +24,8 @@ ACTIONS = {
     "module-lines": "Move a part that stands alone into a module of its own.",
     MAINTAINABILITY_INDEX: "Split the module, or simplify its most complex functions.",
 }
+_OF_ANY_CODE = ("cyclomatic-complexity", "nested-blocks")  # also outside functions, or code could hide there
+_DEFAULTS = limits_by_metric(Limits())
 
 
 class Reading(NamedTuple):
@@ -47,7 +51,9 @@ def read_limits(change: Change, revision: Revision, files: Mapping[str, Facts]) 
         for unit in files[path].definitions if active else ():
             values = _values(unit, scores, indexes.get(path, 0))
             readings[path, unit.label] = {
-                metric: Reading(metric, value, active[metric]) for metric, value in values.items() if metric in active
+                metric: Reading(metric, value, _limit(unit, metric, active[metric]))
+                for metric, value in values.items()
+                if metric in active
             }
     return readings
 
@@ -72,19 +78,21 @@ def _active_limits(change: Change, path: str) -> dict[str, int]:
     return {metric: limit for metric, limit in limits.items() if limit and level_of(change.config, metric) != "off"}
 
 
+def _limit(unit: Unit, metric: str, configured: int) -> int:
+    """A limit that was tightened for functions is not meant for a whole script."""
+    is_loose_code = unit.kind in ("module", "class") and metric in _OF_ANY_CODE
+    return max(configured, _DEFAULTS[metric]) if is_loose_code else configured
+
+
 def _values(unit: Unit, cognitive: Mapping[int, int], maintainability: int) -> dict[str, int]:
+    values = dict(zip(_OF_ANY_CODE, (unit.complexity, unit.nesting), strict=True))
     if unit.kind == "module":
-        return {"module-lines": unit.length, MAINTAINABILITY_INDEX: maintainability}
+        return values | {"module-lines": unit.length, MAINTAINABILITY_INDEX: maintainability}
     if unit.kind == "class":
-        return {}
+        return values
     named = sum(parameter.kind not in ("*", "**") for parameter in unit.parameters)
     has_receiver = unit.kind == "method" and "staticmethod" not in unit.decorators
-    values = {
-        "cyclomatic-complexity": unit.complexity,
-        "function-lines": unit.length,
-        "nested-blocks": unit.nesting,
-        "arguments": max(0, named - has_receiver),
-    }
+    values |= {"function-lines": unit.length, "arguments": max(0, named - has_receiver)}
     if not unit.local:
         values["cognitive-complexity"] = cognitive.get(unit.first_line) or cognitive.get(unit.line, 0)
     return values
@@ -121,7 +129,7 @@ class LimitJudge:
         if then is None and self._was_closure_of_worse(pair, now):
             return
         if status := _status(then, now, moved=bool(source and source.place != head.place)):
-            yield self._finding(status, head, source, (then, now), reformatted=pair.identical)
+            yield self._finding(status, head, source, (then, now), blocks=self._blocks(pair, now.metric, status, then))
 
     def _split_paid_off(self, source: Located, then: Reading) -> bool:
         return sum(reading.excess for reading in self._inherited(source, then.metric)) <= then.excess
@@ -153,7 +161,7 @@ class LimitJudge:
         source: Located | None,
         readings: tuple[Reading | None, Reading],
         *,
-        reformatted: bool,
+        blocks: bool,
     ) -> Finding:
         then, now = readings
         regressed = status in ("new", "worse")
@@ -166,15 +174,27 @@ class LimitJudge:
             head=now.value,
             limit=now.limit,
             status=status,
-            blocking=regressed and self._blocks(now.metric, status, reformatted and then is not None),
+            blocking=blocks,
             action=ACTIONS[now.metric] if regressed else "",
             origin="::".join(source.place) if source and source.place != head.place else None,
         )
 
-    def _blocks(self, metric: str, status: Status, reformatted: bool) -> bool:
-        if metric == "module-lines":
-            return status == "new" or (self.change.config.gate.module_growth == "block" and not reformatted)
-        return not (reformatted and metric == "function-lines")
+    def _blocks(self, pair: Pair, metric: str, status: Status, then: Reading | None) -> bool:
+        if not (pair.head and status in ("new", "worse")):
+            return False
+        if status == "worse" and may_grow(self.change.config.gate, metric, *pair.head.place):
+            return False
+        if pair.base and then and metric in ("function-lines", "module-lines"):
+            return not is_rewrapped(self.change, pair.base, pair.head)
+        return metric == "arguments" or not was_script(self.change, pair)
+
+
+def may_grow(gate: GateConfig, metric: str, path: str, label: str) -> bool:
+    """Whether a unit that is over this limit already may grow with only a note."""
+    if metric == "module-lines":
+        return gate.module_growth == "note"
+    # A package guards each optional import with a branch, and has nowhere else to put it.
+    return metric == "cyclomatic-complexity" and label == MODULE and path.endswith("__init__.py")
 
 
 def _status(then: Reading | None, now: Reading, *, moved: bool) -> Status | None:

@@ -33,7 +33,7 @@ def find_lint(change: Change, revision: Revision, files: Mapping[str, Facts]) ->
         if level_of(change.config, f"ruff:{row.code}") != "off":
             facts = files[row.path]
             place = row.path, facts.unit_at(row.line).label
-            neighbours = facts.statement_at(row.line, -1), facts.statement_at(row.line, 1)
+            neighbours = facts.statements_around(row.line)
             gist = row.code, _COUNT.sub("", row.message)
             is_import = (row.path, row.line) in import_lines
             found.append(Lint(row, place, gist, None if is_import else facts.statement_at(row.line), neighbours))

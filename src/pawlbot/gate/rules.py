@@ -50,12 +50,18 @@ def badness(metric: str, value: int) -> int:
 
 def is_checked(change: Change, path: str) -> bool:
     """Whether the gate looks at this file at all. One that it leaves out still counts as using names."""
-    return change.kind(path) != "generated" and not change.excluded(path)
+    return any(change.kind(name) != "generated" and not change.excluded(name) for name in _names(change, path))
 
 
 def is_sized(change: Change, path: str) -> bool:
     """Whether a file is also judged for size, complexity and duplication."""
-    return is_checked(change, path) and (change.config.gate.judge_tests or change.kind(path) != "test")
+    is_test = all(change.kind(name) == "test" for name in _names(change, path))
+    return is_checked(change, path) and (not is_test or change.config.gate.judge_tests or path in change.shipped_tests)
+
+
+def _names(change: Change, path: str) -> tuple[str, ...]:
+    """A change cannot take a file out of its own gate's sight by renaming it."""
+    return (path, change.former_paths[path]) if path in change.former_paths else (path,)
 
 
 def finding(metric: str, path: str, entry: str = MODULE, *, identity: str = "", **details: Any) -> Finding:

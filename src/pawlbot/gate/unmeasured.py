@@ -78,7 +78,7 @@ def repaired_paths(change: Change) -> set[str]:
 
 def skipped_files(change: Change, files: Mapping[str, Facts]) -> Iterator[Skipped]:
     for path, facts in files.items():
-        if change.kind(path) == "generated":
+        if change.kind(path) == "generated" and not is_checked(change, path):
             yield Skipped(name=path, reason="is marked `linguist-generated`")
         elif facts.problem and not change.excluded(path):
             yield Skipped(name=path, reason=_REASONS[facts.problem])
