@@ -186,7 +186,7 @@ def send_load(port, requests, rate, total):
 def intake(github, folder, database_url, options):
     project, total = Project(github, options.repository), options.rate * options.seconds
     github.quota = None
-    rows = [("Deliveries", "Answers", "p50 ms", "p99 ms", "Slowest ms", "Verdicts meanwhile", "Server CPU")]
+    rows = [("Deliveries", "Answers", "p50 ms", "p99 ms", "Slowest ms", "Verdicts meanwhile", "Server CPU ms each")]
     server = Server(github, folder, database_url=database_url, posts_per_minute=10_000)
     with server, ProcessPoolExecutor(1, get_context("spawn")) as load:
         pulls = [project.repo.open_pull(project.change()) for _ in range(10)]
@@ -197,7 +197,7 @@ def intake(github, folder, database_url, options):
 
         def measure(name, requests, rate, count):
             checks = len(project.repo.checks)
-            process.cpu_percent()
+            cpu = sum(process.cpu_times()[:2])
             sending = load.submit(send_load, port, requests, rate, count)
             while not sending.done():
                 if judged := [pull for pull in pulls if pull.checks]:
@@ -206,7 +206,8 @@ def intake(github, folder, database_url, options):
             statuses, waits = zip(*sending.result(), strict=True)
             shares = (f"{sorted(waits)[int(share * (count - 1))] * 1000:.0f}" for share in (0.5, 0.99, 1))
             verdicts = len(project.repo.checks) - checks
-            rows.append((name, dict(Counter(statuses)), *shares, verdicts, f"{process.cpu_percent():.0f}%"))
+            each = (sum(process.cpu_times()[:2]) - cpu) * 1000 / count
+            rows.append((name, dict(Counter(statuses)), *shares, verdicts, f"{each:.2f}"))
 
         usual = [as_request(github, event, PAYLOAD_BYTES) for event in events]
         measure(f"{options.rate} a second, on 10 pull requests", usual, options.rate, total)
@@ -220,6 +221,7 @@ def intake(github, folder, database_url, options):
 def faults(github, folder, database_url, options):
     storm = Storm(github, folder, seed=options.seed, database_url=database_url, replicas=2 if database_url else 1)
     problems = storm.run(events=options.events, pulls=options.pulls, kills=options.kills, pause=0.15, patience=400)
+    (folder / "history.txt").write_text("\n".join(storm.history()))
     statuses, runs = Counter(call.status for call in github.calls), storm.repo.dispatches
     table(
         ("Users' actions, pull requests, kills", f"{storm.actions}, {len(storm.tracked)}, {storm.kills}"),

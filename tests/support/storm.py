@@ -82,15 +82,17 @@ class Storm:
         server.start()
 
     def _settle(self, patience):
-        deadline, calm = time.monotonic() + patience, 0
-        while calm < 8 and time.monotonic() < deadline:
+        deadline, calm, silent = time.monotonic() + patience, 0, 0
+        while calm < 8 and silent < 70 and time.monotonic() < deadline:
             writes = len(self._visible_writes())
             self._advance_runs(chance=1)
             time.sleep(0.5)
             busy = len(self._visible_writes()) != writes
             calm = 0 if busy or self.problems() else calm + 1
+            silent *= not busy
             if not busy and not any(server.metric("pawl_jobs_running") for server in self.servers):
                 self.github.advance(10)  # through the bot's waits for lagging listings
+                silent += 1
         unsettled = self.problems() or ([] if calm == 8 else ["the bot never stopped writing"])
         return [*unsettled, *self._withdrawn_comments()]
 
@@ -167,6 +169,16 @@ class Storm:
                 faults = [*self._wrong_runs(tracked), *self._wrong_comments(tracked), *self._wrong_ending(tracked)]
                 found += [f"#{tracked.pull.number}: {fault}" for fault in faults]
             return found
+
+    def history(self):
+        """Every event, for finding out how a problem came about."""
+        for event in self.github.hooks.events:
+            pull = event.payload.get("pull_request") or event.payload.get("issue") or {}
+            check, run = event.payload.get("check_run", {}), event.payload.get("workflow_run", {})
+            text = event.payload.get("comment", {}).get("body", "").split("-->")[-1]
+            details = (pull.get("updated_at"), pull.get("head", {}).get("sha"), check.get("external_id"), text[:200])
+            who = event.payload["sender"]["login"]
+            yield f"#{pull.get('number')} {event.name} {event.action} {who} {run.get('display_title', '')} {details}"
 
     def _runs(self, pull):
         return [run for run in self.repo.dispatches if run.request["pull_request"] == pull.number]

@@ -29,7 +29,7 @@ from pawlbot.github.transport import connect
 
 _PATIENCE = 5.0  # a job that must wait longer for a rate limit gives up its place
 _CLOSING_SECONDS = 8
-_PARSER_LIMITS = Limits(seconds=30, memory=1 << 30)
+_PARSER_LIMITS = Limits(seconds=30, memory=1 << 30, niceness=0)  # GitHub is waiting for its answer
 
 _log = structlog.get_logger()
 

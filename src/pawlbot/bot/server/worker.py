@@ -34,15 +34,16 @@ def _answer(request: bytes) -> tuple[Any, Exception | None]:
         signal.alarm(0)
 
 
-def _give_way() -> None:
+def _give_way(niceness: int) -> None:
     """Let the server have the processor first, and be the first to go if the machine runs out of memory."""
-    os.nice(10)
+    os.nice(niceness)
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
 
 
 def main() -> None:
-    _give_way()
+    scratch, niceness = sys.argv[1:]
+    _give_way(int(niceness))
     signal.signal(signal.SIGALRM, lambda *_: os.killpg(0, signal.SIGKILL))
     # A service manager may signal every process at once. The server decides when this one has drained.
     signal.signal(signal.SIGTERM, lambda *_: None)
@@ -54,7 +55,7 @@ def main() -> None:
         while length := requests.read(LENGTH_BYTES):
             answers.write(frame(_answer(requests.read(int.from_bytes(length)))))
             answers.flush()
-    shutil.rmtree(sys.argv[1], ignore_errors=True)
+    shutil.rmtree(scratch, ignore_errors=True)
 
 
 if __name__ == "__main__":

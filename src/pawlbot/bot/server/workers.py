@@ -37,6 +37,7 @@ class WorkerLimitError(PawlError):
 class Limits:
     seconds: float
     memory: int  # resident bytes, of the worker and its descendants together
+    niceness: int = 10
 
 
 class Workers:
@@ -75,7 +76,7 @@ class Workers:
             if not process.is_worn(self._limits):
                 return process
             await process.end()
-        return await _Process.start()
+        return await _Process.start(self._limits.niceness)
 
 
 class _Process:
@@ -85,11 +86,11 @@ class _Process:
         self.scratch = scratch
 
     @classmethod
-    async def start(cls) -> "_Process":
+    async def start(cls, niceness: int) -> "_Process":
         scratch = tempfile.mkdtemp(prefix="pawl-worker-")
         environment = {name: value for name, value in os.environ.items() if name not in _SECRETS}
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", worker.__name__, scratch),
+            *(sys.executable, "-P", "-m", worker.__name__, scratch, str(niceness)),
             env=environment | {"TMPDIR": scratch},
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
