@@ -58,6 +58,33 @@ def test_rows_are_matched_by_an_evident_identity(diff, identity):
     ]
 
 
+@pytest.mark.parametrize(
+    "identity",
+    [
+        lambda n: {"model": "abcdef"[n // 5], "batch": n % 5},
+        lambda n: {"rate": n / 8},
+        lambda n: {"meta": {"name": f"r{n}"}},
+    ],
+    ids=["two fields", "a fraction", "nested"],
+)
+def test_less_evident_identities_below_a_header(diff, identity):
+    def record(speed):
+        return [{"format": 1}, *({"speed": speed + n / 64, "ok": True, **identity(n)} for n in range(30))]
+
+    result = diff(record(0), record(1)[::-1]).json
+    assert (result["lists"][0]["values"], result["rows"]["added"]) == ({"speed": 30}, [])
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [{"f81d": {"gain": 1}}, {"": {"root": True}, "a": {"version": 1, "url": "x"}, "b": {"version": 2, "url": "y"}}],
+    ids=["one entry", "one odd entry"],
+)
+def test_the_entries_of_a_table_are_rows(diff, entries):
+    after = {name: entry | {"stage": "boot"} for name, entry in entries.items()}
+    assert diff({"tested": entries}, {"tested": after}).json["fields"]["added"] == {"stage": len(entries)}
+
+
 def test_ids_that_are_new_on_each_side_give_way_to_names(diff):
     outcome = diff([{"id": "x1", "name": "a"}, {"id": "x2", "name": "b"}], [{"id": "y", "name": "b"}])
     assert (keys(outcome, "removed"), keys(outcome, "changed")) == (["name=a"], ["name=b"])
@@ -146,13 +173,14 @@ def test_json_lines_of_any_length_and_as_people_save_them(diff):
     [
         (b'{"id": 1}\n{"id": oops}\n{"id": 3}\n', [], "head.json is not JSON or JSON Lines: Expecting value at line 2"),
         (b'{"id": 1}\n{"id": 2', [], "at line 2"),
+        (b'{"id": 1}, {"id": 2}', [], "at line 1"),
         (b"", [], "head.json is empty"),
         (b'{"id": "\xff"}', [], "not UTF-8"),
         (b"[" * 100_000, [], "nested too deeply"),
         (b'[{"name": 1}]', ["--key", "nmae"], "Did you mean `name`?"),
         (b"[]", ["--key", "id", "--ignore", "id"], "both --key and --ignore"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_bad_input_is_refused_with_its_cause(diff, head, options, message):
     outcome = diff([{"id": 1}], head, *options)
@@ -211,8 +239,8 @@ def test_explore_ledgers_are_matched_by_variant_and_may_be_torn(repo, tmp_path):
         repo.commit({"pawl.toml": config})
         assert repo.pawl("explore", "e", "--ledger", tmp_path / name).status == 0
 
-    explore("base.jsonl", ("slow", 50), ("fast", 200))
-    explore("head.jsonl", ("new", 60), ("slow", 50), ("fast", 70))
+    explore("base.jsonl", ("slow", 50), ("fast", 200), ("broken", "oops"))
+    explore("head.jsonl", ("new", 60), ("slow", 50), ("fast", 70), ("broken", "oops"))
     with (tmp_path / "head.jsonl").open("a") as ledger:
         ledger.write('{"version": 1, "id"')
     result = invoke_pawl("ledger", "diff", "base.jsonl", "head.jsonl", "--format", "json", cwd=tmp_path).json
@@ -223,5 +251,6 @@ def test_explore_ledgers_are_matched_by_variant_and_may_be_torn(repo, tmp_path):
         if value["field"] == "outcome"
     }
     assert flips == {"fast": ('"keep"', '"revert"')}
+    assert not [name for name in result["lists"][0]["values"] if name.startswith("failure")]
     assert any(row["key"].endswith("name=new") for row in result["rows"]["added"])
     assert [skipped["name"] for skipped in result["skipped"]] == ["head.jsonl"]

@@ -1,11 +1,11 @@
 """Finding the field that identifies the rows of a list."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence, Set
 from typing import NamedTuple
 
 from pawlbot.jsondiff.fields import column
-from pawlbot.jsondiff.values import ABSENT, Object
+from pawlbot.jsondiff.values import ABSENT, Object, canonical
 
 _CERTAIN_NAMES = ("id", "_id", "key", "pk", "uuid", "name")
 _USUAL_NAMES = (*_CERTAIN_NAMES, "fingerprint", "variant", "slug", "path", "file", "url", "label", "title")
@@ -22,15 +22,49 @@ class _Candidate(NamedTuple):
 
 def evident_key(base: Sequence[Object], head: Sequence[Object], *, must_match: bool = False) -> tuple[str, ...]:
     """The identity field, if there is one. With `must_match`, never one whose values the sides don't share."""
-    first = (base or head)[0]
-    fields = [name for kind in (str, int) for name, value in first.items() if type(value) is kind]
+    rows = base or head
+    typical = rows[len(rows) // 2]  # the first row and the last may be a header and a summary
+    fields = _plain_fields(typical)
     named = []
     for name in sorted(filter(_sounds_like_identity, fields), key=_preference):
         if candidate := _weigh(name, base, head):
             if candidate.unique and candidate.shared:
                 return (name,)
             named.append(candidate)
+    fields += _nested_identities(typical)
     return _second_best(named, must_match) or _unique_field(fields, base, head) or _first_shared(named)
+
+
+def combined_key(base: Sequence[Object], head: Sequence[Object]) -> tuple[str, ...]:
+    """Fields that together tell the rows apart and match them up, such as a model and a batch size."""
+    columns = {
+        name: [list(map(canonical, column(rows, name))) for rows in (base, head)]
+        for name, value in base[len(base) // 2].items()
+        if type(value) not in (dict, list)
+    }
+    key: tuple[str, ...] = ()
+    distinct = 1
+    for name in sorted(columns, key=lambda name: -len(set(columns[name][0]))):
+        before, after = (set(zip(*(columns[part][side] for part in (*key, name)), strict=True)) for side in (0, 1))
+        if max(len(before), len(after)) > distinct and _overlap(before, after):
+            key, distinct = (*key, name), max(len(before), len(after))
+            if len(before) >= _MOSTLY * len(base) and len(after) >= _MOSTLY * len(head):
+                return key
+    return ()
+
+
+def _plain_fields(row: Object) -> list[str]:
+    return [name for kind in (str, int) for name, value in row.items() if type(value) is kind]
+
+
+def _nested_identities(row: Object) -> list[str]:
+    """Such as `metadata.name`."""
+    return [
+        f"{outer}.{name}"
+        for outer, inner in row.items()
+        if type(inner) is dict
+        for name in sorted(filter(_sounds_like_identity, _plain_fields(inner)), key=_preference)
+    ]
 
 
 def _second_best(named: Sequence[_Candidate], must_match: bool) -> tuple[str, ...]:
@@ -68,4 +102,8 @@ def _weigh(name: str, base: Sequence[Object], head: Sequence[Object]) -> _Candid
     if any(values.count(ABSENT) > (1 - _MOSTLY) * len(values) for values in columns):
         return None
     unique = len(before) >= _MOSTLY * len(base) and len(after) >= _MOSTLY * len(head)
-    return _Candidate(name, unique, 2 * len(before & after) >= min(len(before), len(after)))
+    return _Candidate(name, unique, _overlap(before, after))
+
+
+def _overlap(before: Set[Hashable], after: Set[Hashable]) -> bool:
+    return 2 * len(before & after) >= min(len(before), len(after))

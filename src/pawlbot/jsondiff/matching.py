@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 
 from pawlbot.jsondiff.fields import column
-from pawlbot.jsondiff.identity import evident_key
+from pawlbot.jsondiff.identity import combined_key
 from pawlbot.jsondiff.values import ABSENT, Object, canonical
 
 Rows = Sequence[Object]
@@ -27,8 +27,11 @@ def match_rows(base: Rows, head: Rows, key: Sequence[str]) -> Matching:
     if not key:
         _match_content(base, head, matching, same_key=False)
         return matching
-    waiting = _grouped(head, _identities(head, key))
-    for identity, before in _grouped(base, _identities(base, key)).items():
+    ours, theirs = _identities(base, key), _identities(head, key)
+    if len(by_identity := dict(zip(theirs, head, strict=True))) == len(head) and len(set(ours)) == len(base):
+        return _match_distinct(base, ours, by_identity)
+    waiting = _grouped(head, theirs)
+    for identity, before in _grouped(base, ours).items():
         after = waiting.pop(identity, None)
         if after is None:
             matching.removed += before
@@ -38,6 +41,16 @@ def match_rows(base: Rows, head: Rows, key: Sequence[str]) -> Matching:
             _match_content(before, after, matching, same_key=identity != ABSENT)
     matching.added += [row for rows in waiting.values() for row in rows]
     return matching
+
+
+def _match_distinct(base: Rows, identities: Sequence[Hashable], waiting: dict[Hashable, Object]) -> Matching:
+    """The usual case, in which no key repeats and no row needs a group of its own."""
+    pairs = [(row, waiting.pop(identity, None)) for identity, row in zip(identities, base, strict=True)]
+    return Matching(
+        pairs=[(before, after) for before, after in pairs if after is not None],
+        removed=[before for before, after in pairs if after is None],
+        added=list(waiting.values()),
+    )
 
 
 def _identities(rows: Rows, key: Sequence[str]) -> Sequence[Hashable]:
@@ -64,8 +77,8 @@ def _match_content(base: Rows, head: Rows, matching: Matching, *, same_key: bool
         )
     if len(base) * len(head) <= _MOST_WEIGHED:
         base, head = _pair_most_alike(base, head, matching, least=0 if same_key else 0.5)
-    elif same_key:
-        base, head = _pair_many(base, head, matching)
+    else:
+        base, head = _pair_many(base, head, matching, same_key=same_key)
     matching.removed += base
     matching.added += head
 
@@ -102,13 +115,12 @@ def _ranked_pairs(base: Rows, head: Rows) -> list[tuple[float, int, int]]:
     )
 
 
-def _pair_many(base: Rows, head: Rows, matching: Matching) -> tuple[Rows, Rows]:
-    """Many rows with one key: a second field may tell them apart, and otherwise their order does."""
-    varying = [name for name, value in base[0].items() if any(row.get(name) != value for row in base)]
-    reduced = [[{name: row[name] for name in varying if name in row} for row in rows] for rows in (base, head)]
-    if key := evident_key(reduced[0], reduced[1], must_match=True):
+def _pair_many(base: Rows, head: Rows, matching: Matching, *, same_key: bool) -> tuple[Rows, Rows]:
+    """Too many changed rows to weigh: other fields may tell them apart, and under one key their order does."""
+    if key := combined_key(base, head):
         inner = match_rows(base, head, key)
         matching.pairs += inner.pairs
         return inner.removed, inner.added
-    matching.pairs += zip(base, head, strict=False)
-    return base[len(head) :], head[len(base) :]
+    paired = min(len(base), len(head)) if same_key else 0
+    matching.pairs += zip(base[:paired], head[:paired], strict=True)
+    return base[paired:], head[paired:]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -48,6 +49,10 @@ def parse_stream(content: bytes, name: str) -> Stream:
 
 
 def _values(text: str, name: str) -> tuple[list[Any], PawlError | None]:
+    # Read as one array, the rows of JSON Lines share their field names, which nearly halves their size in memory.
+    with suppress(json.JSONDecodeError):
+        if len(rows := json.loads("[" + text.strip().replace("\n", ",\n") + "]")) == text.strip().count("\n") + 1:
+            return rows, None
     decode = json.JSONDecoder().raw_decode
     values: list[Any] = []
     position = 0

@@ -17,7 +17,7 @@ from pawlbot.results.ledger_diff import LedgerDiffResult
 # In an explore ledger `id` only counts lines, and no two rounds share their times, raw samples or scratch folders.
 _LEDGER_FIELDS = {"version", "round", "side", "stage", "name", "fingerprint", "stack", "provenance"}
 _LEDGER_KEY = ("round", "side", "stage", "name")
-_LEDGER_NOISE = ("id", "time", "samples", "stack_samples", "crash.workspace", "crash.log")
+_LEDGER_NOISE = ("id", "time", "samples", "stack_samples", "failure.workspace", "failure.log", "failure.excerpt")
 
 
 def run_ledger_diff(base: Path, head: Path, keys: Sequence[str] = (), ignore: Sequence[str] = ()) -> LedgerDiffResult:

@@ -2,6 +2,8 @@
 
 import json
 import marshal
+import re
+from collections import Counter
 from collections.abc import Hashable
 from itertools import chain, islice
 from typing import Any
@@ -65,8 +67,10 @@ def is_table(base: Object, head: Object) -> bool:
     """Whether two objects hold rows under their identities, as in `{"id-1": {…}, "id-2": {…}}`."""
     if not all(type(entry) is dict for entry in chain(base.values(), head.values())):
         return False
-    sample = [*islice(base.values(), _SAMPLED_ENTRIES), *islice(head.values(), _SAMPLED_ENTRIES)]
-    if not sample or (len(base) == len(head) == 1 and base.keys() == head.keys()):
+    # An object that only wraps another has a plain name, such as `state`.
+    if len(base) == 1 and base.keys() == head.keys() and not re.search(r"[\d/]", min(base)):
         return False
-    shared = set(sample[0]).intersection(*sample)
-    return bool(shared) and 2 * len(shared) >= min(map(len, sample))
+    sample = [*islice(base.values(), _SAMPLED_ENTRIES), *islice(head.values(), _SAMPLED_ENTRIES)]
+    usual = {name for name, count in Counter(chain(*sample)).items() if 2 * count > len(sample)}
+    alike = sum(2 * len(usual & entry.keys()) >= len(entry) for entry in sample)
+    return bool(usual) and 2 * alike >= len(sample)
