@@ -73,6 +73,11 @@ def test_debt_follows_code_whose_variables_are_renamed_too(repo, head):
     assert judge(repo, {"a.py": branchy("f", 76)}, {"a.py": renamed})["verdict"] == "pass"
 
 
+def test_a_lookalike_of_part_of_a_deleted_function_inherits_nothing(repo):
+    lookalike = branchy("g", 25).replace("if value", "if item")
+    assert blockers(judge(repo, {"a.py": branchy("f", 40)}, {"a.py": lookalike})) == [(CC, "a.py", "g")]
+
+
 def test_a_one_line_function_keeps_its_allowance_when_moved_and_renamed(repo):
     source = "def f(a, b, c, d, e, g, h, i, j):\n    return a\n"
     result = judge(repo, {"a.py": source}, {"a.py": "", "b.py": source.replace("def f", "def k")})

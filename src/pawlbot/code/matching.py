@@ -1,6 +1,6 @@
 """Which unit at the head is which unit at the base, through edits, renames, moves and splits."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from pawlbot.code.facts import Facts, Unit
 # Shares of distinct statements. With another name, a unit must be mostly the same code to be the same unit.
 _SAME_CODE = 0.6
 _SAME_CODE_AND_NAME = 0.3
-_SAME_PATTERNS = 0.8  # with other names for its variables too
+_SAME_PATTERNS = 0.9  # with other names for its variables too
 _FEWEST_TELLING_STATEMENTS = 2
 _FEWEST_TELLING_PATTERNS = 8
 _FEWEST_TELLING_PARAMETERS = 4
@@ -160,13 +160,23 @@ def _with_sources(added: Sequence[Located], pairs: Sequence[Pair]) -> Iterator[P
     donors = list(filter(_lost_code, pairs))
     sources = [pair.base for pair in donors if pair.base]
     index = _StatementIndex({number: set(source.body) for number, source in enumerate(sources)})
-    patterns = _StatementIndex({number: set(source.patterns) for number, source in enumerate(sources)})
+    reworded = _reworded_parts(added, donors)
     callers = {name: pair.base for pair in donors for name in _new_calls(pair)}
     for located in added:
         statements = set(located.body)
         holders = (holder for holder in index.sharing(statements) if holder[1] >= _SAME_CODE * len(statements))
         source = _main_source(located, sources, holders) or callers.get(located.unit.short_name)
-        yield Pair(None, located, source or _main_source(located, sources, _sharing_patterns(located, patterns)))
+        yield Pair(None, located, source or reworded.get(located.place))
+
+
+def _reworded_parts(added: Sequence[Located], donors: Sequence[Pair]) -> dict[tuple[str, str], Located]:
+    """The sources of parts whose variables were renamed. That is weak evidence, so the rest must have survived too."""
+    sources = [pair.base for pair in donors if pair.base]
+    index = _StatementIndex({number: set(source.patterns) for number, source in enumerate(sources)})
+    found = {part.place: _main_source(part, sources, _sharing_patterns(part, index)) for part in added}
+    heirs = Counter(source.place for source in found.values() if source)
+    heirs.update(pair.base.place for pair in donors if pair.base and pair.head)
+    return {place: source for place, source in found.items() if source and heirs[source.place] > 1}
 
 
 def _sharing_patterns(located: Located, index: _StatementIndex) -> Iterator[tuple[int, int]]:
