@@ -5,6 +5,7 @@ python scripts/benchmarks/explore.py [--rounds N]
 
 import argparse
 import random
+from collections import Counter
 from dataclasses import dataclass
 from math import prod
 from statistics import fmean
@@ -17,6 +18,7 @@ from pawlbot.explore.ledger import Ledger
 from pawlbot.explore.round import run_round
 from pawlbot.explore.sampling import Run, Sampler
 from pawlbot.explore.session import Session
+from pawlbot.explore.sides import Side, explore_both, verdict_of
 from pawlbot.explore.variants import declared_variants
 from pawlbot.results.explore import Provenance
 
@@ -31,6 +33,14 @@ GRIDS = [
     ("One worth 10% among eight, 24 runs", [0.10], 0.01, 24),
     ("Eight useless variants, 24 runs", [], 0.01, 24),
     ("Three worth 2% among eight", [0.02, 0.02, 0.02], 0.01, None),
+]
+# Name, whether one of two winners loses its gain, one run's noise, and the budget in runs.
+CHANGES = [
+    ("Harmless", False, 0.01, None),
+    ("Harmless, 3% noise", False, 0.03, None),
+    ("Harmless, 120 runs", False, 0.01, 120),
+    ("One winner loses its gain", True, 0.01, None),
+    ("One winner loses its gain, 120 runs", True, 0.01, 120),
 ]
 
 
@@ -56,24 +66,47 @@ class SimulatedRig:
         return None
 
 
-def play(config, rig, sampler, *, ledger=None, holdout=None, ask=None):
+def side_of(config, rig, sampler, *, side="head", ledger=None, holdout=None, ask=None):
     launches = Launches(config, {})
     provenance = Provenance(
-        commit="", code="", device="simulated", driver="", benchmark="", holdout="", threshold=MARGIN, pawl=""
+        commit="", code=side, device="simulated", driver="", benchmark="", holdout="", threshold=MARGIN, pawl=""
     )
-    journal = Journal(ledger or Ledger([]), "simulated", "head", provenance)
+    journal = Journal(ledger or Ledger([]), "simulated", side, provenance)
     session = Session(config, MARGIN, launches, rig, holdout, sampler, journal)
-    return run_round(session, declared_variants(config, launches), ask)
+    return Side(session, declared_variants(config, launches), ask)
+
+
+def play(config, rig, sampler, **options):
+    return run_round(*side_of(config, rig, sampler, **options))
+
+
+def grid_of(budget):
+    variants = [Variant(name=f"--v{number}", args=(f"--v{number}",)) for number in range(VARIANTS)]
+    return Round(bench="simulated", variants=variants, budget=Limits(runs=budget))
+
+
+def simulate_change(loses_one, noise, budget, rounds):
+    """The verdicts of `--base`, and its mean runs. Two variants are worth 5% at the base."""
+    config, verdicts, runs = grid_of(budget), Counter(), []
+    for seed in range(rounds):
+        rng, meter = random.Random(seed), Meter(config.budget)
+        sampler, winners = Sampler(Budget.of(meter), rng), [variant.name for variant in rng.sample(config.variants, 2)]
+        sides = (
+            side_of(config, SimulatedRig(dict.fromkeys(names, 0.05), noise, rng), sampler, side=side)
+            for side, names in (("base", winners), ("head", winners[loses_one:]))
+        )
+        verdicts[verdict_of(*explore_both(*sides, "leaders", MARGIN, is_new=False))] += 1
+        runs.append(meter.runs)
+    return verdicts, fmean(runs)
 
 
 def simulate(gains, noise, budget, rounds):
     """Shares of rounds, and the mean runs. The real variants stand at random places in the grid."""
-    variants = [Variant(name=f"--v{number}", args=(f"--v{number}",)) for number in range(VARIANTS)]
-    config = Round(bench="simulated", variants=variants, budget=Limits(runs=budget))
+    config = grid_of(budget)
     found, useless, covered, runs = [], [], [], []
     for seed in range(rounds):
         rng = random.Random(f"{gains} {noise} {budget} {seed}")
-        worth = dict(zip((variant.name for variant in rng.sample(variants, len(gains))), gains, strict=True))
+        worth = dict(zip((variant.name for variant in rng.sample(config.variants, len(gains))), gains, strict=True))
         rig = SimulatedRig(worth, noise, rng)
         meter = Meter(config.budget)
         result = play(config, rig, Sampler(Budget.of(meter), random.Random(seed)))
@@ -103,6 +136,11 @@ def main():
         shares = [figures[key] for key in ("found", "useless", "covered")]
         cells = ["" if share is None else f"{share:.1%}" for share in shares]
         print(f"| {name} | {' | '.join(cells)} | {figures['runs']:.1f} |", flush=True)
+    print("\n| Change | Passes | Inconclusive | Fails | Mean runs |\n|---|--:|--:|--:|--:|")
+    for name, *change in CHANGES:
+        verdicts, runs = simulate_change(*change, rounds // 4)
+        cells = [f"{verdicts[each] / verdicts.total():.1%}" for each in ("pass", "inconclusive", "fail")]
+        print(f"| {name} | {' | '.join(cells)} | {runs:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from pawlbot.runner.failures import RunFailed
-from scripts.benchmarks.explore import simulate
+from scripts.benchmarks.explore import simulate, simulate_change
 from tests.explore.simulated import Explorer, Machine, variants
 
 
@@ -21,6 +21,11 @@ def test_real_gains_are_found_alone_and_reported_honestly():
 def test_twenty_four_runs_confirm_a_large_gain():
     figures = simulate([0.1], 0.01, 24, 100)
     assert figures["found"] >= 0.9 and figures["most runs"] <= 24
+
+
+def test_a_harmless_change_never_fails_and_a_lost_gain_does():
+    harmless, harmful = (simulate_change(loses_one, 0.01, None, 30)[0] for loses_one in (False, True))
+    assert harmless["fail"] == 0 and harmful["fail"] >= 28
 
 
 def test_a_large_grid_lets_no_more_useless_variants_ride_along():

@@ -88,9 +88,11 @@ class Journal:
         base = [sample for row in rows for sample in row.stack_samples]
         return Pairs(base, [sample for row in rows for sample in row.samples])
 
-    def save_last_pair(self, step: Step, pairs: Pairs) -> None:
-        last = Pairs(pairs.base[-1:], pairs.head[-1:])
-        self.write(*step, Finding(None, "pair", f"pair {len(pairs)} left it open", pairs=last))
+    def save_pairs(self, step: Step, pairs: Pairs) -> None:
+        """Write those that are not saved yet, a row each."""
+        for index in range(len(self._unjudged[step.key]), len(pairs)):
+            pair = Pairs([pairs.base[index]], [pairs.head[index]])
+            self.write(*step, Finding(None, "pair", f"pair {index + 1} left it open", pairs=pair))
 
     def write(self, stage: Stage, candidate: Candidate, subject: Subject, stack: str, finding: Finding) -> None:
         earlier = self._by_launch.get((subject.fingerprint, stack), [])

@@ -103,15 +103,17 @@ def starting_samples(session: Session) -> list[Sample]:
 def _measure(session: Session, step: Step, base: Subject, rule: Rule, look: Callable[[Pairs], Finding]) -> Finding:
     """Carry on from the pairs that the ledger has saved, and save each new one before the next run."""
     journal, pairs = session.journal, session.journal.saved_pairs(step)
-    resumed = saved = len(pairs)
-    finding = look(pairs) if pairs else Finding("inconclusive", "noise", "", pairs=pairs)
+    resumed = len(pairs)
+
+    def look_again() -> Finding:
+        return look(pairs) if pairs else Finding("inconclusive", "noise", "", pairs=pairs)
+
+    finding = look_again()
     try:
-        while len(pairs) < rule.most_pairs and (finding.cause == "noise" or _may_be_exact(finding)):
-            if len(pairs) > saved:
-                journal.save_last_pair(step, pairs)
-                saved = len(pairs)
+        while len(pairs) < rule.most_pairs and _is_open(finding):
+            journal.save_pairs(step, pairs)
             session.sampler.add_pair(pairs, base, step.subject)
-            finding = look(pairs) if pairs else finding
+            finding = look_again()
     except OutOfBudgetError:
         finding = _unfinished(finding) if finding.cause == "noise" else finding
     except CrashedError as error:
@@ -123,10 +125,10 @@ def _measure(session: Session, step: Step, base: Subject, rule: Rule, look: Call
     return finding
 
 
-def _may_be_exact(finding: Finding) -> bool:
+def _is_open(finding: Finding) -> bool:
     """A change that never varies has a coarse timer's wide interval, until a pair or two more show that it is exact."""
     constant = finding.cause in ("gain", "worse") and finding.gain is not None and finding.gain.constant
-    return constant and len(finding.pairs) < PAIRS_TO_TRUST_A_CONSTANT
+    return finding.cause == "noise" or (constant and len(finding.pairs) < PAIRS_TO_TRUST_A_CONSTANT)
 
 
 def _unfinished(finding: Finding) -> Finding:

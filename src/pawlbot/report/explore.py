@@ -105,8 +105,9 @@ def _change_headline(change: LedgerChange) -> list[str]:
         return [*parts, "the change breaks the launch"]
     if parts and change.best != "worse":
         return parts
-    moved = change.best in ("better", "worse") and change.best_gain
-    parts.append(_BEST[change.best] + (f" ({percent(moved.value)})" if moved else ""))
+    if change.best not in ("better", "worse") or not change.best_gain:
+        return [*parts, _BEST[change.best]]
+    parts.append(f"{_BEST[change.best]} ({percent(change.best_gain.value)})")
     return [*parts, f"{counted(statuses['flipped'], 'verdict')} flipped"] if statuses["flipped"] else parts
 
 
