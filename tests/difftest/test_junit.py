@@ -51,3 +51,28 @@ def test_50_000_failures_fit_one_comment(read):
     report = render(DifftestResult(verdict="fail", commits=Commits(base="a", head="b"), tests=tests), "markdown")
     assert report.startswith("### Difftest: 50,000 tests newly failing")
     assert len(report.encode()) < 65_536
+
+
+def test_node_names_cases_by_their_suites_and_expects_a_todo_to_fail(read):
+    run = read(
+        """<testsuites><testsuite name="calc"><testsuite name="add">
+        <testcase name="works" classname="test"><failure type="testCodeFailure" message="custom">Error: custom
+  cause: AssertionError [ERR_ASSERTION]: custom</failure></testcase></testsuite>
+        <testsuite name="neg"><testcase name="works" classname="test"/></testsuite></testsuite>
+        <testcase name="later" classname="test"><skipped type="todo"/><failure message="x"/></testcase></testsuites>"""
+    )
+    assert {name: case.cause if case.status == "failed" else case.status for name, case in run.cases.items()} == {
+        "calc::add::works": "assertion",
+        "calc::neg::works": "passed",
+        "test::later": "skipped",
+    }
+
+
+def test_a_failing_case_hides_no_new_failure_of_its_namesake(read):
+    def suite(second):
+        return read(
+            f'<testsuite><testcase name="a"><failure/></testcase><testcase name="a">{second}</testcase></testsuite>'
+        )
+
+    assert compare_runs(suite(""), suite("<failure/>")).newly_failing == ("a",)
+    assert compare_runs(suite("<failure/>"), suite("<failure/>")).failing_on_both == ("a",)

@@ -33,6 +33,17 @@ def timed(*seconds):
     [
         ("5 rows in 0.12s", "5 rows in 0.31s", "5 rows in 10.2s", "6 rows in 0.12s"),
         ("/tmp/abc/a.txt", "/tmp/x_y/a.txt", "/tmp/q/a.txt", "/tmp/q/b.txt"),
+        ("run-ab12:2", "run-1234:2", "run-12e4:2", "run-12e4:14"),
+        ("tmpa1.json-ok", "tmp_b.json-ok", "tmpc.json-ok", "tmpc.csv-ok"),
+        ("11:59:58.1 ok", "11:59:59.7 ok", "12:00:00.2 ok", "12:00:00.2 no"),
+        (
+            "2026-01-01T11:59:58Z n=1",
+            "2026-01-01T11:59:59Z n=1",
+            "2026-01-01T12:00:00Z n=1",
+            "2026-01-01T12:00:00Z n=2",
+        ),
+        ("drift 0.2 of 5", "drift 0.3 of 5", "drift -1e-05 of 5", "drift -1e-05 of -5"),
+        ("id Xk3 ok", "id p9Q ok", "id a-7 ok", "id a-7 no"),
         ("f81d\n42", "a3c0\n42", "77ab\n42", "77ab\n43"),
         ("a 1\nb 2\nc", "b 3\nc\na 4", "c\na 5\nb 6", "c\na 5\nd 6"),
         ("wait\ndone", "wait\nretry 1\ndone", "wait\nretry 1\nretry 2\ndone", "wait\nfailed\ndone"),

@@ -120,3 +120,11 @@ def test_a_spent_time_limit_is_an_error(repo, tmp_path):
     with open_repository(repo.path) as repository:
         result = run_difftest(compare(repository), time_limit=1, logs=tmp_path / "logs")
     assert (result.verdict, [problem.name for problem in result.problems]) == ("error", ["time limit"])
+
+
+def test_moved_lines_and_the_order_of_a_set_are_no_difference(repo):
+    app = "import warnings\nwarnings.warn('old')\nprint({'a', 'b', 'c', 'd', 'e'})\n"
+    config = "[difftest]\ncoverage = false\nprobes.p.command = 'python -c \"import app\"'"
+    repo.change({"app.py": app, "pawl.toml": config}, {"app.py": f"# A comment.\n{app}"})
+    (probe,) = repo.pawl("difftest", "p", "--format", "json").json["probes"]
+    assert (probe["identical"], probe["ignored"]) == (True, [])

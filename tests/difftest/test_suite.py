@@ -148,9 +148,10 @@ WORKING = {"test_a.py": "import app\ndef test_a(): pass\n", "test_b.py": "def te
         (WORKING, {"conftest.py": "import absent"}, 1, "No module named 'absent'"),
         (WORKING, {"app.py": "def ("}, 1, "| `test_a.py::test_a` | `SyntaxError"),
         (WORKING | {"app.py": "import absent"}, {"README": ""}, 2, "cannot be collected on either side"),
+        (WORKING | {"test_c.py": "import absent"}, {"README": ""}, 2, "c.py; no new failure in 2 tests"),
         (WORKING, {"conftest.py": "import pytest\ndef pytest_runtest_call(): pytest.skip()"}, 1, "ran no test"),
     ],
-    ids=["no tests", "broken conftest", "broken module", "never collected", "all skipped"],
+    ids=["no tests", "broken conftest", "broken module", "never collected", "the rest is told", "all skipped"],
 )
 def test_a_suite_that_cannot_run_is_no_pass(repo, base, head, status, words):
     repo.change(base, head)
@@ -175,6 +176,13 @@ def test_xdist_and_a_python_path_in_the_command(repo):
     )
     result = difftest(repo).json
     assert (result["verdict"], result["tests"]["head_ran"], result["coverage"]["executed"]) == ("pass", 1, 2)
+
+
+def test_a_hang_under_xdist_is_not_called_a_crash(repo):
+    config = "[difftest]\ncoverage = false\ntests = { command = 'pytest -p xdist.plugin -n 1', case-timeout = '2s' }"
+    test = "import time\ndef test_hangs(): time.sleep(200)"
+    repo.change({"test_a.py": test, "pawl.toml": config}, {"README": ""})
+    assert difftest(repo).json["tests"]["messages"] == {"test_a.py::test_hangs": "Hung for 2 s"}
 
 
 def test_pytest_through_junit_still_runs_the_new_cases_that_import(repo):
@@ -230,3 +238,47 @@ def test_what_could_not_be_measured_is_an_error(repo, config, words):
     outcome = difftest(repo)
     assert (outcome.status, outcome.json["verdict"]) == (2, "error")
     assert words in outcome.report
+
+
+def test_a_case_that_already_fails_hides_no_new_failure_in_its_subtests(repo):
+    test = """
+        import unittest, app
+        class TestSizes(unittest.TestCase):
+            def test_worse(self):
+                for size in (1, 2, 3):
+                    with self.subTest(size): self.assertLess(size, app.LIMIT)
+            def test_as_bad(self):
+                for size in (3, 4):
+                    with self.subTest(size): self.assertLess(size, app.LIMIT)
+        """
+    repo.change({"test_a.py": test, "app.py": "LIMIT = 3"}, {"app.py": "LIMIT = 2"})
+    tests = difftest(repo).json["tests"]
+    assert (short(tests["newly_failing"]), short(tests["failing_on_both"])) == (["test_worse"], ["test_as_bad"])
+
+
+def test_ids_that_change_in_every_run_are_neither_added_nor_removed(repo):
+    test = """
+        import uuid, pytest, app
+        @pytest.mark.parametrize("x", [str(uuid.uuid4())])
+        def test_fails(x): assert 0
+        @pytest.mark.parametrize("x", [app.A])
+        def test_edited(x): pass
+        """
+    repo.change({"test_a.py": test, "app.py": "A = 1"}, {"app.py": "A = 2"})
+    outcome = difftest(repo)
+    groups = [short(outcome.json["tests"][group]) for group in ("failing_on_both", "added", "removed")]
+    assert (outcome.status, groups) == (0, [["test_fails[…]"], ["test_edited[2]"], ["test_edited[1]"]])
+
+
+def test_lines_are_traced_where_coverage_py_cannot_start(repo, tmp_path):
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old/coverage.py").write_text("match too new for this Python")
+    config = f"difftest.env.PYTHONPATH = '{tmp_path / 'old'}'"
+    test = "import app, threading\ndef test_a(): t = threading.Thread(target=app.f); t.start(); t.join()"
+    repo.change(
+        {"app.py": "def f(x=0):\n    pass\n", "test_a.py": test, "pawl.toml": config},
+        {"app.py": "def f(x=0):\n    if x:\n        return 1\n    pass\n"},
+    )
+    result = difftest(repo).json
+    assert (result["coverage"]["executed"], result["coverage"]["unexecuted"][0]["lines"]) == (1, [3])
+    assert result["skipped"] == []

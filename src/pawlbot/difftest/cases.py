@@ -1,6 +1,7 @@
 """The outcome of one run of a test suite, whichever tool ran it."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -11,6 +12,7 @@ HUNG = "Hung"  # how the message of a case that was timed out begins
 
 _IMPORT = re.compile(
     r"^(\w+\.)*(ImportError|ModuleNotFoundError)\b|^AttributeError: <?module .{1,300} (has no|does not have the) attr"
+    r"|^Error: Cannot find module"
 )
 _ASSERTION = re.compile(r"assert\b|[\w.]*(Assertion|Comparison)|Failed\b|\[XPASS|Error: expect")
 _EXCEPTION = re.compile(rf"[\w.]+(:|$)|{HUNG}|Crashed|worker ")
@@ -33,19 +35,31 @@ PASSED = Case("passed")
 SKIPPED = Case("skipped")
 
 
+def function_of(name: str) -> str:
+    """A case's name without its parameters."""
+    return name.partition("[")[0]
+
+
 @dataclass
 class SuiteRun:
     cases: dict[str, Case] = field(default_factory=dict)
     # Files and classes that were skipped or failed as a whole, so that their cases are unknown.
     groups: dict[str, Case] = field(default_factory=dict)
+    # One name can fail several times in a run: in its subtests, or in files that use the same name.
+    failures: Counter[str] = field(default_factory=Counter)
     problem: str = ""  # why the run is not whole
     excerpt: str = ""
 
     def record(self, name: str, case: Case) -> None:
         """A name that is reported several times has its worst outcome."""
+        if case.status == "failed":
+            self.failures[name] += 1
         earlier = self.cases.get(name)
         if earlier is None or _SEVERITY[case.status] > _SEVERITY[earlier.status]:
             self.cases[name] = case
+
+    def fails_more_than(self, other: "SuiteRun", name: str) -> bool:
+        return self.failures[name] > other.failures[name] > 0
 
     def group_of(self, name: str) -> str | None:
         """The group that holds a case which this run never saw."""

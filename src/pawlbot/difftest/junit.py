@@ -1,5 +1,7 @@
 """Reading JUnit XML."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, iterparse
 
@@ -11,6 +13,7 @@ MAX_REPORT_BYTES = 2**30
 
 _ROOTS = ("testsuites", "testsuite")
 _MOST_MESSAGE_CHARACTERS = 2000
+_NODE_CAUSE = re.compile(r"\n  cause: (\w*Error)\b")
 
 
 @without_cycle_collection()
@@ -28,7 +31,7 @@ def read_junit(path: Path, run: SuiteRun, checkout: str) -> None:
                 if tag in _ROOTS:
                     suites.append(element.get("name", ""))
             elif tag == "testcase":
-                _add_case(element, suites[-1], run, checkout)
+                _add_case(element, suites, run, checkout)
                 element.clear()
             elif tag in _ROOTS:
                 suites.pop()
@@ -40,7 +43,7 @@ def _tag(element: Element) -> str:
     return element.tag if element.tag[0] != "{" else element.tag.rpartition("}")[2]
 
 
-def _add_case(element: Element, suite: str, run: SuiteRun, checkout: str) -> None:
+def _add_case(element: Element, suites: Sequence[str], run: SuiteRun, checkout: str) -> None:
     case = SKIPPED if element.get("status") in ("notrun", "disabled", "skipped") else PASSED
     name = element.get("name", "")
     for child in element:
@@ -55,13 +58,23 @@ def _add_case(element: Element, suite: str, run: SuiteRun, checkout: str) -> Non
             break
         if tag == "skipped":
             case = SKIPPED
-    owner = element.get("classname") or suite
+            if child.get("type") == "todo":  # Node adds the failure that is expected of it
+                break
+    owner = _owner(element, suites)
     run.record((f"{owner}::{name}" if owner else name).replace(checkout, "<checkout>"), case)
+
+
+def _owner(case: Element, suites: Sequence[str]) -> str:
+    # Node gives every case this one class, so only the suites around it tell two cases of one name apart.
+    if case.get("classname") == "test" and any(suites):
+        return "::".join(filter(None, suites))
+    return case.get("classname") or suites[-1]
 
 
 def _message(failure: Element) -> str:
     message = (failure.get("message") or failure.text or "").strip()[:_MOST_MESSAGE_CHARACTERS]
-    kind = failure.get("type", "")
+    cause = _NODE_CAUSE.search(failure.text or "")
+    kind = cause[1] if cause else failure.get("type", "")
     if kind[-5:] in ("Error", "ption") and not message.startswith(kind):
         return f"{kind}: {message}"
     return f"Error: {message}" if _tag(failure) == "error" else message

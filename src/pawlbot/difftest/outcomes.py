@@ -34,6 +34,8 @@ def compare_runs(base: SuiteRun, head: SuiteRun, flaky: Collection[str] = ()) ->
         # A case that the head never got to, or that the base never did, was neither removed nor added.
         if (after is None and head.problem) or (before is None and base.problem and after != "failed"):
             continue
+        if after == "failed" and head.fails_more_than(base, name):
+            before = "passed"
         for group in _GROUPS.get((before, after), ()):
             groups["flaky" if name in flaky and group != "added" else group].append(name)
     explained = (groups["newly_failing"] + groups["failing_on_both"])[:MOST_MESSAGES]
@@ -47,7 +49,7 @@ def compare_runs(base: SuiteRun, head: SuiteRun, flaky: Collection[str] = ()) ->
         added=tuple(groups["added"]),
         removed=tuple(groups["removed"]),
         newly_skipped=tuple(groups["newly_skipped"]),
-        messages={name: _first_line(case.message) for name in explained if (case := head.outcome(name))},
+        messages={name: _why(name, base, head) for name in explained},
     )
 
 
@@ -57,7 +59,10 @@ def _names(base: SuiteRun, head: SuiteRun) -> Iterable[str]:
     return sorted({*head.cases, *base.cases, *(group for group in head.uncollected if group not in known)})
 
 
-def _first_line(message: str) -> str:
+def _why(name: str, base: SuiteRun, head: SuiteRun) -> str:
+    message = case.message if (case := head.outcome(name)) else ""
+    if head.fails_more_than(base, name):
+        message = f"{head.failures[name]} failures, from {base.failures[name]} at the base. The first: {message}"
     return message.partition("\n")[0][:_MOST_MESSAGE_CHARACTERS].encode(errors="backslashreplace").decode()
 
 

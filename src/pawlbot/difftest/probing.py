@@ -1,6 +1,7 @@
 """Running a probe on both sides."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +18,8 @@ from pawlbot.runner import storage
 from pawlbot.runner.process import MAX_LOG_BYTES, MAX_STDOUT_BYTES, Finished
 
 _OUT = "$PAWL_OUT"
+# In a warning or a traceback. Any edit above that line moves it.
+_SOURCE_LINE = re.compile(rb'(<checkout>/[^\s":]{1,300}\.py(?::|\\?", line ))\d+(?=: \w*Warning|, in )')
 
 
 class _Incomparable(PawlError):
@@ -77,7 +80,9 @@ class Probing:
         lacking = {path: entry for path, entry in scenario.scripts.items() if not (side.root / path).exists()}
         side.place({**lacking, **scenario.inputs})
         try:
-            env = {**env, "PAWL_OUT": str(folder / "out")}
+            # Runs can agree by chance on the order of a small set, which would then pass for a difference.
+            seed = side.checkout.env.get("PYTHONHASHSEED", "0")
+            env = {**env, "PAWL_OUT": str(folder / "out"), "PYTHONHASHSEED": seed}
             finished = side.run(scenario.command, scenario.name, scenario.probe.timeout, env, folder / "stdout")
             if not finished.timed_out:
                 outputs = dict(_outputs(side, scenario, folder, finished))
@@ -106,7 +111,7 @@ def _outputs(side: Side, scenario: Scenario, folder: Path, finished: Finished) -
         raw = path.read_bytes() if path.exists() else b""
         for place, stand_in in ((side.root, b"<checkout>"), (folder / "out", _OUT.encode())):
             raw = raw.replace(os.fsencode(place), stand_in)
-        yield name, read_content(raw, name, scenario.probe)
+        yield name, read_content(_SOURCE_LINE.sub(rb"\1N", raw), name, scenario.probe)
 
 
 def _check_comparable(scenario: Scenario, bases: Sequence[Observation], head: Observation) -> None:

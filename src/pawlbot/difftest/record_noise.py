@@ -6,6 +6,7 @@ from typing import Any
 
 from pawlbot.difftest.text_noise import settle_text
 from pawlbot.jsondiff.compare import key_for
+from pawlbot.jsondiff.fields import column
 from pawlbot.jsondiff.matching import match_rows
 from pawlbot.jsondiff.values import ABSENT, Object, canonical, holds_rows, same, spelled_alike
 
@@ -98,7 +99,7 @@ def _sorted(items: list[Any]) -> list[Any]:
 
 
 def _same_values(first: list[Object], second: list[Object], name: str) -> bool:
-    return _sorted([row.get(name) for row in first]) == _sorted([row.get(name) for row in second])
+    return _sorted(column(first, name)) == _sorted(column(second, name))
 
 
 def _names_beyond(entries: Object, others: Object) -> list[str]:

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from pawlbot.config.difftest import Suite
-from pawlbot.difftest.cases import HUNG, Case, SuiteRun
+from pawlbot.difftest.cases import HUNG, Case, SuiteRun, function_of
 from pawlbot.difftest.journal import Journal, read_journal
 from pawlbot.difftest.junit import read_junit
 from pawlbot.difftest.side import Side, files_matching
@@ -31,6 +31,7 @@ class SuiteRunner:
         self.suite = suite
         # Whether pytest answered through Pawl's plugin, which can run chosen cases. Known after the first run.
         self.can_select = False
+        self.merged: Collection[str] = ()  # test functions whose parameters' ids are left out of their cases' names
         self.was_killed = False  # a case hung or crashed, and the lines that it ran went with it
 
     def run(
@@ -48,6 +49,7 @@ class SuiteRunner:
             culprits = self._blame(journal, folder, finished)
             whole.cases |= journal.run.cases
             whole.groups |= journal.run.groups
+            whole.failures |= journal.run.failures
             if not culprits or finished.timed_out:
                 whole.problem, whole.excerpt = self._journal_problem(journal, folder, finished), finished.excerpt
                 return whole
@@ -90,6 +92,7 @@ class SuiteRunner:
                 "timeout": self.suite.case_timeout,
                 "only": None if only is None else list(only),
                 "skip": list(skip),
+                "merged": list(self.merged),
             }
             (folder / "plan").write_text(json.dumps(plan))
             plugins = filter(None, [self.side.checkout.env.get("PYTEST_PLUGINS"), "pawl_pytest"])
@@ -103,20 +106,22 @@ class SuiteRunner:
 
     def _blame(self, journal: Journal, folder: Path, finished: Finished) -> list[str]:
         """Record as failed whatever was running when pytest died, and name it."""
+        stacks = (folder / "stacks").read_text(errors="replace")
+        journal.run.cases |= dict.fromkeys(_hung_in_workers(journal.run, stacks), self._hung(""))
         if finished.timed_out or (journal.ended and not journal.running):
             return []
-        stacks = (folder / "stacks").read_text(errors="replace")
-        place = re.search(rf'File "{re.escape(str(self.side.root))}/(.+)", (line \d+)', stacks)
-        hung = f"{HUNG} for {rough_duration(self.suite.case_timeout)}" + (
-            f", at {place[1]} {place[2]}" if place else ""
-        )
-        case = Case("failed", hung if stacks else f"Crashed or stopped pytest, which {_ending(finished)}")
+        case = self._hung(stacks) if stacks else Case("failed", f"Crashed or stopped pytest, which {_ending(finished)}")
         if journal.collecting:
             journal.run.groups[journal.collecting] = case
             return [journal.collecting]
         for name in journal.running:
             journal.run.record(name, case)
         return list(journal.running)
+
+    def _hung(self, stack: str) -> Case:
+        found = re.search(rf'File "{re.escape(str(self.side.root))}/(.+)", (line \d+)', stack)
+        place = f", at {found[1]} {found[2]}" if found else ""
+        return Case("failed", f"{HUNG} for {rough_duration(self.suite.case_timeout)}{place}")
 
     def _journal_problem(self, journal: Journal, folder: Path, finished: Finished) -> str:
         if finished.timed_out:
@@ -153,6 +158,12 @@ class SuiteRunner:
         if self.suite.command:
             return "wrote no JUnit XML to `$PAWL_OUT` (`difftest.tests.reports` names any other place)"
         return "collected nothing"
+
+
+def _hung_in_workers(run: SuiteRun, stacks: str) -> list[str]:
+    """pytest-xdist replaces a worker that was timed out, and calls that a crash."""
+    crashed = [name for name, case in run.cases.items() if case.message.startswith("worker ")]
+    return [name for name in crashed if f" in {function_of(name).rpartition(':')[2]}\n" in stacks]
 
 
 def _report_problem(run: SuiteRun, finished: Finished) -> str:

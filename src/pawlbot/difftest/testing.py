@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from pawlbot.code.change import Change
 from pawlbot.config.difftest import TESTS
-from pawlbot.difftest.cases import HUNG, Case, SuiteRun
+from pawlbot.difftest.cases import HUNG, Case, SuiteRun, function_of
 from pawlbot.difftest.outcomes import compare_runs, new_tests_on_base
 from pawlbot.difftest.suite import SuiteRunner
 from pawlbot.difftest.tracing import Tracing
@@ -37,6 +37,10 @@ class Testing:
         if self.base.was_killed or self.head.was_killed or before.problem or after.problem:
             tracing.problems.add("the suite, or a case in it, did not end normally")
         first = compare_runs(before, after)
+        if functions := self._with_changing_ids(first):
+            self.base.merged = self.head.merged = functions
+            before, after = self._before, self._after = self.base.run(), self.head.run()
+            first = compare_runs(before, after)
         flaky = self._flaky(first)
         tests = compare_runs(before, after, flaky) if flaky else first
         root = f"{self.head.side.root}/"
@@ -45,12 +49,29 @@ class Testing:
         if before.problem and not after.problem:
             self.skipped.append(Skipped(name="tests at the base", reason=f"the suite {before.problem}"))
 
+    def _with_changing_ids(self, first: Tests) -> set[str]:
+        """The test functions whose cases have other names in every run, having a time or a random id in them."""
+        gone = set(map(function_of, first.removed))
+        suspects = [name for name in first.added if function_of(name) in gone]
+        if not suspects or not self.head.can_select:
+            return set()
+        again = self.head.run(only=suspects)
+        return set() if again.problem else {function_of(name) for name in suspects if again.status(name) is None}
+
     def _flaky(self, first: Tests) -> set[str]:
         before, after = self._before, self._after
-        flaky = _inconstant(self.head, after, first.newly_failing, self.head.suite.reruns)
+        worse = {name for name in first.newly_failing if after.fails_more_than(before, name)}
+        flaky = _inconstant(self.head, after, set(first.newly_failing) - worse, self.head.suite.reruns)
         # A case that passed or failed at the base by luck was not broken or fixed by the change.
-        blamed = ({*first.newly_failing, *first.fixed} - flaky) & before.cases.keys() & after.cases.keys()
-        return flaky | _inconstant(self.base, before, blamed, 1)
+        blamed = ({*first.newly_failing, *first.fixed} - flaky - worse) & before.cases.keys() & after.cases.keys()
+        return flaky | _inconstant(self.base, before, blamed, 1) | self._not_always_worse(worse)
+
+    def _not_always_worse(self, names: set[str]) -> set[str]:
+        """Of the cases that failed on both sides and more often at the head, those that don't do so again."""
+        if not names:
+            return set()
+        before, after = self.base.run(), self.head.run()
+        return {name for name in names if after.failures[name] <= before.failures[name]}
 
     def try_new_tests(self, change: Change) -> None:
         """Put the head's tests on the base's code. That spoils the base's checkout, so it comes last."""

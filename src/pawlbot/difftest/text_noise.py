@@ -6,8 +6,16 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import zip_longest
 
-# A time, an id or one step of a path is a single token.
-_TOKEN = re.compile(r"\w+(?:[.:+-]\w+)*|\s+|.", re.DOTALL)
+# A time, an id, a number or one step of a path is a single token. What is joined to it is not, and is still compared.
+_TOKEN = re.compile(
+    r"""(?:\d{4}-\d\d-\d\d[T ])?\d\d?:\d\d(?::\d\d)?(?:\.\d+)?\w*
+    | \w{8}(?:-\w{4}){3}-\w{12}
+    | (?:(?<!\w)[-+])?\d+(?:\.\d+)*(?:e[-+]\d\d(?!\w))?\w*
+    | \w+ | \s+ | .""",
+    re.DOTALL | re.VERBOSE,
+)
+# Some random ids hold a hyphen only now and then, so that the runs agree only on these longer tokens.
+_JOINED_TOKEN = re.compile(r"\w+(?:[.:+-]\w+)*|\s+|.", re.DOTALL)
 _WORD = re.compile(r"\w+")
 # Aligning takes quadratic time at worst, so longer stretches are paired by position.
 _MOST_ALIGNED_LINES = 2000
@@ -51,6 +59,8 @@ def _settle_place(first: str, second: str | None, head: str | None, noise: list[
 
 def _settle_line(first: str, second: str, head: str, noise: list[str]) -> str:
     one, two, new = (_TOKEN.findall(line) for line in (first, second, head))
+    if not len(one) == len(two) == len(new):
+        one, two, new = (_JOINED_TOKEN.findall(line) for line in (first, second, head))
     if len(one) == len(two):
         noise.append("".join(a if a == b else "…" for a, b in zip(one, two, strict=True)).strip())
         if len(new) != len(one):

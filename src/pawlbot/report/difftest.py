@@ -23,12 +23,13 @@ from pawlbot.report.document import (
     spans,
 )
 from pawlbot.report.ledger_diff import summary, value_examples
-from pawlbot.results.difftest import Coverage, DifftestResult, NewTests, Probe, Tests
+from pawlbot.results.difftest import Coverage, DifftestResult, NewTests, Probe, Problem, Tests
 
 _MOST_LISTED = 30
 _MOST_UNFOLDED = 10
 _MOST_PROBES_IN_FULL = 5
 _MOST_VALUES = 5
+_WHOLE_SUITE = ("tests", "time limit", "setup")
 _OUTCOMES = {
     "different": "differs",
     "broken": "works at the base, and fails at the head",
@@ -58,12 +59,12 @@ def document(result: DifftestResult) -> Document:
 def _headline(result: DifftestResult) -> Iterator[str]:
     tests = result.tests
     if result.verdict == "error":
-        yield "could not judge"
+        yield f"could not judge {_unjudged(result.problems)}".strip()
     if any(problem.caused_by_change for problem in result.problems):
         yield "the head does not run"
     if tests.newly_failing:
         yield f"{counted(len(tests.newly_failing), 'test')} newly failing"
-    elif tests.head_ran and not result.problems:
+    elif tests.head_ran and all(problem.name not in _WHOLE_SUITE for problem in result.problems):
         yield _calm_tests(result)
     if result.probes:
         yield _probes_headline(result)
@@ -73,12 +74,25 @@ def _headline(result: DifftestResult) -> Iterator[str]:
         yield "waived"
 
 
+def _unjudged(problems: Sequence[Problem]) -> str:
+    """What is in doubt, unless that is everything."""
+    if any(problem.name in _WHOLE_SUITE for problem in problems):
+        return ""
+    return problems[0].name if len(problems) == 1 else counted(len(problems), "part")
+
+
 def _calm_tests(result: DifftestResult) -> str:
     tests = result.tests
     if len(tests.failing_on_both) >= tests.head_ran:
         return "every test fails on both sides"
-    others = ((tests.fixed, "fixed"), (tests.flaky, "flaky"), (tests.failing_on_both, "failing on both"))
-    counts = [f"{len(names):,} {what}" for names, what in (*others, (tests.removed, "removed")) if names]
+    others = {
+        "fixed": tests.fixed,
+        "flaky": tests.flaky,
+        "failing on both": tests.failing_on_both,
+        "removed": tests.removed,
+        "newly skipped": tests.newly_skipped,
+    }
+    counts = [f"{len(names):,} {what}" for what, names in others.items() if names]
     return ", ".join([f"no new failure in {counted(tests.head_ran, 'test')}", *counts])
 
 
@@ -152,6 +166,7 @@ def _new_tests(on_base: NewTests) -> Iterator[Block]:
             (
                 Strong(f"{failing:,} of {counted(total, 'new case')} {verb} on the base"),
                 f"{': ' * bool(detail)}{detail}.",
+                f" {len(on_base.not_run):,} more did not run there." * bool(on_base.not_run),
             )
         )
     if on_base.edited_failing:

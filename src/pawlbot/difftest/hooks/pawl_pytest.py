@@ -51,6 +51,7 @@ class _Journal:
         self.timeout = plan["timeout"]
         self.only = None if plan["only"] is None else set(plan["only"])
         self.skip = set(plan["skip"])
+        self.merged = set(plan["merged"])
         self.files = {name.partition("::")[0] for name in plan["only"] or ()}
         self.names_cases = any("::" in str(argument) for argument in config.args)
         self.is_worker = hasattr(config, "workerinput")  # pytest-xdist repeats its reports in the main process
@@ -59,7 +60,9 @@ class _Journal:
         self.saved_at = _clock()
 
     def _name(self, node: Any) -> str:
-        return str(getattr(node, "nodeid", node)).replace(self.checkout, "<checkout>")
+        name = str(getattr(node, "nodeid", node)).replace(self.checkout, "<checkout>")
+        function = name.partition("[")[0]
+        return f"{function}[…]" if function in self.merged else name
 
     def _note(self, event: str, name: str = "", message: str = "") -> None:
         if not self.is_worker:
