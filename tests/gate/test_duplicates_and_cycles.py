@@ -56,6 +56,12 @@ def test_a_long_statement_counts_as_several_lines_however_it_is_wrapped(repo, co
     assert blockers(result) == [("duplicate-code", "b.py", "two")] * blocks
 
 
+def test_editing_long_statements_to_match_their_twins_is_not_copying(repo):
+    twin = calls("two", 3, ", ")
+    base = {"a.py": calls("one", 3, ", "), "b.py": twin.replace("option_0=", "first=")}
+    assert judge(repo, base, {"b.py": twin})["verdict"] == "pass"
+
+
 def test_an_old_copy_may_not_be_swapped_for_a_copy_of_something_else(repo):
     head = {"a.py": PAIR["a.py"] + "\n", "b.py": steps("two", 12, word="other")}
     result = judge(repo, PAIR | {"c.py": steps("three", 12, word="other")}, head)

@@ -38,6 +38,7 @@ def test_a_file_renamed_out_of_sight_is_still_judged(repo, hiding_place, complex
 def test_a_test_that_production_imports_is_production(repo, importer, source, blocks):
     result = judge(repo, {"p/__init__.py": "", importer: source}, {"p/tests/logic.py": branchy("f", 25)})
     assert blockers(result) == [(CC, "p/tests/logic.py", "f")] * blocks
+    assert repo.pawl("baseline", "update", "--format", "json").json["entries"] == blocks
 
 
 @pytest.mark.parametrize(

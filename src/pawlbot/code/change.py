@@ -10,7 +10,7 @@ from pawlbot.code.matching import Pair, locate, match_units
 from pawlbot.code.paths import GeneratedFiles, Kind, is_python, kind_by_name, matcher, serves_development
 from pawlbot.code.reverts import reverted_commit
 from pawlbot.code.revision import Revision
-from pawlbot.code.shipped_tests import imported_by_production
+from pawlbot.code.shipping import imported_by_production
 from pawlbot.code.store import FACTS, Store
 from pawlbot.config.folders import cache_folder
 from pawlbot.config.loading import CONFIG_FILES, ConfigError, load_config
@@ -87,8 +87,15 @@ class Change:
     @cached_property
     def shipped_tests(self) -> set[str]:
         """The changed files that are tests only in name, under their paths on both sides."""
+        return self._shipped_among(self.facts[1])
+
+    def find_all_shipped_tests(self) -> None:
+        """Also among the unchanged files, which only a scan of the whole tree can afford."""
+        self.shipped_tests = self._shipped_among(self.head.python_paths)
+
+    def _shipped_among(self, paths: Iterable[str]) -> set[str]:
         declared = matcher(self.config.gate.tests)
-        named = [path for path in self.facts[1] if self.kind(path) == "test" and not declared(path)]
+        named = [path for path in paths if self.kind(path) == "test" and not declared(path)]
         shipped = imported_by_production(self.head, named, self._ships)
         return shipped | {self.former_paths.get(path, path) for path in shipped}
 

@@ -84,7 +84,7 @@ class Facts(NamedTuple):
     uses: Sequence[str] = ()  # every name and attribute that is read, imported, or spelled in a name-like string
     unused: Sequence[Unused] = ()
     # Significant lines, in step: a statement or block header each, without imports and docstrings.
-    # A statement too long for a line is there several times, however it is wrapped.
+    # A statement too long for a line is there several times, however it is wrapped: see `continues`.
     statements: Sequence[int] = ()  # hashes, blind to formatting
     patterns: Sequence[int] = ()  # the same, also blind to the names of variables
     statement_lines: Sequence[int] = ()
@@ -117,6 +117,11 @@ class Facts(NamedTuple):
         while index and (unit := self.definitions[index]).last_line < line:
             index = index - 1 if "." in unit.name else 0
         return self.definitions[index]
+
+
+def continues(statements: Sequence[int], index: int) -> bool:
+    """Whether this is a further line of a long statement. Those have consecutive hashes."""
+    return index > 0 and statements[index] == statements[index - 1] + 1
 
 
 def facts_from_json(row: list[Any]) -> Facts:

@@ -160,7 +160,7 @@ def _with_sources(added: Sequence[Located], pairs: Sequence[Pair]) -> Iterator[P
     donors = list(filter(_lost_code, pairs))
     sources = [pair.base for pair in donors if pair.base]
     index = _StatementIndex({number: set(source.body) for number, source in enumerate(sources)})
-    reworded = _reworded_parts(added, donors)
+    reworded = _reworded_parts(added, donors, sources)
     callers = {name: pair.base for pair in donors for name in _new_calls(pair)}
     for located in added:
         statements = set(located.body)
@@ -169,9 +169,10 @@ def _with_sources(added: Sequence[Located], pairs: Sequence[Pair]) -> Iterator[P
         yield Pair(None, located, source or reworded.get(located.place))
 
 
-def _reworded_parts(added: Sequence[Located], donors: Sequence[Pair]) -> dict[tuple[str, str], Located]:
+def _reworded_parts(
+    added: Sequence[Located], donors: Sequence[Pair], sources: Sequence[Located]
+) -> dict[tuple[str, str], Located]:
     """The sources of parts whose variables were renamed. That is weak evidence, so the rest must have survived too."""
-    sources = [pair.base for pair in donors if pair.base]
     index = _StatementIndex({number: set(source.patterns) for number, source in enumerate(sources)})
     found = {part.place: _main_source(part, sources, _sharing_patterns(part, index)) for part in added}
     heirs = Counter(source.place for source in found.values() if source)

@@ -91,14 +91,14 @@ def _shared_certainty(usage: Usage, suspect: Suspect) -> Literal["certain", "lik
     is_documented = any(usage.change.kind(other) == "docs" for other in mentions)
     if is_documented or item.kind in ("variable", "attribute") or usage.change.kind(path) != "production":
         return "doubtful"
-    if not item.name.startswith("_") and _may_be_api(usage, path, facts, item):
+    if _may_be_api(usage, path, facts, item):
         return "doubtful"
     return "certain" if item.grade == "public" and not mentions and not _HOOK_FILES.search(path) else "likely"
 
 
 def _may_be_api(usage: Usage, path: str, facts: Facts, item: Unused) -> bool:
     """A library offers its classes' methods, and every name of a module that it publishes as a whole."""
-    if not _is_distributed(usage, path):
+    if item.name.startswith("_") or not _is_distributed(usage, path):
         return False
     return item.label != item.name or (facts.exports is None and _is_published(usage, path))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pawlbot.code.change import Change
-from pawlbot.code.facts import Facts
+from pawlbot.code.facts import Facts, continues
 from pawlbot.code.matching import Located
 from pawlbot.code.revision import Revision
 from pawlbot.gate.rules import finding, is_sized
@@ -190,12 +190,15 @@ class _Side:
 
 
 def _missing(body: Sequence[int], counterpart: Sequence[int]) -> list[bool]:
+    """Where statements were also removed, a new one is likely an edit, and counts as one line however long it is."""
     left = Counter(counterpart)
     flags = []
     for statement in body:
         left[statement] -= 1
         flags.append(left[statement] < 0)
-    return flags
+    if not +left:
+        return flags
+    return [flag and not continues(body, index) for index, flag in enumerate(flags)]
 
 
 def _apart(first: At, second: At) -> bool:

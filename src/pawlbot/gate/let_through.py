@@ -31,16 +31,23 @@ def excuse_what_passed(tree: Measured, findings: list[Finding]) -> list[Finding]
 def _reshaped(since: Change, blocking: list[Finding]) -> Iterator[str]:
     """Units that were within their record, and that no commit grew in a way that blocks."""
     over_a_limit = [found for found in blocking if found.metric in ACTIONS and found.path in since.facts[1]]
+    growth = _growth(since, {found.path for found in over_a_limit}) if over_a_limit else {}
+    return (found.key for found in over_a_limit if found.key in growth and _explains(growth[found.key], found))
+
+
+def _growth(since: Change, paths: Collection[str]) -> dict[str, list[Finding]]:
+    """What the gate says of each commit that grew a unit, by key."""
     growth = defaultdict(list)
-    for commit in _commits(since, {found.path for found in over_a_limit}) if over_a_limit else ():
+    for commit in _commits(since, paths):
         for step in LimitJudge(since.between(since.repository.resolve(f"{commit}^"), commit)).findings():
             if step.status in ("new", "worse"):
                 growth[step.key].append(step)
-    for found in over_a_limit:
-        steps = growth[found.key]
-        was_recorded = steps and (steps[0].status == "new" or (steps[0].base or 0) <= (found.base or 0))
-        if was_recorded and not any(step.blocking for step in steps):
-            yield found.key
+    return growth
+
+
+def _explains(steps: list[Finding], found: Finding) -> bool:
+    was_recorded = steps[0].status == "new" or (steps[0].base or 0) <= (found.base or 0)
+    return was_recorded and not any(step.blocking for step in steps)
 
 
 def _commits(since: Change, paths: Collection[str]) -> list[str]:
@@ -53,12 +60,7 @@ def _commits(since: Change, paths: Collection[str]) -> list[str]:
 
 def _side_effects(since: Change, blocking: list[Finding], tree: Measured) -> Iterator[str]:
     """An unused name that lost its last mention in the docs, or an old pair of copies that grew in step."""
-    dead = [found for found in blocking if found.metric == dead_code.METRIC]
-    copies = [found for found in blocking if found.metric == duplicates.METRIC]
-    blamed = {found.key for found in dead_code.DeadCodeJudge(since).findings() if found.blocking} if dead else set()
-    unblamed = [found for found in dead if found.key not in blamed]
-    if copies and not any(found.blocking for found in duplicates.judge_duplicates(since)):
-        unblamed += copies
+    unblamed = [*_unblamed_dead_code(since, blocking), *_unblamed_copies(since, blocking)]
     if not unblamed:
         return
     paths = {found.path for found in unblamed} | since.facts[0].keys()
@@ -66,3 +68,15 @@ def _side_effects(since: Change, blocking: list[Finding], tree: Measured) -> Ite
     for found in unblamed:
         if then.get(Place(found.metric, found.path, found.entry), 0) <= (found.base or 0):
             yield found.key
+
+
+def _unblamed_dead_code(since: Change, blocking: list[Finding]) -> list[Finding]:
+    dead = [found for found in blocking if found.metric == dead_code.METRIC]
+    blamed = {found.key for found in dead_code.DeadCodeJudge(since).findings() if found.blocking} if dead else set()
+    return [found for found in dead if found.key not in blamed]
+
+
+def _unblamed_copies(since: Change, blocking: list[Finding]) -> list[Finding]:
+    """The gate blames only the newcomer, and a whole tree its original too, so they are excused all or none."""
+    copies = [found for found in blocking if found.metric == duplicates.METRIC]
+    return [] if copies and any(found.blocking for found in duplicates.judge_duplicates(since)) else copies

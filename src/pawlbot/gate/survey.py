@@ -21,6 +21,7 @@ class Measured:
     def __init__(self, change: Change, revision: Revision, paths: Collection[str] | None = None) -> None:
         self.change = change
         self.revision = revision
+        change.find_all_shipped_tests()
         wanted = [path for path in (revision.tree if paths is None else paths) if path.endswith(".py")]
         self.files = revision.facts(path for path in wanted if is_checked(change, path))
         refuse_newer_syntax(change, revision, self.files)

@@ -12,18 +12,18 @@ _IMPORTS_A_TEST = re.compile(r"from [\w.]*test|import (?:[\w., ]*|\([^()]*)test"
 def imported_by_production(
     revision: Revision, tests: Collection[str], is_production: Callable[[str], bool]
 ) -> set[str]:
-    words = {path: _words_of_an_import(path) for path in tests}
-    mentions = revision.mentioning(set().union(*words.values()))
-    suspects = {
-        other
-        for needed in words.values()
-        for other in set.intersection(*(set(mentions[word]) for word in needed))
-        if is_python(other) and is_production(other)
-    }
+    suspects = filter(is_production, _possible_importers(revision, tests))
     importers = [path for path, source in revision.sources(suspects).items() if _IMPORTS_A_TEST.search(source)]
     rows = ((path, row) for path, facts in revision.facts(importers).items() for row in facts.imports)
     imported = {revision.modules.target_of(path, row) for path, row in rows}
     return {path for path in tests if path in imported}
+
+
+def _possible_importers(revision: Revision, tests: Collection[str]) -> set[str]:
+    words = list(map(_words_of_an_import, tests))
+    mentions = {word: set(paths) for word, paths in revision.mentioning(set().union(*words)).items()}
+    holders = (set.intersection(*map(mentions.__getitem__, needed)) for needed in words)
+    return set(filter(is_python, set().union(*holders)))
 
 
 def _words_of_an_import(path: str) -> set[str]:
