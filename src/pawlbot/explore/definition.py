@@ -16,16 +16,21 @@ from pawlbot.config.explore import Round
 from pawlbot.config.loading import load_config
 from pawlbot.config.model import Config
 from pawlbot.errors import PawlError, did_you_mean
+from pawlbot.explore.ceilings import within_policy
 from pawlbot.explore.launch import Launches, digest
 from pawlbot.explore.variants import Candidate, declared_variants
 from pawlbot.git.comparison import Comparison
 from pawlbot.git.repository import Repository
 from pawlbot.results.common import Skipped
 from pawlbot.results.explore import Launch
+from pawlbot.results.labels import BASELINE_RAISE
 from pawlbot.runner.environment import inherited_environment
 
 SERVING_FORMATS = ("vllm", "sglang")
 SERVING_OBJECTIVE = "output_throughput"
+_HELD_BACK = Skipped(
+    name="this change's budget", reason=f"the base branch's is lower, and raising it needs `{BASELINE_RAISE}`"
+)
 
 
 class Target(NamedTuple):
@@ -88,18 +93,22 @@ class RoundDefinition:
 
 def define(comparison: Comparison, name: str | None, labels: Collection[str], *, against_base: bool) -> RoundDefinition:
     """The round is the head's. Against a base, its benchmarks are the trusted ones, as in `pawl bench`."""
-    name, config = _find_round(load_config(comparison.repository, comparison.head).explore, name)
+    name, proposed = _find_round(load_config(comparison.repository, comparison.head).explore, name)
+    config = proposed
+    if against_base and BASELINE_RAISE not in labels:
+        config = within_policy(name, proposed, load_config(comparison.repository, comparison.policy).explore)
     trusted = comparison if against_base else replace(comparison, base=comparison.head, policy=comparison.head)
     main = _benchmark(trusted, config.bench, labels)
     target = _target(main, config.objective)
     holdout = None
     if config.holdout:
         holdout = _target(_benchmark(trusted, config.holdout, labels), config.holdout_objective or config.objective)
-    skipped = [Skipped(name=f"bench.{main.name}", reason=main.note)] if main.note and not main.new else []
     at_base = load_config(comparison.repository, comparison.base) if against_base else Config()
     base = _at_base(at_base, name, config)
+    skipped = _overruled(main)
     if against_base and not base:
         skipped = [Skipped(name="the base", reason=f"it has no benchmark `{config.bench}` to compare with")]
+    skipped += [_HELD_BACK] if config != proposed else []
     definition = RoundDefinition(
         name, config, base, main.new or name not in at_base.explore, target, holdout, tuple(skipped)
     )
@@ -123,6 +132,11 @@ def code_hash(repository: Repository, commit: str, own_files: Collection[Path]) 
             project["tool"].pop("pawl", None)
             files["pyproject.toml"] = project
     return digest(files)
+
+
+def _overruled(main: Definition) -> list[Skipped]:
+    """Says so if the change redefines the benchmark, and the base's definition was used."""
+    return [Skipped(name=f"bench.{main.name}", reason=main.note)] if main.note and not main.new else []
 
 
 def _find_round(rounds: Mapping[str, Round], name: str | None) -> tuple[str, Round]:
