@@ -52,23 +52,31 @@ class _Part:
 def to_markdown(*documents: Document, limit: int = COMMENT_BYTES) -> str:
     """The documents in at most `limit` bytes. Whole rows are dropped to fit, folded and last ones first."""
     layouts = [[_part(block, limit // _SHORTEST_ROW_BYTES) for block in document.blocks] for document in documents]
-    by_importance = sorted(
-        (placed for parts in layouts for placed in enumerate(parts)),
-        key=lambda placed: (placed[1].summary is not None, placed[0]),
-    )
-    blocks = [block for _, part in by_importance for block in part.blocks]
+    turns = _by_importance(layouts)
 
     def render(rows_allowed: int) -> str:
-        for block in blocks:
-            block.kept = min(len(block.rows), rows_allowed)
-            rows_allowed -= block.kept
+        for block in turns:
+            block.kept = 0
+        for block in turns[:rows_allowed]:
+            block.kept += 1
         return "\n\n".join(map(_render_document, documents, layouts)) + "\n"
 
-    available = sum(len(block.rows) for block in blocks)
-    if len((whole := render(available)).encode()) <= limit:
+    if len((whole := render(len(turns))).encode()) <= limit:
         return whole
-    fitting = bisect_right(range(available), limit, key=lambda count: len(render(count).encode()))
+    fitting = bisect_right(range(len(turns)), limit, key=lambda count: len(render(count).encode()))
     return render(max(fitting - 1, 0))
+
+
+def _by_importance(layouts: Sequence[Sequence[_Part]]) -> list[_Rows]:
+    """Each row's block. Documents take turns, so that a long one does not crowd out another's first rows."""
+    ranked = [
+        ((part.summary is not None, place, inner, row), block)
+        for parts in layouts
+        for place, part in enumerate(parts)
+        for inner, block in enumerate(part.blocks)
+        for row in range(len(block.rows))
+    ]
+    return [block for _, block in sorted(ranked, key=lambda each: each[0])]
 
 
 def _render_document(document: Document, parts: Sequence[_Part]) -> str:
