@@ -6,10 +6,10 @@ from contextlib import AsyncExitStack, contextmanager
 from dataclasses import replace
 
 from pawlbot.admin.workflows import workflow_files
-from pawlbot.bot.events import source_of, subjects_for
+from pawlbot.bot.events import is_pull_request_push, source_of, subjects_for
 from pawlbot.bot.mirror import Mirrors
 from pawlbot.bot.reconcile import reconcile
-from pawlbot.bot.serverless import work_through
+from pawlbot.bot.serverless import job_subjects, work_through
 from pawlbot.bot.services import Services
 from pawlbot.bot.subjects import Subject
 from pawlbot.github.auth import App, PlainToken
@@ -36,7 +36,8 @@ class Bot:
     def settle(self, events=None, *, expect_problems=False):
         """Deliver the events since the last call, or these, and work until nothing is due within half a minute."""
         events = self.take_events() if events is None else events
-        return self.work(self._subjects(events), expect_problems=expect_problems)
+        brief = any(is_pull_request_push(event.name, event.payload) for event in events[-1:] if self.mode != "server")
+        return self.work(self._subjects(events), expect_problems=expect_problems, brief=brief)
 
     def settle_despite(self, crash):
         """Like `settle`, but start a look again whenever it raises `crash`. Then sweep, some minutes later."""
@@ -73,9 +74,10 @@ class Bot:
 
         self._run(together())
 
-    def work(self, subjects, *, expect_problems=False):
+    def work(self, subjects, *, expect_problems=False, brief=False):
         self.tick()
-        problems = self._run(work_through(subjects, self.services, self.looks.append, self._sleep))
+        services = replace(self.services, brief=brief)
+        problems = self._run(work_through(subjects, services, self.looks.append, self._sleep))
         assert bool(problems) == expect_problems, problems
         self.tick()
         return problems
@@ -132,12 +134,10 @@ class Bot:
         return [check for check in self.repo.checks if check.status != "completed"]
 
     def _subjects(self, events):
-        # Actions coalesces waiting jobs into the last, whose sweep has to make up for the others.
-        jobs = events[-1:] if self.mode == "serverless" else events
-        subjects = [replace(s, source=self.source) for event in jobs for s in subjects_for(event.name, event.payload)]
-        return (
-            [*subjects, Subject(source=self.source, kind="sweep")] if self.mode == "serverless" and jobs else subjects
-        )
+        if self.mode == "serverless" and events:
+            # Actions coalesces waiting jobs into the last, whose sweep has to make up for the others.
+            return job_subjects(self.source, events[-1].name, events[-1].payload)
+        return [replace(s, source=self.source) for event in events for s in subjects_for(event.name, event.payload)]
 
     def _actions_token(self):
         """One for all the jobs of a test, however many days it spans."""

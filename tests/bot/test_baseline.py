@@ -76,6 +76,21 @@ def test_a_refusal_to_open_it_is_reported(start_bot):
     assert "could not be updated" in bot.repo.checks_on(bot.repo.head)["Pawl baseline"].title
 
 
+def test_a_push_that_a_rule_refuses_is_reported_once(start_bot):
+    bot = start_bot("serverless", INDEBTED)
+    hook = bot.repo.store.path / "hooks/pre-receive"
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text("#!/bin/sh\necho GH013: Commits must have verified signatures. >&2\nexit 1\n")
+    hook.chmod(0o755)
+    bot.repo.store.git("config", "core.hooksPath", hook.parent)
+    bot.repo.push("main", {"old.py": function("old", 6)})
+    bot.settle()
+    assert "refused the push" in bot.repo.checks_on(bot.repo.head)["Pawl baseline"].summary
+    bot.github.calls.clear()
+    bot.sweep()
+    assert not bot.github.writes
+
+
 def test_every_kind_of_waived_debt_is_recorded(start_bot):
     copied = function("original", 8).replace("== ", "> ")
     files = {"pawl.toml": '[gate]\nruff = ["F"]\n', "first.py": copied + "\n\noriginal(1)\n"}

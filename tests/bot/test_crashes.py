@@ -46,6 +46,13 @@ def test_dying_after_writes_repeats_and_loses_nothing(start_bot, monkeypatch, mo
     assert (len(pull.bot_comments), pull.labels, bot.pending_checks) == (3, [], [])
 
 
+def test_an_approval_of_a_push_that_lands_during_a_look_runs(server_bot):
+    pull = server_bot.open(KERNEL, fork=True)
+    server_bot.github.faults.on("GET .*/1/comments", lambda: pull.comment(f"/pawl bench {pull.push(OTHER_KERNEL)}"))
+    server_bot.look(pull)
+    assert ([run.request["head"] for run in server_bot.repo.dispatches], server_bot.replies(pull)) == ([pull.head], [])
+
+
 def test_a_reply_with_an_unknown_outcome_is_not_posted_again_while_the_listing_lags(server_bot):
     pull = server_bot.open(DOCS)
     server_bot.github.faults.listing_lag = 8

@@ -1,7 +1,8 @@
 """`pawl reconcile`, as an Actions job runs it."""
 
 from pawlbot.admin.workflows import workflow_files
-from tests.bot.samples import DEBT, DOCS, PROJECT
+from pawlbot.gate.baseline_file import BASELINE_FILE, format_baseline
+from tests.bot.samples import DEBT, DOCS, PROJECT, start_run
 from tests.support.repo import invoke_pawl
 
 
@@ -18,6 +19,18 @@ def test_one_job_handles_its_event_and_those_of_jobs_that_never_ran(github, tmp_
 
     outcome = invoke_pawl("reconcile", "--pr", 99, cwd=tmp_path, env=env)
     assert (outcome.status, outcome.stderr) == (2, "pawl: acme/project has no pull request 99.\n")
+
+
+def test_a_push_during_a_run_costs_twelve_calls_in_all(start_bot, tmp_path):
+    bot = start_bot("serverless", PROJECT | {BASELINE_FILE: format_baseline({})})
+    pull, run = start_run(bot, fork=True)
+    run.start()
+    pull.push(DOCS)
+    [event] = bot.take_events()
+    env = bot.repo.actions_environment(event.name, event.payload) | {"PAWL_CACHE_DIR": str(tmp_path / "cache")}
+    bot.github.calls.clear()
+    assert invoke_pawl("reconcile", cwd=tmp_path, env=env).status == 0
+    assert (len(bot.github.calls) <= 12, pull.checks["Pawl bench"].status) == (True, "in_progress")
 
 
 def test_outside_actions_it_says_what_is_missing(tmp_path):

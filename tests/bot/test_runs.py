@@ -43,7 +43,11 @@ def test_only_a_push_that_changes_what_is_measured_cancels(bot):
     run.start()
     bot.repo.push("main", {"kernels/other.cu": "v1\n"})
     pull.merge_base_branch()
-    bot.push(pull, DOCS)
+    bot.settle()
+    pull.push(DOCS)
+    bot.github.calls.clear()
+    bot.settle()
+    assert len(bot.github.calls) <= 12
     assert (run.cancel_requested, state(pull)) == (False, "in_progress")
     assert len(bot.pending_checks) == 1
 
@@ -51,7 +55,7 @@ def test_only_a_push_that_changes_what_is_measured_cancels(bot):
     pull.push(OTHER_KERNEL)
     bot.github.calls.clear()
     bot.settle()
-    assert len(bot.github.calls) <= (12 if bot.mode == "server" else 15)
+    assert len(bot.github.calls) <= 12
     assert (run.cancel_requested, bot.pending_checks) == (True, [])
     assert f"/pawl bench {pull.head}" in bot.text(pull, "bench")
 
@@ -90,6 +94,15 @@ def no_runner(bot, run):
     bot.github.advance(2 * 3600 + 60)
 
 
+def fails_early(bot, run):
+    run.end_measuring("skipped")
+    run.finish("failure")
+
+
+def stopped_while_queued(bot, run):
+    run.cancel()
+
+
 def dies(bot, run):
     run.start()
     run.finish("failure")
@@ -114,6 +127,8 @@ def other_commits(bot, run):
     ("mishap", "message"),
     [
         (no_runner, "the runner never started"),
+        (fails_early, "before it asked for a runner"),
+        (stopped_while_queued, "interrupted"),
         (dies, "the runner died"),
         (uploads_nothing, "uploaded nothing"),
         (hangs, "timed out"),

@@ -4,6 +4,7 @@ import re
 
 import cmarkgfm
 
+from pawlbot.gate.baseline_file import BASELINE_FILE, Place, format_baseline
 from tests.bot.samples import DEBT, DOCS, POLICY, PROJECT, function, with_policy
 
 
@@ -138,6 +139,31 @@ def test_backports_and_release_merges_pay_only_for_their_own_debt(start_bot):
     assert verdict(release) == "success"
 
 
+def test_a_release_merge_carries_the_default_branchs_policy_but_not_a_releases(start_bot):
+    bot = start_bot(
+        "server", with_policy('\n[bot]\nlong-lived = ["release/*"]\n') | {BASELINE_FILE: format_baseline({})}
+    )
+    policy = bot.repo.read("pawl.toml")
+
+    def debt(name):
+        recorded = format_baseline({Place("cyclomatic-complexity", f"{name}.py", name): 9})
+        return {f"{name}.py": function(name, 9), BASELINE_FILE: recorded}
+
+    bot.repo.push("release/1", DOCS)
+    bot.repo.push("release/2", debt("hotfix"))
+    upwards = bot.open(None, branch="release/2")
+    assert verdict(upwards) == "success"
+    bot.push(upwards, {"pawl.toml": policy.replace("= 3", "= 30")})
+    assert verdict(upwards) == "failure"
+
+    bot.repo.push("main", debt("feature") | {"pawl.toml": policy.replace("= 3", "= 4")})
+    bot.repo.set_branch("catch-up", bot.repo.head)
+    downwards = bot.open(None, branch="catch-up", base="release/1")
+    assert verdict(downwards) == "success"
+    bot.push(downwards, {"pawl.toml": policy.replace("= 3", "= 5")})
+    assert verdict(downwards) == "failure"
+
+
 def test_a_merge_queue_gets_its_checks_with_the_pull_requests_waivers(bot):
     waived, unwaived = bot.open(DEBT), bot.open({"other.py": function("other", 5)})
     bot.label(waived, "baseline-raise")
@@ -154,6 +180,8 @@ def test_a_huge_report_fits_and_hostile_text_stays_text(server_bot):
     body = server_bot.comment(pull).body
     assert len(body) < 65_536
     assert "left out to fit" in body
+    unfolded = re.sub(r"<details>.*?</details>", "", body, flags=re.DOTALL)
+    assert ("size-exception" in unfolded, unfolded.count("\n- ") < 20) == (True, True)
     outside_code = re.sub(r"<code>.*?</code>", "", cmarkgfm.github_flavored_markdown_to_html(body), flags=re.DOTALL)
     assert "@maintainer" not in outside_code
     assert "<a " not in outside_code

@@ -38,6 +38,19 @@ def test_debt_pushed_just_after_the_label_is_not_covered(bot):
     assert "needs a new waiver" in bot.text(pull)
 
 
+def test_retargeting_does_not_stretch_a_waiver_over_the_parents_debt(server_bot):
+    server_bot.repo.push("parent", {"parent.py": function("inherited", 9)})
+    pull = server_bot.open(DEBT, base="parent")
+    server_bot.label(pull, "baseline-raise")
+    pull.retarget("main")
+    server_bot.settle()
+    assert [note["path"] for note in pull.checks["Pawl"].annotations if note["annotation_level"] == "failure"] == [
+        "parent.py"
+    ]
+    server_bot.say(pull, "/pawl waive baseline-raise both go in together")
+    assert verdict(pull) == "success"
+
+
 def test_a_triager_cannot_waive(bot):
     pull = bot.open(DEBT)
     bot.label(pull, "baseline-raise", user="triager")
@@ -66,6 +79,17 @@ def test_a_review_finding_stays_waived_until_the_command_is_deleted(server_bot):
     assert verdict(pull) == "success"
     pull.delete_comment(command)
     server_bot.settle()
+    assert verdict(pull) == "failure"
+
+
+def test_a_sweep_notices_that_a_waivers_command_was_deleted(bot):
+    pull = bot.open(DEBT)
+    command = pull.comment("/pawl waive baseline-raise for now")
+    bot.settle()
+    assert verdict(pull) == "success"
+    pull.delete_comment(command)
+    bot.lose_events()
+    bot.sweep()
     assert verdict(pull) == "failure"
 
 

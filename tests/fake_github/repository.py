@@ -171,8 +171,10 @@ class FakeRepository:
         match event.name, event.action:
             case "workflow_run", "completed":
                 return event.payload["workflow_run"]["path"].endswith("/pawl-wake.yml")
-            case "issue_comment", "created":
-                return "/pawl" in event.payload["comment"]["body"].lower()
+            case "issue_comment", "created" | "deleted":
+                body, by_a_person = event.payload["comment"]["body"], event.payload["sender"]["type"] != "Bot"
+                deleted_report = event.action == "deleted" and body.startswith("<!-- pawl:")
+                return ("/pawl" in body.lower() and by_a_person) or deleted_report
         return event.name == "push" and event.payload["ref"] == f"refs/heads/{self.default_branch}"
 
     def _moved(self, branch, sha, user):

@@ -7,6 +7,7 @@ from pawlbot.bot.api.checks import Check, State
 from pawlbot.bot.api.comments import DAY
 from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.site import Site
+from pawlbot.bot.mirror import TransferError
 from pawlbot.bot.subjects import FollowUp
 from pawlbot.bot.wording import baseline as wording
 from pawlbot.bot.wording.markup import plain
@@ -17,11 +18,12 @@ from pawlbot.report.markdown import to_markdown
 
 BASELINE = "baseline"
 BRANCH = "pawl/baseline"
+_REFUSALS = ("remote rejected", "error: 403")  # by a rule on branches, or for lack of permission
 _WAIVER_AGE = 30 * DAY  # from a pull request's last report to the baseline pull request that takes it up
 
 
-class ForeignWorkError(PawlError):
-    """Someone has committed to the bot's branch."""
+class BranchError(PawlError):
+    """The bot can't write its branch, and trying again would not help."""
 
 
 async def keep_baseline(site: Site) -> list[FollowUp]:
@@ -40,11 +42,11 @@ async def keep_baseline(site: Site) -> list[FollowUp]:
     trouble = None
     try:
         pull = await _keep_pull_request(site, proposal, tip, default_branch, pull) if proposal.wanted else None
-    except (RefusedError, ForeignWorkError) as error:
+    except (RefusedError, BranchError) as error:
         pull, trouble = None, str(error)
     report = wording.check_report(proposal.unrecorded, pull.url if pull else None, trouble)
     await site.checks.publish(0, [baseline_check(tip, report, passed=not (proposal.unrecorded or trouble))])
-    # What an Actions token does starts no workflow.
+    # What an Actions token does starts no workflow until someone approves it.
     return [site.look_at(pull.number)] if pull else []
 
 
@@ -84,12 +86,21 @@ async def _keep_pull_request(
     branch_head = await site.tip_of(BRANCH)
     commit = await site.offload(commit_proposal, site.mirror.path, tip, proposal.text, branch_head)
     if commit is None:
-        raise ForeignWorkError(wording.FOREIGN_WORK)
+        raise BranchError(wording.FOREIGN_WORK)
     if pull and not (pull.open or pull.merged) and pull.head == commit:
         return None  # a maintainer closed this very proposal
     if commit != branch_head:
-        await site.mirror.push(commit, BRANCH, replacing=branch_head)
+        await _push(site, commit, branch_head)
     return await _describe(site, proposal, default_branch, pull)
+
+
+async def _push(site: Site, commit: str, branch_head: str | None) -> None:
+    try:
+        await site.mirror.push(commit, BRANCH, replacing=branch_head)
+    except TransferError as error:
+        if not any(refusal in str(error) for refusal in _REFUSALS):
+            raise
+        raise BranchError(wording.push_refused(BRANCH, str(error))) from error
 
 
 async def _describe(site: Site, proposal: Proposal, default_branch: str, pull: Pull | None) -> Pull:

@@ -15,7 +15,7 @@ WAIVER_LABELS = (BASELINE_RAISE, SIZE_EXCEPTION)
 LABELS = (*WAIVER_LABELS, *(kind.label for kind in RUN_KINDS.values()))
 
 _PULL_ACTIONS = ("opened", "reopened", "synchronize", "edited", "closed", "ready_for_review")
-_RUN_TITLE = re.compile(r"pull request (\d{1,9}) ")
+_RUN_TITLE = re.compile(r"pull request (\d{1,9}) \((\w+)\)")
 _WAKE_TITLE = re.compile(r"(\w+) (\d{1,9}) ([0-9a-f]+) ?(.*)")
 _CHECK_ID = re.compile(r"pawl/(\d{1,9})/")
 
@@ -52,6 +52,18 @@ def woken_by_label(title: str) -> tuple[int, str] | None:
     """The pull request and the label that a wake run's title names. On a fork, its author chose that text."""
     found = _WAKE_TITLE.fullmatch(title)
     return (int(found[2]), found[4].lower()) if found and found[1] == "labeled" else None
+
+
+def titled_run(title: str) -> tuple[int, str] | None:
+    """The pull request and the nonce that the title of a dispatched run names."""
+    found = _RUN_TITLE.search(title)
+    return (int(found[1]), found[2]) if found else None
+
+
+def is_pull_request_push(event: str, payload: Any) -> bool:
+    """Whether an Actions event is the end of the wake run for a push."""
+    run = payload.get("workflow_run") if event == "workflow_run" and isinstance(payload, dict) else None
+    return isinstance(run, dict) and str(run.get("display_title")).startswith("synchronize ")
 
 
 def _text(value: object) -> str:
@@ -106,8 +118,8 @@ def _merge_group(source: Source, payload: Payload) -> Iterator[Subject]:
 def _workflow_run(source: Source, payload: Payload) -> Iterator[Subject]:
     run = payload["workflow_run"]
     workflow = run["path"].partition("@")[0].rpartition("/")[2]
-    if workflow == RUN_WORKFLOW and (found := _RUN_TITLE.search(run["display_title"])):
-        yield _pull(source, found[1])
+    if workflow == RUN_WORKFLOW and (title := titled_run(run["display_title"])):
+        yield _pull(source, title[0])
     elif workflow == WAKE_WORKFLOW and run["event"] == "merge_group":
         yield Subject(
             source=source, kind="merge-group", branch=_text(run["head_branch"]), commit=_text(run["head_sha"])

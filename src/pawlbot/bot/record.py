@@ -26,6 +26,7 @@ Ending = Literal[
     "not-dispatched",
     "unstartable",
     "unapproved",
+    "not-admitted",
     "never-started",
     "timed-out",
     "interrupted",
@@ -49,6 +50,7 @@ class Grant(Data):
 class Waiver(Data):
     grant: Grant
     reason: str = ""
+    base: str = ""  # what that commit was compared with, for `baseline-raise`
     size: int | None = None  # of the change at that commit, for `size-exception`
 
 
@@ -125,6 +127,7 @@ class OpenChecks(Data):
 class Record(Data):
     settled: str = ""  # a digest of the pull request as of the last look that finished
     last_comment: int = 0
+    carried_out: int = 0  # commands up to this comment came before the record, so only their waivers are taken up
     labels: dict[str, SeenLabel] = field(default_factory=dict)
     waivers: dict[str, Waiver] = field(default_factory=dict)  # by label or finding key
     runs: dict[Verb, Run] = field(default_factory=dict)  # the latest of each kind, until it has a result
@@ -142,6 +145,20 @@ class Record(Data):
     def ended_runs(self) -> list[Run]:
         """The latest run of each kind, where it is over."""
         return [run for run in (self.results | self.runs).values() if not run.active]
+
+    def part_for(self, verb: Verb) -> "Record":
+        """What a run's own comment keeps a copy of, in case this record's comment is deleted."""
+        runs, results = ({verb: each[verb]} if verb in each else {} for each in (self.runs, self.results))
+        ledgers = self.ledgers if verb == "explore" else ()
+        return Record(last_comment=self.last_comment, runs=runs, results=results, ledgers=ledgers)
+
+    def with_part(self, part: "Record") -> "Record":
+        return Record(
+            last_comment=max(self.last_comment, part.last_comment),
+            runs=self.runs | part.runs,
+            results=self.results | part.results,
+            ledgers=self.ledgers + part.ledgers,
+        )
 
     def nonce_of(self, verb: Verb) -> str | None:
         return self.runs[verb].request.nonce if verb in self.runs else None

@@ -1,21 +1,21 @@
-"""The bot inside one Actions job: its event's subjects, then a sweep for whatever other jobs never got to."""
+"""The bot inside one Actions job: a sweep for whatever other jobs never got to, and its own event's subjects."""
 
 import asyncio
 import json
 import os
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from pydantic import PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from pawlbot.bot.api.pulls import Pulls
-from pawlbot.bot.events import source_of, subjects_for
+from pawlbot.bot.events import is_pull_request_push, source_of, subjects_for
 from pawlbot.bot.mirror import Mirrors
 from pawlbot.bot.reconcile import reconcile, report_failure
 from pawlbot.bot.server.workers import Limits, Workers
@@ -52,12 +52,19 @@ class _Settings(BaseSettings):
 async def run_job(number: int | None, tell: Callable[[str], None]) -> list[str]:
     """Do what the job's environment asks, and return what went wrong."""
     settings = _read_settings()
+    event = _read_event(settings)
     async with AsyncExitStack() as stack:
-        source, services = await _connect(settings, stack)
+        source, services = await _connect(settings, event, stack)
         if number and not await Pulls(services, source.name).get(number):
             raise PawlError(f"{source.name} has no pull request {number}.")
-        first = [Subject(source=source, kind="pull", number=number)] if number else _event_subjects(settings, source)
-        return await work_through([*first, Subject(source=source, kind="sweep")], services, tell)
+        named = [Subject(source=source, kind="pull", number=number)] if number else []
+        return await work_through([*job_subjects(source, settings.github_event_name, event), *named], services, tell)
+
+
+def job_subjects(source: Source, event: str, payload: Any) -> list[Subject]:
+    """The sweep goes first, so that a pull request which both name is looked at once."""
+    sweep = Subject(source=source, kind="sweep")
+    return [sweep, *(replace(subject, source=source) for subject in subjects_for(event, payload))]
 
 
 async def work_through(
@@ -67,6 +74,7 @@ async def work_through(
     sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
 ) -> list[str]:
     """Look at each subject and at what follows from it. One that keeps failing is reported, and holds up no other."""
+    services = replace(services, swept=[] if services.serverless else None)
     due = dict.fromkeys(subjects, services.clock())
     looks: Counter[Subject] = Counter()
     failures: Counter[Subject] = Counter()
@@ -120,11 +128,12 @@ def _read_settings() -> _Settings:
         ) from None
 
 
-async def _connect(settings: _Settings, stack: AsyncExitStack) -> tuple[Source, Services]:
+async def _connect(settings: _Settings, event: Any, stack: AsyncExitStack) -> tuple[Source, Services]:
     transport = await stack.enter_async_context(connect(settings.pawl_github_api_url or settings.github_api_url))
     token, slug = settings.github_token.get_secret_value(), settings.pawl_app_slug
     github = GitHub(transport, PlainToken(token, slug=slug) if slug else PlainToken(token))
-    source = source_of(await github.get("/repos/{+repo}", repo=settings.github_repository), 0)
+    name = settings.github_repository
+    source = _source_in(event, name) or source_of(await github.get("/repos/{+repo}", repo=name), 0)
     mirrors = Mirrors(cache_folder() / "mirrors")
     mirror = await stack.enter_async_context(mirrors.open(0, source.name, source.clone_url, github.token))
     # With limits, one pathological pull request can't stop every job's sweep.
@@ -137,14 +146,22 @@ async def _connect(settings: _Settings, stack: AsyncExitStack) -> tuple[Source, 
         offload=cast(Offload, partial(workers.run, mirror.cache)),
         record_key=settings.pawl_record_key.get_secret_value().encode(),
         serverless=True,
+        brief=is_pull_request_push(settings.github_event_name, event),
         clock=transport.now,
     )
 
 
-def _event_subjects(settings: _Settings, source: Source) -> list[Subject]:
+def _source_in(event: Any, name: str) -> Source | None:
+    with suppress(LookupError, TypeError, ValueError):
+        source = source_of(event["repository"], 0)
+        if source.name == name and source.id:
+            return source
+    return None
+
+
+def _read_event(settings: _Settings) -> Any:
     path = settings.github_event_path
     try:
-        payload = json.loads(path.read_bytes()) if path else {}
+        return json.loads(path.read_bytes()) if path else {}
     except ValueError as error:
         raise PawlError(f"The event in {path} is not JSON: {error}.") from error
-    return [replace(subject, source=source) for subject in subjects_for(settings.github_event_name, payload)]

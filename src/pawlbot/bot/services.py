@@ -3,7 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Protocol, TypeVar, TypeVarTuple
+from typing import Any, Protocol, TypeVar, TypeVarTuple
 
 from pawlbot.bot.mirror import Mirror
 from pawlbot.github.client import GitHub, Identity
@@ -28,4 +28,6 @@ class Services:
     offload: Offload
     record_key: bytes = b""  # signs the bot's records, where the host has a secret
     serverless: bool = False  # webhooks don't arrive, so labels are traced through workflow runs
+    brief: bool = False  # a job for a push, the commonest event, leaves the baseline and renewed labels to the next
+    swept: list[Any] | None = None  # in an Actions job, the open pull requests that its sweep listed
     clock: Callable[[], float] = time.time

@@ -33,12 +33,14 @@ async def sweep(site: Site) -> list[FollowUp]:
     due = {
         number
         for number, thread in threads.items()
-        if thread.record and (_has_work(thread.record, runs) if number in still_open else thread.record.busy)
+        if (_has_work(thread.record, runs) if thread.record and number in still_open else thread.remembered.busy)
     }
     due |= {pull.number for pull in pulls if pull.number not in due and await _has_news(site, pull, threads)}
     due |= set(await _touched(site, [pull for pull in pulls if pull.number not in due], threads))
-    default_branch = pulls[0].default_branch if pulls else await site.pulls.default_branch()
-    return [*await _unchecked_branches(site, default_branch), *map(site.look_at, sorted(due))]
+    refs = [f"{QUEUE_PREFIX}*"]
+    if not site.services.brief:
+        refs.append(pulls[0].default_branch if pulls else await site.pulls.default_branch())
+    return [*await _unchecked_branches(site, refs), *map(site.look_at, sorted(due))]
 
 
 def _has_work(record: Record, runs: list[Run]) -> bool:
@@ -58,7 +60,13 @@ async def _has_news(site: Site, pull: Pull, threads: dict[int, Thread]) -> bool:
     record = thread.record
     if record.settled != pull.fingerprint or any(comment.id > record.last_comment for comment in thread.commands):
         return True
-    return lively and await _waiver_renewed(site, pull, record)
+    return _waiver_withdrawn(site, thread, record) or (lively and await _waiver_renewed(site, pull, record))
+
+
+def _waiver_withdrawn(site: Site, thread: Thread, record: Record) -> bool:
+    """The listing shows that a comment is gone only if it was a recent one."""
+    grants = [waiver.grant for waiver in record.waivers.values() if waiver.grant.origin == "comment"]
+    return any(grant.id not in thread.ids and site.now() - grant.at < LOOKBACK for grant in grants)
 
 
 async def _with_record(site: Site, number: int, threads: dict[int, Thread]) -> Thread:
@@ -106,13 +114,13 @@ async def _is_known(site: Site, number: int, threads: dict[int, Thread]) -> bool
     return False
 
 
-async def _unchecked_branches(site: Site, default_branch: str) -> list[FollowUp]:
+async def _unchecked_branches(site: Site, patterns: list[str]) -> list[FollowUp]:
     """Merge groups that wait for a check, and a default branch whose baseline has not been looked at."""
-    refs = await site.mirror.list_refs(f"refs/heads/{QUEUE_PREFIX}*", f"refs/heads/{default_branch}")
+    refs = await site.mirror.list_refs(*(f"refs/heads/{pattern}" for pattern in patterns))
     subjects = []
     for ref, commit in refs.items():
         branch = ref.removeprefix("refs/heads/")
-        if branch == default_branch:
+        if not branch.startswith(QUEUE_PREFIX):
             await site.mirror.fetch([commit])
             if await site.offload(has_baseline, site.mirror.path, commit) and not await _checked(
                 site, commit, 0, BASELINE

@@ -6,7 +6,7 @@ on: # zizmor: ignore[dangerous-triggers] The event only says where to look, and 
     workflows: [Pawl wake]
     types: [completed]
   issue_comment:
-    types: [created]
+    types: [created, deleted]
   push:
     branches: [DEFAULT_BRANCH]
   schedule:
@@ -20,10 +20,12 @@ jobs:
     name: reconcile
     if: >-
       github.event_name != 'issue_comment' ||
-      (github.event.issue.pull_request && contains(github.event.comment.body, '/pawl'))
+      (github.event.issue.pull_request &&
+      (contains(github.event.comment.body, '/pawl') && github.event.sender.type != 'Bot' ||
+      github.event.action == 'deleted' && startsWith(github.event.comment.body, '<!-- pawl:')))
     runs-on: ubuntu-latest
     timeout-minutes: 30
-    # One bot at a time. Each job ends with a sweep, so a waiting job that a newer one replaces loses nothing.
+    # One bot at a time. Each job starts with a sweep, so a waiting job that a newer one replaces loses nothing.
     concurrency:
       group: pawl-bot
       cancel-in-progress: false

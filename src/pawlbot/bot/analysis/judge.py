@@ -9,8 +9,8 @@ from typing import Any
 
 from pawlbot.bot.analysis.artifact import read_result
 from pawlbot.bot.analysis.baseline import debt_key
-from pawlbot.bot.analysis.history import real_base
-from pawlbot.bot.analysis.merged_debt import merged_parts, merged_versions
+from pawlbot.bot.analysis.history import is_ancestor, real_base
+from pawlbot.bot.analysis.merged_debt import merged_parts, merged_policy, merged_versions
 from pawlbot.bot.analysis.survey import Survey
 from pawlbot.bot.record import Waiver
 from pawlbot.bot.wording import verdicts
@@ -92,12 +92,23 @@ def _gate(change: Change, case: Case) -> tuple[GateResult, int]:
     given = {name: waiver.grant.commit for name, waiver in case.waivers.items()}
     waived = {name: commit for name, commit in given.items() if commit in case.survey.earlier}
     raised_at = waived.get(BASELINE_RAISE)
-    gate = partial(run_gate, change, [BASELINE_RAISE] if raised_at else [], raised_at, waived_keys=waived)
-    result = gate()
-    blocking = _count_blocking(result)
-    if blocking and (merged := merged_versions(change.comparison, case.trusted_tips, case.survey.sides.default_tip)):
-        result = gate(accepted_at=merged)
+    if raised_at and (shown := _shown_against_earlier_base(change, case, raised_at)) is not None:
+        waived, raised_at = dict.fromkeys(shown, raised_at) | waived, None
+    gate = partial(run_gate, change, [BASELINE_RAISE] if raised_at else [], raised_at)
+    result = gate(waived_keys=waived)
+    blocking, default_tip = _count_blocking(result), case.survey.sides.default_tip
+    if blocking and (merged := merged_versions(change.comparison, case.trusted_tips, default_tip)):
+        policy = merged_policy(change.comparison, result.findings, case.trusted_tips, default_tip)
+        result = gate(waived_keys=policy | waived, accepted_at=merged)
     return result, blocking - _count_blocking(result)
+
+
+def _shown_against_earlier_base(change: Change, case: Case, commit: str) -> list[str] | None:
+    """If a new base has brought more commits into the change since the waiver, the keys of what it was given for."""
+    then, now = case.waivers[BASELINE_RAISE].base, case.survey.earlier[commit].base
+    if not then or is_ancestor(change.repository, then, now):
+        return None
+    return [finding.key for finding in run_gate(change.between(then, commit)).findings if finding.blocking]
 
 
 def _count_blocking(result: GateResult) -> int:
@@ -146,8 +157,10 @@ def _difftest(case: Case) -> DifftestResult | None:
 
 def _judgement(case: Case, gate: GateResult, review: Result, merged: int, size: int | None) -> Judgement:
     results = sorted([gate, review], key=lambda result: _WORST_FIRST.index(result.verdict))
-    documents = [document_for(result) for result in results]
+    documents = [verdicts.folded_if_long(document_for(result)) for result in results]
     title = " · ".join(plain(document.title) for document in documents)
+    if results[0].verdict == "fail":
+        documents[0] = verdicts.with_how_to_waive(documents[0])
     keys = [finding.key for finding in gate.findings if finding.blocking]
     if isinstance(review, ReviewResult):
         keys += [finding.key for finding in review.findings if not finding.waived]

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from pawlbot.bot.analysis.history import changed_paths, commit_with, common_ancestor, is_ancestor
+from pawlbot.gate.baseline_file import BASELINE_FILE
 from pawlbot.git.comparison import Comparison
+from pawlbot.results.gate import Finding
 
 
 def merged_parts(comparison: Comparison, trusted_tips: Sequence[str]) -> list[str]:
@@ -16,6 +18,27 @@ def merged_parts(comparison: Comparison, trusted_tips: Sequence[str]) -> list[st
 def merged_versions(comparison: Comparison, trusted_tips: Sequence[str], default_tip: str) -> list[str]:
     """Commits that are the base plus work that was merged elsewhere."""
     return [*merged_parts(comparison, trusted_tips), *_faithful_backport(comparison, default_tip)]
+
+
+def merged_policy(
+    comparison: Comparison, findings: Sequence[Finding], trusted_tips: Sequence[str], default_tip: str
+) -> dict[str, str]:
+    """For the key of each finding about policy, the trusted commit that the change may have it from.
+
+    A baseline file's entries go with the debt. Configuration goes only from the default branch: what was loosened
+    for one release must not reach another branch unasked.
+    """
+    of_baseline, of_config = (_newest_part(comparison, tips) for tips in (trusted_tips, [default_tip]))
+    return {
+        found.key: source
+        for found in findings
+        if found.metric == "policy" and (source := of_baseline if found.path == BASELINE_FILE else of_config)
+    }
+
+
+def _newest_part(comparison: Comparison, tips: Sequence[str]) -> str:
+    parts = merged_parts(comparison, tips)
+    return comparison.repository.git("rev-list", "-1", "--date-order", *parts).strip().decode() if parts else ""
 
 
 def _faithful_backport(comparison: Comparison, default_tip: str) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 from pawlbot.bot import record as records
@@ -13,6 +14,7 @@ from pawlbot.bot.record import NewerRecordError, Record
 from pawlbot.bot.services import Services
 from pawlbot.bot.subjects import Source
 from pawlbot.github.errors import RefusedError
+from pawlbot.results.runs import RUN_KINDS
 
 RECORD = "record"
 DAY = 86_400
@@ -43,6 +45,11 @@ class Thread:
     own: dict[str, Comment] = field(default_factory=dict)  # by the name in the marker
     duplicates: list[Comment] = field(default_factory=list)
     record: Record | None = None
+    copy: Record | None = None  # without a record, what the runs' comments hold of it
+
+    @property
+    def remembered(self) -> Record:
+        return self.record or self.copy or Record()
 
     def text_of(self, name: str) -> str:
         return self.own[name].text if name in self.own else ""
@@ -80,10 +87,11 @@ class Comments:
             await self._write(thread, RECORD, f"{line}\n{text.strip()}")
             thread.record = record
 
-    async def show(self, thread: Thread, name: str, text: str) -> None:
-        """Create or edit the bot's comment of this name, unless it already says this."""
-        if text.strip() != thread.text_of(name):
-            await self._write(thread, name, f"<!-- pawl:{name} -->\n{text.strip()}")
+    async def show(self, thread: Thread, name: str, text: str, copy: Record | None = None) -> None:
+        """Create or edit the bot's comment of this name, unless it already says this, of the same runs."""
+        if text.strip() != thread.text_of(name) or _nonces(copy) != _nonces(self._copy_in(thread, name)):
+            hidden = copy and records.encode(copy, self._services.record_key, f"{self._place(thread.number)}/{name}")
+            await self._write(thread, name, f"{_marker(name)}{hidden or ''}\n{text.strip()}")
 
     async def acknowledge(self, comment: Comment) -> None:
         path = "/repos/{+repo}/issues/comments/{id}/reactions"
@@ -119,10 +127,29 @@ class Comments:
                 thread.commands.append(comment)
         if RECORD in thread.own:
             thread.record = records.decode(thread.own[RECORD].body, self._services.record_key, self._place(number))
+        if thread.record is None:
+            parts = [part for verb in RUN_KINDS if (part := self._copy_in(thread, verb))]
+            thread.copy = reduce(Record.with_part, parts) if parts else None
         return thread
+
+    def _copy_in(self, thread: Thread, name: str) -> Record | None:
+        body = thread.own[name].body.removeprefix(_marker(name)) if name in thread.own else ""
+        return records.decode(body, self._services.record_key, f"{self._place(thread.number)}/{name}")
 
     def _place(self, number: int) -> str:
         return f"{self._repository_id}/{number}"
+
+
+def reply_name(origin: str, origin_id: int) -> str:
+    return f"reply-{origin}-{origin_id}"
+
+
+def _marker(name: str) -> str:
+    return f"<!-- pawl:{name} -->"
+
+
+def _nonces(copy: Record | None) -> list[str]:
+    return [run.request.nonce for run in copy.runs.values()] if copy else []
 
 
 def _comment(data: dict[str, Any]) -> Comment:

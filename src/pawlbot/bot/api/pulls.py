@@ -85,6 +85,7 @@ class Pulls:
     def __init__(self, services: Services, repository: str) -> None:
         self._github = services.github
         self._repository = repository
+        self._swept = services.swept
         self._writers: dict[str, bool] = {}
 
     async def default_branch(self) -> str:
@@ -96,12 +97,16 @@ class Pulls:
 
     async def list_open(self, base: str | None = None, most: int | None = None) -> list[Pull]:
         """The most recently updated first."""
+        if base and self._swept:
+            return [pull for pull in self._swept if pull.base_branch == base][:most]
         path = "/repos/{+repo}/pulls?state=open&sort=updated&direction=desc{&base}"
         found = []
         async for data in self._github.each(path, repo=self._repository, base=base):
             found.append(pull_from(data))
             if len(found) == most:
                 break
+        if base is None and self._swept is not None:
+            self._swept[:] = found
         return found
 
     async def latest_from(self, branch: str) -> Pull | None:

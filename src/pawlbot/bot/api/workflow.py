@@ -3,10 +3,10 @@
 import json
 import math
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pawlbot.bot.api.pulls import login_of
-from pawlbot.bot.events import seconds, timestamp
+from pawlbot.bot.events import seconds, timestamp, titled_run
 from pawlbot.bot.record import Run
 from pawlbot.bot.services import Services
 from pawlbot.errors import PawlError
@@ -36,6 +36,12 @@ class Progress:
     finished_at: float = 0
 
 
+class Listed(NamedTuple):
+    id: int
+    nonce: str
+    completed: bool
+
+
 class Workflow:
     def __init__(self, services: Services, repository: str) -> None:
         self._github = services.github
@@ -62,20 +68,27 @@ class Workflow:
         """The workflow runs that the bot started with this run's nonce. The lowest counts, as in the workflow."""
         if run.run_id and run.dispatches == 1:
             return [run.run_id]
+        listed = await self.runs_of(run.request.pull_request, run.asked_at)
+        ids = {each.id for each in listed if each.nonce == run.request.nonce}
+        return sorted(ids | ({run.run_id} if run.run_id else set()))
+
+    async def runs_of(self, number: int, since: float) -> list[Listed]:
+        """The workflow runs that the bot has started for a pull request."""
         path = "/repos/{+repo}/actions/workflows/{file}/runs?event=workflow_dispatch{&created}"
-        since = f">={timestamp(run.asked_at - _CLOCK_SKEW)}"
+        created = f">={timestamp(since - _CLOCK_SKEW)}"
         try:
             listing = await self._github.get_all(
-                path, key="workflow_runs", repo=self._repository, file=RUN_WORKFLOW, created=since
+                path, key="workflow_runs", repo=self._repository, file=RUN_WORKFLOW, created=created
             )
         except RefusedError:
-            listing = []
-        ids = {
-            data["id"]
+            return []
+        return [
+            Listed(data["id"], title[1], data["status"] == "completed")
             for data in listing
-            if run.request.nonce in data["display_title"] and login_of(data["actor"]) == self._login
-        }
-        return sorted(ids | ({run.run_id} if run.run_id else set()))
+            if (title := titled_run(data["display_title"]))
+            and title[0] == number
+            and login_of(data["actor"]) == self._login
+        ]
 
     async def progress(self, run: Run) -> Progress:
         ids = await self.ids_of(run)

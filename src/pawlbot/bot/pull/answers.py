@@ -10,7 +10,7 @@ from pawlbot.bot.pull.scope import affects, known_names, still_current
 from pawlbot.bot.record import Grant, Run, SeenLabel, Waiver
 from pawlbot.bot.wording import replies
 from pawlbot.report.document import Document
-from pawlbot.results.labels import SIZE_EXCEPTION
+from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
 from pawlbot.results.runs import RUN_KINDS, Verb
 
 MAX_WAIVERS = 40
@@ -134,11 +134,12 @@ def _waive(plan: Plan, ask: Ask, survey: Survey) -> Reply:
         key = SIZE_EXCEPTION  # which lapses as the change grows, where a finding's key would not
     if key not in plan.waivers and len(plan.waivers) >= MAX_WAIVERS:
         return replies.too_many("waivers on one pull request", MAX_WAIVERS)
-    if key not in WAIVER_LABELS:
+    if key not in WAIVER_LABELS and not ask.restored:
         return _waive_finding(plan, ask, key, reason)
     if ask.commit is None or ask.commit not in survey.earlier:
         return replies.waiver_untraced(key)
-    plan.waivers[key] = Waiver(grant=_grant(ask, ask.commit), reason=reason)
+    base = survey.earlier[ask.commit].base if key == BASELINE_RAISE else ""
+    plan.waivers[key] = Waiver(grant=_grant(ask, ask.commit), reason=reason, base=base)
     return None
 
 

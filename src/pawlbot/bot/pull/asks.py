@@ -1,10 +1,10 @@
 """What people have asked of the bot since its last look, who they are, and which commit they meant."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from pawlbot.bot.api.checks import GATE
-from pawlbot.bot.api.comments import DAY, Comment, Thread
+from pawlbot.bot.api.comments import Comment, Thread, reply_name
 from pawlbot.bot.api.pulls import LabelEvent, Pull, Push
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.commands import STARTING_VERBS, Command, parse_commands
@@ -31,6 +31,7 @@ class Ask:
     may_write: bool
     commit: str | None = None  # what it was given for, where that is established
     label: str = ""
+    restored: bool = False  # the bot has seen it before, under a record that is lost
 
     @property
     def names_commit(self) -> bool:
@@ -51,17 +52,12 @@ def head_at(moment: float, pushes: list[Push], reported: str | None) -> str | No
     return next((push.commit for push in pushes if push.at < moment or push == (reported, moment)), None)
 
 
-def predates_record(comment: Comment, now: float) -> bool:
-    """With no record, as after someone deleted it, old commands must not be carried out again."""
-    return now - comment.at > (_LISTING_SECONDS if comment.has_eyes else DAY)
-
-
 class AskReader:
-    def __init__(self, site: Site, pull: Pull, thread: Thread) -> None:
+    def __init__(self, site: Site, pull: Pull, thread: Thread, record: Record) -> None:
         self._site = site
         self._pull = pull
         self._thread = thread
-        self._record = thread.record or Record()
+        self._record = record
         self._reported = self._record.judged.head if self._record.judged else None
         self._pushes: list[Push] | None = None
         self._asks = Asks(last_comment=self._record.last_comment)
@@ -96,9 +92,9 @@ class AskReader:
 
     async def _read_comment(self, comment: Comment) -> bool:
         """False if it has to wait for the push log to catch up."""
-        commands = parse_commands(comment.body) if await self._counts(comment) else []
+        restored = comment.id <= self._record.carried_out
+        commands = await (self._granted_waivers(comment) if restored else self._new_commands(comment))
         if commands:
-            await self._site.comments.acknowledge(comment)
             may_write = await self._site.pulls.may_write(comment.author)
             asks = []
             for command in commands:
@@ -107,16 +103,25 @@ class AskReader:
                     if await self._log_lags(comment.at):
                         return False
                     commit = await self._head_at(comment.at)
-                asks.append(Ask(command, comment.author, comment.at, "comment", comment.id, may_write, commit))
+                ask = Ask(command, comment.author, comment.at, "comment", comment.id, may_write, commit)
+                asks.append(replace(ask, restored=restored or (comment.has_eyes and not self._reported)))
             self._asks.items += asks
         self._asks.last_comment = comment.id
         return True
 
-    async def _counts(self, comment: Comment) -> bool:
-        if self._thread.record is None and predates_record(comment, self._site.now()):
-            return False
+    async def _new_commands(self, comment: Comment) -> list[Command]:
         # The bot's own reaction may be what GitHub counted as an update.
-        return not comment.edited or await self._site.comments.was_acknowledged(comment)
+        if comment.edited and not await self._site.comments.was_acknowledged(comment):
+            return []
+        if commands := parse_commands(comment.body):
+            await self._site.comments.acknowledge(comment)
+        return commands
+
+    async def _granted_waivers(self, comment: Comment) -> list[Command]:
+        """The bot reacts to every command, and replies to those that it refuses."""
+        waivers = [command for command in parse_commands(comment.body) if command.verb == "waive"]
+        doubtful = comment.edited or reply_name("comment", comment.id) in self._thread.own
+        return waivers if waivers and not doubtful and await self._site.comments.was_acknowledged(comment) else []
 
     def _implies_head(self, command: Command) -> bool:
         return command.verb == "waive" or (command.verb in STARTING_VERBS and not self._pull.from_fork)
@@ -135,8 +140,9 @@ class AskReader:
 
     async def _read_labels(self, webhook: Labelled | None) -> None:
         labels = {*self._pull.labels, *([webhook.label] if webhook else [])}
-        # A push spares the call for waivers in force. If one was given anew, its own event or the sweep tells.
-        if webhook is None and self._reported != self._pull.head:
+        # A push spares the call for waivers in force. If one was given anew, its own event or a sweep tells.
+        services = self._site.services
+        if webhook is None and self._reported != self._pull.head and (services.brief or not services.serverless):
             labels -= self._record.waivers.keys()
         events = await self._site.pulls.label_events(self._pull.number) if labels else []
         for label in sorted(labels):

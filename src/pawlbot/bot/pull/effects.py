@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from pawlbot.bot.api.comments import Thread
+from pawlbot.bot.api.comments import Thread, reply_name
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.pull.draft import Plan
 from pawlbot.bot.pull.queue import free_slots, runs_elsewhere
@@ -19,7 +19,7 @@ _MOST_REPLIES_TO_OUTSIDERS = 10  # GitHub allows 500 comments an hour, and anyon
 async def send_replies(site: Site, plan: Plan, thread: Thread) -> None:
     by_origin: dict[tuple[str, bool], list[Document]] = defaultdict(list)
     for ask, documents in plan.replies.items():
-        by_origin[f"reply-{ask.origin}-{ask.id}", ask.may_write] += documents
+        by_origin[reply_name(ask.origin, ask.id), ask.may_write] += documents
     for (name, may_write), documents in by_origin.items():
         sent = sum(other.startswith("reply-") for other in thread.own)
         if documents and name not in thread.own and (may_write or sent < _MOST_REPLIES_TO_OUTSIDERS):

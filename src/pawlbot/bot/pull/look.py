@@ -8,11 +8,11 @@ from pawlbot.bot.api.comments import RECORD, Thread
 from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.pull import effects, verdict
-from pawlbot.bot.pull.asks import predates_record
 from pawlbot.bot.pull.display import run_check, run_text
 from pawlbot.bot.pull.draft import Plan
 from pawlbot.bot.pull.plan import make_plan
 from pawlbot.bot.pull.queue import runs_elsewhere
+from pawlbot.bot.pull.recovery import recover
 from pawlbot.bot.pull.snapshot import Snapshot, take_snapshot
 from pawlbot.bot.record import OpenChecks, Record
 from pawlbot.bot.subjects import FollowUp, Subject
@@ -34,11 +34,14 @@ async def look(site: Site, subject: Subject) -> list[FollowUp]:
     lagging = _listing_lags(site, pull, thread)
     if lagging and _misses_own_comment(thread):
         return [FollowUp(subject, SOON)]
-    if not pull.open and not (thread.record and thread.record.busy):
+    record = thread.record or await recover(site, pull, thread)
+    if not pull.open and not record.busy:
         return []
-    plan = make_plan(await take_snapshot(site, subject, pull, thread))
+    plan = make_plan(await take_snapshot(site, subject, pull, thread, record))
     if lagging and any(plan.replies.values()):
         return [FollowUp(subject, SOON)]  # an earlier attempt may have posted the reply
+    if await _overtaken(site, plan.snapshot):
+        return [FollowUp(subject)]
 
     # A reply carries its own marker. It goes first, as the record would mark its command as answered.
     await effects.send_replies(site, plan, thread)
@@ -59,8 +62,10 @@ async def give_up(site: Site, number: int, message: str) -> None:
     if pull is None or not pull.open:
         return
     thread = await site.comments.thread(number)
-    old_commands = [comment.id for comment in thread.commands if predates_record(comment, site.now())]
-    record = thread.record or Record(last_comment=max(old_commands, default=0))
+    if _listing_lags(site, pull, thread) and RECORD not in thread.own:
+        record = Record()
+    else:
+        record = thread.record or await recover(site, pull, thread)
     plan = Plan(Snapshot(now=site.now(), pull=pull, record=record, comment_ids=thread.ids))
     plan.leave_queue(message)
     judgement = failed(message)
@@ -80,6 +85,15 @@ def _listing_lags(site: Site, pull: Pull, thread: Thread) -> bool:
 def _misses_own_comment(thread: Thread) -> bool:
     expected = {RECORD, *filter(thread.record.latest, RUN_KINDS)} if thread.record else {RECORD}
     return not expected <= thread.own.keys()
+
+
+async def _overtaken(site: Site, snapshot: Snapshot) -> bool:
+    """An ask is read after the head, so it can be for a push that landed in between."""
+    head = snapshot.pull.head
+    if all(ask.commit in (None, head) for ask in snapshot.asks.items):
+        return False
+    present = await site.pulls.get(snapshot.pull.number)
+    return present is not None and present.head != head
 
 
 def _retargeted(snapshot: Snapshot) -> bool:
@@ -113,6 +127,8 @@ def _opens_check(plan: Plan) -> bool:
 async def _publish(site: Site, plan: Plan, thread: Thread, open_checks: OpenChecks) -> None:
     pull, survey = plan.snapshot.pull, plan.snapshot.survey
     record, text = plan.record, thread.text_of(RECORD)
+    if not (survey or text):
+        text = to_markdown(verdicts.closed())
     checks = await _show_runs(site, plan, thread)
     if survey and (plan.judge_again or verdict.is_due(pull, record, survey)):
         if _retargeted(plan.snapshot):
@@ -135,7 +151,7 @@ async def _show_runs(site: Site, plan: Plan, thread: Thread) -> list[Check]:
     checks = []
     for verb in filter(plan.record.latest, RUN_KINDS):
         text = await run_text(site, plan, thread, verb)
-        await site.comments.show(thread, verb, text)
+        await site.comments.show(thread, verb, text, plan.record.part_for(verb))
         buttons = not site.services.serverless
         checks.append(run_check(plan, verb, text, retargeted=_retargeted(plan.snapshot), buttons=buttons))
     return [check for check in checks if check]

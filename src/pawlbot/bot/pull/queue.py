@@ -20,8 +20,7 @@ def active_runs(threads: Mapping[int, Thread], now: float) -> list[Run]:
     return [
         run
         for thread in threads.values()
-        if thread.record
-        for run in thread.record.runs.values()
+        for run in thread.remembered.runs.values()
         if run.state == "waiting" or (run.active and now < deadline(run))
     ]
 

@@ -36,9 +36,8 @@ class Snapshot:
     signed: bool = False
 
 
-async def take_snapshot(site: Site, subject: Subject, pull: Pull, thread: Thread) -> Snapshot:
-    record = thread.record or Record()
-    reader = AskReader(site, pull, thread)
+async def take_snapshot(site: Site, subject: Subject, pull: Pull, thread: Thread, record: Record) -> Snapshot:
+    reader = AskReader(site, pull, thread, record)
     asks = await reader.read(subject) if pull.open else Asks(last_comment=record.last_comment)
     surveyed = await _survey_pull(site, pull, record, _earlier_commits(record, asks)) if pull.open else None
     progress = {verb: await site.workflow.progress(run) for verb, run in record.runs.items() if run.dispatched}

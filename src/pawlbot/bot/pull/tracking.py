@@ -44,12 +44,14 @@ def _finish(plan: Plan, run: Run, progress: Progress) -> None:
     elif progress.conclusion == "success" and progress.reached_runner and now - progress.finished_at < _UPLOAD_SECONDS:
         plan.wait_for_upload = True
     else:
-        plan.runs[verb] = replace(run, state="ended", since=now, ending=_ending_without_upload(run, progress))
+        plan.runs[verb] = replace(run, state="ended", since=now, ending=_ending_without_upload(run, progress, now))
 
 
-def _ending_without_upload(run: Run, progress: Progress) -> Ending:
+def _ending_without_upload(run: Run, progress: Progress, now: float) -> Ending:
     if not progress.reached_runner:
-        return "never-started"
+        if progress.conclusion != "cancelled":
+            return "not-admitted"
+        return "never-started" if now > deadline(run) else "interrupted"
     if progress.conclusion == "success":
         return "no-upload"
     if progress.conclusion == "timed_out" or progress.finished_at - progress.started_at >= run.limits.timeout:

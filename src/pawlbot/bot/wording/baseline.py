@@ -10,6 +10,10 @@ TITLE = "Update Pawl's baseline"
 FOREIGN_WORK = "The bot's branch holds other changes too, so Pawl leaves it alone. Merge or delete that branch."
 
 
+def push_refused(branch: str, error: str) -> str:
+    return f"GitHub refused the push to `{branch}`. Let the bot write to that branch, force pushes included. {error}"
+
+
 def description(before: Baseline, after: Baseline, unrecorded: Sequence[Finding]) -> Document:
     changed = sorted(place for place in before.keys() | after.keys() if before.get(place) != after.get(place))
     rows: list[list[Line]] = [

@@ -6,7 +6,7 @@ from pawlbot.report.document import Line, Listing, printable, spans
 
 # A comment holds 65,536 characters and a check 65,535 bytes.
 REPORT_BYTES = 40_000  # beside the record
-RESULT_BYTES = 58_000  # beside a run's status
+RESULT_BYTES = 55_000  # beside a run's status, and its copy of the record
 STATUS_BYTES = 6_000
 
 

@@ -51,7 +51,7 @@ def unknown_kind(verb: str, word: str) -> Document:
 def not_allowed(user: str, what: str) -> Document:
     return Document(
         (Code(what), " needs write access"),
-        [Paragraph((Code(user), " does not have it, so Pawl did nothing. A maintainer can do the same."))],
+        [Paragraph((Code(user), " does not have it, so Pawl did nothing. Ask a maintainer."))],
     )
 
 
@@ -124,9 +124,13 @@ def waive_usage() -> Document:
     return Document("A waiver needs a key and a reason", [Paragraph(Code("/pawl waive KEY REASON"))])
 
 
-def waiver_untraced(label: str) -> Document:
-    advice = f"Pawl can't tell which commit it was for. Add the label again, or comment `/pawl waive {label} REASON`."
-    return Document((Code(label), " was not applied"), [Paragraph(prose(advice))])
+def waiver_untraced(key: str) -> Document:
+    advice = (
+        "Pawl can't tell which commit it was for. To give it again, comment ",
+        Code(f"/pawl waive {key} REASON"),
+        ".",
+    )
+    return Document((Code(key), " was not applied"), [Paragraph(advice)])
 
 
 def unknown_key(key: str, known: Sequence[str]) -> Document:

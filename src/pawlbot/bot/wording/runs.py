@@ -7,13 +7,13 @@ from pawlbot.bot.wording.markup import line_to_paste
 from pawlbot.report.document import Block, Code, Document, Line, Link, Paragraph, joined, prose
 from pawlbot.report.render import document_for
 from pawlbot.results.common import Result
-from pawlbot.results.runs import RUN_KINDS, RUN_WORKFLOW
+from pawlbot.results.runs import RUN_KINDS, RUN_WORKFLOW, Verb
 
 RETRY_BUTTON = {"label": "Retry", "description": "Run the approved commit again", "identifier": "retry"}
 
 _RETRY = Paragraph(("To try again, comment ", Code("/pawl retry"), "."))
 _ENDINGS: dict[Ending, tuple[str, str]] = {
-    "closed": ("cancelled", "The pull request was closed."),
+    "closed": ("cancelled", "The pull request was closed. If it is reopened, `/pawl retry` runs this again."),
     "superseded": ("cancelled", "A push or a new base changed what this run measures."),
     "cancelled": ("cancelled", ""),
     "not-dispatched": (
@@ -22,6 +22,7 @@ _ENDINGS: dict[Ending, tuple[str, str]] = {
     ),
     "unstartable": ("could not be started", ""),
     "unapproved": ("not approved", "GitHub no longer shows an approval of this commit by someone with write access."),
+    "not-admitted": ("could not be started", "The workflow failed before it asked for a runner. Its log says why."),
     "never-started": (
         "the runner never started",
         "No runner took the job. Check that one with these labels is online.",
@@ -54,13 +55,23 @@ def ended(run: Run, head: str, url: str | None) -> Document:
         blocks.append(Paragraph(prose(f"{explanation} {run.detail}")))
     if run.ending == "never-started":
         blocks.append(Paragraph(joined(map(Code, run.limits.runner), ", ")))
-    blocks += _for_the_head(run, head) if run.stale or run.ending == "unapproved" else [_RETRY]
+    if run.stale or run.ending == "unapproved":
+        blocks += _for_the_head(run, head)
+    elif run.ending != "closed":
+        blocks.append(_RETRY)
     return Document(f"{_title(run)}: {state}", blocks, _footer(run, url))
 
 
 def stale(run: Run, head: str) -> Document:
     explanation = Paragraph(f"The result below is for {run.request.head[:7]}. What it measures has changed since.")
     return Document(f"{_title(run)}: stale", [explanation, *_for_the_head(run, head)])
+
+
+def forgotten(verb: Verb, head: str) -> Document:
+    advice = Paragraph(
+        f"Pawl has lost its record of this run, and has stopped it if it was going. To run it on {head[:7]}, comment:"
+    )
+    return Document(f"{RUN_KINDS[verb].title}: no longer followed", [advice, line_to_paste(verb, (), head)])
 
 
 def earlier_result(run: Run) -> Document:

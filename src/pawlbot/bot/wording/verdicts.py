@@ -1,18 +1,24 @@
 """What the bot adds to the gate's and the review's reports."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from pawlbot.bot.record import Waiver
 from pawlbot.report import error
-from pawlbot.report.document import Bullets, Code, Document, Line, counted
+from pawlbot.report.document import Block, Bullets, Code, Document, Folded, Line, counted
 from pawlbot.results.common import ErrorResult
 from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
 
 LEFT_BEHIND = "No longer followed here: see the pull request's latest commit"
+_UNFOLDED = 8
 
 
 def checking(head: str) -> Document:
     return Document(f"Pawl is checking {head[:7]}")
+
+
+def closed() -> Document:
+    return Document("Pawl has stopped: the pull request is closed")
 
 
 def could_not_judge(message: str) -> Document:
@@ -20,16 +26,33 @@ def could_not_judge(message: str) -> Document:
     return Document(report.title, report.blocks, [("To try again, comment ", Code("/pawl retry"))])
 
 
+def folded_if_long(report: Document) -> Document:
+    """A comment sits in the conversation, where a long list would bury all else."""
+    blocks: list[Block] = []
+    for block in report.blocks:
+        if isinstance(block, Bullets) and len(block.items) > 2 * _UNFOLDED:
+            rest = block.items[_UNFOLDED:]
+            blocks += [Bullets(block.items[:_UNFOLDED]), Folded(f"{len(rest):,} more", [Bullets(rest)])]
+        else:
+            blocks.append(block)
+    return replace(report, blocks=blocks)
+
+
+def with_how_to_waive(report: Document) -> Document:
+    """A blocking finding ends with its key, and only the bot has a use for that."""
+    return replace(report, footer=[*report.footer, ("to dismiss a finding: ", Code("/pawl waive KEY REASON"))])
+
+
 def waiver_notes(waivers: Mapping[str, Waiver], head: str, merged_before: int) -> list[Document]:
     lines = [_waiver(name, waiver, head) for name, waiver in sorted(waivers.items())]
     if merged_before:
-        lines.append(f"{counted(merged_before, 'finding')}: debt that is already merged on a trusted branch.")
+        lines.append(f"Not charged again, as already merged on a trusted branch: {counted(merged_before, 'finding')}.")
     return [Document("Waivers", [Bullets(lines)])] if lines else []
 
 
 def _waiver(name: str, waiver: Waiver, head: str) -> Line:
     grant = waiver.grant
-    reason = f": “{waiver.reason}”" if waiver.reason else ", by label."
+    reason = f": “{waiver.reason.removesuffix('.')}”." if waiver.reason else ", by label."
     line = (Code(name), " from ", Code(grant.by), f" at {grant.commit[:7]}{reason}")
     if grant.commit == head:
         return line
