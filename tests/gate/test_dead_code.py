@@ -121,6 +121,12 @@ def test_functions_that_a_tool_calls_by_name_are_only_notes(repo):
     assert rows(gate(repo), "dead-code", "blocking") == [(False,)] * len(files)
 
 
+def test_a_runner_may_collect_nested_functions_but_not_from_inside_a_test(repo):
+    source = "def describe_it():\n    def works(): ...\n\ndef test_it():\n    def forgotten(): ...\n"
+    repo.change({}, {"test_a.py": source})
+    assert blockers(gate(repo)) == [("dead-code", "test_a.py", "test_it.forgotten")]
+
+
 def test_neither_calling_itself_nor_a_stale_comment_keeps_a_function_alive(repo):
     base = {"a.py": "def walk(n):\n    return walk(n - 1)\n", "b.py": "import a\na.walk(1)  # walk\n"}
     repo.change(base, {"b.py": "# walk\n"})
@@ -175,9 +181,10 @@ def test_splitting_a_dead_function_makes_no_new_dead_code(repo):
     assert dead(gate(repo)) == []
 
 
-def test_a_name_reached_by_a_prefix_is_only_a_note(repo):
-    repo.change({"b.py": "import a\ngetattr(a, '_handle_' + input())()\n"}, {"a.py": "def _handle_stop(): ...\n"})
-    assert dead(gate(repo)) == [("a.py", "_handle_stop", "new", False)]
+@pytest.mark.parametrize(("prefix", "name"), [("'_handle_'", "_handle_stop"), ("'_handle' + '_'", "_handle_Stop")])
+def test_a_name_reached_by_a_prefix_is_only_a_note(repo, prefix, name):
+    repo.change({"b.py": f"import a\ngetattr(a, {prefix} + input())()\n"}, {"a.py": f"def {name}(): ...\n"})
+    assert dead(gate(repo)) == [("a.py", name, "new", False)]
 
 
 def test_noqa_is_honoured_and_listed_only_when_added(repo):

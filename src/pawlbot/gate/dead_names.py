@@ -36,13 +36,20 @@ class Dead(NamedTuple):
 def suspects_in(change: Change, files: dict[str, Facts]) -> Iterator[Suspect]:
     for path, facts in files.items():
         ignored = {"import"} if path.endswith(_GATHERERS) else set()
-        # A runner finds test classes and fixtures by itself, so in tests a doubt is not worth a note.
-        doubts = change.kind(path) != "test"
+        is_test = change.kind(path) == "test"
         if _SETTINGS.search(path):
             ignored |= {"variable", "import"}
         if facts.unused and is_checked(change, path):
-            items = (item for item in facts.unused if item.kind not in ignored and (doubts or item.grade != "doubtful"))
-            yield from (Suspect(path, item, facts) for item in items)
+            items = (item for item in facts.unused if item.kind not in ignored)
+            yield from (
+                Suspect(path, item, facts) for item in items if not (is_test and _may_be_collected(item, facts))
+            )
+
+
+def _may_be_collected(item: Unused, facts: Facts) -> bool:
+    """Runners find classes and fixtures by themselves, and some, like pytest-describe, find nested functions."""
+    is_nested_definition = item.kind == "local" and facts.unit_at(item.line).label == item.label
+    return item.grade == "doubtful" or (is_nested_definition and not item.label.lower().startswith("test"))
 
 
 def find_dead(usage: Usage, suspects: Sequence[Suspect]) -> list[Dead]:
@@ -128,5 +135,12 @@ def _is_distributed(usage: Usage, path: str) -> bool:
 
 
 def _prefixes(name: str) -> Iterator[str]:
-    """`visit_` for `visit_call`, which `getattr(self, "visit_" + kind)` would reach."""
-    return (name[:end] for end in range(_SHORTEST_PREFIX, len(name)) if name[end - 1] == "_")
+    """`visit_` for `visit_call`, which `getattr(self, "visit_" + kind)` would reach.
+
+    Before a class's name the underscore may be added elsewhere, so `visit_Call` also has `visit`.
+    """
+    for end in range(_SHORTEST_PREFIX, len(name)):
+        if name[end - 1] == "_":
+            yield name[:end]
+            if name[end].isupper() and not name.isupper():
+                yield name[: end - 1]
