@@ -1,0 +1,1 @@
+"""What `speed.py` runs: a module for each topic, over one way to measure and one to print."""
