@@ -55,6 +55,14 @@ def test_it_counts_the_merges_that_each_rule_would_have_blocked(project):
     assert "would have blocked 1 of the last 2 merges" in project.pawl("init").stdout
 
 
+def test_a_history_long_enough_to_share_among_workers_is_counted_once(project):
+    for number in range(7):
+        name = f"new{number}"
+        project.commit({f"{name}.py": f"{tangled(name)}\n{name}(1)\n"} if number in (0, 6) else {"README.md": name})
+    history = project.pawl("init", "--format", "json").json["history"]
+    assert (history["judged"], history["not_judged"], history["blocked_by"]["cyclomatic-complexity"]) == (7, 0, 2)
+
+
 def test_the_workflows_get_the_source_and_the_default_branch(project):
     project.git("branch", "--move", "stable")
     project.git("branch", "other")

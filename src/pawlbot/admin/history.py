@@ -1,10 +1,16 @@
 """Replaying recent merges through the gate and the review, so that a team can see what each rule would cost it."""
 
+import gc
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from pawlbot.code.change import Change
+from pawlbot.code.store import Store
+from pawlbot.code.workers import map_on_cores
+from pawlbot.config.folders import cache_folder
 from pawlbot.errors import PawlError
 from pawlbot.gate.run import run_gate
 from pawlbot.git.comparison import compare
@@ -13,6 +19,9 @@ from pawlbot.git.repository import Repository
 from pawlbot.results.init import History
 from pawlbot.review.request import ReviewRequest
 from pawlbot.review.run import run_review
+
+# Neighbours have nearly all their files in common, so they share one store. A longer run would only hold more memory.
+_MERGES_IN_A_RUN = 5
 
 
 class Merge(NamedTuple):
@@ -23,15 +32,20 @@ class Merge(NamedTuple):
     message: str
 
 
+Progress = Callable[[Sequence[Merge]], Iterable[Merge]]
+
+
 def recent_merges(repository: Repository, tip: str, count: int) -> list[Merge]:
     log = repository.git("log", "-z", "--first-parent", "--min-parents=1", f"-{count}", "--format=%H %P%n%B", tip)
     records = (record.partition("\n") for record in split_records(log))
     return [Merge(ids.split()[0], ids.split()[1], message) for ids, _, message in records]
 
 
-def replay(repository: Repository, merges: Iterable[Merge], policy: str) -> History:
+def replay(repository: Repository, merges: Sequence[Merge], policy: str, progress: Progress) -> History:
     """Judge each merge under the configuration at `policy`, with its message as its description."""
-    outcomes = [_blocking_rules(repository, merge, policy) for merge in merges]
+    runs = [merges[start : start + _MERGES_IN_A_RUN] for start in range(0, len(merges), _MERGES_IN_A_RUN)]
+    coming = chain.from_iterable(map_on_cores(partial(_replay_run, repository, policy), runs))
+    outcomes = [rules for _, rules in zip(progress(merges), coming, strict=True)]
     judged = [rules for rules in outcomes if rules is not None]
     return History(
         judged=len(judged),
@@ -41,9 +55,15 @@ def replay(repository: Repository, merges: Iterable[Merge], policy: str) -> Hist
     )
 
 
-def _blocking_rules(repository: Repository, merge: Merge, policy: str) -> set[str] | None:
+def _replay_run(repository: Repository, policy: str, merges: Sequence[Merge]) -> list[set[str] | None]:
+    gc.collect()  # the last run's store, since a worker collects nothing by itself
+    store = Store(repository, cache_folder())
+    return [_blocking_rules(store, merge, policy) for merge in merges]
+
+
+def _blocking_rules(store: Store, merge: Merge, policy: str) -> set[str] | None:
     try:
-        change = Change(compare(repository, merge.parent, merge.commit, policy=policy))
+        change = Change(compare(store.repository, merge.parent, merge.commit, policy=policy), store=store)
         gate = run_gate(change)
         review = run_review(change, change.config, ReviewRequest(description=merge.message))
     except PawlError:

@@ -1,11 +1,11 @@
 """`pawl init`: the files that adopt Pawl in a repository."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
 
-from pawlbot.admin.history import Merge, recent_merges, replay
+from pawlbot.admin.history import Progress, recent_merges, replay
 from pawlbot.admin.workflows import ActionSource, Mode, workflow_files
 from pawlbot.config.loading import has_config, load_config
 from pawlbot.errors import PawlError
@@ -27,7 +27,7 @@ def run_init(
     mode: Mode,
     source: ActionSource | None,
     merges: int,
-    progress: Callable[[Sequence[Merge]], Iterable[Merge]] = iter,
+    progress: Progress = iter,
 ) -> InitResult:
     """Write whichever of the configuration, the baseline and the workflows are missing."""
     root = repository.work_tree
@@ -41,7 +41,7 @@ def run_init(
     # The default branch's debt, not the working tree's: a baseline above what the base measures fails the gate.
     wanted[BASELINE_FILE] = format_baseline(survey(repository, comparison.base, config).as_baseline())
     wanted |= workflow_files(mode, source, default_branch=branch.removeprefix("origin/"))
-    history = replay(repository, progress(recent_merges(repository, comparison.base_tip, merges)), comparison.head)
+    history = replay(repository, recent_merges(repository, comparison.base_tip, merges), comparison.head, progress)
 
     written = tuple(path for path, text in wanted.items() if _create(root, path, text))
     return InitResult(

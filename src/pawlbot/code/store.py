@@ -1,7 +1,5 @@
 """Anything that follows from a blob alone: from memory, else from the cache, else worked out, on several cores."""
 
-import gc
-import os
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -15,13 +13,13 @@ from pawlbot.code.cache import Cache
 from pawlbot.code.collector import without_cycle_collection
 from pawlbot.code.facts import Facts, Import, facts_from_json
 from pawlbot.code.word_index import WordIndex
+from pawlbot.code.workers import map_on_cores
 from pawlbot.git.repository import Repository
 
 T = TypeVar("T")
 
 MAX_FILE_BYTES = 4 * 2**20
 _BATCH_BYTES = 16 * 2**20  # read, measured and stored at a time, which bounds memory
-_MOST_WORKERS = 4
 
 
 class Derivation(NamedTuple, Generic[T]):
@@ -90,20 +88,10 @@ class Store:
 
 def _apply(derivation: Derivation[Any], contents: dict[str, bytes]) -> dict[str, Any]:
     function = resolve_name(f"pawlbot.code.{derivation.function}")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = min(cores, len(contents), _MOST_WORKERS)
-    if workers > 1 and sum(map(len, contents.values())) >= derivation.parallel_from:
-        import multiprocessing
-        from concurrent.futures import ProcessPoolExecutor
-
-        if not multiprocessing.current_process().daemon:  # a daemon may have no children
-            # Forking is quickest, and safe only with one thread. Only Linux also lists those of native libraries.
-            can_fork = len(list(Path("/proc/self/task").glob("*"))) == 1
-            context = multiprocessing.get_context("fork" if can_fork else "spawn")
-            blobs = sorted(contents)  # as good as shuffled, so that chunks are of like size
-            with ProcessPoolExecutor(workers, context, initializer=gc.disable) as pool:
-                values = pool.map(function, map(contents.get, blobs), chunksize=len(blobs) // 32 + 1)
-                return dict(zip(blobs, values, strict=True))
+    if sum(map(len, contents.values())) >= derivation.parallel_from:
+        blobs = sorted(contents)  # as good as shuffled, so that chunks are of like size
+        values = map_on_cores(function, [contents[blob] for blob in blobs], chunk=len(blobs) // 32 + 1)
+        return dict(zip(blobs, values, strict=True))
     return {blob: function(content) for blob, content in contents.items()}
 
 
