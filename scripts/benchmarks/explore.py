@@ -66,18 +66,18 @@ class SimulatedRig:
         return None
 
 
-def side_of(config, rig, sampler, *, side="head", ledger=None, holdout=None, ask=None):
+def side_of(config, rig, sampler, *, side="head", ledger=None, holdout=None):
     launches = Launches(config, {})
     provenance = Provenance(
         commit="", code=side, device="simulated", driver="", benchmark="", holdout="", threshold=MARGIN, pawl=""
     )
     journal = Journal(ledger or Ledger([]), "simulated", side, provenance)
     session = Session(config, MARGIN, launches, rig, holdout, sampler, journal)
-    return Side(session, declared_variants(config, launches), ask)
+    return Side(session, declared_variants(config, launches), None)
 
 
-def play(config, rig, sampler, **options):
-    return run_round(*side_of(config, rig, sampler, **options))
+def play(config, rig, sampler, ask=None, **options):
+    return run_round(*side_of(config, rig, sampler, **options)._replace(ask=ask))
 
 
 def grid_of(budget):

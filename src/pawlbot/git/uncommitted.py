@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,14 +38,7 @@ def snapshot(repository: Repository, head: str, *, staged: bool) -> Snapshot:
     def git(*arguments: str, stdin: bytes = b"") -> bytes:
         return run_git([*_SETTINGS, *arguments], cwd=work_tree, env=env, stdin=stdin)
 
-    left_out: list[str] = []
-    if not staged:
-        git("add", "--update")
-        # A trailing slash marks a nested repository.
-        untracked = [p for p in split_records(git("ls-files", "-z", "--others", "--exclude-standard")) if p[-1] != "/"]
-        left_out = [path for path in untracked if (work_tree / path).lstat().st_size > MAX_UNTRACKED_BYTES]
-        if wanted := "".join(f"{path}\0" for path in untracked if path not in left_out):
-            git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=os.fsencode(wanted))
+    left_out = () if staged else _stage_everything(git, work_tree)
     try:
         tree = git("write-tree").strip().decode()
     except GitError as error:
@@ -53,10 +47,21 @@ def snapshot(repository: Repository, head: str, *, staged: bool) -> Snapshot:
         raise PawlError("The index has unresolved conflicts. Resolve and stage them, then run Pawl again.") from error
     parents = [head, *_commits_being_merged(repository)]
     if len(parents) == 1 and tree == git("rev-parse", f"{head}^{{tree}}").strip().decode():
-        return Snapshot(head, tuple(left_out))
+        return Snapshot(head, left_out)
     parent_options = [word for parent in parents for word in ("-p", parent)]
     commit = git("commit-tree", "--no-gpg-sign", *parent_options, "-m", "Uncommitted changes", tree)
-    return Snapshot(commit.strip().decode(), tuple(left_out))
+    return Snapshot(commit.strip().decode(), left_out)
+
+
+def _stage_everything(git: Callable[..., bytes], work_tree: Path) -> tuple[str, ...]:
+    """Put the working tree in the scratch index. Returns the untracked files that were too large."""
+    git("add", "--update")
+    # A trailing slash marks a nested repository.
+    untracked = [p for p in split_records(git("ls-files", "-z", "--others", "--exclude-standard")) if p[-1] != "/"]
+    left_out = tuple(path for path in untracked if (work_tree / path).lstat().st_size > MAX_UNTRACKED_BYTES)
+    if wanted := "".join(f"{path}\0" for path in untracked if path not in left_out):
+        git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=os.fsencode(wanted))
+    return left_out
 
 
 def _copy_index(repository: Repository, staged: bool) -> Path:

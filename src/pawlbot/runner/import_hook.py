@@ -99,19 +99,25 @@ def _installed_from(packages: str, distribution: str) -> str:
     return unquote(path)
 
 
+def _replace_copy(packages: str, distribution: str) -> list[str]:
+    source = _installed_from(packages, distribution)
+    project = source and (source if _inside(source, _CHECKOUT) else _own_twin(source))
+    if not project:
+        return []
+    record = _read(packages, distribution, "RECORD")
+    if project == source and ".so," in record:  # this side's own build has compiled parts that its source lacks
+        return []
+    if project != source and os.path.basename(_CHECKOUT) in source.split(os.sep):
+        sys.meta_path.insert(0, _Forbidden(packages, record))
+    return [os.path.join(project, "src"), project]
+
+
 def _replace_copies(packages: str) -> list[str]:
     """The import roots of this repository's projects that were installed in `packages`, wherever in it they lie."""
     roots = []
     for distribution in os.listdir(packages) if os.path.isdir(packages) else ():
-        source = distribution.endswith(".dist-info") and _installed_from(packages, distribution)
-        project = source and (source if _inside(source, _CHECKOUT) else _own_twin(source))
-        if not source or not project:
-            continue
-        record = _read(packages, distribution, "RECORD")
-        if project != source or ".so," not in record:  # this side's own build has compiled parts that its source lacks
-            roots += [os.path.join(project, "src"), project]
-        if project != source and os.path.basename(_CHECKOUT) in source.split(os.sep):
-            sys.meta_path.insert(0, _Forbidden(packages, record))
+        if distribution.endswith(".dist-info"):
+            roots += _replace_copy(packages, distribution)
     return [root for root in roots if os.path.isdir(root) and not os.path.exists(os.path.join(root, "__init__.py"))]
 
 
@@ -123,6 +129,9 @@ def _prefer_checkout() -> None:
     projects = [root for index in shared for root in _replace_copies(sys.path[index])]
     position = shared[0] if shared else len(sys.path)
     sys.path[position:position] = dict.fromkeys([*_ROOTS, *projects])
+
+
+def _redirect_editable_finders() -> None:
     for index, finder in enumerate(sys.meta_path):
         if "editable" in getattr(finder, "__module__", ""):
             sys.meta_path[index] = _Redirected(finder)
@@ -141,3 +150,4 @@ if __name__ == "sitecustomize":
     _run_hidden_sitecustomize()
     if _CHECKOUT:
         _prefer_checkout()
+        _redirect_editable_finders()

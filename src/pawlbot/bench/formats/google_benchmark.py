@@ -34,14 +34,18 @@ def read_google_benchmark(text: str) -> Readings:
         if not row.skipped:
             rows_by_name[row.run_name or row.name].append(row)
     for name, rows in rows_by_name.items():
-        # Aggregates are no samples, but `--benchmark_report_aggregates_only` leaves nothing else.
-        repeats = [row for row in rows if not row.aggregate_name] or [r for r in rows if r.aggregate_name == "median"]
-        readings = defaultdict(list)
-        for row in repeats:
-            for suffix, reading in _readings(row):
-                readings[name + suffix].append(reading)
-        for metric, repeated in readings.items():
-            yield metric, repeated[0]._replace(value=median(reading.value for reading in repeated))
+        yield from _medians(name, rows)
+
+
+def _medians(name: str, rows: list[_Row]) -> Readings:
+    # Aggregates are no samples, but `--benchmark_report_aggregates_only` leaves nothing else.
+    repeats = [row for row in rows if not row.aggregate_name] or [row for row in rows if row.aggregate_name == "median"]
+    readings = defaultdict(list)
+    for row in repeats:
+        for suffix, reading in _readings(row):
+            readings[name + suffix].append(reading)
+    for metric, repeated in readings.items():
+        yield metric, repeated[0]._replace(value=median(reading.value for reading in repeated))
 
 
 def _readings(row: _Row) -> Readings:
