@@ -35,6 +35,7 @@ adds a traceback to an error.
 
 Without `--head`, the head is the working tree with its untracked files, except those over 64 MB, which are listed as
 skipped. Every JSON result has `schema` (1), `kind` and `verdict`; when Pawl could not judge, it also has `error`.
+A saved result that Pawl reads back may have 256 MB.
 
 For shell completion, add `eval "$(_PAWL_COMPLETE=bash_source pawl)"` to `~/.bashrc`. Zsh takes `zsh_source`, and fish
 takes `_PAWL_COMPLETE=fish_source pawl | source`.

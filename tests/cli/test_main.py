@@ -64,6 +64,14 @@ def test_a_saved_result_renders_as_the_command_did(repo, tmp_path, command):
     assert repo.pawl("report", tmp_path / "saved.json", "--format", "markdown") == direct
 
 
+def test_a_saved_result_over_the_limit_is_refused(tmp_path):
+    with (tmp_path / "weights.json").open("wb") as file:
+        file.truncate(2**30)  # sparse
+    outcome = invoke_pawl("report", "weights.json", cwd=tmp_path)
+    assert outcome.status == 2
+    assert "over the limit of 256 MB" in outcome.stderr
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

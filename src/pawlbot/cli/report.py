@@ -4,7 +4,7 @@ import click
 
 from pawlbot.cli.common import finish, format_option, strict_option
 from pawlbot.report.render import COMMON_FORMATS, SPECIAL_FORMATS
-from pawlbot.results.loading import parse_result
+from pawlbot.results.loading import MAX_SAVED_BYTES, parse_result
 
 
 @click.command("report")
@@ -13,4 +13,5 @@ from pawlbot.results.loading import parse_result
 @strict_option
 def command(file: BinaryIO, output_format: str, strict: bool) -> None:
     """Show a result saved with `--format json` in another format. The exit status is the saved verdict's."""
-    finish(parse_result(file.read(), getattr(file, "name", "The input")), output_format, strict=strict)
+    result = parse_result(file.read(MAX_SAVED_BYTES + 1), getattr(file, "name", "The input"))
+    finish(result, output_format, strict=strict)

@@ -12,6 +12,7 @@ from pawlbot.results.common import Result
 
 T = TypeVar("T")
 
+MAX_SAVED_BYTES = 256 * 2**20
 RESULT_TYPES = {
     "error": "pawlbot.results.common:ErrorResult",
     "gate": "pawlbot.results.gate:GateResult",
@@ -40,6 +41,8 @@ def parse(model: type[T], text: str | bytes, source: str) -> T:
 
 def parse_result(content: str | bytes, source: str) -> Result:
     """Validate a saved result of any kind."""
+    if len(content) > MAX_SAVED_BYTES:
+        raise PawlError(f"{source} is over the limit of {MAX_SAVED_BYTES >> 20} MB for a saved result.")
     try:
         record = json.loads(content)
     except (ValueError, RecursionError) as error:
