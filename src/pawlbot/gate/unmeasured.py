@@ -31,7 +31,7 @@ def refuse_newer_syntax(change: Change, revision: Revision, files: Mapping[str, 
         if needed := python_that_parses(source):
             raise PawlError(
                 f"`{path}` uses syntax of Python {needed}, and Pawl is running on 3.{sys.version_info.minor}. "
-                f"Install Pawl under Python {needed} or newer."
+                f"Install Pawl under Python {needed} or newer, or leave the file out with `gate.exclude`."
             )
 
 
