@@ -157,3 +157,11 @@ def test_difftest(github):
     run.play()
     assert [(probe["name"], probe["identical"]) for probe in result_of(run)["probes"]] == [("speed", False)]
     assert json.loads(run.uploaded["request.json"])["verb"] == "difftest"
+
+
+def test_a_change_cannot_raise_a_benchmarks_run_counts(github):
+    project = measured_project(github)
+    greedy = project.read("pawl.toml").replace("warmup = 0", "warmup = 50\nbudget.runs = 2000")
+    run = dispatch(project.open_pull({"pawl.toml": greedy, "speed": "80\n"}))
+    run.play()
+    assert 0 < result_of(run)["benchmarks"][0]["runs"] <= 60

@@ -37,10 +37,7 @@ async def sweep(site: Site) -> list[FollowUp]:
     }
     due |= {pull.number for pull in pulls if pull.number not in due and await _has_news(site, pull, threads)}
     due |= set(await _touched(site, [pull for pull in pulls if pull.number not in due], threads))
-    refs = [f"{QUEUE_PREFIX}*"]
-    if not site.services.brief:
-        refs.append(pulls[0].default_branch if pulls else await site.pulls.default_branch())
-    return [*await _unchecked_branches(site, refs), *map(site.look_at, sorted(due))]
+    return [*await _unchecked_branches(site, pulls), *map(site.look_at, sorted(due))]
 
 
 def _has_work(record: Record, runs: list[Run]) -> bool:
@@ -114,8 +111,11 @@ async def _is_known(site: Site, number: int, threads: dict[int, Thread]) -> bool
     return False
 
 
-async def _unchecked_branches(site: Site, patterns: list[str]) -> list[FollowUp]:
+async def _unchecked_branches(site: Site, pulls: list[Pull]) -> list[FollowUp]:
     """Merge groups that wait for a check, and a default branch whose baseline has not been looked at."""
+    patterns = [f"{QUEUE_PREFIX}*"]
+    if not site.services.brief:
+        patterns.append(pulls[0].default_branch if pulls else await site.pulls.default_branch())
     refs = await site.mirror.list_refs(*(f"refs/heads/{pattern}" for pattern in patterns))
     subjects = []
     for ref, commit in refs.items():

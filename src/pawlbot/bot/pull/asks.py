@@ -92,22 +92,24 @@ class AskReader:
 
     async def _read_comment(self, comment: Comment) -> bool:
         """False if it has to wait for the push log to catch up."""
-        restored = comment.id <= self._record.carried_out
-        commands = await (self._granted_waivers(comment) if restored else self._new_commands(comment))
-        if commands:
-            may_write = await self._site.pulls.may_write(comment.author)
-            asks = []
-            for command in commands:
-                commit = None if command.verb == "waive" else command.commit
-                if may_write and not commit and self._implies_head(command):
-                    if await self._log_lags(comment.at):
-                        return False
-                    commit = await self._head_at(comment.at)
-                ask = Ask(command, comment.author, comment.at, "comment", comment.id, may_write, commit)
-                asks.append(replace(ask, restored=restored or (comment.has_eyes and not self._reported)))
-            self._asks.items += asks
+        carried_out = comment.id <= self._record.carried_out
+        commands = await (self._granted_waivers(comment) if carried_out else self._new_commands(comment))
+        may_write = bool(commands) and await self._site.pulls.may_write(comment.author)
+        asks = []
+        for command in commands:
+            commit = None if command.verb == "waive" else command.commit
+            if may_write and not commit and self._implies_head(command):
+                if await self._log_lags(comment.at):
+                    return False
+                commit = await self._head_at(comment.at)
+            ask = Ask(command, comment.author, comment.at, "comment", comment.id, may_write, commit)
+            asks.append(replace(ask, restored=carried_out or self._seen_before(comment)))
+        self._asks.items += asks
         self._asks.last_comment = comment.id
         return True
+
+    def _seen_before(self, comment: Comment) -> bool:
+        return comment.has_eyes and not self._reported
 
     async def _new_commands(self, comment: Comment) -> list[Command]:
         # The bot's own reaction may be what GitHub counted as an update.
