@@ -35,7 +35,7 @@ def subjects_for(event: str, payload: Any) -> list[Subject]:
 
 
 def source_of(repository: Payload, installation: int) -> Source:
-    name, clone_url = _text(repository["full_name"]), _text(repository["clone_url"])
+    name, clone_url = _text(repository["full_name"]), _text(repository.get("clone_url", ""))
     return Source(name=name, clone_url=clone_url, id=int(repository.get("id", 0)), installation=installation)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pawlbot.git.process import GitError, git_environment
 
+BACKGROUND_NICENESS = 10  # answering deliveries comes first
 _SETTINGS = (
     "credential.helper=",
     f"core.hooksPath={os.devnull}",
@@ -56,8 +57,10 @@ async def run_git_async(path: Path, arguments: list[str], env: dict[str, str], l
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.PIPE,
         pass_fds=() if lock is None else (lock,),
-        start_new_session=True,
+        process_group=0,
     )
+    with suppress(OSError):  # it has ended, or is that nice already
+        os.setpriority(os.PRIO_PGRP, process.pid, BACKGROUND_NICENESS)
     try:
         output, complaint = await process.communicate()
     finally:

@@ -176,6 +176,13 @@ async def test_replicas_start_together_and_never_share_a_key(cluster, until):
     assert (overlaps, len(done), len(set(done))) == ([], 12, 12)
 
 
+async def test_replicas_store_the_same_jobs_in_opposite_orders(cluster):
+    url, jobs = cluster.new_database(), [Job(str(n), str(n)) for n in range(2000)]
+    async with open_postgres(url) as one, open_postgres(url) as other:
+        await asyncio.gather(one.submit(jobs), other.submit(jobs[::-1]))
+        assert await one.size() == len(jobs)
+
+
 async def test_a_replica_that_loses_the_database_stops_its_job_and_does_it_again_later(cluster, until):
     stopped = []
 

@@ -6,6 +6,7 @@ import threading
 from contextlib import contextmanager
 
 from pawlbot.admin.workflows import workflow_files
+from tests.fake_github.webhooks import Event
 from tests.support.server import Server
 from tests.support.storm import GATE_CHECK, POLICY, TANGLED, bench_result
 
@@ -80,6 +81,22 @@ def test_pushes_are_cheap_and_looks_that_find_nothing_write_nothing(enterprise_g
         assert github.calls and not github.writes
     assert all(json.loads(line)["event"] for line in server.log.splitlines())
     assert not [secret for secret in (*github.tokens, github.app.webhook_secret) if secret in server.log]
+
+
+def test_a_hand_made_delivery_finds_the_record_that_a_real_one_left(github, tmp_path):
+    repo = create(github)
+    with Server(github, tmp_path) as server:
+        server.wait_until_idle()
+        pull = repo.open_pull({"a.py": "print(1)\n"})
+        server.wait_until_idle()
+        github.calls.clear()
+        payload = {"action": "synchronize", "pull_request": {"number": pull.number}}
+        payload |= {"repository": {"full_name": "acme/project"}, "installation": {"id": repo.installation.id}}
+        body, headers = github.hooks.signed(Event("pull_request", payload, ""))
+        del headers["X-GitHub-Delivery"]
+        assert server.request("/webhook", body, headers) == (202, "Stored.\n")
+        server.wait_until_idle()
+    assert any("/pulls/" in call.path for call in github.calls) and not github.writes
 
 
 def test_what_was_missed_while_down_is_recovered(github, tmp_path):

@@ -12,7 +12,7 @@ from pawlbot.bot.subjects import Subject
 
 SIGNATURE = "x-hub-signature-256"
 # Not the SHA-1 header, which gidgethub would accept in place of the other.
-HEADERS = (SIGNATURE, "content-type", "x-github-event", "x-github-delivery")
+HEADERS = (SIGNATURE, "content-type", "x-github-event")
 
 _WELL_FORMED = re.compile(r"sha256=[0-9a-f]{64}")
 
@@ -34,13 +34,14 @@ def is_signed(headers: Mapping[str, str]) -> bool:
 
 def read_delivery(headers: Mapping[str, str], body: bytes, secret: str) -> Reading:
     try:
-        event = Event.from_http(headers, body, secret=secret)
+        # gidgethub demands the delivery's id, which only the log uses.
+        event = Event.from_http({"x-github-delivery": "", **headers}, body, secret=secret)
     except gidgethub.ValidationFailure:
         return UNSIGNED
     except (gidgethub.BadRequest, RecursionError):
         return Reading(400, "The body must be JSON, with the content type application/json.")
     except LookupError:
-        return Reading(400, "A delivery needs X-GitHub-Event, X-GitHub-Delivery and a known character set.")
+        return Reading(400, "A delivery needs X-GitHub-Event and a known character set.")
     subjects = tuple(subjects_for(event.event, event.data))
     if not subjects:
         return Reading(202, "Nothing to do.")

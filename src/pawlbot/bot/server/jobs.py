@@ -59,7 +59,8 @@ class Supervisor:
                 return "done", await self.work(job)
         except RateLimitedError as error:
             return "rate-limited", [replace(job, delay=error.seconds + random.uniform(0, self.first_backoff))]
-        except GoneError:
+        except GoneError as error:
+            _log.warning("job dropped", error=str(error))
             return "gone", []
         except Exception as error:
             return await self._failed(replace(job, failures=job.failures + 1), error)

@@ -9,6 +9,7 @@ from typing import cast
 
 from yarl import URL
 
+from pawlbot.bot.events import source_of
 from pawlbot.bot.mirror import Mirrors
 from pawlbot.bot.reconcile import reconcile, report_failure
 from pawlbot.bot.server.bursts import Bursts
@@ -18,6 +19,7 @@ from pawlbot.bot.server.workers import Workers
 from pawlbot.bot.services import Offload, Services
 from pawlbot.bot.subjects import Source, Subject
 from pawlbot.github.auth import App
+from pawlbot.github.client import GitHub
 from pawlbot.github.errors import RefusedError
 from pawlbot.results.loading import parse
 
@@ -50,25 +52,39 @@ class Looks:
     async def look(self, job: Job) -> Sequence[Job]:
         if wait := self.bursts.wait(job.key):
             return [replace(job, delay=wait)]
-        subject = _subject(job)
+        subject = await self._subject(job)
         async with self._services(subject.source) as services:
             return [job_for(*follow_up) for follow_up in await reconcile(subject, services)]
 
     async def report(self, job: Job, cause: str) -> None:
-        subject = _subject(job)
+        subject = await self._subject(job)
         async with self._services(subject.source) as services:
             await report_failure(subject, services, cause)
 
-    @asynccontextmanager
-    async def _services(self, source: Source) -> AsyncIterator[Services]:
-        github = self.app.installation(source.installation)
-        identity = await github.identity()
+    async def _subject(self, job: Job) -> Subject:
+        subject = parse(Subject, job.payload, "A job in the inbox")
+        source = subject.source
+        if source.id and source.clone_url:
+            return subject
+        # A hand-made delivery. Records are signed with the id, so without it they would all seem forged.
+        github = await self._client(source.installation)
+        repository = await github.get("/repos/{+repo}", repo=source.name)
+        return replace(subject, source=source_of(repository, source.installation))
+
+    async def _client(self, installation: int) -> GitHub:
+        github = self.app.installation(installation)
         try:
             await github.token()
         except RefusedError as error:
             if error.status == 404:
-                raise GoneError(f"Installation {source.installation} was removed.") from error
+                raise GoneError(f"The App has no installation {installation}.") from error
             raise
+        return github
+
+    @asynccontextmanager
+    async def _services(self, source: Source) -> AsyncIterator[Services]:
+        identity = await self.app.identity()
+        github = await self._client(source.installation)
         url = clone_url(source, self.api_url)
         async with self.mirrors.open(source.installation, source.name, url, github.token) as mirror:
             offload = cast(Offload, partial(self.workers.run, mirror.cache))
@@ -80,7 +96,3 @@ class Looks:
                 record_key=self.record_key,
                 clock=self.app.now,
             )
-
-
-def _subject(job: Job) -> Subject:
-    return parse(Subject, job.payload, "A job in the inbox")

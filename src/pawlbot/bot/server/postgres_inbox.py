@@ -6,6 +6,7 @@ would hold up every later job with its lock, so a delay is a separate job with n
 
 import asyncio
 import hashlib
+import json
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
@@ -19,12 +20,25 @@ from procrastinate.jobs import Job as StoredJob
 from procrastinate.jobs import Status
 from procrastinate.schema import SchemaManager
 
+from pawlbot.bot.server.batches import Batches
 from pawlbot.bot.server.inbox import FORMAT_VERSION, Handler, InboxError, Job, check_version, persist
 
 _QUEUE = "pawl"
 _SCHEMA_LOCK = int.from_bytes(b"pawl")
 _POLL_SECONDS = 0.25  # nothing announces that a delay is over, or that a lock is free
 _DATABASE_SECONDS = 5  # well inside the ten that GitHub waits for an answer
+
+# Procrastinate's own batch fails whole if one job is already waiting, and PostgreSQL logs an error for each such job.
+# The ids keep the jobs' order. The rows go in by their locks, so that two replicas' batches cannot deadlock.
+_DEFER_LOOKS = """
+    WITH looks AS MATERIALIZED (
+        SELECT nextval('procrastinate_jobs_id_seq') AS id, *
+        FROM jsonb_to_recordset(%(looks)s::jsonb) AS given (lock text, queueing_lock text, args jsonb)
+    )
+    INSERT INTO procrastinate_jobs (id, queue_name, task_name, lock, queueing_lock, args)
+    SELECT id, %(queue)s, 'look', lock, queueing_lock, args FROM looks ORDER BY queueing_lock, id
+    ON CONFLICT (queueing_lock) WHERE status = 'todo' DO NOTHING
+"""
 
 _log = structlog.get_logger()
 
@@ -36,14 +50,19 @@ class PostgresInbox:
         self._takeover = takeover
         self._beat = takeover / 6
         self._ended: set[int | None] = set()
+        self._looks = Batches(self._defer_looks)
         app.task(name="look", queue=_QUEUE, pass_context=True)(self._look)
         app.task(name="wake", queue=_QUEUE, pass_context=True)(self._wake)
 
     async def submit(self, jobs: Sequence[Job]) -> None:
         with _translated():
-            for job in jobs:
+            if due := [job for job in jobs if job.delay <= 0]:
                 async with asyncio.timeout(_DATABASE_SECONDS):
-                    await (self._defer_wake(job) if job.delay > 0 else self._defer(job, "look", lock=_digest(job.key)))
+                    await self._looks.submit(due)
+            for job in jobs:
+                if job.delay > 0:
+                    async with asyncio.timeout(_DATABASE_SECONDS):
+                        await self._defer_wake(job)
 
     async def serve(self, handler: Handler, *, concurrency: int, drain: float) -> None:
         rescuer = asyncio.create_task(self._rescue_forever())
@@ -78,18 +97,21 @@ class PostgresInbox:
         except ConnectorException as error:
             _log.error("inbox unavailable", error=str(error.__cause__ or error))
 
-    async def _defer(self, job: Job, task: str, **options: Any) -> bool:
-        deferrer = self._app.configure_task(task, queueing_lock=f"{task}:{_digest(job.payload)}", **options)
-        try:
-            await deferrer.defer_async(key=job.key, payload=job.payload, failures=job.failures)
-        except AlreadyEnqueued:
-            return False
-        return True
+    async def _defer_looks(self, jobs: Sequence[Job]) -> None:
+        looks = [
+            {"lock": _digest(job.key), "queueing_lock": f"look:{_digest(job.payload)}", "args": _fields(job)}
+            for job in jobs
+        ]
+        async with asyncio.timeout(_DATABASE_SECONDS):
+            await self._app.connector.execute_query_async(_DEFER_LOOKS, queue=_QUEUE, looks=json.dumps(looks))
 
     async def _defer_wake(self, job: Job) -> None:
-        due = datetime.now(UTC) + timedelta(seconds=job.delay)
-        while not await self._defer(job, "wake", schedule_at=due):
-            for rival in await self._jobs.list_jobs_async(queueing_lock=f"wake:{_digest(job.payload)}", status="todo"):
+        due, lock = datetime.now(UTC) + timedelta(seconds=job.delay), f"wake:{_digest(job.payload)}"
+        while True:
+            with suppress(AlreadyEnqueued):
+                await self._app.configure_task("wake", queueing_lock=lock, schedule_at=due).defer_async(**_fields(job))
+                return
+            for rival in await self._jobs.list_jobs_async(queueing_lock=lock, status="todo"):
                 if rival.id is None or rival.scheduled_at is None or rival.scheduled_at <= due:
                     return
                 await self._jobs.cancel_job_by_id_async(rival.id, delete_job=True)
@@ -159,6 +181,10 @@ def _is_cancelled() -> bool:
     """The connection pool can swallow a cancellation on Python 3.11, and an error while stopping can replace one."""
     task = asyncio.current_task()
     return task is not None and task.cancelling() > 0
+
+
+def _fields(job: Job) -> dict[str, Any]:
+    return {"key": job.key, "payload": job.payload, "failures": job.failures}
 
 
 def _digest(text: str) -> str:

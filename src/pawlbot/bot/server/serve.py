@@ -1,6 +1,7 @@
 """Putting the server together, and running it until a signal."""
 
 import asyncio
+import gc
 import os
 import signal
 from collections.abc import AsyncIterator, Sequence
@@ -58,6 +59,7 @@ async def run_serve(settings: Settings, host: str, port: int) -> None:
         looks = Looks(app, Mirrors(settings.data_dir / "mirrors"), workers, bursts, key, settings.github_api_url)
         for stop in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(stop, draining.set)
+        gc.freeze()  # or each full collection would walk every imported module while deliveries wait
         # Deliveries are still taken while jobs drain: the next server finds them in the inbox.
         await stack.enter_async_context(_listen(Intake(secret, inbox, bursts, parser, metrics, draining), host, port))
         await _work(settings, inbox, looks, metrics, draining)

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import filelock
 
+from pawlbot.bot.server.batches import Batches
 from pawlbot.bot.server.inbox import FORMAT_VERSION, Handler, InboxError, Job, check_version, persist
 
 _Value = TypeVar("_Value")
@@ -50,17 +51,10 @@ class SqliteInbox:
         self._database = database
         self._thread = thread
         self._changed = asyncio.Event()
-        self._batch: tuple[list[Job], asyncio.Task[None]] | None = None
-        self._committing = asyncio.Lock()
+        self._batches = Batches(self._commit)
 
     async def submit(self, jobs: Sequence[Job]) -> None:
-        # Whatever arrives during one commit shares the next, so that a slow disk limits latency and not throughput.
-        if self._batch is None:
-            batch: list[Job] = []
-            self._batch = batch, asyncio.create_task(self._commit(batch))
-        batch, commit = self._batch
-        batch.extend(jobs)
-        await asyncio.shield(commit)
+        await self._batches.submit(jobs)
 
     async def serve(self, handler: Handler, *, concurrency: int, drain: float) -> None:
         running: set[asyncio.Task[None]] = set()
@@ -85,10 +79,8 @@ class SqliteInbox:
             async with asyncio.timeout(seconds):
                 await self._changed.wait()
 
-    async def _commit(self, batch: list[Job]) -> None:
-        async with self._committing:
-            self._batch = None
-            await self._transact(lambda: self._insert(batch))
+    async def _commit(self, batch: Sequence[Job]) -> None:
+        await self._transact(lambda: self._insert(batch))
         self._changed.set()
 
     async def _carry_out(self, handler: Handler, row: int, job: Job) -> None:

@@ -19,6 +19,7 @@ from typing import Any, TypeVar, cast
 
 import psutil
 
+from pawlbot.bot.mirror_process import BACKGROUND_NICENESS
 from pawlbot.bot.server import worker
 from pawlbot.errors import PawlError
 
@@ -37,7 +38,7 @@ class WorkerLimitError(PawlError):
 class Limits:
     seconds: float
     memory: int  # resident bytes, of the worker and its descendants together
-    niceness: int = 10
+    niceness: int = BACKGROUND_NICENESS
 
 
 class Workers:
@@ -94,7 +95,7 @@ class _Process:
             env=environment | {"TMPDIR": scratch},
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
-            start_new_session=True,
+            process_group=0,  # not a session: Linux shares the processor equally among those, whatever their niceness
         )
         return cls(process, scratch)
 
