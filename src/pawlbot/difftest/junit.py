@@ -44,24 +44,28 @@ def _tag(element: Element) -> str:
 
 
 def _add_case(element: Element, suites: Sequence[str], run: SuiteRun, checkout: str) -> None:
-    case = SKIPPED if element.get("status") in ("notrun", "disabled", "skipped") else PASSED
     name = element.get("name", "")
     for child in element:
-        tag = _tag(child)
         # This is how pytest reports a module whose cases it never got to see.
         if child.get("message") in ("collection failure", "collection skipped"):
             group = ".".join(filter(None, (element.get("classname"), name))) or "."
-            run.groups[group] = SKIPPED if tag == "skipped" else Case("failed", _last_error(child))
+            run.groups[group] = SKIPPED if _tag(child) == "skipped" else Case("failed", _last_error(child))
             return
+    owner = _owner(element, suites)
+    run.record((f"{owner}::{name}" if owner else name).replace(checkout, "<checkout>"), _outcome(element))
+
+
+def _outcome(element: Element) -> Case:
+    case = SKIPPED if element.get("status") in ("notrun", "disabled", "skipped") else PASSED
+    for child in element:
+        tag = _tag(child)
         if tag in ("failure", "error"):
-            case = Case("failed", _message(child))
-            break
+            return Case("failed", _message(child))
         if tag == "skipped":
             case = SKIPPED
             if child.get("type") == "todo":  # Node adds the failure that is expected of it
                 break
-    owner = _owner(element, suites)
-    run.record((f"{owner}::{name}" if owner else name).replace(checkout, "<checkout>"), case)
+    return case
 
 
 def _owner(case: Element, suites: Sequence[str]) -> str:

@@ -30,13 +30,7 @@ _ON_BASE = {"assertion": "failed", "crash": "crashed", "import": "import_error"}
 def compare_runs(base: SuiteRun, head: SuiteRun, flaky: Collection[str] = ()) -> Tests:
     groups = defaultdict(list)
     for name in _names(base, head):
-        before, after = base.status(name), head.status(name)
-        # A case that the head never got to, or that the base never did, was neither removed nor added.
-        if (after is None and head.problem) or (before is None and base.problem and after != "failed"):
-            continue
-        if after == "failed" and head.fails_more_than(base, name):
-            before = "passed"
-        for group in _GROUPS.get((before, after), ()):
+        for group in _groups_of(name, base, head):
             groups["flaky" if name in flaky and group != "added" else group].append(name)
     explained = (groups["newly_failing"] + groups["failing_on_both"])[:MOST_MESSAGES]
     return Tests(
@@ -51,6 +45,16 @@ def compare_runs(base: SuiteRun, head: SuiteRun, flaky: Collection[str] = ()) ->
         newly_skipped=tuple(groups["newly_skipped"]),
         messages={name: _why(name, base, head) for name in explained},
     )
+
+
+def _groups_of(name: str, base: SuiteRun, head: SuiteRun) -> tuple[str, ...]:
+    before, after = base.status(name), head.status(name)
+    # A case that the head never got to, or that the base never did, was neither removed nor added.
+    if (after is None and head.problem) or (before is None and base.problem and after != "failed"):
+        return ()
+    if before == after == "failed" and head.fails_more_than(base, name):
+        return ("newly_failing",)
+    return _GROUPS.get((before, after), ())
 
 
 def _names(base: SuiteRun, head: SuiteRun) -> Iterable[str]:

@@ -29,7 +29,6 @@ _MOST_LISTED = 30
 _MOST_UNFOLDED = 10
 _MOST_PROBES_IN_FULL = 5
 _MOST_VALUES = 5
-_WHOLE_SUITE = ("tests", "time limit", "setup")
 _OUTCOMES = {
     "different": "differs",
     "broken": "works at the base, and fails at the head",
@@ -64,7 +63,7 @@ def _headline(result: DifftestResult) -> Iterator[str]:
         yield "the head does not run"
     if tests.newly_failing:
         yield f"{counted(len(tests.newly_failing), 'test')} newly failing"
-    elif tests.head_ran and all(problem.name not in _WHOLE_SUITE for problem in result.problems):
+    elif tests.head_ran and not _is_all_in_doubt(result.problems):
         yield _calm_tests(result)
     if result.probes:
         yield _probes_headline(result)
@@ -74,9 +73,13 @@ def _headline(result: DifftestResult) -> Iterator[str]:
         yield "waived"
 
 
+def _is_all_in_doubt(problems: Sequence[Problem]) -> bool:
+    return any(problem.name in ("tests", "time limit", "setup") for problem in problems)
+
+
 def _unjudged(problems: Sequence[Problem]) -> str:
     """What is in doubt, unless that is everything."""
-    if any(problem.name in _WHOLE_SUITE for problem in problems):
+    if _is_all_in_doubt(problems):
         return ""
     return problems[0].name if len(problems) == 1 else counted(len(problems), "part")
 
