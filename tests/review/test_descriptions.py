@@ -86,6 +86,16 @@ def shop(tmp_path_factory):
         ("Adds `round_prices_()`.", "round_prices_"),
         ("Deletes `shop/tax.py`.", "shop/tax.py"),
         ("Adds `old_rounding`.", "old_rounding"),
+        ("- 🗑️ Deleted `legacy_total`", "legacy_total"),
+        ("### Removed\n- `old_rounding`\n- `legacy_total`", "legacy_total"),
+        ("| File | Status |\n|---|---|\n| `shop/tax.py` | Deleted |", "shop/tax.py"),
+        ("| Helper | Purpose |\n|---|---|\n| `sum_prices` | Sums |", "sum_prices"),
+        ("- **New:** `PriceList` class", "PriceList"),
+        ("Adds a PriceList class to cart.py.", "PriceList"),
+        ("Adds sum_prices to the cart.", "sum_prices"),
+        ("Adds the `SHOP_MODE` environment variable.", "SHOP_MODE"),
+        ("- **`shop/cart.py`**: added `sum_prices()`", "sum_prices"),
+        ("The loop was extracted into `sum_prices`.", "sum_prices"),
         ("Adds a `--dry-run` flag.", "--dry-run"),
         ("Adds `sum_prices`; a follow-up will add `cache_prices`.", "sum_prices"),
         ("## Follow-ups\n\nAdd `cache_prices`.\n\n## Changes\n\nAdd `sum_prices`.", "sum_prices"),
@@ -103,6 +113,17 @@ def test_a_false_name_blocks(shop, description, name):
         ("90 insertions(+), 30 deletions(-)", "+64/−12"),
         ("Net −52 lines.", "net +52 lines"),
         ("Touches 7 files.", "3 files"),
+        ("## Files changed (7)", "3 files"),
+        ("LOC delta: \u201190 🎉", "net +52 lines"),
+        ("| Metric | Value |\n|---|---|\n| Lines added | 90 |", "64 lines added"),
+        ("| File | + | − |\n|---|---|---|\n| `shop/cart.py` | 9 | 30 |", "+2/−12"),
+        ("Removes 40 lines from cart.py.", "12 lines removed"),
+        ("## LOC\n\n| File | Before | After |\n|---|---|---|\n| shop/cart.py | 50 | **12** (-38) |", "22 → 12 lines"),
+        ("| Function | Complexity |\n|---|---|\n| `total_price` | **9 → 1** ✅ |", "complexity 4 → 1"),
+        ("### `total_price`\n\n| | Before | After |\n|---|---|---|\n| Lines | 30 | 3 |", "9 → 3 lines"),
+        ("`total_price` is now 3 lines, down from 30.", "9 → 3 lines"),
+        ("`total_price` is now 21 lines shorter.", "net −6 lines"),
+        *((f"total_price: complexity 9 {arrow} 1", "complexity 4 → 1") for arrow in ("->", "=>", "⇒", "➡️", "to")),
         ("Removes 45 lines of dead code.", "12 lines removed"),
         ("`total_price` is now 12 lines.", "3 lines"),
         ("`total_price` goes from 30 to 3 lines.", "9 → 3 lines"),
@@ -156,6 +177,21 @@ def test_a_false_figure_blocks_and_the_true_one_is_offered(shop, description, in
              "Noise is +5/-3 ms.",
              "`total_price` is about 40 lines.", "Parses 500 files in a second.", "Accuracy moved by +2/-1%."],
             id="rounded and other figures",
+        ),
+        pytest.param(
+            ["- `shop/cart.py` (14 lines)", "The fix in `total_price` is 1 line.", "`total_price` is 6 lines shorter.",
+             "The traceback is 20 lines shorter.", "The previous attempt was +900/-300.", "+3/-1 test cases",
+             "Supersedes #47 (+400/−20).", "The receipt printed by `total_price` goes from 50 to 40 lines.",
+             "Calling `total_price` takes the checkout from 50 to 40 lines.",
+             "## Coverage\n\n| File | Before | After |\n|---|---|---|\n| `shop/cart.py` | 94 | 100 |"],
+            id="figures of something else",
+        ),
+        pytest.param(
+            ["Adds `OpenTelemetry` support.", "Fixes `OutOfMemoryError` in the cart.",
+             "Improves compatibility with `DeepSpeedEngine`.", "## Test plan\n\n1. Create `shop/try_it.py`",
+             "## Removed\n\n- `legacy_total`: its rounding", "Fixes a race with `PyDevDebugger`.",
+             "Makes `gunicorn_paste` users happy.", "Avoids a deadlock in `ModuleLockManager`."],
+            id="names of something else",
         ),
     ],
 )  # fmt: skip
@@ -220,7 +256,8 @@ def test_claims_past_the_limit_are_listed_as_skipped(shop):
 
 
 PIECES = ["`", "``", "Adds ", "removes ", "a_b", "x/y.py", "+1", "/-2", " lines", "net ", "complexity ",
-          "→", '"', "\n", "\n\n", "|", "|---|", "- ", "> ", "<!--", "~~", "(", ".", " ", "::", "9"]  # fmt: skip
+          "→", '"', "\n", "\n\n", "|", "|---|", "- ", "> ", "<!--", "~~", "(", ".", " ", "::", "9",
+          "->", "|Before|After|\n|-|-|\n", "|+|-|\n|-|-|\n", "## Removed\n", "🎉"]  # fmt: skip
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
@@ -238,6 +275,8 @@ def test_any_text_can_be_read(text):
         ("No observable change.", True),
         ("No functional or API changes intended", True),
         ("Pure refactor.", True),
+        ("Zero logic changes, existing tests pass", True),
+        ("This shouldn't change any behavior.", True),
         ("Tidies up; behaviour is unchanged.", True),
         ("No behaviour change for users.", True),
         ("No behavior change by default.", False),

@@ -1,5 +1,7 @@
 """`undeclared-effect`, from parsing and from a difftest."""
 
+import sys
+
 import pytest
 
 from pawlbot.results.common import Commits, to_json
@@ -97,3 +99,31 @@ def test_another_kind_of_result_is_refused(repo):
     saved = repo.pawl("review", "--format", "json").stdout
     outcome = repo.pawl("review", "--difftest", "-", stdin=saved)
     assert (outcome.status, "pawl difftest --format json" in outcome.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("new", "description", "blocks"),
+    [
+        ("", CLAIM, True),
+        ("def get(url):\n    return url\n", CLAIM, True),
+        ("def get(url):\n    return url\n\nfetch = get\n", CLAIM, False),
+        ("from other import fetch\n", CLAIM, False),
+        ("", f"Removes `fetch`. {CLAIM}", False),
+        ("", f"Removes dead code. {CLAIM}", False),
+    ],
+)
+def test_a_public_function_that_is_gone_contradicts_the_claim(repo, new, description, blocks):
+    repo.change({"app.py": "def fetch(url):\n    return url\n"}, {"app.py": new})
+    assert found(review(repo, description)) == [("undeclared-effect", "fetch", blocks)]
+
+
+def test_the_result_of_a_real_difftest_is_used(repo, tmp_path):
+    script = "import json\njson.dump({{'kept': [{{'id': 1}}], 'rejected': [{{'id': 2{}}}]}}, open('state.json', 'w'))\n"
+    config = f'[difftest.probes.tune]\ncommand = "{sys.executable} tune.py"\nfiles = ["state.json"]\n'
+    repo.change({"pawl.toml": config, "tune.py": script.format("")}, {"tune.py": script.format(", 'reason': 'slow'")})
+    saved = tmp_path / "difftest.json"
+    saved.write_text(repo.pawl("difftest", "tune", "--base", "main", "--format", "json").stdout)
+    assert found(review(repo, f"{CLAIM} Kept rows gain `reason`.", "--difftest", saved)) == [
+        ("undeclared-effect", "probe tune", True),
+        ("undeclared-effect", "reason on kept", False),
+    ]

@@ -73,7 +73,8 @@ def test_references_that_work_or_expect_to_fail_are_left_alone(repo):
 )
 def test_a_name_that_may_still_be_there_is_not_stale(repo, head):
     repo.change(PACKAGE | {"run.py": "from pkg.io import load_rows\n"}, head)
-    assert found(review(repo)) == []
+    is_broken = "broken" in (head["src/pkg/io.py"] or "")
+    assert found(review(repo)) == [("unparsable", "src/pkg/io.py", True)] * is_broken
 
 
 def test_a_renamed_module_and_a_moved_file_break_imports(repo):
@@ -179,3 +180,70 @@ def test_calls_are_judged_as_python_judges_them(old, positional, keywords):
     assert show(parameters(old)) == str(inspect.signature(eval(f"lambda {old}: 0")))
     compatible = [new for new in SIGNATURES if accepts_all_calls_of(parameters(new), parameters(old))]
     assert not works or all(fits(new, positional, keywords) for new in compatible)
+
+
+RECORDS = """
+    from dataclasses import KW_ONLY, dataclass, field
+    from typing import ClassVar, NamedTuple
+
+    @dataclass(frozen=True)
+    class Job:
+        name: str
+        kinds: ClassVar[int]
+        {extra}
+        tags: list = field(default_factory=list)
+
+    @dataclass
+    class TimedJob(Job):
+        _: KW_ONLY
+        timeout: int = 1
+
+    @dataclass
+    class Hidden:
+        state: int = field(init=False)
+        {extra}
+
+    @dataclass
+    class Foreign(library.Model):
+        name: str
+        {extra}
+
+    class Point(NamedTuple):
+        x: int
+        {extra}
+    """
+
+
+def test_the_constructors_of_dataclasses_and_named_tuples_are_checked(repo):
+    broken = {"plain": "Job('a')", "child": "TimedJob('a', timeout=2)", "tuple": "Point(1)"}
+    fine = {"updated": "Job('a', 1)\nTimedJob('a', 1, [], timeout=2)", "unsure": "Hidden()\nForeign('a')"}
+    imports = "from jobs import Foreign, Hidden, Job, Point, TimedJob\n"
+    users = {f"use_{name}.py": f"{imports}{code}\n" for name, code in (broken | fine).items()}
+    repo.change({"jobs.py": RECORDS.format(extra="")} | users, {"jobs.py": RECORDS.format(extra="size: int")})
+    assert {path for path, _ in places(review(repo), "signature")} == {f"use_{name}.py" for name in broken}
+
+
+def test_a_call_is_checked_when_its_import_followed_a_move(repo):
+    repo.change(
+        {"old.py": "def load(path): ...\n", "use.py": "from old import load\nload('x')\n"},
+        {"old.py": "", "new.py": "def load(path, mode): ...\n", "use.py": "from new import load\nload('x')\n"},
+    )
+    assert found(review(repo)) == [("signature", "load", True)]
+
+
+def test_entry_points_and_patches_are_read_in_each_form(repo):
+    users = {
+        "setup.py": 'setup(entry_points={"console_scripts": ["x=pkg.cli:main"]})\n',
+        "pyproject.toml": '[project.entry-points.pytest11]\nx = "pkg.cli"\n',
+        "tests/test_cli.py": "def test_it(mocker):\n    mocker.patch(target='pkg.cli.main')\n",
+    }
+    comment = {"setup.cfg": "# x = pkg.cli:main\n"}
+    repo.change({"pkg/__init__.py": "", "pkg/cli.py": "def main(): ...\n"} | users | comment, {"pkg/cli.py": None})
+    assert {path for path, _ in places(review(repo), "stale-reference")} == set(users)
+
+
+def test_a_file_that_the_change_made_unreadable_never_passes(repo, review_as_bot):
+    repo.change({"app.py": "X = 1\n", "fixture.py": "def (\n"}, {"app.py": "X = (\n", "fixture.py": "def ((\n"})
+    assert found(review(repo)) == [("unparsable", "app.py", True)]
+    beside_the_gate = review_as_bot(description="")
+    assert (beside_the_gate.findings, {skip.name for skip in beside_the_gate.skipped}) == ((), {"app.py", "fixture.py"})

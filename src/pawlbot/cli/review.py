@@ -50,6 +50,7 @@ def command(
         description=_read_description(description) if description else None,
         labels=labels,
         difftest=_read_difftest(difftest) if difftest else None,
+        without_gate=True,
     )
     with open_comparison(refs["base"], refs["head"], refs["policy"]) as comparison:
         change = Change(comparison)

@@ -3,11 +3,16 @@
 import builtins
 from typing import NamedTuple
 
+from pawlbot.code.facts import Parameter
+from pawlbot.review.fields import constructor, inheriting, is_record
 from pawlbot.review.findings import Place
 from pawlbot.review.outline import HERE, Binding, Reference
 from pawlbot.review.signature import misfit, show
 from pawlbot.review.symbols import Gap, Symbol, Symbols
 from pawlbot.review.uses import Use
+
+_MOST_ANCESTORS = 8
+_BASES_WITHOUT_FIELDS = ("NamedTuple", "ABC", "Generic", "object")
 
 
 class Breakage(NamedTuple):
@@ -48,11 +53,26 @@ def _misfitting_call(use: Use, place: Place, former_path: str, now: Symbols, bas
         return None
     name, function, bound = callee
     reason = misfit(function.signature, use.arguments, bound=bound)
-    before = _callee(use, base, former_path) if reason else None
+    before = (
+        (_callee(use, base, former_path) or _callee_as_imported_before(use, place, former_path, now, base))
+        if reason
+        else None
+    )
     # A call that fitted no better at the base is either old debt, or does something that parsing can't see.
     if not reason or not before or before[1].signature == function.signature:
         return None
     return Breakage(use, place, name, show(function.signature), reason)
+
+
+def _callee_as_imported_before(
+    use: Use, place: Place, former_path: str, now: Symbols, base: Symbols
+) -> tuple[str, Binding, bool] | None:
+    """For a function that moved, when its caller's import followed it and the call did not."""
+    outline = now.outline(place.path or "")
+    for name, binding in outline.names.items() if outline else ():
+        if binding.kind == "import" and binding.targets == (use.reference,):
+            return _callee(use._replace(reference=Reference(HERE, (name,))), base, former_path)
+    return None
 
 
 def _callee(use: Use, symbols: Symbols, path: str) -> tuple[str, Binding, bool] | None:
@@ -62,11 +82,27 @@ def _callee(use: Use, symbols: Symbols, path: str) -> tuple[str, Binding, bool] 
     if bound and not _is_ordinary_class(symbols.resolve(owner, path), symbols):
         return None
     if isinstance(found, Symbol) and _is_ordinary_class(found, symbols):
+        if found.binding and (fields := _fields(found, symbols)) is not None:
+            return found.name, found.binding._replace(signature=constructor(fields), decorators=()), True
         found, bound = symbols.member(found, "__init__"), True
     if not (isinstance(found, Symbol) and found.binding and _is_ordinary_function(found, symbols)):
         return None
     decorators = found.binding.decorators
     return found.name, found.binding, "classmethod" in decorators or (bound and "staticmethod" not in decorators)
+
+
+def _fields(found: Symbol | Gap, symbols: Symbols, depth: int = 0) -> list[Parameter] | None:
+    """Those of a dataclass or named tuple that writes no constructor, if each of its ancestors is one too."""
+    if not (isinstance(found, Symbol) and found.binding and is_record(found.binding)) or depth > _MOST_ANCESTORS:
+        return None
+    own = symbols.own_fields(found)
+    match [base for base in found.binding.targets if base.parts[-1] not in _BASES_WITHOUT_FIELDS]:
+        case []:
+            return own
+        case [base]:
+            parent = symbols.resolve(base, symbols.file_of(found.module) or "")
+            return inheriting(_fields(parent, symbols, depth + 1), own)
+    return None
 
 
 def _is_ordinary_function(found: Symbol, symbols: Symbols) -> bool:
@@ -78,7 +114,9 @@ def _is_ordinary_function(found: Symbol, symbols: Symbols) -> bool:
 
 
 def _is_ordinary_class(found: Symbol | Gap, symbols: Symbols) -> bool:
-    if not (isinstance(found, Symbol) and found.binding and found.binding.kind == "class" and found.binding.is_plain):
+    if not (isinstance(found, Symbol) and found.binding and found.binding.kind == "class"):
+        return False
+    if not (found.binding.is_plain or is_record(found.binding)):
         return False
     outline = symbols.outline_for(found)
     has_metaclass = not outline or "metaclass=" in outline.source

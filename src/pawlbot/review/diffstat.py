@@ -39,10 +39,14 @@ class Diffstat:
         """The claim's subject, the classes of file that its words name, and then any other path in its sentence."""
         words = set(re.findall(r"[\w-]+", claim.sentence))
         named = [path for stem in sorted(words) for path in self._by_stem.get(stem, ())]
-        subject = f"/{claim.subject}".rstrip("/")
-        subjects = [path for path in named if f"/{path}".endswith(subject) and claim.figure != "files"]
+        subjects = _subjects(claim, named)
+        if claim.of_subject and subjects and not self._change.renames:
+            return [self._by_path[path] for path in subjects]
         counts = [count for scope in _scopes(claim) for count in self._of(scope)] or self._of(_WHOLE)
         return [*map(self._by_path.__getitem__, subjects), *counts, *map(self._by_path.__getitem__, named)]
+
+    def of_file(self, path: str) -> Lines:
+        return self._by_path.get(path, Lines())
 
     def parts(self, *, with_paths: bool) -> list[Lines]:
         classes = [self._of(scope)[:1] for scope in (*_UNLABELLED, *_PYTHON, ("test",), ("docs",))]
@@ -90,6 +94,11 @@ class Diffstat:
         for path in self._by_path:
             stems.setdefault(basename(path).lstrip(".").partition(".")[0], []).append(path)
         return stems
+
+
+def _subjects(claim: NumberClaim, paths: Iterable[str]) -> list[str]:
+    subject = f"/{claim.subject}".rstrip("/")
+    return [path for path in paths if f"/{path}".endswith(subject) and claim.figure != "files"]
 
 
 def _scopes(claim: NumberClaim) -> Iterable[Scope]:

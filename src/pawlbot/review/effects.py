@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from pawlbot.results.review import Finding, InterfaceChange
@@ -24,9 +25,9 @@ def interface_findings(sentences: Sequence[Sentence], effects: Sequence[Effect])
     if not no_change_claim(sentences):
         return
     said = set(re.findall(r"[\w-]++(?:\.\d++)?", " ".join(sentence.text for sentence in sentences)))
-    admits_renaming = any(word.lower().startswith("renam") for word in said)
-    for change, words, is_certain, only_renames in effects:
-        is_declared = said.issuperset(words) or (only_renames and admits_renaming)
+    is_admitted = cache(lambda starts: any(word.lower().startswith(starts) for word in said))
+    for change, words, is_certain, admitted_by in effects:
+        is_declared = said.issuperset(words) or is_admitted(admitted_by)
         if is_certain or not is_declared:
             wording = Wording(f"{_CLAIM} {_what_changed(change)}.", _IMPACT, _ACTION)
             place = Place(change.path, change.line if change.head else None)
@@ -39,7 +40,7 @@ def _what_changed(change: InterfaceChange) -> str:
     if change.base and change.head:
         return f"`{change.name}{change.base}` became `{change.name}{change.head}`"
     noun = {"signature": "public function", "flag": "flag", "variable": "environment variable"}[change.kind]
-    return f"the {noun} `{change.name}` was {'added' if change.head else 'removed'}"
+    return f"the {noun} `{change.name}` was {'added' if change.head else 'removed or renamed'}"
 
 
 def probe_findings(description: str, sentences: Sequence[Sentence], difftest: "DifftestResult") -> Iterator[Finding]:

@@ -10,6 +10,7 @@ from pawlbot.results.review import Finding
 
 # These never block by default, so `"block"` under [rules] makes every finding of theirs block.
 _ADVISORY_RULES = ("overlap", "tests-removed", "open-overlap")
+_ORDER = ("unparsable", *REVIEW_RULES)
 
 
 class Place(NamedTuple):
@@ -52,4 +53,4 @@ def settle(findings: Iterable[Finding], levels: Mapping[str, Level], waived: Col
         is_waived = found.key in waived or (found.waived and level != "note")
         if level != "off":
             settled.setdefault(found.key, replace(found, blocking=blocking and not is_waived, waived=is_waived))
-    return tuple(sorted(settled.values(), key=lambda f: (not f.blocking, f.waived, REVIEW_RULES.index(f.rule))))
+    return tuple(sorted(settled.values(), key=lambda f: (not f.blocking, f.waived, _ORDER.index(f.rule))))

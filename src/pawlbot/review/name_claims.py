@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pawlbot.review.prose import Sentence
+from pawlbot.review.prose import Sentence, code_spans
 
 # "edits" and "presents" both treat the name as this repository's; "mentions" does not say whose it is.
 Stance = Literal["adds", "removes", "edits", "presents", "mentions"]
@@ -25,17 +25,20 @@ _KIND = (
     r"helper|function|method|class|module|file|script|constant|decorator|fixture|test|property|wrapper|shim|utility"
     r"|dataclass|package|folder|directory"
 )
-_SETTING = r"argument|parameter|option|flag|field|attribute|setting|variable|kwarg"
+_SETTING = (
+    r"argument|parameter|option|flag|field|attribute|setting|var(?:iable)?|kwarg|endpoint|command|hook|manager|enum"
+)
 _ADJECTIVES = (
     r"(?:(?:an?|the|our|new|old|unused|dead|legacy|obsolete|deprecated|private|public|internal|shared|small|existing"
-    rf"|now-unused|redundant|single|two|both|(?:{_KIND}|{_SETTING})(?:e?s)?),? ){{0,5}}"
+    rf"|now-unused|redundant|regression|unit|own|single|two|both|(?:{_KIND}|{_SETTING})(?:e?s)?),? ){{0,5}}"
 )
 _SUBJECT = (
     r"(?:(?:this|the) (?:pr|pull request|change|commit|patch|branch|refactor(?:ing)?) "
     r"|(?:i|we)(?:'ve| have)? |it |this )"
 )
 _OPENING = (
-    r"(?:\[[^\]]{0,30}\] |[\w()/.!-]{1,30}: |(?-i:[A-Z]{2,6}) ){0,3}(?:(?:also|finally|then|additionally),? )?"
+    r"(?:\[[^\]]{0,30}\] |[\w()/.!-]{1,30}: |`_++`(?::| [-–—]) |(?-i:[A-Z]{2,6}) ){0,3}"
+    r"(?:(?:also|finally|then|additionally),? )?"
     rf"{_SUBJECT}?(?:(?:also|now|just|only|simply) )?"
 )
 # The large patterns stay strings: compiling them takes 10 ms, and many descriptions name no code.
@@ -53,12 +56,27 @@ _OBJECT_ENDS = (
     rf"(?i)(?: (?:{_KIND})(?:e?s)?)?(?:$|[,:)]| [(—–-]"
     r"| (?:and|which|that|since|because|as|entirely|altogether|in favou?r)\b)"
 )
-_OBJECT_GOES_ON = rf"(?i) (?:to|into|in|from|for|with|out|so|on|by|when|→|->|{_KIND}|{_SETTING})(?:e?s)?(?!\w)"
+_OBJECT_GOES_ON = (
+    rf"(?i) (?:to|into|in|from|for|with|out|so|on|by|when|→"
+    rf"|along|at|after|before|via|using|across|while|too|here|(?:\w++ )?(?:{_KIND}|{_SETTING}))(?:e?s)?(?!\w)"
+)
 _SOURCE = re.compile(rf"(?: (?:{_KIND}))? from `?([\w./-]{{1,200}}\.\w{{1,5}})\b", re.IGNORECASE)
 _LISTED = re.compile(r",? (?:and )?(?:the )?")
-_DESTINATION = rf"(?i)(?:\b(?:to|into|in|from|of|with|as|inside|through)|→|->) {_ADJECTIVES}$"
-_OURS_BEFORE = rf"(?i)\b(?:(?:new|our|existing) (?:(?:{_KIND}) )?|helper |(?:lives?|now) in )$"
+_DESTINATION = rf"(?i)(?:\b(?:to|into|in|from|of|as|inside|through|replac\w++ .{{1,80}} with)|→) {_ADJECTIVES}$"
+_OURS_BEFORE = (
+    rf"(?i)\b(?:(?:new|our|existing)(?: (?:{_KIND}))?:? |helper |(?:lives?|now) in |now (?:calls|delegates to) "
+    r"|(?:extracted|moved|factored out) (?:in)?to )$"
+)
 _OURS_AFTER = re.compile(r" (?:helper|fixture|(?:is |are )?now|no longer)\b", re.IGNORECASE)
+# As a modifier, a name is often another project's ("adds `x` support"), unless one of these follows.
+_ABOUT_CODE = (
+    r"(?i)[’']s\b| (?:[a-z]++er|more|less|return|accept|raise|take|use|async|private|public|lazy|logic|signature"
+    r"|implementation|docstring|internals|body|call)s?\b(?<!users)(?<!user)"
+)
+_OTHERS_BEFORE = (
+    r"(?i)\b(?:(?:compatib\w++|support|interop\w*+|integration) (?:to|of)|(?:avoid|prevent)s? [a-z ]{1,40} in) $"
+)
+_RAISED = ("Error", "Warning", "Exception")
 _HYPOTHETICAL = (
     r"(?i)\b(?:would|could|should|might|may|(?<!this pr )will|if|not|no|never|without|instead of|rather than"
     r"|like|such as|e\.g|i\.e|example|say|suppose|imagine|similar|unlike|typos?|misspel\w++|nonexistent|non-existent"
@@ -66,11 +84,10 @@ _HYPOTHETICAL = (
 )
 _ELSEWHERE = (
     r"(?i)\b(?:upstream|downstream|third[- ]party|external|librar(?:y|ies)|dependenc(?:y|ies)|stdlib|their|revert\w*+"
+    r"|locally|temporar\w++|scratch|throwaway|in (?:19|20)\d\d"
     r"|repo(?:sitory)?|ago|already|typos?|misspel\w++|nonexistent|non-existent|exists?|v\d++|\d++\.\d++)\b|\bin #\d|\""
 )
-_CANDIDATE = re.compile(r"`([^`]++)`|(?<![\w./`@#$%<{~:\\-])([\w./-]++(?:\(\))?)(?![`*<{])")
 _NAME = re.compile(r"@?(?P<name>[\w./-]++(?:::[\w.]++){0,3})(?:\([^()]*+\))?(?::L?\d++(?:-\d++)?)?")
-_LOOKS_LIKE_CODE = re.compile(r"[^\W_]_[^\W_]|\w\(\)|\w\.py$|\w/[\w-]++\.[a-z]")
 _WINDOW = 120
 _LONGEST_NAME = 200
 
@@ -119,17 +136,16 @@ def _stances(sentence: Sentence) -> Iterator[tuple[str, int, Stance]]:
         if about_the_change and not (verb and _LISTED.fullmatch(sentence.words, previous_end, start)):
             verb = _verb(re.search(_VERB_BEFORE, before))
         has_source = bool(_SOURCE.match(sentence.text, end))
-        yield name, end, _as_object(verb, after, has_source) if verb else _in_passing(before, after, about_the_change)
+        stance = _as_object(verb, after, has_source) if verb else _in_passing(before, after, about_the_change)
+        is_others = (name.endswith(_RAISED) and stance in ("edits", "presents")) or re.search(_OTHERS_BEFORE, before)
+        yield name, end, "mentions" if is_others else stance
         previous_end = end
 
 
 def _names_in(text: str) -> Iterator[tuple[str, int, int]]:
-    for found in _CANDIDATE.finditer(text):
-        written = found[1] or found[2].rstrip(".")
-        if len(written) > _LONGEST_NAME or not (found[1] or _LOOKS_LIKE_CODE.search(written)):
-            continue
-        if name := _NAME.fullmatch(written):
-            yield name["name"], found.start(), found.end() if found[1] else found.start() + len(written)
+    for start, end in code_spans(text):
+        if end - start <= _LONGEST_NAME and (name := _NAME.fullmatch(text[start:end].strip("`"))):
+            yield name["name"], start, end
 
 
 def _verb(found: re.Match[str] | None) -> Stance | None:
@@ -142,7 +158,7 @@ def _as_object(verb: Stance, after: str, has_source: bool) -> Stance:
         return verb
     if re.match(_OBJECT_GOES_ON, after):
         return "edits" if verb == "removes" else verb
-    return "presents"
+    return "presents" if re.match(_ABOUT_CODE, after) else "mentions"
 
 
 def _in_passing(before: str, after: str, about_the_change: bool) -> Stance:

@@ -89,7 +89,8 @@ class _NamedSymbols:
         else:
             is_ours = claim.stance != "mentions" or definitions.is_changed(definitions.near_miss(word))
         is_prefix = word.endswith("_") and not claim.is_object  # as in "the new `lora_` keys"
-        is_certain = is_ours and claim.formatted and not is_prefix and not self._vocabulary.has_loosely(word)
+        is_code = claim.formatted or claim.stance == "adds"
+        is_certain = is_ours and is_code and not is_prefix and not self._vocabulary.has_loosely(word)
         return names_nothing(claim, is_certain, definitions.nearest(word))
 
     def _contradiction(self, claim: NameClaim, owner: str, word: str) -> Fault | None:

@@ -35,6 +35,7 @@ class Binding(NamedTuple):
     signature: tuple[Parameter, ...] = ()
     decorators: tuple[str, ...] = ()
     targets: tuple[Reference, ...] = ()  # what an import names, or a class's bases
+    span: tuple[int, int] = (0, 0)  # of a class, with its decorators
 
     @property
     def is_plain(self) -> bool:
@@ -98,5 +99,5 @@ def _defined(unit: Unit) -> Binding:
     decorators = tuple(decorator.rpartition(".")[2] for decorator in unit.decorators)
     if unit.kind == "class":
         bases = tuple(Reference(HERE, tuple(base.split("."))) for base in unit.bases)
-        return Binding("class", unit.line, decorators=decorators, targets=bases)
+        return Binding("class", unit.line, decorators=decorators, targets=bases, span=(unit.first_line, unit.last_line))
     return Binding("function", unit.line, tuple(unit.parameters), decorators)

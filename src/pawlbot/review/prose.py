@@ -11,15 +11,18 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from pawlbot.errors import PawlError
+from pawlbot.review.tables import restate
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
 
 MAX_DESCRIPTION_CHARACTERS = 200_000  # GitHub allows 65,536
+_LONGEST_LABEL = 200
 
 _PLAN = re.compile(
     r"\b(?:follow[- ]?ups?|future|later|next (?:steps?|pr|pull request|change|release)|to-?dos?|out of scope|non-goals?"
     r"|alternatives?|considered|eventually|planned|plans? to|roadmap|not (?:in|part of) this|not included"
+    r"|how to (?:test|use|verify)|to repro(?:duce)?|repro(?:duction|ducer)?"
     r"|(?:separate|another|previous|earlier|other|subsequent|upcoming) (?:pr|pull request|change|commit|patch)s?)\b",
     re.IGNORECASE,
 )
@@ -33,7 +36,17 @@ _CODE = re.compile(r"`[^`]++`")
 _NOT_ASSERTED = re.compile(r"\"[^\"]{1,400}+\"|“[^“”]{1,400}+”|https?://\S++")
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bapprox)(?<!\bcf)[.!?;](?=\s|$)|[。！？；]")  # noqa: RUF001
 _HTML_QUOTE = re.compile(r"<(/?)(?:blockquote|pre|samp|del|s)>")
-_BEFORE_AFTER = re.compile(r"before|after|base|head|old|new|main", re.IGNORECASE)
+# Each kind of arrow and sign becomes one, and decoration goes.
+_SPELLINGS = (
+    (r"-{1,2}>|={1,2}>|[⟶⇒⟹➔➜➝➞➡⇨↦]", "→"),
+    (r"(?:➖ ?|[‐‑‒﹣－]|(?<=[ /(])—)(?=\d)", "−"),  # noqa: RUF001
+    (r"(?:➕ ?|＋)(?=\d)", "+"),  # noqa: RUF001
+    (r"[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]", ""),
+)
+_LIST_LABEL = r"(?i)(?:(?P<adds>added|new)|removed|deleted)(?: (?:files|modules|functions|helpers|classes|tests))?:?"
+_TESTING = r"(?i)\b(?:test plan|testing|tested|verification|usage|migrat\w++)\b"
+_WORD = r"`[^`]++`|(?<![\w./`@#$%<{~:\\-])([\w./-]++(?:\(\))?)(?![`*<{])"
+_LOOKS_LIKE_CODE = r"[^\W_]_[^\W_]|\w\(\)|\w\.py$|\w/[\w-]++\.[a-z]"
 
 
 @dataclass(frozen=True)
@@ -41,6 +54,27 @@ class Sentence:
     text: str  # code spans keep their backticks
     words: str  # the same length, with the inside of each code span masked, for reading cues
     line: int
+
+
+def code_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where the text has code: in backticks, or a word that can be nothing else."""
+    for found in re.finditer(_WORD, text):
+        word = (found[1] or "").rstrip(".")
+        is_class = re.fullmatch(r"[A-Z]\w*?[a-z][A-Z]\w++", word[:80]) and text.startswith(" class", found.end())
+        if not found[1]:
+            yield found.span()
+        elif is_class or re.search(_LOOKS_LIKE_CODE, word):
+            yield found.start(), found.start() + len(word)
+
+
+def with_backticks(sentence: Sentence) -> Sentence:
+    """As if its author had marked all its code."""
+    pieces, done = [], 0
+    for start, end in code_spans(sentence.text):
+        pieces.append(f"{sentence.text[done:start]}`{sentence.text[start:end].strip('`')}`")
+        done = end
+    text = "".join(pieces) + sentence.text[done:]
+    return Sentence(text, _masked(text), sentence.line)
 
 
 def read_sentences(description: str) -> list[Sentence]:
@@ -62,12 +96,12 @@ def _passages(tokens: Sequence["Token"]) -> Iterator[tuple[str, int]]:
     table = _Table()
     for opener, token in pairwise(tokens):
         outline.follow(opener)
-        text = table.follow(token) if table.is_open(opener) else _inline_text(token)
-        if not text:
-            continue
-        if outline.admits(opener, text) and not text.startswith("[ ]"):
-            log = _LOG_LINE.search(text)
-            yield text[: log.start() if log else None], table.line or (token.map or [0])[0] + 1
+        texts = table.follow(token, outline.label) if table.is_open(opener) else [_inline_text(token)]
+        for text in filter(None, texts):
+            if outline.admits(opener, text) and not text.startswith("[ ]"):
+                log = _LOG_LINE.search(text)
+                asserted = outline.in_context(opener, text[: log.start() if log else None])
+                yield asserted, table.line or (token.map or [0])[0] + 1
 
 
 class _Outline:
@@ -75,6 +109,7 @@ class _Outline:
 
     def __init__(self) -> None:
         self.quote_depth = 0
+        self.label = ""  # the heading or paragraph above the present list or table
         self.plan_heading = ""  # its tag, such as "h2"
         self.plan_level: int | None = None  # the nesting of the line that introduces a list of plans
 
@@ -94,10 +129,18 @@ class _Outline:
             self.plan_level = opener.level if is_plan and introduces else None
         return not (self.quote_depth > 0 or self.plan_heading or self.plan_level is not None)
 
+    def in_context(self, opener: "Token", text: str) -> str:
+        """A name listed under "Removed" is said to be removed. A step under "Testing" is for the reader to take."""
+        if opener.level == 0:
+            self.label = text[:_LONGEST_LABEL]
+        elif (label := re.fullmatch(_LIST_LABEL, self.label)) and re.match(r"`[^`]++`(?:$| \()", text):
+            return f"{'Adds' if label['adds'] else 'Removes'} {text}"
+        elif re.match(r"(?:\[.\] )?(?:Create|Add|Remove|Delete|Rename|Replace) ", text):
+            return "" if re.search(_TESTING, self.label) else text
+        return text
+
 
 class _Table:
-    """Turns each row into a sentence. Columns headed "before" and "after" become `N → M`."""
-
     def __init__(self) -> None:
         self.line = 0
         self.headings: list[str] = []
@@ -110,19 +153,17 @@ class _Table:
             self.line, self.headings = 0, []
         return bool(self.line)
 
-    def follow(self, token: "Token") -> str:
+    def follow(self, token: "Token", section: str) -> list[str]:
+        """What a row says, once it is complete."""
         if token.type == "inline":
             self.cells.append(_inline_text(token))
         if token.type != "tr_close":
-            return ""
+            return []
         cells, self.cells = self.cells, []
         if not self.headings:
             self.headings = cells
-            return ""
-        sides = [index for index, heading in enumerate(self.headings) if _BEFORE_AFTER.fullmatch(heading)]
-        if len(sides) == 2:
-            cells[sides[0]] += f" → {cells.pop(sides[1])}"
-        return " ".join(cells)
+            return []
+        return list(restate(self.headings, cells, section))
 
 
 def _inline_text(token: "Token") -> str:
@@ -145,7 +186,10 @@ def _piece(token: "Token") -> str:
         return "__"
     if token.type.endswith("break"):
         return "\n"
-    return token.content.replace("`", "'").replace("\xa0", " ") if token.type == "text" else ""
+    text = token.content.replace("`", "'").replace("\xa0", " ") if token.type == "text" else ""
+    for spelling, usual in _SPELLINGS[: 1 if text.isascii() else None]:
+        text = re.sub(spelling, usual, text)
+    return text
 
 
 def _masked(text: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
-from itertools import permutations
+from itertools import permutations, zip_longest
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Unit
@@ -14,7 +14,7 @@ from pawlbot.results.review import Lines
 from pawlbot.review.diffstat import Diffstat
 from pawlbot.review.number_claims import NumberClaim
 from pawlbot.review.patch import FilePatch
-from pawlbot.review.summary import changed_pairs
+from pawlbot.review.summary import changed_pairs, sides_of
 
 Reading = tuple[int, ...]
 
@@ -31,15 +31,32 @@ class Readings:
     def fair(self, claim: NumberClaim) -> list[Reading]:
         """Nothing, when the claim is about something that Pawl cannot find or measure."""
         if claim.figure in ("length", "complexity"):
-            return list(self._of_subject(claim))
-        return _figures(claim, self._diffstat.meant_by(claim))
+            return [*self._of_subject(claim), *self._lines_changed(claim)]
+        growth = list(self._growth(claim)) if claim.figure == "net" and claim.subject else []
+        if claim.figure == "net" and claim.partial and not growth:  # "the traceback is 20 lines shorter"
+            return []
+        counts = _figures(claim, self._diffstat.meant_by(claim))
+        return growth + counts if claim.partial else counts + growth
 
     def strained(self, claim: NumberClaim) -> list[Reading]:
         """Counts of some part of the change that the sentence does not name."""
-        if claim.figure in ("length", "complexity"):
+        if claim.figure in ("length", "complexity") or claim.of_subject:
             return []
         # Two numbers hardly match by chance, so for a pair any file or folder will do.
         return _figures(claim, self._diffstat.parts(with_paths=claim.figure == "pair"))
+
+    def _growth(self, claim: NumberClaim) -> Iterator[Reading]:
+        for before, after in self._sides_of(claim):
+            yield from ((new - old,) for old, new in zip_longest(before, after, fillvalue=0))
+
+    def _lines_changed(self, claim: NumberClaim) -> Iterator[Reading]:
+        """In a list of files, "`x.py` (27 lines)" may be the size of its diff."""
+        if claim.subject and re.match(r"\(\d", claim.text):
+            for lines in (self._diffstat.of_file(path) for _, path in self._files_named(claim.subject)):
+                yield from ((lines.added + lines.removed,), (lines.added,), (lines.removed,))
+            yield from ((abs(lines),) for (lines,) in self._growth(claim))
+            # And a table's "Lines" may say where a function is.
+            yield from ((side.unit.line,) for pair in self._named(claim.subject) for side in sides_of(pair))
 
     def _of_subject(self, claim: NumberClaim) -> Iterator[Reading]:
         for before, after in self._sides_of(claim):
@@ -52,10 +69,10 @@ class Readings:
     def _sides_of(self, claim: NumberClaim) -> Iterator[tuple[list[int], list[int]]]:
         """For each thing that may be meant, its measures before and after, in step."""
         base, head = self._change.base, self._change.head
-        if claim.figure == "length" and claim.subject:
+        if claim.figure != "complexity" and claim.subject:
             for old, new in self._files_named(claim.subject):
                 yield _line_counts(self._lines(base, old)), _line_counts(self._lines(head, new))
-        measure = self._lengths if claim.figure == "length" else _complexities
+        measure = _complexities if claim.figure == "complexity" else self._lengths
         for pair in self._pairs_meant(claim):
             yield measure(base, pair.base), measure(head, pair.head)
 

@@ -19,7 +19,9 @@ from pawlbot.review.uses import Use, uses_in
 from pawlbot.review.watching import Watched, likely_users, watched_names
 
 _ENTRY_POINT_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
-_ENTRY_POINT = re.compile(r"^[^#\n=]*+=[ \"']*+(?:[\w.-]++ ?= ?)?([\w.]++):([\w.]++)", re.MULTILINE)
+_ENTRY_POINT = r"=[ \"']*+([\w.]++):([\w.]++)"
+_PLUGIN_TABLE = r"(?m)^\[(?:project\.entry-points|tool\.poetry\.plugins)\b.*+(?:\n(?!\[).*+)*+"
+_PLUGIN_MODULE = r"= *+[\"']([\w.]++)[\"']()"
 _CONSEQUENCES = {
     "import": ("imports", "The import fails, and with it everything that needs this file."),
     "name": ("uses", "That line raises when it runs."),
@@ -35,12 +37,14 @@ def reference_findings(change: Change, merge: TrialMerge | None) -> list[Finding
     watched = watched_names(change.base, change.head, change.files)
     users = likely_users(change.head, watched) if watched else {}
     former_paths = {file.head_path: file.base_path for file in change.files}
+    whereabouts = _whereabouts(change)
+    base.load({entry.path for entries in users.values() for entry in entries})
     at_head = _broken(Symbols(change.head), base, users, former_paths)
-    findings = [_describe(change, broken, merged=False) for broken in at_head.values()]
+    findings = [_describe(whereabouts, broken, merged=False) for broken in at_head.values()]
     if merge:
         once_merged = _broken_by_merging(change, merge, base, watched)
         findings += (
-            _describe(change, broken, merged=True) for key, broken in once_merged.items() if key not in at_head
+            _describe(whereabouts, broken, merged=True) for key, broken in once_merged.items() if key not in at_head
         )
     return [*findings, *stale_docs(change, users)]
 
@@ -91,14 +95,22 @@ def _broken(
 
 def _uses(tree: Symbols, path: str, words: set[str]) -> Iterator[Use]:
     if basename(path) in _ENTRY_POINT_FILES:
-        source = tree.revision.sources([path]).get(path, "")
-        for found in _ENTRY_POINT.finditer(source):
-            module, line = tuple(found[1].split(".")), source.count("\n", 0, found.end()) + 1
-            yield Use("entry point", Reference("", module, len(module)).then(*found[2].split(".")), line)
+        yield from _entry_points(tree.revision.sources([path]).get(path, ""))
     if outline := tree.outline(path):
         for use in uses_in(parse(outline.source), outline, _lines_spelling(words, outline)):
             if use.kind in words or not words.isdisjoint(use.reference.parts):
                 yield use
+
+
+def _entry_points(source: str) -> Iterator[Use]:
+    """`module:function` anywhere, or a module alone in a table of plugins."""
+    source = re.sub(r"#.*+", "", source)
+    entries = list(re.finditer(_ENTRY_POINT, source))
+    for table in re.finditer(_PLUGIN_TABLE, source):
+        entries += re.compile(_PLUGIN_MODULE).finditer(source, *table.span())
+    for found in entries:
+        module, line = tuple(found[1].split(".")), source.count("\n", 0, found.end()) + 1
+        yield Use("entry point", Reference("", module, len(module)).then(*filter(None, found[2].split("."))), line)
 
 
 def _lines_spelling(words: set[str], outline: Outline) -> list[int]:
@@ -109,7 +121,7 @@ def _lines_spelling(words: set[str], outline: Outline) -> list[int]:
     return [number for number, text in lines if not wanted.isdisjoint(re.findall(r"\w+", text))]
 
 
-def _describe(change: Change, broken: Breakage, *, merged: bool) -> Finding:
+def _describe(whereabouts: Mapping[str, str], broken: Breakage, *, merged: bool) -> Finding:
     when = "Once merged with the base, this file" if merged else "This file"
     first = "Merge the base branch, then update" if merged else "Update"
     if broken.misfit:
@@ -123,16 +135,20 @@ def _describe(change: Change, broken: Breakage, *, merged: bool) -> Finding:
     wording = Wording(
         f"{when} {verb} `{broken.use.reference}`, but `{broken.subject}` is no longer there.",
         impact,
-        f"{first} the reference{_whereabouts(change, broken.subject)}.",
+        f"{first} the reference{whereabouts.get(broken.subject, ', or keep the name')}.",
     )
     return finding("stale-reference", broken.subject, broken.place, wording, blocking=True)
 
 
-def _whereabouts(change: Change, name: str) -> str:
-    for pair in change.pairs:
-        if pair.base and pair.head and pair.base.unit.short_name == name and (pair.moved or pair.renamed):
-            return f": it is now `{pair.head.unit.name}` in `{pair.head.path}`"
-    for file in change.files:
-        if file.base_path != file.head_path and basename(file.base_path) == f"{name}.py":
-            return f": the module is now `{file.head_path}`"
-    return ", or keep the name"
+def _whereabouts(change: Change) -> dict[str, str]:
+    """For each name that was moved or renamed, the words that say where it went."""
+    modules = {
+        basename(file.base_path).removesuffix(".py"): f": the module is now `{file.head_path}`"
+        for file in change.files
+        if file.base_path != file.head_path
+    }
+    return modules | {
+        pair.base.unit.short_name: f": it is now `{pair.head.unit.name}` in `{pair.head.path}`"
+        for pair in change.pairs
+        if pair.base and pair.head and (pair.moved or pair.renamed)
+    }

@@ -24,17 +24,10 @@ from pawlbot.review.references import reference_findings
 from pawlbot.review.removed_tests import removed_test_findings
 from pawlbot.review.request import ReviewRequest
 from pawlbot.review.size import size_findings
-from pawlbot.review.summary import by_class, summarise, unreadable
+from pawlbot.review.summary import by_class, summarise
+from pawlbot.review.unparsable import skipped_files, unparsable_findings
 
 T = TypeVar("T")
-
-_UNREADABLE = {
-    "syntax": "this Python cannot parse it",
-    "binary": "it is binary",
-    "too-large": "it is too large to parse",
-    "too-deep": "it is nested too deeply to parse",
-    "link": "it is a link",
-}
 
 
 def run_review(change: Change, config: Config, request: ReviewRequest) -> ReviewResult:
@@ -69,8 +62,9 @@ class _Review:
             self.findings += size_findings(self.summary, change.config.review, self.request, is_refactor=is_refactor)
         if self._wants("tests-removed"):
             self.findings += removed_test_findings(change, self.classes["test"], self.classes["production"])
-        for path, problem in unreadable(*change.facts).items():
-            self._skip(path, f"{_UNREADABLE[problem]}, so only its lines and conflicts were checked")
+        self.skipped += skipped_files(change)
+        if self.request.without_gate:
+            self.findings += unparsable_findings(change)
 
     def check_description(self) -> None:
         if self.request.description is None:

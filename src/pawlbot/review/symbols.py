@@ -8,7 +8,9 @@ from functools import cached_property
 from posixpath import basename, dirname, join
 from typing import NamedTuple
 
+from pawlbot.code.facts import Parameter
 from pawlbot.code.revision import Revision
+from pawlbot.review.fields import is_record, own_fields
 from pawlbot.review.outline import HERE, Binding, Outline, Reference, outline_of
 
 _LONGEST_CHAIN = 24
@@ -35,6 +37,7 @@ class Symbols:
         self._outlines: dict[str, Outline | None] = {}
         self._resolved: dict[tuple[Reference, str], Symbol | Gap] = {}
         self._members: dict[tuple[str, str, str, bool], Symbol | Gap] = {}
+        self._fields: dict[Symbol, list[Parameter] | None] = {}
         self._depth = 0
 
     def load(self, paths: Collection[str]) -> None:
@@ -53,6 +56,15 @@ class Symbols:
     def outline_for(self, symbol: Symbol) -> Outline | None:
         path = self.file_of(symbol.module)
         return self.outline(path) if path else None
+
+    def own_fields(self, record: Symbol) -> list[Parameter] | None:
+        """None for a class that writes its own constructor."""
+        if record not in self._fields:
+            outline = self.outline_for(record)
+            self._fields[record] = None
+            if outline and record.binding and f"{record.name}.__init__" not in outline.names:
+                self._fields[record] = own_fields(outline.source, record.binding)
+        return self._fields[record]
 
     def is_requirement(self, name: str) -> bool:
         """Whether the project asks for a package of this name, as it would after dropping its own copy."""
@@ -142,7 +154,7 @@ class Symbols:
             return Gap.UNKNOWN
         if binding := outline.names.get(f"{owner.name}.{name}"):
             return Symbol(owner.module, f"{owner.name}.{name}", binding)
-        if not owner.binding.is_plain or outline.assigns(name) or "metaclass=" in outline.source:
+        if _decorator_may_add(owner.binding, name) or outline.assigns(name) or "metaclass=" in outline.source:
             return Gap.UNKNOWN
         bases = [base for base in owner.binding.targets if _BASES_THAT_ADD_NOTHING.isdisjoint(base.parts[-1:])]
         return self._inherited(bases, self.file_of(owner.module) or "", name)
@@ -166,6 +178,10 @@ class Symbols:
     @cached_property
     def _folders(self) -> set[str]:
         return folders_of(self.revision.python_paths)
+
+
+def _decorator_may_add(owner: Binding, name: str) -> bool:
+    return not owner.is_plain and (name.startswith("__") or not is_record(owner))
 
 
 def module_of(path: str) -> str:

@@ -1,6 +1,7 @@
 """Small questions about syntax trees, for the few files whose cached facts are not enough."""
 
 import ast
+import warnings
 from collections.abc import Iterator
 
 from pawlbot.review.outline import Reference, bound_by_import, imported
@@ -11,9 +12,8 @@ Scope = Function | ast.Lambda
 
 def parse(source: str) -> ast.Module:
     """Only for a source whose facts show no problem."""
-    from pawlbot.code import measuring  # which imports radon and vulture
-
-    return measuring.parse(source)
+    with warnings.catch_warnings(action="ignore"):  # not `measuring.parse`, whose imports cost more than a review
+        return ast.parse(source)
 
 
 def imports_in(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, Reference, Reference]]:

@@ -90,15 +90,17 @@ class _Reader:
         if last_name(call) == "hasattr":
             self.unsure.update(filter(None, map(string_of, call.args)))
         if target := self._patch_target(call, context):
-            self.uses.append(Use("patch", target, call.args[0].lineno))
+            self.uses.append(Use("patch", target, _patched(call)[0].lineno))
 
     def _patch_target(self, call: ast.Call, context: _Context) -> Reference | None:
         if not _is_patch(call):
             return None
-        first, second, *_ = *map(string_of, call.args), ""
+        first, second, *_ = *map(string_of, _patched(call)), ""
         if _DOTTED.fullmatch(first):
             return Reference("", tuple(first.split(".")))
-        owner = self._meaning(call.args[0], context) if second and dotted(call.func)[-2:] in _PATCHES_OBJECT else None
+        owner = (
+            self._meaning(_patched(call)[0], context) if second and dotted(call.func)[-2:] in _PATCHES_OBJECT else None
+        )
         return owner.reference.then(second) if owner and not owner.is_instance else None
 
     def _meaning(self, node: ast.expr, context: _Context) -> _Meaning | None:
@@ -148,11 +150,17 @@ class _Reader:
         return []
 
 
+def _patched(call: ast.Call) -> list[ast.expr]:
+    return call.args or [keyword.value for keyword in call.keywords if keyword.arg == "target"]
+
+
 def _is_patch(call: ast.Call) -> bool:
     """Whether the call replaces something that must exist."""
     called = dotted(call.func)[-2:]
     patches = called[-1:] == ("patch",) or called == ("patch", "dict") or called in _PATCHES_OBJECT
-    return patches and bool(call.args) and not any(keyword.arg in ("create", "raising") for keyword in call.keywords)
+    return (
+        patches and bool(_patched(call)) and not any(keyword.arg in ("create", "raising") for keyword in call.keywords)
+    )
 
 
 def _spans_any(statement: ast.stmt, lines: Sequence[int]) -> bool:

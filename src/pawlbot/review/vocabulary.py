@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from difflib import get_close_matches
 from functools import cached_property
 
 from pawlbot.code.change import Change
@@ -84,6 +83,8 @@ class Vocabulary:
 
 def closest(word: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
     """Only names that start or end alike are compared, since comparing is slow."""
+    from difflib import get_close_matches
+
     start, end = word.strip("_")[:4], word[-5:]
     alike = sorted(
         (start not in name[:5] or not name.endswith(end), name)

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from pawlbot.code.paths import is_python
 from pawlbot.code.revision import Revision
 from pawlbot.git.comparison import FileChange
+from pawlbot.review.fields import class_source, constructor, is_record, own_fields
 from pawlbot.review.outline import Binding, outline_of
 from pawlbot.review.signature import accepts_all_calls_of
 from pawlbot.review.symbols import module_of
@@ -39,8 +40,32 @@ def watched_names(before: Revision, after: Revision, files: Sequence[FileChange]
             own = {name: binding for name, binding in names.items() if binding.kind != "import"}
             watched += [Watched(path, "", "removed"), *_narrowed(path, own, {})]
         elif not new[path].problem:
-            watched += _narrowed(path, names, outline_of(new[path]).names)
+            kept = outline_of(new[path]).names
+            watched += (*_narrowed(path, names, kept), *_reshaped_records(path, (before, after), names, kept))
     return watched
+
+
+def _reshaped_records(
+    path: str, sides: tuple[Revision, Revision], old: dict[str, Binding], new: dict[str, Binding]
+) -> Iterator[Watched]:
+    records = [
+        name for name, binding in new.items() if is_record(binding) and name in old and old[name].kind == "class"
+    ]
+    before, after = (side.sources([path] * bool(records)).get(path, "") for side in sides)
+    reshaped: list[str] = []
+    for name in records:
+        if any(base.parts[-1] in reshaped for base in new[name].targets) or _breaks_calls(
+            (before, old[name]), (after, new[name])
+        ):
+            reshaped.append(name)
+    return (Watched(path, name, "signature") for name in reshaped)
+
+
+def _breaks_calls(old: tuple[str, Binding], new: tuple[str, Binding]) -> bool:
+    """Each side is a file's source, and a class in it."""
+    if class_source(*old) == class_source(*new):
+        return False
+    return not accepts_all_calls_of(constructor(own_fields(*new) or []), constructor(own_fields(*old) or []))
 
 
 def _narrowed(path: str, old: dict[str, Binding], new: dict[str, Binding]) -> Iterator[Watched]:
