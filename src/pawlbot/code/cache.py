@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-MAX_CACHE_BYTES = 256 * 2**20
+MAX_CACHE_BYTES = 512 * 2**20  # a whole tree takes about 50 MB for each million lines
 _WAIT_SECONDS = 5
 _KEYS_PER_QUERY = 500
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
