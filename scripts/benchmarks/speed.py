@@ -51,7 +51,7 @@ def parse_arguments():
     add("--sizes", nargs="+", choices=SIZES, default=SIZES, help="(default: all)")
     add("--changes", type=int, default=5, help="typical pull requests; their median counts (default: 5)")
     add("--runs", type=int, default=3, help="of each quick case; their median counts (default: 3)")
-    add("--full", action="store_true", help="add the cases that take minutes, such as the chain on the tenfold input")
+    add("--full", action="store_true", help="add the slow cases, such as the chain, `init` and a run's job at tenfold")
     add("--jscpd", metavar="PATH", default="jscpd")
     add("--postgres", action="store_true", help="give the server a throw-away PostgreSQL for its inbox")
     options = parser.parse_args()

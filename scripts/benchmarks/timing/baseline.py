@@ -6,15 +6,13 @@ from timing.chain import against_chain
 from timing.measuring import PAWL, measure, measure_cold
 from timing.table import Row
 
-FEW_MERGES = 3
-
 
 def rows(plan):
     for project in plan.projects(every=True):
         yield from _baseline(plan, project)
         if project in plan.projects():
             yield from _upkeep(project)
-            yield _init(plan, project)
+            yield from _init(plan, project)
         project.clean()
 
 
@@ -46,7 +44,5 @@ def _upkeep(project):
 
 def _init(plan, project):
     project.clean()
-    if project.size == "tenfold" and not plan.full:
-        cost = measure([PAWL, "init", "--merges", str(FEW_MERGES)], project.folder, env=project.warm)
-        return Row(f"`init --merges {FEW_MERGES}`, warm cache", project, cost)
-    return Row("`init`, empty cache, 50 merges", project, measure_cold([PAWL, "init"], project.folder))
+    if project.size != "tenfold" or plan.full:
+        yield Row("`init`, empty cache, 50 merges", project, measure_cold([PAWL, "init"], project.folder))

@@ -23,18 +23,21 @@ EDITS = {
 
 
 def rows(plan):
-    files = base, head = plan.scratch / "base.jsonl", plan.scratch / "head.jsonl"
     for size, count in plan.scaled(1000, 100_000):
-        _write(base, map(_row, range(count)))
-        for index, (case, edit) in enumerate(EDITS.items()):
-            if index and size == "tenfold" and not plan.full:
-                break
-            _write(head, (edit(number, _row(number)) for number in random.Random(0).sample(range(count), count)))
-            cost, note = measure([PAWL, "ledger", "diff", *files]), ""
-            if find_spec("deepdiff") and (size == "small" or (size == "large" and (plan.full or not index))):
-                note = beside("deepdiff", measure([sys.executable, "-c", PEER, *files], statuses=(0,)), cost)
-            targets = (Target(cost.wall, "<", 3, " s"),) if size == "large" else ()
-            yield Row(case, f"{count:,} rows a side", cost, note, targets)
+        _write(plan.scratch / "base.jsonl", map(_row, range(count)))
+        for index, case in enumerate(EDITS):
+            if plan.full or size != "tenfold" or index == 0:
+                yield _compare(plan, size, count, case, with_peer=plan.full or size == "small" or index == 0)
+
+
+def _compare(plan, size, count, case, *, with_peer):
+    files = plan.scratch / "base.jsonl", plan.scratch / "head.jsonl"
+    _write(files[1], (EDITS[case](number, _row(number)) for number in random.Random(0).sample(range(count), count)))
+    cost, note = measure([PAWL, "ledger", "diff", *files]), ""
+    if with_peer and size != "tenfold" and find_spec("deepdiff"):
+        note = beside("deepdiff", measure([sys.executable, "-c", PEER, *files], statuses=(0,)), cost)
+    targets = (Target(cost.wall, "<", 3, " s"),) if size == "large" else ()
+    return Row(case, f"{count:,} rows a side", cost, note, targets)
 
 
 def _row(number):

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 from statistics import median
@@ -13,7 +14,8 @@ import psutil
 
 PROGRAMS = Path(sys.executable).parent
 PAWL = str(PROGRAMS / "pawl")
-SAMPLE_SECONDS = 0.2  # more often would take a noticeable share of two cores
+SAMPLE_SECONDS = 0.1
+SAMPLING_SHARE = 0.02  # of one core. Large processes take longer to sample, and so are sampled less often
 IMPORT_EVERYTHING = """
 import importlib, pkgutil, pawlbot, scipy.special
 for module in pkgutil.walk_packages(pawlbot.__path__, "pawlbot."):
@@ -90,11 +92,13 @@ def in_sequence(costs):
 
 
 def _watch(launcher):
-    peak = 0
+    peak, pause = 0, SAMPLE_SECONDS
     with launcher:
         while True:
             with suppress(subprocess.TimeoutExpired):
-                launcher.wait(SAMPLE_SECONDS)
+                launcher.wait(pause)
                 return peak
+            spent = time.thread_time()
             with suppress(psutil.Error):
                 peak = max(peak, tree_megabytes(psutil.Process(launcher.pid).children(recursive=True)))
+            pause = max(SAMPLE_SECONDS, (time.thread_time() - spent) / SAMPLING_SHARE)

@@ -15,7 +15,7 @@ from timing.measuring import Cost, middle, tree_megabytes
 from timing.table import Row, Target
 
 PAYLOAD_BYTES = 25_000  # about what GitHub sends for a pull request
-RATE, SECONDS = 500, 6
+RATE, SECONDS = 500, 10
 IDLE_REPOSITORIES = 20
 
 

@@ -34,14 +34,19 @@ def tenfold(project, scratch):
     return Project(f"{project.name} × 10", "tenfold", folder)
 
 
+def _own_names(files):
+    names = set()
+    for path, text in files.items():
+        if path.endswith(b".py"):
+            names.update(WORD.findall(path), (first or second for first, second in DEFINED.findall(text)))
+    return {name for name in names - KEPT if not name.endswith(b"__")}
+
+
 def _templates(folder):
     """Each text file's path and content, marked wherever a suffix goes."""
     paths = [path for path in git(folder, "grep", "-zIl", "").split("\0") if path]
     files = {path.encode(): (folder / path).read_bytes() for path in paths}
-    python = [path for path in files if path.endswith(b".py")]
-    names = {first or second for path in python for first, second in DEFINED.findall(files[path])}
-    names |= {word for path in python for word in WORD.findall(path)}
-    marked = {name: name + MARK for name in names - KEPT if not name.endswith(b"__")}
+    marked = {name: name + MARK for name in _own_names(files)}
 
     def mark(text):
         return b"".join([marked.get(piece, piece) for piece in WORD.split(text)])
