@@ -90,6 +90,7 @@ def test_the_app_is_checked_in_server_mode(github, doctor, tmp_path):
     assert "PAWL_APP_ID" in listed(doctor(), "unchecked")
     app = github.server_environment(tmp_path)
     assert doctor(**app).status == 0
+    assert "are of one App" in listed(doctor(**app | {"PAWL_APP_ID": "9"}))
     github.app.permissions = github.app.permissions | {"checks": "read"}
     github.app.events = [event for event in github.app.events if event != "push"]
     faults = listed(doctor(**app))

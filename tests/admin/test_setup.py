@@ -34,12 +34,24 @@ def test_labels_are_created_once_and_existing_ones_kept(github, project, repo):
         (["--repo", "acme/absent"], "admin", "404"),
         (["--repo", "acme/project"], "reader", "403"),
         (["--repo", "acme/project", "--webhook-url", "example"], "admin", "https://HOST/webhook"),
+        (["--repo", "acme/project", "--webhook-url", "https://bot.example:port"], "admin", "https://HOST/webhook"),
     ],
 )
 def test_bad_input(github, project, repo, arguments, user, cause):
     outcome = repo.pawl("setup", *arguments, env=environment(github, user))
     assert outcome.status == 2
     assert cause in outcome.stderr
+
+
+def test_a_mistyped_api_address_is_named(github, repo):
+    outcome = repo.pawl("setup", "--repo=acme/project", env=environment(github) | {"PAWL_GITHUB_API_URL": "127.0.0.1"})
+    assert (outcome.status, "PAWL_GITHUB_API_URL should be like" in outcome.stderr) == (2, True)
+
+
+def test_a_port_in_use_is_named(github, project, repo, tmp_path):
+    options = ["--webhook-url=https://bot.example", f"--credentials={tmp_path}", f"--port={github.url.split(':')[2]}"]
+    outcome = repo.pawl("setup", "--repo=acme/project", *options, env=environment(github))
+    assert (outcome.status, "Change --port" in outcome.stderr) == (2, True)
 
 
 def test_the_app_is_created_through_a_browser(enterprise_github, tmp_path):

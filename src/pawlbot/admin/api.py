@@ -9,9 +9,9 @@ from typing import Any
 
 from github import Auth, Github, GithubException, GithubRetry
 from requests import RequestException
-from yarl import URL
 
 from pawlbot.errors import PawlError
+from pawlbot.github.addresses import API_FORM, PUBLIC_API, is_web_address
 
 TOKEN_FIX = "Set `GH_TOKEN` to the token of a repository admin, for instance from `gh auth token`."
 _PAGE_SIZE = 100
@@ -26,13 +26,10 @@ class RefusedError(PawlError):
 
 
 def api_url() -> str:
-    return (os.environ.get("PAWL_GITHUB_API_URL") or "https://api.github.com").rstrip("/")
-
-
-def web_url() -> str:
-    """The site that goes with the API: `api.github.com` has `github.com`, and `HOST/api/v3` has `HOST`."""
-    api = URL(api_url())
-    return str(api.origin() if api.path.endswith("/api/v3") else api.with_host((api.host or "").removeprefix("api.")))
+    url = os.environ.get("PAWL_GITHUB_API_URL", "").strip() or PUBLIC_API
+    if not is_web_address(url):
+        raise PawlError(f"PAWL_GITHUB_API_URL {API_FORM}.")
+    return url.rstrip("/")
 
 
 def user_token() -> Auth.Auth | None:

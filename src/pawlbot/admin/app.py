@@ -12,10 +12,11 @@ from urllib.parse import quote
 
 from yarl import URL
 
-from pawlbot.admin.api import Api, api_url, web_url
+from pawlbot.admin.api import Api, api_url
 from pawlbot.admin.browser_flow import obtain_code
 from pawlbot.admin.manifest import app_manifest
 from pawlbot.errors import PawlError
+from pawlbot.github.addresses import is_web_address, site_of
 
 KEY_FILE = "app.pem"
 ENVIRONMENT_FILE = "pawl.env"
@@ -30,8 +31,7 @@ class AppRequest:
     port: int
 
     def __post_init__(self) -> None:
-        url = URL(self.webhook_url)
-        if url.scheme not in ("http", "https") or not url.host:
+        if not is_web_address(self.webhook_url):
             raise PawlError(f"`{self.webhook_url}` is no web address. Write it as https://HOST/webhook.")
         if any((self.folder / name).exists() for name in (KEY_FILE, ENVIRONMENT_FILE)):
             raise PawlError(f"{self.folder} already holds an App's credentials. Name another with --credentials.")
@@ -52,8 +52,14 @@ def create_app(repository: dict[str, Any], request: AppRequest, announce: Callab
         webhook_url=str(webhook.with_path("/webhook") if webhook.path == "/" else webhook),
         permissions=request.permissions,
     )
-    code = asyncio.run(obtain_code(f"{web_url()}{scope}/settings/apps/new", manifest, request.port, announce))
-    app = Api(None).post(f"/app-manifests/{quote(code, safe='')}/conversions")
+    apps_page = f"{site_of(api_url())}{scope}/settings/apps"
+    code = asyncio.run(obtain_code(f"{apps_page}/new", manifest, request.port, announce))
+    try:
+        app = Api(None).post(f"/app-manifests/{quote(code, safe='')}/conversions")
+    except PawlError as error:
+        raise PawlError(
+            f"The App was created, but its key did not arrive: {error} Delete it at {apps_page}, and run this again."
+        ) from error
     _store_credentials(app, request.folder)
     return f"{app['html_url']}/installations/new"
 

@@ -43,10 +43,17 @@ async def obtain_code(form_url: str, manifest: dict[str, Any], port: int, announ
     runner = web.AppRunner(app, access_log=None)
     await runner.setup()
     try:
-        await web.TCPSite(runner, "127.0.0.1", port).start()
+        await _listen(runner, port)
         announce(f"http://127.0.0.1:{runner.addresses[0][1]}/{state}")
         return await asyncio.wait_for(code, CODE_LIFETIME_SECONDS)
     except TimeoutError:
         raise PawlError("No App was created within an hour. Run `pawl setup` again.") from None
     finally:
         await runner.cleanup()
+
+
+async def _listen(runner: web.AppRunner, port: int) -> None:
+    try:
+        await web.TCPSite(runner, "127.0.0.1", port).start()
+    except OSError as error:
+        raise PawlError(f"Cannot listen on port {port}: it is in use, or not allowed. Change --port.") from error

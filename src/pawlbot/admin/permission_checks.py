@@ -7,11 +7,12 @@ from pathlib import Path
 from github import Auth
 from jwt import PyJWTError
 
-from pawlbot.admin.api import Api
+from pawlbot.admin.api import Api, RefusedError
 from pawlbot.admin.manifest import APP_EVENTS, app_permissions
 from pawlbot.admin.workflow_checks import missing_grants, mode_of
 from pawlbot.config.bot import BotConfig
 from pawlbot.errors import PawlError
+from pawlbot.github.errors import APP_CREDENTIALS_FIX
 from pawlbot.results.doctor import Check
 
 _SETTINGS = "Settings > Actions > General"
@@ -44,7 +45,13 @@ def _check_actions(api: Api, name: str, *, opens_pull_requests: bool) -> Iterato
 
 
 def _check_app(name: str, bot: BotConfig) -> Iterator[Check]:
-    installation = _app_api().find(f"/repos/{name}/installation")
+    try:
+        installation = _app_api().find(f"/repos/{name}/installation")
+    except RefusedError as error:
+        if error.status != 401:
+            raise
+        yield _fault(f"GitHub rejects the App's credentials. {error}", APP_CREDENTIALS_FIX)
+        return
     if installation is None:
         yield _fault(f"The App is not installed on {name}.", "Install it from its settings page.")
         return

@@ -1,3 +1,4 @@
+import shlex
 import sys
 import webbrowser
 from pathlib import Path
@@ -46,7 +47,8 @@ def command(name: str | None, webhook_url: str | None, credentials: Path | None,
     if request:
         install_page = create_app(repository, request, _open_page)
         click.echo(f"Created the App. Next:\n- Install it on {name}: {install_page}")
-        click.echo(f"- Start `pawl serve` with the settings in {folder / ENVIRONMENT_FILE}.")
+        settings = shlex.quote(str(folder / ENVIRONMENT_FILE))
+        click.echo(f"- Start the server: set -a; . {settings}; set +a; pawl serve")
         if no_push:
             click.echo("- Set `baseline-pull-request = false` under [bot].")
 

@@ -2,6 +2,8 @@
 
 from pawlbot.errors import PawlError
 
+APP_CREDENTIALS_FIX = "Check that PAWL_APP_ID and PAWL_PRIVATE_KEY_FILE are of one App, and that the clock is right."
+
 
 class GitHubError(PawlError):
     """A call to GitHub failed."""

@@ -135,6 +135,11 @@ def test_an_analysis_over_its_limit_is_a_failed_check_and_no_outage(github, tmp_
         assert server.request("/healthz")[0] == 200
 
 
+def test_the_log_says_how_to_mend_rejected_credentials(github, tmp_path):
+    with Server(github, tmp_path, app_id=9) as server:
+        assert "PAWL_APP_ID" in github.wait_for(lambda: server.logged("job failed"))[0]["error"]
+
+
 def test_sigterm_lets_the_running_job_finish(github, tmp_path):
     repo = create(github)
     with Server(github, tmp_path, drain_seconds=200) as server:

@@ -1,8 +1,10 @@
 """What stops `pawl serve` from starting."""
 
 import socket
+from pathlib import Path
 
 import pytest
+import yaml
 
 from pawlbot.bot.server.settings import Settings
 from tests.support.repo import invoke_pawl, run_pawl
@@ -21,6 +23,7 @@ from tests.support.repo import invoke_pawl, run_pawl
         ("PAWL_GITHUB_API_URL", "127.0.0.1", "PAWL_GITHUB_API_URL should be like"),
         ("PAWL_DATA_DIR", __file__, "Cannot use PAWL_DATA_DIR"),
         ("PAWL_WORKERS", "0", "PAWL_WORKERS should be greater than 0"),
+        ("PATH", "/nonexistent", "Pawl needs git"),
     ],
 )
 def test_a_bad_setting_is_named(github, tmp_path, name, value, message):
@@ -34,6 +37,12 @@ def test_a_port_in_use_is_named(github, tmp_path):
         port = taken.getsockname()[1]
         outcome = run_pawl("serve", "--port", port, cwd=tmp_path, env=github.server_environment(tmp_path))
     assert outcome.status == 2 and f"Cannot listen on 127.0.0.1:{port}" in outcome.stderr
+
+
+def test_the_compose_file_passes_every_setting():
+    compose = yaml.safe_load((Path(__file__).parents[3] / "bot/compose.yaml").read_text())
+    settings = {f"PAWL_{name.upper()}" for name in Settings.model_fields}
+    assert compose["services"]["pawl"]["environment"].keys() == settings - {"PAWL_DATA_DIR"}  # the image sets that
 
 
 def test_a_key_saved_on_windows_is_the_same_key(github, tmp_path):

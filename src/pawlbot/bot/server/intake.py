@@ -51,6 +51,7 @@ class Intake:
             _log.info(
                 "delivery",
                 status=reading.status,
+                answer=reading.message,
                 id=request.headers.get("x-github-delivery", "")[:64],
                 jobs=[subject.key for subject in reading.subjects],
             )

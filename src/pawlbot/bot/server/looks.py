@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import cast
 
-from yarl import URL
-
 from pawlbot.bot.events import source_of
 from pawlbot.bot.mirror import Mirrors
 from pawlbot.bot.reconcile import reconcile, report_failure
@@ -18,6 +16,7 @@ from pawlbot.bot.server.jobs import GoneError, job_for
 from pawlbot.bot.server.workers import Workers
 from pawlbot.bot.services import Offload, Services
 from pawlbot.bot.subjects import Source, Subject
+from pawlbot.github.addresses import site_of
 from pawlbot.github.auth import App
 from pawlbot.github.client import GitHub
 from pawlbot.github.errors import RefusedError
@@ -31,13 +30,10 @@ def record_key(secret: str) -> bytes:
 
 def clone_url(source: Source, api_url: str) -> str:
     """Made from the settings, so that someone who learns the webhook secret cannot have a token sent to them."""
-    api = URL(api_url)
-    if api.scheme != "https":  # a stand-in for GitHub, which may keep its repositories anywhere
+    site = site_of(api_url)
+    if site.scheme != "https":  # a stand-in for GitHub, which may keep its repositories anywhere
         return source.clone_url
-    host = api.host or ""
-    if not api.path.strip("/"):  # not an Enterprise Server, whose API is under /api/v3
-        host = host.removeprefix("api.")
-    return str(api.with_host(host).with_path(f"/{source.name}.git"))
+    return str(site.with_path(f"/{source.name}.git"))
 
 
 @dataclass(frozen=True)

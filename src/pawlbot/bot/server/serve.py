@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from importlib.util import find_spec
+from pathlib import Path
 
 import structlog
 from aiohttp import web
@@ -25,6 +26,7 @@ from pawlbot.bot.server.sweep import Sweep
 from pawlbot.bot.server.telemetry import Metrics, configure_logging
 from pawlbot.bot.server.workers import Limits, Workers
 from pawlbot.errors import PawlError
+from pawlbot.git.process import run_git
 from pawlbot.github.auth import App
 from pawlbot.github.transport import connect
 
@@ -37,6 +39,7 @@ _log = structlog.get_logger()
 
 async def run_serve(settings: Settings, host: str, port: int) -> None:
     private_key = settings.private_key()
+    run_git(["version"], cwd=Path("/"))  # so that a machine without git stops the start, and not every job
     try:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
@@ -70,7 +73,9 @@ def _open_inbox(settings: Settings) -> AbstractAsyncContextManager[Inbox]:
     if settings.database_url is None:
         return open_sqlite_inbox(settings.data_dir / "inbox.sqlite3")
     if not find_spec("procrastinate"):
-        raise PawlError("PAWL_DATABASE_URL needs the PostgreSQL extra. Run `pip install 'pawlbot[postgres]'`.")
+        raise PawlError(
+            "PAWL_DATABASE_URL needs the PostgreSQL extra. In Pawl's clone, run `pip install '.[postgres]'`."
+        )
     from pawlbot.bot.server.postgres_inbox import open_postgres_inbox
 
     return open_postgres_inbox(settings.database_url.get_secret_value(), takeover=settings.takeover_seconds)

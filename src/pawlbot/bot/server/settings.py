@@ -10,16 +10,15 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from platformdirs import user_data_path
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
-from yarl import URL
 
 from pawlbot.errors import PawlError
+from pawlbot.github.addresses import API_FORM, PUBLIC_API, is_web_address
 from pawlbot.github.limits import POSTS_PER_MINUTE
 
 
 def _api_url(text: str) -> str:
-    url = URL(text)
-    if url.scheme not in ("http", "https") or not url.host or url.user:
-        raise ValueError("should be like https://api.github.com or https://HOST/api/v3")
+    if not is_web_address(text):
+        raise ValueError(API_FORM)
     return text
 
 
@@ -34,7 +33,7 @@ class Settings(BaseSettings):
     webhook_secret: SecretStr = Field(min_length=1, description="the App's webhook secret")
     app_id: str = Field(min_length=1, description="the App's ID")
     private_key_file: _Location = Field(description="the path of the App's private key")
-    github_api_url: Annotated[str, AfterValidator(_api_url)] = "https://api.github.com"
+    github_api_url: Annotated[str, AfterValidator(_api_url)] = PUBLIC_API
     data_dir: _Location = Field(default_factory=lambda: user_data_path("pawl"))
     database_url: SecretStr | None = None
     record_key: SecretStr | None = None

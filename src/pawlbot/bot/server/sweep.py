@@ -14,7 +14,7 @@ from pawlbot.bot.server.jobs import SWEEP, job_for
 from pawlbot.bot.server.telemetry import Metrics
 from pawlbot.bot.subjects import Subject
 from pawlbot.github.auth import App
-from pawlbot.github.errors import GitHubError, RefusedError
+from pawlbot.github.errors import APP_CREDENTIALS_FIX, GitHubError, RefusedError
 
 _SPACING = 0.25  # seconds between repositories, so that events never queue behind a whole sweep
 _HEAD_START = 10.0  # for redeliveries, since a look that finds a label without its event asks for it again
@@ -47,12 +47,20 @@ class Sweep:
         except GitHubError as error:
             _log.warning("deliveries not recovered", error=str(error))
         subjects = []
-        for installation in await self._app.github.get_all("/app/installations"):
+        for installation in await self._installations():
             if not installation.get("suspended_at"):
                 subjects += await self._repositories(installation["id"])
         spacing = min(_SPACING, self._interval / (len(subjects) + 1))
         looks = [job_for(subject, start + place * spacing) for place, subject in enumerate(subjects)]
         return [*looks, replace(SWEEP, delay=self._interval)]
+
+    async def _installations(self) -> list[dict[str, Any]]:
+        try:
+            return await self._app.github.get_all("/app/installations")
+        except RefusedError as error:
+            if error.status != 401:
+                raise
+            raise GitHubError(f"{error}. {APP_CREDENTIALS_FIX}") from error
 
     async def _repositories(self, installation: int) -> list[Subject]:
         try:

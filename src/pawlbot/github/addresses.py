@@ -1,0 +1,20 @@
+"""Web addresses as people type them, and the site that goes with an API."""
+
+from yarl import URL
+
+PUBLIC_API = "https://api.github.com"
+API_FORM = f"should be like {PUBLIC_API} or https://HOST/api/v3"
+
+
+def is_web_address(text: str) -> bool:
+    try:
+        url = URL(text)
+        return url.scheme in ("http", "https") and bool(url.host) and not url.user
+    except ValueError:
+        return False
+
+
+def site_of(api_url: str) -> URL:
+    """`api.github.com` has `github.com`, and an Enterprise Server's `HOST/api/v3` has `HOST`."""
+    api = URL(api_url)
+    return api.origin() if api.path.strip("/") else api.origin().with_host((api.host or "").removeprefix("api."))
