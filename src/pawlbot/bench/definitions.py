@@ -99,9 +99,8 @@ def _define(
 def _unaffected(
     comparison: Comparison, definitions: Sequence[Definition], trusted: Mapping[str, Benchmark]
 ) -> list[str]:
-    paths = {path for change in comparison.files for path in (change.base_path, change.head_path)}
     unchanged = {d.name: d.benchmark for d in definitions if d.benchmark == trusted.get(d.name)}
-    affected = affected_benchmarks(unchanged, paths)
+    affected = affected_benchmarks(unchanged, comparison.paths)
     return [name for name in unchanged if name not in affected]
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
+from pawlbot.git.process import is_commit_id
 from pawlbot.results.runs import RUN_KINDS
 
 if TYPE_CHECKING:
@@ -16,7 +17,6 @@ VERBS = (*STARTING_VERBS, "review", "waive", "cancel", "help")
 MAX_COMMANDS = 20
 
 _COMMAND = re.compile(r"/pawl(?:\s+(.*))?", re.IGNORECASE)
-_COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}", re.IGNORECASE)
 _QUOTING_TAG = re.compile(r"<(/?)(?:blockquote|pre|code)\b", re.IGNORECASE)
 
 
@@ -27,11 +27,11 @@ class Command:
 
     @property
     def commit(self) -> str | None:
-        return next((word.lower() for word in self.names_and_commits if _COMMIT_ID.fullmatch(word)), None)
+        return next((word.lower() for word in self.names_and_commits if is_commit_id(word.lower())), None)
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(sorted({word for word in self.names_and_commits if not _COMMIT_ID.fullmatch(word)}))
+        return tuple(sorted({word for word in self.names_and_commits if not is_commit_id(word.lower())}))
 
     @property
     def names_and_commits(self) -> list[str]:

@@ -1,7 +1,6 @@
 """Bare mirrors of repositories: one for each installation and repository, shared safely between processes."""
 
 import asyncio
-import base64
 import fcntl
 import os
 import re
@@ -15,9 +14,9 @@ from urllib.parse import quote
 
 from pawlbot.bot.mirror_process import locked, run_git_async
 from pawlbot.errors import PawlError
-from pawlbot.git.process import GitError
+from pawlbot.git.process import GitError, is_commit_id
+from pawlbot.git.remote import TOKEN_OPTION, token_environment
 
-_COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _PASSING_TROUBLE = re.compile(r"returned error: 5|RPC failed|early EOF|Empty reply|Connection reset")
 _RETRY_PAUSES = (0.1, 0.5)
 _TIPS_KEPT = 200
@@ -87,16 +86,13 @@ class Mirror:
         await self._remote("fetch", *options, "--", self._url, *refspecs, lock=lock)
 
     async def _remote(self, *arguments: str, lock: int | None = None, objects: Iterable[Path] = ()) -> str:
-        credentials = base64.b64encode(f"x-access-token:{await self._token()}".encode()).decode()
-        env = {"PAWL_GIT_HEADER": f"Authorization: Basic {credentials}"}
+        env = token_environment(await self._token())
         if folders := os.pathsep.join(map(str, objects)):
             env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = folders
         pauses = [] if arguments[0] == "push" else list(_RETRY_PAUSES)
         while True:
             try:
-                return await run_git_async(
-                    self.path, ["--config-env=http.extraHeader=PAWL_GIT_HEADER", *arguments], env, lock
-                )
+                return await run_git_async(self.path, [TOKEN_OPTION, *arguments], env, lock)
             except GitError as error:
                 if not (pauses and _PASSING_TROUBLE.search(str(error))):
                     raise TransferError(f"Cannot {arguments[0]} {self._url}: {error}") from error
@@ -143,7 +139,7 @@ class Mirrors:
 
 
 def _checked(commit: str) -> str:
-    if not _COMMIT_ID.fullmatch(commit):
+    if not is_commit_id(commit):
         raise PawlError(f"`{commit}` is not a full commit id.")
     return commit
 

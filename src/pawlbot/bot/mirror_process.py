@@ -8,19 +8,16 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from pawlbot.git.process import GitError, git_environment
+from pawlbot.git.process import GitError, as_options, git_environment
+from pawlbot.git.remote import REMOTE_SETTINGS
 
 BACKGROUND_NICENESS = 10  # answering deliveries comes first
 _SETTINGS = (
-    "credential.helper=",
-    f"core.hooksPath={os.devnull}",
+    *REMOTE_SETTINGS,
     "core.fsync=objects,reference",
-    "maintenance.auto=false",  # `Mirrors.trim` does it, when nobody is reading
-    "gc.autoDetach=false",
+    "gc.autoDetach=false",  # `Mirrors.trim` collects, when nobody is reading
     "gc.packRefs=false",  # a loose ref shows, without running git, that its commit is complete
     "gc.pruneExpire=1.day.ago",
-    "http.lowSpeedLimit=1000",
-    "http.lowSpeedTime=60",
 )
 
 
@@ -50,7 +47,7 @@ async def run_git_async(path: Path, arguments: list[str], env: dict[str, str], l
     """Run git so that cancelling ends it. It inherits `lock`, which thus outlasts a crash of this process."""
     process = await asyncio.create_subprocess_exec(
         "git",
-        *(word for setting in _SETTINGS for word in ("-c", setting)),
+        *as_options(*_SETTINGS),
         *arguments,
         env=git_environment() | env | {"GIT_DIR": str(path)},
         stdin=asyncio.subprocess.DEVNULL,

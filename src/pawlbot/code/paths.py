@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 from typing import Literal
 
-from pawlbot.git.process import run_git, split_records
+from pawlbot.git.process import split_records
 from pawlbot.git.repository import Repository
 
 Kind = Literal["production", "test", "docs", "generated"]
@@ -61,37 +61,31 @@ class GeneratedFiles:
         self._answers: dict[str, bool] = {}
 
     def __contains__(self, path: str) -> bool:
-        if not self._environment:
+        if not self._is_indexed:
             return False
         if path not in self._answers:
             self._ask({path, *self._likely()} - self._answers.keys())
         return self._answers[path]
 
     @cached_property
-    def _environment(self) -> dict[str, str]:
-        """For git, with an index of the commit. Empty when nothing is marked."""
+    def _is_indexed(self) -> bool:
+        """Reads the commit into an index for `check-attr`, unless nothing is marked."""
         repository = self._repository
         entries = repository.tree(self._commit).items()
         blobs = [entry.blob for path, entry in entries if path.endswith(".gitattributes") and entry.is_file]
         if not any(b"linguist-generated" in content for content in repository.read_blobs(blobs).values()):
-            return {}
-        environment = repository.object_environment | {
-            "GIT_INDEX_FILE": str(repository.scratch / f"attributes-{self._commit}"),
-            "GIT_WORK_TREE": str(repository.scratch / "empty"),
-            "GIT_ATTR_NOSYSTEM": "1",
-        }
-        self._git(environment, "read-tree", "--no-sparse-checkout", self._commit)
-        return environment
+            return False
+        self._git("read-tree", "--no-sparse-checkout", self._commit)
+        return True
 
     def _ask(self, paths: Iterable[str]) -> None:
         request = os.fsencode("".join(f"{path}\0" for path in paths))
         options = ("--cached", "--stdin", "-z", "linguist-generated")
-        records = split_records(self._git(self._environment, "check-attr", *options, stdin=request))
+        records = split_records(self._git("check-attr", *options, stdin=request))
         self._answers |= {
             path: value in ("set", "true") for path, value in zip(records[::3], records[2::3], strict=True)
         }
 
-    def _git(self, environment: dict[str, str], *arguments: str, stdin: bytes = b"") -> bytes:
-        settings = (f"core.attributesFile={os.devnull}", "core.splitIndex=false", "core.fsmonitor=false")
-        options = [word for setting in settings for word in ("-c", setting)]
-        return run_git([*options, *arguments], cwd=self._repository.scratch / "empty", env=environment, stdin=stdin)
+    def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        index = f"attributes-{self._commit}"
+        return self._repository.git("-c", "core.splitIndex=false", *arguments, stdin=stdin, index=index)

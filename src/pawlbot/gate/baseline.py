@@ -16,9 +16,8 @@ from pawlbot.gate.let_through import excuse_what_passed
 from pawlbot.gate.limits import ACTIONS, may_grow
 from pawlbot.gate.rules import badness, finding, level_of, limits_at
 from pawlbot.gate.survey import Measured, place_of
-from pawlbot.git.comparison import Comparison
+from pawlbot.git.comparison import compare_commits
 from pawlbot.git.repository import Repository
-from pawlbot.results.common import Commits
 from pawlbot.results.gate import Debt, Finding, Status
 
 _SPREAD_OVER_FILES = ("duplicate-code", "import-cycle")
@@ -95,7 +94,7 @@ class Survey(Measured):
 @without_cycle_collection()
 def survey(repository: Repository, commit: str, config: Config | None = None, cache: Path | None = None) -> Survey:
     """Measure a whole commit, under its own configuration unless another is given."""
-    comparison = Comparison(repository, commit, commit, commit, commit, Commits(base=commit, head=commit))
+    comparison = compare_commits(repository, commit, commit, base_tip=commit, policy=commit)
     change = Change(comparison, cache, config=config or load_config(repository, commit))
     return Survey(change, change.head)
 

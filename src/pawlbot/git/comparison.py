@@ -35,6 +35,16 @@ class Comparison:
     def files(self) -> list[FileChange]:
         return changed_files(self.repository, self.base, self.head)
 
+    @property
+    def paths(self) -> set[str]:
+        """Every path that the change touches, on either side."""
+        return {path for file in self.files for path in (file.base_path, file.head_path)}
+
+
+def compare_commits(repository: Repository, base: str, head: str, *, base_tip: str, policy: str) -> Comparison:
+    """For commit ids that are already worked out: `base` is taken as the merge base."""
+    return Comparison(repository, base, head, base_tip, policy, Commits(base=base, head=head))
+
 
 def compare(
     repository: Repository,

@@ -1,6 +1,7 @@
 """Running the `git` program."""
 
 import os
+import re
 import subprocess
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -18,6 +19,7 @@ _INHERITED = (
     "GIT_SSH",
     "GIT_SSL_",
 )
+_COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 class GitError(PawlError):
@@ -53,3 +55,22 @@ def run_git(
 def split_records(output: bytes) -> list[str]:
     """The NUL-terminated records that git's `-z` option prints."""
     return os.fsdecode(output).split("\0")[:-1]
+
+
+def as_options(*settings: str) -> list[str]:
+    """Git's `-c` options for settings written as `name=value`."""
+    return [word for setting in settings for word in ("-c", setting)]
+
+
+def authorship(date: str) -> dict[str, str]:
+    """The variables that make a commit Pawl's. With one author and a given date, the same content gets the same id."""
+    return {
+        f"GIT_{role}_{field}": value
+        for role in ("AUTHOR", "COMMITTER")
+        for field, value in (("NAME", "Pawl"), ("EMAIL", "pawl@localhost"), ("DATE", date))
+    }
+
+
+def is_commit_id(text: str) -> bool:
+    """Whether this is a full id, as git prints it."""
+    return bool(_COMMIT_ID.fullmatch(text))

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pawlbot.errors import PawlError, did_you_mean
-from pawlbot.git.process import GitError, run_git, split_records
+from pawlbot.git.process import GitError, as_options, run_git, split_records
 
-_NEUTRAL_SETTINGS = (
+_NEUTRAL_OPTIONS = as_options(
     f"core.attributesFile={os.devnull}",
     "core.fsmonitor=false",
     "core.quotePath=false",
@@ -27,7 +27,6 @@ _NEUTRAL_SETTINGS = (
     "merge.renames=true",
     "submodule.recurse=false",
 )
-_NEUTRAL_OPTIONS = tuple(word for setting in _NEUTRAL_SETTINGS for word in ("-c", setting))
 _USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
 _NEVER_A_BRANCH = re.compile(r"(HEAD|[0-9a-f]{40}|[0-9a-f]{64})([~^@].*)?")
 
@@ -58,12 +57,17 @@ class Repository:
         (scratch / "objects/info/alternates").write_bytes(os.fsencode(objects) + b"\n")
         (scratch / "empty").mkdir()
 
-    def git(self, *arguments: str, stdin: bytes = b"", accept: Collection[int] = (0,)) -> bytes:
-        """Run git on commits and objects. An empty work tree and index keep `.gitattributes` from applying."""
+    def git(
+        self, *arguments: str, stdin: bytes = b"", accept: Collection[int] = (0,), index: str = "no-index"
+    ) -> bytes:
+        """Run git on commits and objects. An empty work tree and index keep `.gitattributes` from applying.
+
+        `index` names a file in the scratch folder, for a caller that fills an index of its own.
+        """
         empty = self.scratch / "empty"
         env = self.object_environment | {
             "GIT_WORK_TREE": str(empty),
-            "GIT_INDEX_FILE": str(self.scratch / "no-index"),
+            "GIT_INDEX_FILE": str(self.scratch / index),
             "GIT_ATTR_NOSYSTEM": "1",
         }
         return run_git([*_NEUTRAL_OPTIONS, *arguments], cwd=empty, env=env, stdin=stdin, accept=accept)
@@ -113,9 +117,14 @@ class Repository:
     def is_shallow(self) -> bool:
         return self.git("rev-parse", "--is-shallow-repository").strip() == b"true"
 
+    def find_merge_base(self, first: str, second: str) -> str:
+        """Empty if the two share no history, as far as this clone goes."""
+        return self.git("merge-base", first, second, accept=(0, 1)).strip().decode()
+
     def merge_base(self, first: str, second: str) -> str:
-        if found := self.git("merge-base", first, second, accept=(0, 1)).strip():
-            return found.decode()
+        """The merge base, or an error that says how to get it."""
+        if found := self.find_merge_base(first, second):
+            return found
         if self.is_shallow():
             raise PawlError(
                 "This clone is shallow and lacks the merge base. "

@@ -7,19 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pawlbot.errors import PawlError
-from pawlbot.git.process import GitError, run_git, split_records
+from pawlbot.git.process import GitError, as_options, authorship, run_git, split_records
 from pawlbot.git.repository import Repository
 
 # Untracked model weights and datasets would take minutes to hash on every run.
 MAX_UNTRACKED_BYTES = 64 * 2**20
 
-_SETTINGS = ("-c", "core.splitIndex=false", "-c", "core.looseCompression=0", "-c", "core.safecrlf=false")
+_OPTIONS = as_options("core.splitIndex=false", "core.looseCompression=0", "core.safecrlf=false")
 # A fixed author and date give the same work the same commit id, which ledgers and caches rely on.
-_AUTHORSHIP = {
-    f"GIT_{role}_{field}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for field, value in (("NAME", "Pawl"), ("EMAIL", "pawl@localhost"), ("DATE", "@4000000000 +0000"))
-}
+_AUTHORSHIP = authorship("@4000000000 +0000")
 
 
 class Snapshot(NamedTuple):
@@ -36,7 +32,7 @@ def snapshot(repository: Repository, head: str, *, staged: bool) -> Snapshot:
     env = repository.object_environment | _AUTHORSHIP | {"GIT_WORK_TREE": str(work_tree), "GIT_INDEX_FILE": str(index)}
 
     def git(*arguments: str, stdin: bytes = b"") -> bytes:
-        return run_git([*_SETTINGS, *arguments], cwd=work_tree, env=env, stdin=stdin)
+        return run_git([*_OPTIONS, *arguments], cwd=work_tree, env=env, stdin=stdin)
 
     left_out = () if staged else _stage_everything(git, work_tree)
     try:

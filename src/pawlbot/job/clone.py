@@ -1,22 +1,14 @@
 """A bare repository of the job's own. The token reaches git only through the environment of a fetch."""
 
-import base64
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 import stamina
 
-from pawlbot.git.process import GitError, run_git
+from pawlbot.git.process import GitError, as_options, run_git
+from pawlbot.git.remote import REMOTE_SETTINGS, TOKEN_OPTION, token_environment
 from pawlbot.job.workflow import Origin
 
-_SETTINGS = (
-    "credential.helper=",
-    f"core.hooksPath={os.devnull}",
-    "maintenance.auto=false",
-    "http.lowSpeedLimit=1000",
-    "http.lowSpeedTime=60",
-)
 _FETCH = ("fetch", "--quiet", "--force", "--no-recurse-submodules", "--no-write-fetch-head")
 
 
@@ -28,9 +20,8 @@ def fetch(clone: Path, origin: Origin, refspecs: Sequence[str], *, depth: int | 
         run_git(["init", "--quiet", "--bare", "--template="], cwd=clone)
         run_git(["config", "remote.origin.url", url], cwd=clone, env={"GIT_DIR": str(clone)})
     extent = [f"--depth={depth}", "--no-tags"] if depth else []
-    credentials = base64.b64encode(f"x-access-token:{origin.token}".encode()).decode()
-    env = {"GIT_DIR": str(clone), "PAWL_GIT_HEADER": f"Authorization: Basic {credentials}"}
-    options = [*(word for each in _SETTINGS for word in ("-c", each)), "--config-env=http.extraHeader=PAWL_GIT_HEADER"]
+    env = {"GIT_DIR": str(clone)} | token_environment(origin.token)
+    options = [*as_options(*REMOTE_SETTINGS), TOKEN_OPTION]
     try:
         for attempt in stamina.retry_context(on=_may_pass, attempts=4, timeout=None, wait_initial=0.5):
             with attempt:

@@ -26,7 +26,7 @@ def _is_deep_enough(repository: Repository, head: str) -> bool:
     shallow = repository.git_dir / "shallow"
     if not shallow.exists():
         return True
-    merge_base = repository.git("merge-base", BASE, head, accept=(0, 1)).decode().strip()
+    merge_base = repository.find_merge_base(BASE, head)
     if not merge_base:
         return False
     needed = repository.git("rev-list", f"{BASE}...{head}")

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from pawlbot.config.loading import load_config
 from pawlbot.errors import PawlError
-from pawlbot.git.comparison import Comparison
+from pawlbot.git.comparison import Comparison, compare_commits
 from pawlbot.git.repository import open_repository
 from pawlbot.job.folder import JobFolder
 from pawlbot.report.render import formats_for, render
-from pawlbot.results.common import Commits, Result
+from pawlbot.results.common import Result
 from pawlbot.results.runs import HTML_FILE, RunRequest, Verb
 
 _TOKENS = ("GITHUB_TOKEN", "GH_TOKEN", "ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN")
@@ -46,7 +46,7 @@ def measure(folder: JobFolder) -> Result:
 def _carry_out(request: RunRequest, folder: JobFolder) -> Result:
     with open_repository(folder.clone) as repository:
         base, head, policy = map(repository.resolve, (request.base, request.head, request.policy))
-        comparison = Comparison(repository, base, head, base, policy, Commits(base=base, head=head))
+        comparison = compare_commits(repository, base, head, base_tip=base, policy=policy)
         timeout = load_config(repository, policy).bot.run_policy(request.verb).timeout
         seconds = timeout - min(timeout * _RESERVED_SHARE, _MOST_RESERVED_SECONDS) - folder.seconds_spent()
         if seconds <= 0:

@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from pawlbot.errors import PawlError
-from pawlbot.git.process import git_environment, run_git
+from pawlbot.git.process import as_options, git_environment, run_git
 from pawlbot.git.repository import Repository, open_repository
 from pawlbot.runner.failures import command_failure
 from pawlbot.runner.process import Command
@@ -23,7 +23,7 @@ def check_out(session: Session, repository: Repository, commit: str, root: Path,
     """Fill `root`. Submodules come too, where the working tree has their commits."""
     _create_git_folder(repository, commit, root)
     settings = [f"core.hooksPath={os.devnull}", f"lfs.storage={repository.object_folders[0].with_name('lfs')}"]
-    options = [word for setting in (*settings, "checkout.workers=0") for word in ("-c", setting)]
+    options = as_options(*settings, "checkout.workers=0")
     text = shlex.join(
         ["git", *options, "checkout", "--quiet", "--force", "--no-recurse-submodules", "--detach", commit]
     )

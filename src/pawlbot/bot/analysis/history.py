@@ -5,16 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from pawlbot.git.process import run_git, split_records
+from pawlbot.git.process import authorship, run_git, split_records
 from pawlbot.git.repository import Entry, Repository, open_repository
 
 _MOST_COMMITS = 250
 _MOST_TRIAL_MERGES = 10
-_AUTHORSHIP = {
-    f"GIT_{role}_{field}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for field, value in (("NAME", "Pawl"), ("EMAIL", "pawl@localhost"))
-}
 
 
 def changed_paths(repository: Repository, before: str, after: str) -> frozenset[str]:
@@ -24,11 +19,7 @@ def changed_paths(repository: Repository, before: str, after: str) -> frozenset[
 
 
 def is_ancestor(repository: Repository, ancestor: str, commit: str) -> bool:
-    return common_ancestor(repository, ancestor, commit) == ancestor
-
-
-def common_ancestor(repository: Repository, first: str, second: str) -> str:
-    return repository.git("merge-base", first, second, accept=(0, 1)).strip().decode()
+    return repository.find_merge_base(ancestor, commit) == ancestor
 
 
 def merged_tree(repository: Repository, first: str, second: str) -> str:
@@ -94,8 +85,7 @@ def _blobs(records: list[str]) -> dict[str, str]:
 def commit_with(repository: Repository, parent: str, files: Mapping[str, Entry | None], message: str) -> str:
     """A commit in the scratch folder: `parent` with these paths replaced, or for None removed."""
     date = repository.git("log", "-1", "--format=%cI", parent).strip().decode()
-    env = repository.object_environment | _AUTHORSHIP | {"GIT_INDEX_FILE": str(repository.scratch / "bot-index")}
-    env |= {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}  # the same content gives the same id
+    env = repository.object_environment | authorship(date) | {"GIT_INDEX_FILE": str(repository.scratch / "bot-index")}
 
     def git(*arguments: str, stdin: str = "") -> str:
         return run_git(arguments, cwd=repository.scratch, env=env, stdin=os.fsencode(stdin)).strip().decode()

@@ -18,7 +18,7 @@ from pawlbot.bot.wording.markup import REPORT_BYTES, plain
 from pawlbot.code.change import Change
 from pawlbot.errors import PawlError
 from pawlbot.gate.run import run_gate
-from pawlbot.git.comparison import Comparison
+from pawlbot.git.comparison import compare_commits
 from pawlbot.git.repository import open_repository
 from pawlbot.report.annotations import annotations
 from pawlbot.report.markdown import to_markdown
@@ -73,8 +73,7 @@ def judge(mirror: Path, case: Case) -> Judgement:
 
         def change_at(head: str) -> Change:
             base = survey.base if head == sides.head else real_base(repository, sides.base_tip, head)
-            commits = Commits(base=base, head=head)
-            return Change(Comparison(repository, base, head, sides.base_tip, survey.policy, commits))
+            return Change(compare_commits(repository, base, head, base_tip=sides.base_tip, policy=survey.policy))
 
         change = change_at(sides.head)
         gate, merged = _gate(change, case)

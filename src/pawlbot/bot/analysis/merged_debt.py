@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pawlbot.bot.analysis.history import changed_paths, commit_with, common_ancestor, is_ancestor
+from pawlbot.bot.analysis.history import changed_paths, commit_with, is_ancestor
 from pawlbot.gate.baseline_file import BASELINE_FILE
 from pawlbot.git.comparison import Comparison
 from pawlbot.results.gate import Finding
@@ -11,7 +11,7 @@ from pawlbot.results.gate import Finding
 def merged_parts(comparison: Comparison, trusted_tips: Sequence[str]) -> list[str]:
     """Commits of trusted branches that the change brings along, and that its base lacks."""
     repository = comparison.repository
-    shared = {common_ancestor(repository, tip, comparison.head) for tip in trusted_tips}
+    shared = {repository.find_merge_base(tip, comparison.head) for tip in trusted_tips}
     return sorted(commit for commit in shared if commit and not is_ancestor(repository, commit, comparison.base_tip))
 
 
@@ -44,10 +44,9 @@ def _newest_part(comparison: Comparison, tips: Sequence[str]) -> str:
 def _faithful_backport(comparison: Comparison, default_tip: str) -> list[str]:
     """The base, with the default branch's version of each changed file that it has changed too."""
     repository = comparison.repository
-    fork_point = common_ancestor(repository, default_tip, comparison.base_tip)
+    fork_point = repository.find_merge_base(default_tip, comparison.base_tip)
     if fork_point in (default_tip, ""):
         return []
-    paths = {path for file in comparison.files for path in (file.base_path, file.head_path)}
-    paths &= changed_paths(repository, fork_point, default_tip)
+    paths = comparison.paths & changed_paths(repository, fork_point, default_tip)
     files = {path: repository.tree(default_tip).get(path) for path in paths}
     return [commit_with(repository, comparison.base, files, "A backport")] if files else []
