@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from pawlbot.bench.formats import ResultError, file, read_results
 from pawlbot.bench.reading import Reading
-from pawlbot.config.formats import FormatName
+from pawlbot.config.bench import FormatName
 
 SERVING = {"completed": 8, "total_output_tokens": 800, "output_throughput": 410.5, "median_ttft_ms": 31.0}
 
@@ -42,6 +42,7 @@ def test_a_file_saved_on_windows_reads_the_same(read):
     [
         ("json", " \n", "empty"),
         ("json", "{}", "no measurement"),
+        ("json", {"rate": "3.5"}, "without quotes"),
         ("json", '{"rate": NaN}', "`rate` is nan"),
         ("json", '{"rate": 1e999}', "`rate` is inf"),
         ("json", '{"rate": 1', "not in the json format"),

@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 
 from pawlbot.config.loading import ConfigError, parse_config
 from pawlbot.config.model import Config
-from pawlbot.config.section import parse_duration
+from pawlbot.config.values import parse_duration
 
 SETTINGS = """\
 [gate.limits]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pawlbot.config.bench import Benchmark, affected_benchmarks
 from pawlbot.config.loading import ConfigError, load_config
-from pawlbot.errors import PawlError, did_you_mean
+from pawlbot.errors import PawlError, nearest_or_all
 from pawlbot.git.comparison import Comparison
 from pawlbot.results.common import Skipped, to_json
 from pawlbot.results.labels import BASELINE_RAISE
@@ -60,7 +60,7 @@ def _wanted(names: Sequence[str], known: Sequence[str]) -> Sequence[str]:
         raise PawlError('No benchmark is configured. Add `[bench.NAME]` with `command = "..."` to pawl.toml.')
     for name in names:
         if name not in known:
-            hint = did_you_mean(name, known) or f" The benchmarks are: {', '.join(known)}."
+            hint = nearest_or_all(name, known, "benchmarks")
             raise PawlError(f"There is no benchmark `{name}`.{hint}")
     return list(dict.fromkeys(names)) or known
 

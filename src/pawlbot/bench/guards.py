@@ -7,6 +7,7 @@ from statistics import fmean
 from pawlbot.bench.metrics import setting_for
 from pawlbot.bench.reading import Reading
 from pawlbot.config.bench import Benchmark, Guard, Tolerance
+from pawlbot.config.values import written_percentage
 from pawlbot.results.bench import GuardResult
 
 Samples = Sequence[Mapping[str, Reading]]
@@ -47,6 +48,6 @@ def _breach(base: float, head: float, better: str, tolerance: Tolerance) -> str:
     allowed = tolerance.amount * (abs(base) if tolerance.relative else 1)
     if loss <= allowed or isclose(loss, allowed, abs_tol=1e-12 * abs(base)):
         return ""
-    limit = f"{tolerance.amount * 100:g}%" if tolerance.relative else f"{tolerance.amount:g}"
+    limit = written_percentage(tolerance.amount) if tolerance.relative else f"{tolerance.amount:g}"
     past = f", past its tolerance of {limit}" if tolerance.amount else ""
     return f"{'rose' if head > base else 'fell'} from {base:,.10g} to {head:,.10g}{past}"

@@ -46,7 +46,8 @@ def definition_fault(benchmark: Benchmark, pair: Pair, *, established: bool) -> 
     readings = {**pair.base, **pair.head}
     declared = [pattern for pattern, metric in benchmark.metrics.items() if metric.primary]
     if missing := unmatched(declared, readings):
-        hint = did_you_mean(missing[0], readings) or f" It has: {', '.join(list(readings)[:10])}."
+        present = f" It has: {', '.join(list(readings)[:10])}. A value that is quoted, null or nested is no metric."
+        hint = did_you_mean(missing[0], readings) or present
         return f"The result has no metric `{missing[0]}` on either side.{hint}"
     if established and (missing := unmatched(declared, pair.base)):
         return f"The base's result has no metric `{missing[0]}`, so there is nothing to compare the head's with."
@@ -107,7 +108,7 @@ def _judge(benchmark: Benchmark, name: str, pairs: Sequence[Pair], sharing: int)
         found: dict[str, Any] = {"verdict": obstacle[0], "note": obstacle[1]} | _values(before, after)
     else:
         complete = [pair for pair in pairs if name in pair.base and name in pair.head]
-        found = _compare(name, complete, first, Rule(margin, benchmark.budget.runs // 2, sharing))
+        found = _compare(name, complete, first, Rule(margin, benchmark.budget.pairs, sharing))
     return MetricResult(name=name, unit=first.unit, better=first.better, primary=first.primary, margin=margin, **found)
 
 

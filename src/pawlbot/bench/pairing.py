@@ -69,7 +69,7 @@ class Pairing:
             self._take_pair(sampler, ("base", "head"), warmup=True)
         for order in balanced_orders(self._rng):
             self._add(self._take_undisturbed(sampler, order))
-            if is_settled(benchmark, self.pairs) or len(self.pairs) >= benchmark.budget.runs // 2:
+            if is_settled(benchmark, self.pairs) or len(self.pairs) >= benchmark.budget.pairs:
                 return
             # A share of the time that is too small for any verdict would only be wasted.
             end = min(budget_end, fair_end) if len(self.pairs) >= LEAST_PAIRS_FOR_A_CHANGE else budget_end
@@ -117,7 +117,7 @@ class Pairing:
         return samples
 
     def _take(self, sampler: Sampler, side: Side, seed: int, warmup: bool) -> Sample:
-        most = self._definition.benchmark.budget.runs // 2
+        most = self._definition.benchmark.budget.pairs
         left = min((most - len(self.pairs)) * self._mean_pair_seconds(), self._session.seconds_left)
         step = "warm-up" if warmup else f"pair {len(self.pairs) + 1} of at most {most}"
         self._session.progress.show(f"{self._definition.name}: {step}, {side}", left)

@@ -11,7 +11,7 @@ from pawlbot.runner.redaction import redact
 
 def plan_for(definition: Definition) -> PlannedBenchmark:
     benchmark = definition.benchmark
-    most_pairs = benchmark.budget.runs // 2 + (0 if benchmark.gpus == 0 else MOST_REPEATS)
+    most_pairs = benchmark.budget.pairs + (0 if benchmark.gpus == 0 else MOST_REPEATS)
     (least_runs, least_boots), (most_runs, most_boots) = (_cost(benchmark, n) for n in (LEAST_PAIRS, most_pairs))
     steps = {
         "setup": benchmark.setup,

@@ -27,7 +27,7 @@ class Sampler:
 
     def __init__(self, session: Session, repository: Repository, benchmark: Benchmark, lease: Lease | None) -> None:
         self.devices = tuple(gpu.device for gpu in lease.gpus) if lease else ()
-        self.warmups = 0 if benchmark.server else benchmark.warmup  # a server is warmed within each sample
+        self.warmups = benchmark.warmup_samples
         self._session = session
         self._repository = repository
         self._benchmark = benchmark

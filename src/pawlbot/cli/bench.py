@@ -14,7 +14,7 @@ from pawlbot.cli.common import (
     policy_option,
     strict_option,
 )
-from pawlbot.config.section import parse_duration
+from pawlbot.config.values import parse_duration
 
 
 def _duration(_: click.Context, __: click.Parameter, text: str | None) -> float | None:

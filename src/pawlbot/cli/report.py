@@ -4,7 +4,7 @@ import click
 
 from pawlbot.cli.common import finish, format_option, strict_option
 from pawlbot.report.render import COMMON_FORMATS, SPECIAL_FORMATS
-from pawlbot.results.loading import MAX_SAVED_BYTES, parse_result
+from pawlbot.results.loading import read_result
 
 
 @click.command("report")
@@ -13,5 +13,4 @@ from pawlbot.results.loading import MAX_SAVED_BYTES, parse_result
 @strict_option
 def command(file: BinaryIO, output_format: str, strict: bool) -> None:
     """Show a result saved with `--format json` in another format. The exit status is the saved verdict's."""
-    result = parse_result(file.read(MAX_SAVED_BYTES + 1), getattr(file, "name", "The input"))
-    finish(result, output_format, strict=strict)
+    finish(read_result(file), output_format, strict=strict)

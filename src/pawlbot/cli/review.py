@@ -12,7 +12,7 @@ from pawlbot.cli.common import (
     policy_option,
 )
 from pawlbot.code.change import Change
-from pawlbot.errors import PawlError
+from pawlbot.errors import PawlError, not_utf8
 from pawlbot.review.prose import MAX_DESCRIPTION_CHARACTERS
 from pawlbot.review.request import ReviewRequest
 from pawlbot.review.run import run_review
@@ -64,7 +64,7 @@ def _read_description(file: BinaryIO) -> str:
     try:
         text = content.decode("utf-8-sig", errors="replace" if file.read(1) else "strict")
     except UnicodeDecodeError as error:
-        raise PawlError(f"The description is not UTF-8 (at byte {error.start}). Save it as UTF-8.") from error
+        raise PawlError(not_utf8("The description", error)) from error
     if "\0" in text:
         raise PawlError("The description is not UTF-8 text. Save it as UTF-8.")
     return text
@@ -72,10 +72,9 @@ def _read_description(file: BinaryIO) -> str:
 
 def _read_difftest(file: BinaryIO) -> "DifftestResult":
     from pawlbot.results.difftest import DifftestResult
-    from pawlbot.results.loading import parse_result
+    from pawlbot.results.loading import name_of, read_result
 
-    name = getattr(file, "name", "Standard input")
-    result = parse_result(file.read(), name)
+    result = read_result(file)
     if not isinstance(result, DifftestResult):
-        raise PawlError(f"{name} holds a `{result.kind}` result. Save one with `pawl difftest --format json`.")
+        raise PawlError(f"{name_of(file)} holds a `{result.kind}` result. Save one with `pawl difftest --format json`.")
     return result

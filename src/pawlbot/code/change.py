@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pawlbot.code.facts import Facts
 from pawlbot.code.matching import Pair, locate, match_units
-from pawlbot.code.paths import GeneratedFiles, Kind, is_python, kind_by_name, matcher, serves_development
+from pawlbot.code.paths import GeneratedFiles, Kind, is_python, kind_by_name, serves_development
 from pawlbot.code.reverts import reverted_commit
 from pawlbot.code.revision import Revision
 from pawlbot.code.shipping import imported_by_production
@@ -15,6 +15,7 @@ from pawlbot.code.store import FACTS, Store
 from pawlbot.config.folders import cache_folder
 from pawlbot.config.loading import CONFIG_FILES, ConfigError, load_config
 from pawlbot.config.model import Config
+from pawlbot.config.values import matcher
 from pawlbot.git.comparison import Comparison, FileChange, changed_files
 from pawlbot.results.common import Commits
 

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache, cached_property
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Literal
 
 from pawlbot.git.process import split_records
@@ -38,17 +38,6 @@ def kind_by_name(path: str) -> Kind:
 def serves_development(path: str) -> bool:
     """Benchmarks, examples, scripts and test runners, which may borrow from the tests."""
     return bool(_DEVELOPMENT.search(path))
-
-
-@cache
-def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
-    """Whether a path matches these `.gitignore` patterns, which must be a tuple."""
-    if not patterns:
-        return lambda _: False
-
-    from pathspec import GitIgnoreSpec
-
-    return GitIgnoreSpec.from_lines(patterns).match_file
 
 
 class GeneratedFiles:

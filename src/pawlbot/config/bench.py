@@ -8,11 +8,35 @@ from typing import Annotated, Literal, NamedTuple
 
 from annotated_types import Ge, Le
 
-from pawlbot.config.formats import FormatName
-from pawlbot.config.section import Duration, Parsed, Percentage, Section, parse_percentage
+from pawlbot.config.section import Parsed, Section
+from pawlbot.config.values import (
+    Duration,
+    Percentage,
+    ShellCommand,
+    Variable,
+    is_number,
+    matching_paths,
+    parse_pattern,
+    parse_percentage,
+)
 
 WALL_TIME = "wall_time"
 ARGS_PLACEHOLDER = re.compile(r"(?<!\$)\{args\}")
+
+FormatName = Literal[
+    "json",
+    "pytest-benchmark",
+    "google-benchmark",
+    "hyperfine",
+    "pyperf",
+    "nvbench",
+    "vllm",
+    "sglang",
+    "lm-eval",
+    "github-action-benchmark",
+    "customSmallerIsBetter",
+    "customBiggerIsBetter",
+]
 
 
 class Tolerance(NamedTuple):
@@ -23,15 +47,9 @@ class Tolerance(NamedTuple):
 def _parse_tolerance(value: object) -> Tolerance:
     if isinstance(value, str):
         return Tolerance(parse_percentage(value), relative=True)
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < float("inf"):
+    if not is_number(value) or not 0 <= value < float("inf"):
         raise ValueError('should be a percentage, such as "1%", or an amount in the metric\'s own unit, such as 0.01')
     return Tolerance(float(value))
-
-
-def _parse_command(value: object) -> str:
-    if not isinstance(value, str) or not value.strip() or "\0" in value:
-        raise ValueError("should be a shell command, in quotes")
-    return value.replace("\r\n", "\n")
 
 
 def _parse_folder(value: object) -> str:
@@ -40,23 +58,13 @@ def _parse_folder(value: object) -> str:
     return str(PurePosixPath(value))
 
 
-def _parse_variable(value: object) -> str:
-    if not isinstance(value, str) or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", value):
-        raise ValueError("should be the name of an environment variable")
-    return value
-
-
 def _parse_glob(value: object) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise ValueError('should be a pattern as in .gitignore, such as "src/**"')
-    pattern = value.removeprefix(".") if value.startswith("./") else value
-    matching_paths([pattern], [])  # a malformed pattern raises a ValueError
-    return pattern
+    if isinstance(value, str) and value.startswith("./"):
+        value = value.removeprefix(".")
+    return parse_pattern(value)
 
 
-ShellCommand = Annotated[str, Parsed(_parse_command, {"type": "string", "minLength": 1})]
 Folder = Annotated[str, Parsed(_parse_folder, {"type": "string"})]
-Variable = Annotated[str, Parsed(_parse_variable, {"type": "string"})]
 Glob = Annotated[str, Parsed(_parse_glob, {"type": "string"})]
 
 
@@ -105,6 +113,10 @@ class BenchBudget(Section):
 
     runs: Annotated[int, Ge(6), Le(2000)] = 60
     time: Duration | None = None
+
+    @property
+    def pairs(self) -> int:
+        return self.runs // 2
 
 
 class Benchmark(Section):
@@ -156,17 +168,20 @@ class Benchmark(Section):
         }
 
     @property
+    def commands(self) -> list[str]:
+        """The server's command, if there is a server, and then the clients'."""
+        server = [self.server.command] if self.server else []
+        return [*server, *(client.command for client in self.clients.values())]
+
+    @property
+    def warmup_samples(self) -> int:
+        """Whole samples to discard. A server is warmed within each sample instead."""
+        return 0 if self.server else self.warmup
+
+    @property
     def takes_args(self) -> bool:
         """Whether `{args}` appears in a command, so that a variant's flags would reach it."""
-        commands = [workload.command for workload in self.clients.values()]
-        return any(map(ARGS_PLACEHOLDER.search, [*commands, self.server.command if self.server else ""]))
-
-
-def matching_paths(patterns: Collection[str], paths: Collection[str]) -> list[str]:
-    """The paths that `patterns`, written as in .gitignore, select."""
-    from pathspec import GitIgnoreSpec
-
-    return list(filter(GitIgnoreSpec.from_lines(patterns).match_file, paths))
+        return any(map(ARGS_PLACEHOLDER.search, self.commands))
 
 
 def affected_benchmarks(benchmarks: Mapping[str, Benchmark], changed_paths: Collection[str]) -> list[str]:

@@ -6,7 +6,8 @@ from typing import Annotated
 
 from annotated_types import Ge, Le, MinLen
 
-from pawlbot.config.section import Duration, Section
+from pawlbot.config.section import Section
+from pawlbot.config.values import Duration
 from pawlbot.results.runs import Verb
 
 _HOUR = 3600.0

@@ -8,7 +8,8 @@ from typing import Annotated
 
 from annotated_types import Interval, MinLen
 
-from pawlbot.config.section import Duration, Section
+from pawlbot.config.section import Section
+from pawlbot.config.values import Duration
 
 TESTS = "tests"  # what selects the suite among the names of probes
 

@@ -8,11 +8,10 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge, Gt, Le, MaxLen, MinLen
 
-from pawlbot.config.bench import ShellCommand, Variable
-from pawlbot.config.section import Duration, Parsed, Percentage, Section
+from pawlbot.config.section import Parsed, Section
+from pawlbot.config.values import VARIABLE_NAME, Duration, Percentage, ShellCommand, Variable
 
 MAX_VARIANTS = 1000
-VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 # A dash that starts a number, as in -1, -.5 and -1e-3, starts a value.
 FLAG_NAME = re.compile(r"-(?!\.?\d|-$|inf$)[^\s=]+")
 
@@ -199,7 +198,8 @@ class Round(Settings):
     @property
     def declared_count(self) -> int:
         """How many variants the list, the levers and the grids make."""
-        return sum(map(len, [self.variants, self.levers, *self.grid.values(), *self.seed_grid.values()]))
+        in_grids = sum(len(values) for values in (*self.grid.values(), *self.seed_grid.values()))
+        return len(self.variants) + len(self.levers) + in_grids
 
     def _check_levers(self) -> None:
         from graphlib import CycleError, TopologicalSorter

@@ -5,6 +5,7 @@ from dataclasses import field, fields
 from typing import Annotated, Literal
 
 from pawlbot.config.section import Parsed, Section, key_of
+from pawlbot.config.values import Pattern
 
 
 def _parse_limit(value: object) -> object:
@@ -19,20 +20,10 @@ def _parse_selector(value: object) -> str:
     return value
 
 
-def _parse_pattern(value: object) -> str:
-    from pathspec import GitIgnoreSpec
-
-    if not isinstance(value, str) or not value.strip():
-        raise ValueError('should be a pattern as in .gitignore, such as "vendor/**"')
-    GitIgnoreSpec.from_lines([value])  # a bad pattern is a ValueError
-    return value
-
-
 _LIMIT = Parsed(_parse_limit, {"anyOf": [{"type": "integer", "minimum": 1}, {"const": False}]})
 Limit = Annotated[int | Literal[False], _LIMIT]
 LimitOverride = Annotated[int | Literal[False] | None, _LIMIT]
 Selector = Annotated[str, Parsed(_parse_selector, {"type": "string", "pattern": "^[A-Z]+[0-9]*$"})]
-Pattern = Annotated[str, Parsed(_parse_pattern, {"type": "string", "examples": ["vendor/**"]})]
 
 
 class Limits(Section):

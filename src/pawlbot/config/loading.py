@@ -4,7 +4,7 @@ import tomllib
 from typing import Any
 
 from pawlbot.config.model import Config
-from pawlbot.errors import PawlError
+from pawlbot.errors import PawlError, not_utf8
 from pawlbot.git.repository import Repository
 
 CONFIG_FILES = ("pawl.toml", "pyproject.toml")
@@ -56,6 +56,6 @@ def _parse_toml(content: bytes, path: str) -> dict[str, Any]:
     try:
         return tomllib.loads(content.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
-        raise ConfigError(f"{path} is not UTF-8 (at byte {error.start}). Save it as UTF-8.") from error
+        raise ConfigError(not_utf8(path, error)) from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ConfigError(f"{path} is not valid TOML: {error}.") from error

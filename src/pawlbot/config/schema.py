@@ -6,6 +6,7 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema
 
 from pawlbot.config.validation import config_adapter
+from pawlbot.config.values import written_percentage
 
 
 class _ForToml(GenerateJsonSchema):
@@ -28,11 +29,7 @@ def _duration(seconds: float) -> str:
     return f"{seconds / size:g}{unit}"
 
 
-def _percentage(fraction: float) -> str:
-    return f"{fraction * 100:g}%"
-
-
-_AS_WRITTEN: dict[str, Callable[[float], str]] = {"time-span": _duration, "percentage": _percentage}
+_AS_WRITTEN: dict[str, Callable[[float], str]] = {"time-span": _duration, "percentage": written_percentage}
 
 
 def config_schema() -> dict[str, Any]:

@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 
 from pawlbot.config.model import Config
 from pawlbot.config.section import key_of
-from pawlbot.errors import did_you_mean
+from pawlbot.errors import nearest_or_all
 
 _MOST_PROBLEMS_SHOWN = 5
 _IN_TOML_TERMS = {"an object": "a table", "a valid array": "a list", "a valid ": "a ", "a integer": "an integer"}
@@ -43,7 +43,7 @@ def _explain(detail: ErrorDetails) -> tuple[list[str], str]:
     key, siblings = _follow(detail["loc"])
     if detail["type"] == "unexpected_keyword_argument":
         unknown = str(detail["loc"][-1])
-        hint = did_you_mean(unknown, siblings) or f" The keys here are: {', '.join(siblings)}."
+        hint = nearest_or_all(unknown, siblings, "keys here")
         return [*key, unknown], f"is not a known key.{hint}"
     if detail["type"] == "missing":
         return key, "is required."

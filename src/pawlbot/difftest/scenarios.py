@@ -8,11 +8,11 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from pawlbot.code.change import Change
-from pawlbot.code.paths import matcher
 from pawlbot.config.difftest import TESTS, DifftestConfig, ProbeConfig
 from pawlbot.config.loading import load_config
 from pawlbot.config.section import key_of
-from pawlbot.errors import PawlError, did_you_mean
+from pawlbot.config.values import matcher
+from pawlbot.errors import PawlError, nearest_or_all
 from pawlbot.git.repository import Entry
 from pawlbot.results.common import Skipped
 from pawlbot.results.labels import BASELINE_RAISE
@@ -65,7 +65,7 @@ def _notes(kept: Sequence[str], scenarios: Sequence[Scenario]) -> Iterator[Skipp
 def _check_names(names: Sequence[str], known: Sequence[str]) -> None:
     for name in names:
         if name not in known:
-            hint = did_you_mean(name, known) or f" The names are: {', '.join(known)}."
+            hint = nearest_or_all(name, known, "names")
             raise PawlError(f"There is no probe called `{name}`.{hint}")
 
 

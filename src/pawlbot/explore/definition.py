@@ -15,7 +15,7 @@ from pawlbot.config.bench import ARGS_PLACEHOLDER, WALL_TIME, Benchmark
 from pawlbot.config.explore import Round
 from pawlbot.config.loading import load_config
 from pawlbot.config.model import Config
-from pawlbot.errors import PawlError, did_you_mean
+from pawlbot.errors import PawlError, did_you_mean, nearest_or_all
 from pawlbot.explore.ceilings import within_policy
 from pawlbot.explore.launch import Launches, digest
 from pawlbot.explore.variants import Candidate, declared_variants
@@ -54,8 +54,7 @@ class Target(NamedTuple):
 
     def command(self, launch: Launch) -> str:
         """The commands that take the launch's arguments, or with none that do, the one that is launched first."""
-        server = [self.benchmark.server.command] if self.benchmark.server else []
-        commands = [*server, *(client.command for client in self.benchmark.clients.values())]
+        commands = self.benchmark.commands
         chosen = list(filter(ARGS_PLACEHOLDER.search, commands)) or commands[:1]
         return "\n".join(with_args(command, launch.args).strip() for command in chosen)
 
@@ -149,7 +148,7 @@ def _find_round(rounds: Mapping[str, Round], name: str | None) -> tuple[str, Rou
     if name is None:
         raise PawlError(f"Name the round to explore: {', '.join(rounds)}.")
     if name not in rounds:
-        hint = did_you_mean(name, rounds) or f" The rounds are: {', '.join(rounds)}."
+        hint = nearest_or_all(name, rounds, "rounds")
         raise PawlError(f"There is no explore round `{name}`.{hint}")
     return name, rounds[name]
 

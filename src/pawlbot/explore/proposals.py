@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from annotated_types import MaxLen
 
 from pawlbot.config.explore import MAX_VARIANTS, Range
+from pawlbot.config.values import is_number
 from pawlbot.explore.launch import parse_flags
 from pawlbot.results.common import Data
 from pawlbot.results.explore import Edit, Gain, Launch, Row
@@ -22,8 +23,7 @@ class Answer(Data):
     @property
     def fee(self) -> float | None:
         """The cost, if it is one."""
-        is_number = isinstance(self.cost, int | float) and not isinstance(self.cost, bool)
-        return float(self.cost) if is_number and 0 <= self.cost < 1e15 else None
+        return float(self.cost) if is_number(self.cost) and 0 <= self.cost < 1e15 else None
 
 
 class ShownRow(Data):

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from pawlbot.config.rules import GATE_RULES
-from pawlbot.errors import PawlError, did_you_mean
+from pawlbot.errors import PawlError, did_you_mean, not_utf8
 from pawlbot.gate.rules import badness
 
 BASELINE_FILE = "pawl-baseline.txt"
@@ -40,7 +40,7 @@ def parse_baseline(content: bytes, source: str = BASELINE_FILE) -> Baseline:
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise PawlError(f"{source} is not UTF-8 (at byte {error.start}). Save it as UTF-8.") from error
+        raise PawlError(not_utf8(source, error)) from error
     baseline: Baseline = {}
     for number, line in enumerate(map(str.strip, text.splitlines()), start=1):
         try:

@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterator
 from itertools import chain
 
 from pawlbot.code.change import Change
-from pawlbot.code.paths import GeneratedFiles, matcher
+from pawlbot.code.paths import GeneratedFiles
 from pawlbot.config.gate import GateConfig, limits_by_metric
 from pawlbot.config.loading import CONFIG_FILES, ConfigError, load_config
 from pawlbot.config.model import Config
+from pawlbot.config.values import matcher
 from pawlbot.errors import PawlError
 from pawlbot.gate.baseline_file import BASELINE_FILE, Baseline, parse_baseline
 from pawlbot.gate.following import follow

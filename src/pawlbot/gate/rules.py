@@ -6,10 +6,10 @@ from typing import Any
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import MODULE
-from pawlbot.code.paths import matcher
 from pawlbot.config.gate import GateConfig, limits_by_metric
 from pawlbot.config.model import Config
 from pawlbot.config.rules import Level
+from pawlbot.config.values import matcher
 from pawlbot.results.gate import Finding
 
 MAINTAINABILITY_INDEX = "maintainability-index"

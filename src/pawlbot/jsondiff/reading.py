@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pawlbot.errors import PawlError
+from pawlbot.errors import PawlError, not_utf8
 from pawlbot.jsondiff.values import holds_rows
 
 MAX_RECORD_BYTES = 2**30
@@ -38,7 +38,7 @@ def parse_stream(content: bytes, name: str) -> Stream:
     try:
         values, torn = _values(content.decode(json.detect_encoding(content)), name)
     except UnicodeDecodeError as error:
-        raise PawlError(f"{name} is not UTF-8 (at byte {error.start}). Save it as UTF-8.") from error
+        raise PawlError(not_utf8(name, error)) from error
     except RecursionError as error:
         raise PawlError(f"{name} is nested too deeply to compare.") from error
     except ValueError as error:

@@ -3,7 +3,7 @@
 import json
 from functools import cache
 from pkgutil import resolve_name
-from typing import Any, TypeVar, cast
+from typing import Any, BinaryIO, TypeVar, cast
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -34,9 +34,23 @@ def parse(model: type[T], text: str | bytes, source: str) -> T:
     try:
         return cast(T, _adapter(cast(Any, model)).validate_json(text))
     except ValidationError as error:
-        first = error.errors()[0]
-        place = f"`{'.'.join(map(str, first['loc']))}`: " if first["loc"] else ""
-        raise PawlError(f"{source} is not valid: {place}{first['msg']}.") from error
+        raise PawlError(f"{source} is not valid: {first_problem(error)}.") from error
+
+
+def first_problem(error: ValidationError) -> str:
+    """Only the place and the problem: pydantic's full message would quote the input, which may hold secrets."""
+    first = error.errors()[0]
+    place = ".".join(map(str, first["loc"]))
+    return f"`{place}`: {first['msg']}" if place else first["msg"]
+
+
+def read_result(file: BinaryIO) -> Result:
+    """A saved result of any kind, from a file that is read no further than the limit."""
+    return parse_result(file.read(MAX_SAVED_BYTES + 1), name_of(file))
+
+
+def name_of(file: BinaryIO) -> str:
+    return getattr(file, "name", "The input")
 
 
 def parse_result(content: str | bytes, source: str) -> Result:

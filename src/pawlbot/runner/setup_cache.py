@@ -11,8 +11,8 @@ from pathlib import Path
 
 from filelock import BaseFileLock
 
-from pawlbot.config.bench import matching_paths
 from pawlbot.config.folders import cache_folder
+from pawlbot.config.values import matching_paths
 from pawlbot.git.process import run_git, split_records
 from pawlbot.git.repository import Repository
 from pawlbot.runner import storage

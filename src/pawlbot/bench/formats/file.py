@@ -13,7 +13,8 @@ from pydantic import ValidationError
 from pawlbot.bench.formats import generic, google_benchmark, lm_eval, nvbench, serving, timers
 from pawlbot.bench.formats.records import Reader, Readings, ResultError
 from pawlbot.bench.reading import Reading
-from pawlbot.config.formats import FormatName
+from pawlbot.config.bench import FormatName
+from pawlbot.results.loading import first_problem
 from pawlbot.runner.redaction import redact
 
 MAX_RESULT_BYTES = 256 * 2**20
@@ -60,15 +61,12 @@ def read_results(
             found = ((_unexpanded(command, env or {}), reading) for command, reading in found)
         readings = _collect(found, folders)
     except ValidationError as error:
-        # Only the place and the problem: the full message would quote the file, which may hold secrets.
-        first = error.errors()[0]
-        place = f"`{'.'.join(map(str, first['loc']))}`: " if first["loc"] else ""
-        raise ResultError(f"The result is not in the {format_name} format: {place}{first['msg']}.") from None
+        raise ResultError(f"The result is not in the {format_name} format: {first_problem(error)}.") from None
     except (ValueError, OverflowError, RecursionError) as error:
         raise ResultError(f"The result is not in the {format_name} format: {error}.") from None
     if not readings:
-        hint = " Write a flat object of numbers, or name the tool with `format`." if format_name == "json" else ""
-        raise ResultError(f"The result holds no measurement.{hint}")
+        hint = " Write a flat object of numbers, without quotes around them, or name the tool with `format`."
+        raise ResultError(f"The result holds no measurement.{hint if format_name == 'json' else ''}")
     return readings
 
 

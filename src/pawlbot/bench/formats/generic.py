@@ -4,9 +4,10 @@ from typing import Any
 
 from pydantic import RootModel
 
-from pawlbot.bench.formats.records import Readings, Record, is_number
+from pawlbot.bench.formats.records import Readings, Record
 from pawlbot.bench.formats.units import convert
 from pawlbot.bench.reading import Better, Reading
+from pawlbot.config.values import is_number
 
 
 class _Entry(Record):

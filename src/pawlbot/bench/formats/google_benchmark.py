@@ -3,9 +3,10 @@
 from collections import defaultdict
 from statistics import median
 
-from pawlbot.bench.formats.records import Readings, Record, ResultError, is_number
+from pawlbot.bench.formats.records import Readings, Record, ResultError
 from pawlbot.bench.formats.units import convert
 from pawlbot.bench.reading import Reading
+from pawlbot.config.values import is_number
 
 _BOOKKEEPING = {"family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads", "iterations"}
 _RATE_UNITS = {"bytes_per_second": "B/s", "items_per_second": "items/s"}

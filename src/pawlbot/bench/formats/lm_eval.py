@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from pawlbot.bench.formats.records import Readings, Record, is_number
+from pawlbot.bench.formats.records import Readings, Record
 from pawlbot.bench.reading import Better, Reading
+from pawlbot.config.values import is_number
 
 _DIRECTIONS: dict[bool | None, Better] = {True: "higher", False: "lower"}
 

@@ -1,7 +1,6 @@
 """What the readers of every format share."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from pydantic import BaseModel
 
@@ -18,7 +17,3 @@ class ResultError(PawlError):
 
 class Record(BaseModel, defer_build=True, allow_inf_nan=False):
     """The part of a tool's output that Pawl reads. Other fields are dropped."""
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)

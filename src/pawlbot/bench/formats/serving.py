@@ -8,8 +8,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pawlbot.bench.formats.records import Readings, Record, ResultError, is_number
+from pawlbot.bench.formats.records import Readings, Record, ResultError
 from pawlbot.bench.reading import Reading
+from pawlbot.config.values import is_number
 
 _PRIMARY = ("output_throughput", "median_ttft_ms")
 _WORK = ("completed", "total_input_tokens", "total_output_tokens")
