@@ -5,11 +5,14 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from pawlbot.code.revision import Revision
 from pawlbot.results.review import Finding, InterfaceChange
 from pawlbot.review.findings import Place, Wording, finding, listed, listed_code
 from pawlbot.review.intent import no_change_claim
 from pawlbot.review.interface import Effect
+from pawlbot.review.outline import HERE, Reference
 from pawlbot.review.prose import Sentence
+from pawlbot.review.symbols import Gap, Symbols
 
 if TYPE_CHECKING:
     from pawlbot.results.difftest import DifftestResult, Probe, Record
@@ -21,17 +24,34 @@ _IMPACT = "Reviewers who trust the claim will not look for what breaks."
 _ACTION = "Restore the old behaviour, or describe the change in place of that claim."
 
 
-def interface_findings(sentences: Sequence[Sentence], effects: Sequence[Effect]) -> Iterator[Finding]:
+def interface_findings(head: Revision, sentences: Sequence[Sentence], effects: Sequence[Effect]) -> Iterator[Finding]:
     if not no_change_claim(sentences):
         return
     said = set(re.findall(r"[\w-]++(?:\.\d++)?", " ".join(sentence.text for sentence in sentences)))
     is_admitted = cache(lambda starts: any(word.lower().startswith(starts) for word in said))
-    for change, words, is_certain, admitted_by in effects:
+    for change, words, is_certain, admitted_by in _with_losses_checked(head, effects):
         is_declared = said.issuperset(words) or is_admitted(admitted_by)
         if is_certain or not is_declared:
             wording = Wording(f"{_CLAIM} {_what_changed(change)}.", _IMPACT, _ACTION)
             place = Place(change.path, change.line if change.head else None)
             yield finding(_RULE, change.name, place, wording, blocking=is_certain and not is_declared)
+
+
+def _with_losses_checked(head: Revision, effects: Sequence[Effect]) -> Iterator[Effect]:
+    lost = {effect.change for effect in effects if effect.change.kind == "signature" and not effect.change.head}
+    symbols = Symbols(head)
+    symbols.load({function.path for function in lost})
+    for effect in effects:
+        yield effect._replace(is_certain=_is_gone(symbols, effect.change)) if effect.change in lost else effect
+
+
+def _is_gone(head: Symbols, function: InterfaceChange) -> bool:
+    """Unless an alias, an import or a base class may still offer it. The methods of a renamed class are not gone."""
+    *owners, name = function.name.split(".")
+    if function.path not in head.paths:
+        return not owners and not head.revision.defining([name])[name]
+    owner, found = (head.resolve(Reference(HERE, tuple(parts)), function.path) for parts in (owners, [*owners, name]))
+    return found is Gap.ABSENT and owner is not Gap.ABSENT and not name.startswith("__")
 
 
 def _what_changed(change: InterfaceChange) -> str:

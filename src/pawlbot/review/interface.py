@@ -1,20 +1,17 @@
 """What callers and operators can see of a change: public signatures, defaults, flags and environment variables."""
 
 import ast
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pawlbot.code.change import Change
 from pawlbot.code.matching import Located
 from pawlbot.code.revision import Revision
 from pawlbot.results.review import InterfaceChange
-from pawlbot.review.outline import HERE, Reference
 from pawlbot.review.patch import FilePatch
 from pawlbot.review.settings import Setting, may_touch_settings, settings_in
 from pawlbot.review.signature import Signature, accepts_all_calls_of, show
 from pawlbot.review.summary import readable, unreadable
-from pawlbot.review.symbols import Gap, Symbols
 
 _PRESENT = "present"
 
@@ -27,18 +24,19 @@ class Effect(NamedTuple):
 
 
 def interface_effects(change: Change, production: Sequence[FilePatch]) -> list[Effect]:
-    paths = {patch.file.base_path for patch in production}
-    head = Symbols(change.head)
-    head.load({p.base.path for p in change.pairs if p.base and p.base.path in paths and (not p.head or p.renamed)})
-    is_gone = partial(_is_gone, change, head)
     effects = [
         effect
-        for pair in readable(change.pairs, *change.facts)
-        if pair.base and pair.base.path in paths and pair.base.unit.kind != "class" and not pair.base.unit.local
-        for effect in _function_effects(pair.base, pair.head, is_gone)
-        if _is_public(change, pair.base)
+        for base, head in _functions(change, {patch.file.base_path for patch in production})
+        for effect in _function_effects(base, head)
+        if _is_public(change, base)
     ]
     return effects + _setting_effects(change, [patch for patch in production if _may_touch_settings(patch)])
+
+
+def _functions(change: Change, paths: set[str]) -> Iterator[tuple[Located, Located | None]]:
+    for pair in readable(change.pairs, *change.facts):
+        if pair.base and pair.base.path in paths and pair.base.unit.kind != "class" and not pair.base.unit.local:
+            yield pair.base, pair.head
 
 
 def _is_public(change: Change, function: Located) -> bool:
@@ -57,12 +55,12 @@ def _is_private(name: str) -> bool:
     return name.startswith("_") and not name.endswith("__")
 
 
-def _function_effects(base: Located, head: Located | None, is_gone: Callable[[Located], bool]) -> Iterator[Effect]:
+def _function_effects(base: Located, head: Located | None) -> Iterator[Effect]:
     old, name = base.unit.parameters, base.unit.name
     if head is None or head.unit.name != name:
         gone = InterfaceChange(kind="signature", name=name, path=base.path, line=base.unit.line, base=show(old))
         admitted_by = ("renam",) if head else ("dead", "unused", "unreachable")
-        yield Effect(gone, (base.unit.short_name,), is_gone(base), admitted_by)
+        yield Effect(gone, (base.unit.short_name,), True, admitted_by)
     if head is None:
         return
     new = head.unit.parameters
@@ -74,15 +72,6 @@ def _function_effects(base: Located, head: Located | None, is_gone: Callable[[Lo
         breaks_calls = head.unit.name == name and not accepts_all_calls_of(new, old)
         yield Effect(reshaped, differing, breaks_calls, ("renam",) * _only_renames(old, new))
     yield from _default_effects(old, head)
-
-
-def _is_gone(change: Change, head: Symbols, function: Located) -> bool:
-    """Unless an alias, an import or a base class may still offer it. The methods of a renamed class are not gone."""
-    *owners, name = function.unit.name.split(".")
-    if function.path not in change.head.tree:
-        return not owners and not change.head.defining([name])[name]
-    owner, found = (head.resolve(Reference(HERE, tuple(parts)), function.path) for parts in (owners, [*owners, name]))
-    return found is Gap.ABSENT and owner is not Gap.ABSENT and not name.startswith("__")
 
 
 def _shape(signature: Signature) -> list[tuple[str, str, bool]]:

@@ -16,8 +16,6 @@ from pawlbot.review.named_files import NamedFiles, is_file
 from pawlbot.review.patch import FilePatch
 from pawlbot.review.vocabulary import Vocabulary
 
-MAX_NAMES = 500
-
 _SYMBOL = re.compile(r"[^\W\d]\w*+(?:\.[^\W\d]\w*+)*+(?<!__)")
 _FLAG = re.compile(r"--[a-z][\w-]++")
 _PLACEHOLDER = re.compile(

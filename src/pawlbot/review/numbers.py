@@ -10,7 +10,6 @@ from pawlbot.review.number_claims import NumberClaim
 from pawlbot.review.patch import FilePatch, read_patches
 from pawlbot.review.readings import Reading, Readings
 
-MAX_FIGURES = 200
 MAX_EARLIER_COMMITS = 30
 _TOLERANCE = 0.05
 

@@ -1,9 +1,13 @@
-"""The review: what a change does, and where that differs from what it claims. Nothing here runs the change's code."""
+"""The review: what a change does, and where that differs from what it claims. Nothing here runs the change's code.
+
+Importing a rule takes longer than running it on a typical change, so those that often have no work are imported late.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from pawlbot.code.change import Change
+from pawlbot.code.collector import without_cycle_collection
 from pawlbot.config.model import Config
 from pawlbot.results.common import Skipped, Verdict
 from pawlbot.results.review import Finding, ReviewResult, Visit
@@ -14,10 +18,7 @@ from pawlbot.review.interface import interface_effects
 from pawlbot.review.memory import MOST_REMEMBERED, progress, remember, remembered
 from pawlbot.review.merge import trial_merge
 from pawlbot.review.name_claims import name_claims
-from pawlbot.review.names import MAX_NAMES, name_findings
 from pawlbot.review.number_claims import number_claims
-from pawlbot.review.numbers import MAX_FIGURES, number_findings
-from pawlbot.review.overlaps import merge_findings, open_overlaps
 from pawlbot.review.patch import fingerprint, read_patches
 from pawlbot.review.prose import read_sentences
 from pawlbot.review.references import reference_findings
@@ -29,7 +30,11 @@ from pawlbot.review.unparsable import skipped_files, unparsable_findings
 
 T = TypeVar("T")
 
+MAX_NAMES = 500
+MAX_FIGURES = 200
 
+
+@without_cycle_collection()
 def run_review(change: Change, config: Config, request: ReviewRequest) -> ReviewResult:
     review = _Review(change if config is change.config else change.under(config), request)
     review.check_code()
@@ -54,6 +59,8 @@ class _Review:
     def check_code(self) -> None:
         change, merge = self.change, trial_merge(self.change.comparison)
         if self._wants("conflict", "overlap") and merge:
+            from pawlbot.review.overlaps import merge_findings
+
             self.findings += merge_findings(change, merge)
         if self._wants("stale-reference", "signature"):
             self.findings += reference_findings(change, merge)
@@ -71,18 +78,18 @@ class _Review:
             self._skip("the description's claims", "none was given: pass `--description FILE`")
             return
         if self._wants("absent-name"):
-            names = self._first(MAX_NAMES, name_claims(self.sentences), "absent-name", "names")
-            self.findings += name_findings(names, self.change, self.patches)
+            self._check_names()
         if self._wants("wrong-number"):
-            figures = self._first(MAX_FIGURES, number_claims(self.sentences), "wrong-number", "figures")
-            self.findings += number_findings(figures, self.change, self.patches)
+            self._check_figures()
         if self._wants("undeclared-effect"):
-            self.findings += interface_findings(self.sentences, self.effects)
+            self.findings += interface_findings(self.change.head, self.sentences, self.effects)
             self._check_behaviour()
 
     def check_neighbours(self) -> None:
         others = self.request.open_pull_requests
         if others is not None and self._wants("open-overlap"):
+            from pawlbot.review.overlaps import open_overlaps
+
             findings, skipped = open_overlaps(self.change, others)
             self.findings += findings
             self.skipped += skipped
@@ -110,6 +117,18 @@ class _Review:
             progress=progress(memory, findings, self.checked),
             memory=memory,
         )
+
+    def _check_names(self) -> None:
+        if names := self._first(MAX_NAMES, name_claims(self.sentences), "absent-name", "names"):
+            from pawlbot.review.names import name_findings
+
+            self.findings += name_findings(names, self.change, self.patches)
+
+    def _check_figures(self) -> None:
+        if figures := self._first(MAX_FIGURES, number_claims(self.sentences), "wrong-number", "figures"):
+            from pawlbot.review.numbers import number_findings
+
+            self.findings += number_findings(figures, self.change, self.patches)
 
     def _check_behaviour(self) -> None:
         difftest = self.request.difftest
