@@ -46,6 +46,13 @@ def test_every_descendant_ends_and_nothing_else(session, tmp_path, status):
     assert still_running(tmp_path / "pids") == []
 
 
+def test_a_command_leads_its_own_session_on_a_python_whose_posix_spawn_cannot(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("import os\nos.posix_spawn = os.posix_spawnp = None\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with open_session(tmp_path / "logs") as session:
+        assert session.run(shell(tmp_path, "test $(cut -d ' ' -f 6 /proc/$$/stat) = $$"), 90).ok
+
+
 def test_a_command_that_hangs_times_out_and_the_next_one_runs(session, tmp_path):
     assert session.run(shell(tmp_path, "sleep 300"), 0.1).timed_out
     assert session.run(shell(tmp_path, "echo fine"), 90).excerpt == "fine"

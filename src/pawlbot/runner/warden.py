@@ -9,6 +9,7 @@ import json
 import os
 import select
 import signal
+import subprocess
 import sys
 import time
 from contextlib import suppress
@@ -69,26 +70,22 @@ class Ward:
         self.open_pipes = {output.pipe: output for output in self.outputs}
         self.kill_at: float | None = None
         self.orphaned = False
-        os.chdir(request["cwd"])
-        redirections = [
-            (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-            (os.POSIX_SPAWN_DUP2, self.outputs[-1].inlet, 1),
-            (os.POSIX_SPAWN_DUP2, self.outputs[0].inlet, 2),
-        ]
         self.started = time.perf_counter()
-        self.pid = os.posix_spawn(
-            request["argv"][0],
+        # Not `os.posix_spawn`: a Python built against an old C library, as conda's are, can't start a session with it.
+        self.command = subprocess.Popen(
             request["argv"],
-            request["env"],
-            file_actions=redirections,
-            setsid=True,
-            setsigdef=(signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT),
+            cwd=request["cwd"],
+            env=request["env"],
+            stdin=subprocess.DEVNULL,
+            stdout=self.outputs[-1].inlet,
+            stderr=self.outputs[0].inlet,
+            start_new_session=True,
         )
         for output in self.outputs:
             os.close(output.inlet)
 
     def supervise(self) -> None:
-        _reply(pid=self.pid)
+        _reply(pid=self.command.pid)
         while self.kill_at is None:
             self._attend(None)
             if not self._reap():
@@ -136,8 +133,9 @@ class Ward:
                 return False
             if pid == 0:
                 return True
-            if pid == self.pid:
-                _reply(status=os.waitstatus_to_exitcode(status), seconds=time.perf_counter() - self.started)
+            if pid == self.command.pid:
+                self.command.returncode = os.waitstatus_to_exitcode(status)
+                _reply(status=self.command.returncode, seconds=time.perf_counter() - self.started)
 
     def _signal_all(self, number: int) -> None:
         import psutil
@@ -147,7 +145,7 @@ class Ward:
                 process.send_signal(number)
         if sys.platform != "linux":  # with no subreaper, orphans are found only by their group
             with suppress(OSError):
-                os.killpg(self.pid, number)
+                os.killpg(self.command.pid, number)
 
 
 def _read_request() -> dict[str, Any] | None:
@@ -174,6 +172,7 @@ def main() -> None:
     signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
     for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: None)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)  # a shell's background job ignores it, and commands would too
     while request := _read_request():
         if "argv" not in request:
             continue  # a second request to stop, which came after the end
