@@ -43,6 +43,21 @@ def test_nothing_is_overwritten_or_shadowed(project):
     assert project.pawl("init", "--format", "json").json["written"] == []
 
 
+def test_a_second_run_asks_for_nothing_to_be_committed(project):
+    written = project.pawl("init", "--format", "json").json["written"]
+    assert project.pawl("init", "--format", "json").json["kept"] == written
+    report = project.pawl("init").stdout
+    assert report.startswith("Nothing to write")
+    assert "Commit" not in report and "Delete" not in report
+
+
+def test_a_change_of_mode_names_the_workflows_to_delete(project):
+    project.pawl("init", "--mode", "gate")
+    steps = project.pawl("init", "--format", "json").json["next_steps"]
+    assert steps[0] == "Delete `.github/workflows/pawl-gate.yml`, which `serverless` mode does not use."
+    assert (project.path / ".github/workflows/pawl-gate.yml").exists()
+
+
 def test_it_counts_the_merges_that_each_rule_would_have_blocked(project):
     project.commit({"README.md": "Hello"})
     project.branch("feature")
@@ -51,6 +66,7 @@ def test_it_counts_the_merges_that_each_rule_would_have_blocked(project):
     project.switch("main")
     project.git("merge", "--no-ff", "--no-edit", "feature")
     history = project.pawl("init", "--format", "json").json["history"]
+    assert history.pop("latest") == {"cyclomatic-complexity": project.git("rev-parse", "HEAD").strip()}
     assert history == {"judged": 2, "not_judged": 0, "blocked": 1, "blocked_by": {"cyclomatic-complexity": 1}}
     assert "would have blocked 1 of the last 2 merges" in project.pawl("init").stdout
 
@@ -61,6 +77,7 @@ def test_a_history_long_enough_to_share_among_workers_is_counted_once(project):
         project.commit({f"{name}.py": f"{tangled(name)}\n{name}(1)\n"} if number in (0, 6) else {"README.md": name})
     history = project.pawl("init", "--format", "json").json["history"]
     assert (history["judged"], history["not_judged"], history["blocked_by"]["cyclomatic-complexity"]) == (7, 0, 2)
+    assert history["latest"]["cyclomatic-complexity"] == project.git("rev-parse", "HEAD").strip()
 
 
 def test_the_workflows_get_the_source_and_the_default_branch(project):

@@ -46,12 +46,13 @@ def replay(repository: Repository, merges: Sequence[Merge], policy: str, progres
     runs = [merges[start : start + _MERGES_IN_A_RUN] for start in range(0, len(merges), _MERGES_IN_A_RUN)]
     coming = chain.from_iterable(map_on_cores(partial(_replay_run, repository, policy), runs))
     outcomes = [rules for _, rules in zip(progress(merges), coming, strict=True)]
-    judged = [rules for rules in outcomes if rules is not None]
+    judged = {merge.commit: rules for merge, rules in zip(merges, outcomes, strict=True) if rules is not None}
     return History(
         judged=len(judged),
         not_judged=len(outcomes) - len(judged),
-        blocked=sum(map(bool, judged)),
-        blocked_by=dict(Counter(rule for rules in judged for rule in sorted(rules)).most_common()),
+        blocked=sum(map(bool, judged.values())),
+        blocked_by=dict(Counter(rule for rules in judged.values() for rule in sorted(rules)).most_common()),
+        latest={rule: commit for commit, rules in reversed(judged.items()) for rule in sorted(rules)},
     )
 
 

@@ -1,9 +1,10 @@
 """`pawl init`: the files that adopt Pawl in a repository."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path
+from typing import get_args
 
 from pawlbot.admin.history import Progress, recent_merges, replay
 from pawlbot.admin.workflows import ActionSource, Mode, workflow_files
@@ -37,7 +38,9 @@ def run_init(
     comparison = compare(repository, branch)
     config = load_config(repository, comparison.head)
 
-    wanted = {} if has_config(repository, comparison.head) else {"pawl.toml": _config_template()}
+    # Beside settings that live in another file, a new pawl.toml would shadow them.
+    elsewhere = has_config(repository, comparison.head) and not (root / "pawl.toml").exists()
+    wanted = {} if elsewhere else {"pawl.toml": _config_template()}
     # The default branch's debt, not the working tree's: a baseline above what the base measures fails the gate.
     wanted[BASELINE_FILE] = format_baseline(survey(repository, comparison.base, config).as_baseline())
     wanted |= workflow_files(mode, source, default_branch=branch.removeprefix("origin/"))
@@ -49,7 +52,7 @@ def run_init(
         written=written,
         kept=tuple(path for path in wanted if path not in written),
         history=history,
-        next_steps=tuple(_next_steps(mode, source)),
+        next_steps=tuple(_next_steps(mode, source, written, _of_other_modes(root, mode))),
     )
 
 
@@ -81,9 +84,18 @@ def _create(root: Path, path: str, text: str) -> bool:
     return True
 
 
-def _next_steps(mode: Mode, source: ActionSource | None) -> Iterator[str]:
-    yield "Commit these files and merge them into the default branch. `pawl gate` already works locally."
-    if source is None:
+def _of_other_modes(root: Path, mode: Mode) -> list[str]:
+    """Workflows that are there for another mode. Left in place, they would judge each pull request twice."""
+    every = {path for other in get_args(Mode) for path in workflow_files(other)}
+    return sorted(path for path in every - workflow_files(mode).keys() if (root / path).exists())
+
+
+def _next_steps(mode: Mode, source: ActionSource | None, written: Sequence[str], left: Sequence[str]) -> Iterator[str]:
+    if left:
+        yield f"Delete {', '.join(f'`{path}`' for path in left)}, which `{mode}` mode does not use."
+    if written:
+        yield "Commit the new files and merge them into the default branch. `pawl gate` already works locally."
+    if source is None and any(path.endswith(".yml") for path in written):
         yield (
             "Tell the workflows where Pawl is: set the repository variables `PAWL_REPOSITORY` (the OWNER/REPO that "
             "holds Pawl) and `PAWL_COMMIT` (a full commit id in it)."

@@ -5,12 +5,17 @@ from collections.abc import Iterator
 from pawlbot.report.document import Block, Bullets, Code, Document, Paragraph, Table, counted, prose
 from pawlbot.results.init import History, InitResult
 
+_CHOOSING = (
+    "No other rule blocked any. To see why one did, run `pawl gate` or `pawl review` with "
+    '`--base COMMIT~ --head COMMIT`. To soften a rule, set it to `"note"` under `[rules]`.'
+)
+
 
 def document(result: InitResult) -> Document:
     files = [(Code(path),) for path in result.written]
     kept = [(Code(path), " was already there, and is unchanged") for path in result.kept]
     steps = [Paragraph("Next:"), Bullets([prose(step) for step in result.next_steps])]
-    title = f"Wrote {counted(len(result.written), 'file')}"
+    title = f"Wrote {counted(len(result.written), 'file')}" if result.written else "Nothing to write"
     return Document(title, [Bullets([*files, *kept]), *_history(result.history), *steps])
 
 
@@ -18,9 +23,9 @@ def _history(history: History) -> Iterator[Block]:
     merges = f"the last {counted(history.judged, 'merge')}"
     if history.blocked:
         yield Paragraph(f"Pawl would have blocked {history.blocked} of {merges}:")
-        rows = [[Code(rule), str(count)] for rule, count in history.blocked_by.items()]
-        yield Table(["Rule", "Merges blocked"], rows, "lr")
-        yield Paragraph(prose('No other rule blocked any. To soften one, set it to `"note"` under `[rules]`.'))
+        rows = [[Code(rule), str(count), history.latest[rule][:12]] for rule, count in history.blocked_by.items()]
+        yield Table(["Rule", "Merges blocked", "Latest"], rows, "lrl")
+        yield Paragraph(prose(_CHOOSING))
     elif history.judged:
         yield Paragraph(f"No rule would have blocked any of {merges}.")
     if history.not_judged:

@@ -12,6 +12,7 @@ class History(Data):
     not_judged: int  # Pawl could not judge these, as when a shallow clone cuts them off
     blocked: int  # by any rule
     blocked_by: dict[str, int]  # only the rules that blocked any, most first
+    latest: dict[str, str]  # for each of those rules, the last merge that it blocked
 
 
 class InitResult(Result):
