@@ -34,6 +34,14 @@ def test_a_mistyped_command_gets_a_suggestion(tmp_path):
     assert "Did you mean `bench`?" in outcome.stderr
 
 
+def test_a_mistyped_waiver_is_pointed_out_and_other_labels_are_not(repo):
+    repo.change({"a.py": "print(1)\n"}, {"a.py": "import os\nprint(2)\n"})
+    outcome = repo.pawl("gate", "--label", "baseline_raise", "--label", "bug")
+    assert outcome.status == 1
+    assert outcome.stderr == "pawl: The label 'baseline_raise' waives nothing. Did you mean `baseline-raise`?\n"
+    assert repo.pawl("gate", "--label", "baseline-raise").stderr == ""
+
+
 def test_an_error_is_one_message_and_comes_in_the_chosen_format(tmp_path):
     outcome = run_pawl("gate", "--format", "json", cwd=tmp_path)
     assert (outcome.status, outcome.json["schema"], outcome.json["verdict"]) == (2, 1, "error")

@@ -7,10 +7,12 @@ from typing import Any, NoReturn, TypeVar
 
 import click
 
+from pawlbot.errors import did_you_mean
 from pawlbot.git.comparison import Comparison, compare
 from pawlbot.git.repository import open_repository
 from pawlbot.report.render import formats_for, render
 from pawlbot.results.common import Result
+from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -21,11 +23,27 @@ base_option = click.option(
 )
 head_option = click.option("--head", metavar="REF", help="The change to judge.  [default: the working tree]")
 policy_option = click.option("--policy", metavar="REF", help="Trust this ref's configuration.  [default: the base]")
-label_option = click.option(
-    "--label", "labels", metavar="NAME", multiple=True, help="Act as if the pull request had this label."
-)
 repo_option = click.option("--repo", "name", metavar="OWNER/REPO", help="The GitHub repository.  [default: origin]")
 strict_option = click.option("--strict", is_flag=True, help="Exit 2 when the result is inconclusive.")
+
+
+def _point_out_slips(_context: click.Context, _option: click.Parameter, labels: Sequence[str]) -> Sequence[str]:
+    """A pull request may have any label, so one that is nearly a waiver is no error."""
+    waivers = (BASELINE_RAISE, SIZE_EXCEPTION)
+    for label in labels:
+        if label not in waivers and (suggestion := did_you_mean(label, waivers)):
+            click.echo(f"pawl: The label {label!r} waives nothing.{suggestion}", err=True)
+    return labels
+
+
+label_option = click.option(
+    "--label",
+    "labels",
+    metavar="NAME",
+    multiple=True,
+    callback=_point_out_slips,
+    help="Act as if the pull request had this label.",
+)
 
 
 def format_option(kind: str, choices: Sequence[str] = ()) -> Callable[[Command], Command]:
