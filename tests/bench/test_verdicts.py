@@ -175,6 +175,13 @@ def test_no_secret_reaches_the_result_or_the_logs(repo, tmp_path):
     assert secret not in json.dumps(benchmark) + "".join(log.read_text() for log in (tmp_path / "logs").iterdir())
 
 
+def test_a_declared_metric_in_quotes_is_explained(repo):
+    change(repo, {"speed": "1.5", "other": 1}, {"speed": "2.5", "other": 1}, SPEED)
+    status, benchmark = bench(repo)
+    assert status == 2
+    assert "It has: other. A value that is quoted" in benchmark["failure"]["message"]
+
+
 def test_a_declared_metric_that_the_base_lacks_is_no_pass(repo):
     change(repo, {"speed": None, "other": 1}, {"speed": 1, "other": 1}, SPEED)
     status, benchmark = bench(repo)

@@ -218,6 +218,7 @@ def test_the_plan_runs_nothing(repo, notes, ledger):
     repo.commit({"run.sh": SCRIPT, "pawl.toml": config(*"abcdefgh", extra="budget.runs = 24")})
     done = repo.pawl("explore", "--plan", "--ledger", ledger)
     assert "would try 8 variants, in 8 to 24 runs" in done.stdout and "screened once" in done.stdout
+    assert "run.sh" in done.stdout
     assert not list(notes.iterdir()) and not ledger.exists()
 
 

@@ -34,6 +34,12 @@ def tags(page):
     return found
 
 
+def test_a_test_is_named_with_its_file_only_beside_a_namesake():
+    names = ["bench/test_a.py::TestLoad::test_big[x.py::y]", "bench/test_a.py::test_save", "bench/test_b.py::test_save"]
+    text = render(result(*(metric(name, "worse", 0.1) for name in names)), "text")
+    assert all(f"decode · {name} " in text for name in ["TestLoad::test_big[x.py::y]", *names[1:]])
+
+
 def test_the_worst_comes_first_and_the_unchanged_are_folded():
     metrics = [
         metric("size", "same", 0),

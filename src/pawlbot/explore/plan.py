@@ -25,12 +25,14 @@ def plan_explore(comparison: Comparison, request: ExploreRequest) -> ExplorePlan
     if definition.base:
         most += _most_runs(definition, len(definition.variants(definition.base)) + proposals)
         most += 4 * (DEFAULT_MOST_PAIRS + MOST_REPEATS + warmup)  # the best stacks, compared twice at most
+    start = definition.launches(config).start
     return ExplorePlan(
         verdict="pass",
         name=definition.name,
         bench=config.bench,
         objective=definition.target.objective,
-        launch=definition.launches(config).start,
+        launch=start,
+        command=definition.target.command(start),
         variants=tuple(PlannedVariant(name=each.name, source=each.source, edit=each.edit) for each in variants),
         proposals=proposals,
         least_runs=min(warmup + len(variants) * (warmup + (1 if screens else 2 * LEAST_POOLED_PAIRS)), budget),

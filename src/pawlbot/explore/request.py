@@ -22,4 +22,4 @@ class ExploreRequest:
     def ledger_path(self, repository: Repository, name: str) -> Path:
         """By default it is outside the repository, and the same for every command in it."""
         folder = cache_folder() / "ledgers" / digest(repository.git_dir.resolve())
-        return (self.ledger or folder / f"{quote(name, safe='')[:100]}.jsonl").absolute()
+        return (self.ledger or folder / f"{quote(name, safe='')[:100]}.jsonl").resolve()

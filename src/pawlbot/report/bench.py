@@ -153,7 +153,12 @@ def _plan(result: BenchResult, plan: Sequence[PlannedBenchmark]) -> Document:
         blocks.append(Listing("\n".join(planned.commands)))
     runs = (sum(planned.runs[0] for planned in plan), sum(planned.runs[1] for planned in plan))
     title = f"Plan: {counted(len(plan), 'benchmark')}, {_span(runs)} runs"
-    return Document(title, [*blocks, skipped_block(result.skipped)], [commits_line(result.commits)])
+    footer = [
+        commits_line(result.commits),
+        "nothing was run",
+        "counts include warm-ups, and repeats for a disturbed GPU",
+    ]
+    return Document(title, [*blocks, skipped_block(result.skipped)], footer)
 
 
 def _span(bounds: tuple[int, int]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pawlbot.report.document import counted
@@ -13,6 +13,7 @@ from pawlbot.results.failure import Failure
 
 _WORST_FIRST = ("worse", "removed", "incomparable", "inconclusive", "better", "added", "same")
 _ABOUT_SPEED = re.compile(r"time|latency|throughput|speed|duration|second|_(m?s|sec)\b|/s\b|\b([mnuµ]?s|[tqrf]ps)\b")
+_TEST_FILE = re.compile(r"^[^:]+\.py::")
 _CAUSES = {
     "change": "The change broke it.",
     "environment": "The fault is the machine's, not the change's.",
@@ -21,17 +22,21 @@ _CAUSES = {
 
 
 class Row(NamedTuple):
-    benchmark: str
+    name: str
     metric: MetricResult
-
-    @property
-    def name(self) -> str:
-        return f"{self.benchmark} · {self.metric.name}"
 
 
 def worst_first(benchmarks: Iterable[BenchmarkResult]) -> list[Row]:
-    rows = [Row(benchmark.name, metric) for benchmark in benchmarks for metric in benchmark.metrics]
+    rows = [row for benchmark in benchmarks for row in _rows(benchmark)]
     return sorted(rows, key=lambda row: (_WORST_FIRST.index(row.metric.verdict), -abs(row.metric.change or 0)))
+
+
+def _rows(benchmark: BenchmarkResult) -> Iterator[Row]:
+    """A test's file would push the verdict off the page, so it is shown only where it tells namesakes apart."""
+    names = [_TEST_FILE.sub("", metric.name) for metric in benchmark.metrics]
+    counts = Counter(names)
+    for name, metric in zip(names, benchmark.metrics, strict=True):
+        yield Row(f"{benchmark.name} · {name if counts[name] == 1 else metric.name}", metric)
 
 
 def verdict_word(metric: MetricResult) -> str:

@@ -40,7 +40,7 @@ def launch_listing(launch: Launch, command: str = "") -> Listing:
 
 
 def failure_block(name: str, failure: Failure) -> Folded:
-    place = ("Workspace ", Code(failure.workspace), ", log ", Code(failure.log))
+    place = ("Log: ", Code(failure.log), ". Its workspace, now removed, was ", Code(failure.workspace), ".")
     return Folded(
         (Code(name), f": {failure.error} at stage {failure.stage}"),
         [Paragraph(prose(failure.message)), Listing(failure.excerpt), *([Paragraph(place)] if failure.log else [])],

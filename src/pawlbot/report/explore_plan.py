@@ -13,7 +13,7 @@ def document(plan: ExplorePlan) -> Document:
         Table(["Variant", "From", "Launch"], [(Code(v.name), v.source, edit_line(v.edit)) for v in plan.variants]),
         Paragraph(f"{plan.reserved_runs} runs are reserved for the confirmation.{screening * plan.screens}"),
         Paragraph(("The starting launch of ", Code(plan.bench), ", judged by ", Code(plan.objective), ":")),
-        launch_listing(plan.launch),
+        launch_listing(plan.launch, plan.command),
     ]
     footer: list[Line] = ["nothing was run", "what the ledger already answers will be skipped", Code(plan.ledger)]
     return Document(("Explore ", Code(plan.name), f" would try {size}"), blocks, footer)

@@ -188,6 +188,7 @@ class ExplorePlan(Result):
     bench: str
     objective: str
     launch: Launch
+    command: str  # with the launch's flags in place
     variants: tuple[PlannedVariant, ...]
     proposals: int
     least_runs: int
