@@ -1,6 +1,7 @@
 import asyncio
 import base64
 import os
+import shutil
 
 import psutil
 import pytest
@@ -70,6 +71,24 @@ async def test_a_failed_or_killed_fetch_leaves_a_usable_mirror(github, remote, m
         (mirror.path / "refs/pawl").mkdir(exist_ok=True)
         (mirror.path / f"refs/pawl/{remote.head}.lock").touch()
         await mirror.fetch([remote.head])
+
+
+async def test_a_failed_fetch_gives_its_space_back(github, remote, mirrors):
+    async with opened(mirrors, remote) as mirror:
+        half_written = mirror.path / "objects/pack/tmp_pack_abc"
+        github.faults.on("GIT", half_written.touch)
+        with pytest.raises(TransferError):
+            await mirror.fetch(["1" * 40])
+        assert github.git_calls and not half_written.exists()
+
+
+async def test_a_disk_that_is_smaller_than_the_limit_keeps_room_for_the_inbox(remote, mirrors, monkeypatch):
+    async with opened(mirrors, remote) as mirror:
+        await mirror.fetch([remote.head])
+    assert await mirrors.trim(1 << 30) > 0
+    full = shutil.disk_usage(mirror.path)._replace(free=0)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: full)
+    assert (await mirrors.trim(1 << 30), mirror.path.exists()) == (0, False)
 
 
 async def test_a_push_never_overwrites_what_it_has_not_seen(remote, mirrors):

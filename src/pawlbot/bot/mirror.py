@@ -20,6 +20,7 @@ from pawlbot.git.remote import TOKEN_OPTION, token_environment
 _PASSING_TROUBLE = re.compile(r"returned error: 5|RPC failed|early EOF|Empty reply|Connection reset")
 _RETRY_PAUSES = (0.1, 0.5)
 _TIPS_KEPT = 200
+_SPARE_BYTES = 256 << 20  # left free for the inbox, on a disk that is smaller than the limit
 _UNUSED_SECONDS = 30 * 24 * 3600  # so that the code of an uninstalled repository does not stay for ever
 
 
@@ -77,9 +78,16 @@ class Mirror:
     @asynccontextmanager
     async def _writing(self) -> AsyncIterator[int]:
         async with locked(self.path / "pawl-fetch", fcntl.LOCK_EX) as lock:
-            for left_by_a_crash in [*self._tips.glob("*.lock"), *self.path.glob("objects/pack/tmp_*")]:
-                left_by_a_crash.unlink()
-            yield lock
+            self._drop_leftovers()  # of a crash
+            try:
+                yield lock
+            except TransferError:
+                self._drop_leftovers()  # which may be what filled the disk
+                raise
+
+    def _drop_leftovers(self) -> None:
+        for leftover in [*self._tips.glob("*.lock"), *self.path.glob("objects/*/tmp_*")]:
+            leftover.unlink()
 
     async def _fetch(self, refspecs: list[str], lock: int) -> None:
         options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
@@ -118,9 +126,12 @@ class Mirrors:
             yield Mirror(path, url, token)
 
     async def trim(self, limit: int) -> int:
-        """Compact idle mirrors, delete the least recently used until all fit in `limit` bytes, and return the size."""
+        """Compact idle mirrors, delete the least recently used until all fit `limit` and the disk. Returns the size."""
         sizes = await asyncio.to_thread(self._sizes)
         total = sum(sizes.values())
+        if sizes:
+            disk = shutil.disk_usage(self._root)
+            limit = min(limit, total + disk.free - min(_SPARE_BYTES, disk.total // 10))
         for path, size in sizes.items():
             with suppress(BlockingIOError, FileNotFoundError):
                 async with locked(path.with_suffix(".use"), fcntl.LOCK_EX, wait=False) as lock:

@@ -56,8 +56,8 @@ async def run_git_async(path: Path, arguments: list[str], env: dict[str, str], l
         pass_fds=() if lock is None else (lock,),
         process_group=0,
     )
-    with suppress(OSError):  # it has ended, or is that nice already
-        os.setpriority(os.PRIO_PGRP, process.pid, BACKGROUND_NICENESS)
+    with suppress(OSError):  # it has ended
+        os.setpriority(os.PRIO_PGRP, process.pid, os.nice(0) + BACKGROUND_NICENESS)
     try:
         output, complaint = await process.communicate()
     finally:

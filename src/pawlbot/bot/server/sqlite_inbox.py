@@ -146,6 +146,7 @@ async def open_sqlite_inbox(path: Path) -> AsyncIterator[SqliteInbox]:
             ) from None
         except sqlite3.Error as error:
             raise InboxError(
-                f"Cannot open the inbox {path}: {error}. If it is damaged, move it away: the sweep will catch up."
+                f"Cannot open the inbox {path}: {error}. If the disk is full, delete the `mirrors` folder beside it. "
+                "If it is damaged, move it away: the sweep will catch up."
             ) from error
         yield SqliteInbox(database, stack.enter_context(ThreadPoolExecutor(1, thread_name_prefix="inbox")))

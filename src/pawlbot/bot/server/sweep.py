@@ -8,13 +8,14 @@ from typing import Any
 
 import structlog
 
-from pawlbot.bot.events import seconds, source_of
+from pawlbot.bot.events import source_of
 from pawlbot.bot.server.inbox import Job
 from pawlbot.bot.server.jobs import SWEEP, job_for
 from pawlbot.bot.server.telemetry import Metrics
 from pawlbot.bot.subjects import Subject
 from pawlbot.github.auth import App
 from pawlbot.github.errors import APP_CREDENTIALS_FIX, GitHubError, RefusedError
+from pawlbot.github.payloads import seconds
 
 _SPACING = 0.25  # seconds between repositories, so that events never queue behind a whole sweep
 _HEAD_START = 10.0  # for redeliveries, since a look that finds a label without its event asks for it again
