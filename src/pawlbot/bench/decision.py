@@ -13,7 +13,7 @@ from pawlbot.bench.decision_noise import (
     scale_for,
     steady_estimate,
 )
-from pawlbot.bench.reading import Better
+from pawlbot.results.common import Better
 
 LEAST_PAIRS = 3
 # On a machine with two speeds, three pairs of identical code all look slower, or all faster, 3% of the time.

@@ -15,7 +15,7 @@ from pawlbot.bench.decision_noise import (
     scale_for,
     squares,
 )
-from pawlbot.bench.reading import Better
+from pawlbot.results.common import Better
 
 # One wild run must never settle a variant, so a single pair settles nothing.
 LEAST_POOLED_PAIRS = 2

@@ -4,7 +4,6 @@ import random
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Literal
 
 from pawlbot.bench.decision import LEAST_PAIRS_FOR_A_CHANGE
 from pawlbot.bench.definitions import Definition
@@ -14,18 +13,17 @@ from pawlbot.bench.sample import Launch, Sample
 from pawlbot.bench.sampler import Sampler
 from pawlbot.git.comparison import Comparison
 from pawlbot.results.bench import SampleRecord
+from pawlbot.results.common import SideName
 from pawlbot.results.failure import Failure
 from pawlbot.runner.failures import RunFailed
 from pawlbot.runner.session import Session
 
-Side = Literal["base", "head"]
-
 MOST_REPEATS = 3  # of disturbed pairs, in one benchmark
 
 
-def balanced_orders(rng: random.Random) -> Iterator[tuple[Side, Side]]:
+def balanced_orders(rng: random.Random) -> Iterator[tuple[SideName, SideName]]:
     """Each side goes first once in every two pairs, so an advantage in going second can't pass for a change."""
-    orders: list[tuple[Side, Side]] = [("base", "head"), ("head", "base")]
+    orders: list[tuple[SideName, SideName]] = [("base", "head"), ("head", "base")]
     while True:
         yield from rng.sample(orders, 2)
 
@@ -83,7 +81,7 @@ class Pairing:
             self._take_pair(sampler, ("head",), warmup=True)
         self._add(self._take_pair(sampler, ("head",)))
 
-    def _add(self, samples: dict[Side, Sample]) -> None:
+    def _add(self, samples: dict[SideName, Sample]) -> None:
         pair = Pair(samples["base"].readings if "base" in samples else {}, samples["head"].readings)
         established = not (self._definition.new or self._definition.redefined)
         if not self.pairs and (fault := definition_fault(self._definition.benchmark, pair, established=established)):
@@ -92,7 +90,7 @@ class Pairing:
         counting = self.records[-len(samples) :]
         self.records[-len(samples) :] = [replace(record, role="measured", values={}) for record in counting]
 
-    def _take_undisturbed(self, sampler: Sampler, order: tuple[Side, Side]) -> dict[Side, Sample]:
+    def _take_undisturbed(self, sampler: Sampler, order: tuple[SideName, SideName]) -> dict[SideName, Sample]:
         while True:
             samples = self._take_pair(sampler, order)
             disturbance = samples["base"].disturbance or samples["head"].disturbance
@@ -101,9 +99,11 @@ class Pairing:
             if not disturbance or len(self._disturbances) > MOST_REPEATS:
                 return samples
 
-    def _take_pair(self, sampler: Sampler, order: tuple[Side, ...], *, warmup: bool = False) -> dict[Side, Sample]:
+    def _take_pair(
+        self, sampler: Sampler, order: tuple[SideName, ...], *, warmup: bool = False
+    ) -> dict[SideName, Sample]:
         seed = self._rng.randrange(SEED_LIMIT)
-        samples: dict[Side, Sample] = {}
+        samples: dict[SideName, Sample] = {}
         for side in order:
             sample = samples[side] = self._take(sampler, side, seed, warmup)
             # The change is to blame only once the base is known to work.
@@ -116,7 +116,7 @@ class Pairing:
         self._pair_seconds.append(sum(sample.seconds for sample in samples.values()))
         return samples
 
-    def _take(self, sampler: Sampler, side: Side, seed: int, warmup: bool) -> Sample:
+    def _take(self, sampler: Sampler, side: SideName, seed: int, warmup: bool) -> Sample:
         most = self._definition.benchmark.budget.pairs
         left = min((most - len(self.pairs)) * self._mean_pair_seconds(), self._session.seconds_left)
         step = "warm-up" if warmup else f"pair {len(self.pairs) + 1} of at most {most}"

@@ -1,8 +1,8 @@
 """One number from one run."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-Better = Literal["higher", "lower"]
+from pawlbot.results.common import Better
 
 
 class Reading(NamedTuple):

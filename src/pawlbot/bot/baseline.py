@@ -3,14 +3,13 @@
 from collections import defaultdict
 
 from pawlbot.bot.analysis.baseline import Proposal, commit_proposal, debt_key, has_baseline, propose
-from pawlbot.bot.api.checks import Check, State
+from pawlbot.bot.api.checks import Check, State, check_showing
 from pawlbot.bot.api.comments import DAY
 from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.mirror import TransferError
 from pawlbot.bot.subjects import FollowUp
 from pawlbot.bot.wording import baseline as wording
-from pawlbot.bot.wording.markup import plain
 from pawlbot.errors import PawlError
 from pawlbot.github.errors import RefusedError
 from pawlbot.report.document import Document
@@ -52,7 +51,7 @@ async def keep_baseline(site: Site) -> list[FollowUp]:
 
 def baseline_check(commit: str, report: Document, *, passed: bool) -> Check:
     state: State = "success" if passed else "failure"
-    return Check(kind=BASELINE, commit=commit, state=state, title=plain(report.title), summary=to_markdown(report))
+    return check_showing(report, kind=BASELINE, commit=commit, state=state)
 
 
 async def _propose(site: Site, tip: str, accepted: dict[str, list[int]]) -> Proposal | str:

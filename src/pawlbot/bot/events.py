@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
 from typing import Any
 
 from pawlbot.bot.subjects import Labelled, Rerun, Source, Subject
-from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
+from pawlbot.github.payloads import seconds
+from pawlbot.results.labels import WAIVER_LABELS
 from pawlbot.results.runs import RUN_KINDS, RUN_WORKFLOW
 
 WAKE_WORKFLOW = "pawl-wake.yml"
 QUEUE_PREFIX = "gh-readonly-queue/"
-WAIVER_LABELS = (BASELINE_RAISE, SIZE_EXCEPTION)
 LABELS = (*WAIVER_LABELS, *(kind.label for kind in RUN_KINDS.values()))
 
 _PULL_ACTIONS = ("opened", "reopened", "synchronize", "edited", "closed", "ready_for_review")
@@ -37,15 +36,6 @@ def subjects_for(event: str, payload: Any) -> list[Subject]:
 def source_of(repository: Payload, installation: int) -> Source:
     name, clone_url = _text(repository["full_name"]), _text(repository.get("clone_url", ""))
     return Source(name=name, clone_url=clone_url, id=int(repository.get("id", 0)), installation=installation)
-
-
-def seconds(text: str) -> float:
-    """One of GitHub's timestamps, as seconds since the epoch."""
-    return datetime.fromisoformat(text).timestamp()
-
-
-def timestamp(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def woken_by_label(title: str) -> tuple[int, str] | None:

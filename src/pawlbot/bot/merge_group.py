@@ -1,12 +1,11 @@
 """Checks for a merge queue's commit, which must pass like the pull request's own."""
 
 import re
-from dataclasses import replace
 
 from pawlbot.bot.analysis.history import queue_base
 from pawlbot.bot.analysis.judge import Case
 from pawlbot.bot.analysis.survey import Sides
-from pawlbot.bot.api.checks import Check
+from pawlbot.bot.api.checks import Check, check_showing
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.events import QUEUE_PREFIX
 from pawlbot.bot.pull.display import check_state
@@ -14,9 +13,7 @@ from pawlbot.bot.pull.snapshot import survey_sides
 from pawlbot.bot.pull.verdict import gate_check, judge_case
 from pawlbot.bot.record import Record, Run
 from pawlbot.bot.subjects import Subject
-from pawlbot.bot.wording.markup import plain
 from pawlbot.bot.wording.runs import carried_to_queue
-from pawlbot.report.markdown import to_markdown
 
 _ENTRY = re.compile(rf"{QUEUE_PREFIX}(.+)/pr-(\d{{1,9}})-([0-9a-f]+)")
 
@@ -43,12 +40,5 @@ async def check_merge_group(site: Site, subject: Subject) -> None:
 
 
 def _carried(run: Run, commit: str) -> Check:
-    document = carried_to_queue(run)
-    check = Check(
-        kind=run.request.verb,
-        commit=commit,
-        state=check_state(run),
-        title=plain(document.title),
-        summary=to_markdown(document),
-    )
-    return replace(check, state="cancelled") if run.stale else check
+    state = "cancelled" if run.stale else check_state(run)
+    return check_showing(carried_to_queue(run), kind=run.request.verb, commit=commit, state=state)

@@ -9,11 +9,12 @@ from pawlbot.bot.api.comments import DAY, Thread
 from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.baseline import BASELINE
-from pawlbot.bot.events import QUEUE_PREFIX, WAIVER_LABELS
+from pawlbot.bot.events import QUEUE_PREFIX
 from pawlbot.bot.merge_group import pull_number
 from pawlbot.bot.pull.queue import LOOKBACK, active_runs, place
 from pawlbot.bot.record import NewerRecordError, Record, Run
 from pawlbot.bot.subjects import FollowUp, Subject
+from pawlbot.results.labels import WAIVER_LABELS
 
 IDLE_AFTER = DAY  # the bot leaves alone a pull request that it has never seen and nobody has touched for this long
 _RECENT_PUSH = 2 * 3600  # how far back to look in the base, for a pull request whose record is older than the listing

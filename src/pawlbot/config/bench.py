@@ -19,6 +19,7 @@ from pawlbot.config.values import (
     parse_pattern,
     parse_percentage,
 )
+from pawlbot.results.common import Better
 
 WALL_TIME = "wall_time"
 ARGS_PLACEHOLDER = re.compile(r"(?<!\$)\{args\}")
@@ -71,7 +72,7 @@ Glob = Annotated[str, Parsed(_parse_glob, {"type": "string"})]
 class Metric(Section):
     """How to judge one number of the result. In its name, `*` stands for any text."""
 
-    better: Literal["higher", "lower"] | None = None
+    better: Better | None = None
     primary: bool = True
     margin: Percentage | None = None
     unit: str | None = None

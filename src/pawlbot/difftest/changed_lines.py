@@ -11,8 +11,8 @@ from pawlbot.code.paths import is_python
 from pawlbot.config.loading import CONFIG_FILES
 from pawlbot.difftest.statements import statement_spans
 from pawlbot.git.comparison import FileChange
-from pawlbot.results.common import Skipped
-from pawlbot.results.difftest import Coverage, SideName, Unexecuted
+from pawlbot.results.common import SideName, Skipped
+from pawlbot.results.difftest import Coverage, Unexecuted
 
 Executed = Mapping[tuple[SideName, str], Set[int]]
 

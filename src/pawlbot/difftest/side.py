@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pawlbot.git.repository import Entry, Repository
-from pawlbot.results.difftest import SideName
+from pawlbot.results.common import SideName
 from pawlbot.runner import storage
 from pawlbot.runner.checkout import Checkout, Recipe
 from pawlbot.runner.process import Finished

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from pawlbot.difftest.changed_lines import ChangedLines
 from pawlbot.difftest.side import Side
-from pawlbot.results.difftest import SideName
+from pawlbot.results.common import SideName
 
 _PLAN_VARIABLE = "PAWL_COVERAGE_PLAN"
 

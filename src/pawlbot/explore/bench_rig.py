@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 from pawlbot.bench import sampler as bench
 from pawlbot.bench.guards import check_guards
 from pawlbot.bench.metrics import selects, setting_for
-from pawlbot.bench.reading import Better, Reading
+from pawlbot.bench.reading import Reading
 from pawlbot.errors import PawlError, did_you_mean
 from pawlbot.explore.definition import Target
 from pawlbot.explore.sampling import Guards, OutOfBudgetError, Run, Sample
+from pawlbot.results.common import Better
 from pawlbot.results.explore import Launch
 from pawlbot.results.failure import Failure, Stage
 from pawlbot.runner.cancelling import OutOfTime

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from pawlbot.bench.definitions import Definition, choose, definition_hash
 from pawlbot.bench.metrics import margin_of, setting_for
-from pawlbot.bench.reading import Better
 from pawlbot.bench.sample import with_args
 from pawlbot.config.bench import ARGS_PLACEHOLDER, WALL_TIME, Benchmark
 from pawlbot.config.explore import Round
@@ -21,7 +20,7 @@ from pawlbot.explore.launch import Launches, digest
 from pawlbot.explore.variants import Candidate, declared_variants
 from pawlbot.git.comparison import Comparison
 from pawlbot.git.repository import Repository
-from pawlbot.results.common import Skipped
+from pawlbot.results.common import Better, Skipped
 from pawlbot.results.explore import Launch
 from pawlbot.results.labels import BASELINE_RAISE
 from pawlbot.runner.environment import inherited_environment

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from pawlbot.explore.ledger import Ledger
 from pawlbot.explore.sampling import Pairs, Subject
 from pawlbot.explore.variants import Candidate
+from pawlbot.results.common import SideName
 from pawlbot.results.explore import Cause, Edit, Gain, Outcome, Provenance, Row, Stage
 from pawlbot.results.failure import Failure
 
@@ -50,7 +51,7 @@ class Step(NamedTuple):
 
 
 class Journal:
-    def __init__(self, ledger: Ledger, name: str, side: Literal["base", "head"], provenance: Provenance) -> None:
+    def __init__(self, ledger: Ledger, name: str, side: SideName, provenance: Provenance) -> None:
         self._ledger = ledger
         self._name = name
         self.side = side

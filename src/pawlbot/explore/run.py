@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from pawlbot import __version__
 from pawlbot.bench import sampler as bench
@@ -27,7 +26,7 @@ from pawlbot.explore.session import Session
 from pawlbot.explore.sides import Side, explore_both, verdict_of
 from pawlbot.git.comparison import Comparison
 from pawlbot.results.bench import Device
-from pawlbot.results.common import Skipped
+from pawlbot.results.common import SideName, Skipped
 from pawlbot.results.explore import ExploreResult, Provenance
 from pawlbot.runner import session as runner
 from pawlbot.runner.cancelling import OutOfTime
@@ -99,7 +98,7 @@ class _Sides:
     sampler: Sampler
     own_files: Sequence[Path]
 
-    def build(self, side: Literal["base", "head"], config: Round) -> Side:
+    def build(self, side: SideName, config: Round) -> Side:
         definition, comparison = self.definition, self.comparison
         commit = getattr(comparison, side)
         held_out = definition.holdout if config.holdout else None

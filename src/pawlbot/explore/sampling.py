@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple, Protocol
 
 from pawlbot.bench.live_launch import SEED_LIMIT
 from pawlbot.bench.pairing import MOST_REPEATS, balanced_orders
-from pawlbot.bench.reading import Better
 from pawlbot.explore.budget import UNLIMITED, Budget
+from pawlbot.results.common import Better
 from pawlbot.results.explore import Launch
 from pawlbot.results.failure import Failure
 

@@ -20,7 +20,7 @@ from pawlbot.git.comparison import compare_commits
 from pawlbot.git.repository import Repository
 from pawlbot.results.gate import Debt, Finding, Status
 
-_SPREAD_OVER_FILES = ("duplicate-code", "import-cycle")
+SPREAD_OVER_FILES = ("duplicate-code", "import-cycle")
 _RECORD_IT = "Fix it, or record it with `pawl baseline update --raise`."
 
 
@@ -44,7 +44,7 @@ class Survey(Measured):
         if accepted is None:
             return baseline | self.as_baseline()
         places = set(map(Place._make, accepted))
-        spread = {(metric, path) for metric, path, _ in places if metric in _SPREAD_OVER_FILES}
+        spread = {(metric, path) for metric, path, _ in places if metric in SPREAD_OVER_FILES}
         spread |= {(metric, other) for metric, path in spread for other in self.involved.get((metric, path), ())}
         refused = {Place(found.metric, found.path, found.entry) for found in self.unrecorded(baseline)} - places
         now = self.as_baseline()

@@ -12,8 +12,7 @@ from pawlbot.git.process import run_git, split_records
 from pawlbot.git.repository import Repository
 from pawlbot.git.uncommitted import snapshot
 from pawlbot.results.baseline import BaselineResult
-from pawlbot.results.common import Skipped
-from pawlbot.results.gate import verdict_of
+from pawlbot.results.common import Skipped, verdict_of
 
 _MISSING = f"There is no {BASELINE_FILE}. Create it with `pawl baseline update`."
 

@@ -9,8 +9,8 @@ from pawlbot.config.gate import limits_by_metric
 from pawlbot.gate import cycles, dead_code, duplicates, policy, unmeasured
 from pawlbot.gate.limits import LimitJudge
 from pawlbot.gate.rules import is_checked, level_of, ruff_selectors
-from pawlbot.results.common import Skipped
-from pawlbot.results.gate import Debt, Finding, GateResult, verdict_of
+from pawlbot.results.common import Skipped, verdict_of
+from pawlbot.results.gate import Debt, Finding, GateResult
 from pawlbot.results.labels import BASELINE_RAISE
 
 

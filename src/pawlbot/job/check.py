@@ -5,18 +5,18 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pawlbot.code.change import Change
-from pawlbot.config.loading import load_config
+from pawlbot.config.loading import policy_commit
 from pawlbot.errors import PawlError
 from pawlbot.gate.run import run_gate
 from pawlbot.git.comparison import compare
 from pawlbot.git.process import GitError
-from pawlbot.git.repository import Repository, open_repository
+from pawlbot.git.repository import open_repository
 from pawlbot.job.event import Subject, read_subject
 from pawlbot.job.history import BASE, POLICY, fetch_history
 from pawlbot.job.workflow import Origin
 from pawlbot.results.common import ErrorResult, Result, Skipped
 from pawlbot.results.gate import GateResult
-from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
+from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION, WAIVER_LABELS
 from pawlbot.results.review import ReviewResult
 from pawlbot.review.request import ReviewRequest
 from pawlbot.review.run import run_review
@@ -30,7 +30,8 @@ def run_check(clone: Path) -> list[Result]:
     fetch_history(clone, origin, subject.base, subject.head)
     waivers, ignored = _waivers(clone, origin, subject)
     with open_repository(clone) as repository:
-        change = Change(compare(repository, BASE, subject.head, policy=_policy(repository, subject)))
+        policy = policy_commit(repository, repository.resolve(POLICY), BASE, subject.base_branch)
+        change = Change(compare(repository, BASE, subject.head, policy=policy))
         raised_at = waivers.get(BASELINE_RAISE)
         gate = run_gate(change, labels=(BASELINE_RAISE,) if raised_at else (), waived_at=raised_at)
         review: Result
@@ -41,17 +42,8 @@ def run_check(clone: Path) -> list[Result]:
     return [_noting(gate, BASELINE_RAISE, ignored), review]
 
 
-def _policy(repository: Repository, subject: Subject) -> str:
-    """The default branch, unless it lists the base as long-lived: a stack's parent has not been reviewed yet."""
-    try:
-        config = load_config(repository, repository.resolve(POLICY))
-    except PawlError:
-        return POLICY  # `Change` reports it, or lets a repair through
-    return BASE if subject.base_branch and config.bot.is_long_lived(subject.base_branch) else POLICY
-
-
 def _waivers(clone: Path, origin: Origin, subject: Subject) -> tuple[dict[str, str], dict[str, str]]:
-    labels = {BASELINE_RAISE, SIZE_EXCEPTION}
+    labels = set(WAIVER_LABELS)
     if subject.labels is not None:
         labels &= set(subject.labels)
     if not labels or subject.number is None:

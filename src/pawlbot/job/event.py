@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from pawlbot.github.payloads import description_of
 from pawlbot.job.workflow import variable
 
 
@@ -29,7 +30,7 @@ def read_subject() -> Subject:
             base=f"refs/heads/{pull['base']['ref']}",
             base_branch=pull["base"]["ref"],
             number=pull["number"],
-            description=f"{pull['title']}\n\n{pull['body'] or ''}",
+            description=description_of(pull),
             labels=tuple(label["name"] for label in pull["labels"]),
             label_just_added=event["label"]["name"] if event["action"] == "labeled" else None,
             sender=event["sender"]["login"],

@@ -1,18 +1,18 @@
 """Which waiver labels count, and for which commit, worked out with a read-only token and no record to go by."""
 
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
 from typing import Any
 
 from pawlbot.errors import PawlError
 from pawlbot.github.auth import PlainToken
 from pawlbot.github.client import GitHub
 from pawlbot.github.errors import RefusedError
+from pawlbot.github.payloads import grants_write, seconds, timestamp
 from pawlbot.github.transport import connect
 from pawlbot.job.event import Subject
 from pawlbot.job.workflow import Origin
 
-_RUN_STARTS_WITHIN = timedelta(minutes=5)
+_RUN_START_SECONDS = 300  # from a label to the creation of the run that it starts
 
 
 @dataclass
@@ -37,19 +37,19 @@ class _Tracer:
 
     async def _require_write_access(self, user: str) -> None:
         access = await self.github.get("/repos/{+repo}/collaborators/{user}/permission", repo=self.repo, user=user)
-        if access["permission"] not in ("admin", "write"):
+        if not grants_write(access):
             raise PawlError(f"`{user}` added it, and has no write access.")
 
     async def _head_of_run(self, user: str, labelled: str) -> str:
         """Adding the label started a run, and GitHub keeps that run's commit."""
-        until = datetime.fromisoformat(labelled) + _RUN_STARTS_WITHIN
+        until = timestamp(seconds(labelled) + _RUN_START_SECONDS)
         runs = await self.github.get_all(
             "/repos/{+repo}/actions/runs?event=pull_request{&actor,branch,created}",
             key="workflow_runs",
             repo=self.repo,
             actor=user,
             branch=self.pull["head"]["ref"],
-            created=f"{labelled}..{until:%Y-%m-%dT%H:%M:%SZ}",
+            created=f"{labelled}..{until}",
         )
         source = (self.pull["head"]["repo"] or {}).get("id")
         if ours := [run for run in runs if (run["head_repository"] or {}).get("id") == source]:

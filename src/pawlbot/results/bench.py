@@ -3,7 +3,7 @@
 from dataclasses import field
 from typing import Any, Literal
 
-from pawlbot.results.common import Commits, Data, Result, Skipped, Verdict
+from pawlbot.results.common import Better, Commits, Data, Result, SideName, Skipped, Verdict
 from pawlbot.results.failure import Failure
 
 MetricVerdict = Literal["better", "worse", "same", "inconclusive", "added", "removed", "incomparable"]
@@ -32,7 +32,7 @@ class GpuUse(Data):
 class SampleRecord(Data):
     """One sample, in the order taken. The numbers of those that count are in the metrics."""
 
-    side: Literal["base", "head"]
+    side: SideName
     role: Literal["measured", "warmup", "discarded"]
     seed: int
     seconds: float
@@ -48,7 +48,7 @@ class MetricResult(Data):
     base: float | None = None  # the median sample
     head: float | None = None
     unit: str = ""
-    better: Literal["higher", "lower"] | None = None
+    better: Better | None = None
     primary: bool = True
     margin: float = 0.03
     more_runs: int | None = None  # when inconclusive: about how many more would decide

@@ -1,11 +1,16 @@
 """What every result has. Results are plain dataclasses, so writing one never imports pydantic."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import cache
-from typing import Any, ClassVar, Literal, dataclass_transform
+from typing import Any, ClassVar, Literal, Protocol, dataclass_transform
 
 Verdict = Literal["pass", "fail", "waived", "error", "inconclusive"]
+SideName = Literal["base", "head"]
+Better = Literal["higher", "lower"]
+
+_WORST_FIRST: tuple[Verdict, ...] = ("error", "fail", "waived", "inconclusive", "pass")
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
@@ -45,6 +50,31 @@ class ErrorResult(Result):
     kind: Literal["error"] = "error"
     verdict: Literal["error"] = "error"
     error: str
+
+
+class Waivable(Protocol):
+    """A finding of the gate or of the review."""
+
+    @property
+    def blocking(self) -> bool: ...
+
+    @property
+    def waived(self) -> bool: ...
+
+
+def verdict_of(findings: Iterable[Waivable]) -> Verdict:
+    verdict: Verdict = "pass"
+    for finding in findings:
+        if finding.blocking:
+            return "fail"
+        if finding.waived:
+            verdict = "waived"
+    return verdict
+
+
+def urgency(verdict: Verdict) -> int:
+    """A sort key that puts first the result that a reader most needs to see."""
+    return _WORST_FIRST.index(verdict)
 
 
 def to_json(data: object, *, indent: int | None = None) -> str:

@@ -6,8 +6,6 @@ from typing import Literal
 from pawlbot.results.common import Commits, Data, Result, Skipped
 from pawlbot.results.ledger_diff import RecordDiff
 
-SideName = Literal["base", "head"]
-
 
 class NewTests(Data):
     """How the cases that the head adds, and passes, fare on the base's code."""

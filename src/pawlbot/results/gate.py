@@ -1,10 +1,9 @@
 """What `pawl gate` found."""
 
-from collections.abc import Iterable
 from dataclasses import field, replace
 from typing import Literal, Self
 
-from pawlbot.results.common import Commits, Data, Result, Skipped, Verdict
+from pawlbot.results.common import Commits, Data, Result, Skipped
 
 Status = Literal["new", "worse", "improved", "fixed", "moved"]
 
@@ -53,13 +52,3 @@ class GateResult(Result):
     files: int = 0  # Python files measured
     checked: list[str] = field(default_factory=list)  # the metrics that were on
     reverts: str | None = None  # the commit that this change exactly undoes
-
-
-def verdict_of(findings: Iterable[Finding]) -> Verdict:
-    verdict: Verdict = "pass"
-    for finding in findings:
-        if finding.blocking:
-            return "fail"
-        if finding.waived:
-            verdict = "waived"
-    return verdict

@@ -2,3 +2,4 @@
 
 BASELINE_RAISE = "baseline-raise"
 SIZE_EXCEPTION = "size-exception"
+WAIVER_LABELS = (BASELINE_RAISE, SIZE_EXCEPTION)

@@ -6,8 +6,9 @@ from pydantic import RootModel
 
 from pawlbot.bench.formats.records import Readings, Record
 from pawlbot.bench.formats.units import convert
-from pawlbot.bench.reading import Better, Reading
+from pawlbot.bench.reading import Reading
 from pawlbot.config.values import is_number
+from pawlbot.results.common import Better
 
 
 class _Entry(Record):

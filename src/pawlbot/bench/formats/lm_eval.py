@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from pawlbot.bench.formats.records import Readings, Record
-from pawlbot.bench.reading import Better, Reading
+from pawlbot.bench.reading import Reading
 from pawlbot.config.values import is_number
+from pawlbot.results.common import Better
 
 _DIRECTIONS: dict[bool | None, Better] = {True: "higher", False: "lower"}
 

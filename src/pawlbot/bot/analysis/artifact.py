@@ -6,7 +6,7 @@ import zlib
 from typing import NamedTuple
 
 from pawlbot.bot.record import Run
-from pawlbot.bot.wording.markup import RESULT_BYTES, plain
+from pawlbot.bot.wording.markup import RESULT_BYTES, check_title
 from pawlbot.bot.wording.runs import result_report
 from pawlbot.errors import PawlError
 from pawlbot.report.markdown import to_markdown
@@ -31,7 +31,7 @@ def collect(archive: bytes, run: Run, url: str | None) -> Collected:
     if len(markdown.encode()) > RESULT_BYTES:
         raise PawlError("Its report does not fit a comment, even with every row left out.")
     has_ledger = LEDGER_FILE in zipfile.ZipFile(io.BytesIO(archive)).namelist()
-    return Collected(result.verdict, plain(document.title), markdown, has_ledger)
+    return Collected(result.verdict, check_title(document), markdown, has_ledger)
 
 
 def read_result(archive: bytes, request: RunRequest) -> Result:

@@ -8,14 +8,12 @@ from pawlbot.bot.analysis.history import changed_paths, commit_with
 from pawlbot.bot.record import digest
 from pawlbot.bot.wording.baseline import TITLE
 from pawlbot.config.loading import load_config
-from pawlbot.gate.baseline import survey
+from pawlbot.gate.baseline import SPREAD_OVER_FILES, survey
 from pawlbot.gate.baseline_file import BASELINE_FILE, Baseline, format_baseline, parse_baseline
 from pawlbot.gate.rules import badness
 from pawlbot.git.process import run_git
 from pawlbot.git.repository import Entry, open_repository
 from pawlbot.results.gate import Finding
-
-_SPREAD = ("duplicate-code", "import-cycle")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,12 +54,12 @@ def propose(mirror: Path, tip: str, accepted: Mapping[str, list[int]]) -> Propos
 
 def debt_key(finding: Finding) -> str:
     """Where a copy or a cycle starts depends on what it is compared with, so only its file counts."""
-    return digest(finding.metric, finding.path, "" if finding.metric in _SPREAD else finding.entry)[:10]
+    return digest(finding.metric, finding.path, "" if finding.metric in SPREAD_OVER_FILES else finding.entry)[:10]
 
 
 def _no_worse(finding: Finding, allowed: int) -> bool:
     """Only a metric with a limit has the same value in a pull request's report as in the baseline."""
-    if finding.limit is None or finding.head is None or finding.metric in _SPREAD:
+    if finding.limit is None or finding.head is None or finding.metric in SPREAD_OVER_FILES:
         return True
     return badness(finding.metric, finding.head) <= badness(finding.metric, allowed)
 

@@ -14,7 +14,7 @@ from pawlbot.bot.analysis.merged_debt import merged_parts, merged_policy, merged
 from pawlbot.bot.analysis.survey import Survey
 from pawlbot.bot.record import Waiver
 from pawlbot.bot.wording import verdicts
-from pawlbot.bot.wording.markup import REPORT_BYTES, plain
+from pawlbot.bot.wording.markup import REPORT_BYTES, check_title
 from pawlbot.code.change import Change
 from pawlbot.errors import PawlError
 from pawlbot.gate.run import run_gate
@@ -23,7 +23,7 @@ from pawlbot.git.repository import open_repository
 from pawlbot.report.annotations import annotations
 from pawlbot.report.markdown import to_markdown
 from pawlbot.report.render import document_for
-from pawlbot.results.common import Commits, ErrorResult, Result, Verdict
+from pawlbot.results.common import Commits, ErrorResult, Result, Verdict, urgency
 from pawlbot.results.difftest import DifftestResult
 from pawlbot.results.gate import GateResult
 from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
@@ -34,7 +34,6 @@ from pawlbot.review.run import run_review
 
 MAX_ANNOTATIONS = 50
 _MOST_REMEMBERED = 300  # findings and debts each, so that the record leaves room for the report
-_WORST_FIRST: tuple[Verdict, ...] = ("error", "fail", "waived", "inconclusive", "pass")
 
 ChangeAt = Callable[[str], Change]
 
@@ -64,7 +63,7 @@ class Judgement:
 
 def failed(message: str) -> Judgement:
     document = verdicts.could_not_judge(message)
-    return Judgement(verdict="error", title=plain(document.title), markdown=to_markdown(document, limit=REPORT_BYTES))
+    return Judgement(verdict="error", title=check_title(document), markdown=to_markdown(document, limit=REPORT_BYTES))
 
 
 def judge(mirror: Path, case: Case) -> Judgement:
@@ -155,9 +154,9 @@ def _difftest(case: Case) -> DifftestResult | None:
 
 
 def _judgement(case: Case, gate: GateResult, review: Result, merged: int, size: int | None) -> Judgement:
-    results = sorted([gate, review], key=lambda result: _WORST_FIRST.index(result.verdict))
+    results = sorted([gate, review], key=lambda result: urgency(result.verdict))
     documents = [verdicts.folded_if_long(document_for(result)) for result in results]
-    title = " · ".join(plain(document.title) for document in documents)
+    title = " · ".join(check_title(document) for document in documents)
     if results[0].verdict == "fail":
         documents[0] = verdicts.with_how_to_waive(documents[0])
     keys = [finding.key for finding in gate.findings if finding.blocking]
@@ -189,12 +188,11 @@ def _annotations(results: Sequence[GateResult | ReviewResult]) -> list[dict[str,
     return [
         {
             "path": note.path,
-            "start_line": note.line or 1,
-            "end_line": note.line or 1,
+            "start_line": note.line,
+            "end_line": note.line,
             "annotation_level": note.level,
-            "title": note.title[:255],
-            "message": note.message[:4000],
+            "title": note.title,
+            "message": note.message,
         }
-        for note in found
-        if note.path
-    ][:MAX_ANNOTATIONS]
+        for note in found[:MAX_ANNOTATIONS]
+    ]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pawlbot.bot.analysis.history import changed_paths, is_ancestor, merged_tree, real_base
 from pawlbot.bot.record import digest
-from pawlbot.config.loading import CONFIG_FILES, load_config
+from pawlbot.config.loading import CONFIG_FILES, load_config, policy_commit
 from pawlbot.config.model import Config
 from pawlbot.errors import PawlError
 from pawlbot.git.repository import Repository, open_repository
@@ -89,15 +89,11 @@ def _concerns(repository: Repository, moved: frozenset[str], standing: Standing)
 
 def _find_policy(repository: Repository, sides: Sides) -> tuple[str, Config, str | None]:
     """The trusted commit and its configuration, or the defaults and what is wrong with it."""
-    policy = sides.default_tip
+    policy = policy_commit(repository, sides.default_tip, sides.base_tip, sides.base_branch)
     try:
-        config = load_config(repository, policy)
-        if config.bot.is_long_lived(sides.base_branch):
-            policy = sides.base_tip
-            config = load_config(repository, policy)
+        return policy, load_config(repository, policy), None
     except PawlError as error:
         return policy, Config(), str(error)
-    return policy, config, None
 
 
 def _compare_all(repository: Repository, sides: Sides, commits: Collection[str]) -> dict[str, Earlier]:

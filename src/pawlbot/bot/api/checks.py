@@ -7,7 +7,10 @@ from typing import Any, Literal
 
 from pawlbot.bot.record import OpenChecks, PostedCheck, digest
 from pawlbot.bot.services import Services
+from pawlbot.bot.wording.markup import check_title
 from pawlbot.bot.wording.verdicts import LEFT_BEHIND
+from pawlbot.report.document import Document
+from pawlbot.report.markdown import to_markdown
 from pawlbot.results.common import Verdict
 
 GATE = "gate"
@@ -41,6 +44,10 @@ class Check:
     @property
     def pending(self) -> bool:
         return self.state in ("queued", "in_progress")
+
+
+def check_showing(report: Document, *, kind: str, commit: str, state: State) -> Check:
+    return Check(kind=kind, commit=commit, state=state, title=check_title(report), summary=to_markdown(report))
 
 
 def check_name(kind: str) -> str:

@@ -8,12 +8,11 @@ from functools import reduce
 from typing import Any
 
 from pawlbot.bot import record as records
-from pawlbot.bot.api.pulls import login_of
-from pawlbot.bot.events import seconds, timestamp
 from pawlbot.bot.record import NewerRecordError, Record
 from pawlbot.bot.services import Services
 from pawlbot.bot.subjects import Source
 from pawlbot.github.errors import RefusedError
+from pawlbot.github.payloads import login_of, seconds, timestamp
 from pawlbot.results.runs import RUN_KINDS
 
 RECORD = "record"

@@ -4,10 +4,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from pawlbot.bot.events import LABELS, WAKE_WORKFLOW, seconds, timestamp, woken_by_label
+from pawlbot.bot.events import LABELS, WAKE_WORKFLOW, woken_by_label
 from pawlbot.bot.record import digest
 from pawlbot.bot.services import Services
 from pawlbot.github.errors import RefusedError
+from pawlbot.github.payloads import description_of, grants_write, login_of, seconds, timestamp
 
 _RECENT_PUSHES = 100
 _WAKE_SECONDS = 120  # from a label to the creation of the run that it wakes
@@ -62,7 +63,7 @@ def pull_from(data: dict[str, Any]) -> Pull:
         author=login_of(data["user"]),
         open=data["state"] == "open",
         merged=data["merged_at"] is not None,
-        description=f"{data['title']}\n\n{data['body'] or ''}",
+        description=description_of(data),
         head=data["head"]["sha"],
         head_branch=data["head"]["ref"],
         head_repository=head_repository and head_repository["full_name"],
@@ -75,10 +76,6 @@ def pull_from(data: dict[str, Any]) -> Pull:
         created_at=seconds(data["created_at"]),
         updated_at=seconds(data["updated_at"]),
     )
-
-
-def login_of(user: dict[str, Any] | None) -> str:
-    return user["login"] if user else "ghost"
 
 
 class Pulls:
@@ -128,7 +125,7 @@ class Pulls:
         if user not in self._writers:
             path = "/repos/{+repo}/collaborators/{user}/permission"
             answer = await self._github.find(path, repo=self._repository, user=user)
-            self._writers[user] = bool(answer) and answer["permission"] in ("admin", "write")
+            self._writers[user] = bool(answer) and grants_write(answer)
         return self._writers[user]
 
     async def label_events(self, number: int) -> list[LabelEvent]:

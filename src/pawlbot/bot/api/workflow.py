@@ -5,12 +5,12 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
-from pawlbot.bot.api.pulls import login_of
-from pawlbot.bot.events import seconds, timestamp, titled_run
+from pawlbot.bot.events import titled_run
 from pawlbot.bot.record import Run
 from pawlbot.bot.services import Services
 from pawlbot.errors import PawlError
 from pawlbot.github.errors import RefusedError, TooLargeError
+from pawlbot.github.payloads import login_of, seconds, timestamp
 from pawlbot.results.common import to_json
 from pawlbot.results.runs import ARTIFACT_NAME, RUN_WORKFLOW
 

@@ -3,14 +3,13 @@
 from collections.abc import Callable
 
 from pawlbot.bot.analysis.survey import Survey
-from pawlbot.bot.events import WAIVER_LABELS
 from pawlbot.bot.pull.asks import Ask
 from pawlbot.bot.pull.draft import Plan
 from pawlbot.bot.pull.scope import affects, known_names, still_current
 from pawlbot.bot.record import Grant, Run, SeenLabel, Waiver
 from pawlbot.bot.wording import replies
 from pawlbot.report.document import Document
-from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
+from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION, WAIVER_LABELS
 from pawlbot.results.runs import RUN_KINDS, Verb
 
 MAX_WAIVERS = 40

@@ -8,9 +8,9 @@ from pawlbot.bot.api.comments import Comment, Thread, reply_name
 from pawlbot.bot.api.pulls import LabelEvent, Pull, Push
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.commands import STARTING_VERBS, Command, parse_commands
-from pawlbot.bot.events import WAIVER_LABELS
 from pawlbot.bot.record import Grant, Record
 from pawlbot.bot.subjects import Labelled, Rerun, Subject
+from pawlbot.results.labels import WAIVER_LABELS
 from pawlbot.results.runs import RUN_KINDS
 
 _VERB_OF_LABEL = {kind.label: kind.verb for kind in RUN_KINDS.values()}

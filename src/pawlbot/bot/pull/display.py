@@ -11,7 +11,7 @@ from pawlbot.bot.pull.queue import place
 from pawlbot.bot.pull.snapshot import fetch_upload
 from pawlbot.bot.record import Run
 from pawlbot.bot.wording import runs as wording
-from pawlbot.bot.wording.markup import STATUS_BYTES, plain
+from pawlbot.bot.wording.markup import STATUS_BYTES, check_title
 from pawlbot.report.document import Document
 from pawlbot.report.markdown import to_markdown
 from pawlbot.results.runs import Verb
@@ -41,7 +41,7 @@ def run_check(plan: Plan, verb: Verb, text: str, *, retargeted: bool, buttons: b
         kind=verb,
         commit=pull.head,
         state=check_state(run),
-        title=plain(status.title) if status else run.detail,
+        title=check_title(status) if status else run.detail,
         summary=text,
         series=run.request.nonce,
         url=pull.run_url(run.run_id),

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pawlbot.bot.analysis.judge import failed
-from pawlbot.bot.api.checks import GATE, Check
+from pawlbot.bot.api.checks import GATE, Check, check_showing
 from pawlbot.bot.api.comments import RECORD, Thread
 from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.site import Site
@@ -17,7 +17,6 @@ from pawlbot.bot.pull.snapshot import Snapshot, take_snapshot
 from pawlbot.bot.record import OpenChecks, Record
 from pawlbot.bot.subjects import FollowUp, Subject
 from pawlbot.bot.wording import verdicts
-from pawlbot.bot.wording.markup import plain
 from pawlbot.report.markdown import to_markdown
 from pawlbot.results.runs import RUN_KINDS
 
@@ -158,10 +157,7 @@ async def _show_runs(site: Site, plan: Plan, thread: Thread) -> list[Check]:
 
 
 def _pending_gate_check(head: str) -> Check:
-    document = verdicts.checking(head)
-    return Check(
-        kind=GATE, commit=head, state="in_progress", title=plain(document.title), summary=to_markdown(document)
-    )
+    return check_showing(verdicts.checking(head), kind=GATE, commit=head, state="in_progress")
 
 
 def _own_follow_up(subject: Subject, plan: Plan) -> list[FollowUp]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from pawlbot.report.document import Line, Listing, printable, spans
+from pawlbot.report.document import Document, Listing
+from pawlbot.report.terminal import plain
 
 # A comment holds 65,536 characters and a check 65,535 bytes.
 REPORT_BYTES = 40_000  # beside the record
@@ -10,9 +11,9 @@ RESULT_BYTES = 55_000  # beside a run's status, and its copy of the record
 STATUS_BYTES = 6_000
 
 
-def plain(line: Line) -> str:
-    """For a check's title, which is not Markdown."""
-    return printable(" ".join("".join(s if isinstance(s, str) else s.text for s in spans(line)).split()))
+def check_title(report: Document) -> str:
+    """A check's title is not Markdown."""
+    return " ".join(plain(report.title).split())
 
 
 def line_to_paste(verb: str, names: Sequence[str], commit: str) -> Listing:
