@@ -108,6 +108,17 @@ async def test_follow_ups_are_carried_out_with_their_count_of_failures(inbox):
     assert sorted((job.key, job.failures) for job in handler.jobs) == [("a", 0), ("a", 3), ("b", 0)]
 
 
+@pytest.mark.parametrize("delay", [0, 0.01])
+@pytest.mark.parametrize("counts", [(0, 10, 9), (10, 0, 9)])
+async def test_a_fresh_event_does_not_reset_the_count_of_failures(inbox, delay, counts):
+    for failures in counts:
+        await inbox.submit([Job("a", "apart", delay, failures)])
+    await inbox.submit([Job("b", "together", delay, failures) for failures in counts])
+    async with serving(inbox, handler := Recorder()):
+        await shrinks_to(inbox, 0)
+    assert [job.failures for job in handler.jobs] == [10, 10]
+
+
 async def test_draining_finishes_running_jobs_and_starts_no_more(inbox, until):
     await inbox.submit([Job("a", "slow"), Job("a", "waiting")])
     async with serving(inbox, handler := Recorder(), drain=90):

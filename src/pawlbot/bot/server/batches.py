@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 
 from pawlbot.bot.server.inbox import Job
 
@@ -18,6 +19,8 @@ class Batches:
         self._next_at = 0.0
 
     async def submit(self, jobs: Sequence[Job]) -> None:
+        if not jobs:
+            return
         if self._open is None:
             batch: list[Job] = []
             commit = asyncio.create_task(self._close(batch))
@@ -33,4 +36,13 @@ class Batches:
             if (early := self._next_at - clock()) > 0:
                 await asyncio.sleep(early)
             self._open, self._next_at = None, clock() + _SPACING_SECONDS
-            await self._commit(list(dict.fromkeys(batch)))
+            await self._commit(_coalesced(batch))
+
+
+def _coalesced(jobs: Sequence[Job]) -> list[Job]:
+    merged: dict[str, Job] = {}
+    for job in jobs:
+        if (first := merged.setdefault(job.payload, job)) != job:
+            delay, failures = min(first.delay, job.delay), max(first.failures, job.failures)
+            merged[job.payload] = replace(job, delay=delay, failures=failures)
+    return list(merged.values())

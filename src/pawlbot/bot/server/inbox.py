@@ -17,7 +17,7 @@ _log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class Job:
-    """Something to look at. Waiting jobs with one payload become one job, due when the earliest of them is."""
+    """Something to look at. Waiting jobs with one payload become one, with the earliest turn and the most failures."""
 
     key: str  # jobs that share it never run at the same time
     payload: str

@@ -9,13 +9,12 @@ import hashlib
 import json
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import procrastinate
 import psycopg
 import structlog
-from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
+from procrastinate.exceptions import ConnectorException
 from procrastinate.jobs import Job as StoredJob
 from procrastinate.jobs import Status
 from procrastinate.schema import SchemaManager
@@ -30,14 +29,17 @@ _DATABASE_SECONDS = 5  # well inside the ten that GitHub waits for an answer
 
 # Procrastinate's own batch fails whole if one job is already waiting, and PostgreSQL logs an error for each such job.
 # The ids keep the jobs' order. The rows go in by their locks, so that two replicas' batches cannot deadlock.
-_DEFER_LOOKS = """
-    WITH looks AS MATERIALIZED (
+_DEFER = """
+    WITH given AS MATERIALIZED (
         SELECT nextval('procrastinate_jobs_id_seq') AS id, *
-        FROM jsonb_to_recordset(%(looks)s::jsonb) AS given (lock text, queueing_lock text, args jsonb)
+        FROM jsonb_to_recordset(%(jobs)s::jsonb) AS job (task text, lock text, same text, args jsonb, delay float)
     )
-    INSERT INTO procrastinate_jobs (id, queue_name, task_name, lock, queueing_lock, args)
-    SELECT id, %(queue)s, 'look', lock, queueing_lock, args FROM looks ORDER BY queueing_lock, id
-    ON CONFLICT (queueing_lock) WHERE status = 'todo' DO NOTHING
+    INSERT INTO procrastinate_jobs AS waiting (id, queue_name, task_name, lock, queueing_lock, args, scheduled_at)
+    SELECT id, %(queue)s, task, lock, same, args, now() + make_interval(secs => delay) FROM given ORDER BY same
+    ON CONFLICT (queueing_lock) WHERE status = 'todo' DO UPDATE
+    SET scheduled_at = least(waiting.scheduled_at, excluded.scheduled_at),
+        args = CASE WHEN excluded.args->'failures' > waiting.args->'failures' THEN excluded.args ELSE waiting.args END
+    WHERE excluded.scheduled_at < waiting.scheduled_at OR excluded.args->'failures' > waiting.args->'failures'
 """
 
 _log = structlog.get_logger()
@@ -50,19 +52,14 @@ class PostgresInbox:
         self._takeover = takeover
         self._beat = takeover / 6
         self._ended: set[int | None] = set()
-        self._looks = Batches(self._defer_looks)
+        self._batches = Batches(self._defer)
         app.task(name="look", queue=_QUEUE, pass_context=True)(self._look)
         app.task(name="wake", queue=_QUEUE, pass_context=True)(self._wake)
 
     async def submit(self, jobs: Sequence[Job]) -> None:
         with _translated():
-            if due := [job for job in jobs if job.delay <= 0]:
-                async with asyncio.timeout(_DATABASE_SECONDS):
-                    await self._looks.submit(due)
-            for job in jobs:
-                if job.delay > 0:
-                    async with asyncio.timeout(_DATABASE_SECONDS):
-                        await self._defer_wake(job)
+            async with asyncio.timeout(_DATABASE_SECONDS):
+                await self._batches.submit(jobs)
 
     async def serve(self, handler: Handler, *, concurrency: int, drain: float) -> None:
         rescuer = asyncio.create_task(self._rescue_forever())
@@ -97,24 +94,10 @@ class PostgresInbox:
         except ConnectorException as error:
             _log.error("inbox unavailable", error=str(error.__cause__ or error))
 
-    async def _defer_looks(self, jobs: Sequence[Job]) -> None:
-        looks = [
-            {"lock": _digest(job.key), "queueing_lock": f"look:{_digest(job.payload)}", "args": _fields(job)}
-            for job in jobs
-        ]
+    async def _defer(self, jobs: Sequence[Job]) -> None:
+        rows = json.dumps([_row(job) for job in jobs])
         async with asyncio.timeout(_DATABASE_SECONDS):
-            await self._app.connector.execute_query_async(_DEFER_LOOKS, queue=_QUEUE, looks=json.dumps(looks))
-
-    async def _defer_wake(self, job: Job) -> None:
-        due, lock = datetime.now(UTC) + timedelta(seconds=job.delay), f"wake:{_digest(job.payload)}"
-        while True:
-            with suppress(AlreadyEnqueued):
-                await self._app.configure_task("wake", queueing_lock=lock, schedule_at=due).defer_async(**_fields(job))
-                return
-            for rival in await self._jobs.list_jobs_async(queueing_lock=lock, status="todo"):
-                if rival.id is None or rival.scheduled_at is None or rival.scheduled_at <= due:
-                    return
-                await self._jobs.cancel_job_by_id_async(rival.id, delete_job=True)
+            await self._app.connector.execute_query_async(_DEFER, queue=_QUEUE, jobs=rows)
 
     async def _wake(self, context: procrastinate.JobContext, /, **fields: Any) -> None:
         await self._conclude(context, [Job(**fields)])
@@ -183,8 +166,11 @@ def _is_cancelled() -> bool:
     return task is not None and task.cancelling() > 0
 
 
-def _fields(job: Job) -> dict[str, Any]:
-    return {"key": job.key, "payload": job.payload, "failures": job.failures}
+def _row(job: Job) -> dict[str, Any]:
+    fields = {"key": job.key, "payload": job.payload, "failures": job.failures}
+    if job.delay > 0:
+        return {"task": "wake", "same": f"wake:{_digest(job.payload)}", "args": fields, "delay": job.delay}
+    return {"task": "look", "same": f"look:{_digest(job.payload)}", "args": fields, "lock": _digest(job.key)}
 
 
 def _digest(text: str) -> str:

@@ -36,7 +36,9 @@ _SCHEMA = f"""
 """
 _SUBMIT = """
     INSERT INTO jobs (key, payload, due, failures) VALUES (?, ?, ?, ?)
-    ON CONFLICT (payload) WHERE running = 0 DO UPDATE SET due = excluded.due WHERE excluded.due < due
+    ON CONFLICT (payload) WHERE running = 0 DO UPDATE
+    SET due = min(due, excluded.due), failures = max(failures, excluded.failures)
+    WHERE excluded.due < due OR excluded.failures > failures
 """
 _NEXT = """
     SELECT id, key, payload, due, failures FROM jobs
