@@ -2,12 +2,10 @@ from pathlib import Path
 
 import click
 
-from pawlbot.cli.common import finish, format_option
+from pawlbot.cli.common import EXISTING_FILE, finish, format_option
 from pawlbot.gate import baseline_commands
 from pawlbot.git.repository import open_repository
 from pawlbot.report.render import COMMON_FORMATS
-
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.group("baseline")
@@ -42,7 +40,7 @@ def show(output_format: str) -> None:
 
 
 @command.command()
-@click.argument("files", nargs=-1, type=_FILE, metavar="[BASE OURS THEIRS]")
+@click.argument("files", nargs=-1, type=EXISTING_FILE, metavar="[BASE OURS THEIRS]")
 @format_option("baseline", COMMON_FORMATS)
 def resolve(files: tuple[Path, ...], output_format: str) -> None:
     """Merge the file three ways: after a conflict, or as a git merge driver, which writes to OURS."""

@@ -16,7 +16,8 @@ from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-_EXIT_STATUS = {"pass": 0, "waived": 0, "inconclusive": 0, "fail": 1, "error": 2}
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+EXIT_STATUS = {"pass": 0, "waived": 0, "inconclusive": 0, "fail": 1, "error": 2}
 
 base_option = click.option(
     "--base", metavar="REF", help="Compare with the merge base of this ref.  [default: the default branch]"
@@ -76,4 +77,4 @@ def finish(result: Result, output_format: str, *, strict: bool = False) -> NoRet
     """Print the result, and exit with its verdict's status."""
     click.echo(render(result, output_format), nl=False)
     verdict = "error" if strict and result.verdict == "inconclusive" else result.verdict
-    raise click.exceptions.Exit(_EXIT_STATUS[verdict])
+    raise click.exceptions.Exit(EXIT_STATUS[verdict])

@@ -3,14 +3,14 @@ from tempfile import TemporaryDirectory
 
 import click
 
+from pawlbot.cli.common import EXIT_STATUS
 from pawlbot.errors import PawlError
 from pawlbot.job.workflow import SUMMARY_BYTES, add_summary, set_output, variable
 from pawlbot.report.markdown import to_markdown
 from pawlbot.report.render import document_for, render
-from pawlbot.results.common import ErrorResult, Result
+from pawlbot.results.common import ErrorResult, Result, urgency
 
 _folder_argument = click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
-_WORST_FIRST = {"error": 2, "fail": 1, "waived": 0, "inconclusive": 0, "pass": 0}
 
 
 @click.group("job")
@@ -47,7 +47,7 @@ def measure(folder: Path) -> None:
 def check() -> None:
     """Run the gate and the review on the workflow's event, with annotations and a job summary."""
     from pawlbot.job.check import run_check
-    from pawlbot.report.annotations import Annotated, to_workflow_commands
+    from pawlbot.report.annotations import ResultWithFindings, to_workflow_commands
 
     try:
         with TemporaryDirectory(prefix="pawl-") as scratch:
@@ -56,13 +56,13 @@ def check() -> None:
         results = [ErrorResult(error=str(error))]
     _show(results)
     for result in results:
-        if isinstance(result, Annotated):
+        if isinstance(result, ResultWithFindings):
             click.echo(to_workflow_commands(result), nl=False)
         else:
             click.echo("::error::Pawl could not judge this change. The job summary says why.")
-    verdict = min((result.verdict for result in results), key=list(_WORST_FIRST).index)
+    verdict = min((result.verdict for result in results), key=urgency)
     set_output("verdict", verdict)
-    raise click.exceptions.Exit(_WORST_FIRST[verdict])
+    raise click.exceptions.Exit(EXIT_STATUS[verdict])
 
 
 def _show(results: list[Result]) -> None:

@@ -2,11 +2,8 @@ from pathlib import Path
 
 import click
 
-from pawlbot.cli.common import finish, format_option
-from pawlbot.cli.ledger_show import show
+from pawlbot.cli.common import EXISTING_FILE, finish, format_option
 from pawlbot.jsondiff.run import run_ledger_diff
-
-_RECORD = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.group("ledger")
@@ -14,12 +11,20 @@ def command() -> None:
     """Show an explore ledger, or compare two JSON records."""
 
 
-command.add_command(show)
+@command.command("show")
+@click.argument("file", type=EXISTING_FILE)
+@format_option("ledger-view")
+def show(file: Path, output_format: str) -> None:
+    """Show an explore ledger's winners, losers and rejected variants."""
+    # `pawl ledger diff` has no use for pydantic.
+    from pawlbot.explore.views import view_ledger
+
+    finish(view_ledger(file), output_format)
 
 
 @command.command("diff")
-@click.argument("base", type=_RECORD)
-@click.argument("head", type=_RECORD)
+@click.argument("base", type=EXISTING_FILE)
+@click.argument("head", type=EXISTING_FILE)
 @click.option(
     "--key", "keys", metavar="FIELD", multiple=True, help="Match rows by this field.  [default: an evident identity]"
 )

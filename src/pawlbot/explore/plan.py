@@ -44,8 +44,7 @@ def plan_explore(comparison: Comparison, request: ExploreRequest) -> ExplorePlan
 
 
 def _warmup(target: Target) -> int:
-    """A server is warmed within each run."""
-    return 0 if target.benchmark.server else target.benchmark.warmup
+    return target.benchmark.warmup_samples
 
 
 def _most_runs(definition: RoundDefinition, variants: int) -> int:

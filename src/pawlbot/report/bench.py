@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
+from pawlbot.config.values import written_percentage
 from pawlbot.report import bench_wording as wording
 from pawlbot.report.bench_wording import Row
 from pawlbot.report.document import (
@@ -114,7 +115,7 @@ def _plot(metric: MetricResult, reach: float) -> tuple[Code | str, ...]:
 
 def _margins(rows: Sequence[Row]) -> str:
     margins = {row.metric.margin for row in rows}
-    return f"±{margins.pop() * 100:g}%" if len(margins) == 1 else "their margins"
+    return f"±{written_percentage(margins.pop())}" if len(margins) == 1 else "their margins"
 
 
 def _held_guards(result: BenchResult) -> Folded:

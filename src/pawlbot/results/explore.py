@@ -3,7 +3,7 @@
 from dataclasses import field
 from typing import Literal
 
-from pawlbot.results.common import Commits, Data, Result, Skipped
+from pawlbot.results.common import Better, Commits, Data, Result, SideName, Skipped
 from pawlbot.results.failure import Failure
 
 Outcome = Literal["keep", "revert", "inconclusive", "failed", "skipped"]
@@ -72,7 +72,7 @@ class Row(Data):
     id: int  # counts from 1
     time: str
     round: str
-    side: Literal["base", "head"]
+    side: SideName
     stage: Stage
     name: str
     source: Source
@@ -84,7 +84,7 @@ class Row(Data):
     fingerprint: str
     stack: str  # the fingerprint of the launch that this one was measured against
     objective: str
-    better: Literal["higher", "lower"]
+    better: Better
     gain: Gain | None
     samples: tuple[dict[str, float], ...]  # the objective and the guards, of each run
     stack_samples: tuple[dict[str, float], ...]
@@ -164,7 +164,7 @@ class ExploreResult(RoundResult, Result):
     skipped: tuple[Skipped, ...] = ()
     command: str = ""  # the benchmark's or its server's, with the winning launch's arguments in place
     objective: str = ""
-    better: Literal["higher", "lower"] = "higher"
+    better: Better = "higher"
     min_gain: float = 0.0
     device: str = ""
     runs: int = 0  # commands executed, on both sides, warm-ups and confirmation included
