@@ -58,6 +58,12 @@ def test_a_change_of_mode_names_the_workflows_to_delete(project):
     assert (project.path / ".github/workflows/pawl-gate.yml").exists()
 
 
+def test_files_that_git_would_leave_out_of_the_commit_are_named(project):
+    project.commit({".gitignore": "*.txt\n"})
+    steps = project.pawl("init", "--format", "json").json["next_steps"]
+    assert "`git add --force pawl-baseline.txt`" in steps[0]
+
+
 def test_it_counts_the_merges_that_each_rule_would_have_blocked(project):
     project.commit({"README.md": "Hello"})
     project.branch("feature")
@@ -69,6 +75,14 @@ def test_it_counts_the_merges_that_each_rule_would_have_blocked(project):
     assert history.pop("latest") == {"cyclomatic-complexity": project.git("rev-parse", "HEAD").strip()}
     assert history == {"judged": 2, "not_judged": 0, "blocked": 1, "blocked_by": {"cyclomatic-complexity": 1}}
     assert "would have blocked 1 of the last 2 merges" in project.pawl("init").stdout
+
+
+def test_softening_a_rule_goes_as_the_report_says(project):
+    project.commit({"new.py": f"{tangled('new')}new(1)\n"})
+    assert "baseline-raise" in project.pawl("init").stdout
+    project.write({"pawl.toml": '[rules]\ncyclomatic-complexity = "note"\n'})
+    assert project.pawl("init", "--format", "json").json["history"]["blocked"] == 0
+    assert (project.pawl("gate").status, project.pawl("gate", "--label", "baseline-raise").status) == (1, 0)
 
 
 def test_a_history_long_enough_to_share_among_workers_is_counted_once(project):
@@ -94,4 +108,5 @@ def test_bad_input_writes_nothing(repo):
     assert "no commits yet" in repo.pawl("init").stderr
     repo.commit()
     assert "full commit id" in repo.pawl("init", "--source", "acme/pawl@main").stderr
+    assert "`acme/pawl@COMMIT`" in repo.pawl("init", "--source", "acme/pawl").stderr
     assert repo.git("status", "--short") == ""

@@ -13,6 +13,7 @@ from pawlbot.errors import PawlError
 from pawlbot.gate.baseline import survey
 from pawlbot.gate.baseline_file import BASELINE_FILE, format_baseline
 from pawlbot.git.comparison import compare
+from pawlbot.git.process import run_git
 from pawlbot.git.repository import Repository
 from pawlbot.results.init import InitResult
 
@@ -52,7 +53,7 @@ def run_init(
         written=written,
         kept=tuple(path for path in wanted if path not in written),
         history=history,
-        next_steps=tuple(_next_steps(mode, source, written, _of_other_modes(root, mode))),
+        next_steps=tuple(_next_steps(root, mode, source, written)),
     )
 
 
@@ -90,9 +91,16 @@ def _of_other_modes(root: Path, mode: Mode) -> list[str]:
     return sorted(path for path in every - workflow_files(mode).keys() if (root / path).exists())
 
 
-def _next_steps(mode: Mode, source: ActionSource | None, written: Sequence[str], left: Sequence[str]) -> Iterator[str]:
-    if left:
+def _ignored(root: Path, paths: Sequence[str]) -> list[str]:
+    listed = "".join(f"{path}\n" for path in paths).encode()
+    return run_git(["check-ignore", "--stdin"], cwd=root, stdin=listed, accept=(0, 1, 128)).decode().splitlines()
+
+
+def _next_steps(root: Path, mode: Mode, source: ActionSource | None, written: Sequence[str]) -> Iterator[str]:
+    if left := _of_other_modes(root, mode):
         yield f"Delete {', '.join(f'`{path}`' for path in left)}, which `{mode}` mode does not use."
+    if ignored := _ignored(root, written):
+        yield f"Git ignores some of the new files, so run `git add --force {' '.join(ignored)}`."
     if written:
         yield "Commit the new files and merge them into the default branch. `pawl gate` already works locally."
     if source is None and any(path.endswith(".yml") for path in written):

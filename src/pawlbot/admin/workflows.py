@@ -31,6 +31,8 @@ class ActionSource:
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z0-9][\w-]*/[\w.-]+", self.repository, re.ASCII):
             raise PawlError(f"`{self.repository}` is not a GitHub repository. Write it as OWNER/REPO.")
+        if not self.commit:
+            raise PawlError(f"Name a commit too, by its full id: `{self.repository}@COMMIT`.")
         if not re.fullmatch(r"[0-9a-f]{40}", self.commit):
             raise PawlError(f"`{self.commit}` is not a full commit id. A tag or a branch could be moved.")
 
