@@ -8,6 +8,7 @@ MODULE = "<module>"
 
 UnitKind = Literal["module", "class", "function", "method"]
 ParameterKind = Literal["positional-only", "positional", "*", "keyword-only", "**"]
+Grade = Literal["certain", "public", "doubtful"]
 Problem = Literal["syntax", "binary", "too-large", "too-deep", "link"]
 
 
@@ -67,7 +68,7 @@ class Unused(NamedTuple):
     label: str  # qualified
     line: int
     kind: str  # function, class, method, attribute, variable, import, local, parameter or unreachable
-    grade: Literal["certain", "public", "doubtful"]  # that it is dead if no other file uses it
+    grade: Grade  # that it is dead if no other file uses it
     noqa: bool
 
 

@@ -4,15 +4,13 @@ import ast
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any
 
 from vulture.noqa import NOQA_REGEXP
 from vulture.reachability import Reachability
 
-from pawlbot.code.facts import Import, Unit, Unused
+from pawlbot.code.facts import Grade, Import, Unit, Unused
 from pawlbot.code.outline import Outline, Scope
-
-Grade = Literal["certain", "public", "doubtful"]
 
 # Any other decorator may register what it wraps.
 _INERT_DECORATORS = {

@@ -1,10 +1,7 @@
 """What a round is, on each side, from the configuration: its variants, its benchmarks and its objective."""
 
-import tomllib
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import NamedTuple
 
 from pawlbot.bench.definitions import Definition, choose, definition_hash
@@ -19,7 +16,6 @@ from pawlbot.explore.ceilings import within_policy
 from pawlbot.explore.launch import Launches, digest
 from pawlbot.explore.variants import Candidate, declared_variants
 from pawlbot.git.comparison import Comparison
-from pawlbot.git.repository import Repository
 from pawlbot.results.common import Better, Skipped
 from pawlbot.results.explore import Launch
 from pawlbot.results.labels import BASELINE_RAISE
@@ -112,24 +108,6 @@ def define(comparison: Comparison, name: str | None, labels: Collection[str], *,
     )
     _check_runnable(definition)
     return definition
-
-
-def code_hash(repository: Repository, commit: str, own_files: Collection[Path]) -> str:
-    """Identifies a commit's files. Pawl's own are left out, so that adding a variant repeats nothing."""
-    root = repository.work_tree and repository.work_tree.resolve()
-    paths = [path.resolve() for path in own_files]
-    own = tuple(f"{path.relative_to(root).as_posix()}/" for path in paths if root and path.is_relative_to(root))
-    files: dict[str, object] = {
-        path: entry
-        for path, entry in repository.tree(commit).items()
-        if not f"{path}/".startswith(("pawl.toml/", *own))
-    }
-    with suppress(ValueError):
-        project = tomllib.loads((repository.read_file(commit, "pyproject.toml") or b"").decode("utf-8-sig"))
-        if isinstance(project.get("tool"), dict):
-            project["tool"].pop("pawl", None)
-            files["pyproject.toml"] = project
-    return digest(files)
 
 
 def _overruled(main: Definition) -> list[Skipped]:

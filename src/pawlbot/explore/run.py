@@ -1,9 +1,6 @@
 """`pawl explore`: open the ledger, the checkouts and the GPUs, and run the round on one side or both."""
 
-import os
-import platform
 import random
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -15,17 +12,17 @@ from pawlbot.config.explore import Round
 from pawlbot.errors import PawlError
 from pawlbot.explore.bench_rig import BenchRig
 from pawlbot.explore.budget import Budget, Meter
-from pawlbot.explore.definition import RoundDefinition, Target, code_hash, define
+from pawlbot.explore.definition import RoundDefinition, Target, define
 from pawlbot.explore.journal import Journal
 from pawlbot.explore.ledger import Ledger, open_ledger
 from pawlbot.explore.proposer_process import asking
+from pawlbot.explore.provenance import code_hash, describe_device
 from pawlbot.explore.request import ExploreRequest
 from pawlbot.explore.round import run_round
 from pawlbot.explore.sampling import Sampler
 from pawlbot.explore.session import Session
 from pawlbot.explore.sides import Side, explore_both, verdict_of
 from pawlbot.git.comparison import Comparison
-from pawlbot.results.bench import Device
 from pawlbot.results.common import SideName, Skipped
 from pawlbot.results.explore import ExploreResult, Provenance
 from pawlbot.runner import session as runner
@@ -102,7 +99,7 @@ class _Sides:
         definition, comparison = self.definition, self.comparison
         commit = getattr(comparison, side)
         held_out = definition.holdout if config.holdout else None
-        device, driver = _describe(self.samplers[definition.target.name].devices)
+        device, driver = describe_device(self.samplers[definition.target.name].devices)
         provenance = Provenance(
             commit=getattr(comparison.commits, side),
             code=code_hash(comparison.repository, commit, self.own_files),
@@ -124,21 +121,3 @@ class _Sides:
     def _rig(self, target: Target, side: str, commit: str) -> BenchRig:
         others = [sampler for name, sampler in self.samplers.items() if name != target.name]
         return BenchRig(self.running, self.samplers[target.name], others, target, side, commit, target.better)
-
-
-def _describe(gpus: Sequence[Device]) -> tuple[str, str]:
-    """The device and its driver. Any GPU of a model counts as the same, since the next run may get another."""
-    if not gpus:
-        return f"no GPU, {_processor()}", ""
-    models = Counter(gpu.model for gpu in gpus)
-    drivers = sorted({gpu.driver for gpu in gpus})
-    return ", ".join(f"{count} × {model}" for model, count in sorted(models.items())), ", ".join(drivers)
-
-
-def _processor() -> str:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    model = next(
-        (line.partition(":")[2].strip() for line in lines if line.startswith("model name")), platform.machine()
-    )
-    return f"{os.cpu_count()} × {model}"

@@ -12,6 +12,7 @@ from pawlbot.gate.dead_names import LOCAL_KINDS, Dead, Suspect, find_dead, suspe
 from pawlbot.gate.lineage import Lineage, Spot
 from pawlbot.gate.pairing import Round, pair_up
 from pawlbot.gate.rules import finding
+from pawlbot.gate.unmeasured import is_unmeasured_at_head
 from pawlbot.gate.usage import Usage, can_refer_to_code
 from pawlbot.results.gate import Debt, Finding
 
@@ -116,8 +117,7 @@ class DeadCodeJudge:
         return (old.path, new.path) in self.lineage.flows or old.item.kind == "variable"
 
     def _was_paid(self, old: Dead) -> bool:
-        now = self.change.facts[1].get(self.change.renames.get(old.path, old.path))
-        lives_on = (now and now.problem) or self._parts_are_dead(old)
+        lives_on = is_unmeasured_at_head(self.change, old.path) or self._parts_are_dead(old)
         return old.certainty == "certain" and not old.item.noqa and not lives_on
 
     def _parts_are_dead(self, old: Dead) -> bool:

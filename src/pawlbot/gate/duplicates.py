@@ -9,6 +9,7 @@ from pawlbot.code.facts import Facts, continues
 from pawlbot.code.matching import Located
 from pawlbot.code.revision import Revision
 from pawlbot.gate.rules import finding, is_sized
+from pawlbot.gate.unmeasured import is_unmeasured_at_head
 from pawlbot.results.gate import Debt, Finding
 
 METRIC = "duplicate-code"
@@ -88,9 +89,8 @@ def judge_duplicates(change: Change) -> Iterator[Finding]:
             problem=f"{length} significant lines are a copy of {_describe_original(change.head, copy)}.",
             action="Move the shared lines into one function, and call it from both places.",
         )
-    unmeasured = {path for path, facts in change.facts[1].items() if facts.problem}
     for copy in before.copies_absent_from(after):
-        if change.renames.get(copy.path, copy.path) not in unmeasured:
+        if not is_unmeasured_at_head(change, copy.path):
             label, length = _main_owner(copy, before.files[copy.path]), copy.stop - copy.start
             yield finding(METRIC, copy.path, label, base=length, head=0, limit=WINDOW - 1, status="fixed")
 

@@ -13,6 +13,7 @@ from pawlbot.config.gate import GateConfig, Limits, limits_by_metric
 from pawlbot.errors import PawlError
 from pawlbot.gate.reshaping import is_rewrapped, was_script
 from pawlbot.gate.rules import MAINTAINABILITY_INDEX, badness, finding, is_sized, level_of, limits_at
+from pawlbot.gate.unmeasured import is_unmeasured_at_head
 from pawlbot.results.gate import Debt, Finding, Status
 
 ACTIONS = {
@@ -147,8 +148,7 @@ class LimitJudge:
         return any(now.metric in parent and now.value <= parent[now.metric].value for parent in parents)
 
     def _removed(self, base: Located) -> Iterator[Finding]:
-        head_facts = self.change.facts[1].get(self.change.renames.get(base.path, base.path))
-        if head_facts and head_facts.problem:  # what could not be measured was not paid
+        if is_unmeasured_at_head(self.change, base.path):
             return
         for metric, then in self.before.get(base.place, {}).items():
             if then.excess and not any(reading.excess for reading in self._inherited(base, metric)):

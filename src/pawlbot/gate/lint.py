@@ -12,6 +12,7 @@ from pawlbot.gate.lineage import Lineage, Spot
 from pawlbot.gate.pairing import Round, pair_up
 from pawlbot.gate.ruff_process import Diagnostic, run_ruff
 from pawlbot.gate.rules import finding, is_checked, level_of, ruff_selectors
+from pawlbot.gate.unmeasured import is_unmeasured_at_head
 from pawlbot.results.gate import Debt, Finding
 
 _COUNT = re.compile(r"(?<![\w`])\d+")  # such as a line number or a length, and not the digits of a name
@@ -65,18 +66,17 @@ class LintJudge:
             if new and (old is None or new.diagnostic.suppressed > old.diagnostic.suppressed):
                 seen[identity := (new.place, _content(new))] += 1
                 yield _arisen(new, f"{identity} {seen[identity]}")
-            elif old and not new and not old.diagnostic.suppressed and self._is_measured(old.place[0]):
+            elif old and not new and self._was_paid(old):
                 yield _finding(old, base=1, head=0, status="fixed")
 
     def debt(self) -> Iterator[Debt]:
         return lint_debt(self.after)
 
+    def _was_paid(self, old: Lint) -> bool:
+        return not old.diagnostic.suppressed and not is_unmeasured_at_head(self.change, old.place[0])
+
     def _followed(self, old: Lint) -> object:
         return self.lineage.follow(*old.place), old.gist
-
-    def _is_measured(self, base_path: str) -> bool:
-        facts = self.change.facts[1].get(self.change.renames.get(base_path, base_path))
-        return not (facts and facts.problem)
 
 
 def _placed(lint: Lint) -> object:

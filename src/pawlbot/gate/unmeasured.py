@@ -96,3 +96,9 @@ def _newly_broken(change: Change) -> Iterator[tuple[str, Facts, bool]]:
         old = before.get(path)
         if facts.problem and is_checked(change, path) and not (old and old.problem == facts.problem):
             yield path, facts, old is not None
+
+
+def is_unmeasured_at_head(change: Change, base_path: str) -> bool:
+    """Debt that can no longer be measured has not been paid."""
+    facts = change.facts[1].get(change.renames.get(base_path, base_path))
+    return bool(facts and facts.problem)

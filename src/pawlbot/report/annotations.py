@@ -8,7 +8,7 @@ from pawlbot.report.gate import describe
 from pawlbot.results import gate, review
 from pawlbot.results.baseline import BaselineResult
 
-Annotated = gate.GateResult | BaselineResult | review.ReviewResult
+ResultWithFindings = gate.GateResult | BaselineResult | review.ReviewResult
 Level = Literal["failure", "warning", "notice"]
 
 _MAX_TITLE = 255
@@ -27,16 +27,16 @@ class Annotation(NamedTuple):
     waived: bool
 
 
-def annotations(result: Annotated) -> list[Annotation]:
+def annotations(result: ResultWithFindings) -> list[Annotation]:
     """The findings that belong to a file, the most important first."""
     return [annotation for annotation in every_annotation(result) if annotation.path]
 
 
-def every_annotation(result: Annotated) -> list[Annotation]:
+def every_annotation(result: ResultWithFindings) -> list[Annotation]:
     return sorted(_annotations(result), key=lambda annotation: list(_COMMANDS).index(annotation.level))
 
 
-def to_workflow_commands(result: Annotated) -> str:
+def to_workflow_commands(result: ResultWithFindings) -> str:
     lines = []
     for mark in every_annotation(result):
         place = f"file={_property(mark.path)},line={mark.line}," if mark.path else ""
@@ -44,7 +44,7 @@ def to_workflow_commands(result: Annotated) -> str:
     return "".join(lines)
 
 
-def _annotations(result: Annotated) -> Iterator[Annotation]:
+def _annotations(result: ResultWithFindings) -> Iterator[Annotation]:
     if isinstance(result, review.ReviewResult):
         for remark in result.findings:
             yield _annotation(remark, remark.rule, f"{remark.problem} {remark.impact} {remark.action}")

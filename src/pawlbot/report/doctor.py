@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from pawlbot.report.document import Bullets, Document, Folded, Line, Paragraph, Strong, counted, prose
+from pawlbot.report.document import Block, Bullets, Document, Folded, Line, Paragraph, Strong, counted, prose
 from pawlbot.results.doctor import Check, DoctorResult
 
 
@@ -11,9 +11,12 @@ def document(result: DoctorResult) -> Document:
         return Bullets([_line(check) for check in result.checks if check.status == status])
 
     counts = Counter(check.status for check in result.checks)
-    summary = [counted(counts["fault"], "fault") + " to fix"] * bool(counts["fault"])
-    summary += [f"{counts['unchecked']} not checked"] * bool(counts["unchecked"])
-    unchecked = [Paragraph("Not checked:"), listed("unchecked")] if counts["unchecked"] else []
+    summary = []
+    if counts["fault"]:
+        summary.append(f"{counted(counts['fault'], 'fault')} to fix")
+    if counts["unchecked"]:
+        summary.append(f"{counts['unchecked']} not checked")
+    unchecked: list[Block] = [Paragraph("Not checked:"), listed("unchecked")] if counts["unchecked"] else []
     return Document(
         f"Doctor: {', '.join(summary) or 'all is well'}",
         [listed("fault"), *unchecked, Folded(f"{counts['ok']} in order", [listed("ok")])],

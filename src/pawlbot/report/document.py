@@ -93,6 +93,10 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def location(path: str, line: int | None) -> Code:
+    return Code(f"{path}:{line}" if line else path)
+
+
 def commits_line(commits: Commits) -> str:
     return f"{commits.base[:7]} → {commits.head[:7]}{' + uncommitted changes' if commits.uncommitted else ''}"
 
@@ -104,6 +108,11 @@ def reproduce_command(command: str, commits: Commits) -> Code:
 
 def skipped_block(skipped: Sequence[Skipped]) -> Folded:
     return Folded(f"{len(skipped):,} skipped", [Bullets([(Code(s.name), ": ", *prose(s.reason)) for s in skipped])])
+
+
+def one_row(text: str) -> str:
+    """Printable text with no line break or tab."""
+    return printable(re.sub(r"[\t\r\n]+", " ", text))
 
 
 def printable(text: str) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from pawlbot.report.document import Code, Line, Link, Span, Strong, printable, spans
+from pawlbot.report.document import Code, Line, Link, Span, Strong, one_row, spans
 
 MAX_SPAN_CHARACTERS = 1000
 
@@ -38,11 +38,11 @@ def _inert_spans(line: Line) -> Iterator[Span]:
     """The line on one row, with every word that GitHub would act on turned into code."""
     for is_plain, run in groupby(spans(line), key=lambda span: isinstance(span, str)):
         if is_plain:
-            yield from _split_active("".join(_one_row(str(span)) for span in run))
+            yield from _split_active("".join(_clipped_row(str(span)) for span in run))
             continue
         for span in run:
             assert not isinstance(span, str)
-            text = _one_row(span.text)
+            text = _clipped_row(span.text)
             if not text.strip():
                 yield text
             elif isinstance(span, Link):
@@ -59,9 +59,9 @@ def _split_active(text: str) -> Iterator[Span]:
         yield Code(word) if _ACTIVE.search(word) else word
 
 
-def _one_row(text: str) -> str:
+def _clipped_row(text: str) -> str:
     clipped = text if len(text) <= MAX_SPAN_CHARACTERS else f"{text[:MAX_SPAN_CHARACTERS]}…"
-    return printable(re.sub(r"[\t\r\n]+", " ", clipped))
+    return one_row(clipped)
 
 
 def _span_markdown(span: Span, in_table: bool) -> str:

@@ -191,9 +191,9 @@ def _winner(result: ExploreResult) -> list[Block]:
 
 def _footer(result: ExploreResult) -> list[Line]:
     command, commits = f"explore {shlex.quote(result.name)}", result.commits
-    spent = f"{counted(result.runs, 'run')}, {rough_duration(result.seconds)}" + f", cost {result.cost:.4g}" * bool(
-        result.cost
-    )
+    spent = f"{counted(result.runs, 'run')}, {rough_duration(result.seconds)}"
+    if result.cost:
+        spent += f", cost {result.cost:.4g}"
     if result.diff:
         scope = "leaders and failures judged at the base" if result.diff.scope == "leaders" else "two full rounds"
         full = " --full" * (result.diff.scope == "full")

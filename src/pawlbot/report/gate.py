@@ -15,6 +15,7 @@ from pawlbot.report.document import (
     Table,
     commits_line,
     counted,
+    location,
     prose,
     reproduce_command,
     skipped_block,
@@ -98,7 +99,7 @@ def describe(found: Finding) -> str:
 
 
 def _bullet(found: Finding) -> Line:
-    where = Code(f"{found.path}:{found.line}" if found.line else found.path)
+    where = location(found.path, found.line)
     metric = Strong(found.metric) if found.blocking else found.metric
     advice = (" ", *prose(found.action), " ", Code(found.key)) if found.blocking else ()
     return (where, " ", metric, ": ", *prose(describe(found)), *advice)

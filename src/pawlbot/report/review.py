@@ -18,6 +18,7 @@ from pawlbot.report.document import (
     commits_line,
     counted,
     joined,
+    location,
     prose,
     reproduce_command,
     skipped_block,
@@ -54,7 +55,7 @@ def document(result: ReviewResult) -> Document:
 def _item(finding: Finding, statuses: dict[str, str]) -> Line:
     place: Span = f"description, line {finding.line}" if finding.line else ""
     if finding.path:
-        place = Code(f"{finding.path}:{finding.line}" if finding.line else finding.path)
+        place = location(finding.path, finding.line)
     return (
         Strong(finding.rule),
         statuses.get(finding.key, ""),

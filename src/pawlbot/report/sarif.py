@@ -6,13 +6,13 @@ from typing import Any
 from urllib.parse import quote
 
 from pawlbot import __version__
-from pawlbot.report.annotations import Annotated, Annotation, annotations
+from pawlbot.report.annotations import Annotation, ResultWithFindings, annotations
 
 _MOST_RESULTS = 25_000  # GitHub refuses a run with more
 _LEVELS = {"failure": "error", "warning": "warning", "notice": "note"}
 
 
-def to_sarif(result: Annotated) -> str:
+def to_sarif(result: ResultWithFindings) -> str:
     marks = annotations(result)[:_MOST_RESULTS]
     rules = [{"id": rule, "shortDescription": {"text": rule}} for rule in sorted({mark.rule for mark in marks})]
     run = {

@@ -16,6 +16,7 @@ from pawlbot.report.document import (
     Span,
     Table,
     joined,
+    one_row,
     printable,
     spans,
 )
@@ -31,7 +32,7 @@ def to_text(document: Document) -> str:
 
 def plain(line: Line) -> str:
     """A line on one row, without markup."""
-    return printable(re.sub(r"[\t\r\n]+", " ", "".join(map(_span, spans(line)))))
+    return one_row("".join(map(_span, spans(line))))
 
 
 def inert_in_logs(text: str) -> str:

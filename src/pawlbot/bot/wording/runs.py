@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from pawlbot.bot.record import Ending, Run
 from pawlbot.bot.wording.markup import line_to_paste
-from pawlbot.report.document import Block, Code, Document, Line, Link, Paragraph, joined, prose
+from pawlbot.report.document import Block, Code, Document, Line, Link, Paragraph, commits_line, joined, prose
 from pawlbot.report.render import document_for
-from pawlbot.results.common import Result
+from pawlbot.results.common import Commits, Result
 from pawlbot.results.runs import RUN_KINDS, RUN_WORKFLOW, Verb
 
 RETRY_BUTTON = {"label": "Retry", "description": "Run the approved commit again", "identifier": "retry"}
@@ -105,7 +105,7 @@ def _for_the_head(run: Run, head: str) -> list[Block]:
 
 def _footer(run: Run, url: str | None, *, cancellable: bool = False) -> list[Line]:
     request = run.request
-    lines: list[Line] = [f"{request.base[:7]} → {request.head[:7]}"]
+    lines: list[Line] = [commits_line(Commits(base=request.base, head=request.head))]
     lines += [joined(map(Code, request.names), ", ")] if request.names else []
     return [*lines, *_provenance(run, url), *([Code(f"/pawl cancel {request.verb}")] if cancellable else [])]
 
