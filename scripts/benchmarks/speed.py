@@ -49,7 +49,7 @@ def parse_arguments():
         add(f"--{size}", metavar="REPO", type=lambda path: Path(path).absolute(), action="append", default=[])
     add("--exclude", metavar="PATTERN", action="append", default=[], help="files with syntax newer than this Python")
     add("--sizes", nargs="+", choices=SIZES, default=SIZES, help="(default: all)")
-    add("--changes", type=int, default=5, help="typical pull requests; their median counts (default: 5)")
+    add("--changes", type=int, default=3, help="typical pull requests; their median counts (default: 3)")
     add("--runs", type=int, default=3, help="of each quick case; their median counts (default: 3)")
     add("--full", action="store_true", help="add the slow cases, such as the chain, `init` and a run's job at tenfold")
     add("--jscpd", metavar="PATH", default="jscpd")
