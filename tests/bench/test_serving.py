@@ -139,7 +139,7 @@ def test_a_side_that_was_set_up_but_never_ran_is_torn_down(repo, tmp_path, setup
 
 
 def test_a_health_check_may_be_slow(serving, monkeypatch):
-    monkeypatch.setattr("pawlbot.runner.server._PROBE_SECONDS", 0.02)
+    monkeypatch.setattr("pawlbot.runner.readiness._PROBE_SECONDS", 0.02)
     slow = """
         import os, time, http.server as http
         class Handler(http.BaseHTTPRequestHandler):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pawlbot.config.explore import Limits, Round
-from pawlbot.explore.ceilings import within_policy
+from pawlbot.explore.trusted_budget import within_policy
 from tests.bot.harness import hosted_bot
 from tests.explore.test_on_github import PROJECT
 

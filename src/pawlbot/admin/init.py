@@ -6,7 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import get_args
 
-from pawlbot.admin.history import Progress, recent_merges, replay
+from pawlbot.admin.replay import Progress, recent_merges, replay
 from pawlbot.admin.workflows import ActionSource, Mode, workflow_files
 from pawlbot.config.loading import has_config, load_config
 from pawlbot.errors import PawlError

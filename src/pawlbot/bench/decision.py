@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import ceil, expm1, log
 from typing import Literal, NamedTuple
 
-from pawlbot.bench.decision_noise import (
+from pawlbot.bench.estimates import (
     Estimate,
     Scale,
     critical_value,

@@ -13,8 +13,8 @@ from pawlbot.runner import storage
 from pawlbot.runner.checkout import Checkout
 from pawlbot.runner.failures import command_failure
 from pawlbot.runner.process import Finished, Process
+from pawlbot.runner.readiness import HOST, free_port, wait_until_ready
 from pawlbot.runner.redaction import redact
-from pawlbot.runner.server import HOST, free_port, wait_until_ready
 from pawlbot.runner.session import Session
 
 SEED_LIMIT = 2**31

@@ -5,9 +5,9 @@ from typing import get_args
 
 import click
 
-from pawlbot.admin.history import Merge
 from pawlbot.admin.init import run_init
 from pawlbot.admin.origin import installed_source
+from pawlbot.admin.replay import Merge
 from pawlbot.admin.workflows import ActionSource, Mode
 from pawlbot.cli.common import finish, format_option
 from pawlbot.git.repository import open_repository

@@ -5,7 +5,7 @@ import warnings
 
 from pawlbot.code.facts import Facts
 from pawlbot.code.outline import Outline
-from pawlbot.code.references import exported_names, spelled_names
+from pawlbot.code.spelled_names import exported_names, spelled_names
 from pawlbot.code.text import decode_python
 from pawlbot.code.units import measure_units
 from pawlbot.code.unused import UnusedFinder

@@ -10,8 +10,8 @@ from pkgutil import resolve_name
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pawlbot.code.cache import Cache
-from pawlbot.code.collector import without_cycle_collection
 from pawlbot.code.facts import Facts, Import, facts_from_json
+from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.code.word_index import WordIndex
 from pawlbot.code.workers import map_on_cores
 from pawlbot.git.repository import Repository
@@ -35,7 +35,7 @@ FACTS = Derivation("measuring:measure", facts_from_json, Facts("too-large"), 150
 PYTHON_WORDS: Derivation[str] = Derivation("text:python_words", str, "", 3_000_000, 4 * MAX_FILE_BYTES)
 TEXT_WORDS: Derivation[str] = Derivation("text:text_words", str, "", 5_000_000)
 EAGER_IMPORTS: Derivation[list[Import]] = Derivation(
-    "skeleton:eager_imports", lambda rows: list(map(Import._make, rows)), [], 2_000_000
+    "eager_imports:eager_imports", lambda rows: list(map(Import._make, rows)), [], 2_000_000
 )
 COGNITIVE: Derivation[list[tuple[int, int]] | None] = Derivation(
     "scores:cognitive_complexities", lambda rows: rows, None, 500_000

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pawlbot.code.collector import without_cycle_collection
+from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.difftest.cases import PASSED, SKIPPED, Case, SuiteRun
 
 

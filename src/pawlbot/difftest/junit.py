@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, iterparse
 
-from pawlbot.code.collector import without_cycle_collection
+from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.difftest.cases import PASSED, SKIPPED, Case, SuiteRun
 from pawlbot.errors import PawlError
 

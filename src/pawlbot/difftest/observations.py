@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Any
 
-from pawlbot.code.collector import without_cycle_collection
+from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.config.difftest import ProbeConfig
 from pawlbot.difftest.record_noise import settle_record
 from pawlbot.difftest.text_noise import aligned_stretches, settle_text

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from pawlbot.difftest.observations import Content, Observation, compare_observations, read_content
+from pawlbot.difftest.plan import Scenario
 from pawlbot.difftest.pristine import Pristine
-from pawlbot.difftest.scenarios import Scenario
 from pawlbot.difftest.side import Side, files_matching
 from pawlbot.difftest.tracing import Tracing
 from pawlbot.errors import PawlError

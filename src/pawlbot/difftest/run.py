@@ -6,11 +6,11 @@ from pathlib import Path
 
 from pawlbot.code.change import Change
 from pawlbot.difftest.changed_lines import ChangedLines, changed_lines, summarise
+from pawlbot.difftest.plan import Plan, make_plan
 from pawlbot.difftest.probing import Probing
-from pawlbot.difftest.scenarios import Plan, make_plan
 from pawlbot.difftest.side import Side
 from pawlbot.difftest.suite import SuiteRunner
-from pawlbot.difftest.testing import Testing
+from pawlbot.difftest.suite_comparison import Testing
 from pawlbot.difftest.tracing import Tracing
 from pawlbot.git.comparison import Comparison
 from pawlbot.results.common import Skipped, Verdict

@@ -10,7 +10,7 @@ from pawlbot.explore.budget import UNLIMITED
 from pawlbot.explore.journal import Finding
 from pawlbot.explore.proposals import SHOWN_STAGES, Answer, Question, Remaining, ShownRow, outside_space
 from pawlbot.explore.stack import Stack
-from pawlbot.explore.trust import evidence_in, region_size
+from pawlbot.explore.trust_region import evidence_in, region_size
 from pawlbot.explore.turns import RUNS_A_TRIAL, give_turns, prepare_to_run
 from pawlbot.explore.variants import Candidate, claim_name, variant_edit
 from pawlbot.results.common import to_json

@@ -12,8 +12,8 @@ from pawlbot.config.explore import Round
 from pawlbot.config.loading import load_config
 from pawlbot.config.model import Config
 from pawlbot.errors import PawlError, did_you_mean, nearest_or_all
-from pawlbot.explore.ceilings import within_policy
 from pawlbot.explore.launch import Launches, digest
+from pawlbot.explore.trusted_budget import within_policy
 from pawlbot.explore.variants import Candidate, declared_variants
 from pawlbot.git.comparison import Comparison
 from pawlbot.results.common import Better, Skipped

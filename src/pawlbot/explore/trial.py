@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pawlbot.bench.decision import LEAST_PAIRS, Rule, decide
-from pawlbot.bench.decision_noise import PAIRS_TO_TRUST_A_CONSTANT
 from pawlbot.bench.decision_pooled import (
     LEAST_POOLED_PAIRS,
     Assessment,
@@ -15,6 +14,7 @@ from pawlbot.bench.decision_pooled import (
     pool,
     spread_of,
 )
+from pawlbot.bench.estimates import PAIRS_TO_TRUST_A_CONSTANT
 from pawlbot.explore.journal import Finding, Step
 from pawlbot.explore.sampling import CrashedError, OutOfBudgetError, Pairs, Rig, Sample, Subject
 from pawlbot.explore.session import Session

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pawlbot.code.change import Change
-from pawlbot.code.collector import without_cycle_collection
+from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.config.gate import GateConfig
 from pawlbot.config.loading import load_config
 from pawlbot.config.model import Config
@@ -14,8 +14,8 @@ from pawlbot.gate.duplicates import WINDOW
 from pawlbot.gate.following import follow_history
 from pawlbot.gate.let_through import excuse_what_passed
 from pawlbot.gate.limits import ACTIONS, may_grow
+from pawlbot.gate.measured import Measured, place_of
 from pawlbot.gate.rules import badness, finding, level_of, limits_at
-from pawlbot.gate.survey import Measured, place_of
 from pawlbot.git.comparison import compare_commits
 from pawlbot.git.repository import Repository
 from pawlbot.results.gate import Debt, Finding, Status

@@ -10,7 +10,7 @@ from pawlbot.code.paths import is_python
 from pawlbot.code.revision import Revision
 from pawlbot.gate.dead_names import LOCAL_KINDS, Dead, Suspect, find_dead, suspects_in
 from pawlbot.gate.lineage import Lineage, Spot
-from pawlbot.gate.pairing import Round, pair_up
+from pawlbot.gate.matching_findings import Round, pair_up
 from pawlbot.gate.rules import finding
 from pawlbot.gate.unmeasured import is_unmeasured_at_head
 from pawlbot.gate.usage import Usage, can_refer_to_code

@@ -10,7 +10,7 @@ from pawlbot.gate import dead_code, duplicates
 from pawlbot.gate.baseline_file import BASELINE_FILE, Place
 from pawlbot.gate.following import follow
 from pawlbot.gate.limits import ACTIONS, LimitJudge
-from pawlbot.gate.survey import Measured
+from pawlbot.gate.measured import Measured
 from pawlbot.results.gate import Finding
 
 _MOST_COMMITS = 50

@@ -12,8 +12,8 @@ from pawlbot.config.values import matcher
 from pawlbot.errors import PawlError
 from pawlbot.gate.baseline_file import BASELINE_FILE, Baseline, parse_baseline
 from pawlbot.gate.following import follow
+from pawlbot.gate.measured import Measured
 from pawlbot.gate.rules import badness, finding, level_of, limits_at, ruff_selectors, selects
-from pawlbot.gate.survey import Measured
 from pawlbot.results.gate import Finding
 from pawlbot.results.labels import BASELINE_RAISE
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pawlbot.code.collector import without_cycle_collection
+from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.errors import PawlError, did_you_mean
 from pawlbot.jsondiff.compare import diff_records
 from pawlbot.jsondiff.fields import Dropper, column, objects_in

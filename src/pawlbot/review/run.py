@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from pawlbot.code.change import Change
-from pawlbot.code.collector import without_cycle_collection
+from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.config.model import Config
 from pawlbot.results.common import Skipped, Verdict
 from pawlbot.results.review import Finding, ReviewResult, Visit

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from pawlbot.bot.analysis.survey import Survey
 from pawlbot.bot.pull.asks import Ask
-from pawlbot.bot.pull.draft import Plan
+from pawlbot.bot.pull.plan import Plan
 from pawlbot.bot.pull.scope import affects, known_names, still_current
 from pawlbot.bot.record import Grant, Run, SeenLabel, Waiver
 from pawlbot.bot.wording import replies

@@ -6,7 +6,7 @@ from pawlbot.bot.analysis.artifact import Collected
 from pawlbot.bot.api.checks import CONCLUSIONS, Check, State
 from pawlbot.bot.api.comments import Thread
 from pawlbot.bot.api.site import Site
-from pawlbot.bot.pull.draft import Plan
+from pawlbot.bot.pull.plan import Plan
 from pawlbot.bot.pull.queue import place
 from pawlbot.bot.pull.snapshot import fetch_upload
 from pawlbot.bot.record import Run

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pawlbot.bot.api.comments import Thread, reply_name
 from pawlbot.bot.api.site import Site
-from pawlbot.bot.pull.draft import Plan
+from pawlbot.bot.pull.plan import Plan
 from pawlbot.bot.pull.queue import free_slots, runs_elsewhere
 from pawlbot.bot.pull.tracking import LISTING_SECONDS
 from pawlbot.github.errors import RefusedError, UnknownOutcomeError

@@ -9,8 +9,8 @@ from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.pull import effects, verdict
 from pawlbot.bot.pull.display import run_check, run_text
-from pawlbot.bot.pull.draft import Plan
-from pawlbot.bot.pull.plan import make_plan
+from pawlbot.bot.pull.plan import Plan
+from pawlbot.bot.pull.planning import make_plan
 from pawlbot.bot.pull.queue import runs_elsewhere
 from pawlbot.bot.pull.recovery import recover
 from pawlbot.bot.pull.snapshot import Snapshot, take_snapshot

@@ -1,116 +1,103 @@
-"""From a snapshot to a plan, with no I/O."""
+"""A plan as it is being drawn up: the record to write, and what to do about it."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 from pawlbot.bot.analysis.survey import Survey
-from pawlbot.bot.pull.answers import answer
-from pawlbot.bot.pull.draft import Plan, limits_of
-from pawlbot.bot.pull.queue import place
-from pawlbot.bot.pull.scope import is_stale
+from pawlbot.bot.pull.asks import Ask
 from pawlbot.bot.pull.snapshot import Snapshot
-from pawlbot.bot.pull.tracking import track
-from pawlbot.bot.record import Run
-from pawlbot.results.labels import BASELINE_RAISE
-from pawlbot.results.runs import RUN_KINDS
+from pawlbot.bot.record import Ending, Grant, Limits, Record, Run, digest
+from pawlbot.report.document import Document
+from pawlbot.results.runs import RunRequest, Verb
 
-REDISPATCH_SECONDS = 60
-_MOST_DISPATCHES = 3
+_LEDGERS_KEPT = 5
 
 
-def make_plan(snapshot: Snapshot) -> Plan:
-    plan = Plan(snapshot)
-    for verb, progress in snapshot.progress.items():
-        track(plan, verb, progress)
-    for verb in snapshot.unconfirmed:
-        if (run := plan.runs.get(verb)) and run.active:
-            plan.end(verb, "unapproved", cancel=True)
-    if snapshot.survey is None:
-        for verb in [verb for verb, run in plan.runs.items() if run.active]:
-            plan.end(verb, "closed", cancel=True)
-        return plan
-    _withdraw_waivers(plan)
-    _follow_pushes(plan, snapshot.survey)
-    for ask in snapshot.asks.items:
-        answer(plan, ask, snapshot.survey)
-    if snapshot.survey.error:
-        plan.leave_queue(snapshot.survey.error)
-    else:
-        _repeat_on_push(plan, snapshot.survey)
-        _claim_runners(plan, snapshot.survey)
-    return plan
+class Plan:
+    def __init__(self, snapshot: Snapshot) -> None:
+        record = snapshot.record
+        self.snapshot = snapshot
+        self.labels = dict(record.labels)
+        self.waivers = dict(record.waivers)
+        self.runs = dict(record.runs)
+        self.results = dict(record.results)
+        self.abandoned = list(record.abandoned)
+        self.ledgers = record.ledgers
+        self.dispatch: list[Verb] = []
+        self.duplicates: list[int] = []  # workflow runs to cancel
+        self.remove_labels = list(snapshot.asks.spent_labels)
+        self.replies: dict[Ask, list[Document]] = defaultdict(list)
+        self.judge_again = False
+        self.wait_for_upload = False
+
+    @property
+    def record(self) -> Record:
+        return replace(
+            self.snapshot.record,
+            last_comment=self.snapshot.asks.last_comment,
+            labels=dict(self.labels),
+            waivers=dict(self.waivers),
+            runs=dict(self.runs),
+            results=dict(self.results),
+            abandoned=tuple(self.abandoned),
+            ledgers=self.ledgers,
+        )
+
+    @property
+    def all_runs(self) -> list[Run]:
+        return [*self.runs.values(), *self.snapshot.elsewhere]
+
+    def request(self, verb: Verb, names: tuple[str, ...], grant: Grant, survey: Survey, ask: Ask | None) -> None:
+        """Queue a run of the granted commit, in place of any other of its kind."""
+        if (current := self.runs.get(verb)) and current.active:
+            if (current.request.head, current.request.names) == (grant.commit, names):
+                return
+            self.end(verb, "cancelled", cancel=True)
+        now, pull = self.snapshot.now, self.snapshot.pull
+        # Planning the same ask twice gives the same nonce, so the workflow drops the second run.
+        nonce = digest(pull.number, verb, names, grant.commit, (ask.origin, ask.id) if ask else now)
+        base = survey.earlier[grant.commit].base
+        self.runs[verb] = Run(
+            request=RunRequest(
+                verb=verb,
+                nonce=nonce,
+                pull_request=pull.number,
+                base=base,
+                head=grant.commit,
+                policy=survey.policy,
+                names=names,
+            ),
+            grant=grant,
+            limits=limits_of(verb, survey),
+            base_branch=pull.base_branch,
+            asked_at=ask.at if ask else now,
+            since=now,
+        )
+
+    def end(self, verb: Verb, ending: Ending, *, cancel: bool = False, detail: str = "") -> None:
+        """End a run without a result. With `cancel`, GitHub may still be running it."""
+        run = replace(self.runs[verb], since=self.snapshot.now)
+        if cancel and run.dispatched:
+            self.abandoned.append(run)
+        if run.state == "running":
+            self.note_ledger(run)
+        self.runs[verb] = replace(run, state="ended", ending=ending, detail=detail[:300])
+
+    def leave_queue(self, reason: str) -> None:
+        """A run that can't start must not hold up those behind it."""
+        for verb in [verb for verb, run in self.runs.items() if run.state == "waiting"]:
+            self.end(verb, "unstartable", detail=reason)
+
+    def note_ledger(self, run: Run) -> None:
+        if run.request.verb == "explore" and run.run_id:
+            self.ledgers = (run.run_id, *self.ledgers)[:_LEDGERS_KEPT]
 
 
-def _withdraw_waivers(plan: Plan) -> None:
-    """A waiver goes with the label or the comment that gave it."""
-    for name, waiver in list(plan.waivers.items()):
-        by_label = waiver.grant.origin == "label"
-        if not (name in plan.snapshot.pull.labels if by_label else waiver.grant.id in plan.snapshot.comment_ids):
-            del plan.waivers[name]
-
-
-def _follow_pushes(plan: Plan, survey: Survey) -> None:
-    for runs in (plan.runs, plan.results):
-        for verb, run in runs.items():
-            # A broken policy can't say what matters, which is no reason to waste a run.
-            stale = run.request.head != survey.sides.head if survey.error else is_stale(run, survey)
-            runs[verb] = replace(run, stale=stale)
-            if stale and run.active and not survey.error:
-                plan.end(verb, "superseded", cancel=True)
-
-
-def _repeat_on_push(plan: Plan, survey: Survey) -> None:
-    pull = plan.snapshot.pull
-    for verb in RUN_KINDS:
-        run = plan.record.latest(verb)
-        wanted = survey.config.bot.run_policy(verb).every_push and not pull.from_fork
-        if wanted and run and run.stale and run.ending not in ("cancelled", "closed"):
-            plan.request(verb, run.request.names, replace(run.grant, commit=pull.head), survey, None)
-
-
-def _claim_runners(plan: Plan, survey: Survey) -> None:
-    for verb, run in sorted(plan.runs.items(), key=lambda item: item[1].asked_at):
-        if run.state == "waiting":
-            run = plan.runs[verb] = replace(run, limits=limits_of(verb, survey))
-            if place(run, plan.all_runs) == 0:
-                _claim(plan, _under_present_policy(plan, run, survey))
-        elif _dispatch_seems_lost(plan, run, survey):
-            _claim(plan, run)
-
-
-def _claim(plan: Plan, run: Run) -> None:
-    plan.runs[run.request.verb] = replace(run, state="claimed", since=plan.snapshot.now, dispatches=run.dispatches + 1)
-    plan.dispatch.append(run.request.verb)
-
-
-def _under_present_policy(plan: Plan, run: Run, survey: Survey) -> Run:
-    """Of a waiting request, only what was approved is kept: the commit and the names."""
-    waiver = plan.waivers.get(BASELINE_RAISE)
-    covered = waiver and survey.earlier.get(waiver.grant.commit)
-    request = replace(
-        run.request,
-        head=run.grant.commit,
-        base=survey.earlier[run.grant.commit].base,
-        policy=survey.policy,
-        labels=(BASELINE_RAISE,) if covered and not covered.changed else (),
-        resume_from=_ledger_run(plan) if run.request.verb == "explore" else None,
-    )
-    return replace(run, request=request)
-
-
-def _ledger_run(plan: Plan) -> int | None:
-    just_collected = plan.results.get("explore")
-    if just_collected and plan.ledgers[:1] == (just_collected.run_id,) != plan.snapshot.record.ledgers[:1]:
-        return just_collected.run_id
-    return plan.snapshot.ledger_run
-
-
-def _dispatch_seems_lost(plan: Plan, run: Run, survey: Survey) -> bool:
-    snapshot = plan.snapshot
-    if run.state != "claimed" or run.dispatches >= _MOST_DISPATCHES or snapshot.now - run.since < REDISPATCH_SECONDS:
-        return False
-    # A request must be repeated word for word, and an unsigned one is trusted only if the bot would write it now.
-    present = replace(_under_present_policy(plan, run, survey), limits=limits_of(run.request.verb, survey))
-    return (
-        snapshot.signed
-        or replace(present, request=replace(present.request, resume_from=run.request.resume_from)) == run
+def limits_of(verb: Verb, survey: Survey) -> Limits:
+    policy = survey.config.bot.run_policy(verb)
+    return Limits(
+        runner=tuple(policy.runner),
+        concurrent_runs=policy.concurrent_runs,
+        timeout=policy.timeout,
+        start_timeout=policy.start_timeout,
     )

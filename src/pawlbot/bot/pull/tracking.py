@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pawlbot.bot.analysis.artifact import Collected
 from pawlbot.bot.api.workflow import Progress
-from pawlbot.bot.pull.draft import Plan
+from pawlbot.bot.pull.plan import Plan
 from pawlbot.bot.pull.queue import deadline
 from pawlbot.bot.record import Ending, Run
 from pawlbot.results.runs import Verb
