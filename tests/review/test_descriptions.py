@@ -96,6 +96,7 @@ def shop(tmp_path_factory):
         ("Adds the `SHOP_MODE` environment variable.", "SHOP_MODE"),
         ("- **`shop/cart.py`**: added `sum_prices()`", "sum_prices"),
         ("The loop was extracted into `sum_prices`.", "sum_prices"),
+        ("See `src/ledger.py` for the logic.", "src/ledger.py"),
         ("Adds a `--dry-run` flag.", "--dry-run"),
         ("Adds `sum_prices`; a follow-up will add `cache_prices`.", "sum_prices"),
         ("## Follow-ups\n\nAdd `cache_prices`.\n\n## Changes\n\nAdd `sum_prices`.", "sum_prices"),

@@ -247,3 +247,12 @@ def test_a_file_that_the_change_made_unreadable_never_passes(repo, review_as_bot
     assert found(review(repo)) == [("unparsable", "app.py", True)]
     beside_the_gate = review_as_bot(description="")
     assert (beside_the_gate.findings, {skip.name for skip in beside_the_gate.skipped}) == ((), {"app.py", "fixture.py"})
+
+
+def test_a_lost_method_called_on_an_unknown_object_is_a_note(repo):
+    model = "class Model:\n    def estimate_load(self): ...\n"
+    repo.change(
+        {"model.py": model, "train.py": "def train(model):\n    model.estimate_load()\n"},
+        {"model.py": model.replace("estimate", "guess")},
+    )
+    assert found(review(repo)) == [("stale-reference", "estimate_load", False)]

@@ -14,6 +14,7 @@ from pawlbot.review.vocabulary import Vocabulary, closest
 _SOURCE = r"py[ix]?|cc|cpp|cuh?|hpp|rs|go|java|kt|rb|sh|md|rst|tsx?"
 _SOURCE_FILE = re.compile(rf"\.(?:{_SOURCE})$")
 _FILE = re.compile(rf"\.(?:{_SOURCE}|[cm]?jsx?|c|h|sql|proto|mdx|txt|toml|ya?ml|cfg|ini|jsonl?|html|css|ipynb)$")
+_USUAL_FOLDERS = ("src", "lib", "scripts", "test", "tests")  # unlike a package's name, these point to no other project
 _OUTSIDE = re.compile(r"/|\.(?!github/)")
 
 
@@ -57,7 +58,7 @@ class NamedFiles:
         path = _path(claim)
         if not _FILE.search(path) or _OUTSIDE.match(path):
             return False
-        if self._is_among_ours(path):
+        if self._is_among_ours(path) or (dirname(path) in _USUAL_FOLDERS and claim.formatted and self._is_source(path)):
             return True
         if claim.is_object:
             return claim.formatted or self._is_source(path)  # not "Add Node.js"

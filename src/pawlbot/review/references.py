@@ -13,6 +13,7 @@ from pawlbot.review.findings import Place, Wording, finding
 from pawlbot.review.merge import TrialMerge
 from pawlbot.review.outline import Outline, Reference
 from pawlbot.review.stale_docs import stale_docs
+from pawlbot.review.stale_methods import stale_methods
 from pawlbot.review.symbols import Symbols, module_of
 from pawlbot.review.syntax import parse
 from pawlbot.review.uses import Use, uses_in
@@ -46,7 +47,7 @@ def reference_findings(change: Change, merge: TrialMerge | None) -> list[Finding
         findings += (
             _describe(whereabouts, broken, merged=True) for key, broken in once_merged.items() if key not in at_head
         )
-    return [*findings, *stale_docs(change, users)]
+    return [*findings, *stale_docs(change, users), *stale_methods(change.head, watched)]
 
 
 def _broken_by_merging(
