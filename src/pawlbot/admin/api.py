@@ -1,7 +1,6 @@
 """GitHub for one-off administration, with a maintainer's own token."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -35,12 +34,6 @@ def api_url() -> str:
 def user_token() -> Auth.Auth | None:
     token = (os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN") or "").strip()
     return Auth.Token(token) if token else None
-
-
-def checked_name(name: str) -> str:
-    if not re.fullmatch(r"[\w-]+/(?!\.\.?$)[\w.-]+", name, re.ASCII):
-        raise PawlError(f"`{name}` is not a GitHub repository. Write it as OWNER/REPO.")
-    return name
 
 
 class Api:

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from pawlbot.admin.api import TOKEN_FIX, Api, RefusedError, checked_name, user_token
+from pawlbot.admin.api import TOKEN_FIX, Api, RefusedError, user_token
 from pawlbot.admin.labels import missing_labels
 from pawlbot.admin.origin import repository_name
 from pawlbot.admin.permission_checks import check_permissions
+from pawlbot.admin.repository_names import checked_name
 from pawlbot.admin.runner_checks import check_forks, check_runners, find_runners
 from pawlbot.admin.workflow_checks import check_workflows, installed_workflows
 from pawlbot.config.loading import load_config

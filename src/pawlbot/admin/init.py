@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from importlib.resources import files
 from pathlib import Path
 from typing import get_args
 
 from pawlbot.admin.replay import Progress, recent_merges, replay
-from pawlbot.admin.workflows import ActionSource, Mode, workflow_files
+from pawlbot.admin.workflows import ActionSource, Mode, read_template, workflow_files
 from pawlbot.config.loading import has_config, load_config
 from pawlbot.errors import PawlError
 from pawlbot.gate.baseline import survey
@@ -41,7 +40,7 @@ def run_init(
 
     # Beside settings that live in another file, a new pawl.toml would shadow them.
     elsewhere = has_config(repository, comparison.head) and not (root / "pawl.toml").exists()
-    wanted = {} if elsewhere else {"pawl.toml": _config_template()}
+    wanted = {} if elsewhere else {"pawl.toml": read_template("pawl.toml")}
     # The default branch's debt, not the working tree's: a baseline above what the base measures fails the gate.
     wanted[BASELINE_FILE] = format_baseline(survey(repository, comparison.base, config).as_baseline())
     wanted |= workflow_files(mode, source, default_branch=branch.removeprefix("origin/"))
@@ -66,10 +65,6 @@ def _default_branch(repository: Repository) -> str:
         if not current:
             raise PawlError("Cannot tell which branch is the default. Switch to it, then run this again.") from None
         return os.fsdecode(current)
-
-
-def _config_template() -> str:
-    return (files("pawlbot.admin") / "templates/pawl.toml").read_text(encoding="utf-8")
 
 
 def _create(root: Path, path: str, text: str) -> bool:

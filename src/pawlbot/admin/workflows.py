@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Literal
 
+from pawlbot.admin.repository_names import checked_name
 from pawlbot.errors import PawlError
 from pawlbot.results.runs import RUN_WORKFLOW
 
@@ -29,8 +30,7 @@ class ActionSource:
     commit: str
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"[A-Za-z0-9][\w-]*/[\w.-]+", self.repository, re.ASCII):
-            raise PawlError(f"`{self.repository}` is not a GitHub repository. Write it as OWNER/REPO.")
+        checked_name(self.repository)
         if not self.commit:
             raise PawlError(f"Name a commit too, by its full id: `{self.repository}@COMMIT`.")
         if not re.fullmatch(r"[0-9a-f]{40}", self.commit):
@@ -40,7 +40,7 @@ class ActionSource:
 def workflow_files(mode: Mode, source: ActionSource | None = None, *, default_branch: str = "main") -> dict[str, str]:
     """Each workflow's path and text. With no `source`, they read the variables PAWL_REPOSITORY and PAWL_COMMIT."""
     branch_pattern = json.dumps(re.sub(r"[+!]", r"\\\g<0>", default_branch), ensure_ascii=False)
-    texts = {name: "".join(map(_template, (name, *more))) for name, more in _FILES[mode].items()}
+    texts = {name: "".join(map(read_template, (name, *more))) for name, more in _FILES[mode].items()}
     return {
         f".github/workflows/{name}": _with_source(text, source).replace("DEFAULT_BRANCH", branch_pattern)
         for name, text in texts.items()
@@ -51,9 +51,9 @@ def _with_source(text: str, source: ActionSource | None) -> str:
     if source:
         return _PAWL_STEP.sub(rf"\g<1>{source.repository}/\2@{source.commit}", text)
     # `uses` takes no expression, so Pawl is checked out first and used by path.
-    check_out = _template("fetch-pawl-steps.yml")
+    check_out = read_template("fetch-pawl-steps.yml")
     return _PAWL_STEP.sub(lambda step: f"{check_out}{step[1]}./.pawl/{step[2]} {_NOT_THIS_REPOSITORY}", text)
 
 
-def _template(name: str) -> str:
+def read_template(name: str) -> str:
     return (files("pawlbot.admin") / "templates" / name).read_text(encoding="utf-8")

@@ -6,11 +6,12 @@ from pathlib import Path
 import click
 from platformdirs import user_config_path
 
-from pawlbot.admin.api import TOKEN_FIX, Api, RefusedError, checked_name, user_token
+from pawlbot.admin.api import TOKEN_FIX, Api, RefusedError, user_token
 from pawlbot.admin.app import ENVIRONMENT_FILE, AppRequest, create_app
 from pawlbot.admin.labels import create_labels
 from pawlbot.admin.manifest import app_permissions
 from pawlbot.admin.origin import repository_name
+from pawlbot.admin.repository_names import checked_name
 from pawlbot.cli.common import repo_option
 from pawlbot.errors import PawlError
 from pawlbot.git.repository import open_repository
