@@ -40,6 +40,13 @@ def test_only_a_command_is_measured_by_its_wall_time(repo):
     (metric,) = benchmark["metrics"]
     assert (metric["name"], metric["unit"], metric["better"]) == ("wall_time", "s", "lower")
     assert min(metric["base_samples"]) >= 0.02
+    assert not benchmark["notes"]
+
+
+def test_a_forgotten_format_is_pointed_out(repo):
+    change(repo, {"benchmarks": []}, {"benchmarks": [1]}, "budget.runs = 6")
+    assert "set `format` or `metrics`" in bench(repo)[1]["notes"][0]
+    assert "demo: Only wall time is measured." in repo.pawl("bench", "--plan").stdout
 
 
 def test_a_spent_budget_is_inconclusive_and_says_what_it_would_take(repo):

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from pawlbot.bench.metrics import ignores_its_result
 from pawlbot.config.bench import Benchmark, affected_benchmarks
 from pawlbot.config.loading import ConfigError, load_config
 from pawlbot.errors import PawlError, nearest_or_all
@@ -22,6 +23,11 @@ class Definition(NamedTuple):
     raised: bool = False  # the change may redefine it, and rename or drop its metrics
     note: str = ""
     redefined: bool = False  # it runs by the change's definition, under the label
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        unread = "Only wall time is measured. To use what it writes to `$PAWL_OUT`, set `format` or `metrics`."
+        return tuple(filter(None, (self.note, unread if ignores_its_result(self.benchmark) else "")))
 
 
 class Choice(NamedTuple):

@@ -50,6 +50,12 @@ def must_write(benchmark: Benchmark, prefix: str, client: Workload) -> bool:
     return bool(client.format) or not is_timed(benchmark, prefix, client)
 
 
+def ignores_its_result(benchmark: Benchmark) -> bool:
+    """Whether a command writes a result that nothing reads, which is what a forgotten `format` looks like."""
+    unread = [client for client in benchmark.clients.values() if not client.format and "PAWL_OUT" in client.command]
+    return bool(unread) and not (benchmark.metrics or benchmark.guards)
+
+
 def configured(benchmark: Benchmark, readings: Mapping[str, Reading]) -> dict[str, Reading]:
     return {name: _configured(benchmark, name, reading) for name, reading in readings.items()}
 

@@ -25,7 +25,7 @@ def plan_for(definition: Definition) -> PlannedBenchmark:
         runs=(least_runs, most_runs),
         boots=(least_boots, most_boots),
         gpus=benchmark.gpus,
-        notes=(definition.note,) if definition.note else (),
+        notes=definition.notes,
     )
 
 

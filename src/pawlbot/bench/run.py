@@ -107,7 +107,7 @@ def _result(
         metrics=tuple(metrics),
         guards=tuple(guards),
         failure=failure,
-        notes=tuple(filter(None, (definition.note, *pairing.notes))),
+        notes=(*definition.notes, *pairing.notes),
         devices=sampler.devices if sampler else (),
         samples=tuple(pairing.records),
         definition=as_record(definition.benchmark),

@@ -56,11 +56,15 @@ def _metrics(result: BenchResult) -> list[Block]:
     shown, rest = notable[:_MOST_ROWS_UNFOLDED], notable[_MOST_ROWS_UNFOLDED:]
     return [
         _table(shown),
-        Bullets([*_advice(notable), *((Strong(b.name), ": ", *prose(n)) for b in result.benchmarks for n in b.notes)]),
+        Bullets([*_advice(notable), *(_with_notes(each.name, each.notes) for each in result.benchmarks if each.notes)]),
         Folded(f"{len(rest):,} more: {', '.join(wording.tally(rest))}", [_table(rest)]),
         Folded(f"{len(unchanged):,} unchanged within {_margins(unchanged)}", [_table(unchanged)]),
         Folded(f"Metrics that don't decide: {', '.join(wording.tally(secondary))}", [_table(secondary)]),
     ]
+
+
+def _with_notes(name: str, notes: Sequence[str]) -> Line:
+    return Strong(name), ": " if notes else "", *joined(map(prose, notes), " ")
 
 
 def _failure(benchmark: BenchmarkResult) -> Iterator[Block]:
@@ -150,7 +154,7 @@ def _plan(result: BenchResult, plan: Sequence[PlannedBenchmark]) -> Document:
     rows = [[p.name, _span(p.runs), _span(p.boots), "any" if p.gpus is None else str(p.gpus)] for p in plan]
     blocks: list[Block] = [Table(["Benchmark", "Runs", "Boots", "GPUs"], rows, "lrrr")]
     for planned in plan:
-        blocks.append(Paragraph(joined([Strong(planned.name), *map(prose, planned.notes)], ": ")))
+        blocks.append(Paragraph(_with_notes(planned.name, planned.notes)))
         blocks.append(Listing("\n".join(planned.commands)))
     runs = (sum(planned.runs[0] for planned in plan), sum(planned.runs[1] for planned in plan))
     title = f"Plan: {counted(len(plan), 'benchmark')}, {_span(runs)} runs"
