@@ -13,6 +13,7 @@ from pawlbot.errors import did_you_mean
 from pawlbot.results.bench import GuardResult, MetricResult, MetricVerdict
 from pawlbot.results.common import Verdict
 
+# Unlike in `results.common.urgency`, a proven slowdown outranks an error in some other benchmark.
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "error", "inconclusive", "waived", "pass")
 
 
@@ -126,7 +127,8 @@ def _compare(name: str, pairs: Sequence[Pair], kind: Reading, rule: Rule) -> dic
 def _obstacle(before: Sequence[Reading], after: Sequence[Reading], pairs: int) -> tuple[MetricVerdict, str] | None:
     if not before:
         return "added", ""
-    if not after or len(after) < len(before) == pairs:
+    only_head_lacks_some = len(before) == pairs and len(after) < pairs
+    if not after or only_head_lacks_some:
         return "removed", "missing from some of the head's runs" if after else ""
     units = list(dict.fromkeys(reading.unit for reading in (*before, *after)))
     if len(units) > 1:

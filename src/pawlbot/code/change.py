@@ -16,7 +16,7 @@ from pawlbot.config.folders import cache_folder
 from pawlbot.config.loading import CONFIG_FILES, ConfigError, load_config
 from pawlbot.config.model import Config
 from pawlbot.config.values import matcher
-from pawlbot.git.comparison import Comparison, FileChange, changed_files
+from pawlbot.git.comparison import Comparison, FileChange
 from pawlbot.results.common import Commits
 
 
@@ -79,7 +79,7 @@ class Change:
 
     @cached_property
     def renames(self) -> dict[str, str]:
-        return _renames(self.files)
+        return {file.base_path: file.head_path for file in self.files if file.base_path != file.head_path}
 
     @cached_property
     def former_paths(self) -> dict[str, str]:
@@ -106,7 +106,11 @@ class Change:
     @cached_property
     def facts(self) -> tuple[dict[str, Facts], dict[str, Facts]]:
         """Of the changed Python files, at the base and at the head."""
-        return self._facts(self.base, self.head, self.files)
+        before = [file.base_path for file in self.files if file.base and is_python(file.base_path)]
+        after = [file.head_path for file in self.files if file.head and is_python(file.head_path)]
+        entries = [*map(self.base.tree.__getitem__, before), *map(self.head.tree.__getitem__, after)]
+        self.store.derive(FACTS, (entry.blob for entry in entries if entry.is_file))  # both sides in one batch
+        return self.base.facts(before), self.head.facts(after)
 
     @cached_property
     def pairs(self) -> list[Pair]:
@@ -120,24 +124,10 @@ class Change:
         before, after = self.facts
         return match_units(locate(before, modules=True), locate(after, modules=True), self.renames)
 
-    def pairs_between(self, base: Revision, head: Revision) -> list[Pair]:
-        files = changed_files(self.repository, base.id, head.id)
-        before, after = self._facts(base, head, files)
-        return match_units(locate(before), locate(after), _renames(files))
-
     @cached_property
     def reverts(self) -> str | None:
         """The commit that this change exactly undoes."""
         return reverted_commit(self.repository, self.comparison.base, self.comparison.head)
-
-    def _facts(
-        self, base: Revision, head: Revision, files: Sequence[FileChange]
-    ) -> tuple[dict[str, Facts], dict[str, Facts]]:
-        before = [file.base_path for file in files if file.base and is_python(file.base_path)]
-        after = [file.head_path for file in files if file.head and is_python(file.head_path)]
-        entries = [*map(base.tree.__getitem__, before), *map(head.tree.__getitem__, after)]
-        self.store.derive(FACTS, (entry.blob for entry in entries if entry.is_file))  # both sides in one batch
-        return base.facts(before), head.facts(after)
 
     def _trusted_config(self) -> Config:
         try:
@@ -148,7 +138,3 @@ class Change:
             load_config(self.repository, self.comparison.head)  # only a repair may go on
             self.config_error = str(error)
             return Config()
-
-
-def _renames(files: Iterable[FileChange]) -> dict[str, str]:
-    return {file.base_path: file.head_path for file in files if file.base_path != file.head_path}

@@ -27,6 +27,11 @@ def is_python(path: str) -> bool:
     return path.endswith(".py")
 
 
+def stem_of(path: str) -> str:
+    """The word by which an import names a Python file."""
+    return path.rpartition("/")[2].removesuffix(".py")
+
+
 def kind_by_name(path: str) -> Kind:
     if _LOCK_FILE.search(path):
         return "generated"

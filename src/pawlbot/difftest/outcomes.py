@@ -24,6 +24,7 @@ _GROUPS = {
     ("failed", None): ("removed",),
     ("skipped", None): ("removed",),
 }
+# From why a new case fails on the base to its field in `NewTests`.
 _ON_BASE = {"assertion": "failed", "crash": "crashed", "import": "import_error"}
 
 

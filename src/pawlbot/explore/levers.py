@@ -62,6 +62,6 @@ def _leaving_out(lever: Lever) -> Edit:
 def _reachable(name: str, edges: Mapping[str, Sequence[str]]) -> list[str]:
     """`name` and all that it leads to, the farthest first."""
     found = [name]
-    for current in found:
+    for current in found:  # it grows as it is read
         found += [other for other in dict.fromkeys(edges[current]) if other not in found]
     return found[::-1]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import MODULE, Facts, Import
+from pawlbot.code.paths import stem_of
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import EAGER_IMPORTS
 from pawlbot.gate.rules import finding, is_checked
@@ -65,7 +66,7 @@ class ImportGraph:
 
     def may_be_imported(self, paths: Iterable[str]) -> set[str]:
         """Nothing names a test or a script, so no cycle can pass through one."""
-        stems = {path: path.rpartition("/")[2].removesuffix(".py") for path in paths}
+        stems = {path: stem_of(path) for path in paths}
         mentions = self.revision.mentioning(set(stems.values()))
         importers = {path: [other for other in mentions[stem] if other.endswith(".py")] for path, stem in stems.items()}
         return {path for path, stem in stems.items() if stem == "__init__" or set(importers[path]) - {path}}

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from posixpath import basename, dirname, join
+from posixpath import dirname, join
 from typing import Literal, NamedTuple
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Facts, Unused
+from pawlbot.code.paths import stem_of
 from pawlbot.gate.rules import is_checked
 from pawlbot.gate.usage import Usage
 
@@ -114,7 +115,7 @@ def _is_published(usage: Usage, path: str) -> bool:
     """Whether a module is a package's front, is star-imported into one, or has its page generated."""
     if path.endswith("__init__.py"):
         return True
-    revision, stem = usage.revision, basename(path).removesuffix(".py")
+    revision, stem = usage.revision, stem_of(path)
     usage.look_up([stem])
     others = [other for other in usage.mentions[stem] if other.endswith(("__init__.py", ".rst", ".md"))]
     name = re.escape(revision.modules.name_of(path))

@@ -8,6 +8,7 @@ from pawlbot.code.paths import GeneratedFiles
 from pawlbot.config.gate import GateConfig, limits_by_metric
 from pawlbot.config.loading import CONFIG_FILES, ConfigError, load_config
 from pawlbot.config.model import Config
+from pawlbot.config.section import key_of
 from pawlbot.config.values import matcher
 from pawlbot.errors import PawlError
 from pawlbot.gate.baseline_file import BASELINE_FILE, Baseline, parse_baseline
@@ -64,7 +65,7 @@ def loosenings(old: Config, new: Config, paths: Collection[str]) -> Iterator[Loo
         yield f"gate.source-roots.{root}", "is dropped, which can hide import cycles"
     for name in ("size_note", "size_limit"):
         if (after := getattr(new.review, name)) > (before := getattr(old.review, name)):
-            yield f"review.{name.replace('_', '-')}", f"is raised from {before} to {after}"
+            yield f"review.{key_of(name)}", f"is raised from {before} to {after}"
 
 
 def _softened_rules(old: Config, new: Config) -> Iterator[Loosening]:

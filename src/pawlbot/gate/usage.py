@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import Literal
 
 from pawlbot.code.change import Change
-from pawlbot.code.paths import is_python
+from pawlbot.code.paths import is_python, stem_of
 from pawlbot.code.revision import Revision
 from pawlbot.gate.baseline_file import BASELINE_FILE
 
@@ -69,7 +69,7 @@ class Usage:
 
     def reexported(self, imports: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
         """Of these files' imported names, those that another file reaches through them."""
-        stems = {path: path.rpartition("/")[2].removesuffix(".py") for path, _ in imports}
+        stems = {path: stem_of(path) for path, _ in imports}
         self.look_up([*stems.values(), *(name for _, name in imports)])
         suspects = {
             (path, name): set(self.mentions[name]).intersection(self.mentions[stems[path]]) - {path}

@@ -167,7 +167,9 @@ class AskReader:
     def _is_news(self, event: LabelEvent, proven: str | None) -> bool:
         """A late webhook is news if it shows that the label was for the head after all."""
         seen = self._record.labels.get(event.label)
-        return seen is None or seen.id < event.id or proven == self._pull.head != seen.commit
+        if seen is None or seen.id < event.id:
+            return True
+        return proven == self._pull.head and seen.commit != self._pull.head
 
     def _taken_by_bot(self, last: LabelEvent) -> bool:
         """The bot may remove a run label just as it is added again, or before its webhook has come."""

@@ -99,7 +99,8 @@ def _under_present_policy(plan: Plan, run: Run, survey: Survey) -> Run:
 
 def _ledger_run(plan: Plan) -> int | None:
     just_collected = plan.results.get("explore")
-    if just_collected and plan.ledgers[:1] == (just_collected.run_id,) != plan.snapshot.record.ledgers[:1]:
+    newest, newest_before = plan.ledgers[:1], plan.snapshot.record.ledgers[:1]
+    if just_collected and newest == (just_collected.run_id,) and newest != newest_before:
         return just_collected.run_id
     return plan.snapshot.ledger_run
 
