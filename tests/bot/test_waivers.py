@@ -60,7 +60,7 @@ def test_a_triager_cannot_waive(bot):
 
 def test_waive_dismisses_one_finding_at_its_present_value(bot):
     pull = bot.open(DEBT)
-    key = re.search(r"`(cyclomatic-complexity-\S+)`", bot.text(pull))[1]
+    key = re.search(r"`(cyclomatic-complexity:\S+)`", bot.text(pull))[1]
     assert key in bot.say(pull, f"/pawl waive {key[:-1]} typo")
     assert not bot.say(pull, f"/pawl waive `{key}` a plain dispatch table, @admin agrees")
     assert verdict(pull) == "success"

@@ -74,6 +74,9 @@ class Change:
     def excluded(self, path: str) -> bool:
         return matcher(self.config.gate.exclude)(path)
 
+    def is_production(self, path: str) -> bool:
+        return self.kind(path) == "production" and not self.excluded(path)
+
     def touches(self, paths: Sequence[str]) -> bool:
         return any(file.base_path in paths or file.head_path in paths for file in self.files)
 
@@ -101,7 +104,7 @@ class Change:
         return shipped | {self.former_paths.get(path, path) for path in shipped}
 
     def _ships(self, path: str) -> bool:
-        return self.kind(path) == "production" and not self.excluded(path) and not serves_development(path)
+        return self.is_production(path) and not serves_development(path)
 
     @cached_property
     def facts(self) -> tuple[dict[str, Facts], dict[str, Facts]]:

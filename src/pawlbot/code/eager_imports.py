@@ -8,9 +8,8 @@ import re
 from contextlib import suppress
 
 from pawlbot.code.facts import Import
-from pawlbot.code.measuring import parse
 from pawlbot.code.outline import Outline
-from pawlbot.code.text import decode_python
+from pawlbot.code.text import decode_python, parse_python
 
 _STRING_OR_COMMENT = re.compile(
     r'''"""(?:[^"\\]++|\\.|"(?!""))*+(?:"""|\\?\Z)|"(?:[^"\\\n]++|\\.)*+"?'''
@@ -26,9 +25,9 @@ def eager_imports(content: bytes) -> list[Import]:
     with suppress(SyntaxError, ValueError, LookupError, RecursionError, MemoryError):
         text = decode_python(content)
         try:
-            tree = parse(_skeleton(text))
+            tree = parse_python(_skeleton(text))
         except SyntaxError:  # unusual layout
-            tree = parse(text)
+            tree = parse_python(text)
         return [row._replace(line=0) for row in Outline(tree).imports if row.eager and row.top_level]
     return []
 

@@ -1,12 +1,11 @@
 """From the bytes of a Python file to its facts. The code is parsed, never run."""
 
 import ast
-import warnings
 
 from pawlbot.code.facts import Facts
 from pawlbot.code.outline import Outline
 from pawlbot.code.spelled_names import exported_names, spelled_names
-from pawlbot.code.text import decode_python
+from pawlbot.code.text import decode_python, parse_python
 from pawlbot.code.units import measure_units
 from pawlbot.code.unused import UnusedFinder
 
@@ -19,7 +18,7 @@ def measure(content: bytes) -> Facts:
         return Facts("syntax", "saved as UTF-16, which Python cannot read") if is_utf16 else Facts("binary")
     try:
         text = decode_python(content)
-        return _facts(parse(text), text)
+        return _facts(parse_python(text), text)
     except SyntaxError as error:
         too_deep = any(limit in error.msg for limit in _PARSER_LIMITS)
         return Facts("too-deep" if too_deep else "syntax", error.msg, error.lineno or None)
@@ -27,11 +26,6 @@ def measure(content: bytes) -> Facts:
         return Facts("syntax", str(error))
     except (RecursionError, MemoryError):
         return Facts("too-deep")
-
-
-def parse(text: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):  # such as an invalid escape in the measured code
-        return ast.parse(text)
 
 
 def _facts(tree: ast.Module, text: str) -> Facts:

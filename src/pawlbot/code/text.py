@@ -1,9 +1,11 @@
 """Files as text, and as the set of words that a search looks in."""
 
+import ast
 import io
 import re
 import tokenize
 import unicodedata
+import warnings
 from contextlib import suppress
 
 DEFINES = "="  # marks a word that the file seems to define
@@ -45,3 +47,8 @@ def _words(text: str) -> str:
     words = b" ".join(set(text.encode(errors="replace").translate(_WORD_BYTES).split())).decode()
     # Combining marks belong to identifiers yet are not `\w`, so a word is kept whole as well as in pieces.
     return words if words.isascii() else " ".join({*words.split(), *re.findall(r"\w+", words)})
+
+
+def parse_python(text: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):  # such as an invalid escape in the measured code
+        return ast.parse(text)

@@ -48,7 +48,7 @@ def changed_lines(change: Change, left_out: Set[str] = frozenset()) -> ChangedLi
 def _is_production(change: Change, file: FileChange) -> bool:
     path = file.head_path
     is_code = path not in CONFIG_FILES and not _NO_CODE.search(path)
-    return is_code and change.kind(path) == "production" and not change.excluded(path)
+    return is_code and change.is_production(path)
 
 
 def _add_side(found: ChangedLines, side: SideName, edited: Mapping[str, set[int]], sources: Mapping[str, str]) -> None:

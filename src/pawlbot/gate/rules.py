@@ -1,7 +1,6 @@
 """What a configuration means for one metric at one path."""
 
 import re
-from hashlib import blake2b
 from typing import Any
 
 from pawlbot.code.change import Change
@@ -10,6 +9,7 @@ from pawlbot.config.gate import GateConfig, limits_by_metric
 from pawlbot.config.model import Config
 from pawlbot.config.rules import Level
 from pawlbot.config.values import matcher
+from pawlbot.results.common import finding_key
 from pawlbot.results.gate import Finding
 
 MAINTAINABILITY_INDEX = "maintainability-index"
@@ -66,8 +66,7 @@ def _names(change: Change, path: str) -> tuple[str, ...]:
 
 def finding(metric: str, path: str, entry: str = MODULE, *, identity: str = "", **details: Any) -> Finding:
     """A finding about the unit that the baseline calls `entry`. Its key comes from that place, or from `identity`."""
-    digest = blake2b(ascii((metric, identity or (path, entry))).encode(), digest_size=4).hexdigest()
     defaults: dict[str, Any] = dict.fromkeys(("line", "base", "head", "limit"))
     defaults |= {"unit": re.sub(r"[#@]\w+", "", entry), "blocking": False}
-    key = f"{metric.replace(':', '-')}-{digest}"
+    key = finding_key(metric, identity or (path, entry))
     return Finding(key=key, metric=metric, path=path, entry=entry, **(defaults | details))

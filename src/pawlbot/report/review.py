@@ -23,11 +23,20 @@ from pawlbot.report.document import (
     reproduce_command,
     skipped_block,
 )
-from pawlbot.results.review import Finding, InterfaceChange, Lines, Progress, ReviewResult, Summary, UnitChange
+from pawlbot.results.common import rule_of
+from pawlbot.results.review import (
+    INTERFACE_NOUNS,
+    Finding,
+    InterfaceChange,
+    Lines,
+    Progress,
+    ReviewResult,
+    Summary,
+    UnitChange,
+)
 
 _SKIPS_IN_FOOTER = 2
 _STATUSES = ("changed", "added", "removed", "renamed", "moved")
-_SETTINGS = {"signature": "public function", "flag": "flag", "variable": "environment variable"}
 
 
 def document(result: ReviewResult) -> Document:
@@ -76,7 +85,7 @@ def _progress(progress: Progress | None) -> Iterator[Block]:
     if progress.fixed or progress.holding or progress.new:
         counts = f"{len(progress.fixed):,} fixed, {len(progress.holding):,} holding, {len(progress.new):,} new"
         fixed = joined(
-            ((f"{entry.key.partition(':')[0]} ", Code(entry.subject.replace("`", ""))) for entry in progress.fixed),
+            ((f"{rule_of(entry.key)} ", Code(entry.subject.replace("`", ""))) for entry in progress.fixed),
             ", ",
         )
         yield Paragraph((f"Since the last review: {counts}.", *((" Fixed: ", *fixed, ".") if fixed else ())))
@@ -137,7 +146,7 @@ def _unit_row(unit: UnitChange) -> Sequence[Line]:
 def _interface_item(change: InterfaceChange) -> Line:
     if change.base and change.head:
         return f"{change.kind} of ", Code(change.name), ": ", Code(change.base), " → ", Code(change.head)
-    return f"{_SETTINGS[change.kind]} ", Code(change.name), " added" if change.head else " removed"
+    return f"{INTERFACE_NOUNS[change.kind]} ", Code(change.name), " added" if change.head else " removed"
 
 
 def _footer(result: ReviewResult) -> Iterator[Line]:

@@ -62,6 +62,17 @@ class Waivable(Protocol):
     def waived(self) -> bool: ...
 
 
+def finding_key(rule: str, identity: object) -> str:
+    """What waives a finding of the gate or the review. `identity` must hold nothing that a push may shift."""
+    from hashlib import blake2b
+
+    return f"{rule}:{blake2b(ascii(identity).encode(), digest_size=4).hexdigest()}"
+
+
+def rule_of(key: str) -> str:
+    return key.rpartition(":")[0]
+
+
 def verdict_of(findings: Iterable[Waivable]) -> Verdict:
     verdict: Verdict = "pass"
     for finding in findings:

@@ -4,6 +4,9 @@ from typing import Literal
 
 from pawlbot.results.common import Commits, Data, Result, Skipped
 
+# What to call a thing that is added to the interface or removed from it, by the `kind` of its change.
+INTERFACE_NOUNS = {"signature": "public function", "flag": "flag", "variable": "environment variable"}
+
 
 class Finding(Data):
     """Something a reviewer should know. In the three texts, `backticks` mark code."""

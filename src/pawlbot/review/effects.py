@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from pawlbot.code.revision import Revision
-from pawlbot.results.review import Finding, InterfaceChange
+from pawlbot.results.review import INTERFACE_NOUNS, Finding, InterfaceChange
 from pawlbot.review.findings import Place, Wording, finding, listed, listed_code
 from pawlbot.review.intent import no_change_claim
 from pawlbot.review.interface import Effect
@@ -59,7 +59,7 @@ def _what_changed(change: InterfaceChange) -> str:
         return f"the default of `{change.name}` went from `{change.base}` to `{change.head}`"
     if change.base and change.head:
         return f"`{change.name}{change.base}` became `{change.name}{change.head}`"
-    noun = {"signature": "public function", "flag": "flag", "variable": "environment variable"}[change.kind]
+    noun = INTERFACE_NOUNS[change.kind]
     return f"the {noun} `{change.name}` was {'added' if change.head else 'removed or renamed'}"
 
 

@@ -4,8 +4,9 @@ import ast
 from collections.abc import Iterator
 
 from pawlbot.code.facts import Parameter
+from pawlbot.code.text import parse_python
 from pawlbot.review.outline import Binding
-from pawlbot.review.syntax import last_name, names_in, parse
+from pawlbot.review.syntax import last_name, names_in, source_of
 
 _FIELD_OPTIONS = frozenset(("default", "default_factory", "repr", "hash", "compare", "metadata"))
 
@@ -23,7 +24,7 @@ def class_source(source: str, binding: Binding) -> str:
 def own_fields(source: str, binding: Binding) -> list[Parameter] | None:
     """Without those of base classes. None when the class does something that makes them uncertain."""
     try:
-        [node] = parse(class_source(source, binding)).body
+        [node] = parse_python(class_source(source, binding)).body
     except (SyntaxError, ValueError):  # an indented class
         return None
     if not isinstance(node, ast.ClassDef) or "pydantic" in source:
@@ -79,4 +80,4 @@ def _default(value: ast.expr | None) -> str | None:
     if isinstance(value, ast.Call) and last_name(value) == "field":
         given = (keyword.value for keyword in value.keywords if keyword.arg in ("default", "default_factory"))
         value = next(given, None)
-    return ast.unparse(value) if value else None
+    return source_of(value)

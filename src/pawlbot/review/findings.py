@@ -1,11 +1,11 @@
 """Making findings, and applying the configured levels and the waivers to them."""
 
-import hashlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from pawlbot.config.rules import REVIEW_RULES, Level
+from pawlbot.results.common import finding_key
 from pawlbot.results.review import Finding
 
 # These never block by default, so `"block"` under [rules] makes every finding of theirs block.
@@ -24,13 +24,9 @@ class Wording(NamedTuple):
     action: str
 
 
-def digest(text: str, length: int) -> str:
-    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:length]
-
-
 def finding(rule: str, subject: str, place: Place, wording: Wording, *, blocking: bool = False) -> Finding:
     """The key depends on the rule, file and subject alone, so it survives pushes that leave the fault in place."""
-    key = f"{rule}:{digest(f'{place.path}:{subject}', 6)}"
+    key = finding_key(rule, (place.path, subject))
     return Finding(key=key, rule=rule, subject=subject, blocking=blocking, **place._asdict(), **wording._asdict())
 
 

@@ -8,10 +8,10 @@ from pawlbot.code.change import Change
 from pawlbot.code.matching import Located
 from pawlbot.code.revision import Revision
 from pawlbot.results.review import InterfaceChange
+from pawlbot.review.pairs import readable, unreadable
 from pawlbot.review.patch import FilePatch
 from pawlbot.review.settings import Setting, may_touch_settings, settings_in
 from pawlbot.review.signature import Signature, accepts_all_calls_of, show
-from pawlbot.review.summary import readable, unreadable
 
 _PRESENT = "present"
 

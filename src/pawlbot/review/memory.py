@@ -1,11 +1,17 @@
 """Comparing a review with the one before it."""
 
+import hashlib
 from collections.abc import Collection, Sequence
 
+from pawlbot.results.common import rule_of
 from pawlbot.results.review import Finding, Memory, Progress, Remembered, Visit
 
 MOST_REMEMBERED = 40
 _LONGEST_SUBJECT = 60
+
+
+def description_digest(description: str) -> str:
+    return hashlib.sha256(description.encode(errors="backslashreplace")).hexdigest()[:12]
 
 
 def remembered(findings: Sequence[Finding]) -> tuple[Remembered, ...]:
@@ -31,7 +37,7 @@ def progress(memory: Memory, findings: Sequence[Finding], checked: Collection[st
         since=earlier.head,
         same_change=earlier.head != latest.head and earlier.fingerprint == latest.fingerprint,
         # A finding is not fixed merely because its rule did not run this time.
-        fixed=tuple(e for e in earlier.findings if e.key not in present and e.key.partition(":")[0] in checked),
+        fixed=tuple(e for e in earlier.findings if e.key not in present and rule_of(e.key) in checked),
         holding=tuple(filter(known.__contains__, present)),
         new=tuple(key for key in present if key not in known and earlier.complete),
     )

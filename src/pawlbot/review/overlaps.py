@@ -12,8 +12,8 @@ from pawlbot.results.common import Skipped
 from pawlbot.results.review import Finding
 from pawlbot.review.findings import Place, Wording, finding, listed, listed_code
 from pawlbot.review.merge import Landed, TrialMerge, landed_on_base
+from pawlbot.review.pairs import changed_pairs, readable, sides_of
 from pawlbot.review.request import OpenPullRequest
-from pawlbot.review.summary import changed_pairs, readable, sides_of
 
 MAX_OPEN_PULL_REQUESTS = 200
 

@@ -92,19 +92,19 @@ def read_sentences(description: str) -> list[Sentence]:
 
 def _passages(tokens: Sequence["Token"]) -> Iterator[tuple[str, int]]:
     """Each heading, paragraph and table row that is neither quoted nor under a plan, with its line."""
-    outline = _Outline()
+    position = _Position()
     table = _Table()
     for opener, token in pairwise(tokens):
-        outline.follow(opener)
-        texts = table.follow(token, outline.label) if table.is_open(opener) else [_inline_text(token)]
+        position.follow(opener)
+        texts = table.follow(token, position.label) if table.is_open(opener) else [_inline_text(token)]
         for text in filter(None, texts):
-            if outline.admits(opener, text) and not text.startswith("[ ]"):
+            if position.admits(opener, text) and not text.startswith("[ ]"):
                 log = _LOG_LINE.search(text)
-                asserted = outline.in_context(opener, text[: log.start() if log else None])
+                asserted = position.in_context(opener, text[: log.start() if log else None])
                 yield asserted, table.line or (token.map or [0])[0] + 1
 
 
-class _Outline:
+class _Position:
     """Where the reader is: inside a quotation, a section of plans, or a list that a plan introduces."""
 
     def __init__(self) -> None:

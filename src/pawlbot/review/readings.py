@@ -13,8 +13,8 @@ from pawlbot.code.store import COGNITIVE
 from pawlbot.results.review import Lines
 from pawlbot.review.diffstat import Diffstat
 from pawlbot.review.number_claims import NumberClaim
+from pawlbot.review.pairs import changed_pairs, sides_of
 from pawlbot.review.patch import FilePatch
-from pawlbot.review.summary import changed_pairs, sides_of
 
 Reading = tuple[int, ...]
 
@@ -137,10 +137,12 @@ def _lines(revision: Revision, path: str) -> list[str]:
 
 
 def _line_counts(lines: Iterable[str]) -> list[int]:
+    """All lines, those that are not blank, and those that are no comment either."""
     starts = [line.lstrip()[:1] for line in lines]
-    return [len(starts), len(starts) - starts.count(""), len(starts) - starts.count("") - starts.count("#")] * bool(
-        starts
-    )
+    if not starts:
+        return []
+    written = len(starts) - starts.count("")
+    return [len(starts), written, written - starts.count("#")]
 
 
 def _complexities(revision: Revision, located: Located | None) -> list[int]:

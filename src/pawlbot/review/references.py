@@ -6,6 +6,7 @@ from posixpath import basename, dirname
 
 from pawlbot.code.change import Change
 from pawlbot.code.store import PYTHON_WORDS
+from pawlbot.code.text import parse_python
 from pawlbot.git.comparison import FileChange
 from pawlbot.results.review import Finding
 from pawlbot.review.breakage import Breakage, breakage
@@ -15,7 +16,6 @@ from pawlbot.review.outline import Outline, Reference
 from pawlbot.review.stale_docs import stale_docs
 from pawlbot.review.stale_methods import stale_methods
 from pawlbot.review.symbols import Symbols, module_of
-from pawlbot.review.syntax import parse
 from pawlbot.review.uses import Use, uses_in
 from pawlbot.review.watching import Watched, likely_users, watched_names
 
@@ -98,7 +98,7 @@ def _uses(tree: Symbols, path: str, words: set[str]) -> Iterator[Use]:
     if basename(path) in _ENTRY_POINT_FILES:
         yield from _entry_points(tree.revision.sources([path]).get(path, ""))
     if outline := tree.outline(path):
-        for use in uses_in(parse(outline.source), outline, _lines_spelling(words, outline)):
+        for use in uses_in(parse_python(outline.source), outline, _lines_spelling(words, outline)):
             if use.kind in words or not words.isdisjoint(use.reference.parts):
                 yield use
 

@@ -9,8 +9,8 @@ from pawlbot.code.facts import Unit
 from pawlbot.code.matching import Located, Pair
 from pawlbot.results.review import Finding
 from pawlbot.review.findings import Place, Wording, finding, listed_code
+from pawlbot.review.pairs import readable, sides_of
 from pawlbot.review.patch import FilePatch
-from pawlbot.review.summary import readable, sides_of
 
 _TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*+|[^/]*(?:_tests?|Tests?|[._]spec|\.test)\.\w++)$")
 _SKIPS = frozenset(("skip", "skipif", "skipIf", "skipUnless", "skipTest", "SkipTest", "xfail", "expectedFailure"))

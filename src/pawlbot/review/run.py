@@ -3,19 +3,19 @@
 Importing a rule takes longer than running it on a typical change, so those that often have no work are imported late.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TypeVar
 
 from pawlbot.code.change import Change
 from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.config.model import Config
-from pawlbot.results.common import Skipped, Verdict
+from pawlbot.results.common import Skipped, verdict_of
 from pawlbot.results.review import Finding, ReviewResult, Visit
 from pawlbot.review.effects import interface_findings, probe_findings
-from pawlbot.review.findings import digest, settle
+from pawlbot.review.findings import settle
 from pawlbot.review.intent import calls_itself_refactor, no_change_claim
 from pawlbot.review.interface import interface_effects
-from pawlbot.review.memory import MOST_REMEMBERED, progress, remember, remembered
+from pawlbot.review.memory import MOST_REMEMBERED, description_digest, progress, remember, remembered
 from pawlbot.review.merge import trial_merge
 from pawlbot.review.name_claims import name_claims
 from pawlbot.review.number_claims import number_claims
@@ -100,14 +100,14 @@ class _Review:
         visit = Visit(
             base=comparison.base,
             head=comparison.head,
-            description=digest(self.request.description or "", 12),
+            description=description_digest(self.request.description or ""),
             fingerprint=fingerprint(self.patches),
             findings=remembered(findings),
             complete=len(findings) <= MOST_REMEMBERED,
         )
         memory = remember(visit, self.request.memory)
         return ReviewResult(
-            verdict=_verdict(findings),
+            verdict=verdict_of(findings),
             commits=comparison.commits,
             base_tip=None if comparison.base_tip == comparison.base else comparison.base_tip,
             findings=findings,
@@ -157,8 +157,3 @@ class _Review:
 
     def _skip(self, name: str, reason: str) -> None:
         self.skipped.append(Skipped(name=name, reason=reason))
-
-
-def _verdict(findings: Iterable[Finding]) -> Verdict:
-    states = {(finding.blocking, finding.waived) for finding in findings}
-    return "fail" if (True, False) in states else "waived" if (False, True) in states else "pass"

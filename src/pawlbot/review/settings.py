@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from pawlbot.review.syntax import dotted, last_name, parse, string_of
+from pawlbot.code.text import parse_python
+from pawlbot.review.syntax import dotted, last_name, source_of, string_of
 
 _DECLARES_SETTINGS = ("add_argument", "option(", "Option(", "environ", "getenv", "envvar")
 _TOUCHES_SETTINGS = re.compile(rb"[\"'](?:--?\w|[A-Z][A-Z0-9_]++[\"'])|default|environ|getenv")
@@ -27,7 +28,7 @@ def may_touch_settings(changed_lines: bytes) -> bool:
 def settings_in(source: str) -> Iterator[Setting]:
     if not any(sign in source for sign in _DECLARES_SETTINGS):
         return
-    for node in ast.walk(parse(source)):
+    for node in ast.walk(parse_python(source)):
         match node:
             case ast.Call():
                 yield from _declared(node)
@@ -39,19 +40,15 @@ def settings_in(source: str) -> Iterator[Setting]:
 def _declared(call: ast.Call) -> Iterator[Setting]:
     if last_name(call) in _DECLARES_FLAG:
         flags = "/".join(map(string_of, call.args)).split("/")  # click writes `--on/--off`
-        default = _source(_keyword(call, "default"))
+        default = source_of(_keyword(call, "default"))
         yield from (Setting("flag", flag, call.lineno, default) for flag in flags if flag.startswith("-"))
         if variable := string_of(_keyword(call, "envvar")):
             yield Setting("variable", variable, call.lineno)
     elif last_name(call) == "getenv" or dotted(call.func)[-2:] in _READS_VARIABLE:
         name, fallback, *_ = *call.args, _keyword(call, "default"), None
         if string_of(name):
-            yield Setting("variable", string_of(name), call.lineno, _source(fallback))
+            yield Setting("variable", string_of(name), call.lineno, source_of(fallback))
 
 
 def _keyword(call: ast.Call, name: str) -> ast.expr | None:
     return next((keyword.value for keyword in call.keywords if keyword.arg == name), None)
-
-
-def _source(node: ast.expr | None) -> str | None:
-    return ast.unparse(node) if node else None

@@ -1,11 +1,11 @@
 """What a change does, in figures."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from pawlbot.code.change import Change
-from pawlbot.code.facts import Facts, Problem
 from pawlbot.code.matching import Located, Pair
 from pawlbot.results.review import InterfaceChange, Summary, UnitChange, UnitMeasures
+from pawlbot.review.pairs import changed_pairs, is_edited, readable, sides_of
 from pawlbot.review.patch import FilePatch, count_lines, count_moved
 
 _DATA_SUFFIXES = (
@@ -56,40 +56,8 @@ def summarise(change: Change, classes: dict[str, list[FilePatch]], interface: It
     )
 
 
-def sides_of(pair: Pair) -> list[Located]:
-    return [side for side in (pair.base, pair.head) if side]
-
-
-def unreadable(*sides: Mapping[str, Facts]) -> dict[str, Problem]:
-    return {path: facts.problem for side in sides for path, facts in side.items() if facts.problem}
-
-
-def readable(pairs: Iterable[Pair], *sides: Mapping[str, Facts]) -> list[Pair]:
-    """Without the files that one side cannot parse, whose units would all seem added or removed."""
-    unread = unreadable(*sides)
-    return [pair for pair in pairs if not (unread and any(side.path in unread for side in sides_of(pair)))]
-
-
-def changed_pairs(pairs: Iterable[Pair]) -> list[Pair]:
-    """A class that stays where it was is left out: its methods speak for it."""
-    return [pair for pair in pairs if not (pair.base and pair.head) or pair.moved or pair.renamed or _is_edited(pair)]
-
-
-def _is_edited(pair: Pair) -> bool:
-    if not (pair.base and pair.head) or pair.base.unit.kind == "class":
-        return False
-    old, new = pair.base.unit, pair.head.unit
-    return not pair.identical or (list(old.parameters), list(old.decorators)) != (
-        list(new.parameters),
-        list(new.decorators),
-    )
-
-
 def _is_production(change: Change, pair: Pair) -> bool:
-    return any(
-        side and change.kind(side.path) == "production" and not change.excluded(side.path)
-        for side in (pair.base, pair.head)
-    )
+    return any(change.is_production(side.path) for side in sides_of(pair))
 
 
 def _unit_change(pair: Pair) -> UnitChange:
@@ -98,7 +66,7 @@ def _unit_change(pair: Pair) -> UnitChange:
         return UnitChange(status="added" if head else "removed", base=base, head=head)
     if not (pair.renamed or pair.moved):
         return UnitChange(status="changed", base=base, head=head)
-    identical = pair.identical and not _is_edited(pair)
+    identical = pair.identical and not is_edited(pair)
     return UnitChange(status="renamed" if pair.renamed else "moved", base=base, head=head, identical=identical)
 
 

@@ -1,19 +1,12 @@
 """Small questions about syntax trees, for the few files whose cached facts are not enough."""
 
 import ast
-import warnings
 from collections.abc import Iterator
 
 from pawlbot.review.outline import Reference, bound_by_import, imported
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Scope = Function | ast.Lambda
-
-
-def parse(source: str) -> ast.Module:
-    """Only for a source whose facts show no problem."""
-    with warnings.catch_warnings(action="ignore"):  # not `measuring.parse`, whose imports cost more than a review
-        return ast.parse(source)
 
 
 def imports_in(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, Reference, Reference]]:
@@ -65,3 +58,7 @@ def bound_in(scope: ast.AST) -> Iterator[str]:
             yield name
         if not (isinstance(scope, ast.ClassDef) and isinstance(node, Function)):
             pending += ast.iter_child_nodes(node)
+
+
+def source_of(node: ast.expr | None) -> str | None:
+    return ast.unparse(node) if node else None

@@ -6,7 +6,7 @@ from pawlbot.code.change import Change
 from pawlbot.results.common import Skipped
 from pawlbot.results.review import Finding
 from pawlbot.review.findings import Place, Wording, finding
-from pawlbot.review.summary import unreadable
+from pawlbot.review.pairs import unreadable
 
 _REASONS = {
     "syntax": "this Python cannot parse it",

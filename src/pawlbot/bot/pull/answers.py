@@ -9,6 +9,7 @@ from pawlbot.bot.pull.scope import affects, known_names, still_current
 from pawlbot.bot.record import Grant, Run, SeenLabel, Waiver
 from pawlbot.bot.wording import replies
 from pawlbot.report.document import Document
+from pawlbot.results.common import rule_of
 from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION, WAIVER_LABELS
 from pawlbot.results.runs import RUN_KINDS, Verb
 
@@ -129,7 +130,7 @@ def _waive(plan: Plan, ask: Ask, survey: Survey) -> Reply:
     reason = " ".join(words).encode(errors="replace")[:MAX_REASON_BYTES].decode(errors="ignore")
     if not reason and not ask.label:
         return replies.waive_usage()
-    if key.startswith("size:"):
+    if rule_of(key) == "size":
         key = SIZE_EXCEPTION  # which lapses as the change grows, where a finding's key would not
     if key not in plan.waivers and len(plan.waivers) >= MAX_WAIVERS:
         return replies.too_many("waivers on one pull request", MAX_WAIVERS)
