@@ -4,9 +4,9 @@ import builtins
 from typing import NamedTuple
 
 from pawlbot.code.facts import Parameter
-from pawlbot.review.fields import constructor, inheriting, is_record
+from pawlbot.review.bindings import HERE, Binding, Reference
 from pawlbot.review.findings import Place
-from pawlbot.review.outline import HERE, Binding, Reference
+from pawlbot.review.record_fields import constructor, inheriting, is_record
 from pawlbot.review.signature import misfit, show
 from pawlbot.review.symbols import Gap, Symbol, Symbols
 from pawlbot.review.uses import Use

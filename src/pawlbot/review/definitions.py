@@ -7,7 +7,7 @@ from posixpath import basename
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Unit
 from pawlbot.code.text import DEFINES
-from pawlbot.review.outline import Outline
+from pawlbot.review.bindings import Outline
 from pawlbot.review.pairs import changed_pairs, sides_of
 from pawlbot.review.symbols import Symbols, module_of
 from pawlbot.review.vocabulary import closest

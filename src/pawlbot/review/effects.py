@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from pawlbot.code.revision import Revision
 from pawlbot.results.review import INTERFACE_NOUNS, Finding, InterfaceChange
+from pawlbot.review.bindings import HERE, Reference
 from pawlbot.review.findings import Place, Wording, finding, listed, listed_code
 from pawlbot.review.intent import no_change_claim
 from pawlbot.review.interface import Effect
-from pawlbot.review.outline import HERE, Reference
 from pawlbot.review.prose import Sentence
 from pawlbot.review.symbols import Gap, Symbols
 

@@ -9,15 +9,15 @@ from pawlbot.code.store import PYTHON_WORDS
 from pawlbot.code.text import parse_python
 from pawlbot.git.comparison import FileChange
 from pawlbot.results.review import Finding
+from pawlbot.review.bindings import Outline, Reference
 from pawlbot.review.breakage import Breakage, breakage
 from pawlbot.review.findings import Place, Wording, finding
 from pawlbot.review.merge import TrialMerge
-from pawlbot.review.outline import Outline, Reference
 from pawlbot.review.stale_docs import stale_docs
 from pawlbot.review.stale_methods import stale_methods
 from pawlbot.review.symbols import Symbols, module_of
 from pawlbot.review.uses import Use, uses_in
-from pawlbot.review.watching import Watched, likely_users, watched_names
+from pawlbot.review.watched_names import Watched, likely_users, watched_names
 
 _ENTRY_POINT_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
 _ENTRY_POINT = r"=[ \"']*+([\w.]++):([\w.]++)"

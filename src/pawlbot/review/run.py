@@ -120,13 +120,13 @@ class _Review:
 
     def _check_names(self) -> None:
         if names := self._first(MAX_NAMES, name_claims(self.sentences), "absent-name", "names"):
-            from pawlbot.review.names import name_findings
+            from pawlbot.review.name_findings import name_findings
 
             self.findings += name_findings(names, self.change, self.patches)
 
     def _check_figures(self) -> None:
         if figures := self._first(MAX_FIGURES, number_claims(self.sentences), "wrong-number", "figures"):
-            from pawlbot.review.numbers import number_findings
+            from pawlbot.review.number_findings import number_findings
 
             self.findings += number_findings(figures, self.change, self.patches)
 

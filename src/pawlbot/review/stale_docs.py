@@ -8,7 +8,7 @@ from pawlbot.code.paths import is_python
 from pawlbot.results.review import Finding
 from pawlbot.review.findings import Place, Wording, finding
 from pawlbot.review.symbols import module_of
-from pawlbot.review.watching import Watched
+from pawlbot.review.watched_names import Watched
 
 _HISTORY = re.compile(r"change|history|news|release|migrat|upgrad|deprecat", re.IGNORECASE)
 _DISTINCTIVE = re.compile(r"[^\W_]_[^\W_]|[a-z][A-Z]")

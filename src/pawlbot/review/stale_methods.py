@@ -7,7 +7,7 @@ from pawlbot.code.paths import is_python
 from pawlbot.code.revision import Revision
 from pawlbot.results.review import Finding
 from pawlbot.review.findings import Place, Wording, finding
-from pawlbot.review.watching import Watched
+from pawlbot.review.watched_names import Watched
 
 
 def stale_methods(head: Revision, watched: Sequence[Watched]) -> Iterator[Finding]:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from pawlbot.code.facts import Parameter
 from pawlbot.code.revision import Revision
-from pawlbot.review.fields import is_record, own_fields
-from pawlbot.review.outline import HERE, Binding, Outline, Reference, outline_of
+from pawlbot.review.bindings import HERE, Binding, Outline, Reference, outline_of
+from pawlbot.review.record_fields import is_record, own_fields
 
 _LONGEST_CHAIN = 24
 _REQUIREMENTS = re.compile(r"pyproject\.toml|setup\.(?:py|cfg)|requirements[\w/-]*\.txt")

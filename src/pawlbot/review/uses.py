@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from pawlbot.review.outline import HERE, Outline, Reference
+from pawlbot.review.bindings import HERE, Outline, Reference
 from pawlbot.review.signature import Arguments, arguments_of
 from pawlbot.review.syntax import Function, Scope, bound_in, dotted, imports_in, last_name, names_in, string_of
 

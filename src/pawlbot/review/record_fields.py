@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pawlbot.code.facts import Parameter
 from pawlbot.code.text import parse_python
-from pawlbot.review.outline import Binding
+from pawlbot.review.bindings import Binding
 from pawlbot.review.syntax import last_name, names_in, source_of
 
 _FIELD_OPTIONS = frozenset(("default", "default_factory", "repr", "hash", "compare", "metadata"))
