@@ -56,7 +56,7 @@ def test_a_run_whose_copy_is_damaged_too_is_stopped_and_says_so(server_bot):
 
 def test_waivers_come_back_for_the_commit_that_they_were_given_at(bot):
     pull = bot.open(DEBT)
-    key = re.search(r"`(cyclomatic-complexity-\S+)`", bot.text(pull))[1]
+    key = re.search(r"`(cyclomatic-complexity:\S+)`", bot.text(pull))[1]
     bot.say(pull, "/pawl waive baseline-raise refused", user="triager")
     bot.say(pull, f"/pawl waive {key} a plain table")
     bot.push(pull, DOCS)
