@@ -4,6 +4,7 @@ import re
 
 import cmarkgfm
 
+from pawlbot.bot.subjects import Subject
 from pawlbot.gate.baseline_file import BASELINE_FILE, Place, format_baseline
 from tests.bot.samples import DEBT, DOCS, POLICY, PROJECT, function, with_policy
 
@@ -222,3 +223,16 @@ def test_a_child_that_the_base_has_overtaken_is_judged_from_its_squashed_parent(
     child.retarget("main")
     server_bot.settle()
     assert verdict(child) == "success"
+
+
+def test_a_pull_request_that_cannot_be_fetched_holds_up_no_other(server_bot):
+    bot = server_bot
+    broken = bot.repo.open_pull({"lost.py": "print('lost')\n"})
+    blob = bot.repo.store.git("rev-parse", f"{broken.head}:lost.py")
+    (bot.repo.store.path / "objects" / blob[:2] / blob[2:]).unlink()
+    bot.lose_events()
+    assert bot.open({"fine.py": "print(1)\n"}).checks["Pawl"].conclusion == "success"
+    unheard = bot.repo.open_pull({"other.py": "print(2)\n"})
+    bot.repo.push("main", {"README.md": "Moved on.\n"})
+    bot.work([Subject(source=bot.source, kind="sweep")], expect_problems=True)
+    assert unheard.checks["Pawl"].conclusion == "success"

@@ -92,7 +92,8 @@ async def _touched(site: Site, pulls: list[Pull], threads: dict[int, Thread]) ->
     }
     if not standings:
         return []
-    await site.fetch_surviving(commit for standing in standings.values() for commit in standing[:2])
+    await site.fetch_surviving(standing.base_tip for standing in standings.values())
+    await site.fetch_neighbours(standing.head for standing in standings.values())
     touched = await site.offload(touched_by_base, site.mirror.path, standings, site.now() - _RECENT_PUSH)
     return [number for number in sorted(touched) if await _is_known(site, number, threads)]
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from pawlbot.bot.api.checks import Checks
 from pawlbot.bot.api.comments import Comments
@@ -11,6 +12,8 @@ from pawlbot.bot.mirror import TransferError
 from pawlbot.bot.services import Arguments, Services, T
 from pawlbot.bot.subjects import FollowUp, Source, Subject
 from pawlbot.errors import PawlError
+
+_MOST_UNFETCHABLE = 5
 
 
 class Site:
@@ -52,3 +55,17 @@ class Site:
             half = len(wanted) // 2
             return await self.fetch_surviving(wanted[:half]) | await self.fetch_surviving(wanted[half:])
         return set(wanted)
+
+    async def fetch_neighbours(self, commits: Iterable[str]) -> None:
+        """Fetch other pull requests' commits. One that can't be had, as when it fills the disk, holds up no other."""
+        wanted, failures = sorted(set(commits)), 0
+        with suppress(TransferError):
+            await self.fetch_surviving(wanted)
+            return
+        for commit in wanted:
+            try:
+                await self.fetch_surviving([commit])
+            except TransferError:
+                failures += 1
+                if failures > _MOST_UNFETCHABLE:  # then the trouble is with the remote
+                    raise

@@ -99,7 +99,7 @@ async def _difftest(site: Site, record: Record) -> tuple[bytes, RunRequest] | No
 async def _others(site: Site, pull: Pull, survey: Survey) -> list[OpenPullRequest]:
     listed = await site.pulls.list_open(pull.base_branch, _MOST_OTHERS)
     others = sorted((other for other in listed if other.number != pull.number), key=lambda other: other.number)
-    await site.fetch_surviving(other.head for other in others)
+    await site.fetch_neighbours(other.head for other in others)
     return [OpenPullRequest(other.number, other.head, survey.sides.base_tip) for other in others]
 
 
