@@ -144,7 +144,7 @@ WORKING = {"test_a.py": "import app\ndef test_a(): pass\n", "test_b.py": "def te
 @pytest.mark.parametrize(
     ("base", "head", "status", "words"),
     [
-        ({"app.py": ""}, {"app.py": "A = 1"}, 2, "ran no test"),
+        ({"app.py": ""}, {"app.py": "A = 1"}, 2, "ran no test. Set `difftest.tests.command`"),
         (WORKING, {"conftest.py": "import absent"}, 1, "No module named 'absent'"),
         (WORKING, {"app.py": "def ("}, 1, "| `test_a.py::test_a` | `SyntaxError"),
         (WORKING | {"app.py": "import absent"}, {"README": ""}, 2, "cannot be collected on either side"),

@@ -42,6 +42,14 @@ def test_a_first_baseline_with_every_kind_of_debt_passes_the_gate_and_the_check(
     assert (gate(repo)["verdict"], repo.pawl("baseline", "check").status) == ("pass", 0)
 
 
+def test_unrecorded_debt_is_told_in_words(repo):
+    code = {"a.py": "import b, os\n" + steps("_one", 12), "b.py": "import a\n" + steps("_two", 12)}
+    repo.commit(code | {"pawl.toml": 'gate.ruff = ["F"]', FILE: ""})
+    report = repo.pawl("baseline", "check").stdout
+    assert all(words in report for words in ("os is unused", "lines with other code", "on an import cycle", "of these"))
+    assert "new →" not in report
+
+
 def test_a_split_is_followed_and_an_unrelated_function_is_not(repo):
     repo.commit({"pawl.toml": NO_DEAD_CODE, "a.py": branchy("f", 76)})
     repo.pawl("baseline", "update")

@@ -48,3 +48,9 @@ def test_sarif_is_valid_against_its_schema(failing):
     failing.write({"pawl-baseline.txt": ""})
     for command in (["gate", "--label", "baseline-raise"], ["baseline", "check"]):
         jsonschema.validate(failing.pawl(*command, "--format", "sarif").json, schema)
+
+
+def test_the_footer_of_a_waived_report_reproduces_it(repo):
+    repo.change({"a.py": "print(1)\n"}, {"a.py": "import os\nprint(2)\n"})
+    report = repo.pawl("gate", "--label", "baseline-raise").stdout
+    assert repo.pawl(*report.rpartition("· pawl ")[2].split()).stdout == report

@@ -131,6 +131,7 @@ def _problems(before: SuiteRun, after: SuiteRun) -> Iterator[Problem]:
         reason = f"At the head, the suite {after.problem or 'ran no test'}."
         if not base_works:
             reason += f" At the base, it {before.problem or 'ran no test'}."
+            reason += " Set `difftest.tests.command`, or with no suite `difftest.tests.enabled = false` and a probe."
         yield Problem(name=TESTS, reason=reason, excerpt=after.excerpt, caused_by_change=base_works)
     for group in after.uncollected:
         if before.status(group) == "failed":

@@ -22,6 +22,13 @@ from pawlbot.results.gate import Debt, Finding, Status
 
 SPREAD_OVER_FILES = ("duplicate-code", "import-cycle")
 _RECORD_IT = "Fix it, or record it with `pawl baseline update --raise`."
+# For these, "new → 1" would say nothing.
+_NEW_DEBT = {
+    "dead-code": "`{unit}` is unused, or holds unreachable code.",
+    "duplicate-code": "`{unit}` shares {value} lines with other code.",
+    "import-cycle": "The module is on an import cycle.",
+    "ruff": "`{unit}` has {value} of these findings.",
+}
 
 
 class Survey(Measured):
@@ -128,6 +135,7 @@ def _status(debt: Debt, recorded: int | None, *, moved: bool) -> Status | None:
 
 
 def _finding(debt: Debt, recorded: int | None, status: Status, blocking: bool, origin: Place) -> Finding:
+    problem = _NEW_DEBT.get(debt.metric.partition(":")[0], "") if status == "new" else ""
     return finding(
         *place_of(debt),
         line=debt.line,
@@ -136,6 +144,7 @@ def _finding(debt: Debt, recorded: int | None, status: Status, blocking: bool, o
         limit=debt.limit,
         status=status,
         blocking=blocking,
+        problem=problem.format(unit=debt.unit, value=debt.value),
         action=ACTIONS.get(debt.metric, _RECORD_IT) if blocking else "",
         origin=f"{origin.path}::{origin.unit}" if origin != place_of(debt) else None,
     )

@@ -38,7 +38,8 @@ def document(result: GateResult) -> Document:
         skipped_block(result.skipped),
     ]
     checked = f"{counted(result.files, 'Python file')}, {counted(len(result.checked), 'metric')}"
-    footer: list[Line] = [commits_line(result.commits), checked, reproduce_command("gate", result.commits)]
+    command = f"gate --label {BASELINE_RAISE}" if result.verdict == "waived" else "gate"
+    footer: list[Line] = [commits_line(result.commits), checked, reproduce_command(command, result.commits)]
     return Document(f"Gate: {summary(result.findings)}", blocks, footer)
 
 

@@ -156,5 +156,6 @@ def _footer(result: ReviewResult) -> Iterator[Line]:
     yield commits_line(result.commits) + (f", merged on trial with {result.base_tip[:7]}" if result.base_tip else "")
     # The merge base would not reproduce what the trial merge found.
     commits = replace(result.commits, base=result.base_tip or result.commits.base)
-    description = " --description FILE" * ("absent-name" in result.checked)
-    yield Code(reproduce_command("review", commits).text + description)
+    inputs = {"absent-name": " --description FILE", "probes": " --difftest FILE"}
+    files = "".join(option for check, option in inputs.items() if check in result.checked)
+    yield Code(reproduce_command("review", commits).text + files)
