@@ -64,6 +64,11 @@ def test_an_error_names_the_file_the_key_and_the_fix(content, message):
     assert message in str(raised.value)
 
 
+def test_a_pattern_may_start_with_a_dot_folder():
+    config = parse_config(b'gate.exclude = ["./vendor/**"]\nbench.a = { command = "x", paths = ["./vendor/**"] }')
+    assert config.gate.exclude == config.bench["a"].paths == ("/vendor/**",)
+
+
 def test_utf_16_is_named():
     with pytest.raises(ConfigError, match="Save it as UTF-8"):
         parse_config(SETTINGS.encode("utf-16"))

@@ -112,7 +112,7 @@ def test_a_size_exception_holds_until_the_size_grows_by_a_quarter(project, check
 
     pull = project.open_pull(lines("a", 1100))
     assert check().verdict == "fail"
-    pull.label("size-exception")
+    pull.label("Size-Exception")  # GitHub ignores the case of labels
     pull.push(lines("b", 100))
     assert check().verdict == "waived"
     pull.push(lines("c", 300))

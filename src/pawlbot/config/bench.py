@@ -11,12 +11,12 @@ from annotated_types import Ge, Le
 from pawlbot.config.section import Parsed, Section
 from pawlbot.config.values import (
     Duration,
+    Pattern,
     Percentage,
     ShellCommand,
     Variable,
     is_number,
     matching_paths,
-    parse_pattern,
     parse_percentage,
 )
 from pawlbot.results.common import Better
@@ -59,14 +59,7 @@ def _parse_folder(value: object) -> str:
     return str(PurePosixPath(value))
 
 
-def _parse_glob(value: object) -> str:
-    if isinstance(value, str) and value.startswith("./"):
-        value = value.removeprefix(".")
-    return parse_pattern(value)
-
-
 Folder = Annotated[str, Parsed(_parse_folder, {"type": "string"})]
-Glob = Annotated[str, Parsed(_parse_glob, {"type": "string"})]
 
 
 class Metric(Section):
@@ -134,11 +127,11 @@ class Benchmark(Section):
     budget: BenchBudget = field(default_factory=BenchBudget)
     setup: ShellCommand | None = None
     setup_timeout: Duration = 3600.0
-    setup_cache: tuple[Glob, ...] = ()
+    setup_cache: tuple[Pattern, ...] = ()
     teardown: ShellCommand | None = None
     server: Server | None = None
     folder: Folder = "."
-    paths: tuple[Glob, ...] = ()
+    paths: tuple[Pattern, ...] = ()
     python_path: tuple[Folder, ...] = ()
     env: dict[Variable, str] = field(default_factory=dict)
     pass_env: tuple[Variable, ...] = ()

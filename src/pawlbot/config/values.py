@@ -54,11 +54,12 @@ def _parse_variable(value: object) -> str:
     return value
 
 
-def parse_pattern(value: object) -> str:
+def _parse_pattern(value: object) -> str:
     if not isinstance(value, str) or not value.strip():
         raise ValueError('should be a pattern as in .gitignore, such as "vendor/**"')
-    matcher((value,))  # a bad pattern is a ValueError
-    return value
+    pattern = value.removeprefix(".") if value.startswith("./") else value  # which git would never match
+    matcher((pattern,))  # a bad pattern is a ValueError
+    return pattern
 
 
 @cache
@@ -81,4 +82,4 @@ Duration = Annotated[float, Parsed(parse_duration, {"type": ["string", "number"]
 Percentage = Annotated[float, Parsed(parse_percentage, {"type": "string", "pattern": "%$", "format": "percentage"})]
 ShellCommand = Annotated[str, Parsed(_parse_command, {"type": "string", "minLength": 1})]
 Variable = Annotated[str, Parsed(_parse_variable, {"type": "string"})]
-Pattern = Annotated[str, Parsed(parse_pattern, {"type": "string", "examples": ["vendor/**"]})]
+Pattern = Annotated[str, Parsed(_parse_pattern, {"type": "string", "examples": ["vendor/**"]})]

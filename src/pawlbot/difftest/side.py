@@ -1,7 +1,6 @@
 """One side of a difftest: its checkout, with Pawl's hooks in reach of every Python that runs there."""
 
 import os
-import re
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from pawlbot.git.repository import Entry, Repository
 from pawlbot.results.common import SideName
 from pawlbot.runner import storage
-from pawlbot.runner.checkout import Checkout, Recipe
+from pawlbot.runner.checkout import Checkout, Recipe, keeping_python_path
 from pawlbot.runner.process import Finished
 from pawlbot.runner.session import Session
 
@@ -18,7 +17,6 @@ _HOOKS = {
     "pawl_coverage.py": "modules/pawl_coverage.py",
     "startup.py": "startup/sitecustomize.py",
 }
-_SETS_PYTHON_PATH = re.compile(r"(?<![\w$-])PYTHONPATH=")
 
 
 class Side:
@@ -41,7 +39,7 @@ class Side:
         folders = [self._hooks / "startup", self._hooks / "modules", self.checkout.env.get("PYTHONPATH")]
         hooked = {**env, "PYTHONPATH": os.pathsep.join(map(str, filter(None, folders)))}
         # `PYTHONPATH=src pytest` would drop the hooks, and with them the promise that a side imports its own code.
-        command = _SETS_PYTHON_PATH.sub(r'\g<0>"$PYTHONPATH":', command)
+        command = keeping_python_path(command, hooked["PYTHONPATH"])
         return self.checkout.run(command, name, timeout, hooked, stdout)
 
     def place(self, files: Mapping[str, Entry | None]) -> None:

@@ -31,8 +31,8 @@ def read_subject() -> Subject:
             base_branch=pull["base"]["ref"],
             number=pull["number"],
             description=description_of(pull),
-            labels=tuple(label["name"] for label in pull["labels"]),
-            label_just_added=event["label"]["name"] if event["action"] == "labeled" else None,
+            labels=tuple(label["name"].lower() for label in pull["labels"]),
+            label_just_added=event["label"]["name"].lower() if event["action"] == "labeled" else None,
             sender=event["sender"]["login"],
         )
     if group := event.get("merge_group"):

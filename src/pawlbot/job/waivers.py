@@ -28,7 +28,7 @@ class _Tracer:
             await self._require_write_access(self.subject.sender)
             return self.subject.head
         events = await self.github.get_all("/repos/{+repo}/issues/{n}/events", repo=self.repo, n=self.subject.number)
-        given = [event for event in events if event["event"] == "labeled" and event["label"]["name"] == label]
+        given = [event for event in events if event["event"] == "labeled" and event["label"]["name"].lower() == label]
         if not given or not given[-1]["actor"]:
             raise PawlError("GitHub does not say who added it. Remove it and add it again.")
         user = given[-1]["actor"]["login"]
@@ -67,7 +67,7 @@ async def trace_labels(origin: Origin, subject: Subject, waivers: set[str]) -> t
         except RefusedError as error:
             return {}, dict.fromkeys(sorted(waivers), _refused(error))
         tracer = _Tracer(github, origin.repository, subject, pull)
-        for label in sorted(waivers & {label["name"] for label in pull["labels"]}):
+        for label in sorted(waivers & {label["name"].lower() for label in pull["labels"]}):
             try:
                 commits[label] = await tracer.commit_of(label)
             except PawlError as error:

@@ -26,6 +26,11 @@ _ROOT_NAME = "pawl-checkout"
 _SETS_PYTHON_PATH = re.compile(r"(?<![\w$,.-])(?<!, )(?<!\w\()PYTHONPATH=(?=([^\s;&|]?))")
 
 
+def keeping_python_path(command: str, folders: str) -> str:
+    """The shell command, with `folders` put first wherever it sets PYTHONPATH."""
+    return _SETS_PYTHON_PATH.sub(lambda found: found[0] + shlex.quote(folders) + ":" * len(found[1]), command)
+
+
 @dataclass(frozen=True)
 class Recipe:
     """How to make a checkout ready."""
@@ -72,7 +77,7 @@ class Checkout:
         merged = {key: value for key, value in {**self.env, **(env or {})}.items() if value is not None}
         # The hook comes first even when a variant, or the command itself, brings a PYTHONPATH of its own.
         merged["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self._hook), merged.get("PYTHONPATH")]))
-        text = _SETS_PYTHON_PATH.sub(lambda found: found[0] + shlex.quote(str(self._hook)) + ":" * len(found[1]), text)
+        text = keeping_python_path(text, str(self._hook))
         return Command(text, self.cwd, merged, f"{self.side}-{name}", stdout)
 
     def run(
