@@ -47,7 +47,7 @@ def test_a_refactor_with_a_conflict_a_false_name_and_wrong_counts(repo, tmp_path
     added, removed = (
         sum(int(row.split()[side]) for row in repo.git("diff", "--numstat", "main...").splitlines()) for side in (0, 1)
     )
-    assert (outcome.status, title) == (1, "### Review: 3 blocking findings")
+    assert (outcome.status, title) == (1, "### Review: failed, 3 findings to fix")
     assert all(part in conflict for part in ("`tuner/round.py`", "`run_round`", "#41", "#42", first[:7], second[:7]))
     assert "`is_a_gain`" in name
     assert "Did you mean `is_gain`?" in name

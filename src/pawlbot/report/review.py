@@ -55,20 +55,20 @@ def document(result: ReviewResult) -> Document:
         _details(summary),
         *[skipped_block(result.skipped)] * (len(result.skipped) > _SKIPS_IN_FOOTER),
     ]
-    counts = [counted(len(blocking), "blocking finding") if blocking else "nothing blocks"]
+    counts = [f"failed, {counted(len(blocking), 'finding')} to fix" if blocking else "nothing blocks"]
     counts += [counted(len(notes), "note")] * bool(notes) + [f"{len(waived):,} waived"] * bool(waived)
     title = f"Review: {', '.join(counts)}" + f" ({_line_counts(summary)})" * is_brief
     return Document(title, blocks, list(_footer(result)))
 
 
 def _item(finding: Finding, statuses: dict[str, str]) -> Line:
-    place: Span = f"description, line {finding.line}" if finding.line else ""
+    place: Span = f"Description, line {finding.line}" if finding.line else ""
     if finding.path:
         place = location(finding.path, finding.line)
     return (
+        *((place, " ") if place else ()),
         Strong(finding.rule),
         statuses.get(finding.key, ""),
-        *((" · ", place) if place else ()),
         ": ",
         *prose(f"{finding.problem} {finding.impact} {finding.action} "),
         Code(finding.key),
