@@ -9,6 +9,7 @@ import pytest
 from pawlbot.bot.mirror import Mirrors, TransferError
 from pawlbot.errors import PawlError
 from pawlbot.git.repository import open_repository
+from tests.support.repo import Repo
 
 
 @pytest.fixture
@@ -94,11 +95,8 @@ async def test_a_disk_that_is_smaller_than_the_limit_keeps_room_for_the_inbox(re
 async def test_a_push_never_overwrites_what_it_has_not_seen(remote, mirrors):
     async with opened(mirrors, remote) as mirror:
         await mirror.fetch([remote.head])
-        with open_repository(mirror.path) as repository:
-            who = ("-c", "user.name=bot", "-c", "user.email=bot@example.com")
-            made = repository.git(*who, "commit-tree", "-p", remote.head, "-m", "x", f"{remote.head}^{{tree}}")
-            commit = made.decode().strip()
-            await mirror.push(commit, "pawl/baseline", replacing=None, objects=repository.object_folders)
+        commit = Repo(mirror.path).git("commit-tree", "-p", remote.head, "-m", "x", f"{remote.head}^{{tree}}")
+        await mirror.push(commit, "pawl/baseline", replacing=None)
         assert remote.branches["pawl/baseline"] == commit
         theirs = remote.push("pawl/baseline", {"c.py": ""})
         with pytest.raises(TransferError):

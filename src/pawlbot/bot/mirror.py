@@ -63,14 +63,11 @@ class Mirror:
             await self.fetch([tips[ref]])
         return tips.get(ref)
 
-    async def push(self, commit: str, branch: str, *, replacing: str | None, objects: Iterable[Path] = ()) -> None:
-        """Point a branch at `commit`, provided that it is still at `replacing`, or for None does not exist.
-
-        `objects` are further folders to find objects in, such as a `Repository`'s `object_folders`.
-        """
+    async def push(self, commit: str, branch: str, *, replacing: str | None) -> None:
+        """Point a branch at `commit`, provided that it is still at `replacing`, or for None does not exist."""
         ref = f"refs/heads/{branch}"
         lease = f"--force-with-lease={ref}:{replacing or ''}"
-        await self._remote("push", "--quiet", lease, "--", self._url, f"{_checked(commit)}:{ref}", objects=objects)
+        await self._remote("push", "--quiet", lease, "--", self._url, f"{_checked(commit)}:{ref}")
 
     def _lacking(self, commits: list[str]) -> list[str]:
         return [commit for commit in commits if not (self._tips / commit).exists()]
@@ -93,10 +90,8 @@ class Mirror:
         options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
         await self._remote("fetch", *options, "--", self._url, *refspecs, lock=lock)
 
-    async def _remote(self, *arguments: str, lock: int | None = None, objects: Iterable[Path] = ()) -> str:
+    async def _remote(self, *arguments: str, lock: int | None = None) -> str:
         env = token_environment(await self._token())
-        if folders := os.pathsep.join(map(str, objects)):
-            env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = folders
         pauses = [] if arguments[0] == "push" else list(_RETRY_PAUSES)
         while True:
             try:

@@ -18,9 +18,9 @@ from pawlbot.bot.api.pulls import Pulls
 from pawlbot.bot.events import is_pull_request_push, source_of, subjects_for
 from pawlbot.bot.mirror import Mirrors
 from pawlbot.bot.reconcile import reconcile, report_failure
-from pawlbot.bot.server.workers import Limits, Workers
 from pawlbot.bot.services import Offload, Services
 from pawlbot.bot.subjects import FollowUp, Source, Subject
+from pawlbot.bot.workers.pool import Limits, Workers
 from pawlbot.config.folders import cache_folder
 from pawlbot.errors import PawlError
 from pawlbot.github.auth import PlainToken

@@ -13,7 +13,7 @@ from pawlbot.bot.server.delivery import HEADERS, UNSIGNED, Reading, is_signed, r
 from pawlbot.bot.server.inbox import Inbox, InboxError
 from pawlbot.bot.server.jobs import job_for
 from pawlbot.bot.server.telemetry import Metrics
-from pawlbot.bot.server.workers import WorkerLimitError, Workers
+from pawlbot.bot.workers.pool import WorkerLimitError, Workers
 
 MAX_BODY_BYTES = 25 << 20  # GitHub sends nothing larger
 _INLINE_BYTES = 512 << 10  # parsing more than this would hold up other deliveries

@@ -13,9 +13,9 @@ from pawlbot.bot.reconcile import reconcile, report_failure
 from pawlbot.bot.server.bursts import Bursts
 from pawlbot.bot.server.inbox import Job
 from pawlbot.bot.server.jobs import GoneError, job_for
-from pawlbot.bot.server.workers import Workers
 from pawlbot.bot.services import Offload, Services
 from pawlbot.bot.subjects import Source, Subject
+from pawlbot.bot.workers.pool import Workers
 from pawlbot.github.addresses import site_of
 from pawlbot.github.auth import App
 from pawlbot.github.client import GitHub

@@ -24,7 +24,7 @@ from pawlbot.bot.server.settings import Settings
 from pawlbot.bot.server.sqlite_inbox import open_sqlite_inbox
 from pawlbot.bot.server.sweep import Sweep
 from pawlbot.bot.server.telemetry import Metrics, configure_logging
-from pawlbot.bot.server.workers import Limits, Workers
+from pawlbot.bot.workers.pool import Limits, Workers
 from pawlbot.errors import PawlError
 from pawlbot.git.process import run_git
 from pawlbot.github.auth import App

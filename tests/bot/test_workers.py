@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from pawlbot.bot.server.workers import Limits, WorkerLimitError, Workers
+from pawlbot.bot.workers.pool import Limits, WorkerLimitError, Workers
 from pawlbot.config.folders import cache_folder
 from pawlbot.errors import PawlError
 from pawlbot.git.process import run_git

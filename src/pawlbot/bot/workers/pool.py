@@ -20,7 +20,7 @@ from typing import Any, TypeVar, cast
 import psutil
 
 from pawlbot.bot.mirror_process import BACKGROUND_NICENESS
-from pawlbot.bot.server import worker
+from pawlbot.bot.workers import worker
 from pawlbot.errors import PawlError
 
 _Value = TypeVar("_Value")

@@ -1,0 +1,1 @@
+"""Running analyses in other processes, within limits on time and memory."""
