@@ -17,7 +17,7 @@ def _isolated_environment(tmp_path_factory):
     """No test sees the developer's git settings, tokens or cache, or the workflow that runs the suite."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(("GIT_", "GITHUB_", "GH_", "PAWL_")) and name != "PAWL_REQUIRE_EXTRAS":
+            if name.startswith(("GIT_", "GITHUB_", "GH_", "PAWL_", "PYTEST_XDIST_")) and name != "PAWL_REQUIRE_EXTRAS":
                 patch.delenv(name)
         for role in ("AUTHOR", "COMMITTER"):
             patch.setenv(f"GIT_{role}_NAME", "test")

@@ -1,3 +1,4 @@
+import asyncio
 from contextlib import ExitStack
 
 import pytest
@@ -27,3 +28,13 @@ def bot(start_bot, mode):
 def server_bot(start_bot):
     """For what is the same code in both modes, whatever wakes it."""
     return start_bot("server", PROJECT)
+
+
+@pytest.fixture
+def until():
+    async def wait(condition):
+        async with asyncio.timeout(90):
+            while not condition():  # noqa: ASYNC110
+                await asyncio.sleep(0.01)
+
+    return wait
