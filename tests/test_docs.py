@@ -28,6 +28,15 @@ def examples(*languages):
     ]
 
 
+def commands_in(example):
+    return [line.strip() for line in re.findall(r"(?m)^(?:\$ )?pawl ([^#|>&\n]*)", example.replace("\\\n", " "))]
+
+
+COMMAND_EXAMPLES = {line for example in examples("sh", "bash", "console") for line in commands_in(example.values[0])}
+# The others run in the tests of explore, setup, doctor and the server.
+OFFLINE_EXAMPLES = {line for line in COMMAND_EXAMPLES if not line.startswith(("explore", "setup", "doctor", "serve"))}
+
+
 def test_the_reference_is_current():
     generated = runpy.run_path(str(ROOT / "scripts/reference.py"))["reference"]()
     assert (ROOT / "docs/reference.md").read_text() == generated, "Run: python scripts/reference.py > docs/reference.md"
@@ -39,17 +48,26 @@ def test_a_configuration_example_loads_and_fits_the_schema(example):
     validate(tomllib.loads(example), config_schema())
 
 
-@pytest.mark.parametrize("example", [e for e in examples("sh", "bash", "console") if "pawl " in e.values[0]])
-def test_a_command_example_names_real_commands_and_options(example):
-    for line in re.findall(r"(?m)^(?:\$ )?pawl ([^#|>&\n]*)", example.replace("\\\n", " ")):
-        command, words = pawl, shlex.split(line)
-        while True:
-            context = click.Context(command)
-            _, words, _ = command.make_parser(context).parse_args(words)
-            if not isinstance(command, click.Group) or not words:
-                break
-            _, command, words = command.resolve_command(context, words)
-        assert not words, line
+@pytest.mark.parametrize("line", sorted(COMMAND_EXAMPLES - OFFLINE_EXAMPLES))
+def test_a_command_example_names_real_commands_and_options(line):
+    name, *words = shlex.split(line)
+    pawl.get_command(click.Context(pawl), name).make_context(name, words)
+
+
+@pytest.mark.parametrize("line", sorted(OFFLINE_EXAMPLES))
+def test_an_example_that_needs_no_github_or_benchmark_runs(repo, line):
+    project = {"app.py": "def f():\n    return 1\n", "test_app.py": "import app\ndef test_f():\n    assert app.f()\n"}
+    repo.change(project, {"app.py": "def f():\n    return 2\n"})
+    repo.git("branch", "feature")
+    repo.git("branch", "topic")
+    repo.write(dict.fromkeys(("pr.md", "description.md"), "Changes `f`.\n"))
+    repo.write({"before.json": '[{"id": 1, "updated_at": 1}]', "after.json": '[{"id": 1, "updated_at": 2}]'})
+    if "--difftest" in line:
+        (repo.path / "difftest.json").write_text(repo.pawl("difftest", "--format", "json").stdout)
+        (repo.path / ".git/info").mkdir(exist_ok=True)
+        (repo.path / ".git/info/exclude").write_text("difftest.json")
+    outcome = repo.pawl(*shlex.split(line))
+    assert outcome.status == 0, outcome.stdout + outcome.stderr
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
