@@ -134,7 +134,7 @@ def test_facts_survive_the_cache():
 
 @pytest.mark.parametrize("content", [*REAL_CODE, ODD_LAYOUT], ids=range(len(REAL_CODE) + 1))
 def test_the_quick_import_scan_agrees_with_the_full_one(content):
-    full = [row._replace(line=0) for row in measure(content).imports if row.eager and row.top_level]
+    full = [row._replace(line=0) for row in measure(content).imports if row.eager]
     assert full and eager_imports(content) == full
 
 

@@ -86,6 +86,15 @@ def test_a_new_cycle_is_reported_with_its_path(repo):
     assert "`p.c` → `p.a` → `p.b` → `p.c`" in found["problem"]
 
 
+def test_an_import_in_a_class_body_is_an_edge_and_one_in_a_method_is_not(repo):
+    nested = (
+        "class Outer(\n    dict,\n):\n    def late(self):\n        import p.d\n    class Inner:\n        import p.c\n"
+    )
+    base = CHAIN | {"src/p/b.py": nested, "src/p/d.py": ""}
+    findings = judge(repo, base, {"src/p/c.py": "import p.a\n", "src/p/d.py": "import p.a\n"})["findings"]
+    assert [(found["path"], found["head"]) for found in findings] == [("src/p/c.py", 3)]
+
+
 @pytest.mark.parametrize("guard", ["if TYPE_CHECKING:", "if typing.TYPE_CHECKING:", "def late():"])
 def test_imports_that_do_not_run_on_import_are_not_edges(repo, guard):
     assert judge(repo, CHAIN, {"src/p/c.py": f"{guard}\n    import p.a\n"})["findings"] == []

@@ -28,10 +28,19 @@ def eager_imports(content: bytes) -> list[Import]:
             tree = parse_python(_skeleton(text))
         except SyntaxError:  # unusual layout
             tree = parse_python(text)
-        return [row._replace(line=0) for row in Outline(tree).imports if row.eager and row.top_level]
+        return [row._replace(line=0) for row in Outline(tree).imports if row.eager]
     return []
 
 
 def _skeleton(text: str) -> str:
     bare = _STRING_OR_COMMENT.sub(lambda found: "" if found[0][0] == "#" else '"" ', text)
-    return _DEFINITION.sub(r"\n\1class _: pass", f"\n{bare}\n")
+    return _DEFINITION.sub(_emptied, f"\n{bare}\n")
+
+
+def _emptied(definition: re.Match[str]) -> str:
+    """A class's body runs on import, so one that imports outside its methods is kept."""
+    if definition[2] == "class" and "import " in definition[0]:
+        without_methods = "\n" + _DEFINITION.sub(_emptied, definition[0][1:])
+        if "import " in without_methods:
+            return without_methods
+    return f"\n{definition[1]}class _: pass"

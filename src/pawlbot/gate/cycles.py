@@ -25,7 +25,7 @@ class ImportGraph:
     def targets(self, path: str, rows: Iterable[Import]) -> dict[str, int]:
         """The files that these imports load at once, with the first line that names each."""
         modules = self.revision.modules
-        found = [(modules.target_of(path, row), row.line) for row in rows if row.eager and row.top_level]
+        found = [(modules.target_of(path, row), row.line) for row in rows if row.eager]
         return {to: line for to, line in reversed(found) if to and to != path and is_checked(self.change, to)}
 
     def edges_of(self, files: Mapping[str, Facts]) -> dict[Edge, int]:
