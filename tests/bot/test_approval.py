@@ -55,6 +55,20 @@ def test_a_push_between_approval_and_dispatch_never_runs(bot, fork):
     assert [f"{pull.head}\n```" in reply for reply in bot.replies(pull)] == [True] * 3
 
 
+@pytest.mark.parametrize("origin", ["label", "comment"])
+def test_a_push_in_the_same_second_never_runs_though_it_is_judged_before_the_approval_is_listed(bot, origin):
+    pull = bot.open(KERNEL)
+    bot.tick()
+    bot.github.faults.listing_lag = 5
+    bot.github.advance(10 - bot.github.now() % 1)
+    pull.label("run-bench") if origin == "label" else pull.comment("/pawl bench")
+    pull.push(OTHER_KERNEL)
+    bot.lose_events()
+    bot.look(pull)
+    assert bot.repo.dispatches == []
+    assert f"/pawl bench {pull.head}" in bot.replies(pull)[-1]
+
+
 def test_a_push_and_then_a_command_run_the_new_commit(bot):
     pull = bot.open(KERNEL)
     pull.push(OTHER_KERNEL)

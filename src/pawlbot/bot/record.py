@@ -126,6 +126,7 @@ class OpenChecks(Data):
 
 class Record(Data):
     settled: str = ""  # a digest of the pull request as of the last look that finished
+    caught_up_at: str = ""  # the head at the last look that left no label or command unread
     last_comment: int = 0
     carried_out: int = 0  # commands up to this comment came before the record, so only their waivers are taken up
     labels: dict[str, SeenLabel] = field(default_factory=dict)

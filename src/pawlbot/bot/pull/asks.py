@@ -47,9 +47,9 @@ class Asks:
     waiting_for_evidence: bool = False
 
 
-def head_at(moment: float, pushes: list[Push], reported: str | None) -> str | None:
-    """The head at that moment. Within one second the order is unknown, so only a head already reported on counts."""
-    return next((push.commit for push in pushes if push.at < moment or push == (reported, moment)), None)
+def head_at(moment: float, pushes: list[Push], known_earlier: str) -> str | None:
+    """The head at that moment. Within one second the order is unknown, so only a push `known_earlier` counts."""
+    return next((push.commit for push in pushes if push.at < moment or push == (known_earlier, moment)), None)
 
 
 class AskReader:
@@ -215,12 +215,13 @@ class AskReader:
         if not self._site.services.serverless:
             return None
         # A fork writes its own wake workflow, but not the run's actor and commit, nor the times of its pushes.
-        commit = head_at(event.at, await self._log(), self._reported)
+        commit = head_at(event.at, await self._log(), self._record.caught_up_at)
         return commit if commit in await self._site.pulls.commits_woken_by(self._pull, event) else None
 
     async def _head_at(self, moment: float) -> str | None:
-        pushes = await self._log()
-        return head_at(moment, pushes, self._reported) if pushes else self._reported
+        # Not the head last reported on: a push can be judged while an earlier ask is still missing from its listing.
+        pushes, known_earlier = await self._log(), self._record.caught_up_at
+        return head_at(moment, pushes, known_earlier) if pushes else known_earlier or None
 
     async def _log_lags(self, moment: float) -> bool:
         pushes = await self._log()

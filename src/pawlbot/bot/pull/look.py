@@ -49,7 +49,7 @@ async def look(site: Site, subject: Subject) -> list[FollowUp]:
         await site.pulls.remove_label(pull.number, label)
     await effects.cancel_runs(site, plan)
     await effects.dispatch_runs(site, plan)
-    await _publish(site, plan, thread, open_checks)
+    await _publish(site, plan, thread, open_checks, lagging=lagging)
     await site.comments.drop_duplicates(thread)
     again = [FollowUp(subject, SOON)] if lagging else _own_follow_up(subject, plan)
     return [*again, *await _wake_queue(site, plan)]
@@ -123,7 +123,7 @@ def _opens_check(plan: Plan) -> bool:
     )
 
 
-async def _publish(site: Site, plan: Plan, thread: Thread, open_checks: OpenChecks) -> None:
+async def _publish(site: Site, plan: Plan, thread: Thread, open_checks: OpenChecks, *, lagging: bool) -> None:
     pull, survey = plan.snapshot.pull, plan.snapshot.survey
     record, text = plan.record, thread.text_of(RECORD)
     if not (survey or text):
@@ -142,8 +142,9 @@ async def _publish(site: Site, plan: Plan, thread: Thread, open_checks: OpenChec
     else:
         open_checks = OpenChecks(commits=tuple(sorted({check.commit for check in pending})), pending=pending)
     left = replace(pull, labels=pull.labels.difference(plan.remove_labels))
-    settled = record.settled if plan.snapshot.asks.waiting_for_evidence else left.fingerprint
-    await site.comments.save(thread, replace(record, settled=settled, open_checks=open_checks), text)
+    if not plan.snapshot.asks.waiting_for_evidence:
+        record = replace(record, settled=left.fingerprint, caught_up_at=record.caught_up_at if lagging else pull.head)
+    await site.comments.save(thread, replace(record, open_checks=open_checks), text)
 
 
 async def _show_runs(site: Site, plan: Plan, thread: Thread) -> list[Check]:
