@@ -10,15 +10,15 @@ from dataclasses import dataclass
 from math import prod
 from statistics import fmean
 
-from pawlbot.config.explore import Limits, Round, Variant
+from pawlbot.config.explore import Round, RoundLimits, Variant
 from pawlbot.explore.budget import Budget, Meter
 from pawlbot.explore.journal import Journal
 from pawlbot.explore.launch import Launches
 from pawlbot.explore.ledger import Ledger
 from pawlbot.explore.round import run_round
-from pawlbot.explore.sampling import Run, Sampler
-from pawlbot.explore.session import Session
-from pawlbot.explore.sides import Side, explore_both, verdict_of
+from pawlbot.explore.sampling import BudgetedSampler, MeasuredRun
+from pawlbot.explore.session import RoundSession
+from pawlbot.explore.sides import ExploredSide, explore_both, verdict_of
 from pawlbot.explore.variants import declared_variants
 from pawlbot.results.explore import Provenance
 
@@ -60,7 +60,7 @@ class SimulatedRig:
         pass
 
     def run(self, launch, *_, **__):
-        return Run({"speed": self.true_speed(launch) * self.rng.gauss(1, self.noise)})
+        return MeasuredRun({"speed": self.true_speed(launch) * self.rng.gauss(1, self.noise)})
 
     def broken_guard(self, base, head, guards):
         return None
@@ -72,8 +72,8 @@ def side_of(config, rig, sampler, *, side="head", ledger=None, holdout=None):
         commit="", code=side, device="simulated", driver="", benchmark="", holdout="", threshold=MARGIN, pawl=""
     )
     journal = Journal(ledger or Ledger([]), "simulated", side, provenance)
-    session = Session(config, MARGIN, launches, rig, holdout, sampler, journal)
-    return Side(session, declared_variants(config, launches), None)
+    session = RoundSession(config, MARGIN, launches, rig, holdout, sampler, journal)
+    return ExploredSide(session, declared_variants(config, launches), None)
 
 
 def play(config, rig, sampler, ask=None, **options):
@@ -82,7 +82,7 @@ def play(config, rig, sampler, ask=None, **options):
 
 def grid_of(budget):
     variants = [Variant(name=f"--v{number}", args=(f"--v{number}",)) for number in range(VARIANTS)]
-    return Round(bench="simulated", variants=variants, budget=Limits(runs=budget))
+    return Round(bench="simulated", variants=variants, budget=RoundLimits(runs=budget))
 
 
 def simulate_change(loses_one, noise, budget, rounds):
@@ -90,7 +90,10 @@ def simulate_change(loses_one, noise, budget, rounds):
     config, verdicts, runs = grid_of(budget), Counter(), []
     for seed in range(rounds):
         rng, meter = random.Random(seed), Meter(config.budget)
-        sampler, winners = Sampler(Budget.of(meter), rng), [variant.name for variant in rng.sample(config.variants, 2)]
+        sampler, winners = (
+            BudgetedSampler(Budget.of(meter), rng),
+            [variant.name for variant in rng.sample(config.variants, 2)],
+        )
         sides = (
             side_of(config, SimulatedRig(dict.fromkeys(names, 0.05), noise, rng), sampler, side=side)
             for side, names in (("base", winners), ("head", winners[loses_one:]))
@@ -109,7 +112,7 @@ def simulate(gains, noise, budget, rounds):
         worth = dict(zip((variant.name for variant in rng.sample(config.variants, len(gains))), gains, strict=True))
         rig = SimulatedRig(worth, noise, rng)
         meter = Meter(config.budget)
-        result = play(config, rig, Sampler(Budget.of(meter), random.Random(seed)))
+        result = play(config, rig, BudgetedSampler(Budget.of(meter), random.Random(seed)))
         found.append(worth.keys() <= set(result.launch.args))
         useless.append(bool(set(result.launch.args) - worth.keys()))
         runs.append(meter.runs)

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from pawlbot.bot.workers.pool import Limits, WorkerLimitError, Workers
+from pawlbot.bot.workers.pool import WorkerLimitError, WorkerLimits, Workers
 from pawlbot.config.folders import cache_folder
 from pawlbot.errors import PawlError
 from pawlbot.git.process import run_git
@@ -20,7 +20,7 @@ HOG = "import time; held = b'x' * (200 << 20); time.sleep(600)"
 
 @pytest.fixture
 async def workers():
-    pool = Workers(2, Limits(seconds=120, memory=150 << 20))
+    pool = Workers(2, WorkerLimits(seconds=120, memory=150 << 20))
     yield pool
     await pool.close()
 
@@ -69,7 +69,7 @@ async def test_a_pathological_call_fails_alone(workers, call, message):
 
 async def test_the_time_limit_ends_a_call():
     with pytest.raises(WorkerLimitError, match="PAWL_ANALYSIS_SECONDS"):
-        await Workers(1, Limits(seconds=0.1, memory=1 << 30)).run(None, signal.pause)
+        await Workers(1, WorkerLimits(seconds=0.1, memory=1 << 30)).run(None, signal.pause)
 
 
 async def test_cancelling_ends_the_workers_children(workers, tmp_path, until):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pawlbot.config.loading import parse_config
 from pawlbot.explore.budget import Budget, Meter
 from pawlbot.explore.ledger import Ledger
-from pawlbot.explore.sampling import Sampler
+from pawlbot.explore.sampling import BudgetedSampler
 from pawlbot.results.failure import Failure
 from scripts.benchmarks.explore import SimulatedRig, play
 
@@ -45,7 +45,7 @@ class Explorer:
         config = parse_config(f'[explore.tune]\nbench = "b"\n{text}'.encode()).explore["tune"]
         self.meter = Meter(config.budget, lambda: self.machine.now)
         self.machine.launched.clear()
-        sampler = Sampler(Budget.of(self.meter), random.Random(seed))
+        sampler = BudgetedSampler(Budget.of(self.meter), random.Random(seed))
         result = play(config, self.machine, sampler, ledger=self.ledger, **options)
         self.runs = self.meter.runs
         self.by_name = {variant.name: variant for variant in result.variants}

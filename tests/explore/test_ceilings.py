@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pawlbot.config.explore import Limits, Round
+from pawlbot.config.explore import Round, RoundLimits
 from pawlbot.explore.trusted_budget import within_policy
 from tests.bot.harness import hosted_bot
 from tests.explore.test_on_github import PROJECT
@@ -12,9 +12,9 @@ from tests.explore.test_on_github import PROJECT
 
 @pytest.mark.parametrize("name", ["tune", "renamed"])
 def test_ceilings_and_prices_are_the_trusted_ones_unless_the_change_is_stricter(name):
-    trusted = {"tune": Round(bench="b", budget=Limits(runs=10, time=60, cost=5, cost_per_run=1))}
-    proposed = Round(bench="b", budget=Limits(runs=99, time=30), max_pairs=500)
-    held = Round(bench="b", budget=Limits(runs=10, time=30, cost=5, cost_per_run=1))
+    trusted = {"tune": Round(bench="b", budget=RoundLimits(runs=10, time=60, cost=5, cost_per_run=1))}
+    proposed = Round(bench="b", budget=RoundLimits(runs=99, time=30), max_pairs=500)
+    held = Round(bench="b", budget=RoundLimits(runs=10, time=30, cost=5, cost_per_run=1))
     assert within_policy(name, proposed, trusted) == held
     assert within_policy(name, proposed, {}) == proposed
 

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pawlbot.config.explore import Round, Settings
+from pawlbot.config.explore import LaunchSettings, Round
 from pawlbot.explore.launch import Launches
-from pawlbot.results.explore import Edit, Launch
+from pawlbot.results.explore import Edit, LaunchRecord
 
 LAUNCHES = Launches(
-    Round(bench="b", repeatable=("--lora",), defaults=Settings(args=("--batch", "8"), env={"GRAPHS": "0"})),
+    Round(bench="b", repeatable=("--lora",), defaults=LaunchSettings(args=("--batch", "8"), env={"GRAPHS": "0"})),
     inherited={"OUTER": "1"},
 )
 
@@ -19,7 +19,7 @@ def words(text):
 
 
 def fingerprint(text="", **env):
-    return LAUNCHES.fingerprint(Launch(args=words(text), env=env))
+    return LAUNCHES.fingerprint(LaunchRecord(args=words(text), env=env))
 
 
 @pytest.mark.parametrize(
@@ -74,14 +74,14 @@ def test_variables_are_resolved_against_defaults_and_the_environment():
     ],
 )
 def test_applying_a_variant(start, args, remove, expected):
-    assert LAUNCHES.apply(Launch(args=words(start)), Edit(args=words(args), remove=words(remove))).args == words(
+    assert LAUNCHES.apply(LaunchRecord(args=words(start)), Edit(args=words(args), remove=words(remove))).args == words(
         expected
     )
 
 
 def test_only_real_changes_count_towards_the_trust_region():
     edit = Edit(args=words("--a 1 --b 2 --batch 8"), remove=("--c",), env={"X": "1", "GRAPHS": "0"}, unset=("OUTER",))
-    assert LAUNCHES.settings_changed(Launch(args=words("--a 1")), edit) == 3
+    assert LAUNCHES.settings_changed(LaunchRecord(args=words("--a 1")), edit) == 3
 
 
 flags = st.lists(st.sampled_from(["--a 1", "--a=2", "--b", "--no-b", "--lora x", "--lora y", "--c -1 3"]), max_size=3)

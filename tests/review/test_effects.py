@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from pawlbot.results.common import Commits, to_json
-from pawlbot.results.difftest import DifftestResult, Probe, Record
+from pawlbot.results.difftest import DifftestResult, Probe, RecordChange
 from pawlbot.results.ledger_diff import Fields, RowList
 from tests.support.review import found, review
 
@@ -66,7 +66,7 @@ def with_difftest(repo, tmp_path):
             name="tune",
             identical=outcome == "identical",
             outcome=outcome,
-            records=(Record(name="state.json", lists=lists),),
+            records=(RecordChange(name="state.json", lists=lists),),
         )
         result = DifftestResult(verdict="pass", commits=Commits(base=head, head=head), probes=(probe,))
         (tmp_path / "difftest.json").write_text(to_json(result))

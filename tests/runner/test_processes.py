@@ -8,7 +8,7 @@ import pytest
 
 from pawlbot.errors import PawlError
 from pawlbot.runner.cancelling import Cancelled, OutOfTime
-from pawlbot.runner.process import MAX_LOG_BYTES, Command
+from pawlbot.runner.process import MAX_LOG_BYTES, ShellCommand
 from pawlbot.runner.session import open_session
 from tests.support.processes import lines_of, still_running, wait_until
 
@@ -24,7 +24,7 @@ until [ $(wc -l < pids) -eq 3 ]; do sleep 0.01; done
 
 
 def shell(folder, text, **options):
-    return Command(text, folder, {"PATH": os.environ["PATH"]}, "test", **options)
+    return ShellCommand(text, folder, {"PATH": os.environ["PATH"]}, "test", **options)
 
 
 @pytest.fixture

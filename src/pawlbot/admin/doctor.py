@@ -17,7 +17,7 @@ from pawlbot.gate.baseline_file import BASELINE_FILE, parse_baseline
 from pawlbot.git.comparison import compare
 from pawlbot.git.repository import Repository
 from pawlbot.results.common import Verdict
-from pawlbot.results.doctor import Check, DoctorResult, Topic
+from pawlbot.results.doctor import Diagnosis, DoctorResult, Topic
 
 
 def run_doctor(clone: Repository, name: str | None = None) -> DoctorResult:
@@ -28,13 +28,13 @@ def run_doctor(clone: Repository, name: str | None = None) -> DoctorResult:
     except PawlError as error:
         topics: tuple[Topic, ...] = ("workflows", "permissions", "labels", "runners", "forks")
         checks.append(_unchecked(topics[0], error))
-        checks += [Check(topic=topic, status="unchecked", finding="For the same reason.") for topic in topics[1:]]
+        checks += [Diagnosis(topic=topic, status="unchecked", finding="For the same reason.") for topic in topics[1:]]
     statuses = {check.status for check in checks}
     verdict: Verdict = "fail" if "fault" in statuses else "error" if "unchecked" in statuses else "pass"
     return DoctorResult(verdict=verdict, checks=tuple(checks))
 
 
-def _check_files(clone: Repository) -> tuple[Config, list[Check]]:
+def _check_files(clone: Repository) -> tuple[Config, list[Diagnosis]]:
     commit = compare(clone, "HEAD").head
     config, faults = Config(), []
     try:
@@ -48,11 +48,13 @@ def _check_files(clone: Repository) -> tuple[Config, list[Check]]:
             parse_baseline(baseline)
     except PawlError as error:
         faults.append((str(error), ""))
-    checks = [Check(topic="configuration", status="fault", finding=finding, fix=fix) for finding, fix in faults]
-    return config, checks or [Check(topic="configuration", status="ok", finding="The settings and the baseline load.")]
+    checks = [Diagnosis(topic="configuration", status="fault", finding=finding, fix=fix) for finding, fix in faults]
+    return config, checks or [
+        Diagnosis(topic="configuration", status="ok", finding="The settings and the baseline load.")
+    ]
 
 
-def _check_github(name: str, config: Config) -> list[Check]:
+def _check_github(name: str, config: Config) -> list[Diagnosis]:
     if (token := user_token()) is None:
         raise PawlError(f"No GitHub token. {TOKEN_FIX}")
     api = Api(token)
@@ -60,7 +62,7 @@ def _check_github(name: str, config: Config) -> list[Check]:
     name = repository["full_name"]
     workflows = cache(lambda: installed_workflows(api, name))
     runners = cache(lambda: find_runners(api, repository))
-    inspections: dict[Topic, Callable[[], Iterator[Check]]] = {
+    inspections: dict[Topic, Callable[[], Iterator[Diagnosis]]] = {
         "workflows": lambda: check_workflows(api, name, workflows()),
         "permissions": lambda: check_permissions(api, name, workflows(), config.bot),
         "labels": lambda: _check_labels(api, name),
@@ -77,18 +79,18 @@ def _check_github(name: str, config: Config) -> list[Check]:
     return checks
 
 
-def _check_labels(api: Api, name: str) -> Iterator[Check]:
+def _check_labels(api: Api, name: str) -> Iterator[Diagnosis]:
     if missing := missing_labels(api, name):
-        yield Check(
+        yield Diagnosis(
             topic="labels", status="fault", finding=f"Missing: `{'`, `'.join(missing)}`.", fix="Run `pawl setup`."
         )
     else:
-        yield Check(topic="labels", status="ok", finding="All of them exist.")
+        yield Diagnosis(topic="labels", status="ok", finding="All of them exist.")
 
 
-def _unchecked(topic: Topic, error: PawlError) -> Check:
+def _unchecked(topic: Topic, error: PawlError) -> Diagnosis:
     fix = ""
     if isinstance(error, RefusedError):
         scope = " An organization's runners need its `admin:org` scope." if topic in ("runners", "forks") else ""
         fix = TOKEN_FIX + scope
-    return Check(topic=topic, status="unchecked", finding=str(error), fix=fix)
+    return Diagnosis(topic=topic, status="unchecked", finding=str(error), fix=fix)

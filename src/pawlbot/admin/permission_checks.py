@@ -13,24 +13,24 @@ from pawlbot.admin.workflow_checks import missing_grants, mode_of
 from pawlbot.config.bot import BotConfig
 from pawlbot.errors import PawlError
 from pawlbot.github.errors import APP_CREDENTIALS_FIX
-from pawlbot.results.doctor import Check
+from pawlbot.results.doctor import Diagnosis
 
 _SETTINGS = "Settings > Actions > General"
 
 
-def check_permissions(api: Api, name: str, workflows: Mapping[str, str], bot: BotConfig) -> Iterator[Check]:
+def check_permissions(api: Api, name: str, workflows: Mapping[str, str], bot: BotConfig) -> Iterator[Diagnosis]:
     mode = mode_of(workflows)
     faults = list(_check_actions(api, name, opens_pull_requests=mode == "serverless" and bot.baseline_pull_request))
     for path, grant in missing_grants(mode, workflows) if mode else ():
         faults.append(_fault(f"`{path}` lacks the permission `{grant}`.", "Add it to the job's `permissions`."))
-    yield from faults or [Check(topic="permissions", status="ok", finding="Actions allows what the workflows do.")]
+    yield from faults or [Diagnosis(topic="permissions", status="ok", finding="Actions allows what the workflows do.")]
     if mode == "server":
         yield from list(_check_app(name, bot)) or [
-            Check(topic="permissions", status="ok", finding="The App has the permissions and events that it needs.")
+            Diagnosis(topic="permissions", status="ok", finding="The App has the permissions and events that it needs.")
         ]
 
 
-def _check_actions(api: Api, name: str, *, opens_pull_requests: bool) -> Iterator[Check]:
+def _check_actions(api: Api, name: str, *, opens_pull_requests: bool) -> Iterator[Diagnosis]:
     settings = f"/repos/{name}/actions/permissions"
     actions = api.get(settings)
     if not actions["enabled"]:
@@ -44,7 +44,7 @@ def _check_actions(api: Api, name: str, *, opens_pull_requests: bool) -> Iterato
         )
 
 
-def _check_app(name: str, bot: BotConfig) -> Iterator[Check]:
+def _check_app(name: str, bot: BotConfig) -> Iterator[Diagnosis]:
     try:
         installation = _app_api().find(f"/repos/{name}/installation")
     except RefusedError as error:
@@ -78,5 +78,5 @@ def _app_api() -> Api:
     return Api(auth)
 
 
-def _fault(finding: str, fix: str) -> Check:
-    return Check(topic="permissions", status="fault", finding=finding, fix=fix)
+def _fault(finding: str, fix: str) -> Diagnosis:
+    return Diagnosis(topic="permissions", status="fault", finding=finding, fix=fix)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pawlbot.admin.api import Api
 from pawlbot.config.model import Config
-from pawlbot.results.doctor import Check
+from pawlbot.results.doctor import Diagnosis
 from pawlbot.results.runs import RUN_KINDS, RUN_WORKFLOW
 
 _HOSTED_PREFIXES = ("ubuntu-", "windows-", "macos-")
@@ -38,21 +38,21 @@ def _runner(runner: dict[str, Any], workflows: Sequence[str] | None) -> Runner:
     return Runner(runner["name"], runner["status"] == "online", labels, workflows)
 
 
-def check_runners(runners: Sequence[Runner], config: Config, repository: dict[str, Any]) -> Iterator[Check]:
+def check_runners(runners: Sequence[Runner], config: Config, repository: dict[str, Any]) -> Iterator[Diagnosis]:
     in_use = {"bench": config.bench, "explore": config.explore, "difftest": True}
     wanted = {verb: config.bot.run_policy(verb).runner for verb in RUN_KINDS if in_use[verb]}
     self_hosted = {verb: labels for verb, labels in wanted.items() if not labels[0].startswith(_HOSTED_PREFIXES)}
     if not self_hosted:
-        yield Check(topic="runners", status="ok", finding="Nothing that is configured needs a self-hosted runner.")
+        yield Diagnosis(topic="runners", status="ok", finding="Nothing that is configured needs a self-hosted runner.")
     for verb, labels in self_hosted.items():
         matching = [runner for runner in runners if runner.labels >= set(map(str.lower, labels))]
         yield _check_matching(matching, verb, ", ".join(labels), _run_workflow(repository))
 
 
-def _check_matching(matching: Sequence[Runner], verb: str, labels: str, workflow: str) -> Check:
+def _check_matching(matching: Sequence[Runner], verb: str, labels: str, workflow: str) -> Diagnosis:
     admitting = [runner for runner in matching if runner.workflows is None or workflow in runner.workflows]
     if online := [runner.name for runner in admitting if runner.online]:
-        return Check(topic="runners", status="ok", finding=f"`{verb}` can run on `{online[0]}`.")
+        return Diagnosis(topic="runners", status="ok", finding=f"`{verb}` can run on `{online[0]}`.")
     if admitting:
         finding, fix = f"Every runner for `{verb}` is offline.", f"Start `{admitting[0].name}`."
     elif matching:
@@ -60,18 +60,18 @@ def _check_matching(matching: Sequence[Runner], verb: str, labels: str, workflow
     else:
         finding = f"No runner has the labels `{labels}`."
         fix = f"Add one under Settings > Actions > Runners, or change `runner` under `[bot.{verb}]`."
-    return Check(topic="runners", status="fault", finding=finding, fix=fix)
+    return Diagnosis(topic="runners", status="fault", finding=finding, fix=fix)
 
 
-def check_forks(api: Api, runners: Sequence[Runner], repository: dict[str, Any]) -> Iterator[Check]:
+def check_forks(api: Api, runners: Sequence[Runner], repository: dict[str, Any]) -> Iterator[Diagnosis]:
     """A fork's pull request brings its own workflows, which can ask for any runner that no group keeps from them."""
     exposed = [runner.name for runner in runners if runner.workflows is None]
     if not exposed:
-        yield Check(topic="forks", status="ok", finding="No self-hosted runner is open to a fork's workflows.")
+        yield Diagnosis(topic="forks", status="ok", finding="No self-hosted runner is open to a fork's workflows.")
     elif _forks_need_approval(api, repository):
-        yield Check(topic="forks", status="ok", finding="No fork's workflow runs without a maintainer's approval.")
+        yield Diagnosis(topic="forks", status="ok", finding="No fork's workflow runs without a maintainer's approval.")
     else:
-        yield Check(
+        yield Diagnosis(
             topic="forks",
             status="fault",
             finding=f"A fork's own workflow can run on `{'`, `'.join(exposed[:5])}` with no one's approval.",

@@ -8,7 +8,7 @@ from typing import get_args
 
 from pawlbot.admin.api import Api
 from pawlbot.admin.workflows import Mode, workflow_files
-from pawlbot.results.doctor import Check
+from pawlbot.results.doctor import Diagnosis
 
 _VARIABLES = {
     "PAWL_REPOSITORY": ("[^/]+/[^/]+", "the OWNER/REPO that holds Pawl"),
@@ -34,7 +34,7 @@ def mode_of(workflows: Mapping[str, str]) -> Mode | None:
     return "gate" if workflows else None
 
 
-def check_workflows(api: Api, name: str, workflows: Mapping[str, str]) -> Iterator[Check]:
+def check_workflows(api: Api, name: str, workflows: Mapping[str, str]) -> Iterator[Diagnosis]:
     mode = mode_of(workflows)
     if mode is None:
         yield _fault("The default branch has none of Pawl's workflows.", "Run `pawl init`, and merge what it writes.")
@@ -42,10 +42,12 @@ def check_workflows(api: Api, name: str, workflows: Mapping[str, str]) -> Iterat
     faults = [fault for path in workflow_files(mode) if (fault := _check_file(api, name, mode, path, workflows))]
     if any("vars.PAWL_REPOSITORY" in text for text in workflows.values()):
         faults += _check_variables(api, name)
-    yield from faults or [Check(topic="workflows", status="ok", finding=f"The workflows of `{mode}` mode are active.")]
+    yield from faults or [
+        Diagnosis(topic="workflows", status="ok", finding=f"The workflows of `{mode}` mode are active.")
+    ]
 
 
-def _check_file(api: Api, name: str, mode: Mode, path: str, workflows: Mapping[str, str]) -> Check | None:
+def _check_file(api: Api, name: str, mode: Mode, path: str, workflows: Mapping[str, str]) -> Diagnosis | None:
     file = PurePosixPath(path).name
     if path not in workflows:
         return _fault(
@@ -56,7 +58,7 @@ def _check_file(api: Api, name: str, mode: Mode, path: str, workflows: Mapping[s
     return None
 
 
-def _check_variables(api: Api, name: str) -> Iterator[Check]:
+def _check_variables(api: Api, name: str) -> Iterator[Diagnosis]:
     for variable, (pattern, meaning) in _VARIABLES.items():
         value = (api.find(f"/repos/{name}/actions/variables/{variable}") or _inherited(api, name, variable))["value"]
         if not re.fullmatch(pattern, value):
@@ -79,5 +81,5 @@ def missing_grants(mode: Mode, workflows: Mapping[str, str]) -> Iterator[tuple[s
                 yield path, f"{scope}: {level}"
 
 
-def _fault(finding: str, fix: str) -> Check:
-    return Check(topic="workflows", status="fault", finding=finding, fix=fix)
+def _fault(finding: str, fix: str) -> Diagnosis:
+    return Diagnosis(topic="workflows", status="fault", finding=finding, fix=fix)

@@ -17,12 +17,12 @@ from pawlbot.results.common import Verdict
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "error", "inconclusive", "waived", "pass")
 
 
-class Pair(NamedTuple):
+class SamplePair(NamedTuple):
     base: Mapping[str, Reading]  # empty when only the head can run the benchmark
     head: Mapping[str, Reading]
 
 
-def is_settled(benchmark: Benchmark, pairs: Sequence[Pair]) -> bool:
+def is_settled(benchmark: Benchmark, pairs: Sequence[SamplePair]) -> bool:
     """Whether more pairs could change nothing that decides."""
     if len(pairs) >= LEAST_PAIRS and all(_breaks_a_guard(benchmark, pair) for pair in pairs):
         return True
@@ -30,7 +30,7 @@ def is_settled(benchmark: Benchmark, pairs: Sequence[Pair]) -> bool:
     return all(_judge(benchmark, name, pairs, len(primaries)).verdict != "inconclusive" for name in primaries)
 
 
-def judge_metrics(benchmark: Benchmark, pairs: Sequence[Pair]) -> list[MetricResult]:
+def judge_metrics(benchmark: Benchmark, pairs: Sequence[SamplePair]) -> list[MetricResult]:
     """Every metric, the primary ones first."""
     readings = _readings(benchmark, pairs)
     primaries = sum(reading.primary for reading in readings.values())
@@ -38,11 +38,11 @@ def judge_metrics(benchmark: Benchmark, pairs: Sequence[Pair]) -> list[MetricRes
     return [_judge(benchmark, name, pairs, primaries if readings[name].primary else len(readings)) for name in ordered]
 
 
-def judge_guards(benchmark: Benchmark, pairs: Sequence[Pair]) -> list[GuardResult]:
+def judge_guards(benchmark: Benchmark, pairs: Sequence[SamplePair]) -> list[GuardResult]:
     return check_guards(benchmark, [pair.base for pair in pairs], [pair.head for pair in pairs])
 
 
-def definition_fault(benchmark: Benchmark, pair: Pair, *, established: bool) -> str | None:
+def definition_fault(benchmark: Benchmark, pair: SamplePair, *, established: bool) -> str | None:
     """Why these results can never give a verdict, if that is so. The base must satisfy an `established` definition."""
     readings = {**pair.base, **pair.head}
     declared = [pattern for pattern, metric in benchmark.metrics.items() if metric.primary]
@@ -83,11 +83,11 @@ def _needs_direction(benchmark: Benchmark, readings: Mapping[str, Reading]) -> s
     return next((name for name in undirected if setting_for(benchmark.metrics, name) is not None), None)
 
 
-def _breaks_a_guard(benchmark: Benchmark, pair: Pair) -> bool:
+def _breaks_a_guard(benchmark: Benchmark, pair: SamplePair) -> bool:
     return not all(guard.held for guard in judge_guards(benchmark, [pair]))
 
 
-def _readings(benchmark: Benchmark, pairs: Sequence[Pair]) -> dict[str, Reading]:
+def _readings(benchmark: Benchmark, pairs: Sequence[SamplePair]) -> dict[str, Reading]:
     """One reading for each metric, the base's where it has one. Guards are reported apart."""
     readings: dict[str, Reading] = {}
     for side in (*(pair.head for pair in pairs), *(pair.base for pair in pairs)):
@@ -99,7 +99,7 @@ def _readings(benchmark: Benchmark, pairs: Sequence[Pair]) -> dict[str, Reading]
     }
 
 
-def _judge(benchmark: Benchmark, name: str, pairs: Sequence[Pair], sharing: int) -> MetricResult:
+def _judge(benchmark: Benchmark, name: str, pairs: Sequence[SamplePair], sharing: int) -> MetricResult:
     """One metric, of `sharing` that share the error rate."""
     before = [pair.base[name] for pair in pairs if name in pair.base]
     after = [pair.head[name] for pair in pairs if name in pair.head]
@@ -113,7 +113,7 @@ def _judge(benchmark: Benchmark, name: str, pairs: Sequence[Pair], sharing: int)
     return MetricResult(name=name, unit=first.unit, better=first.better, primary=first.primary, margin=margin, **found)
 
 
-def _compare(name: str, pairs: Sequence[Pair], kind: Reading, rule: Rule) -> dict[str, Any]:
+def _compare(name: str, pairs: Sequence[SamplePair], kind: Reading, rule: Rule) -> dict[str, Any]:
     found = _values([pair.base[name] for pair in pairs], [pair.head[name] for pair in pairs])
     decision = decide(found["base_samples"], found["head_samples"], kind.better or "higher", rule)
     found |= {"verdict": decision.verdict, "change": decision.change, "interval": decision.interval}

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from pawlbot.bench.decision import LEAST_PAIRS_FOR_A_CHANGE
 from pawlbot.bench.definitions import Definition
-from pawlbot.bench.judging import Pair, definition_fault, is_settled
+from pawlbot.bench.judging import SamplePair, definition_fault, is_settled
 from pawlbot.bench.live_launch import SEED_LIMIT
 from pawlbot.bench.sample import Launch, Sample
 from pawlbot.bench.sampler import Sampler
@@ -32,7 +32,7 @@ class Pairing:
     """Its attributes hold what has been measured so far, however `run` ends."""
 
     def __init__(self, session: Session, comparison: Comparison, definition: Definition) -> None:
-        self.pairs: list[Pair] = []
+        self.pairs: list[SamplePair] = []
         self.records: list[SampleRecord] = []
         self.notes: list[str] = []
         self.head_only = False
@@ -82,7 +82,7 @@ class Pairing:
         self._add(self._take_pair(sampler, ("head",)))
 
     def _add(self, samples: dict[SideName, Sample]) -> None:
-        pair = Pair(samples["base"].readings if "base" in samples else {}, samples["head"].readings)
+        pair = SamplePair(samples["base"].readings if "base" in samples else {}, samples["head"].readings)
         established = not (self._definition.new or self._definition.redefined)
         if not self.pairs and (fault := definition_fault(self._definition.benchmark, pair, established=established)):
             raise RunFailed(Failure(side="", stage="result", error="no-metric", cause="harness", message=fault))

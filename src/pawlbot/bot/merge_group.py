@@ -3,7 +3,7 @@
 import re
 
 from pawlbot.bot.analysis.history import queue_base
-from pawlbot.bot.analysis.judge import Case
+from pawlbot.bot.analysis.judge import PullCase
 from pawlbot.bot.analysis.survey import Sides
 from pawlbot.bot.api.checks import Check, check_showing
 from pawlbot.bot.api.site import Site
@@ -34,7 +34,7 @@ async def check_merge_group(site: Site, subject: Subject) -> None:
     default_tip = await site.tip_of(await site.pulls.default_branch())
     waived = await site.fetch_surviving(waiver.grant.commit for waiver in record.waivers.values())
     survey = await survey_sides(site, Sides(subject.commit, base, base_branch, default_tip or base), waived, None)
-    judgement = await judge_case(site, Case(survey=survey, waivers=record.waivers))
+    judgement = await judge_case(site, PullCase(survey=survey, waivers=record.waivers))
     runs = [_carried(run, subject.commit) for run in record.ended_runs]
     await site.checks.publish(number, [*runs, gate_check(judgement, subject.commit)])
 

@@ -54,7 +54,7 @@ class Waiver(Data):
     size: int | None = None  # of the change at that commit, for `size-exception`
 
 
-class Limits(Data):
+class RunLimits(Data):
     """The policy that a run was accepted under."""
 
     runner: tuple[str, ...]
@@ -68,7 +68,7 @@ class Run(Data):
 
     request: RunRequest
     grant: Grant
-    limits: Limits
+    limits: RunLimits
     base_branch: str
     asked_at: float
     state: Literal["waiting", "claimed", "queued", "running", "ended"] = "waiting"

@@ -20,7 +20,7 @@ from pawlbot.bot.mirror import Mirrors
 from pawlbot.bot.reconcile import reconcile, report_failure
 from pawlbot.bot.services import Offload, Services
 from pawlbot.bot.subjects import FollowUp, Source, Subject
-from pawlbot.bot.workers.pool import Limits, Workers
+from pawlbot.bot.workers.pool import WorkerLimits, Workers
 from pawlbot.config.folders import cache_folder
 from pawlbot.errors import PawlError
 from pawlbot.github.auth import PlainToken
@@ -137,7 +137,7 @@ async def _connect(settings: _Settings, event: Any, stack: AsyncExitStack) -> tu
     mirrors = Mirrors(cache_folder() / "mirrors")
     mirror = await stack.enter_async_context(mirrors.open(0, source.name, source.clone_url, github.token))
     # With limits, one pathological pull request can't stop every job's sweep.
-    workers = Workers(1, Limits(settings.pawl_analysis_seconds, settings.pawl_analysis_memory_mb << 20))
+    workers = Workers(1, WorkerLimits(settings.pawl_analysis_seconds, settings.pawl_analysis_memory_mb << 20))
     stack.push_async_callback(workers.close)
     return source, Services(
         github=github,

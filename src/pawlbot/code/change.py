@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from pawlbot.code.facts import Facts
-from pawlbot.code.matching import Pair, locate, match_units
+from pawlbot.code.matching import UnitPair, locate, match_units
 from pawlbot.code.paths import GeneratedFiles, Kind, is_python, kind_by_name, serves_development
 from pawlbot.code.reverts import reverted_commit
 from pawlbot.code.revision import Revision
@@ -116,13 +116,13 @@ class Change:
         return self.base.facts(before), self.head.facts(after)
 
     @cached_property
-    def pairs(self) -> list[Pair]:
+    def pairs(self) -> list[UnitPair]:
         """Every class and function in the changed Python files."""
         before, after = self.facts
         return match_units(locate(before), locate(after), self.renames)
 
     @cached_property
-    def module_pairs(self) -> list[Pair]:
+    def module_pairs(self) -> list[UnitPair]:
         """The same for the changed modules themselves."""
         before, after = self.facts
         return match_units(locate(before, modules=True), locate(after, modules=True), self.renames)

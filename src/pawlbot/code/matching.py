@@ -27,7 +27,7 @@ class Located(NamedTuple):
         return self.path, self.unit.label
 
 
-class Pair(NamedTuple):
+class UnitPair(NamedTuple):
     """An added unit has no `base`, and a removed one no `head`."""
 
     base: Located | None
@@ -56,7 +56,7 @@ def locate(files: Mapping[str, Facts], *, modules: bool = False) -> list[Located
     ]
 
 
-def match_units(base: Sequence[Located], head: Sequence[Located], renames: Mapping[str, str]) -> list[Pair]:
+def match_units(base: Sequence[Located], head: Sequence[Located], renames: Mapping[str, str]) -> list[UnitPair]:
     """Pair each unit at most once, on the strongest evidence first. `renames` maps base paths to head paths."""
     matcher = _Matcher(base, head, renames)
     matcher.pair_by(lambda path, unit: (path, unit.name, unit.fingerprint, *unit.decorators))
@@ -72,7 +72,7 @@ def match_units(base: Sequence[Located], head: Sequence[Located], renames: Mappi
     matcher.pair_by(lambda path, unit: (path, unit.fingerprint) if unit.stop > unit.start else None, only_unique=True)
     matcher.pair_by(_signature_and_body, only_unique=True)
     matcher.pair_by_patterns()
-    pairs = [*matcher.pairs, *(Pair(located, None) for located in matcher.base.values())]
+    pairs = [*matcher.pairs, *(UnitPair(located, None) for located in matcher.base.values())]
     return [*pairs, *_with_sources(list(matcher.head.values()), pairs)]
 
 
@@ -81,7 +81,7 @@ class _Matcher:
         self.base = dict(enumerate(base))
         self.head = dict(enumerate(head))
         self.renames = renames
-        self.pairs: list[Pair] = []
+        self.pairs: list[UnitPair] = []
 
     def pair_by(self, key: Callable[[str, Unit], Hashable], *, only_unique: bool = False) -> None:
         before, after = _grouped(self.base, key, self.renames), _grouped(self.head, key, {})
@@ -126,7 +126,7 @@ class _Matcher:
         return share >= (_SAME_CODE_AND_NAME if same_name else _SAME_CODE)
 
     def _pair(self, old: int, new: int) -> None:
-        self.pairs.append(Pair(self.base.pop(old), self.head.pop(new)))
+        self.pairs.append(UnitPair(self.base.pop(old), self.head.pop(new)))
 
 
 class _StatementIndex:
@@ -155,7 +155,7 @@ def _grouped(
     return groups
 
 
-def _with_sources(added: Sequence[Located], pairs: Sequence[Pair]) -> Iterator[Pair]:
+def _with_sources(added: Sequence[Located], pairs: Sequence[UnitPair]) -> Iterator[UnitPair]:
     """A new unit was split from one that lost code, if it is mostly that code or the remainder now calls it."""
     donors = list(filter(_lost_code, pairs))
     sources = [pair.base for pair in donors if pair.base]
@@ -166,11 +166,11 @@ def _with_sources(added: Sequence[Located], pairs: Sequence[Pair]) -> Iterator[P
         statements = set(located.body)
         holders = (holder for holder in index.sharing(statements) if holder[1] >= _SAME_CODE * len(statements))
         source = _main_source(located, sources, holders) or callers.get(located.unit.short_name)
-        yield Pair(None, located, source or reworded.get(located.place))
+        yield UnitPair(None, located, source or reworded.get(located.place))
 
 
 def _reworded_parts(
-    added: Sequence[Located], donors: Sequence[Pair], sources: Sequence[Located]
+    added: Sequence[Located], donors: Sequence[UnitPair], sources: Sequence[Located]
 ) -> dict[tuple[str, str], Located]:
     """The sources of parts whose variables were renamed. That is weak evidence, so the rest must have survived too."""
     index = _StatementIndex({number: set(source.patterns) for number, source in enumerate(sources)})
@@ -196,7 +196,7 @@ def _main_source(located: Located, sources: Sequence[Located], holders: Iterable
     return sources[max(likely)[2]] if likely else None
 
 
-def _lost_code(pair: Pair) -> bool:
+def _lost_code(pair: UnitPair) -> bool:
     return pair.base is not None and len(pair.base.body) > len(pair.head.body if pair.head else ())
 
 
@@ -204,7 +204,7 @@ def _is_class(located: Located) -> bool:
     return located.unit.kind == "class"
 
 
-def _new_calls(pair: Pair) -> set[str]:
+def _new_calls(pair: UnitPair) -> set[str]:
     return set(pair.head.unit.calls) - set(pair.base.unit.calls) if pair.base and pair.head else set()
 
 

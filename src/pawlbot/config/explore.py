@@ -52,7 +52,7 @@ def _words_for(setting: str, value: Value) -> tuple[str, ...] | None:
     return (str(value),)
 
 
-class Settings(Section):
+class LaunchSettings(Section):
     """Flags and environment variables."""
 
     args: Words = ()
@@ -62,7 +62,7 @@ class Settings(Section):
         _check_variables(*self.env)
 
 
-class Variant(Settings):
+class Variant(LaunchSettings):
     """One change to try: flags to add or replace, flags to remove, and variables to set or unset."""
 
     name: Name
@@ -77,7 +77,7 @@ class Variant(Settings):
             raise ValueError(f"`{min(both)}` is both set and unset")
 
 
-class Lever(Settings):
+class Lever(LaunchSettings):
     """A switch. It is on if the starting launch has its flags and variables, and it needs the levers in `requires`."""
 
     name: Name
@@ -153,7 +153,7 @@ class Proposer(Section):
             raise ValueError("a proposer needs either `command` or `builtin`")
 
 
-class Limits(Section):
+class RoundLimits(Section):
     """The most that one `pawl explore` may spend. Cost is the proposer's, plus the two prices here."""
 
     runs: Annotated[int, Ge(1)] | None = None
@@ -163,7 +163,7 @@ class Limits(Section):
     cost_per_run: Annotated[float, Ge(0)] = 0.0
 
 
-class Round(Settings):
+class Round(LaunchSettings):
     """An explore round: variants of a benchmark's launch, tried on a stack that starts from `args` and `env`."""
 
     bench: str
@@ -173,8 +173,8 @@ class Round(Settings):
     holdout_objective: str | None = None  # the objective
     max_pairs: Annotated[int, Ge(3), Le(1000)] = 12
     base_round: Literal["leaders", "full"] = "leaders"
-    budget: Limits = field(default_factory=Limits)
-    defaults: Settings = field(default_factory=Settings)
+    budget: RoundLimits = field(default_factory=RoundLimits)
+    defaults: LaunchSettings = field(default_factory=LaunchSettings)
     repeatable: Words = ()
     variants: list[Variant] = field(default_factory=list)
     levers: Annotated[list[Lever], MaxLen(100)] = field(default_factory=list)

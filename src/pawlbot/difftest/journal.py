@@ -9,7 +9,7 @@ from pawlbot.difftest.cases import PASSED, SKIPPED, Case, SuiteRun
 
 
 @dataclass
-class Journal:
+class PytestJournal:
     run: SuiteRun = field(default_factory=SuiteRun)
     ended: bool = False  # pytest got to the end
     expected: int = 0  # the cases that its last session collected and has not started
@@ -53,11 +53,11 @@ class Journal:
 
 
 @without_cycle_collection()
-def read_journal(path: Path) -> Journal | None:
+def read_journal(path: Path) -> PytestJournal | None:
     """None if pytest never started."""
     if not path.exists():
         return None
-    journal = Journal()
+    journal = PytestJournal()
     whole_lines = path.read_bytes().split(b"\n")[:-1]
     for event in json.loads(b"[%s]" % b",".join(whole_lines)):
         journal.add(*event)

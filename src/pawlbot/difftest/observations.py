@@ -16,8 +16,8 @@ from pawlbot.jsondiff.compare import diff_records
 from pawlbot.jsondiff.fields import Dropper
 from pawlbot.jsondiff.reading import Stream, as_records, parse_stream
 from pawlbot.jsondiff.values import clipped, same_in_order
-from pawlbot.results.difftest import Probe, Record, TextChange
-from pawlbot.results.ledger_diff import ChangedRow, Row, Rows
+from pawlbot.results.difftest import Probe, RecordChange, TextChange
+from pawlbot.results.ledger_diff import ChangedRow, ExampleRow, Rows
 from pawlbot.runner.redaction import redact
 
 EXIT_STATUS = "exit status"
@@ -72,7 +72,7 @@ def _without_text(value: Any, probe: ProbeConfig) -> Any:
 
 @dataclass
 class _Findings:
-    records: list[Record] = field(default_factory=list)
+    records: list[RecordChange] = field(default_factory=list)
     changes: list[TextChange] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
 
@@ -135,13 +135,13 @@ def _compare_records(name: str, records: list[Any], keys: Sequence[str], found: 
         removed=tuple(map(_safe_row, diff.rows.removed[:_MOST_EXAMPLES])),
         changed=tuple(map(_safe_changed_row, diff.rows.changed[:_MOST_EXAMPLES])),
     )
-    found.records.append(Record(name=name, rows=examples, fields=diff.fields, lists=diff.lists))
+    found.records.append(RecordChange(name=name, rows=examples, fields=diff.fields, lists=diff.lists))
     # To a program's users, a list that is no longer sorted is a change.
     if diff.identical and not same_in_order(first, head):
         found.changes.append(TextChange(name=name, summary="the same rows, in another order"))
 
 
-def _safe_row(row: Row) -> Row:
+def _safe_row(row: ExampleRow) -> ExampleRow:
     return replace(row, key=redact(row.key))
 
 

@@ -28,14 +28,14 @@ class Scenario:
 
 
 @dataclass(frozen=True)
-class Plan:
+class DifftestPlan:
     config: DifftestConfig
     runs_tests: bool
     scenarios: Sequence[Scenario]
     skipped: Sequence[Skipped]
 
 
-def make_plan(change: Change, names: Sequence[str], labels: Collection[str]) -> Plan:
+def make_plan(change: Change, names: Sequence[str], labels: Collection[str]) -> DifftestPlan:
     comparison = change.comparison
     trusted = change.config.difftest
     proposed = load_config(change.repository, comparison.head).difftest
@@ -51,7 +51,7 @@ def make_plan(change: Change, names: Sequence[str], labels: Collection[str]) -> 
             scenarios += _scenarios(name, probe, _files(change, prefer_trusted=is_trusted), change)
     if not runs_tests and not scenarios:
         raise PawlError("There is nothing to run: `difftest.tests.enabled` is false, and there is no probe.")
-    return Plan(config, runs_tests, scenarios, list(_notes(kept, scenarios)))
+    return DifftestPlan(config, runs_tests, scenarios, list(_notes(kept, scenarios)))
 
 
 def _notes(kept: Sequence[str], scenarios: Sequence[Scenario]) -> Iterator[Skipped]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from pawlbot.difftest.side import Side, delete, files_matching
+from pawlbot.difftest.side import DifftestSide, delete, files_matching
 
 _KEPT = ("__pycache__", ".git")
 
@@ -13,7 +13,7 @@ _KEPT = ("__pycache__", ".git")
 class Pristine:
     """Watches the folders that the commit has. Inside those that `setup` made, it watches only `patterns`."""
 
-    def __init__(self, side: Side, patterns: Iterable[str]) -> None:
+    def __init__(self, side: DifftestSide, patterns: Iterable[str]) -> None:
         self._side = side
         self._patterns = list(patterns)
         self._tree = side.repository.tree(side.commit)

@@ -9,7 +9,7 @@ from pathlib import Path
 from pawlbot.difftest.observations import Content, Observation, compare_observations, read_content
 from pawlbot.difftest.plan import Scenario
 from pawlbot.difftest.pristine import Pristine
-from pawlbot.difftest.side import Side, files_matching
+from pawlbot.difftest.side import DifftestSide, files_matching
 from pawlbot.difftest.tracing import Tracing
 from pawlbot.errors import PawlError
 from pawlbot.results.difftest import Probe, Problem
@@ -31,12 +31,12 @@ class _Incomparable(PawlError):
 class Probing:
     """Holds what is known so far, so that a run which is cut short still reports it."""
 
-    def __init__(self, base: Side, head: Side, scenarios: Sequence[Scenario]) -> None:
+    def __init__(self, base: DifftestSide, head: DifftestSide, scenarios: Sequence[Scenario]) -> None:
         self.base, self.head = base, head
         self.scenarios = scenarios
         self.probes: list[Probe] = []
         self.problems: list[Problem] = []
-        self._pristine: dict[Side, Pristine] = {}
+        self._pristine: dict[DifftestSide, Pristine] = {}
 
     def compare(self, tracing: Tracing) -> None:
         patterns = {pattern for scenario in self.scenarios for pattern in scenario.probe.files}
@@ -50,7 +50,7 @@ class Probing:
                 self.problems.append(Problem(name=scenario.name, reason=str(failure), excerpt=failure.excerpt))
 
     def _judge(self, scenario: Scenario, tracing: Tracing) -> Probe:
-        def observe(side: Side) -> Observation:
+        def observe(side: DifftestSide) -> Observation:
             return self._observe(side, scenario, tracing.environment(side))
 
         def compare(head: Observation) -> Probe:
@@ -75,7 +75,7 @@ class Probing:
             return replace(probe, outcome="broken", changes=changes, records=())
         return probe
 
-    def _observe(self, side: Side, scenario: Scenario, env: Mapping[str, str]) -> Observation:
+    def _observe(self, side: DifftestSide, scenario: Scenario, env: Mapping[str, str]) -> Observation:
         folder = side.session.new_folder()
         lacking = {path: entry for path, entry in scenario.scripts.items() if not (side.root / path).exists()}
         side.place({**lacking, **scenario.inputs})
@@ -97,7 +97,7 @@ class Probing:
         return Observation(None, excerpt=finished.excerpt)
 
 
-def _outputs(side: Side, scenario: Scenario, folder: Path, finished: Finished) -> Iterator[tuple[str, Content]]:
+def _outputs(side: DifftestSide, scenario: Scenario, folder: Path, finished: Finished) -> Iterator[tuple[str, Content]]:
     if finished.truncated or (finished.log.exists() and finished.log.stat().st_size >= MAX_LOG_BYTES):
         limits = f"{MAX_STDOUT_BYTES >> 20} MB of stdout or {MAX_LOG_BYTES >> 20} MB of stderr"
         raise _Incomparable(f"At the {side.name} it printed over the limit of {limits}.")

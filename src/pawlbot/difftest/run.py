@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pawlbot.code.change import Change
 from pawlbot.difftest.changed_lines import ChangedLines, changed_lines, summarise
-from pawlbot.difftest.plan import Plan, make_plan
+from pawlbot.difftest.plan import DifftestPlan, make_plan
 from pawlbot.difftest.probing import Probing
-from pawlbot.difftest.side import Side
+from pawlbot.difftest.side import DifftestSide
 from pawlbot.difftest.suite import SuiteRunner
 from pawlbot.difftest.suite_comparison import Testing
 from pawlbot.difftest.tracing import Tracing
@@ -52,17 +52,19 @@ def run_difftest(
     return replace(result, verdict=_verdict(result, waived=BASELINE_RAISE in labels))
 
 
-def _prepare(session: Session, comparison: Comparison, plan: Plan) -> tuple[Side, Side]:
+def _prepare(session: Session, comparison: Comparison, plan: DifftestPlan) -> tuple[DifftestSide, DifftestSide]:
     config = plan.config
     recipe = Recipe(setup=config.setup, setup_timeout=config.setup_timeout, env=config.env, pass_env=config.pass_env)
-    base = Side(session, comparison.repository, "base", comparison.base, recipe)
+    base = DifftestSide(session, comparison.repository, "base", comparison.base, recipe)
     base.checkout.set_up()
-    head = Side(session, comparison.repository, "head", comparison.head, recipe)
+    head = DifftestSide(session, comparison.repository, "head", comparison.head, recipe)
     head.checkout.set_up()
     return base, head
 
 
-def _measure(result: DifftestResult, change: Change, plan: Plan, base: Side, head: Side) -> DifftestResult:
+def _measure(
+    result: DifftestResult, change: Change, plan: DifftestPlan, base: DifftestSide, head: DifftestSide
+) -> DifftestResult:
     probes_own = {path for scenario in plan.scenarios for path in (*scenario.inputs, *scenario.scripts)}
     changed = changed_lines(change, left_out=probes_own) if plan.config.coverage else ChangedLines()
     by_probes, by_tests = Tracing(changed), Tracing(changed)

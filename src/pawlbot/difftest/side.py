@@ -19,7 +19,7 @@ _HOOKS = {
 }
 
 
-class Side:
+class DifftestSide:
     def __init__(self, session: Session, repository: Repository, name: SideName, commit: str, recipe: Recipe) -> None:
         self.name = name
         self.commit = commit

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from pawlbot.config.difftest import Suite
 from pawlbot.difftest.cases import HUNG, Case, SuiteRun, function_of
-from pawlbot.difftest.journal import Journal, read_journal
+from pawlbot.difftest.journal import PytestJournal, read_journal
 from pawlbot.difftest.junit import read_junit
-from pawlbot.difftest.side import Side, files_matching
+from pawlbot.difftest.side import DifftestSide, files_matching
 from pawlbot.errors import PawlError
 from pawlbot.results.durations import rough_duration
 from pawlbot.runner.process import Finished
@@ -26,7 +26,7 @@ _SECONDS_TO_FIND_PYTEST = 120
 
 
 class SuiteRunner:
-    def __init__(self, side: Side, suite: Suite) -> None:
+    def __init__(self, side: DifftestSide, suite: Suite) -> None:
         self.side = side
         self.suite = suite
         # Whether pytest answered through Pawl's plugin, which can run chosen cases. Known after the first run.
@@ -104,7 +104,7 @@ class SuiteRunner:
             )
         return self.side.run(self._command, "tests", seconds, env)
 
-    def _blame(self, journal: Journal, folder: Path, finished: Finished) -> list[str]:
+    def _blame(self, journal: PytestJournal, folder: Path, finished: Finished) -> list[str]:
         """Record as failed whatever was running when pytest died, and name it."""
         stacks = (folder / "stacks").read_text(errors="replace")
         journal.run.cases |= dict.fromkeys(_hung_in_workers(journal.run, stacks), self._hung(""))
@@ -123,7 +123,7 @@ class SuiteRunner:
         place = f", at {found[1]} {found[2]}" if found else ""
         return Case("failed", f"{HUNG} for {rough_duration(self.suite.case_timeout)}{place}")
 
-    def _journal_problem(self, journal: Journal, folder: Path, finished: Finished) -> str:
+    def _journal_problem(self, journal: PytestJournal, folder: Path, finished: Finished) -> str:
         if finished.timed_out:
             during = f" in `{min(journal.running)}`" if journal.running else ""
             return f"timed out after {rough_duration(self.suite.timeout)}{during}"

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
 
 from pawlbot.difftest.changed_lines import ChangedLines
-from pawlbot.difftest.side import Side
+from pawlbot.difftest.side import DifftestSide
 from pawlbot.results.common import SideName
 
 _PLAN_VARIABLE = "PAWL_COVERAGE_PLAN"
@@ -20,9 +20,9 @@ class Tracing:
         self.executed: dict[tuple[SideName, str], set[int]] = defaultdict(set)
         self.problems: set[str] = set()
         self._changed = changed
-        self._folders: dict[Side, Path] = {}
+        self._folders: dict[DifftestSide, Path] = {}
 
-    def environment(self, side: Side) -> dict[str, str]:
+    def environment(self, side: DifftestSide) -> dict[str, str]:
         """The variables that turn tracing on. Both sides get them, so that neither runs in an easier world."""
         if not self._changed.statements:
             return {}
@@ -30,7 +30,7 @@ class Tracing:
             self._folders[side] = self._prepare(side)
         return {_PLAN_VARIABLE: str(self._folders[side] / "plan")}
 
-    def _prepare(self, side: Side) -> Path:
+    def _prepare(self, side: DifftestSide) -> Path:
         folder = side.session.new_folder()
         # An environment that has no coverage.py borrows Pawl's, and nothing else of Pawl's.
         (folder / "lent").mkdir()

@@ -3,32 +3,32 @@
 from dataclasses import replace
 
 from pawlbot.bench.decision_pooled import as_gain
-from pawlbot.explore.journal import Finding
+from pawlbot.explore.journal import TrialOutcome
 from pawlbot.explore.levers import LeverMove, lever_moves
-from pawlbot.explore.session import Session
+from pawlbot.explore.session import RoundSession
 from pawlbot.explore.trial import run_trial
 from pawlbot.explore.variants import Candidate
 from pawlbot.results.explore import Gain, LeverGain
 
 
-def attribute(session: Session) -> tuple[list[LeverGain], bool]:
+def attribute(session: RoundSession) -> tuple[list[LeverGain], bool]:
     """Each lever's gain, and whether the budget allowed for all of them."""
     findings = [(move, _measure(session, move)) for move in lever_moves(session.config.levers, session.launches)]
     gains = [_lever_gain(session, move, finding) for move, finding in findings]
     return gains, all(finding.cause != "budget" for _, finding in findings)
 
 
-def _measure(session: Session, move: LeverMove) -> Finding:
+def _measure(session: RoundSession, move: LeverMove) -> TrialOutcome:
     start = session.start
     subject = session.subject(session.launches.apply(start.launch, move.edit))
     if subject.fingerprint == start.fingerprint:
-        return Finding("skipped", "restates", "it is a default, so leaving it out changes nothing")
+        return TrialOutcome("skipped", "restates", "it is a default, so leaving it out changes nothing")
     if row := session.journal.settled(["trial", "attribute"], subject, start.fingerprint):
-        return Finding.of(row)
+        return TrialOutcome.of(row)
     return run_trial(session, "attribute", Candidate(move.name, "lever", move.edit), start, subject)
 
 
-def _lever_gain(session: Session, move: LeverMove, finding: Finding) -> LeverGain:
+def _lever_gain(session: RoundSession, move: LeverMove, finding: TrialOutcome) -> LeverGain:
     gain = None if finding.cause == "guard" else finding.gain
     if gain and move.method == "left-out":
         base, _ = finding.pairs.values(session.rig.objective)

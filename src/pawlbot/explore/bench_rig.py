@@ -9,9 +9,9 @@ from pawlbot.bench.metrics import selects, setting_for
 from pawlbot.bench.reading import Reading
 from pawlbot.errors import PawlError, did_you_mean
 from pawlbot.explore.definition import Target
-from pawlbot.explore.sampling import Guards, OutOfBudgetError, Run, Sample
+from pawlbot.explore.sampling import Guards, MeasuredRun, OutOfBudgetError, Sample
 from pawlbot.results.common import Better
-from pawlbot.results.explore import Launch
+from pawlbot.results.explore import LaunchRecord
 from pawlbot.results.failure import Failure, Stage
 from pawlbot.runner.cancelling import OutOfTime
 from pawlbot.runner.checkout import Checkout
@@ -48,7 +48,7 @@ class BenchRig:
         except OutOfTime as error:
             raise OutOfBudgetError from error
 
-    def run(self, launch: Launch, seed: int, seconds: float, *, warmup: bool) -> Run | Failure:
+    def run(self, launch: LaunchRecord, seed: int, seconds: float, *, warmup: bool) -> MeasuredRun | Failure:
         for other in self.others:
             other.close()
         try:
@@ -61,7 +61,7 @@ class BenchRig:
         if taken.failure:
             return taken.failure
         sample = self._sample_of(taken.readings)
-        return sample if isinstance(sample, Failure) else Run(sample, taken.disturbance is not None)
+        return sample if isinstance(sample, Failure) else MeasuredRun(sample, taken.disturbance is not None)
 
     def broken_guard(self, base: Sequence[Sample], head: Sequence[Sample], guards: Guards) -> str | None:
         """Samples from the ledger alone have been checked before, so only guards that a run has shown are applied."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from math import floor, inf
 
-from pawlbot.config.explore import Limits
+from pawlbot.config.explore import RoundLimits
 
 # Runs vary, and a confirmation that doesn't fit loses the round its winners.
 RUN_TIME_HEADROOM = 1.1
@@ -22,7 +22,7 @@ def _exact(amount: float) -> Fraction:
 class Meter:
     """What one command has spent so far."""
 
-    limits: Limits
+    limits: RoundLimits
     clock: Callable[[], float] = time.monotonic
     runs: int = 0
     fees: Fraction = Fraction(0)

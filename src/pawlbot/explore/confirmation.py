@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from pawlbot.bench.decision import LEAST_PAIRS
 from pawlbot.bench.decision_pooled import WORTH_A_LOOK
-from pawlbot.explore.journal import Finding, Step
+from pawlbot.explore.journal import Step, TrialOutcome
 from pawlbot.explore.levers import unmet_need
-from pawlbot.explore.sampling import Subject
-from pawlbot.explore.session import Session
+from pawlbot.explore.sampling import Contender
+from pawlbot.explore.session import RoundSession
 from pawlbot.explore.stack import Keep, Stack
 from pawlbot.explore.trial import compare_afresh
 from pawlbot.explore.variants import Candidate
@@ -22,12 +22,12 @@ MOST_SMALLER_STACKS = 6
 
 class Confirmation(NamedTuple):
     keeps: Sequence[Keep]
-    subject: Subject
-    main: Finding | None = None
-    holdout: Finding | None = None
+    subject: Contender
+    main: TrialOutcome | None = None
+    holdout: TrialOutcome | None = None
 
     @property
-    def setback(self) -> Finding | None:
+    def setback(self) -> TrialOutcome | None:
         return next((each for each in (self.main, self.holdout) if each and each.outcome != "keep"), None)
 
 
@@ -48,7 +48,7 @@ def confirm(stack: Stack) -> Confirmation:
     return confirmed
 
 
-def _salvage(session: Session, whole: Confirmation, setback: Finding) -> Confirmation:
+def _salvage(session: RoundSession, whole: Confirmation, setback: TrialOutcome) -> Confirmation:
     """When one keep does harm, the others may hold without it. When the gain was luck, only the ledger is asked."""
     harmful = setback is whole.holdout or setback.cause in ("guard", "crash", "worse")
     measure = harmful and setback.cause != "budget"
@@ -57,7 +57,7 @@ def _salvage(session: Session, whole: Confirmation, setback: Finding) -> Confirm
     return next((each for each in checked if not each.setback), Confirmation((), session.start))
 
 
-def _smaller_stacks(session: Session, keeps: Sequence[Keep]) -> Iterator[Sequence[Keep]]:
+def _smaller_stacks(session: RoundSession, keeps: Sequence[Keep]) -> Iterator[Sequence[Keep]]:
     """Without one keep, from the last to the first, and then ever shorter beginnings."""
     without_one = ([*keeps[:index], *keeps[index + 1 :]] for index in reversed(range(len(keeps))))
     beginnings = (keeps[:length] for length in range(len(keeps) - 2, 0, -1))
@@ -67,7 +67,7 @@ def _smaller_stacks(session: Session, keeps: Sequence[Keep]) -> Iterator[Sequenc
             yield smaller
 
 
-def _check(session: Session, keeps: Sequence[Keep], *, measure: bool) -> Confirmation:
+def _check(session: RoundSession, keeps: Sequence[Keep], *, measure: bool) -> Confirmation:
     edits = [keep.candidate.edit for keep in keeps]
     subject = session.subject(session.launches.stacked(edits))
     candidate = Candidate(", ".join(keep.candidate.name for keep in keeps), "round", session.launches.combine(edits))
@@ -81,12 +81,14 @@ def _check(session: Session, keeps: Sequence[Keep], *, measure: bool) -> Confirm
     return Confirmation(keeps, subject, main, held_out)
 
 
-def _step(session: Session, stage: Stage, candidate: Candidate, subject: Subject, *, measure: bool) -> Finding:
+def _step(
+    session: RoundSession, stage: Stage, candidate: Candidate, subject: Contender, *, measure: bool
+) -> TrialOutcome:
     start = session.start._replace(rig=subject.rig)
     if row := session.journal.settled([stage], subject, start.fingerprint):
-        return Finding.of(row)
+        return TrialOutcome.of(row)
     if not measure:
-        return Finding("inconclusive", "budget", "not measured")
+        return TrialOutcome("inconclusive", "budget", "not measured")
     session.sampler.doing = f"confirming {candidate.name}"
     # Another workload need not gain as much, but its gain must be real.
     margin = session.min_gain * (WORTH_A_LOOK if stage == "holdout" else 1)
@@ -94,10 +96,12 @@ def _step(session: Session, stage: Stage, candidate: Candidate, subject: Subject
     return compare_afresh(session, step, start, session.rule._replace(margin=margin, metrics=1))
 
 
-def _undo(stack: Stack, keep: Keep, setback: Finding, *, on_holdout: bool) -> None:
+def _undo(stack: Stack, keep: Keep, setback: TrialOutcome, *, on_holdout: bool) -> None:
     place = "on the hold-out" if on_holdout else "on fresh runs"
     gain = stack.results[keep.candidate.name].gain
-    finding = Finding(setback.outcome, setback.cause, f"undone, as it did not confirm {place}: {setback.reason}", gain)
+    finding = TrialOutcome(
+        setback.outcome, setback.cause, f"undone, as it did not confirm {place}: {setback.reason}", gain
+    )
     if setback.cause == "budget":
         # The ledger keeps its word, so that the same command can still confirm it.
         finding = replace(finding, reason=f"not confirmed {place}: {setback.reason}")

@@ -7,8 +7,8 @@ from math import inf
 from pawlbot.config.explore import Proposer, Variant
 from pawlbot.errors import PawlError
 from pawlbot.explore.budget import UNLIMITED
-from pawlbot.explore.journal import Finding
-from pawlbot.explore.proposals import SHOWN_STAGES, Answer, Question, Remaining, ShownRow, outside_space
+from pawlbot.explore.journal import TrialOutcome
+from pawlbot.explore.proposals import SHOWN_STAGES, ProposerAnswer, Question, Remaining, ShownRow, outside_space
 from pawlbot.explore.stack import Stack
 from pawlbot.explore.trust_region import evidence_in, region_size
 from pawlbot.explore.turns import RUNS_A_TRIAL, give_turns, prepare_to_run
@@ -21,7 +21,7 @@ from pawlbot.results.loading import parse
 Ask = Callable[[str, float], bytes]
 
 _THE_ANSWER = Candidate("proposer", "round", Edit())
-_UNACCOUNTED = Finding("skipped", "cost-unknown", "refused: the proposer's cost accounting is incomplete")
+_UNACCOUNTED = TrialOutcome("skipped", "cost-unknown", "refused: the proposer's cost accounting is incomplete")
 
 
 class ProposerError(PawlError):
@@ -86,22 +86,24 @@ class Consultation:
             return "cost"
         return sampler.budget.tightest() if sampler.spare_runs() < RUNS_A_TRIAL + self._session.rig.warmup else None
 
-    def _next_answer(self) -> Answer:
+    def _next_answer(self) -> ProposerAnswer:
         sampler = self._session.sampler
         seconds = min(self._config.timeout, sampler.budget.seconds_left(sampler.reserved))
         try:
-            answer = parse(Answer, self._ask(to_json(self._question()), seconds), "The proposer's answer")
+            answer = parse(ProposerAnswer, self._ask(to_json(self._question()), seconds), "The proposer's answer")
         except PawlError as error:
-            self._record(_THE_ANSWER, Finding("failed", "proposer", str(error)))
+            self._record(_THE_ANSWER, TrialOutcome("failed", "proposer", str(error)))
             raise ProposerError(str(error)) from error
         if answer.fee is None:
-            self._record(_THE_ANSWER, Finding("failed", "cost-unknown", "its cost accounting is incomplete"))
+            self._record(_THE_ANSWER, TrialOutcome("failed", "cost-unknown", "its cost accounting is incomplete"))
         else:
             sampler.budget.meter.pay(answer.fee)
-            self._record(_THE_ANSWER, Finding(None, "proposer", f"proposed {len(answer.variants)}", cost=answer.fee))
+            self._record(
+                _THE_ANSWER, TrialOutcome(None, "proposer", f"proposed {len(answer.variants)}", cost=answer.fee)
+            )
         return answer
 
-    def _accepted(self, answer: Answer) -> list[Candidate]:
+    def _accepted(self, answer: ProposerAnswer) -> list[Candidate]:
         accepted, most_changes = [], self._most_changes()
         for proposal in answer.variants[: self._proposals_left]:
             self._proposals_left -= 1
@@ -109,25 +111,25 @@ class Consultation:
                 variant = parse(Variant, json.dumps(proposal), "it")
             except PawlError as error:
                 candidate = Candidate(claim_name("malformed", self._names), "proposer", Edit())
-                refusal: Finding | None = Finding("skipped", "outside-space", f"refused: {error}")
+                refusal: TrialOutcome | None = TrialOutcome("skipped", "outside-space", f"refused: {error}")
             else:
                 candidate = Candidate(claim_name(variant.name, self._names), "proposer", variant_edit(variant))
                 refusal = self._refusal(candidate.edit, answer, most_changes)
-            self._record(candidate, refusal or Finding(None, "proposer", "proposed"))
+            self._record(candidate, refusal or TrialOutcome(None, "proposer", "proposed"))
             if refusal:
                 self._stack.report(candidate, refusal)
             else:
                 accepted.append(candidate)
         return accepted
 
-    def _refusal(self, edit: Edit, answer: Answer, most_changes: int) -> Finding | None:
+    def _refusal(self, edit: Edit, answer: ProposerAnswer, most_changes: int) -> TrialOutcome | None:
         if outside := outside_space(edit, self._session.config.space):
-            return Finding("skipped", "outside-space", f"refused: {outside}")
+            return TrialOutcome("skipped", "outside-space", f"refused: {outside}")
         if answer.fee is None:
             return _UNACCOUNTED
         if (changes := self._session.launches.settings_changed(self._stack.top.launch, edit)) > most_changes:
             reason = f"refused: it changes {changes} settings, and the trust region allows {most_changes}"
-            return Finding("skipped", "too-large", reason)
+            return TrialOutcome("skipped", "too-large", reason)
         return None
 
     def _most_changes(self) -> int:
@@ -156,6 +158,6 @@ class Consultation:
             ledger=[ShownRow.of(row) for row in session.journal.own_rows() if row.stage in SHOWN_STAGES],
         )
 
-    def _record(self, candidate: Candidate, finding: Finding) -> None:
+    def _record(self, candidate: Candidate, finding: TrialOutcome) -> None:
         stack = self._stack
         self._session.journal.write("propose", candidate, stack.subject_of(candidate), stack.top.fingerprint, finding)

@@ -17,7 +17,7 @@ from pawlbot.explore.trusted_budget import within_policy
 from pawlbot.explore.variants import Candidate, declared_variants
 from pawlbot.git.comparison import Comparison
 from pawlbot.results.common import Better, Skipped
-from pawlbot.results.explore import Launch
+from pawlbot.results.explore import LaunchRecord
 from pawlbot.results.labels import BASELINE_RAISE
 from pawlbot.runner.environment import inherited_environment
 
@@ -47,7 +47,7 @@ class Target(NamedTuple):
             return metric.better
         return "higher" if "throughput" in self.objective else "lower"
 
-    def command(self, launch: Launch) -> str:
+    def command(self, launch: LaunchRecord) -> str:
         """The commands that take the launch's arguments, or with none that do, the one that is launched first."""
         commands = self.benchmark.commands
         chosen = list(filter(ARGS_PLACEHOLDER.search, commands)) or commands[:1]

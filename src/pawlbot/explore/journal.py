@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from pawlbot.explore.ledger import Ledger
-from pawlbot.explore.sampling import Pairs, Subject
+from pawlbot.explore.sampling import Contender, Pairs
 from pawlbot.explore.variants import Candidate
 from pawlbot.results.common import SideName
-from pawlbot.results.explore import Cause, Edit, Gain, Outcome, Provenance, Row, Stage
+from pawlbot.results.explore import Cause, Edit, Gain, LedgerRow, Outcome, Provenance, Stage
 from pawlbot.results.failure import Failure
 
 THE_ROUND = Candidate("round", "round", Edit())
@@ -20,7 +20,7 @@ _HOLDOUT_STAGES = ("holdout", "undo")
 
 
 @dataclass(frozen=True)
-class Finding:
+class TrialOutcome:
     """What came of measuring, or of not measuring, one launch."""
 
     outcome: Outcome | None
@@ -32,7 +32,7 @@ class Finding:
     cost: float | None = None
 
     @classmethod
-    def of(cls, row: Row) -> "Finding":
+    def of(cls, row: LedgerRow) -> "TrialOutcome":
         pairs = Pairs(list(row.stack_samples), list(row.samples))
         return cls(row.outcome, row.cause, row.reason, row.gain, pairs, row.failure, row.cost)
 
@@ -42,7 +42,7 @@ class Step(NamedTuple):
 
     stage: Stage
     candidate: Candidate
-    subject: Subject
+    subject: Contender
     against: str  # the other launch's fingerprint
 
     @property
@@ -56,27 +56,29 @@ class Journal:
         self._name = name
         self.side = side
         self.provenance = provenance
-        self.rows: list[Row] = []  # those that hold for this code, device, benchmark and threshold, single pairs aside
-        self._by_launch: dict[tuple[str, str], list[Row]] = defaultdict(list)
-        self._unjudged: dict[tuple[Stage, str, str], list[Row]] = defaultdict(list)
+        self.rows: list[
+            LedgerRow
+        ] = []  # those that hold for this code, device, benchmark and threshold, single pairs aside
+        self._by_launch: dict[tuple[str, str], list[LedgerRow]] = defaultdict(list)
+        self._unjudged: dict[tuple[Stage, str, str], list[LedgerRow]] = defaultdict(list)
         for row in ledger.rows:
             holdout = row.provenance.holdout if row.stage in _HOLDOUT_STAGES else provenance.holdout
             if replace(row.provenance, commit=provenance.commit, pawl=provenance.pawl, holdout=holdout) == provenance:
                 self._index(row)
         self._last_end = max((row.id for row in self.own_rows() if row.stage == "end"), default=0)
 
-    def own_rows(self) -> list[Row]:
+    def own_rows(self) -> list[LedgerRow]:
         return [row for row in self.rows if (row.round, row.side) == (self._name, self.side)]
 
-    def history(self) -> list[Row]:
+    def history(self) -> list[LedgerRow]:
         """This round's rows at every commit."""
         return [row for row in self._ledger.rows if row.round == self._name and row.cause != "pair"]
 
-    def latest(self, stages: Sequence[Stage], subject: Subject, stack: str) -> Row | None:
+    def latest(self, stages: Sequence[Stage], subject: Contender, stack: str) -> LedgerRow | None:
         rows = self._by_launch.get((subject.fingerprint, stack), [])
         return next((row for row in reversed(rows) if row.stage in stages and row.outcome != "skipped"), None)
 
-    def settled(self, stages: Sequence[Stage], subject: Subject, stack: str) -> Row | None:
+    def settled(self, stages: Sequence[Stage], subject: Contender, stack: str) -> LedgerRow | None:
         """The row that spares measuring this again. A failure or a draw does so only until its round is finished."""
         row = self.latest(stages, subject, stack)
         if row is None or row.cause == "budget":
@@ -93,13 +95,13 @@ class Journal:
         """Write those that are not saved yet, a row each."""
         for index in range(len(self._unjudged[step.key]), len(pairs)):
             pair = Pairs([pairs.base[index]], [pairs.head[index]])
-            self.write(*step, Finding(None, "pair", f"pair {index + 1} left it open", pairs=pair))
+            self.write(*step, TrialOutcome(None, "pair", f"pair {index + 1} left it open", pairs=pair))
 
-    def write(self, stage: Stage, candidate: Candidate, subject: Subject, stack: str, finding: Finding) -> None:
+    def write(self, stage: Stage, candidate: Candidate, subject: Contender, stack: str, finding: TrialOutcome) -> None:
         earlier = self._by_launch.get((subject.fingerprint, stack), [])
         if finding.outcome == "skipped" and stage == "trial" and any(row.name == candidate.name for row in earlier):
             return  # it would say nothing new
-        row = Row(
+        row = LedgerRow(
             id=self._ledger.rows[-1].id + 1 if self._ledger.rows else 1,
             time=datetime.now(UTC).isoformat(timespec="seconds"),
             round=self._name,
@@ -126,13 +128,13 @@ class Journal:
         self._ledger.append(row)
         self._index(row)
 
-    def finish(self, winner: Subject, start: str) -> None:
+    def finish(self, winner: Contender, start: str) -> None:
         """Mark the round as finished, so that the next one tries its failures and draws again."""
         rows = self.own_rows()
         if rows and rows[-1].stage != "end":
-            self.write("end", THE_ROUND, winner, start, Finding(None, "finished", "the round is finished"))
+            self.write("end", THE_ROUND, winner, start, TrialOutcome(None, "finished", "the round is finished"))
 
-    def _index(self, row: Row) -> None:
+    def _index(self, row: LedgerRow) -> None:
         key = row.stage, row.fingerprint, row.stack
         if row.cause == "pair":
             self._unjudged[key].append(row)

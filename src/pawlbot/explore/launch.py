@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from pawlbot.config.explore import FLAG_NAME, Round
-from pawlbot.results.explore import Edit, Launch
+from pawlbot.results.explore import Edit, LaunchRecord
 
 END_OF_FLAGS = "--"
 
@@ -54,13 +54,13 @@ class Launches:
     """What launches mean in one round: which flags repeat, and what the program does when told nothing."""
 
     def __init__(self, config: Round, inherited: Mapping[str, str]) -> None:
-        self.start = Launch(args=config.args, env=dict(config.env))
+        self.start = LaunchRecord(args=config.args, env=dict(config.env))
         self._repeatable = {flag.key for flag in parse_flags(config.repeatable)}
         self._default_flags = self._meanings(config.defaults.args)
         self._default_env = config.defaults.env
         self._inherited = inherited
 
-    def apply(self, launch: Launch, edit: Edit) -> Launch:
+    def apply(self, launch: LaunchRecord, edit: Edit) -> LaunchRecord:
         """The launch as the edit leaves it. A flag replaces its namesake, unless it is repeatable."""
         added, removed = parse_flags(edit.args), parse_flags(edit.remove)
         replaced = {flag.key for flag in added} - self._repeatable
@@ -74,15 +74,15 @@ class Launches:
         flags += [flag for flag in added if (flag.key, flag.meaning) not in present]
         flags.sort(key=lambda flag: (flag.key != "", flag.key == END_OF_FLAGS))
         args = tuple(word for flag in flags for word in flag.words)
-        return Launch(args=args, env=launch.env | edit.env | dict.fromkeys(edit.unset))
+        return LaunchRecord(args=args, env=launch.env | edit.env | dict.fromkeys(edit.unset))
 
-    def stacked(self, edits: Iterable[Edit]) -> Launch:
+    def stacked(self, edits: Iterable[Edit]) -> LaunchRecord:
         launch = self.start
         for edit in edits:
             launch = self.apply(launch, edit)
         return launch
 
-    def fingerprint(self, launch: Launch) -> str:
+    def fingerprint(self, launch: LaunchRecord) -> str:
         """Equal for launches that differ only in spelling, in order, or by stating a default."""
         flags = self._default_flags | self._meanings(launch.args)
         env = {}
@@ -92,10 +92,10 @@ class Launches:
                 env[name] = default if value is None else value
         return digest([flags, env])
 
-    def restates(self, launch: Launch, edit: Edit) -> bool:
+    def restates(self, launch: LaunchRecord, edit: Edit) -> bool:
         return self.fingerprint(self.apply(launch, edit)) == self.fingerprint(launch)
 
-    def settings_changed(self, launch: Launch, edit: Edit) -> int:
+    def settings_changed(self, launch: LaunchRecord, edit: Edit) -> int:
         """How many flags and variables the edit would really change."""
         by_key: dict[str, tuple[list[str], list[str]]] = {}
         for side, words in enumerate((edit.args, edit.remove)):
@@ -110,7 +110,7 @@ class Launches:
 
     def combine(self, edits: Iterable[Edit]) -> Edit:
         """One edit that does what these do in turn."""
-        added = Launch()
+        added = LaunchRecord()
         removed: list[str] = []
         for edit in edits:
             added = self.apply(added, edit)

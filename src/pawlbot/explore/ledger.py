@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from pawlbot.errors import PawlError
 from pawlbot.results.common import to_json
-from pawlbot.results.explore import Row
+from pawlbot.results.explore import LedgerRow
 from pawlbot.results.loading import parse
 
 VERSION = 1
@@ -24,10 +24,10 @@ _ROW_START = b'{"version": '
 class Ledger:
     """The rows so far. Without a file they live only in memory, as in a simulation."""
 
-    rows: list[Row]
+    rows: list[LedgerRow]
     file: BinaryIO | None = None
 
-    def append(self, row: Row) -> None:
+    def append(self, row: LedgerRow) -> None:
         if self.file:
             self.file.write(to_json(row).encode() + b"\n")
             self.file.flush()
@@ -35,7 +35,7 @@ class Ledger:
         self.rows.append(row)
 
 
-def read_ledger(path: Path) -> list[Row]:
+def read_ledger(path: Path) -> list[LedgerRow]:
     with path.open("rb") as file:
         return _read(file, path)[0]
 
@@ -61,7 +61,7 @@ def open_ledger(path: Path) -> Iterator[Ledger]:
         yield Ledger(rows, file)
 
 
-def _read(file: BinaryIO, path: Path) -> tuple[list[Row], bytes]:
+def _read(file: BinaryIO, path: Path) -> tuple[list[LedgerRow], bytes]:
     """The rows, and the file's content without a torn last line."""
     if os.fstat(file.fileno()).st_size > MAX_LEDGER_BYTES:
         raise PawlError(f"{path} is over the limit of {MAX_LEDGER_BYTES >> 20} MB. Start another with `--ledger`.")
@@ -82,9 +82,9 @@ def _is_torn(last_line: bytes) -> bool:
     return False
 
 
-def _parse_row(line: bytes, source: str) -> Row:
+def _parse_row(line: bytes, source: str) -> LedgerRow:
     try:
-        row = parse(Row, line, source)
+        row = parse(LedgerRow, line, source)
         complete = all(row.objective in sample for sample in (*row.samples, *row.stack_samples))
         if not complete or len(row.samples) != len(row.stack_samples):
             raise PawlError(f"{source} is not valid: its samples are incomplete.")

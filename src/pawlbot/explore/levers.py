@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from pawlbot.config.explore import Lever
 from pawlbot.explore.launch import Launches
-from pawlbot.results.explore import Edit, Launch
+from pawlbot.results.explore import Edit, LaunchRecord
 
 
 class LeverMove(NamedTuple):
@@ -34,10 +34,10 @@ def lever_moves(levers: Sequence[Lever], launches: Launches) -> list[LeverMove]:
     return sorted(map(move, needs), key=lambda each: len(each.levers))
 
 
-def unmet_need(levers: Sequence[Lever], launches: Launches, resolved: Launch) -> str | None:
+def unmet_need(levers: Sequence[Lever], launches: Launches, resolved: LaunchRecord) -> str | None:
     """Says which lever the launch has on without one that it requires, unless the start already does."""
 
-    def unmet(launch: Launch) -> set[tuple[str, str]]:
+    def unmet(launch: LaunchRecord) -> set[tuple[str, str]]:
         on = _switched_on(levers, launches, launch)
         return {(lever.name, need) for lever in levers if lever.name in on for need in lever.requires if need not in on}
 
@@ -47,7 +47,7 @@ def unmet_need(levers: Sequence[Lever], launches: Launches, resolved: Launch) ->
     return "`{}` would be on without `{}`, which it requires".format(*min(broken)) if broken else None
 
 
-def _switched_on(levers: Sequence[Lever], launches: Launches, launch: Launch) -> set[str]:
+def _switched_on(levers: Sequence[Lever], launches: Launches, launch: LaunchRecord) -> set[str]:
     return {lever.name for lever in levers if launches.restates(launch, _adding(lever))}
 
 

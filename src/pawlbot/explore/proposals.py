@@ -10,13 +10,13 @@ from pawlbot.config.explore import MAX_VARIANTS, Range
 from pawlbot.config.values import is_number
 from pawlbot.explore.launch import parse_flags
 from pawlbot.results.common import Data
-from pawlbot.results.explore import Edit, Gain, Launch, Row
+from pawlbot.results.explore import Edit, Gain, LaunchRecord, LedgerRow
 
 # Later stages depend on the hold-out, which a proposer must never learn from.
 SHOWN_STAGES = ("propose", "screen", "trial")
 
 
-class Answer(Data):
+class ProposerAnswer(Data):
     variants: Annotated[list[Any], MaxLen(MAX_VARIANTS)] = field(default_factory=list)  # each is refused by itself
     cost: Any = None  # checked apart, since a wrong cost is recorded rather than rubbish
 
@@ -34,13 +34,13 @@ class ShownRow(Data):
     cause: str
     reason: str
     edit: Edit
-    launch: Launch
+    launch: LaunchRecord
     gain: Gain | None
     values: list[float]  # the objective, in each run of the variant
     stack_values: list[float]
 
     @classmethod
-    def of(cls, row: Row) -> "ShownRow":
+    def of(cls, row: LedgerRow) -> "ShownRow":
         return cls(
             stage=row.stage,
             name=row.name,
@@ -70,7 +70,7 @@ class Question(Data):
     objective: str
     better: str
     min_gain: float
-    stack: Launch
+    stack: LaunchRecord
     kept: list[str]
     space: dict[str, Range]
     max_changes: int

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pawlbot.explore.attribution import attribute
 from pawlbot.explore.confirmation import confirm
 from pawlbot.explore.consulting import Ask, Consultation, ProposerError
-from pawlbot.explore.session import Session
+from pawlbot.explore.session import RoundSession
 from pawlbot.explore.stack import Stack
 from pawlbot.explore.turns import give_turns, give_turns_if_promising, promote_leader
 from pawlbot.explore.variants import Candidate, claim_name, seed_variants
@@ -14,7 +14,7 @@ from pawlbot.runner.failures import RunFailed
 
 
 def run_round(
-    session: Session, candidates: Sequence[Candidate], ask: Ask | None = None, outsiders: Sequence[Candidate] = ()
+    session: RoundSession, candidates: Sequence[Candidate], ask: Ask | None = None, outsiders: Sequence[Candidate] = ()
 ) -> RoundResult:
     """`outsiders` get a turn only if one run shows promise. Raises RunFailed if the starting launch itself fails."""
     stack = Stack(session)

@@ -19,9 +19,9 @@ from pawlbot.explore.proposer_process import asking
 from pawlbot.explore.provenance import code_hash, describe_device
 from pawlbot.explore.request import ExploreRequest
 from pawlbot.explore.round import run_round
-from pawlbot.explore.sampling import Sampler
-from pawlbot.explore.session import Session
-from pawlbot.explore.sides import Side, explore_both, verdict_of
+from pawlbot.explore.sampling import BudgetedSampler
+from pawlbot.explore.session import RoundSession
+from pawlbot.explore.sides import ExploredSide, explore_both, verdict_of
 from pawlbot.git.comparison import Comparison
 from pawlbot.results.common import SideName, Skipped
 from pawlbot.results.explore import ExploreResult, Provenance
@@ -39,7 +39,7 @@ def run_explore(comparison: Comparison, request: ExploreRequest) -> ExploreResul
     budget = Budget.of(meter, request.time_limit)
     with open_ledger(path) as ledger, runner.open_session(request.logs, budget.seconds) as running, ExitStack() as held:
         samplers = _hold_devices(held, running, comparison, definition)
-        sampler = Sampler(budget, random.Random(), running.progress.show)
+        sampler = BudgetedSampler(budget, random.Random(), running.progress.show)
         sides = _Sides(comparison, definition, ledger, running, samplers, sampler, [path, running.logs])
         head = sides.build("head", definition.head)
         if definition.base:
@@ -92,10 +92,10 @@ class _Sides:
     ledger: Ledger
     running: runner.Session
     samplers: dict[str, bench.Sampler]
-    sampler: Sampler
+    sampler: BudgetedSampler
     own_files: Sequence[Path]
 
-    def build(self, side: SideName, config: Round) -> Side:
+    def build(self, side: SideName, config: Round) -> ExploredSide:
         definition, comparison = self.definition, self.comparison
         commit = getattr(comparison, side)
         held_out = definition.holdout if config.holdout else None
@@ -115,8 +115,12 @@ class _Sides:
         # A round that the ledger answers reads no result file, which is where a format states its direction.
         rig.better = next((row.better for row in journal.rows if row.stage != "holdout" and row.samples), rig.better)
         holdout = held_out and self._rig(held_out, side, commit)
-        session = Session(config, definition.min_gain, definition.launches(config), rig, holdout, self.sampler, journal)
-        return Side(session, definition.variants(config), asking(config.proposer, rig) if config.proposer else None)
+        session = RoundSession(
+            config, definition.min_gain, definition.launches(config), rig, holdout, self.sampler, journal
+        )
+        return ExploredSide(
+            session, definition.variants(config), asking(config.proposer, rig) if config.proposer else None
+        )
 
     def _rig(self, target: Target, side: str, commit: str) -> BenchRig:
         others = [sampler for name, sampler in self.samplers.items() if name != target.name]

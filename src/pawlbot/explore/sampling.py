@@ -9,7 +9,7 @@ from pawlbot.bench.live_launch import SEED_LIMIT
 from pawlbot.bench.pairing import MOST_REPEATS, balanced_orders
 from pawlbot.explore.budget import UNLIMITED, Budget
 from pawlbot.results.common import Better
-from pawlbot.results.explore import Launch
+from pawlbot.results.explore import LaunchRecord
 from pawlbot.results.failure import Failure
 
 Sample = dict[str, float]  # the objective and the guards
@@ -19,7 +19,7 @@ Guards = Literal["work", "accuracy"]
 HUNG_FACTOR = 5
 
 
-class Run(NamedTuple):
+class MeasuredRun(NamedTuple):
     sample: Sample
     disturbed: bool = False  # the GPU was throttled or shared
 
@@ -39,16 +39,16 @@ class Rig(Protocol):
     def prepare(self, seconds: float) -> None:
         """Check out and set up, once, so that no run's time includes it. Raises RunFailed or OutOfBudgetError."""
 
-    def run(self, launch: Launch, seed: int, seconds: float, *, warmup: bool) -> Run | Failure:
+    def run(self, launch: LaunchRecord, seed: int, seconds: float, *, warmup: bool) -> MeasuredRun | Failure:
         """One run, which is ended after `seconds`."""
 
     def broken_guard(self, base: Sequence[Sample], head: Sequence[Sample], guards: Guards) -> str | None:
         """Says how `head` did less or worse work than `base`."""
 
 
-class Subject(NamedTuple):
+class Contender(NamedTuple):
     rig: Rig
-    launch: Launch
+    launch: LaunchRecord
     fingerprint: str
 
     @property
@@ -75,14 +75,14 @@ class OutOfBudgetError(Exception):
 
 
 class CrashedError(Exception):
-    def __init__(self, subject: Subject, failure: Failure) -> None:
+    def __init__(self, subject: Contender, failure: Failure) -> None:
         super().__init__(failure.message)
         self.subject = subject
         self.failure = failure
 
 
 @dataclass
-class Sampler:
+class BudgetedSampler:
     budget: Budget
     random: random.Random
     show: Callable[[str, float | None], None] = lambda text, seconds_left: None
@@ -94,28 +94,28 @@ class Sampler:
     def spare_runs(self) -> int:
         return self.budget.runs_left() - self.reserved
 
-    def warmups(self, *subjects: Subject) -> int:
+    def warmups(self, *subjects: Contender) -> int:
         return sum(each.rig.warmup for each in subjects if each.key not in self._warm)
 
-    def require(self, runs: int, *subjects: Subject) -> None:
+    def require(self, runs: int, *subjects: Contender) -> None:
         if self.spare_runs() < runs + self.warmups(*subjects):
             raise OutOfBudgetError
 
     def new_seed(self) -> int:
         return self.random.randrange(SEED_LIMIT)
 
-    def warm(self, subject: Subject) -> None:
+    def warm(self, subject: Contender) -> None:
         subject.rig.prepare(self.budget.seconds_left())
         for _ in range(self.warmups(subject)):
             self._execute(subject, self.new_seed(), warmup=True)
         self._warm.add(subject.key)
 
-    def run(self, subject: Subject, seed: int) -> Sample:
+    def run(self, subject: Contender, seed: int) -> Sample:
         self.require(1, subject)
         self.warm(subject)
         return self._execute(subject, seed).sample
 
-    def add_pair(self, pairs: Pairs, base: Subject, head: Subject) -> None:
+    def add_pair(self, pairs: Pairs, base: Contender, head: Contender) -> None:
         self.require(2, base, head)
         self.warm(base)
         self.warm(head)
@@ -134,7 +134,7 @@ class Sampler:
             pairs.base.append(before.sample)
             pairs.head.append(after.sample)
 
-    def _execute(self, subject: Subject, seed: int, *, warmup: bool = False) -> Run:
+    def _execute(self, subject: Contender, seed: int, *, warmup: bool = False) -> MeasuredRun:
         self.require(1)
         meter = self.budget.meter
         allowed, started = self.budget.seconds_left(self.reserved), meter.seconds
@@ -144,7 +144,7 @@ class Sampler:
         self.show(f"{self.doing}: run {meter.runs}", seconds_left)
         outcome = subject.rig.run(subject.launch, seed, allowed, warmup=warmup)
         took = meter.seconds - started
-        if isinstance(outcome, Run):
+        if isinstance(outcome, MeasuredRun):
             meter.time_run(took)
             self._working.add(subject.key)
             return outcome

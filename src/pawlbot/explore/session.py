@@ -8,8 +8,8 @@ from pawlbot.bench.decision import LEAST_PAIRS, Rule
 from pawlbot.config.explore import Round
 from pawlbot.explore.journal import Journal
 from pawlbot.explore.launch import Launches
-from pawlbot.explore.sampling import Rig, Sampler, Subject
-from pawlbot.results.explore import Launch
+from pawlbot.explore.sampling import BudgetedSampler, Contender, Rig
+from pawlbot.results.explore import LaunchRecord
 
 # A wrong keep has to pass both its trial and the confirmation, so each can be looser than a benchmark's verdict.
 STEP_ERROR_RATE = 0.05
@@ -21,17 +21,17 @@ TIGHT_RUNS = 48
 
 
 @dataclass(frozen=True)
-class Session:
+class RoundSession:
     config: Round
     min_gain: float
     launches: Launches
     rig: Rig
     holdout: Rig | None
-    sampler: Sampler
+    sampler: BudgetedSampler
     journal: Journal
 
     @cached_property
-    def start(self) -> Subject:
+    def start(self) -> Contender:
         return self.subject(self.launches.start)
 
     @cached_property
@@ -41,8 +41,8 @@ class Session:
         variants = config.declared_count + (config.proposer.proposals if config.proposer else 0)
         return Rule(self.min_gain, config.max_pairs, ceil(variants / VARIANTS_AN_ERROR_RATE), STEP_ERROR_RATE)
 
-    def subject(self, launch: Launch) -> Subject:
-        return Subject(self.rig, launch, self.launches.fingerprint(launch))
+    def subject(self, launch: LaunchRecord) -> Contender:
+        return Contender(self.rig, launch, self.launches.fingerprint(launch))
 
     def confirmation_runs(self) -> int:
         return runs_to_reserve(self.sampler.budget.runs_left(), self.holdout.warmup if self.holdout else None)

@@ -8,14 +8,14 @@ from typing import Literal, NamedTuple
 from pawlbot.bench.decision import DEFAULT_MOST_PAIRS, Rule
 from pawlbot.explore.consulting import Ask
 from pawlbot.explore.differences import blames_the_machine, differences, for_the_base
-from pawlbot.explore.journal import THE_ROUND, Finding, Step
+from pawlbot.explore.journal import THE_ROUND, Step, TrialOutcome
 from pawlbot.explore.round import run_round
 from pawlbot.explore.sampling import CrashedError, OutOfBudgetError
-from pawlbot.explore.session import Session
+from pawlbot.explore.session import RoundSession
 from pawlbot.explore.trial import compare_afresh
 from pawlbot.explore.variants import Candidate
 from pawlbot.results.common import Verdict
-from pawlbot.results.explore import Launch, LedgerChange, RoundResult
+from pawlbot.results.explore import LaunchRecord, LedgerChange, RoundResult
 from pawlbot.runner.failures import RunFailed
 
 Scope = Literal["leaders", "full"]
@@ -33,14 +33,14 @@ _BEST: dict[str, Literal["better", "worse", "same"]] = {
 }
 
 
-class Side(NamedTuple):
-    session: Session  # both sides' sessions share one sampler
+class ExploredSide(NamedTuple):
+    session: RoundSession  # both sides' sessions share one sampler
     candidates: Sequence[Candidate]
     ask: Ask | None
 
 
 def explore_both(
-    base: Side, head: Side, scope: Scope, margin: float, *, is_new: bool
+    base: ExploredSide, head: ExploredSide, scope: Scope, margin: float, *, is_new: bool
 ) -> tuple[RoundResult, LedgerChange | None]:
     """A round that `is_new` in the change may be more than the base can run, and then has no comparison."""
     sampler, whole = head.session.sampler, head.session.sampler.budget
@@ -86,7 +86,7 @@ def _is_unfinished(side: RoundResult) -> bool:
     return bool(side.cut_short) or any(map(blames_the_machine, side.variants))
 
 
-def _leaders_round(base: Side, head: RoundResult, gone: Sequence[str]) -> RoundResult:
+def _leaders_round(base: ExploredSide, head: RoundResult, gone: Sequence[str]) -> RoundResult:
     """A variant whose gain the change took away looks useless at the head, so the rest get one run at the base."""
     past_winners = {row.name for row in base.session.journal.history() if (row.side, row.outcome) == ("head", "keep")}
     session = replace(base.session, config=replace(base.session.config, levers=[]))
@@ -95,7 +95,7 @@ def _leaders_round(base: Side, head: RoundResult, gone: Sequence[str]) -> RoundR
     return run_round(session, leaders, outsiders=[each for each in base.candidates if each.name not in placed])
 
 
-def _head_is_broken(base: Session, error: RunFailed, scope: Scope) -> LedgerChange:
+def _head_is_broken(base: RoundSession, error: RunFailed, scope: Scope) -> LedgerChange:
     """The change's fault only if the base's starting launch works."""
     if error.failure.cause == "environment":
         raise error
@@ -114,7 +114,9 @@ def _head_is_broken(base: Session, error: RunFailed, scope: Scope) -> LedgerChan
     )
 
 
-def _best_against_best(base: Session, head: Session, before: RoundResult, after: RoundResult, margin: float) -> Finding:
+def _best_against_best(
+    base: RoundSession, head: RoundSession, before: RoundResult, after: RoundResult, margin: float
+) -> TrialOutcome:
     finding = _compare(base, head, before.launch, after.launch, margin)
     edits = {result.name: result.edit for result in after.variants}
     still_declared = all(
@@ -129,13 +131,15 @@ def _best_against_best(base: Session, head: Session, before: RoundResult, after:
     return finding
 
 
-def _compare(base: Session, head: Session, base_launch: Launch, head_launch: Launch, margin: float) -> Finding:
+def _compare(
+    base: RoundSession, head: RoundSession, base_launch: LaunchRecord, head_launch: LaunchRecord, margin: float
+) -> TrialOutcome:
     reference, subject = base.subject(base_launch), head.subject(head_launch)
     against = f"{base.journal.provenance.code}:{reference.fingerprint}"
     if against == f"{head.journal.provenance.code}:{subject.fingerprint}":
-        return Finding("revert", "no-gain", "the same code and the same launch")
+        return TrialOutcome("revert", "no-gain", "the same code and the same launch")
     if (row := head.journal.settled(["compare"], subject, against)) and row.outcome in ("keep", "revert"):
-        return Finding.of(row)
+        return TrialOutcome.of(row)
     head.sampler.doing = "comparing the best stacks"
     step = Step("compare", THE_ROUND, subject, against)
     finding = compare_afresh(head, step, reference, Rule(margin, DEFAULT_MOST_PAIRS))

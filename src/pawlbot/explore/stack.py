@@ -3,24 +3,24 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from pawlbot.explore.journal import VERDICT_STAGES, Finding
+from pawlbot.explore.journal import VERDICT_STAGES, TrialOutcome
 from pawlbot.explore.levers import unmet_need
-from pawlbot.explore.sampling import Subject
-from pawlbot.explore.session import Session
+from pawlbot.explore.sampling import Contender
+from pawlbot.explore.session import RoundSession
 from pawlbot.explore.trial import run_trial
 from pawlbot.explore.variants import Candidate
-from pawlbot.results.explore import Row, VariantResult
+from pawlbot.results.explore import LedgerRow, VariantResult
 
 
 class Keep(NamedTuple):
     candidate: Candidate
-    subject: Subject
+    subject: Contender
     over: str  # the fingerprint of the stack that it was kept over
     provisional: bool = False  # it only leads a short budget's screening, so the confirmation is its trial
 
 
 class Stack:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: RoundSession) -> None:
         self.session = session
         self.keeps: list[Keep] = []
         self.results: dict[str, VariantResult] = {}
@@ -28,14 +28,14 @@ class Stack:
         self._ran: dict[str, str] = {}  # fingerprint to name, for launches that were really run in this round
 
     @property
-    def top(self) -> Subject:
+    def top(self) -> Contender:
         return self.keeps[-1].subject if self.keeps else self.session.start
 
     @property
     def measured_any(self) -> bool:
         return bool(self._ran)
 
-    def subject_of(self, candidate: Candidate) -> Subject:
+    def subject_of(self, candidate: Candidate) -> Contender:
         return self.session.subject(self.session.launches.apply(self.top.launch, candidate.edit))
 
     def needs_runs(self, candidate: Candidate) -> bool:
@@ -60,20 +60,20 @@ class Stack:
         if finding.outcome == "keep":
             self.keeps.append(Keep(candidate, subject, stack.fingerprint))
 
-    def skip(self, candidate: Candidate, subject: Subject) -> Finding | None:
+    def skip(self, candidate: Candidate, subject: Contender) -> TrialOutcome | None:
         if subject.fingerprint == self.top.fingerprint:
-            return Finding("skipped", "restates", "restates the stack")
+            return TrialOutcome("skipped", "restates", "restates the stack")
         if (twin := self._ran.get(subject.fingerprint, f"`{candidate.name}`")) != f"`{candidate.name}`":
-            return Finding("skipped", "twin", f"the same launch was already run in this round, as {twin}")
+            return TrialOutcome("skipped", "twin", f"the same launch was already run in this round, as {twin}")
         if unmet := unmet_need(self.session.config.levers, self.session.launches, subject.launch):
-            return Finding("skipped", "unmet-need", unmet)
+            return TrialOutcome("skipped", "unmet-need", unmet)
         return None
 
-    def note_run(self, candidate: Candidate, subject: Subject) -> None:
+    def note_run(self, candidate: Candidate, subject: Contender) -> None:
         self._ran.setdefault(subject.fingerprint, f"`{candidate.name}`")
         self._ran.setdefault(self.top.fingerprint, "an earlier stack")
 
-    def report(self, candidate: Candidate, finding: Finding) -> None:
+    def report(self, candidate: Candidate, finding: TrialOutcome) -> None:
         self.results[candidate.name] = VariantResult(
             name=candidate.name,
             outcome=finding.outcome or "inconclusive",
@@ -85,9 +85,9 @@ class Stack:
             failure=finding.failure,
         )
 
-    def recall(self, candidate: Candidate, row: Row) -> Finding:
+    def recall(self, candidate: Candidate, row: LedgerRow) -> TrialOutcome:
         """Report a verdict that the ledger already holds."""
-        finding = Finding.of(row)
+        finding = TrialOutcome.of(row)
         self.report(candidate, finding)
         if row.outcome in ("keep", "revert"):
             self.results[candidate.name] = replace(
@@ -99,5 +99,5 @@ class Stack:
             )
         return finding
 
-    def _settled(self, subject: Subject) -> Row | None:
+    def _settled(self, subject: Contender) -> LedgerRow | None:
         return self.session.journal.settled(VERDICT_STAGES, subject, self.top.fingerprint)

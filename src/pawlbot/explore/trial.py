@@ -15,9 +15,9 @@ from pawlbot.bench.decision_pooled import (
     spread_of,
 )
 from pawlbot.bench.estimates import PAIRS_TO_TRUST_A_CONSTANT
-from pawlbot.explore.journal import Finding, Step
-from pawlbot.explore.sampling import CrashedError, OutOfBudgetError, Pairs, Rig, Sample, Subject
-from pawlbot.explore.session import Session
+from pawlbot.explore.journal import Step, TrialOutcome
+from pawlbot.explore.sampling import Contender, CrashedError, OutOfBudgetError, Pairs, Rig, Sample
+from pawlbot.explore.session import RoundSession
 from pawlbot.explore.variants import Candidate
 from pawlbot.results.explore import Gain, Outcome, Stage
 from pawlbot.runner.failures import RunFailed
@@ -42,33 +42,35 @@ _REASONS: dict[Standing, str] = {
 _STANDINGS: dict[str, Standing] = {"better": "gain", "worse": "worse", "same": "no-gain", "inconclusive": "noise"}
 
 
-def crash_finding(error: CrashedError, pairs: Pairs | None = None) -> Finding:
+def crash_finding(error: CrashedError, pairs: Pairs | None = None) -> TrialOutcome:
     reason = f"{error.failure.error} at stage {error.failure.stage}: {error.failure.message}"
-    return Finding("failed", "crash", reason, pairs=pairs or Pairs(), failure=error.failure)
+    return TrialOutcome("failed", "crash", reason, pairs=pairs or Pairs(), failure=error.failure)
 
 
-def run_trial(session: Session, stage: Stage, candidate: Candidate, stack: Subject, subject: Subject) -> Finding:
+def run_trial(
+    session: RoundSession, stage: Stage, candidate: Candidate, stack: Contender, subject: Contender
+) -> TrialOutcome:
     """Judge a variant against the stack, and record it. Raises RunFailed if the stack itself fails."""
     session.sampler.doing = f"trying {candidate.name}"
     others, starting = _pooled_noise(session), starting_samples(session)
 
-    def look(pairs: Pairs) -> Finding:
+    def look(pairs: Pairs) -> TrialOutcome:
         finding = assessed(session, pairs, others)
         return guarded(finding, session.rig, pairs.base if stack == session.start else starting)
 
     return _measure(session, Step(stage, candidate, subject, stack.fingerprint), stack, session.rule, look)
 
 
-def compare_afresh(session: Session, step: Step, base: Subject, rule: Rule) -> Finding:
+def compare_afresh(session: RoundSession, step: Step, base: Contender, rule: Rule) -> TrialOutcome:
     """Judge the step's launch against `base` on runs of its own, as a benchmark would, and record it."""
     sampler, rig = session.sampler, step.subject.rig
     more = max(sampler.spare_runs() - sampler.warmups(base, step.subject), 0) // 2
     affordable = len(session.journal.saved_pairs(step)) + more
     if not more or affordable < LEAST_PAIRS:
-        return Finding("inconclusive", "budget", "the budget had no room for it")
+        return TrialOutcome("inconclusive", "budget", "the budget had no room for it")
     planned = rule._replace(most_pairs=min(rule.most_pairs, affordable))
 
-    def look(pairs: Pairs) -> Finding:
+    def look(pairs: Pairs) -> TrialOutcome:
         before, after = pairs.values(rig.objective)
         decision = decide(before, after, rig.better, planned)
         gain, interval = as_gain(decision.change, decision.interval, rig.better, before)
@@ -78,12 +80,12 @@ def compare_afresh(session: Session, step: Step, base: Subject, rule: Rule) -> F
     return _measure(session, step, base, rule, look)
 
 
-def assessed(session: Session, pairs: Pairs, others: Spread) -> Finding:
+def assessed(session: RoundSession, pairs: Pairs, others: Spread) -> TrialOutcome:
     assessment = assess(*pairs.values(session.rig.objective), session.rig.better, session.rule, others)
     return _finding(assessment, session.rule, pairs, session.rig.objective)
 
 
-def guarded(finding: Finding, rig: Rig, starting: Sequence[Sample]) -> Finding:
+def guarded(finding: TrialOutcome, rig: Rig, starting: Sequence[Sample]) -> TrialOutcome:
     """The finding, unless the variant did less work than its pairs or lost accuracy against `starting`."""
     pairs = finding.pairs
     broken = rig.broken_guard(pairs.base, pairs.head, "work")
@@ -93,20 +95,22 @@ def guarded(finding: Finding, rig: Rig, starting: Sequence[Sample]) -> Finding:
     return replace(finding, outcome="revert", cause="guard", reason=broken) if broken else finding
 
 
-def starting_samples(session: Session) -> list[Sample]:
+def starting_samples(session: RoundSession) -> list[Sample]:
     """Every run of the starting launch, which accuracy is always compared with."""
     start = session.start.fingerprint
     rows = (row for row in session.journal.rows if row.stack == start and row.stage in ("screen", "trial", "confirm"))
     return [sample for row in rows for sample in row.stack_samples]
 
 
-def _measure(session: Session, step: Step, base: Subject, rule: Rule, look: Callable[[Pairs], Finding]) -> Finding:
+def _measure(
+    session: RoundSession, step: Step, base: Contender, rule: Rule, look: Callable[[Pairs], TrialOutcome]
+) -> TrialOutcome:
     """Carry on from the pairs that the ledger has saved, and save each new one before the next run."""
     journal, pairs = session.journal, session.journal.saved_pairs(step)
     resumed = len(pairs)
 
-    def look_again() -> Finding:
-        return look(pairs) if pairs else Finding("inconclusive", "noise", "", pairs=pairs)
+    def look_again() -> TrialOutcome:
+        return look(pairs) if pairs else TrialOutcome("inconclusive", "noise", "", pairs=pairs)
 
     finding = look_again()
     try:
@@ -125,30 +129,30 @@ def _measure(session: Session, step: Step, base: Subject, rule: Rule, look: Call
     return finding
 
 
-def _is_open(finding: Finding) -> bool:
+def _is_open(finding: TrialOutcome) -> bool:
     """A change that never varies has a coarse timer's wide interval, until a pair or two more show that it is exact."""
     constant = finding.cause in ("gain", "worse") and finding.gain is not None and finding.gain.constant
     return finding.cause == "noise" or (constant and len(finding.pairs) < PAIRS_TO_TRUST_A_CONSTANT)
 
 
-def _unfinished(finding: Finding) -> Finding:
+def _unfinished(finding: TrialOutcome) -> TrialOutcome:
     pairs = len(finding.pairs)
     return replace(finding, cause="budget", reason=f"the budget ended after {pairs} pair{'s' * (pairs != 1)}")
 
 
-def _finding(assessment: Assessment, rule: Rule, pairs: Pairs, objective: str) -> Finding:
+def _finding(assessment: Assessment, rule: Rule, pairs: Pairs, objective: str) -> TrialOutcome:
     standing, gain, interval = assessment
     constant = len(pairs) > 1 and all(len(set(side)) == 1 for side in pairs.values(objective))
     reason = _REASONS[standing].format(margin=f"{rule.margin * 100:.3g}%", pairs=len(pairs))
     measured = None if gain is None else Gain(value=gain, interval=interval, constant=constant)
-    return Finding(_OUTCOMES[standing], standing, reason, measured, pairs)
+    return TrialOutcome(_OUTCOMES[standing], standing, reason, measured, pairs)
 
 
-def _pooled_noise(session: Session) -> Spread:
+def _pooled_noise(session: RoundSession) -> Spread:
     spreads = []
     for row in reversed(session.journal.rows):
         if row.stage == "trial" and row.cause != "budget" and len(row.samples) >= LEAST_POOLED_PAIRS:
-            spreads.append(spread_of(*Finding.of(row).pairs.values(row.objective)))
+            spreads.append(spread_of(*TrialOutcome.of(row).pairs.values(row.objective)))
             if len(spreads) == POOLED_TRIALS:
                 break
     return pool(spreads)

@@ -6,7 +6,7 @@ from math import floor
 from typing import Literal
 
 from pawlbot.config.explore import TrustRegion
-from pawlbot.results.explore import Row
+from pawlbot.results.explore import LedgerRow
 
 Evidence = Literal["kept", "too-large", "not-kept", "reversal"]
 
@@ -26,7 +26,7 @@ def region_size(config: TrustRegion, evidence: Iterable[Evidence]) -> int:
     return size
 
 
-def evidence_in(rows: Iterable[Row]) -> list[Evidence]:
+def evidence_in(rows: Iterable[LedgerRow]) -> list[Evidence]:
     """What a round's rows say of its proposer. A proposal that was never judged says nothing."""
     evidence: list[Evidence] = []
     for row in rows:

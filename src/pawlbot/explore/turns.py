@@ -6,8 +6,8 @@ from dataclasses import replace
 from math import inf
 
 from pawlbot.bench.decision_pooled import pool
-from pawlbot.explore.journal import Finding
-from pawlbot.explore.sampling import CrashedError, OutOfBudgetError, Pairs, Sample, Subject
+from pawlbot.explore.journal import TrialOutcome
+from pawlbot.explore.sampling import Contender, CrashedError, OutOfBudgetError, Pairs, Sample
 from pawlbot.explore.stack import Keep, Stack
 from pawlbot.explore.trial import assessed, crash_finding, guarded, starting_samples
 from pawlbot.explore.variants import Candidate
@@ -110,7 +110,7 @@ class _Screening:
         still_open = [each for each in candidates if (found := findings[each.name]) is None or found.cause == "budget"]
         return sorted(still_open, key=promise)
 
-    def _screen(self, candidate: Candidate) -> Finding | None:
+    def _screen(self, candidate: Candidate) -> TrialOutcome | None:
         stack, journal = self._stack, self._session.journal
         subject, over = stack.subject_of(candidate), stack.top.fingerprint
         row = journal.latest(["screen"], subject, over)
@@ -134,7 +134,7 @@ class _Screening:
         stack.report(candidate, finding)
         return finding
 
-    def _measure(self, subject: Subject) -> Finding:
+    def _measure(self, subject: Contender) -> TrialOutcome:
         sampler, rig = self._session.sampler, self._session.rig
         prepare_to_run(self._stack)
         if self._reference is None:

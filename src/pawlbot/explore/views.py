@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pawlbot.explore.ledger import read_ledger
-from pawlbot.results.explore import LedgerView, Row
+from pawlbot.results.explore import LedgerRow, LedgerView
 
 
 def view_ledger(path: Path) -> LedgerView:
@@ -22,8 +22,8 @@ def view_ledger(path: Path) -> LedgerView:
     )
 
 
-def _confirmed(rows: list[Row]) -> tuple[Row, ...]:
-    latest: dict[tuple[str, str], Row] = {}
+def _confirmed(rows: list[LedgerRow]) -> tuple[LedgerRow, ...]:
+    latest: dict[tuple[str, str], LedgerRow] = {}
     for row in rows:
         if row.cause == "pair":
             continue

@@ -18,7 +18,7 @@ from pawlbot.gate.measured import Measured, place_of
 from pawlbot.gate.rules import badness, finding, level_of, limits_at
 from pawlbot.git.comparison import compare_commits
 from pawlbot.git.repository import Repository
-from pawlbot.results.gate import Debt, Finding, Status
+from pawlbot.results.gate import Debt, GateFinding, Status
 
 SPREAD_OVER_FILES = ("duplicate-code", "import-cycle")
 _RECORD_IT = "Fix it, or record it with `pawl baseline update --raise`."
@@ -31,7 +31,7 @@ _NEW_DEBT = {
 }
 
 
-class Survey(Measured):
+class BaselineSurvey(Measured):
     """One commit's debt, and what follows from it for a baseline."""
 
     def tighten(self, baseline: Baseline) -> Baseline:
@@ -57,10 +57,10 @@ class Survey(Measured):
         now = self.as_baseline()
         return baseline | {place: now[place] for place in now if place not in refused or place[:2] in spread}
 
-    def unrecorded(self, baseline: Baseline) -> list[Finding]:
+    def unrecorded(self, baseline: Baseline) -> list[GateFinding]:
         return [found for found in self.compare(baseline) if found.blocking]
 
-    def compare(self, baseline: Baseline) -> list[Finding]:
+    def compare(self, baseline: Baseline) -> list[GateFinding]:
         followed, origins = self._follow(baseline)
         copied: Counter[str] = Counter()
         for debt in self.debt:
@@ -99,11 +99,13 @@ class Survey(Measured):
 
 
 @without_cycle_collection()
-def survey(repository: Repository, commit: str, config: Config | None = None, cache: Path | None = None) -> Survey:
+def survey(
+    repository: Repository, commit: str, config: Config | None = None, cache: Path | None = None
+) -> BaselineSurvey:
     """Measure a whole commit, under its own configuration unless another is given."""
     comparison = compare_commits(repository, commit, commit, base_tip=commit, policy=commit)
     change = Change(comparison, cache, config=config or load_config(repository, commit))
-    return Survey(change, change.head)
+    return BaselineSurvey(change, change.head)
 
 
 def ranked(baseline: Baseline, gate: GateConfig) -> list[Debt]:
@@ -134,7 +136,7 @@ def _status(debt: Debt, recorded: int | None, *, moved: bool) -> Status | None:
     return "worse" if _growth(place_of(debt), debt.value, recorded) > 0 else "improved"
 
 
-def _finding(debt: Debt, recorded: int | None, status: Status, blocking: bool, origin: Place) -> Finding:
+def _finding(debt: Debt, recorded: int | None, status: Status, blocking: bool, origin: Place) -> GateFinding:
     problem = _NEW_DEBT.get(debt.metric.partition(":")[0], "") if status == "new" else ""
     return finding(
         *place_of(debt),

@@ -6,7 +6,7 @@ from pathlib import Path
 from pawlbot.config.loading import CONFIG_FILES, parse_config
 from pawlbot.config.model import Config
 from pawlbot.errors import PawlError
-from pawlbot.gate.baseline import Survey, ranked, survey
+from pawlbot.gate.baseline import BaselineSurvey, ranked, survey
 from pawlbot.gate.baseline_file import BASELINE_FILE, Baseline, format_baseline, merge_baselines, parse_baseline
 from pawlbot.git.process import run_git, split_records
 from pawlbot.git.repository import Repository
@@ -82,7 +82,7 @@ def _merge_into(file: Path, versions: list[Baseline]) -> BaselineResult:
     return BaselineResult(verdict="pass", action="resolve", entries=len(merged))
 
 
-def _survey_working_tree(repository: Repository) -> Survey:
+def _survey_working_tree(repository: Repository) -> BaselineSurvey:
     commit, left_out = snapshot(repository, repository.resolve("HEAD"), staged=False)
     tree = survey(repository, commit)
     tree.skipped += [Skipped(name=path, reason="is untracked, and too large") for path in left_out]

@@ -10,7 +10,7 @@ from pawlbot.code.paths import stem_of
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import EAGER_IMPORTS
 from pawlbot.gate.rules import finding, is_checked
-from pawlbot.results.gate import Debt, Finding
+from pawlbot.results.gate import Debt, GateFinding
 
 METRIC = "import-cycle"
 Edge = tuple[str, str]
@@ -83,7 +83,7 @@ def cycle_debt(cycles: Mapping[str, frozenset[str]]) -> Iterator[Debt]:
     return (Debt(metric=METRIC, path=path, unit=MODULE, value=1, line=1) for path in cycles)
 
 
-def judge_cycles(change: Change) -> Iterator[Finding]:
+def judge_cycles(change: Change) -> Iterator[GateFinding]:
     base, head = ImportGraph(change, change.base), ImportGraph(change, change.head)
     before, after = base.edges_of(change.facts[0]), head.edges_of(change.facts[1])
     renames = change.renames | {p.base.path: p.head.path for p in change.module_pairs if p.base and p.head}
@@ -96,7 +96,7 @@ def judge_cycles(change: Change) -> Iterator[Finding]:
             yield finding(METRIC, growth.edge[0], base=growth.size, head=growth.other_size, status=status)
 
 
-def _arisen(graph: ImportGraph, growth: _Growth, line: int) -> Finding:
+def _arisen(graph: ImportGraph, growth: _Growth, line: int) -> GateFinding:
     names = " → ".join(f"`{graph.revision.modules.name_of(path)}`" for path in graph.shortest_cycle(growth.edge))
     effect = f"grows a cycle ({growth.other_size} → {growth.size} modules)" if growth.other_size else "closes a cycle"
     return finding(

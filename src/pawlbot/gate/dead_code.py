@@ -10,11 +10,11 @@ from pawlbot.code.paths import is_python
 from pawlbot.code.revision import Revision
 from pawlbot.gate.dead_names import LOCAL_KINDS, Dead, Suspect, find_dead, suspects_in
 from pawlbot.gate.lineage import Lineage, Spot
-from pawlbot.gate.matching_findings import Round, pair_up
+from pawlbot.gate.matching_findings import MatchingPass, pair_up
 from pawlbot.gate.rules import finding
 from pawlbot.gate.unmeasured import is_unmeasured_at_head
 from pawlbot.gate.usage import Usage, can_refer_to_code
-from pawlbot.results.gate import Debt, Finding
+from pawlbot.results.gate import Debt, GateFinding
 
 METRIC = "dead-code"
 _MANIFESTS = ("pyproject.toml", "setup.cfg")
@@ -49,18 +49,18 @@ class DeadCodeJudge:
             for usage, own in zip(self._usage, suspects, strict=True)
         )
 
-    def findings(self) -> Iterator[Finding]:
-        rounds: list[Round[Dead]] = [
-            Round(lambda old: (self._followed(old), _content(old)), lambda new: (_place(new), _content(new))),
-            Round(self._followed, _place),
-            Round(_content, _content, self._may_have_moved),
+    def findings(self) -> Iterator[GateFinding]:
+        rounds: list[MatchingPass[Dead]] = [
+            MatchingPass(lambda old: (self._followed(old), _content(old)), lambda new: (_place(new), _content(new))),
+            MatchingPass(self._followed, _place),
+            MatchingPass(_content, _content, self._may_have_moved),
         ]
         # The parts of a dead function are no deader than it was.
         parts = {part for old in self.before for part in self.lineage.parts.get(_place(old), ())}
         for old, new in pair_up(self.before, [dead for dead in self.after if _place(dead) not in parts], rounds):
             yield from self._judge(old, new)
 
-    def _judge(self, old: Dead | None, new: Dead | None) -> Iterator[Finding]:
+    def _judge(self, old: Dead | None, new: Dead | None) -> Iterator[GateFinding]:
         if new and (not old or _is_deader(old, new)):
             yield self._arisen(new)
         elif old and new and old.path != new.path and new.certainty == "certain":
@@ -124,7 +124,7 @@ class DeadCodeJudge:
         parts = self.lineage.parts.get(_place(old))
         return parts is not None and any(_place(dead) in parts for dead in self.after)
 
-    def _arisen(self, dead: Dead) -> Finding:
+    def _arisen(self, dead: Dead) -> GateFinding:
         item = dead.item
         orphaned = dead.path in self._untouched or (dead.path, item.label) in self._base_places
         certain = dead.certainty == "certain" or (dead.certainty == "likely" and orphaned)
@@ -166,7 +166,7 @@ def _is_deader(old: Dead, new: Dead) -> bool:
     return (old.certainty == "tests" and new.certainty != "tests") or (new.item.noqa and not old.item.noqa)
 
 
-def _finding(dead: Dead, **details: Any) -> Finding:
+def _finding(dead: Dead, **details: Any) -> GateFinding:
     details.setdefault("line", dead.item.line)
     return finding(METRIC, dead.path, dead.item.label, **details)
 

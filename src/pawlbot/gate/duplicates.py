@@ -10,7 +10,7 @@ from pawlbot.code.matching import Located
 from pawlbot.code.revision import Revision
 from pawlbot.gate.rules import finding, is_sized
 from pawlbot.gate.unmeasured import is_unmeasured_at_head
-from pawlbot.results.gate import Debt, Finding
+from pawlbot.results.gate import Debt, GateFinding
 
 METRIC = "duplicate-code"
 WINDOW = 10
@@ -67,7 +67,7 @@ def duplicate_debt(copies: Iterable[Copy], files: Mapping[str, Facts]) -> Iterat
         yield Debt(metric=METRIC, path=path, unit=label, value=len(copied), line=copied[0], limit=WINDOW - 1)
 
 
-def judge_duplicates(change: Change) -> Iterator[Finding]:
+def judge_duplicates(change: Change) -> Iterator[GateFinding]:
     pairs = [*change.module_pairs, *change.pairs]
     before = _Side(change, change.base, change.facts[0], [(pair.base, pair.head) for pair in pairs])
     after = _Side(change, change.head, change.facts[1], [(pair.head, pair.base) for pair in pairs])

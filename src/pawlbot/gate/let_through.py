@@ -11,12 +11,12 @@ from pawlbot.gate.baseline_file import BASELINE_FILE, Place
 from pawlbot.gate.following import follow
 from pawlbot.gate.limits import ACTIONS, LimitJudge
 from pawlbot.gate.measured import Measured
-from pawlbot.results.gate import Finding
+from pawlbot.results.gate import GateFinding
 
 _MOST_COMMITS = 50
 
 
-def excuse_what_passed(tree: Measured, findings: list[Finding]) -> list[Finding]:
+def excuse_what_passed(tree: Measured, findings: list[GateFinding]) -> list[GateFinding]:
     """Looks at what has happened since the baseline file was last written."""
     blocking = [found for found in findings if found.blocking]
     if not blocking:
@@ -28,14 +28,14 @@ def excuse_what_passed(tree: Measured, findings: list[Finding]) -> list[Finding]
     return [replace(found, blocking=False, action="") if found.key in passed else found for found in findings]
 
 
-def _reshaped(since: Change, blocking: list[Finding]) -> Iterator[str]:
+def _reshaped(since: Change, blocking: list[GateFinding]) -> Iterator[str]:
     """Units that were within their record, and that no commit grew in a way that blocks."""
     over_a_limit = [found for found in blocking if found.metric in ACTIONS and found.path in since.facts[1]]
     growth = _growth(since, {found.path for found in over_a_limit}) if over_a_limit else {}
     return (found.key for found in over_a_limit if found.key in growth and _explains(growth[found.key], found))
 
 
-def _growth(since: Change, paths: Collection[str]) -> dict[str, list[Finding]]:
+def _growth(since: Change, paths: Collection[str]) -> dict[str, list[GateFinding]]:
     """What the gate says of each commit that grew a unit, by key."""
     growth = defaultdict(list)
     for commit in _commits(since, paths):
@@ -45,7 +45,7 @@ def _growth(since: Change, paths: Collection[str]) -> dict[str, list[Finding]]:
     return growth
 
 
-def _explains(steps: list[Finding], found: Finding) -> bool:
+def _explains(steps: list[GateFinding], found: GateFinding) -> bool:
     was_recorded = steps[0].status == "new" or (steps[0].base or 0) <= (found.base or 0)
     return was_recorded and not any(step.blocking for step in steps)
 
@@ -58,7 +58,7 @@ def _commits(since: Change, paths: Collection[str]) -> list[str]:
     return commits if len(commits) <= _MOST_COMMITS else []
 
 
-def _side_effects(since: Change, blocking: list[Finding], tree: Measured) -> Iterator[str]:
+def _side_effects(since: Change, blocking: list[GateFinding], tree: Measured) -> Iterator[str]:
     """An unused name that lost its last mention in the docs, or an old pair of copies that grew in step."""
     unblamed = [*_unblamed_dead_code(since, blocking), *_unblamed_copies(since, blocking)]
     if not unblamed:
@@ -70,13 +70,13 @@ def _side_effects(since: Change, blocking: list[Finding], tree: Measured) -> Ite
             yield found.key
 
 
-def _unblamed_dead_code(since: Change, blocking: list[Finding]) -> list[Finding]:
+def _unblamed_dead_code(since: Change, blocking: list[GateFinding]) -> list[GateFinding]:
     dead = [found for found in blocking if found.metric == dead_code.METRIC]
     blamed = {found.key for found in dead_code.DeadCodeJudge(since).findings() if found.blocking} if dead else set()
     return [found for found in dead if found.key not in blamed]
 
 
-def _unblamed_copies(since: Change, blocking: list[Finding]) -> list[Finding]:
+def _unblamed_copies(since: Change, blocking: list[GateFinding]) -> list[GateFinding]:
     """The gate blames only the newcomer, and a whole tree its original too, so they are excused all or none."""
     copies = [found for found in blocking if found.metric == duplicates.METRIC]
     return [] if copies and any(found.blocking for found in duplicates.judge_duplicates(since)) else copies

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import MODULE, Facts, Unit
-from pawlbot.code.matching import Located, Pair
+from pawlbot.code.matching import Located, UnitPair
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import COGNITIVE, MAINTAINABILITY
 from pawlbot.config.gate import GateConfig, Limits, limits_by_metric
@@ -14,7 +14,7 @@ from pawlbot.errors import PawlError
 from pawlbot.gate.reshaping import is_rewrapped, was_script
 from pawlbot.gate.rules import MAINTAINABILITY_INDEX, badness, finding, is_sized, level_of, limits_at
 from pawlbot.gate.unmeasured import is_unmeasured_at_head
-from pawlbot.results.gate import Debt, Finding, Status
+from pawlbot.results.gate import Debt, GateFinding, Status
 
 ACTIONS = {
     "cyclomatic-complexity": "Move some branches into a function of their own, or replace them with a table.",
@@ -29,7 +29,7 @@ _OF_ANY_CODE = ("cyclomatic-complexity", "nested-blocks")  # also outside functi
 _DEFAULTS = limits_by_metric(Limits())
 
 
-class Reading(NamedTuple):
+class LimitReading(NamedTuple):
     metric: str
     value: int
     limit: int
@@ -39,7 +39,7 @@ class Reading(NamedTuple):
         return max(0, badness(self.metric, self.value - self.limit))
 
 
-Readings = dict[tuple[str, str], dict[str, Reading]]  # by path and label, then by metric
+Readings = dict[tuple[str, str], dict[str, LimitReading]]  # by path and label, then by metric
 
 
 def read_limits(change: Change, revision: Revision, files: Mapping[str, Facts]) -> Readings:
@@ -52,7 +52,7 @@ def read_limits(change: Change, revision: Revision, files: Mapping[str, Facts]) 
         for unit in files[path].definitions if active else ():
             values = _values(unit, scores, indexes.get(path, 0))
             readings[path, unit.label] = {
-                metric: Reading(metric, value, _limit(unit, metric, active[metric]))
+                metric: LimitReading(metric, value, _limit(unit, metric, active[metric]))
                 for metric, value in values.items()
                 if metric in active
             }
@@ -111,7 +111,7 @@ class LimitJudge:
             if pair.head and (source := pair.base or pair.split_from):
                 self.heirs[source.place].append(pair.head)
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[GateFinding]:
         for pair in self.pairs:
             if pair.head:
                 for now in self.after.get(pair.head.place, {}).values():
@@ -122,7 +122,7 @@ class LimitJudge:
     def debt(self) -> Iterator[Debt]:
         return limit_debt(self.after, self.change.facts[1])
 
-    def _judge(self, pair: Pair, head: Located, now: Reading) -> Iterator[Finding]:
+    def _judge(self, pair: UnitPair, head: Located, now: LimitReading) -> Iterator[GateFinding]:
         source = pair.base or pair.split_from
         then = self.before.get(source.place, {}).get(now.metric) if source else None
         if source and not pair.base and not (then and now.excess and self._split_paid_off(source, then)):
@@ -132,14 +132,14 @@ class LimitJudge:
         if status := _status(then, now, moved=bool(source and source.place != head.place)):
             yield self._finding(status, head, source, (then, now), blocks=self._blocks(pair, now.metric, status, then))
 
-    def _split_paid_off(self, source: Located, then: Reading) -> bool:
+    def _split_paid_off(self, source: Located, then: LimitReading) -> bool:
         return sum(reading.excess for reading in self._inherited(source, then.metric)) <= then.excess
 
-    def _inherited(self, source: Located, metric: str) -> Sequence[Reading]:
+    def _inherited(self, source: Located, metric: str) -> Sequence[LimitReading]:
         readings = (self.after.get(heir.place, {}).get(metric) for heir in self.heirs[source.place])
         return [reading for reading in readings if reading]
 
-    def _was_closure_of_worse(self, pair: Pair, now: Reading) -> bool:
+    def _was_closure_of_worse(self, pair: UnitPair, now: LimitReading) -> bool:
         """A closure that is lifted out takes with it the cognitive score that its parent was charged."""
         if not (pair.base and pair.base.unit.local and now.metric == "cognitive-complexity"):
             return False
@@ -147,7 +147,7 @@ class LimitJudge:
         parents = (self.before.get((path, label[:end]), {}) for end, letter in enumerate(label) if letter == ".")
         return any(now.metric in parent and now.value <= parent[now.metric].value for parent in parents)
 
-    def _removed(self, base: Located) -> Iterator[Finding]:
+    def _removed(self, base: Located) -> Iterator[GateFinding]:
         if is_unmeasured_at_head(self.change, base.path):
             return
         for metric, then in self.before.get(base.place, {}).items():
@@ -159,10 +159,10 @@ class LimitJudge:
         status: Status,
         head: Located,
         source: Located | None,
-        readings: tuple[Reading | None, Reading],
+        readings: tuple[LimitReading | None, LimitReading],
         *,
         blocks: bool,
-    ) -> Finding:
+    ) -> GateFinding:
         then, now = readings
         regressed = status in ("new", "worse")
         return finding(
@@ -179,7 +179,7 @@ class LimitJudge:
             origin="::".join(source.place) if source and source.place != head.place else None,
         )
 
-    def _blocks(self, pair: Pair, metric: str, status: Status, then: Reading | None) -> bool:
+    def _blocks(self, pair: UnitPair, metric: str, status: Status, then: LimitReading | None) -> bool:
         if not (pair.head and status in ("new", "worse")):
             return False
         if status == "worse" and may_grow(self.change.config.gate, metric, *pair.head.place):
@@ -197,7 +197,7 @@ def may_grow(gate: GateConfig, metric: str, path: str, label: str) -> bool:
     return metric == "cyclomatic-complexity" and label == MODULE and path.endswith("__init__.py")
 
 
-def _status(then: Reading | None, now: Reading, *, moved: bool) -> Status | None:
+def _status(then: LimitReading | None, now: LimitReading, *, moved: bool) -> Status | None:
     if not (then and then.excess):
         return "new" if now.excess else None
     if not now.excess:

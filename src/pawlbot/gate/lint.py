@@ -9,11 +9,11 @@ from pawlbot.code.change import Change
 from pawlbot.code.facts import Facts
 from pawlbot.code.revision import Revision
 from pawlbot.gate.lineage import Lineage, Spot
-from pawlbot.gate.matching_findings import Round, pair_up
+from pawlbot.gate.matching_findings import MatchingPass, pair_up
 from pawlbot.gate.ruff_process import Diagnostic, run_ruff
 from pawlbot.gate.rules import finding, is_checked, level_of, ruff_selectors
 from pawlbot.gate.unmeasured import is_unmeasured_at_head
-from pawlbot.results.gate import Debt, Finding
+from pawlbot.results.gate import Debt, GateFinding
 
 _COUNT = re.compile(r"(?<![\w`])\d+")  # such as a line number or a length, and not the digits of a name
 
@@ -55,11 +55,11 @@ class LintJudge:
         self.before = find_lint(change, change.base, change.facts[0])
         self.after = find_lint(change, change.head, change.facts[1])
 
-    def findings(self) -> Iterator[Finding]:
-        rounds: list[Round[Lint]] = [
-            Round(lambda old: (self._followed(old), old.statement), lambda new: (_placed(new), new.statement)),
-            Round(_content, _content, lambda old, new: (old.place[0], new.place[0]) in self.lineage.flows),
-            Round(self._followed, _placed, _edited_in_place),
+    def findings(self) -> Iterator[GateFinding]:
+        rounds: list[MatchingPass[Lint]] = [
+            MatchingPass(lambda old: (self._followed(old), old.statement), lambda new: (_placed(new), new.statement)),
+            MatchingPass(_content, _content, lambda old, new: (old.place[0], new.place[0]) in self.lineage.flows),
+            MatchingPass(self._followed, _placed, _edited_in_place),
         ]
         seen: Counter[object] = Counter()
         for old, new in pair_up(self.before, self.after, rounds):
@@ -97,11 +97,11 @@ def _names_its_subject(lint: Lint) -> bool:
     return lint.gist[0] in ("F401", "F811", "F821", "F841", "C901") or lint.gist[0].startswith(("ARG", "N8", "PLR09"))
 
 
-def _finding(lint: Lint, **details: Any) -> Finding:
+def _finding(lint: Lint, **details: Any) -> GateFinding:
     return finding(f"ruff:{lint.diagnostic.code}", *lint.place, **details)
 
 
-def _arisen(lint: Lint, identity: str) -> Finding:
+def _arisen(lint: Lint, identity: str) -> GateFinding:
     row = lint.diagnostic
     return _finding(
         lint,

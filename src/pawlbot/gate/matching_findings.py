@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 T = TypeVar("T")
 
 
-class Round(NamedTuple, Generic[T]):
+class MatchingPass(NamedTuple, Generic[T]):
     """Two findings are the same when their keys are equal and `allows` agrees."""
 
     base_key: Callable[[T], object]
@@ -15,7 +15,9 @@ class Round(NamedTuple, Generic[T]):
     allows: Callable[[T, T], bool] | None = None
 
 
-def pair_up(before: Iterable[T], after: Iterable[T], rounds: Iterable[Round[T]]) -> Iterator[tuple[T | None, T | None]]:
+def pair_up(
+    before: Iterable[T], after: Iterable[T], rounds: Iterable[MatchingPass[T]]
+) -> Iterator[tuple[T | None, T | None]]:
     """Give the strictest round first. What no round pairs comes with None."""
     for base_key, head_key, allows in rounds:
         waiting: dict[object, list[T]] = defaultdict(list)

@@ -15,7 +15,7 @@ from pawlbot.gate.baseline_file import BASELINE_FILE, Baseline, parse_baseline
 from pawlbot.gate.following import follow
 from pawlbot.gate.measured import Measured
 from pawlbot.gate.rules import badness, finding, level_of, limits_at, ruff_selectors, selects
-from pawlbot.results.gate import Finding
+from pawlbot.results.gate import GateFinding
 from pawlbot.results.labels import BASELINE_RAISE
 
 METRIC = "policy"
@@ -25,7 +25,7 @@ _STRICTNESS = {"off": 0, "note": 1, "block": 2}
 Loosening = tuple[str, str]  # the key, and what happened to it
 
 
-def judge_policy(change: Change) -> Iterator[Finding]:
+def judge_policy(change: Change) -> Iterator[GateFinding]:
     return chain(_judge_config(change), _judge_attributes(change), _judge_baseline(change))
 
 
@@ -34,7 +34,7 @@ def head_config(change: Change) -> Config:
     return load_config(change.repository, change.comparison.head) if change.touches(CONFIG_FILES) else change.config
 
 
-def _judge_config(change: Change) -> Iterator[Finding]:
+def _judge_config(change: Change) -> Iterator[GateFinding]:
     proposed = head_config(change)
     if proposed == change.config:
         return
@@ -121,7 +121,7 @@ def _wider_patterns(
     return ((f"{key}.{pattern}", "takes more files out of the gate's sight") for pattern in added)
 
 
-def _judge_attributes(change: Change) -> Iterator[Finding]:
+def _judge_attributes(change: Change) -> Iterator[GateFinding]:
     changed = [file.head_path for file in change.files if file.head_path.endswith(".gitattributes")]
     if not changed:
         return
@@ -133,7 +133,7 @@ def _judge_attributes(change: Change) -> Iterator[Finding]:
             yield _finding(changed[0], path, problem)
 
 
-def _judge_baseline(change: Change) -> Iterator[Finding]:
+def _judge_baseline(change: Change) -> Iterator[GateFinding]:
     if not change.touches([BASELINE_FILE]):
         return
     content = change.repository.read_file(change.comparison.head, BASELINE_FILE)
@@ -169,6 +169,6 @@ def _measured_at_base(change: Change, entries: Baseline) -> Baseline:
     return measured | follow(measured, proposed, Measured(proposed, proposed.head, change.facts[1]).debt).baseline
 
 
-def _finding(path: str, subject: str, problem: str, *, blocking: bool = True) -> Finding:
+def _finding(path: str, subject: str, problem: str, *, blocking: bool = True) -> GateFinding:
     details = {"status": "new", "blocking": blocking, "problem": problem, "action": _ACTION if blocking else ""}
     return finding(METRIC, path, subject, identity=subject, unit=subject, **details)

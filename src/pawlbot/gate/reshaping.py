@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from pawlbot.code.change import Change
-from pawlbot.code.matching import Located, Pair
+from pawlbot.code.matching import Located, UnitPair
 from pawlbot.code.revision import Revision
 
 _MOSTLY = 0.8
@@ -17,7 +17,7 @@ def is_rewrapped(change: Change, base: Located, head: Located) -> bool:
     return len(head.body) <= len(base.body) and _letters(change.head, head) <= _letters(change.base, base)
 
 
-def was_script(change: Change, pair: Pair) -> bool:
+def was_script(change: Change, pair: UnitPair) -> bool:
     """Whether a new function only wraps statements that stood outside any function in its file."""
     head = pair.head
     if pair.base or not head or head.unit.kind != "function":

@@ -10,7 +10,7 @@ from pawlbot.config.model import Config
 from pawlbot.config.rules import Level
 from pawlbot.config.values import matcher
 from pawlbot.results.common import finding_key
-from pawlbot.results.gate import Finding
+from pawlbot.results.gate import GateFinding
 
 MAINTAINABILITY_INDEX = "maintainability-index"
 _RUFF_FAMILIES = ("PL", "C", "T")  # prefixes that ruff accepts for several longer ones
@@ -64,9 +64,9 @@ def _names(change: Change, path: str) -> tuple[str, ...]:
     return (path, change.former_paths[path]) if path in change.former_paths else (path,)
 
 
-def finding(metric: str, path: str, entry: str = MODULE, *, identity: str = "", **details: Any) -> Finding:
+def finding(metric: str, path: str, entry: str = MODULE, *, identity: str = "", **details: Any) -> GateFinding:
     """A finding about the unit that the baseline calls `entry`. Its key comes from that place, or from `identity`."""
     defaults: dict[str, Any] = dict.fromkeys(("line", "base", "head", "limit"))
     defaults |= {"unit": re.sub(r"[#@]\w+", "", entry), "blocking": False}
     key = finding_key(metric, identity or (path, entry))
-    return Finding(key=key, metric=metric, path=path, entry=entry, **(defaults | details))
+    return GateFinding(key=key, metric=metric, path=path, entry=entry, **(defaults | details))

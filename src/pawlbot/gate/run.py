@@ -10,7 +10,7 @@ from pawlbot.gate import cycles, dead_code, duplicates, policy, unmeasured
 from pawlbot.gate.limits import LimitJudge
 from pawlbot.gate.rules import is_checked, level_of, ruff_selectors
 from pawlbot.results.common import Skipped, verdict_of
-from pawlbot.results.gate import Debt, Finding, GateResult
+from pawlbot.results.gate import Debt, GateFinding, GateResult
 from pawlbot.results.labels import BASELINE_RAISE
 
 
@@ -51,7 +51,7 @@ def run_gate(
     )
 
 
-def _judge_code(change: Change) -> tuple[list[Finding], list[Debt]]:
+def _judge_code(change: Change) -> tuple[list[GateFinding], list[Debt]]:
     """What the change did, and all the debt that was seen on the way."""
     limits = LimitJudge(change)
     findings, debt = [*unmeasured.judge_unparsable(change), *limits.findings()], list(limits.debt())
@@ -73,8 +73,8 @@ def _judge_code(change: Change) -> tuple[list[Finding], list[Debt]]:
 
 
 def _excuse_old_debt(
-    change: Change, findings: list[Finding], accepted_at: Sequence[str]
-) -> tuple[list[Finding], str | None]:
+    change: Change, findings: list[GateFinding], accepted_at: Sequence[str]
+) -> tuple[list[GateFinding], str | None]:
     """Debt that the change only brings back or into sight is listed, and does not block. Also gives what it reverts."""
     repaired = unmeasured.repaired_paths(change)
     findings = _excuse(findings, [found for found in findings if found.path in repaired])
@@ -86,19 +86,21 @@ def _excuse_old_debt(
     return findings, reverts
 
 
-def _at_their_levels(change: Change, findings: Iterable[Finding]) -> list[Finding]:
+def _at_their_levels(change: Change, findings: Iterable[GateFinding]) -> list[GateFinding]:
     levelled = ((found, level_of(change.config, found.metric)) for found in findings)
     return [
         found if level == "block" else replace(found, blocking=False) for found, level in levelled if level != "off"
     ]
 
 
-def _excuse(findings: list[Finding], excused: Iterable[Finding]) -> list[Finding]:
+def _excuse(findings: list[GateFinding], excused: Iterable[GateFinding]) -> list[GateFinding]:
     keys = {found.key for found in excused}
     return [replace(found, blocking=False) if found.key in keys else found for found in findings]
 
 
-def _already_there(change: Change, findings: list[Finding], ref: str, *, policy_only: bool = False) -> list[Finding]:
+def _already_there(
+    change: Change, findings: list[GateFinding], ref: str, *, policy_only: bool = False
+) -> list[GateFinding]:
     """The blocking findings that would not block a change from `ref` to the head, so that moves are followed."""
     blocking = [found for found in findings if found.blocking]
     if not blocking:
@@ -109,7 +111,7 @@ def _already_there(change: Change, findings: list[Finding], ref: str, *, policy_
     return [found for found in blocking if _subject(found) not in arisen]
 
 
-def _subject(found: Finding) -> object:
+def _subject(found: GateFinding) -> object:
     # Where a copy starts, and so its key, depends on what it is compared with.
     return found.path if found.metric == duplicates.METRIC else found.key
 
@@ -120,7 +122,7 @@ class _Waivers:
         self.labelled_at = labelled_at
         self.by_key = by_key
 
-    def apply(self, change: Change, findings: list[Finding], *, policy_only: bool = False) -> list[Finding]:
+    def apply(self, change: Change, findings: list[GateFinding], *, policy_only: bool = False) -> list[GateFinding]:
         waived = []
         if self.labelled:
             at = self.labelled_at
@@ -132,7 +134,7 @@ class _Waivers:
         return [found.waive() if found.key in keys else found for found in findings]
 
 
-def _importance(found: Finding) -> tuple[bool, bool, str, int, str]:
+def _importance(found: GateFinding) -> tuple[bool, bool, str, int, str]:
     return not found.blocking, not found.waived, found.path, found.line or 0, found.metric
 
 

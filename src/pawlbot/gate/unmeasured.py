@@ -10,7 +10,7 @@ from pawlbot.code.store import MAX_FILE_BYTES
 from pawlbot.errors import PawlError
 from pawlbot.gate.rules import finding, is_checked
 from pawlbot.results.common import Skipped
-from pawlbot.results.gate import Debt, Finding
+from pawlbot.results.gate import Debt, GateFinding
 
 METRIC = "unparsable"
 _REASONS = {
@@ -49,7 +49,7 @@ def refuse_unmeasurable(change: Change) -> None:
             )
 
 
-def judge_unparsable(change: Change) -> Iterator[Finding]:
+def judge_unparsable(change: Change) -> Iterator[GateFinding]:
     for path, facts, existed in _newly_broken(change):
         if facts.problem == "syntax" or (facts.problem == "binary" and existed):
             yield finding(

@@ -18,12 +18,12 @@ _OPTIONS = as_options("core.splitIndex=false", "core.looseCompression=0", "core.
 _AUTHORSHIP = authorship("@4000000000 +0000")
 
 
-class Snapshot(NamedTuple):
+class ScratchCommit(NamedTuple):
     commit: str
     left_out: tuple[str, ...] = ()  # untracked files over the size limit
 
 
-def snapshot(repository: Repository, head: str, *, staged: bool) -> Snapshot:
+def snapshot(repository: Repository, head: str, *, staged: bool) -> ScratchCommit:
     """Commit the index, or the working tree with its untracked files. With nothing to commit, that is `head`."""
     work_tree = repository.work_tree
     if work_tree is None:
@@ -43,10 +43,10 @@ def snapshot(repository: Repository, head: str, *, staged: bool) -> Snapshot:
         raise PawlError("The index has unresolved conflicts. Resolve and stage them, then run Pawl again.") from error
     parents = [head, *_commits_being_merged(repository)]
     if len(parents) == 1 and tree == git("rev-parse", f"{head}^{{tree}}").strip().decode():
-        return Snapshot(head, left_out)
+        return ScratchCommit(head, left_out)
     parent_options = [word for parent in parents for word in ("-p", parent)]
     commit = git("commit-tree", "--no-gpg-sign", *parent_options, "-m", "Uncommitted changes", tree)
-    return Snapshot(commit.strip().decode(), left_out)
+    return ScratchCommit(commit.strip().decode(), left_out)
 
 
 def _stage_everything(git: Callable[..., bytes], work_tree: Path) -> tuple[str, ...]:

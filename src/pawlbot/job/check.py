@@ -11,7 +11,7 @@ from pawlbot.gate.run import run_gate
 from pawlbot.git.comparison import compare
 from pawlbot.git.process import GitError
 from pawlbot.git.repository import open_repository
-from pawlbot.job.event import Subject, read_subject
+from pawlbot.job.event import GateEvent, read_subject
 from pawlbot.job.history import BASE, POLICY, fetch_history
 from pawlbot.job.workflow import Origin
 from pawlbot.results.common import ErrorResult, Result, Skipped
@@ -42,7 +42,7 @@ def run_check(clone: Path) -> list[Result]:
     return [_noting(gate, BASELINE_RAISE, ignored), review]
 
 
-def _waivers(clone: Path, origin: Origin, subject: Subject) -> tuple[dict[str, str], dict[str, str]]:
+def _waivers(clone: Path, origin: Origin, subject: GateEvent) -> tuple[dict[str, str], dict[str, str]]:
     labels = set(WAIVER_LABELS)
     if subject.labels is not None:
         labels &= set(subject.labels)
@@ -62,13 +62,13 @@ def _waivers(clone: Path, origin: Origin, subject: Subject) -> tuple[dict[str, s
     return commits, reasons
 
 
-def _fetch_if_missing(clone: Path, origin: Origin, subject: Subject, commit: str) -> None:
+def _fetch_if_missing(clone: Path, origin: Origin, subject: GateEvent, commit: str) -> None:
     with open_repository(clone) as repository:
         if not repository.find_commit(commit):
             fetch_history(clone, origin, subject.base, subject.head, commit)
 
 
-def _review(change: Change, subject: Subject, excepted_at: str | None) -> ReviewResult:
+def _review(change: Change, subject: GateEvent, excepted_at: str | None) -> ReviewResult:
     request = ReviewRequest(description=subject.description, labels=(SIZE_EXCEPTION,) if excepted_at else ())
     if excepted_at and excepted_at != subject.head:
         then = change.between(change.repository.merge_base(change.comparison.base_tip, excepted_at), excepted_at)

@@ -10,7 +10,7 @@ from pawlbot.job.workflow import variable
 
 
 @dataclass(frozen=True, kw_only=True)
-class Subject:
+class GateEvent:
     head: str
     base: str = "HEAD"  # a ref or commit of the remote, whose HEAD is the default branch
     base_branch: str | None = None
@@ -21,11 +21,11 @@ class Subject:
     sender: str = ""
 
 
-def read_subject() -> Subject:
+def read_subject() -> GateEvent:
     event = json.loads(Path(variable("GITHUB_EVENT_PATH")).read_bytes())
     if pull := event.get("pull_request"):
         # Not `base.sha`, which lags behind the branch, nor GITHUB_SHA, which is a trial merge.
-        return Subject(
+        return GateEvent(
             head=pull["head"]["sha"],
             base=f"refs/heads/{pull['base']['ref']}",
             base_branch=pull["base"]["ref"],
@@ -37,11 +37,11 @@ def read_subject() -> Subject:
         )
     if group := event.get("merge_group"):
         queued = re.search(r"/pr-(\d+)-[0-9a-f]+$", group["head_ref"])
-        return Subject(
+        return GateEvent(
             head=group["head_sha"],
             base_branch=group["base_ref"].removeprefix("refs/heads/"),
             base=group["base_sha"],
             number=int(queued[1]) if queued else None,
             labels=None,
         )
-    return Subject(head=variable("GITHUB_SHA"))
+    return GateEvent(head=variable("GITHUB_SHA"))

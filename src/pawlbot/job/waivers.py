@@ -9,7 +9,7 @@ from pawlbot.github.client import GitHub
 from pawlbot.github.errors import RefusedError
 from pawlbot.github.payloads import grants_write, seconds, timestamp
 from pawlbot.github.transport import connect
-from pawlbot.job.event import Subject
+from pawlbot.job.event import GateEvent
 from pawlbot.job.workflow import Origin
 
 _RUN_START_SECONDS = 300  # from a label to the creation of the run that it starts
@@ -19,7 +19,7 @@ _RUN_START_SECONDS = 300  # from a label to the creation of the run that it star
 class _Tracer:
     github: GitHub
     repo: str
-    subject: Subject
+    subject: GateEvent
     pull: Any = field(repr=False)
 
     async def commit_of(self, label: str) -> str:
@@ -57,7 +57,7 @@ class _Tracer:
         raise PawlError("Pawl cannot tell which commit it was added for. Remove it and add it again.")
 
 
-async def trace_labels(origin: Origin, subject: Subject, waivers: set[str]) -> tuple[dict[str, str], dict[str, str]]:
+async def trace_labels(origin: Origin, subject: GateEvent, waivers: set[str]) -> tuple[dict[str, str], dict[str, str]]:
     """The commit of each of these labels that counts, and the reason for each that is there but doesn't."""
     commits, reasons = {}, {}
     async with connect(origin.api_url) as transport:

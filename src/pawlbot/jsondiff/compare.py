@@ -9,7 +9,7 @@ from pawlbot.jsondiff.fields import column
 from pawlbot.jsondiff.identity import evident_key
 from pawlbot.jsondiff.matching import match_rows
 from pawlbot.jsondiff.values import ABSENT, Object, clipped, holds_rows, is_table, same, shown, spelled_alike
-from pawlbot.results.ledger_diff import ChangedRow, Fields, RecordDiff, Row, RowList, Rows, ValueChange
+from pawlbot.results.ledger_diff import ChangedRow, ExampleRow, Fields, RecordDiff, RowList, Rows, ValueChange
 
 _CONTAINERS = (dict, list)
 _BARE_VALUE = "value"  # the field that stands for a top-level item which is not an object
@@ -89,8 +89,8 @@ class _Differ:
     def __init__(self, keys: Sequence[str]) -> None:
         self.keys = keys
         self.tallies: dict[str, _Tally] = {}
-        self.added: list[Row] = []
-        self.removed: list[Row] = []
+        self.added: list[ExampleRow] = []
+        self.removed: list[ExampleRow] = []
         self.changed: list[ChangedRow] = []
 
     def compare(self, base: Any, head: Any) -> None:
@@ -127,8 +127,8 @@ class _Differ:
     def _unmatched(self, removed: Sequence[Any], added: Sequence[Any], tally: _Tally, parent: _Place) -> None:
         tally.removed += len(removed)
         tally.added += len(added)
-        self.removed += [Row(list=tally.path, key=_Place(tally, row, parent).label()) for row in removed]
-        self.added += [Row(list=tally.path, key=_Place(tally, row, parent).label()) for row in added]
+        self.removed += [ExampleRow(list=tally.path, key=_Place(tally, row, parent).label()) for row in removed]
+        self.added += [ExampleRow(list=tally.path, key=_Place(tally, row, parent).label()) for row in added]
 
     def _row(self, base: Object, head: Object, place: _Place) -> None:
         changes: list[ValueChange] = []

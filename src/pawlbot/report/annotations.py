@@ -54,7 +54,7 @@ def _annotations(result: ResultWithFindings) -> Iterator[Annotation]:
             yield _annotation(found, found.metric, f"{describe(found)} {found.action}")
 
 
-def _annotation(found: gate.Finding | review.Finding, rule: str, message: str) -> Annotation:
+def _annotation(found: gate.GateFinding | review.ReviewFinding, rule: str, message: str) -> Annotation:
     return Annotation(
         path=found.path or "",
         line=max(found.line or 1, 1) if found.path else 1,

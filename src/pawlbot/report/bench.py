@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from pawlbot.config.values import written_percentage
 from pawlbot.report import bench_wording as wording
-from pawlbot.report.bench_wording import Row
+from pawlbot.report.bench_wording import MetricRow
 from pawlbot.report.document import (
     Block,
     Bullets,
@@ -47,9 +47,9 @@ def document(result: BenchResult) -> Document:
 
 
 def _metrics(result: BenchResult) -> list[Block]:
-    notable: list[Row] = []
-    unchanged: list[Row] = []
-    secondary: list[Row] = []
+    notable: list[MetricRow] = []
+    unchanged: list[MetricRow] = []
+    secondary: list[MetricRow] = []
     for row in wording.worst_first(result.benchmarks):
         group = unchanged if row.metric.verdict == "same" else notable
         (group if row.metric.primary else secondary).append(row)
@@ -82,7 +82,7 @@ def _broken_guards(result: BenchResult) -> Iterator[Line]:
                 yield Strong(benchmark.name), ": the guard ", Code(guard.name), f" {guard.reason}. {why}"
 
 
-def _advice(rows: Sequence[Row]) -> Iterator[Line]:
+def _advice(rows: Sequence[MetricRow]) -> Iterator[Line]:
     verdicts = {row.metric.verdict for row in rows if not row.metric.waived}
     if "removed" in verdicts:
         yield prose(f"A primary metric is gone. If it was renamed or dropped on purpose, add `{BASELINE_RAISE}`.")
@@ -90,14 +90,14 @@ def _advice(rows: Sequence[Row]) -> Iterator[Line]:
         yield prose("Inconclusive is not unchanged. For an answer, allow a larger `budget` or use a quieter machine.")
 
 
-def _table(rows: Sequence[Row]) -> Table:
+def _table(rows: Sequence[MetricRow]) -> Table:
     # One axis for the whole table, on which the largest change still fits, up to a doubling.
     sizes = [max(2 * row.metric.margin, min(1.3 * abs(row.metric.change or 0), 1)) for row in rows]
     reach = max(sizes, default=1)
     return Table(["Benchmark", "Base", "Head", "Change", "Interval", ""], [_cells(r, reach) for r in rows], "lrrr")
 
 
-def _cells(row: Row, reach: float) -> list[Line]:
+def _cells(row: MetricRow, reach: float) -> list[Line]:
     metric = row.metric
     change = percent(metric.change)
     return [
@@ -117,7 +117,7 @@ def _plot(metric: MetricResult, reach: float) -> tuple[Code | str, ...]:
     return Code(interval_plot(metric.change, metric.interval, reach).replace(" ", "\N{NO-BREAK SPACE}")), " "
 
 
-def _margins(rows: Sequence[Row]) -> str:
+def _margins(rows: Sequence[MetricRow]) -> str:
     margins = {row.metric.margin for row in rows}
     return f"±{written_percentage(margins.pop())}" if len(margins) == 1 else "their margins"
 

@@ -21,22 +21,22 @@ _CAUSES = {
 }
 
 
-class Row(NamedTuple):
+class MetricRow(NamedTuple):
     name: str
     metric: MetricResult
 
 
-def worst_first(benchmarks: Iterable[BenchmarkResult]) -> list[Row]:
+def worst_first(benchmarks: Iterable[BenchmarkResult]) -> list[MetricRow]:
     rows = [row for benchmark in benchmarks for row in _rows(benchmark)]
     return sorted(rows, key=lambda row: (_WORST_FIRST.index(row.metric.verdict), -abs(row.metric.change or 0)))
 
 
-def _rows(benchmark: BenchmarkResult) -> Iterator[Row]:
+def _rows(benchmark: BenchmarkResult) -> Iterator[MetricRow]:
     """A test's file would push the verdict off the page, so it is shown only where it tells namesakes apart."""
     names = [_TEST_FILE.sub("", metric.name) for metric in benchmark.metrics]
     counts = Counter(names)
     for name, metric in zip(names, benchmark.metrics, strict=True):
-        yield Row(f"{benchmark.name} · {name if counts[name] == 1 else metric.name}", metric)
+        yield MetricRow(f"{benchmark.name} · {name if counts[name] == 1 else metric.name}", metric)
 
 
 def verdict_word(metric: MetricResult) -> str:
@@ -52,7 +52,7 @@ def remark(metric: MetricResult) -> str:
     return ": ".join(filter(None, [verdict_word(metric), ", ".join(filter(None, details))]))
 
 
-def tally(rows: Iterable[Row]) -> list[str]:
+def tally(rows: Iterable[MetricRow]) -> list[str]:
     return [f"{count:,} {word}" for word, count in Counter(verdict_word(row.metric) for row in rows).items()]
 
 

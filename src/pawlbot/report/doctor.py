@@ -3,7 +3,7 @@
 from collections import Counter
 
 from pawlbot.report.document import Block, Bullets, Document, Folded, Line, Paragraph, Strong, counted, prose
-from pawlbot.results.doctor import Check, DoctorResult
+from pawlbot.results.doctor import Diagnosis, DoctorResult
 
 
 def document(result: DoctorResult) -> Document:
@@ -23,5 +23,5 @@ def document(result: DoctorResult) -> Document:
     )
 
 
-def _line(check: Check) -> Line:
+def _line(check: Diagnosis) -> Line:
     return (Strong(check.topic.capitalize()), ": ", *prose(f"{check.finding} {check.fix}".strip()))

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from pawlbot.report.document import Code, Folded, Line, Listing, Paragraph, Span, joined, prose
 from pawlbot.report.measurements import percent, percent_range
-from pawlbot.results.explore import Edit, Gain, Launch
+from pawlbot.results.explore import Edit, Gain, LaunchRecord
 from pawlbot.results.failure import Failure
 
 
@@ -29,7 +29,7 @@ def edit_line(edit: Edit) -> Line:
     return Code(" ".join(words)) if words else ""
 
 
-def launch_listing(launch: Launch, command: str = "") -> Listing:
+def launch_listing(launch: LaunchRecord, command: str = "") -> Listing:
     """Lines to paste into a shell: the variables, then the command, or without one its arguments."""
     lines = [
         *(f"export {assignment}" for assignment in _assignments(launch.env)),

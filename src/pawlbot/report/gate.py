@@ -20,7 +20,7 @@ from pawlbot.report.document import (
     reproduce_command,
     skipped_block,
 )
-from pawlbot.results.gate import Debt, Finding, GateResult
+from pawlbot.results.gate import Debt, GateFinding, GateResult
 from pawlbot.results.labels import BASELINE_RAISE
 
 _GROUPS = {"new": "note", "worse": "note", "improved": "improved", "fixed": "improved", "moved": "moved"}
@@ -43,7 +43,7 @@ def document(result: GateResult) -> Document:
     return Document(f"Gate: {summary(result.findings)}", blocks, footer)
 
 
-def summary(findings: Sequence[Finding]) -> str:
+def summary(findings: Sequence[GateFinding]) -> str:
     counts = Counter(map(_group, findings))
     blocking, waived, improved = counts["blocking"], counts["waived"], counts["improved"]
     notes = counts["note"] + counts["suppressed"]
@@ -56,7 +56,7 @@ def summary(findings: Sequence[Finding]) -> str:
     return ", ".join(filter(None, parts))
 
 
-def finding_blocks(findings: Sequence[Finding], *, restored: bool = False) -> list[Block]:
+def finding_blocks(findings: Sequence[GateFinding], *, restored: bool = False) -> list[Block]:
     groups: dict[str, list[Line]] = defaultdict(list)
     for found in findings:
         groups[_group(found)].append(_bullet(found))
@@ -70,7 +70,7 @@ def finding_blocks(findings: Sequence[Finding], *, restored: bool = False) -> li
     ]
 
 
-def _group(found: Finding) -> str:
+def _group(found: GateFinding) -> str:
     flags = {"blocking": found.blocking, "waived": found.waived, "suppressed": found.suppressed}
     return next(filter(flags.get, flags), _GROUPS[found.status])
 
@@ -88,7 +88,7 @@ def debt_table(debt: Sequence[Debt]) -> Table:
     return Table(["Where", "Metric", "Value", "Limit"], rows, align="llrr")
 
 
-def describe(found: Finding) -> str:
+def describe(found: GateFinding) -> str:
     """What happened, as a sentence with code in backticks."""
     if found.problem:
         return found.problem
@@ -99,7 +99,7 @@ def describe(found: Finding) -> str:
     return f"`{found.unit}` {before} → {after}{limit}{origin}."
 
 
-def _bullet(found: Finding) -> Line:
+def _bullet(found: GateFinding) -> Line:
     where = location(found.path, found.line)
     metric = Strong(found.metric) if found.blocking else found.metric
     advice = (" ", *prose(found.action), " ", Code(found.key)) if found.blocking else ()

@@ -18,7 +18,7 @@ from pawlbot.report.document import (
     joined,
     skipped_block,
 )
-from pawlbot.results.ledger_diff import LedgerDiffResult, RecordDiff, Row, RowList
+from pawlbot.results.ledger_diff import ExampleRow, LedgerDiffResult, RecordDiff, RowList
 
 _MOST_ROWS = 50
 _MOST_NAMES = 12
@@ -111,11 +111,11 @@ def _by_count(fields: Mapping[str, int]) -> dict[int, list[str]]:
     return grouped
 
 
-def _rows_block(title: str, rows: Sequence[Row]) -> Folded:
+def _rows_block(title: str, rows: Sequence[ExampleRow]) -> Folded:
     return Folded(title, [Bullets([_row(row) for row in rows[:_MOST_ROWS]]), *_more(len(rows) - _MOST_ROWS)])
 
 
-def _row(row: Row) -> Line:
+def _row(row: ExampleRow) -> Line:
     return joined([Code(part) for part in (row.list, row.key) if part], " ") or "top level"
 
 

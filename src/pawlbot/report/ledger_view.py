@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pawlbot.report.document import Block, Code, Document, Paragraph, Strong, Table, counted, prose
 from pawlbot.report.explore_parts import edit_line, gain_text, launch_listing
-from pawlbot.results.explore import LedgerView, Row
+from pawlbot.results.explore import LedgerRow, LedgerView
 
 
 def document(view: LedgerView) -> Document:
@@ -26,10 +26,10 @@ def document(view: LedgerView) -> Document:
     return Document(f"Ledger: {', '.join(counts)}", blocks, [counted(view.rows, "row"), Code(view.path)])
 
 
-def _table(heading: str, rows: Sequence[Row]) -> Table:
+def _table(heading: str, rows: Sequence[LedgerRow]) -> Table:
     cells = [(Code(row.name), _place(row), edit_line(row.edit), gain_text(row.gain), prose(row.reason)) for row in rows]
     return Table([heading, "Round", "Launch", "Gain", "Why"], cells)
 
 
-def _place(row: Row) -> str:
+def _place(row: LedgerRow) -> str:
     return f"{row.round} at {row.provenance.commit[:7]}" + " (base)" * (row.side == "base")

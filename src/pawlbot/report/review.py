@@ -26,10 +26,10 @@ from pawlbot.report.document import (
 from pawlbot.results.common import rule_of
 from pawlbot.results.review import (
     INTERFACE_NOUNS,
-    Finding,
     InterfaceChange,
     Lines,
-    Progress,
+    ReviewFinding,
+    ReviewProgress,
     ReviewResult,
     Summary,
     UnitChange,
@@ -61,7 +61,7 @@ def document(result: ReviewResult) -> Document:
     return Document(title, blocks, list(_footer(result)))
 
 
-def _item(finding: Finding, statuses: dict[str, str]) -> Line:
+def _item(finding: ReviewFinding, statuses: dict[str, str]) -> Line:
     place: Span = f"Description, line {finding.line}" if finding.line else ""
     if finding.path:
         place = location(finding.path, finding.line)
@@ -75,7 +75,7 @@ def _item(finding: Finding, statuses: dict[str, str]) -> Line:
     )
 
 
-def _progress(progress: Progress | None) -> Iterator[Block]:
+def _progress(progress: ReviewProgress | None) -> Iterator[Block]:
     if progress is None:
         return
     if progress.same_change:

@@ -4,7 +4,7 @@ from dataclasses import field
 from typing import Literal
 
 from pawlbot.results.common import Result, Skipped
-from pawlbot.results.gate import Debt, Finding
+from pawlbot.results.gate import Debt, GateFinding
 
 
 class BaselineResult(Result):
@@ -13,6 +13,6 @@ class BaselineResult(Result):
     kind: Literal["baseline"] = "baseline"
     action: Literal["check", "create", "update", "show", "resolve"]
     entries: int  # in the file, afterwards
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[GateFinding] = field(default_factory=list)
     debt: list[Debt] = field(default_factory=list)  # for `show`, the worst first
     skipped: list[Skipped] = field(default_factory=list)

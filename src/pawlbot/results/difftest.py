@@ -34,7 +34,7 @@ class Tests(Data):
     on_base: NewTests = field(default_factory=NewTests)
 
 
-class Record(RecordDiff):
+class RecordChange(RecordDiff):
     """One JSON file of a probe, or its output if that is JSON. `lists` counts everything; `rows` holds examples."""
 
     name: str
@@ -55,7 +55,7 @@ class Probe(Data):
     identical: bool
     # broken: it works at the base, and fails or hangs at the head. unstable: one head run differed and one did not.
     outcome: Literal["identical", "different", "broken", "unstable", "error"]
-    records: tuple[Record, ...] = ()  # unchanged ones too
+    records: tuple[RecordChange, ...] = ()  # unchanged ones too
     changes: tuple[TextChange, ...] = ()
     ignored: tuple[str, ...] = ()  # what differs between runs of the base
 

@@ -7,7 +7,7 @@ from pawlbot.results.common import Data, Result
 Topic = Literal["configuration", "workflows", "permissions", "labels", "runners", "forks"]
 
 
-class Check(Data):
+class Diagnosis(Data):
     topic: Topic
     status: Literal["ok", "fault", "unchecked"]
     finding: str
@@ -16,4 +16,4 @@ class Check(Data):
 
 class DoctorResult(Result):
     kind: Literal["doctor"] = "doctor"
-    checks: tuple[Check, ...]
+    checks: tuple[Diagnosis, ...]

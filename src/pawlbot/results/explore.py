@@ -49,7 +49,7 @@ class Edit(Data):
     unset: tuple[str, ...] = ()
 
 
-class Launch(Data):
+class LaunchRecord(Data):
     args: tuple[str, ...] = ()
     env: dict[str, str | None] = field(default_factory=dict)  # None unsets the variable
 
@@ -65,7 +65,7 @@ class Provenance(Data):
     pawl: str
 
 
-class Row(Data):
+class LedgerRow(Data):
     """One line of a ledger. Every row has every field."""
 
     version: Literal[1] = 1
@@ -80,7 +80,7 @@ class Row(Data):
     cause: Cause
     reason: str
     edit: Edit
-    launch: Launch
+    launch: LaunchRecord
     fingerprint: str
     stack: str  # the fingerprint of the launch that this one was measured against
     objective: str
@@ -127,7 +127,7 @@ class RoundResult(Data):
     kept: tuple[str, ...] = ()  # after confirmation
     variants: tuple[VariantResult, ...] = ()
     not_reached: tuple[str, ...] = ()
-    launch: Launch = field(default_factory=Launch)  # the winning launch
+    launch: LaunchRecord = field(default_factory=LaunchRecord)  # the winning launch
     gain: Gain | None = None  # of the winning launch over the starting one, on fresh runs
     holdout_gain: Gain | None = None
     levers: tuple[LeverGain, ...] = ()
@@ -187,7 +187,7 @@ class ExplorePlan(Result):
     name: str
     bench: str
     objective: str
-    launch: Launch
+    launch: LaunchRecord
     command: str  # with the launch's flags in place
     variants: tuple[PlannedVariant, ...]
     proposals: int
@@ -204,7 +204,7 @@ class LedgerView(Result):
     kind: Literal["ledger-view"] = "ledger-view"
     path: str
     rows: int
-    winners: tuple[Row, ...]
-    losers: tuple[Row, ...]
-    rejected: tuple[Row, ...]
-    confirmed: tuple[Row, ...]  # the last confirmed stack of each round and side
+    winners: tuple[LedgerRow, ...]
+    losers: tuple[LedgerRow, ...]
+    rejected: tuple[LedgerRow, ...]
+    confirmed: tuple[LedgerRow, ...]  # the last confirmed stack of each round and side

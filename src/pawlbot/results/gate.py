@@ -19,7 +19,7 @@ class Debt(Data):
     limit: int | None = None
 
 
-class Finding(Data):
+class GateFinding(Data):
     """Something that a change did to one metric of one unit."""
 
     key: str  # stays the same from push to push, and holds no space
@@ -46,7 +46,7 @@ class Finding(Data):
 class GateResult(Result):
     kind: Literal["gate"] = "gate"
     commits: Commits
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[GateFinding] = field(default_factory=list)
     outside: list[Debt] = field(default_factory=list)  # in the changed files, but not this change's doing
     skipped: list[Skipped] = field(default_factory=list)
     files: int = 0  # Python files measured

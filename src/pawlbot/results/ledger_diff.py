@@ -6,7 +6,7 @@ from typing import Literal
 from pawlbot.results.common import Data, Result, Skipped
 
 
-class Row(Data):
+class ExampleRow(Data):
     list: str  # the `path` of its list
     key: str  # such as `name=big-batch`
 
@@ -19,13 +19,13 @@ class ValueChange(Data):
     head: str
 
 
-class ChangedRow(Row):
+class ChangedRow(ExampleRow):
     values: tuple[ValueChange, ...]
 
 
 class Rows(Data):
-    added: tuple[Row, ...] = ()
-    removed: tuple[Row, ...] = ()
+    added: tuple[ExampleRow, ...] = ()
+    removed: tuple[ExampleRow, ...] = ()
     changed: tuple[ChangedRow, ...] = ()  # in value: a row that only gains or loses fields is not here
 
 

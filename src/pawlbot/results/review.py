@@ -8,7 +8,7 @@ from pawlbot.results.common import Commits, Data, Result, Skipped
 INTERFACE_NOUNS = {"signature": "public function", "flag": "flag", "variable": "environment variable"}
 
 
-class Finding(Data):
+class ReviewFinding(Data):
     """Something a reviewer should know. In the three texts, `backticks` mark code."""
 
     key: str  # the rule and a digest of the subject, so it outlives line shifts and pushes
@@ -95,7 +95,7 @@ class Memory(Data):
     earlier: Visit | None = None
 
 
-class Progress(Data):
+class ReviewProgress(Data):
     """The findings, against those of the last review of another commit or description."""
 
     since: str  # that review's head
@@ -109,9 +109,9 @@ class ReviewResult(Result):
     kind: Literal["review"] = "review"
     commits: Commits
     base_tip: str | None = None  # what the trial merge was with, when the base has moved on
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[ReviewFinding, ...] = ()
     summary: Summary = Summary()
     checked: tuple[str, ...] = ()  # rules
     skipped: tuple[Skipped, ...] = ()
-    progress: Progress | None = None
+    progress: ReviewProgress | None = None
     memory: Memory | None = None

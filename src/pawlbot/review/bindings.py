@@ -42,7 +42,7 @@ class Binding(NamedTuple):
         return _TRANSPARENT.issuperset(self.decorators)
 
 
-class Outline(NamedTuple):
+class ModuleInterface(NamedTuple):
     names: dict[str, Binding]  # a class's methods as `Class.method`
     stars: tuple[Reference, ...]  # `from … import *`
     source: str
@@ -60,7 +60,7 @@ class Outline(NamedTuple):
         return name in self.source and bool(re.search(statement, self.source, re.MULTILINE))
 
 
-def outline_of(facts: Facts, source: str = "") -> Outline:
+def outline_of(facts: Facts, source: str = "") -> ModuleInterface:
     names: dict[str, Binding] = {}
     stars: list[Reference] = []
     for name, binding in _bindings(facts):
@@ -71,7 +71,7 @@ def outline_of(facts: Facts, source: str = "") -> Outline:
             names[name] = binding
         else:  # bound in two ways, so nothing about it is certain
             names[name] = Binding("value", binding.line)
-    return Outline(dict.fromkeys(facts.names, Binding("value")) | names, tuple(stars), source)
+    return ModuleInterface(dict.fromkeys(facts.names, Binding("value")) | names, tuple(stars), source)
 
 
 def imported(module: str, level: int, name: str | None) -> Reference:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pawlbot.code.facts import Parameter
 from pawlbot.review.bindings import HERE, Binding, Reference
-from pawlbot.review.findings import Place
+from pawlbot.review.findings import Location
 from pawlbot.review.record_fields import constructor, inheriting, is_record
 from pawlbot.review.signature import misfit, show
 from pawlbot.review.symbols import Gap, Symbol, Symbols
@@ -17,13 +17,13 @@ _BASES_WITHOUT_FIELDS = ("NamedTuple", "ABC", "Generic", "object")
 
 class Breakage(NamedTuple):
     use: Use
-    place: Place
+    place: Location
     subject: str  # the name that is gone, or the function that is called
     signature: str = ""
     misfit: str = ""
 
 
-def breakage(use: Use, place: Place, former_path: str, now: Symbols, base: Symbols) -> Breakage | None:
+def breakage(use: Use, place: Location, former_path: str, now: Symbols, base: Symbols) -> Breakage | None:
     path = place.path or ""
     if use.kind == "call":
         return _misfitting_call(use, place, former_path, now, base)
@@ -47,7 +47,7 @@ def _found_another_way(gone: Reference, now: Symbols, path: str) -> bool:
     return bool(outline and "sys.path" in outline.source) or now.is_requirement(gone.parts[0])
 
 
-def _misfitting_call(use: Use, place: Place, former_path: str, now: Symbols, base: Symbols) -> Breakage | None:
+def _misfitting_call(use: Use, place: Location, former_path: str, now: Symbols, base: Symbols) -> Breakage | None:
     callee = _callee(use, now, place.path or "")
     if not (callee and use.arguments):
         return None
@@ -65,7 +65,7 @@ def _misfitting_call(use: Use, place: Place, former_path: str, now: Symbols, bas
 
 
 def _callee_as_imported_before(
-    use: Use, place: Place, former_path: str, now: Symbols, base: Symbols
+    use: Use, place: Location, former_path: str, now: Symbols, base: Symbols
 ) -> tuple[str, Binding, bool] | None:
     """For a function that moved, when its caller's import followed it and the call did not."""
     outline = now.outline(place.path or "")

@@ -7,7 +7,7 @@ from posixpath import basename
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Unit
 from pawlbot.code.text import DEFINES
-from pawlbot.review.bindings import Outline
+from pawlbot.review.bindings import ModuleInterface
 from pawlbot.review.pairs import changed_pairs, sides_of
 from pawlbot.review.symbols import Symbols, module_of
 from pawlbot.review.vocabulary import closest
@@ -102,5 +102,5 @@ class Definitions:
         return modules
 
 
-def _may_have(outline: Outline, word: str) -> bool:
+def _may_have(outline: ModuleInterface, word: str) -> bool:
     return word in outline.source or bool(outline.stars) or outline.is_open or "__getattr__" in outline.source

@@ -6,16 +6,16 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from pawlbot.code.revision import Revision
-from pawlbot.results.review import INTERFACE_NOUNS, Finding, InterfaceChange
+from pawlbot.results.review import INTERFACE_NOUNS, InterfaceChange, ReviewFinding
 from pawlbot.review.bindings import HERE, Reference
-from pawlbot.review.findings import Place, Wording, finding, listed, listed_code
+from pawlbot.review.findings import Location, Wording, finding, listed, listed_code
 from pawlbot.review.intent import no_change_claim
 from pawlbot.review.interface import Effect
 from pawlbot.review.prose import Sentence
 from pawlbot.review.symbols import Gap, Symbols
 
 if TYPE_CHECKING:
-    from pawlbot.results.difftest import DifftestResult, Probe, Record
+    from pawlbot.results.difftest import DifftestResult, Probe, RecordChange
     from pawlbot.results.ledger_diff import RowList
 
 _RULE = "undeclared-effect"
@@ -24,7 +24,9 @@ _IMPACT = "Reviewers who trust the claim will not look for what breaks."
 _ACTION = "Restore the old behaviour, or describe the change in place of that claim."
 
 
-def interface_findings(head: Revision, sentences: Sequence[Sentence], effects: Sequence[Effect]) -> Iterator[Finding]:
+def interface_findings(
+    head: Revision, sentences: Sequence[Sentence], effects: Sequence[Effect]
+) -> Iterator[ReviewFinding]:
     if not no_change_claim(sentences):
         return
     said = set(re.findall(r"[\w-]++(?:\.\d++)?", " ".join(sentence.text for sentence in sentences)))
@@ -33,7 +35,7 @@ def interface_findings(head: Revision, sentences: Sequence[Sentence], effects: S
         is_declared = said.issuperset(words) or is_admitted(admitted_by)
         if is_certain or not is_declared:
             wording = Wording(f"{_CLAIM} {_what_changed(change)}.", _IMPACT, _ACTION)
-            place = Place(change.path, change.line if change.head else None)
+            place = Location(change.path, change.line if change.head else None)
             yield finding(_RULE, change.name, place, wording, blocking=is_certain and not is_declared)
 
 
@@ -63,14 +65,16 @@ def _what_changed(change: InterfaceChange) -> str:
     return f"the {noun} `{change.name}` was {'added' if change.head else 'removed or renamed'}"
 
 
-def probe_findings(description: str, sentences: Sequence[Sentence], difftest: "DifftestResult") -> Iterator[Finding]:
+def probe_findings(
+    description: str, sentences: Sequence[Sentence], difftest: "DifftestResult"
+) -> Iterator[ReviewFinding]:
     claim = no_change_claim(sentences)
     said = [(sentence, set(re.findall(r"[\w-]+", sentence.text.lower()))) for sentence in sentences]
     spelled = set(re.findall(r"[\w-]+", description.lower()))  # an example in a code block is a mention too
     for probe in (probe for probe in difftest.probes if probe.differs):
         if claim:
             wording = Wording(f"{_CLAIM} the probe `{probe.name}` differs: {_differences(probe)}.", _IMPACT, _ACTION)
-            yield finding(_RULE, f"probe {probe.name}", Place(line=claim.line), wording, blocking=True)
+            yield finding(_RULE, f"probe {probe.name}", Location(line=claim.line), wording, blocking=True)
         for record in probe.records:
             for rows in record.lists:
                 yield from _unmentioned_fields(spelled, record, rows)
@@ -86,7 +90,7 @@ def _differences(probe: "Probe") -> str:
     return listed(parts, 3) or "it fails at the head"
 
 
-def _name_of(record: "Record", rows: "RowList") -> str:
+def _name_of(record: "RecordChange", rows: "RowList") -> str:
     return f"`{rows.path}` in `{record.name}`" if rows.path else f"`{record.name}`"
 
 
@@ -98,7 +102,7 @@ def _spoken(field: str) -> str:
     return field.rpartition(".")[2].lower()
 
 
-def _unmentioned_fields(spelled: set[str], record: "Record", rows: "RowList") -> Iterator[Finding]:
+def _unmentioned_fields(spelled: set[str], record: "RecordChange", rows: "RowList") -> Iterator[ReviewFinding]:
     for verb, fields in _reshaped(rows).items():
         if unmentioned := [field for field in fields if _spoken(field) not in spelled]:
             wording = Wording(
@@ -107,12 +111,12 @@ def _unmentioned_fields(spelled: set[str], record: "Record", rows: "RowList") ->
                 "Stored records change shape, and their readers may not expect it.",
                 "Mention the fields, or leave the records as they were.",
             )
-            yield finding(_RULE, f"{record.name} {rows.path} {verb} fields", Place(), wording)
+            yield finding(_RULE, f"{record.name} {rows.path} {verb} fields", Location(), wording)
 
 
 def _misplaced_fields(
-    said: Sequence[tuple[Sentence, set[str]]], record: "Record", rows: "RowList"
-) -> Iterator[Finding]:
+    said: Sequence[tuple[Sentence, set[str]]], record: "RecordChange", rows: "RowList"
+) -> Iterator[ReviewFinding]:
     for verb, field in ((verb, field) for verb, fields in _reshaped(rows).items() for field in fields):
         about = [(sentence, words) for sentence, words in said if _spoken(field) in words]
         if wrong := _wrong_list(field, [words for _, words in about], record, rows):
@@ -121,10 +125,10 @@ def _misplaced_fields(
                 "Whoever reads these records will look in the wrong list.",
                 f"Say `{rows.name or record.name}` in place of `{wrong}`.",
             )
-            yield finding(_RULE, f"{field} on {wrong}", Place(line=about[0][0].line), wording)
+            yield finding(_RULE, f"{field} on {wrong}", Location(line=about[0][0].line), wording)
 
 
-def _wrong_list(field: str, mentions: Sequence[set[str]], record: "Record", rows: "RowList") -> str | None:
+def _wrong_list(field: str, mentions: Sequence[set[str]], record: "RecordChange", rows: "RowList") -> str | None:
     """Another list of the record that the description names beside the field, when it never names the right one."""
 
     def is_named(other: "RowList") -> bool:

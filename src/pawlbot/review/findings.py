@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from pawlbot.config.rules import REVIEW_RULES, Level
 from pawlbot.results.common import finding_key
-from pawlbot.results.review import Finding
+from pawlbot.results.review import ReviewFinding
 
 # These never block by default, so `"block"` under [rules] makes every finding of theirs block.
 _ADVISORY_RULES = ("overlap", "tests-removed", "open-overlap")
 _ORDER = ("unparsable", *REVIEW_RULES)
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     path: str | None = None  # none for the description, or the change as a whole
     line: int | None = None
 
@@ -24,10 +24,10 @@ class Wording(NamedTuple):
     action: str
 
 
-def finding(rule: str, subject: str, place: Place, wording: Wording, *, blocking: bool = False) -> Finding:
+def finding(rule: str, subject: str, place: Location, wording: Wording, *, blocking: bool = False) -> ReviewFinding:
     """The key depends on the rule, file and subject alone, so it survives pushes that leave the fault in place."""
     key = finding_key(rule, (place.path, subject))
-    return Finding(key=key, rule=rule, subject=subject, blocking=blocking, **place._asdict(), **wording._asdict())
+    return ReviewFinding(key=key, rule=rule, subject=subject, blocking=blocking, **place._asdict(), **wording._asdict())
 
 
 def listed(items: Sequence[str], most: int = 5) -> str:
@@ -40,9 +40,11 @@ def listed_code(names: Iterable[str], most: int = 5) -> str:
     return listed([f"`{name}`" for name in names], most)
 
 
-def settle(findings: Iterable[Finding], levels: Mapping[str, Level], waived: Collection[str]) -> tuple[Finding, ...]:
+def settle(
+    findings: Iterable[ReviewFinding], levels: Mapping[str, Level], waived: Collection[str]
+) -> tuple[ReviewFinding, ...]:
     """One finding a key, most important first."""
-    settled: dict[str, Finding] = {}
+    settled: dict[str, ReviewFinding] = {}
     for found in sorted(findings, key=lambda found: not found.blocking):
         level = levels.get(found.rule)
         blocking = level != "note" and (found.blocking or (level == "block" and found.rule in _ADVISORY_RULES))

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Collection, Sequence
 
 from pawlbot.results.common import rule_of
-from pawlbot.results.review import Finding, Memory, Progress, Remembered, Visit
+from pawlbot.results.review import Memory, Remembered, ReviewFinding, ReviewProgress, Visit
 
 MOST_REMEMBERED = 40
 _LONGEST_SUBJECT = 60
@@ -14,7 +14,7 @@ def description_digest(description: str) -> str:
     return hashlib.sha256(description.encode(errors="backslashreplace")).hexdigest()[:12]
 
 
-def remembered(findings: Sequence[Finding]) -> tuple[Remembered, ...]:
+def remembered(findings: Sequence[ReviewFinding]) -> tuple[Remembered, ...]:
     return tuple(Remembered(key=f.key, subject=f.subject[-_LONGEST_SUBJECT:]) for f in findings[:MOST_REMEMBERED])
 
 
@@ -27,13 +27,13 @@ def remember(visit: Visit, memory: Memory | None) -> Memory:
     return Memory(latest=visit, earlier=memory.earlier if is_repeat else last)
 
 
-def progress(memory: Memory, findings: Sequence[Finding], checked: Collection[str]) -> Progress | None:
+def progress(memory: Memory, findings: Sequence[ReviewFinding], checked: Collection[str]) -> ReviewProgress | None:
     earlier, latest = memory.earlier, memory.latest
     if earlier is None:
         return None
     known = {entry.key for entry in earlier.findings}
     present = dict.fromkeys(found.key for found in findings)
-    return Progress(
+    return ReviewProgress(
         since=earlier.head,
         same_change=earlier.head != latest.head and earlier.fingerprint == latest.fingerprint,
         # A finding is not fixed merely because its rule did not run this time.

@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from pawlbot.code.change import Change
-from pawlbot.results.review import Finding
+from pawlbot.results.review import ReviewFinding
 from pawlbot.review.definitions import Definitions
-from pawlbot.review.findings import Place, Wording, finding
+from pawlbot.review.findings import Location, Wording, finding
 from pawlbot.review.name_claims import NameClaim
 from pawlbot.review.name_faults import Fault, names_nothing, removed_not_added
 from pawlbot.review.named_files import NamedFiles, is_file
@@ -26,7 +26,7 @@ _PYTHONS_OWN = frozenset((*dir(builtins), *keyword.kwlist, *sys.stdlib_module_na
 _IMPACT = "Reviewers, and later readers of the history, will be misled."
 
 
-def name_findings(claims: Sequence[NameClaim], change: Change, patches: Sequence[FilePatch]) -> Iterator[Finding]:
+def name_findings(claims: Sequence[NameClaim], change: Change, patches: Sequence[FilePatch]) -> Iterator[ReviewFinding]:
     real = [claim for claim in claims if not _PLACEHOLDER.search(claim.name)]
     vocabulary = Vocabulary(change, patches)
     faults = (
@@ -38,7 +38,7 @@ def name_findings(claims: Sequence[NameClaim], change: Change, patches: Sequence
         action = f"Did you mean `{nearest}`? " * bool(nearest) + "Correct the description, or the code."
         wording = Wording(problem, _IMPACT, action)
         yield finding(
-            "absent-name", claim.name, Place(line=claim.line), wording, blocking=is_certain and not claim.hedged
+            "absent-name", claim.name, Location(line=claim.line), wording, blocking=is_certain and not claim.hedged
         )
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from pawlbot.code.change import Change
-from pawlbot.results.review import Finding
-from pawlbot.review.findings import Place, Wording, finding
+from pawlbot.results.review import ReviewFinding
+from pawlbot.review.findings import Location, Wording, finding
 from pawlbot.review.number_claims import NumberClaim
 from pawlbot.review.patch import FilePatch, read_patches
 from pawlbot.review.readings import Reading, Readings
@@ -14,7 +14,9 @@ MAX_EARLIER_COMMITS = 30
 _TOLERANCE = 0.05
 
 
-def number_findings(claims: Sequence[NumberClaim], change: Change, patches: Sequence[FilePatch]) -> Iterator[Finding]:
+def number_findings(
+    claims: Sequence[NumberClaim], change: Change, patches: Sequence[FilePatch]
+) -> Iterator[ReviewFinding]:
     now, history = Readings(change, patches), _History(change)
     for claim in claims:
         readings = now.fair(claim)
@@ -28,7 +30,7 @@ def number_findings(claims: Sequence[NumberClaim], change: Change, patches: Sequ
             "Reviewers judge a change by its figures, and doubt the rest when one is wrong.",
             f"Write “{_phrase(claim, near or readings[0])}”.",
         )
-        yield finding("wrong-number", claim.text + about, Place(line=claim.line), wording, blocking=not excuse)
+        yield finding("wrong-number", claim.text + about, Location(line=claim.line), wording, blocking=not excuse)
 
 
 def _excuse(claim: NumberClaim, now: Readings, history: "_History") -> str:

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pawlbot.code.change import Change
-from pawlbot.code.matching import Pair, locate, match_units
+from pawlbot.code.matching import UnitPair, locate, match_units
 from pawlbot.code.paths import is_python
 from pawlbot.errors import PawlError
 from pawlbot.git.comparison import FileChange, changed_files
 from pawlbot.results.common import Skipped
-from pawlbot.results.review import Finding
-from pawlbot.review.findings import Place, Wording, finding, listed, listed_code
+from pawlbot.results.review import ReviewFinding
+from pawlbot.review.findings import Location, Wording, finding, listed, listed_code
 from pawlbot.review.merge import Landed, TrialMerge, landed_on_base
 from pawlbot.review.pairs import changed_pairs, readable, sides_of
 from pawlbot.review.request import OpenPullRequest
@@ -23,10 +23,10 @@ class _Shared(NamedTuple):
 
     name: str
     paths: frozenset[str]  # wherever any side has it
-    place: Place  # at the head
+    place: Location  # at the head
 
 
-def merge_findings(change: Change, merge: TrialMerge) -> Iterator[Finding]:
+def merge_findings(change: Change, merge: TrialMerge) -> Iterator[ReviewFinding]:
     comparison = change.comparison
     shared = _shared_functions(change, comparison.base, comparison.base_tip, merge.theirs)
     aliases = _aliases(merge.conflicts, (*change.files, *merge.theirs))
@@ -59,17 +59,17 @@ def _commits(landed: dict[str, list[Landed]], paths: Iterable[str]) -> str:
     return listed([str(commit) for commit in commits], 6) or "the base branch's work on it"
 
 
-def _conflict(path: str, units: Sequence[str], commits: str) -> Finding:
+def _conflict(path: str, units: Sequence[str], commits: str) -> ReviewFinding:
     both = f" Both sides changed {listed_code(units, 8)}." if units else ""
     wording = Wording(
         f"This file conflicts with the base branch.{both}",
         f"Resolving it by taking this side would undo {commits}.",
         "Merge the base branch, and carry its edits over to the new code.",
     )
-    return finding("conflict", path, Place(path), wording, blocking=True)
+    return finding("conflict", path, Location(path), wording, blocking=True)
 
 
-def open_overlaps(change: Change, others: Sequence[OpenPullRequest]) -> tuple[list[Finding], list[Skipped]]:
+def open_overlaps(change: Change, others: Sequence[OpenPullRequest]) -> tuple[list[ReviewFinding], list[Skipped]]:
     overlapping = []
     skipped = [Skipped(name="open-overlap", reason=f"only {MAX_OPEN_PULL_REQUESTS} pull requests were compared")]
     skipped *= len(others) > MAX_OPEN_PULL_REQUESTS
@@ -87,7 +87,7 @@ def open_overlaps(change: Change, others: Sequence[OpenPullRequest]) -> tuple[li
         "Whichever merges later must take the other into account.",
         "Agree on an order.",
     )
-    return [finding("open-overlap", "open pull requests", Place(), wording)], skipped
+    return [finding("open-overlap", "open pull requests", Location(), wording)], skipped
 
 
 def _overlap_with(change: Change, other: OpenPullRequest) -> list[str]:
@@ -119,17 +119,17 @@ def _shared_functions(change: Change, base: str, head: str, files: Sequence[File
     ]
 
 
-def _changed_functions(pairs: Iterable[Pair]) -> dict[tuple[str, str], Pair]:
+def _changed_functions(pairs: Iterable[UnitPair]) -> dict[tuple[str, str], UnitPair]:
     return {sides_of(pair)[0].place: pair for pair in changed_pairs(pairs) if sides_of(pair)[0].unit.kind != "class"}
 
 
-def _shared(ours: Pair, theirs: Pair) -> _Shared:
+def _shared(ours: UnitPair, theirs: UnitPair) -> _Shared:
     sides = sides_of(ours)
     paths = frozenset(side.path for side in (*sides, *sides_of(theirs)))
-    return _Shared(sides[0].unit.name, paths, Place(sides[-1].path, ours.head.unit.line if ours.head else None))
+    return _Shared(sides[0].unit.name, paths, Location(sides[-1].path, ours.head.unit.line if ours.head else None))
 
 
-def _outcome(pair: Pair) -> object:
+def _outcome(pair: UnitPair) -> object:
     return pair.head and (
         pair.head.path,
         pair.head.unit.name,

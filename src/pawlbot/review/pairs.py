@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 
 from pawlbot.code.facts import Facts, Problem
-from pawlbot.code.matching import Located, Pair
+from pawlbot.code.matching import Located, UnitPair
 
 
-def sides_of(pair: Pair) -> list[Located]:
+def sides_of(pair: UnitPair) -> list[Located]:
     return [side for side in (pair.base, pair.head) if side]
 
 
@@ -14,18 +14,18 @@ def unreadable(*sides: Mapping[str, Facts]) -> dict[str, Problem]:
     return {path: facts.problem for side in sides for path, facts in side.items() if facts.problem}
 
 
-def readable(pairs: Iterable[Pair], *sides: Mapping[str, Facts]) -> list[Pair]:
+def readable(pairs: Iterable[UnitPair], *sides: Mapping[str, Facts]) -> list[UnitPair]:
     """Without the files that one side cannot parse, whose units would all seem added or removed."""
     unread = unreadable(*sides)
     return [pair for pair in pairs if not (unread and any(side.path in unread for side in sides_of(pair)))]
 
 
-def changed_pairs(pairs: Iterable[Pair]) -> list[Pair]:
+def changed_pairs(pairs: Iterable[UnitPair]) -> list[UnitPair]:
     """A class that stays where it was is left out: its methods speak for it."""
     return [pair for pair in pairs if not (pair.base and pair.head) or pair.moved or pair.renamed or is_edited(pair)]
 
 
-def is_edited(pair: Pair) -> bool:
+def is_edited(pair: UnitPair) -> bool:
     if not (pair.base and pair.head) or pair.base.unit.kind == "class":
         return False
     old, new = pair.base.unit, pair.head.unit

@@ -7,7 +7,7 @@ from itertools import permutations, zip_longest
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Unit
-from pawlbot.code.matching import Located, Pair
+from pawlbot.code.matching import Located, UnitPair
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import COGNITIVE
 from pawlbot.results.review import Lines
@@ -89,28 +89,28 @@ class Readings:
         matching = [paths for paths in changed if any(f"/{path}".endswith(f"/{name}") for path in paths)]
         return matching or [(name, name)] * (name in self._change.head.tree)
 
-    def _pairs_meant(self, claim: NumberClaim) -> list[Pair]:
+    def _pairs_meant(self, claim: NumberClaim) -> list[UnitPair]:
         """The subject's units first. A figure may belong to any other that the sentence names."""
         if not claim.subject:
             return self._edited if claim.figure == "complexity" and not _AGGREGATE.search(claim.sentence) else []
         others = re.findall(r"`([\w.]++)(?:\(\))?`", claim.sentence) if self._named(claim.subject) else []
         pairs = [pair for name in dict.fromkeys([claim.subject, *others]) for pair in self._named(name)][:_MOST_UNITS]
         # As in "`old` is replaced by `new`: complexity 76 → 2".
-        return pairs + [Pair(old.base, new.head) for old, new in permutations(pairs[:4], 2)]
+        return pairs + [UnitPair(old.base, new.head) for old, new in permutations(pairs[:4], 2)]
 
     @cached_property
-    def _edited(self) -> list[Pair]:
+    def _edited(self) -> list[UnitPair]:
         edited = [(p.base.unit.complexity, p) for p in changed_pairs(self._change.pairs) if p.base and p.head]
         return [pair for _, pair in sorted(edited, key=lambda entry: -entry[0])]
 
-    def _named(self, name: str) -> list[Pair]:
+    def _named(self, name: str) -> list[UnitPair]:
         candidates = self._by_short_name.get(name.rpartition(".")[2], [])
         exact = [pair for pair in candidates if any(side and side.unit.name == name for side in (pair.base, pair.head))]
         return exact or candidates
 
     @cached_property
-    def _by_short_name(self) -> dict[str, list[Pair]]:
-        index: dict[str, list[Pair]] = {}
+    def _by_short_name(self) -> dict[str, list[UnitPair]]:
+        index: dict[str, list[UnitPair]] = {}
         for pair in self._change.pairs:
             for name in {side.unit.short_name for side in (pair.base, pair.head) if side}:
                 index.setdefault(name, []).append(pair)

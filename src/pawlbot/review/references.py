@@ -8,10 +8,10 @@ from pawlbot.code.change import Change
 from pawlbot.code.store import PYTHON_WORDS
 from pawlbot.code.text import parse_python
 from pawlbot.git.comparison import FileChange
-from pawlbot.results.review import Finding
-from pawlbot.review.bindings import Outline, Reference
+from pawlbot.results.review import ReviewFinding
+from pawlbot.review.bindings import ModuleInterface, Reference
 from pawlbot.review.breakage import Breakage, breakage
-from pawlbot.review.findings import Place, Wording, finding
+from pawlbot.review.findings import Location, Wording, finding
 from pawlbot.review.merge import TrialMerge
 from pawlbot.review.stale_docs import stale_docs
 from pawlbot.review.stale_methods import stale_methods
@@ -33,7 +33,7 @@ _CONSEQUENCES = {
 Users = Mapping[str, Sequence[Watched]]
 
 
-def reference_findings(change: Change, merge: TrialMerge | None) -> list[Finding]:
+def reference_findings(change: Change, merge: TrialMerge | None) -> list[ReviewFinding]:
     base = Symbols(change.base)
     watched = watched_names(change.base, change.head, change.files)
     users = likely_users(change.head, watched) if watched else {}
@@ -89,7 +89,7 @@ def _broken(
     for path, entries in {**moved, **users}.items():
         words = {word for entry in entries for word in entry.words} | ({"import"} if path in moved else set())
         for use in _uses(tree, path, words):
-            if found := breakage(use, Place(path, use.line), former_paths.get(path, path), tree, base):
+            if found := breakage(use, Location(path, use.line), former_paths.get(path, path), tree, base):
                 broken.setdefault((path, found.subject), found)
     return broken
 
@@ -114,7 +114,7 @@ def _entry_points(source: str) -> Iterator[Use]:
         yield Use("entry point", Reference("", module, len(module)).then(*filter(None, found[2].split("."))), line)
 
 
-def _lines_spelling(words: set[str], outline: Outline) -> list[int]:
+def _lines_spelling(words: set[str], outline: ModuleInterface) -> list[int]:
     """Under their own names, or those that they are imported as."""
     imports = ((name, binding.targets[0]) for name, binding in outline.names.items() if binding.kind == "import")
     wanted = words | {name for name, target in imports if words.intersection(target.parts)}
@@ -122,7 +122,7 @@ def _lines_spelling(words: set[str], outline: Outline) -> list[int]:
     return [number for number, text in lines if not wanted.isdisjoint(re.findall(r"\w+", text))]
 
 
-def _describe(whereabouts: Mapping[str, str], broken: Breakage, *, merged: bool) -> Finding:
+def _describe(whereabouts: Mapping[str, str], broken: Breakage, *, merged: bool) -> ReviewFinding:
     when = "Once merged with the base, this file" if merged else "This file"
     first = "Merge the base branch, then update" if merged else "Update"
     if broken.misfit:

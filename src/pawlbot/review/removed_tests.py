@@ -6,9 +6,9 @@ from posixpath import basename
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Unit
-from pawlbot.code.matching import Located, Pair
-from pawlbot.results.review import Finding
-from pawlbot.review.findings import Place, Wording, finding, listed_code
+from pawlbot.code.matching import Located, UnitPair
+from pawlbot.results.review import ReviewFinding
+from pawlbot.review.findings import Location, Wording, finding, listed_code
 from pawlbot.review.pairs import readable, sides_of
 from pawlbot.review.patch import FilePatch
 
@@ -21,7 +21,7 @@ _IMPACT = "The code that was covered stays, with less to catch a fault in it."
 
 def removed_test_findings(
     change: Change, tests: Sequence[FilePatch], production: Sequence[FilePatch]
-) -> Iterator[Finding]:
+) -> Iterator[ReviewFinding]:
     if not (edited := [patch for patch in tests if patch.file.base]):
         return
     gone, by_file = _removed_code(change, production), _tests_by_file(change)
@@ -29,11 +29,11 @@ def removed_test_findings(
         pairs = by_file.get(patch.file.base_path, [])
         if losses := _losses(change, patch, pairs, gone) if patch.file.head else _lost_file(patch, pairs, gone):
             wording = Wording(f"The change {'; '.join(losses)}.", _IMPACT, "Keep the tests, or say what replaces them.")
-            yield finding("tests-removed", patch.path, Place(patch.path), wording)
+            yield finding("tests-removed", patch.path, Location(patch.path), wording)
 
 
-def _tests_by_file(change: Change) -> dict[str, list[Pair]]:
-    by_file: dict[str, list[Pair]] = {}
+def _tests_by_file(change: Change) -> dict[str, list[UnitPair]]:
+    by_file: dict[str, list[UnitPair]] = {}
     for pair in readable(change.pairs, *change.facts):
         if pair.base and pair.base.unit.short_name.lower().startswith("test") and not pair.base.unit.local:
             by_file.setdefault(pair.base.path, []).append(pair)
@@ -50,7 +50,7 @@ def _removed_code(change: Change, production: Sequence[FilePatch]) -> set[str]:
     return (units - kept) | {basename(patch.path).partition(".")[0] for patch in production if not patch.file.head}
 
 
-def _lost_file(patch: FilePatch, pairs: Sequence[Pair], gone: set[str]) -> list[str]:
+def _lost_file(patch: FilePatch, pairs: Sequence[UnitPair], gone: set[str]) -> list[str]:
     lost = [pair for pair in pairs if not pair.head and _is_function(pair)]
     holds_tests = lost if patch.path.endswith(".py") else _TEST_FILE.search(patch.path) and patch.removed
     words = re.findall(r"\w+", patch.text(b"-").decode(errors="replace"))
@@ -60,7 +60,7 @@ def _lost_file(patch: FilePatch, pairs: Sequence[Pair], gone: set[str]) -> list[
     return [f"deletes this file{f', with {len(lost):,} test' + 's' * (len(lost) > 1) if lost else ''}"]
 
 
-def _losses(change: Change, patch: FilePatch, pairs: Sequence[Pair], gone: set[str]) -> list[str]:
+def _losses(change: Change, patch: FilePatch, pairs: Sequence[UnitPair], gone: set[str]) -> list[str]:
     if _SKIPS_FILE.search(patch.text(b"+")) and not _SKIPS_FILE.search(patch.text(b"-")):
         return ["skips this whole file"]
     covering = [pair for pair in pairs if pair.base and gone.isdisjoint(pair.base.unit.calls)]
@@ -75,11 +75,11 @@ def _losses(change: Change, patch: FilePatch, pairs: Sequence[Pair], gone: set[s
     ]
 
 
-def _is_function(pair: Pair) -> bool:
+def _is_function(pair: UnitPair) -> bool:
     return sides_of(pair)[0].unit.kind != "class"
 
 
-def _may_be_emptied(pair: Pair) -> bool:
+def _may_be_emptied(pair: UnitPair) -> bool:
     """A test that calls something new may have left the asserting to a helper."""
     if not (pair.base and pair.head) or pair.identical:
         return False
@@ -87,14 +87,14 @@ def _may_be_emptied(pair: Pair) -> bool:
     return calls <= set(pair.base.unit.calls) and not _ASSERTION.search(" ".join(calls))
 
 
-def _emptied(change: Change, pairs: Sequence[Pair]) -> list[Pair]:
+def _emptied(change: Change, pairs: Sequence[UnitPair]) -> list[UnitPair]:
     after = change.head.sources({sides_of(pair)[1].path for pair in pairs})
     silent = [pair for pair in pairs if not _asserts(after, sides_of(pair)[1])]
     before = change.base.sources({sides_of(pair)[0].path for pair in silent})
     return [pair for pair in silent if _asserts(before, sides_of(pair)[0])]
 
 
-def _is_newly_skipped(pair: Pair) -> bool:
+def _is_newly_skipped(pair: UnitPair) -> bool:
     return bool(pair.base and pair.head and _is_skipped(pair.head.unit) and not _is_skipped(pair.base.unit))
 
 

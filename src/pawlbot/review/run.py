@@ -10,7 +10,7 @@ from pawlbot.code.change import Change
 from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.config.model import Config
 from pawlbot.results.common import Skipped, verdict_of
-from pawlbot.results.review import Finding, ReviewResult, Visit
+from pawlbot.results.review import ReviewFinding, ReviewResult, Visit
 from pawlbot.review.effects import interface_findings, probe_findings
 from pawlbot.review.findings import settle
 from pawlbot.review.intent import calls_itself_refactor, no_change_claim
@@ -52,7 +52,7 @@ class _Review:
         self.classes = by_class(change, self.patches)
         self.effects = interface_effects(change, self.classes["production"])
         self.summary = summarise(change, self.classes, (effect.change for effect in self.effects))
-        self.findings: list[Finding] = []
+        self.findings: list[ReviewFinding] = []
         self.checked: list[str] = []
         self.skipped = list(change.comparison.skipped)
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from pawlbot.config.review import ReviewConfig
 from pawlbot.results.labels import SIZE_EXCEPTION
-from pawlbot.results.review import Finding, Summary
-from pawlbot.review.findings import Place, Wording, finding
+from pawlbot.results.review import ReviewFinding, Summary
+from pawlbot.review.findings import Location, Wording, finding
 from pawlbot.review.request import ReviewRequest
 
 _GROWTH_ALLOWED = 1.25
@@ -17,7 +17,7 @@ _SPLIT = "Split it into changes that can be reviewed alone"
 
 def size_findings(
     summary: Summary, limits: ReviewConfig, request: ReviewRequest, *, is_refactor: bool
-) -> Iterator[Finding]:
+) -> Iterator[ReviewFinding]:
     is_labelled = SIZE_EXCEPTION in request.labels
     if summary.size > limits.size_limit:
         yield _over_the_limit(summary, limits, request)
@@ -25,7 +25,7 @@ def size_findings(
         yield finding(
             "size",
             "large change",
-            Place(),
+            Location(),
             Wording(_problem(summary, limits.size_note), _IMPACT, f"{_SPLIT}, if it can be."),
         )
     if is_labelled and summary.size <= limits.size_limit:
@@ -34,7 +34,7 @@ def size_findings(
             "The label suggests a larger change than this is.",
             "Remove the label.",
         )
-        yield finding("size", "needless exception", Place(), wording)
+        yield finding("size", "needless exception", Location(), wording)
     lines = summary.production
     if is_refactor and lines.added - lines.removed >= _NOTABLE_GROWTH:
         wording = Wording(
@@ -42,10 +42,10 @@ def size_findings(
             "It may add behaviour as well as reshape it.",
             "Say what the new lines are for.",
         )
-        yield finding("size", "growing refactor", Place(), wording)
+        yield finding("size", "growing refactor", Location(), wording)
 
 
-def _over_the_limit(summary: Summary, limits: ReviewConfig, request: ReviewRequest) -> Finding:
+def _over_the_limit(summary: Summary, limits: ReviewConfig, request: ReviewRequest) -> ReviewFinding:
     problem, given_at = _problem(summary, limits.size_limit), request.excepted_size
     action = f"{_SPLIT}, or ask a maintainer for the `{SIZE_EXCEPTION}` label."
     is_labelled = SIZE_EXCEPTION in request.labels
@@ -55,7 +55,7 @@ def _over_the_limit(summary: Summary, limits: ReviewConfig, request: ReviewReque
             f" `{SIZE_EXCEPTION}` was given at {given_at:,}, and the change has since grown by a quarter or more."
         )
         action = f"{_SPLIT}, or ask a maintainer to remove `{SIZE_EXCEPTION}` and add it again."
-    found = finding("size", "over the size limit", Place(), Wording(problem, _IMPACT, action), blocking=True)
+    found = finding("size", "over the size limit", Location(), Wording(problem, _IMPACT, action), blocking=True)
     return replace(found, waived=is_labelled and not is_outgrown)
 
 

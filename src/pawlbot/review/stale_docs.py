@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pawlbot.code.change import Change
 from pawlbot.code.paths import is_python
-from pawlbot.results.review import Finding
-from pawlbot.review.findings import Place, Wording, finding
+from pawlbot.results.review import ReviewFinding
+from pawlbot.review.findings import Location, Wording, finding
 from pawlbot.review.symbols import module_of
 from pawlbot.review.watched_names import Watched
 
@@ -14,7 +14,7 @@ _HISTORY = re.compile(r"change|history|news|release|migrat|upgrad|deprecat", re.
 _DISTINCTIVE = re.compile(r"[^\W_]_[^\W_]|[a-z][A-Z]")
 
 
-def stale_docs(change: Change, users: Mapping[str, Sequence[Watched]]) -> Iterator[Finding]:
+def stale_docs(change: Change, users: Mapping[str, Sequence[Watched]]) -> Iterator[ReviewFinding]:
     pages = {
         path: [entry for entry in entries if _is_gone(change, entry)]
         for path, entries in users.items()
@@ -31,7 +31,7 @@ def stale_docs(change: Change, users: Mapping[str, Sequence[Watched]]) -> Iterat
                     "Readers will look for something that is not there.",
                     "Update the page.",
                 )
-                yield finding("stale-reference", word, Place(page, text.count("\n", 0, found.start()) + 1), wording)
+                yield finding("stale-reference", word, Location(page, text.count("\n", 0, found.start()) + 1), wording)
 
 
 def _is_gone(change: Change, entry: Watched) -> bool:

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from pawlbot.code.paths import is_python
 from pawlbot.code.revision import Revision
-from pawlbot.results.review import Finding
-from pawlbot.review.findings import Place, Wording, finding
+from pawlbot.results.review import ReviewFinding
+from pawlbot.review.findings import Location, Wording, finding
 from pawlbot.review.watched_names import Watched
 
 
-def stale_methods(head: Revision, watched: Sequence[Watched]) -> Iterator[Finding]:
+def stale_methods(head: Revision, watched: Sequence[Watched]) -> Iterator[ReviewFinding]:
     # A name of one word, such as `close`, is too often a library's as well.
     methods = (entry for entry in watched if entry.kind == "removed" and "." in entry.name)
     lost = {entry.words[-1]: entry.name for entry in methods if "_" in entry.words[-1].strip("_")}
@@ -24,4 +24,6 @@ def stale_methods(head: Revision, watched: Sequence[Watched]) -> Iterator[Findin
                 "Unless the object is a library's, that line raises when it runs.",
                 "Update the call, or keep the name.",
             )
-            yield finding("stale-reference", word, Place(path, sources[path].count("\n", 0, call.start()) + 1), wording)
+            yield finding(
+                "stale-reference", word, Location(path, sources[path].count("\n", 0, call.start()) + 1), wording
+            )

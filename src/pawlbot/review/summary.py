@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from pawlbot.code.change import Change
-from pawlbot.code.matching import Located, Pair
+from pawlbot.code.matching import Located, UnitPair
 from pawlbot.results.review import InterfaceChange, Summary, UnitChange, UnitMeasures
 from pawlbot.review.pairs import changed_pairs, is_edited, readable, sides_of
 from pawlbot.review.patch import FilePatch, count_lines, count_moved
@@ -56,11 +56,11 @@ def summarise(change: Change, classes: dict[str, list[FilePatch]], interface: It
     )
 
 
-def _is_production(change: Change, pair: Pair) -> bool:
+def _is_production(change: Change, pair: UnitPair) -> bool:
     return any(change.is_production(side.path) for side in sides_of(pair))
 
 
-def _unit_change(pair: Pair) -> UnitChange:
+def _unit_change(pair: UnitPair) -> UnitChange:
     base, head = _measures(pair.base), _measures(pair.head)
     if not (base and head):
         return UnitChange(status="added" if head else "removed", base=base, head=head)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pawlbot.code.facts import Parameter
 from pawlbot.code.revision import Revision
-from pawlbot.review.bindings import HERE, Binding, Outline, Reference, outline_of
+from pawlbot.review.bindings import HERE, Binding, ModuleInterface, Reference, outline_of
 from pawlbot.review.record_fields import is_record, own_fields
 
 _LONGEST_CHAIN = 24
@@ -34,7 +34,7 @@ class Symbols:
     def __init__(self, revision: Revision) -> None:
         self.revision = revision
         self.paths = revision.tree
-        self._outlines: dict[str, Outline | None] = {}
+        self._outlines: dict[str, ModuleInterface | None] = {}
         self._resolved: dict[tuple[Reference, str], Symbol | Gap] = {}
         self._members: dict[tuple[str, str, str, bool], Symbol | Gap] = {}
         self._fields: dict[Symbol, list[Parameter] | None] = {}
@@ -47,13 +47,13 @@ class Symbols:
         sources = self.revision.sources(path for path in facts if not facts[path].problem)
         self._outlines |= {path: outline_of(facts[path], sources[path]) if path in sources else None for path in wanted}
 
-    def outline(self, path: str) -> Outline | None:
+    def outline(self, path: str) -> ModuleInterface | None:
         """None for a file that is not Python, or does not parse."""
         if path not in self._outlines:
             self.load([path])
         return self._outlines[path]
 
-    def outline_for(self, symbol: Symbol) -> Outline | None:
+    def outline_for(self, symbol: Symbol) -> ModuleInterface | None:
         path = self.file_of(symbol.module)
         return self.outline(path) if path else None
 

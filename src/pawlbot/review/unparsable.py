@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from pawlbot.code.change import Change
 from pawlbot.results.common import Skipped
-from pawlbot.results.review import Finding
-from pawlbot.review.findings import Place, Wording, finding
+from pawlbot.results.review import ReviewFinding
+from pawlbot.review.findings import Location, Wording, finding
 from pawlbot.review.pairs import unreadable
 
 _REASONS = {
@@ -22,7 +22,7 @@ def skipped_files(change: Change) -> Iterator[Skipped]:
         yield Skipped(name=path, reason=f"{_REASONS[problem]}, so only its lines and conflicts were checked")
 
 
-def unparsable_findings(change: Change) -> Iterator[Finding]:
+def unparsable_findings(change: Change) -> Iterator[ReviewFinding]:
     """As in the gate, a file that was already unreadable at the base is not the change's fault."""
     already = {change.renames.get(path, path) for path in unreadable(change.facts[0])}
     for path, problem in unreadable(change.facts[1]).items():
@@ -32,4 +32,6 @@ def unparsable_findings(change: Change) -> Iterator[Finding]:
                 "Its names, calls and signatures are unchecked.",
                 "Fix the file, run Pawl under a Python that can read it, or list it in `gate.exclude`.",
             )
-            yield finding("unparsable", path, Place(path, change.facts[1][path].problem_line), wording, blocking=True)
+            yield finding(
+                "unparsable", path, Location(path, change.facts[1][path].problem_line), wording, blocking=True
+            )

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from pawlbot.review.bindings import HERE, Outline, Reference
+from pawlbot.review.bindings import HERE, ModuleInterface, Reference
 from pawlbot.review.signature import Arguments, arguments_of
 from pawlbot.review.syntax import Function, Scope, bound_in, dotted, imports_in, last_name, names_in, string_of
 
@@ -35,13 +35,13 @@ class _Meaning(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Context:
+class _UseContext:
     local: Mapping[str, _Meaning | None] = field(default_factory=dict)  # none for a variable that could be anything
     owner: ast.ClassDef | None = None  # the top-level class around this code
     in_class_body: bool = False
 
 
-def uses_in(tree: ast.Module, outline: Outline, lines: Sequence[int]) -> list[Use]:
+def uses_in(tree: ast.Module, outline: ModuleInterface, lines: Sequence[int]) -> list[Use]:
     """The uses of certain meaning, in the statements around `lines`, which are sorted.
 
     Code that expects to fail, as under `except ImportError`, is left out.
@@ -50,13 +50,13 @@ def uses_in(tree: ast.Module, outline: Outline, lines: Sequence[int]) -> list[Us
 
 
 class _Reader:
-    def __init__(self, outline: Outline) -> None:
+    def __init__(self, outline: ModuleInterface) -> None:
         self.outline = outline
         self.uses: list[Use] = []
         self.unsure: set[str] = set()  # attributes that this module assigns, or tests with `hasattr`
 
     def read(self, tree: ast.Module, lines: Sequence[int]) -> list[Use]:
-        pending: list[tuple[ast.AST, _Context]] = [(tree, _Context())]
+        pending: list[tuple[ast.AST, _UseContext]] = [(tree, _UseContext())]
         while pending:
             node, context = pending.pop()
             if isinstance(node, ast.stmt) and not _spans_any(node, lines):
@@ -72,7 +72,7 @@ class _Reader:
         )
         return sorted(sure, key=lambda use: use.line)
 
-    def _note(self, node: ast.AST, context: _Context) -> None:
+    def _note(self, node: ast.AST, context: _UseContext) -> None:
         if isinstance(node, ast.Import | ast.ImportFrom):
             self.uses += (Use("import", whole, node.lineno) for _, _, whole in imports_in(node))
         elif isinstance(node, ast.Call):
@@ -84,7 +84,7 @@ class _Reader:
             if meaning and not meaning.is_instance:
                 self.uses.append(Use("name", meaning.reference, node.lineno))
 
-    def _note_call(self, call: ast.Call, context: _Context) -> None:
+    def _note_call(self, call: ast.Call, context: _UseContext) -> None:
         if meaning := self._meaning(call.func, context):
             self.uses.append(Use("call", meaning.reference, call.lineno, arguments_of(call), meaning.is_instance))
         if last_name(call) == "hasattr":
@@ -92,7 +92,7 @@ class _Reader:
         if target := self._patch_target(call, context):
             self.uses.append(Use("patch", target, _patched(call)[0].lineno))
 
-    def _patch_target(self, call: ast.Call, context: _Context) -> Reference | None:
+    def _patch_target(self, call: ast.Call, context: _UseContext) -> Reference | None:
         if not _is_patch(call):
             return None
         first, second, *_ = *map(string_of, _patched(call)), ""
@@ -103,7 +103,7 @@ class _Reader:
         )
         return owner.reference.then(second) if owner and not owner.is_instance else None
 
-    def _meaning(self, node: ast.expr, context: _Context) -> _Meaning | None:
+    def _meaning(self, node: ast.expr, context: _UseContext) -> _Meaning | None:
         if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Call):
             owner = self._instance(node.value, context)
             return owner and _Meaning(owner.reference.then(node.attr), is_instance=True)
@@ -118,7 +118,7 @@ class _Reader:
         binding = self.outline.names.get(name)
         return binding.targets[0] if binding and binding.kind == "import" else Reference(HERE, (name,))
 
-    def _instance(self, call: ast.Call, context: _Context) -> _Meaning | None:
+    def _instance(self, call: ast.Call, context: _UseContext) -> _Meaning | None:
         """What `Class(…)` or `super()` gives. Whether the name really is a class is found out later."""
         maker = call.func
         if dotted(maker) == ("super",):
@@ -128,12 +128,12 @@ class _Reader:
         meaning = self._meaning(maker, context) if dotted(maker) else None
         return _Meaning(meaning.reference, is_instance=True) if meaning and not meaning.is_instance else None
 
-    def _enter(self, scope: Scope | ast.ClassDef, context: _Context) -> _Context:
+    def _enter(self, scope: Scope | ast.ClassDef, context: _UseContext) -> _UseContext:
         bound = Counter(bound_in(scope))
         local = {**context.local, **dict.fromkeys(bound)}
         if isinstance(scope, ast.ClassDef):
             binding = self.outline.names.get(scope.name)
-            return _Context(local, scope if binding and binding.line == scope.lineno else None, in_class_body=True)
+            return _UseContext(local, scope if binding and binding.line == scope.lineno else None, in_class_body=True)
         if context.owner and context.in_class_body and _takes_self(scope) and bound["self"] == 1:
             local["self"] = _Meaning(Reference(HERE, (context.owner.name,)), is_instance=True)
         inner = replace(context, local=local, in_class_body=False)
@@ -141,7 +141,7 @@ class _Reader:
             local.update((name, meaning) for name, meaning in self._assigned(statement, inner) if bound[name] == 1)
         return inner
 
-    def _assigned(self, statement: ast.stmt, context: _Context) -> list[tuple[str, _Meaning | None]]:
+    def _assigned(self, statement: ast.stmt, context: _UseContext) -> list[tuple[str, _Meaning | None]]:
         match statement:
             case ast.Import() | ast.ImportFrom():
                 return [(name, _Meaning(reference)) for name, reference, _ in imports_in(statement)]

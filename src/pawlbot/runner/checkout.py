@@ -14,7 +14,7 @@ from pawlbot.runner import storage
 from pawlbot.runner.environment import compile_caches, import_roots, inherited_environment, own_search_path
 from pawlbot.runner.failures import RunFailed, blame, command_failure
 from pawlbot.runner.git_checkout import check_out
-from pawlbot.runner.process import Command, Finished
+from pawlbot.runner.process import Finished, ShellCommand
 from pawlbot.runner.session import Session
 from pawlbot.runner.setup_cache import Slot, claim_slot
 
@@ -73,12 +73,12 @@ class Checkout:
             if self._slot:
                 self._slot.record(self.root)
 
-    def command(self, text: str, name: str, env: Variables | None = None, stdout: Path | None = None) -> Command:
+    def command(self, text: str, name: str, env: Variables | None = None, stdout: Path | None = None) -> ShellCommand:
         merged = {key: value for key, value in {**self.env, **(env or {})}.items() if value is not None}
         # The hook comes first even when a variant, or the command itself, brings a PYTHONPATH of its own.
         merged["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self._hook), merged.get("PYTHONPATH")]))
         text = keeping_python_path(text, str(self._hook))
-        return Command(text, self.cwd, merged, f"{self.side}-{name}", stdout)
+        return ShellCommand(text, self.cwd, merged, f"{self.side}-{name}", stdout)
 
     def run(
         self, text: str, name: str, timeout: float, env: Variables | None = None, stdout: Path | None = None

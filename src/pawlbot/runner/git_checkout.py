@@ -12,7 +12,7 @@ from pawlbot.errors import PawlError
 from pawlbot.git.process import as_options, git_environment, run_git
 from pawlbot.git.repository import Repository, open_repository
 from pawlbot.runner.failures import command_failure
-from pawlbot.runner.process import Command
+from pawlbot.runner.process import ShellCommand
 from pawlbot.runner.session import Session
 
 _TIMEOUT_SECONDS = 3600
@@ -27,7 +27,7 @@ def check_out(session: Session, repository: Repository, commit: str, root: Path,
     text = shlex.join(
         ["git", *options, "checkout", "--quiet", "--force", "--no-recurse-submodules", "--detach", commit]
     )
-    finished = session.run(Command(text, root, git_environment(), f"{side}-checkout"), _TIMEOUT_SECONDS)
+    finished = session.run(ShellCommand(text, root, git_environment(), f"{side}-checkout"), _TIMEOUT_SECONDS)
     if not finished.ok:
         raise command_failure(finished, side, "checkout", root)
     finished.log.unlink(missing_ok=True)

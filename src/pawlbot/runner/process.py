@@ -25,7 +25,7 @@ _CANCELLED_PATIENCE_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
-class Command:
+class ShellCommand:
     """A shell command. Both of its output streams go to the log, unless `stdout` names a file of its own."""
 
     text: str
@@ -98,7 +98,7 @@ class Warden:
 class Process:
     """A command and its descendants. Get one from `Session.start`."""
 
-    def __init__(self, warden: Warden, command: Command, log: Path, cancellation: Cancellation) -> None:
+    def __init__(self, warden: Warden, command: ShellCommand, log: Path, cancellation: Cancellation) -> None:
         self.log = log
         self._warden = warden
         self._cancellation = cancellation

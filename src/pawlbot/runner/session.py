@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 from pawlbot.config.folders import cache_folder
 from pawlbot.runner import storage
 from pawlbot.runner.cancelling import Cancellation, Cancelled, OutOfTime, catching_signals
-from pawlbot.runner.process import Command, Finished, Process, Warden
+from pawlbot.runner.process import Finished, Process, ShellCommand, Warden
 from pawlbot.runner.progress import Progress
 from pawlbot.runner.redaction import redact_file
 
@@ -35,7 +35,7 @@ class Session:
         self.cleanup = ExitStack()  # unwound when the session closes
         self._deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
         self._idle_wardens: list[Warden] = []
-        self._running: dict[Process, tuple[Warden, Command]] = {}
+        self._running: dict[Process, tuple[Warden, ShellCommand]] = {}
         self._numbers = itertools.count(1)
         self._made: dict[str, Any] = {}
 
@@ -73,7 +73,7 @@ class Session:
         """An empty folder that goes when the session does."""
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
-    def run(self, command: Command, timeout: float) -> Finished:
+    def run(self, command: ShellCommand, timeout: float) -> Finished:
         """Run a command to its end or its time-out, then end every process that it left behind."""
         process = self.start(command)
         try:
@@ -85,7 +85,7 @@ class Session:
             raise Cancelled  # systemd and Slurm signal every process at once, which is no fault of the command's
         return finished
 
-    def run_regardless(self, command: Command, timeout: float) -> Finished:
+    def run_regardless(self, command: ShellCommand, timeout: float) -> Finished:
         """Run a clean-up command, even after a signal (then for a few seconds at most) or past the time limit."""
         process = self._start(command)
         try:
@@ -95,7 +95,7 @@ class Session:
             finished = self.stop(process)
         return finished
 
-    def start(self, command: Command) -> Process:
+    def start(self, command: ShellCommand) -> Process:
         """Start a command that runs until `stop`, or until the session closes."""
         self.check()
         return self._start(command)
@@ -116,7 +116,7 @@ class Session:
             last.callback(self._dismiss_wardens)
             self.cleanup.close()
 
-    def _start(self, command: Command) -> Process:
+    def _start(self, command: ShellCommand) -> Process:
         try:
             warden = self._idle_wardens.pop()
         except IndexError:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from pawlbot.bot.server.settings import Settings
+from pawlbot.bot.server.settings import ServerSettings
 from tests.support.repo import invoke_pawl, run_pawl
 
 
@@ -41,11 +41,11 @@ def test_a_port_in_use_is_named(github, tmp_path):
 
 def test_the_compose_file_passes_every_setting():
     compose = yaml.safe_load((Path(__file__).parents[3] / "bot/compose.yaml").read_text())
-    settings = {f"PAWL_{name.upper()}" for name in Settings.model_fields}
+    settings = {f"PAWL_{name.upper()}" for name in ServerSettings.model_fields}
     assert compose["services"]["pawl"]["environment"].keys() == settings - {"PAWL_DATA_DIR"}  # the image sets that
 
 
 def test_a_key_saved_on_windows_is_the_same_key(github, tmp_path):
     (tmp_path / "key").write_text(f"\n{github.app.private_key}\n", encoding="utf-8-sig", newline="\r\n")
-    settings = Settings(webhook_secret="secret", app_id="1", private_key_file=tmp_path / "key")
+    settings = ServerSettings(webhook_secret="secret", app_id="1", private_key_file=tmp_path / "key")
     assert settings.private_key() == github.app.private_key.strip().encode()

@@ -4,14 +4,14 @@ from typing import Any
 
 from pydantic import RootModel
 
-from pawlbot.bench.formats.records import Readings, Record
+from pawlbot.bench.formats.records import Readings, ResultRecord
 from pawlbot.bench.formats.units import convert
 from pawlbot.bench.reading import Reading
 from pawlbot.config.values import is_number
 from pawlbot.results.common import Better
 
 
-class _Entry(Record):
+class _Entry(ResultRecord):
     name: str
     value: float
     unit: str = ""

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from statistics import median
 
-from pawlbot.bench.formats.records import Readings, Record, ResultError
+from pawlbot.bench.formats.records import Readings, ResultError, ResultRecord
 from pawlbot.bench.formats.units import convert
 from pawlbot.bench.reading import Reading
 from pawlbot.config.values import is_number
@@ -12,7 +12,7 @@ _BOOKKEEPING = {"family_index", "per_family_instance_index", "repetitions", "rep
 _RATE_UNITS = {"bytes_per_second": "B/s", "items_per_second": "items/s"}
 
 
-class _Row(Record, extra="allow"):  # counters are extra keys
+class _Row(ResultRecord, extra="allow"):  # counters are extra keys
     name: str
     run_name: str = ""
     aggregate_name: str = ""
@@ -23,13 +23,13 @@ class _Row(Record, extra="allow"):  # counters are extra keys
     skipped: bool = False
 
 
-class _File(Record):
+class _GoogleFile(ResultRecord):
     benchmarks: list[_Row]
 
 
 def read_google_benchmark(text: str) -> Readings:
     rows_by_name = defaultdict(list)
-    for row in _File.model_validate_json(text).benchmarks:
+    for row in _GoogleFile.model_validate_json(text).benchmarks:
         if row.error_occurred:
             raise ResultError(f"`{row.name}` reported an error.")
         if not row.skipped:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from pawlbot.bench.formats.records import Readings, Record
+from pawlbot.bench.formats.records import Readings, ResultRecord
 from pawlbot.bench.reading import Reading
 from pawlbot.config.values import is_number
 from pawlbot.results.common import Better
@@ -11,7 +11,7 @@ from pawlbot.results.common import Better
 _DIRECTIONS: dict[bool | None, Better] = {True: "higher", False: "lower"}
 
 
-class _File(Record):
+class _EvalFile(ResultRecord):
     results: dict[str, dict[str, Any]]
     higher_is_better: dict[str, dict[str, bool | None]] | None = None
 
@@ -24,7 +24,7 @@ def locate(requested: Path) -> Path:
 
 def read_lm_eval(text: str) -> Readings:
     """Scores are named `task/metric`, and under a filter as in `gsm8k/exact_match,strict-match`."""
-    record = _File.model_validate_json(text)
+    record = _EvalFile.model_validate_json(text)
     for task, scores in record.results.items():
         directions = (record.higher_is_better or {}).get(task, {})
         for key, value in scores.items():

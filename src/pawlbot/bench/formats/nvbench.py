@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pawlbot.bench.formats.records import Readings, Record
+from pawlbot.bench.formats.records import Readings, ResultRecord
 from pawlbot.bench.reading import Reading
 
 # Tag to name suffix. The first that a state has is its primary metric: a CPU-only benchmark has no GPU time.
@@ -13,38 +13,38 @@ _TIMES = {
 }
 
 
-class _Datum(Record):
+class _Datum(ResultRecord):
     name: str
     value: Any
 
 
-class _Summary(Record):
+class _Summary(ResultRecord):
     tag: str
     data: list[_Datum] | None = None
 
 
-class _State(Record):
+class _State(ResultRecord):
     name: str
     device: int | None = None
     is_skipped: bool = False
     summaries: list[_Summary] | None = None
 
 
-class _Benchmark(Record):
+class _Benchmark(ResultRecord):
     name: str
     states: list[_State] | None = None
 
 
-class _File(Record):
+class _NvbenchFile(ResultRecord):
     benchmarks: list[_Benchmark]
 
 
-class _Seconds(Record):
+class _Seconds(ResultRecord):
     value: float  # written as a string
 
 
 def read_nvbench(text: str) -> Readings:
-    for benchmark in _File.model_validate_json(text).benchmarks:
+    for benchmark in _NvbenchFile.model_validate_json(text).benchmarks:
         for state in benchmark.states or ():
             if not state.is_skipped:
                 yield from _times(benchmark.name, state)

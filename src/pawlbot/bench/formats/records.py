@@ -15,5 +15,5 @@ class ResultError(PawlError):
     """A run left no usable result."""
 
 
-class Record(BaseModel, defer_build=True, allow_inf_nan=False):
+class ResultRecord(BaseModel, defer_build=True, allow_inf_nan=False):
     """The part of a tool's output that Pawl reads. Other fields are dropped."""

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pawlbot.bench.formats.records import Readings, Record, ResultError
+from pawlbot.bench.formats.records import Readings, ResultError, ResultRecord
 from pawlbot.bench.reading import Reading
 from pawlbot.config.values import is_number
 
@@ -37,7 +37,7 @@ _WORKLOAD = (
 _SPACE = re.compile(r"\s*")
 
 
-class _Totals(Record):
+class _Totals(ResultRecord):
     completed: int
     output_throughput: float
 

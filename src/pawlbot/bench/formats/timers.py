@@ -2,21 +2,21 @@
 
 from statistics import median
 
-from pawlbot.bench.formats.records import Readings, Record, ResultError
+from pawlbot.bench.formats.records import Readings, ResultError, ResultRecord
 from pawlbot.bench.formats.units import convert
 from pawlbot.bench.reading import Reading
 
 
-class _Statistics(Record):
+class _Statistics(ResultRecord):
     median: float
 
 
-class _PytestCase(Record):
+class _PytestCase(ResultRecord):
     fullname: str
     stats: _Statistics
 
 
-class _PytestFile(Record):
+class _PytestFile(ResultRecord):
     benchmarks: list[_PytestCase]
 
 
@@ -25,21 +25,21 @@ def read_pytest_benchmark(text: str) -> Readings:
         yield case.fullname, Reading(case.stats.median, "s", "lower")
 
 
-class _PyperfMetadata(Record):
+class _PyperfMetadata(ResultRecord):
     name: str = ""
     unit: str = ""
 
 
-class _PyperfRun(Record):
+class _PyperfRun(ResultRecord):
     values: tuple[float, ...] = ()  # a calibration run has none
 
 
-class _PyperfBenchmark(Record):
+class _PyperfBenchmark(ResultRecord):
     metadata: _PyperfMetadata = _PyperfMetadata()
     runs: list[_PyperfRun]
 
 
-class _PyperfFile(Record):
+class _PyperfFile(ResultRecord):
     metadata: _PyperfMetadata = _PyperfMetadata()  # whatever all benchmarks share, even the name
     benchmarks: list[_PyperfBenchmark]
 
@@ -55,13 +55,13 @@ def read_pyperf(text: str) -> Readings:
         yield name, Reading(*convert(median(values), "" if unit == "integer" else unit), "lower")
 
 
-class _HyperfineCommand(Record):
+class _HyperfineCommand(ResultRecord):
     command: str
     median: float
     exit_codes: tuple[int | None, ...] = ()  # None: ended by a signal
 
 
-class _HyperfineFile(Record):
+class _HyperfineFile(ResultRecord):
     results: list[_HyperfineCommand]
 
 

@@ -13,7 +13,7 @@ from pawlbot.gate.baseline_file import BASELINE_FILE, Baseline, format_baseline,
 from pawlbot.gate.rules import badness
 from pawlbot.git.process import run_git
 from pawlbot.git.repository import Entry, open_repository
-from pawlbot.results.gate import Finding
+from pawlbot.results.gate import GateFinding
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +22,7 @@ class Proposal:
     text: str | None  # none when the file is right as it is
     before: Baseline
     after: Baseline
-    unrecorded: list[Finding]
+    unrecorded: list[GateFinding]
 
 
 def has_baseline(mirror: Path, commit: str) -> bool:
@@ -52,12 +52,12 @@ def propose(mirror: Path, tip: str, accepted: Mapping[str, list[int]]) -> Propos
         )
 
 
-def debt_key(finding: Finding) -> str:
+def debt_key(finding: GateFinding) -> str:
     """Where a copy or a cycle starts depends on what it is compared with, so only its file counts."""
     return digest(finding.metric, finding.path, "" if finding.metric in SPREAD_OVER_FILES else finding.entry)[:10]
 
 
-def _no_worse(finding: Finding, allowed: int) -> bool:
+def _no_worse(finding: GateFinding, allowed: int) -> bool:
     """Only a metric with a limit has the same value in a pull request's report as in the baseline."""
     if finding.limit is None or finding.head is None or finding.metric in SPREAD_OVER_FILES:
         return True

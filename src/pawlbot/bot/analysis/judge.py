@@ -39,7 +39,7 @@ ChangeAt = Callable[[str], Change]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Case:
+class PullCase:
     survey: Survey
     description: str | None = None
     waivers: Mapping[str, Waiver] = field(default_factory=dict)
@@ -66,7 +66,7 @@ def failed(message: str) -> Judgement:
     return Judgement(verdict="error", title=check_title(document), markdown=to_markdown(document, limit=REPORT_BYTES))
 
 
-def judge(mirror: Path, case: Case) -> Judgement:
+def judge(mirror: Path, case: PullCase) -> Judgement:
     survey, sides = case.survey, case.survey.sides
     with open_repository(mirror) as repository:
 
@@ -85,7 +85,7 @@ def judge(mirror: Path, case: Case) -> Judgement:
     return _judgement(case, gate, review, merged, size)
 
 
-def _gate(change: Change, case: Case) -> tuple[GateResult, int]:
+def _gate(change: Change, case: PullCase) -> tuple[GateResult, int]:
     """The gate's result, and how many of its findings are debt that was merged before."""
     given = {name: waiver.grant.commit for name, waiver in case.waivers.items()}
     waived = {name: commit for name, commit in given.items() if commit in case.survey.earlier}
@@ -101,7 +101,7 @@ def _gate(change: Change, case: Case) -> tuple[GateResult, int]:
     return result, blocking - _count_blocking(result)
 
 
-def _shown_against_earlier_base(change: Change, case: Case, commit: str) -> list[str] | None:
+def _shown_against_earlier_base(change: Change, case: PullCase, commit: str) -> list[str] | None:
     """If a new base has brought more commits into the change since the waiver, the keys of what it was given for."""
     then, now = case.waivers[BASELINE_RAISE].base, case.survey.earlier[commit].base
     if not then or is_ancestor(change.repository, then, now):
@@ -117,14 +117,14 @@ def _size(change: Change) -> int:
     return run_review(change, change.config, ReviewRequest()).summary.size
 
 
-def _excepted_size(change_at: ChangeAt, case: Case) -> int | None:
+def _excepted_size(change_at: ChangeAt, case: PullCase) -> int | None:
     waiver = case.waivers.get(SIZE_EXCEPTION)
     if waiver and waiver.size is None and waiver.grant.commit in case.survey.earlier:
         return _size(change_at(waiver.grant.commit))
     return waiver.size if waiver else None
 
 
-def _review(change: Change, change_at: ChangeAt, case: Case, excepted_size: int | None) -> ReviewResult:
+def _review(change: Change, change_at: ChangeAt, case: PullCase, excepted_size: int | None) -> ReviewResult:
     def review(size: int | None) -> ReviewResult:
         request = ReviewRequest(
             description=case.description,
@@ -145,7 +145,7 @@ def _review(change: Change, change_at: ChangeAt, case: Case, excepted_size: int 
     return result
 
 
-def _difftest(case: Case) -> DifftestResult | None:
+def _difftest(case: PullCase) -> DifftestResult | None:
     """The difftest's result as one for this head. The bot passes only one that no push has made stale."""
     with suppress(PawlError):
         if case.difftest and isinstance(result := read_result(*case.difftest), DifftestResult):
@@ -153,7 +153,7 @@ def _difftest(case: Case) -> DifftestResult | None:
     return None
 
 
-def _judgement(case: Case, gate: GateResult, review: Result, merged: int, size: int | None) -> Judgement:
+def _judgement(case: PullCase, gate: GateResult, review: Result, merged: int, size: int | None) -> Judgement:
     results = sorted([gate, review], key=lambda result: urgency(result.verdict))
     documents = [verdicts.folded_if_long(document_for(result)) for result in results]
     title = " · ".join(check_title(document) for document in documents)

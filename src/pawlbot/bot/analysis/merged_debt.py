@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pawlbot.bot.analysis.history import changed_paths, commit_with, is_ancestor
 from pawlbot.gate.baseline_file import BASELINE_FILE
 from pawlbot.git.comparison import Comparison
-from pawlbot.results.gate import Finding
+from pawlbot.results.gate import GateFinding
 
 
 def merged_parts(comparison: Comparison, trusted_tips: Sequence[str]) -> list[str]:
@@ -21,7 +21,7 @@ def merged_versions(comparison: Comparison, trusted_tips: Sequence[str], default
 
 
 def merged_policy(
-    comparison: Comparison, findings: Sequence[Finding], trusted_tips: Sequence[str], default_tip: str
+    comparison: Comparison, findings: Sequence[GateFinding], trusted_tips: Sequence[str], default_tip: str
 ) -> dict[str, str]:
     """For the key of each finding about policy, the trusted commit that the change may have it from.
 

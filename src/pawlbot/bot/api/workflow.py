@@ -24,7 +24,7 @@ class RejectedError(PawlError):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Progress:
+class RunProgress:
     """Where a dispatched run is. It is `finished` when its measuring job is, though a reporting job may follow."""
 
     stage: Literal["unlisted", "deleted", "queued", "running", "finished"]
@@ -90,21 +90,21 @@ class Workflow:
             and login_of(data["actor"]) == self._login
         ]
 
-    async def progress(self, run: Run) -> Progress:
+    async def progress(self, run: Run) -> RunProgress:
         ids = await self.ids_of(run)
         if not ids:
-            return Progress(stage="unlisted")
+            return RunProgress(stage="unlisted")
         return replace(await self._progress(ids[0]), run_id=ids[0], duplicates=tuple(ids[1:]))
 
-    async def _progress(self, run_id: int) -> Progress:
+    async def _progress(self, run_id: int) -> RunProgress:
         listing = await self._github.find("/repos/{+repo}/actions/runs/{id}/jobs", repo=self._repository, id=run_id)
         for job in listing["jobs"] if listing else ():
             if job["name"] == _MEASURING_JOB:
                 return _job_progress(job)
         whole = await self._github.find("/repos/{+repo}/actions/runs/{id}", repo=self._repository, id=run_id)
         if whole and whole["status"] == "completed":
-            return Progress(stage="finished", conclusion=whole["conclusion"])
-        return Progress(stage="queued" if whole else "deleted")
+            return RunProgress(stage="finished", conclusion=whole["conclusion"])
+        return RunProgress(stage="queued" if whole else "deleted")
 
     async def cancel(self, run_id: int) -> None:
         try:
@@ -145,10 +145,10 @@ class Workflow:
         return await self._github.post(path, body, repo=self._repository, file=RUN_WORKFLOW)
 
 
-def _job_progress(job: dict[str, Any]) -> Progress:
+def _job_progress(job: dict[str, Any]) -> RunProgress:
     if job["status"] != "completed":
-        return Progress(stage="running" if job["status"] == "in_progress" else "queued")
-    return Progress(
+        return RunProgress(stage="running" if job["status"] == "in_progress" else "queued")
+    return RunProgress(
         stage="finished",
         reached_runner=bool(job["runner_name"]),
         conclusion=job["conclusion"],

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pawlbot.bot.analysis.survey import Survey
 from pawlbot.bot.pull.asks import Ask
 from pawlbot.bot.pull.snapshot import Snapshot
-from pawlbot.bot.record import Ending, Grant, Limits, Record, Run, digest
+from pawlbot.bot.record import Ending, Grant, Record, Run, RunLimits, digest
 from pawlbot.report.document import Document
 from pawlbot.results.runs import RunRequest, Verb
 
@@ -93,9 +93,9 @@ class Plan:
             self.ledgers = (run.run_id, *self.ledgers)[:_LEDGERS_KEPT]
 
 
-def limits_of(verb: Verb, survey: Survey) -> Limits:
+def limits_of(verb: Verb, survey: Survey) -> RunLimits:
     policy = survey.config.bot.run_policy(verb)
-    return Limits(
+    return RunLimits(
         runner=tuple(policy.runner),
         concurrent_runs=policy.concurrent_runs,
         timeout=policy.timeout,

@@ -7,7 +7,7 @@ from pawlbot.bot.analysis.survey import Sides, Survey, survey
 from pawlbot.bot.api.comments import Thread
 from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.site import Site
-from pawlbot.bot.api.workflow import Progress
+from pawlbot.bot.api.workflow import RunProgress
 from pawlbot.bot.commands import STARTING_VERBS
 from pawlbot.bot.pull.asks import AskReader, Asks
 from pawlbot.bot.pull.queue import runs_elsewhere
@@ -28,7 +28,7 @@ class Snapshot:
     comment_ids: set[int]
     survey: Survey | None = None  # none once the pull request is closed
     asks: Asks = field(default_factory=Asks)
-    progress: dict[Verb, Progress] = field(default_factory=dict)
+    progress: dict[Verb, RunProgress] = field(default_factory=dict)
     uploads: dict[Verb, Upload] = field(default_factory=dict)
     elsewhere: list[Run] = field(default_factory=list)  # read only when a run here may have to queue
     unconfirmed: set[Verb] = field(default_factory=set)  # runs whose approval GitHub does not bear out
@@ -66,7 +66,7 @@ def _earlier_commits(record: Record, asks: Asks) -> set[str]:
     return commits | {ask.commit for ask in asks.items if ask.commit and ask.may_write and not ask.names_commit}
 
 
-async def _uploads(site: Site, pull: Pull, record: Record, progress: dict[Verb, Progress]) -> dict[Verb, Upload]:
+async def _uploads(site: Site, pull: Pull, record: Record, progress: dict[Verb, RunProgress]) -> dict[Verb, Upload]:
     return {
         verb: await fetch_upload(site, pull, record.runs[verb], found.run_id)
         for verb, found in progress.items()

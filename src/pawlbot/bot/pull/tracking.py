@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pawlbot.bot.analysis.artifact import Collected
-from pawlbot.bot.api.workflow import Progress
+from pawlbot.bot.api.workflow import RunProgress
 from pawlbot.bot.pull.plan import Plan
 from pawlbot.bot.pull.queue import deadline
 from pawlbot.bot.record import Ending, Run
@@ -13,7 +13,7 @@ LISTING_SECONDS = 600  # a run that no listing shows by then never started
 _UPLOAD_SECONDS = 20  # for an artifact to be listed
 
 
-def track(plan: Plan, verb: Verb, progress: Progress) -> None:
+def track(plan: Plan, verb: Verb, progress: RunProgress) -> None:
     now = plan.snapshot.now
     run = plan.runs[verb] = replace(plan.runs[verb], run_id=progress.run_id)
     plan.duplicates += progress.duplicates
@@ -31,7 +31,7 @@ def track(plan: Plan, verb: Verb, progress: Progress) -> None:
         plan.end(verb, "lost", cancel=True)
 
 
-def _finish(plan: Plan, run: Run, progress: Progress) -> None:
+def _finish(plan: Plan, run: Run, progress: RunProgress) -> None:
     verb, now = run.request.verb, plan.snapshot.now
     upload = plan.snapshot.uploads[verb]
     if isinstance(upload, Collected):
@@ -47,7 +47,7 @@ def _finish(plan: Plan, run: Run, progress: Progress) -> None:
         plan.runs[verb] = replace(run, state="ended", since=now, ending=_ending_without_upload(run, progress, now))
 
 
-def _ending_without_upload(run: Run, progress: Progress, now: float) -> Ending:
+def _ending_without_upload(run: Run, progress: RunProgress, now: float) -> Ending:
     if not progress.reached_runner:
         if progress.conclusion != "cancelled":
             return "not-admitted"

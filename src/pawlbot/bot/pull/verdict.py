@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pawlbot import __version__
-from pawlbot.bot.analysis.judge import Case, Judgement, failed, judge
+from pawlbot.bot.analysis.judge import Judgement, PullCase, failed, judge
 from pawlbot.bot.analysis.survey import Survey
 from pawlbot.bot.api.checks import CONCLUSIONS, GATE, Check
 from pawlbot.bot.api.pulls import Pull
@@ -25,7 +25,7 @@ def is_due(pull: Pull, record: Record, survey: Survey) -> bool:
 
 
 async def judge_pull(site: Site, pull: Pull, record: Record, survey: Survey) -> Judgement:
-    case = Case(
+    case = PullCase(
         survey=survey,
         description=pull.description,
         waivers=record.waivers,
@@ -36,7 +36,7 @@ async def judge_pull(site: Site, pull: Pull, record: Record, survey: Survey) -> 
     return await judge_case(site, case)
 
 
-async def judge_case(site: Site, case: Case) -> Judgement:
+async def judge_case(site: Site, case: PullCase) -> Judgement:
     if not case.survey.base:
         return failed(case.survey.error or "")
     case = replace(case, trusted_tips=await _trusted_tips(site, case.survey))

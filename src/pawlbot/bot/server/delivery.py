@@ -17,14 +17,14 @@ HEADERS = (SIGNATURE, "content-type", "x-github-event")
 _WELL_FORMED = re.compile(r"sha256=[0-9a-f]{64}")
 
 
-class Reading(NamedTuple):
+class Delivery(NamedTuple):
     status: int
     message: str
     subjects: tuple[Subject, ...] = ()
     is_push: bool = False
 
 
-UNSIGNED = Reading(401, "The signature is missing or wrong. The App's webhook secret must equal PAWL_WEBHOOK_SECRET.")
+UNSIGNED = Delivery(401, "The signature is missing or wrong. The App's webhook secret must equal PAWL_WEBHOOK_SECRET.")
 
 
 def is_signed(headers: Mapping[str, str]) -> bool:
@@ -32,19 +32,19 @@ def is_signed(headers: Mapping[str, str]) -> bool:
     return bool(_WELL_FORMED.fullmatch(headers.get(SIGNATURE, "")))
 
 
-def read_delivery(headers: Mapping[str, str], body: bytes, secret: str) -> Reading:
+def read_delivery(headers: Mapping[str, str], body: bytes, secret: str) -> Delivery:
     try:
         # gidgethub demands the delivery's id, which only the log uses.
         event = Event.from_http({"x-github-delivery": "", **headers}, body, secret=secret)
     except gidgethub.ValidationFailure:
         return UNSIGNED
     except (gidgethub.BadRequest, RecursionError):
-        return Reading(400, "The body must be JSON, with the content type application/json.")
+        return Delivery(400, "The body must be JSON, with the content type application/json.")
     except LookupError:
-        return Reading(400, "A delivery needs X-GitHub-Event and a known character set.")
+        return Delivery(400, "A delivery needs X-GitHub-Event and a known character set.")
     subjects = tuple(subjects_for(event.event, event.data))
     if not subjects:
-        return Reading(202, "Nothing to do.")
+        return Delivery(202, "Nothing to do.")
     if not all(subject.source.installation for subject in subjects):
-        return Reading(400, "This delivery names no installation. Use the App's webhook, not a repository's.")
-    return Reading(202, "Stored.", subjects, event.event == "push" or event.data.get("action") == "synchronize")
+        return Delivery(400, "This delivery names no installation. Use the App's webhook, not a repository's.")
+    return Delivery(202, "Stored.", subjects, event.event == "push" or event.data.get("action") == "synchronize")

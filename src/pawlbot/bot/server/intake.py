@@ -9,7 +9,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from pawlbot.bot.server.bursts import Bursts
-from pawlbot.bot.server.delivery import HEADERS, UNSIGNED, Reading, is_signed, read_delivery
+from pawlbot.bot.server.delivery import HEADERS, UNSIGNED, Delivery, is_signed, read_delivery
 from pawlbot.bot.server.inbox import Inbox, InboxError
 from pawlbot.bot.server.jobs import job_for
 from pawlbot.bot.server.telemetry import Metrics
@@ -20,8 +20,8 @@ _INLINE_BYTES = 512 << 10  # parsing more than this would hold up other deliveri
 _BUFFER_BYTES = 256 << 20  # for all large bodies together: anyone can send one before its signature is known
 _READ_SECONDS = 30
 
-_TOO_LARGE = Reading(413, f"The body is over {MAX_BODY_BYTES >> 20} MB.")
-_NOT_STORED = Reading(503, "The delivery could not be stored. Pawl will ask for it again.")
+_TOO_LARGE = Delivery(413, f"The body is over {MAX_BODY_BYTES >> 20} MB.")
+_NOT_STORED = Delivery(503, "The delivery could not be stored. Pawl will ask for it again.")
 
 _log = structlog.get_logger()
 
@@ -57,7 +57,7 @@ class Intake:
             )
         return web.Response(status=reading.status, text=reading.message + "\n")
 
-    async def _take(self, request: web.Request) -> Reading:
+    async def _take(self, request: web.Request) -> Delivery:
         headers = {name: request.headers[name] for name in HEADERS if name in request.headers}
         if not is_signed(headers):
             return UNSIGNED
@@ -67,13 +67,13 @@ class Intake:
             reading = await self._read(request, headers)
             await self._store(reading)
         except (TimeoutError, ConnectionError):
-            return Reading(408, "The body did not arrive.")
+            return Delivery(408, "The body did not arrive.")
         except (InboxError, WorkerLimitError, OSError) as error:
             _log.error("delivery not stored", error=str(error))
             return _NOT_STORED
         return reading
 
-    async def _read(self, request: web.Request, headers: dict[str, str]) -> Reading:
+    async def _read(self, request: web.Request, headers: dict[str, str]) -> Delivery:
         body = bytearray()
         try:
             async with asyncio.timeout(_READ_SECONDS):
@@ -90,7 +90,7 @@ class Intake:
         finally:
             self._buffered -= len(body)
 
-    async def _store(self, reading: Reading) -> None:
+    async def _store(self, reading: Delivery) -> None:
         if reading.is_push:
             for subject in reading.subjects:
                 self.bursts.note(subject.key)

@@ -20,11 +20,11 @@ from pawlbot.bot.server.inbox import Inbox, Job, persist
 from pawlbot.bot.server.intake import Intake
 from pawlbot.bot.server.jobs import SWEEP, Supervisor
 from pawlbot.bot.server.looks import Looks, record_key
-from pawlbot.bot.server.settings import Settings
+from pawlbot.bot.server.settings import ServerSettings
 from pawlbot.bot.server.sqlite_inbox import open_sqlite_inbox
 from pawlbot.bot.server.sweep import Sweep
 from pawlbot.bot.server.telemetry import Metrics, configure_logging
-from pawlbot.bot.workers.pool import Limits, Workers
+from pawlbot.bot.workers.pool import WorkerLimits, Workers
 from pawlbot.errors import PawlError
 from pawlbot.git.process import run_git
 from pawlbot.github.auth import App
@@ -32,12 +32,12 @@ from pawlbot.github.transport import connect
 
 _PATIENCE = 5.0  # a job that must wait longer for a rate limit gives up its place
 _CLOSING_SECONDS = 8
-_PARSER_LIMITS = Limits(seconds=30, memory=1 << 30, niceness=0)  # GitHub is waiting for its answer
+_PARSER_LIMITS = WorkerLimits(seconds=30, memory=1 << 30, niceness=0)  # GitHub is waiting for its answer
 
 _log = structlog.get_logger()
 
 
-async def run_serve(settings: Settings, host: str, port: int) -> None:
+async def run_serve(settings: ServerSettings, host: str, port: int) -> None:
     private_key = settings.private_key()
     run_git(["version"], cwd=Path("/"))  # so that a machine without git stops the start, and not every job
     try:
@@ -53,7 +53,7 @@ async def run_serve(settings: Settings, host: str, port: int) -> None:
         transport = replace(
             transport, patience=_PATIENCE, posts_per_minute=settings.posts_per_minute, observe=metrics.count_request
         )
-        workers = Workers(settings.workers, Limits(settings.analysis_seconds, settings.analysis_memory_mb << 20))
+        workers = Workers(settings.workers, WorkerLimits(settings.analysis_seconds, settings.analysis_memory_mb << 20))
         parser = Workers(1, _PARSER_LIMITS)
         stack.push_async_callback(workers.close)
         stack.push_async_callback(parser.close)
@@ -69,7 +69,7 @@ async def run_serve(settings: Settings, host: str, port: int) -> None:
     _log.info("stopped")
 
 
-def _open_inbox(settings: Settings) -> AbstractAsyncContextManager[Inbox]:
+def _open_inbox(settings: ServerSettings) -> AbstractAsyncContextManager[Inbox]:
     if settings.database_url is None:
         return open_sqlite_inbox(settings.data_dir / "inbox.sqlite3")
     if not find_spec("procrastinate"):
@@ -96,7 +96,9 @@ async def _listen(intake: Intake, host: str, port: int) -> AsyncIterator[None]:
         await runner.cleanup()
 
 
-async def _work(settings: Settings, inbox: Inbox, looks: Looks, metrics: Metrics, draining: asyncio.Event) -> None:
+async def _work(
+    settings: ServerSettings, inbox: Inbox, looks: Looks, metrics: Metrics, draining: asyncio.Event
+) -> None:
     sweep = Sweep(looks.app, settings.sweep_seconds, metrics)
 
     async def work(job: Job) -> Sequence[Job]:
@@ -122,7 +124,7 @@ def _abandon() -> None:
     os._exit(2)
 
 
-async def _trim_mirrors(mirrors: Mirrors, settings: Settings, metrics: Metrics) -> None:
+async def _trim_mirrors(mirrors: Mirrors, settings: ServerSettings, metrics: Metrics) -> None:
     while True:
         with suppress(OSError, PawlError):  # jobs meet the same trouble with the disk, and report it
             metrics.mirror_bytes.set(await mirrors.trim(settings.disk_mb << 20))

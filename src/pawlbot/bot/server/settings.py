@@ -25,7 +25,7 @@ def _api_url(text: str) -> str:
 _Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
 
-class Settings(BaseSettings):
+class ServerSettings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="PAWL_", env_ignore_empty=True, frozen=True, str_strip_whitespace=True, allow_inf_nan=False
     )
@@ -67,9 +67,9 @@ class Settings(BaseSettings):
         raise PawlError(f"{where} is not an unencrypted RSA key. Use the .pem file from the App's settings page.")
 
 
-def load_settings() -> Settings:
+def load_settings() -> ServerSettings:
     try:
-        return Settings()  # type: ignore[call-arg]
+        return ServerSettings()  # type: ignore[call-arg]
     except ValidationError as error:
         # Without the values, which may be secrets.
         problems = (_explain(str(detail["loc"][0]), detail["type"], detail["msg"]) for detail in error.errors())
@@ -78,5 +78,5 @@ def load_settings() -> Settings:
 
 def _explain(name: str, kind: str, message: str) -> str:
     if kind in ("missing", "too_short", "string_too_short"):
-        return f"PAWL_{name.upper()} is not set. Set it to {Settings.model_fields[name].description}."
+        return f"PAWL_{name.upper()} is not set. Set it to {ServerSettings.model_fields[name].description}."
     return f"PAWL_{name.upper()} {message.removeprefix('Value error, ').removeprefix('Input ')}."

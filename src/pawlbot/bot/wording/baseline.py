@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pawlbot.gate.baseline_file import BASELINE_FILE, Baseline
 from pawlbot.report.document import Block, Code, Document, Line, Link, Paragraph, Table, counted, prose
-from pawlbot.results.gate import Finding
+from pawlbot.results.gate import GateFinding
 
 TITLE = "Update Pawl's baseline"
 FOREIGN_WORK = "The bot's branch holds other changes too, so Pawl leaves it alone. Merge or delete that branch."
@@ -14,7 +14,7 @@ def push_refused(branch: str, error: str) -> str:
     return f"GitHub refused the push to `{branch}`. Let the bot write to that branch, force pushes included. {error}"
 
 
-def description(before: Baseline, after: Baseline, unrecorded: Sequence[Finding]) -> Document:
+def description(before: Baseline, after: Baseline, unrecorded: Sequence[GateFinding]) -> Document:
     changed = sorted(place for place in before.keys() | after.keys() if before.get(place) != after.get(place))
     rows: list[list[Line]] = [
         [place.metric, Code(f"{place.path}::{place.unit}"), str(before.get(place, "–")), str(after.get(place, "–"))]
@@ -34,7 +34,7 @@ def description(before: Baseline, after: Baseline, unrecorded: Sequence[Finding]
     )
 
 
-def check_report(unrecorded: Sequence[Finding], pull_url: str | None, trouble: str | None) -> Document:
+def check_report(unrecorded: Sequence[GateFinding], pull_url: str | None, trouble: str | None) -> Document:
     blocks = [Paragraph(prose(f"Pawl could not keep its pull request: {trouble}"))] if trouble else []
     blocks += [Paragraph(Link("A pull request updates the baseline.", pull_url))] if pull_url else []
     if unrecorded:
@@ -48,7 +48,7 @@ def could_not_check(message: str) -> Document:
     return Document("Baseline: could not be checked", [Paragraph(prose(message))])
 
 
-def _unrecorded(findings: Sequence[Finding]) -> list[Block]:
+def _unrecorded(findings: Sequence[GateFinding]) -> list[Block]:
     if not findings:
         return []
     advice = "Not recorded, as no merged pull request had it accepted. Fix it, or run `pawl baseline update --raise`."

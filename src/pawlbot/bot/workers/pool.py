@@ -35,7 +35,7 @@ class WorkerLimitError(PawlError):
 
 
 @dataclass(frozen=True)
-class Limits:
+class WorkerLimits:
     seconds: float
     memory: int  # resident bytes, of the worker and its descendants together
     niceness: int = BACKGROUND_NICENESS
@@ -44,7 +44,7 @@ class Limits:
 class Workers:
     """At most `size` processes, started when needed and kept warm."""
 
-    def __init__(self, size: int, limits: Limits) -> None:
+    def __init__(self, size: int, limits: WorkerLimits) -> None:
         self._slots = asyncio.Semaphore(size)
         self._limits = limits
         self._idle: list[_Process] = []
@@ -99,7 +99,7 @@ class _Process:
         )
         return cls(process, scratch)
 
-    async def call(self, request: tuple[object, ...], limits: Limits) -> tuple[Any, Exception | None]:
+    async def call(self, request: tuple[object, ...], limits: WorkerLimits) -> tuple[Any, Exception | None]:
         self._calls += 1
         deadline = time.monotonic() + limits.seconds
         exchange = asyncio.create_task(self._exchange(worker.frame((*request, int(limits.seconds) + 10))))
@@ -112,7 +112,7 @@ class _Process:
         finally:
             exchange.cancel()
 
-    def is_worn(self, limits: Limits) -> bool:
+    def is_worn(self, limits: WorkerLimits) -> bool:
         """Whether it has died, or holds memory that would count against the next pull request."""
         return self._calls >= _CALLS_PER_PROCESS or not 0 < _resident(self._process.pid) < limits.memory / 4
 
@@ -129,7 +129,7 @@ class _Process:
         length = await self._process.stdout.readexactly(worker.LENGTH_BYTES)
         return await self._process.stdout.readexactly(int.from_bytes(length))
 
-    async def _enforce(self, limits: Limits, deadline: float) -> None:
+    async def _enforce(self, limits: WorkerLimits, deadline: float) -> None:
         if self._process.returncode is not None:  # and a descendant holds the pipe open
             raise ConnectionResetError
         if time.monotonic() > deadline:
