@@ -12,9 +12,9 @@ from statistics import fmean
 
 from pawlbot.config.explore import Round, RoundLimits, Variant
 from pawlbot.explore.budget import Budget, Meter
-from pawlbot.explore.journal import Journal
 from pawlbot.explore.launch import Launches
-from pawlbot.explore.ledger import Ledger
+from pawlbot.explore.ledger.file import Ledger
+from pawlbot.explore.ledger.journal import Journal
 from pawlbot.explore.round import run_round
 from pawlbot.explore.sampling import BudgetedSampler, MeasuredRun
 from pawlbot.explore.session import RoundSession

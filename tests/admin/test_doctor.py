@@ -2,7 +2,7 @@ import pytest
 
 from pawlbot.admin.labels import LABELS
 from pawlbot.admin.workflows import ActionSource, workflow_files
-from pawlbot.gate.baseline_file import BASELINE_FILE, format_baseline
+from pawlbot.gate.baseline.file import BASELINE_FILE, format_baseline
 from tests.fake_github.routes.settings import Runner, RunnerGroup
 
 SOURCE = ActionSource("acme/pawl", "0" * 40)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pawlbot.gate.baseline_file import BASELINE_FILE, Place, format_baseline, parse_baseline
+from pawlbot.gate.baseline.file import BASELINE_FILE, Place, format_baseline, parse_baseline
 from tests.bot.samples import DEBT, DOCS, PROJECT, function
 
 OLD = Place("cyclomatic-complexity", "old.py", "old")

@@ -5,7 +5,7 @@ import re
 import cmarkgfm
 
 from pawlbot.bot.subjects import Subject
-from pawlbot.gate.baseline_file import BASELINE_FILE, Place, format_baseline
+from pawlbot.gate.baseline.file import BASELINE_FILE, Place, format_baseline
 from tests.bot.samples import DEBT, DOCS, POLICY, PROJECT, function, with_policy
 
 

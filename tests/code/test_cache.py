@@ -5,7 +5,7 @@ import pytest
 
 from pawlbot.code import store
 from pawlbot.code.cache import Cache
-from pawlbot.code.measuring import measure
+from pawlbot.code.python.measuring import measure
 from pawlbot.git.repository import open_repository
 
 VALUES = {f"key {number}": ["value", number] * 50 for number in range(200)}

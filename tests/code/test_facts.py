@@ -11,11 +11,11 @@ from radon.complexity import cc_visit
 from radon.visitors import Function
 from vulture import Vulture
 
-from pawlbot.code.eager_imports import eager_imports
 from pawlbot.code.facts import facts_from_json
-from pawlbot.code.measuring import measure
-from pawlbot.code.modules import Modules
 from pawlbot.code.paths import kind_by_name
+from pawlbot.code.python.eager_imports import eager_imports
+from pawlbot.code.python.measuring import measure
+from pawlbot.code.python.modules import Modules
 from pawlbot.code.text import python_words
 
 REAL_CODE = [Path(module.__file__).read_bytes() for module in (argparse, ast, dataclasses, tarfile)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from pawlbot.config.loading import parse_config
 from pawlbot.explore.budget import Budget, Meter
-from pawlbot.explore.ledger import Ledger
+from pawlbot.explore.ledger.file import Ledger
 from pawlbot.explore.sampling import BudgetedSampler
 from pawlbot.results.failure import Failure
 from scripts.benchmarks.explore import SimulatedRig, play

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from pawlbot.explore.ledger import open_ledger
+from pawlbot.explore.ledger.file import open_ledger
 from pawlbot.results.loading import parse_result
 from tests.support.repo import PAWL
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from pawlbot.code.change import Change
-from pawlbot.gate.baseline import survey
+from pawlbot.gate.baseline.survey import survey
 from pawlbot.gate.run import run_gate
 from pawlbot.git.comparison import compare
 from pawlbot.git.repository import open_repository

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pawlbot.gate.baseline import survey
-from pawlbot.gate.baseline_file import Place, format_baseline, merge_baselines, parse_baseline
+from pawlbot.gate.baseline.file import Place, format_baseline, merge_baselines, parse_baseline
+from pawlbot.gate.baseline.survey import survey
 from pawlbot.git.repository import open_repository
 from tests.gate.samples import NO_DEAD_CODE, blockers, branchy, gate, steps
 from tests.support.repo import PAWL, Repo

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pawlbot.code.measuring import measure
-from pawlbot.review.signature import Arguments, accepts_all_calls_of, misfit, show
+from pawlbot.code.python.measuring import measure
+from pawlbot.code.python.names.signature import Arguments, accepts_all_calls_of, misfit, show
 from tests.support.review import found, land_on_main, review
 
 LOAD = "def load_rows(path):\n    text = open(path).read()\n    return text.split()\n"

@@ -13,7 +13,7 @@ from pawlbot.admin.workflow_checks import check_workflows, installed_workflows
 from pawlbot.config.loading import load_config
 from pawlbot.config.model import Config
 from pawlbot.errors import PawlError
-from pawlbot.gate.baseline_file import BASELINE_FILE, parse_baseline
+from pawlbot.gate.baseline.file import BASELINE_FILE, parse_baseline
 from pawlbot.git.comparison import compare
 from pawlbot.git.repository import Repository
 from pawlbot.results.common import Verdict

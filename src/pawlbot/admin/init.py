@@ -9,8 +9,8 @@ from pawlbot.admin.replay import Progress, recent_merges, replay
 from pawlbot.admin.workflows import ActionSource, Mode, read_template, workflow_files
 from pawlbot.config.loading import has_config, load_config
 from pawlbot.errors import PawlError
-from pawlbot.gate.baseline import survey
-from pawlbot.gate.baseline_file import BASELINE_FILE, format_baseline
+from pawlbot.gate.baseline.file import BASELINE_FILE, format_baseline
+from pawlbot.gate.baseline.survey import survey
 from pawlbot.git.comparison import compare
 from pawlbot.git.process import run_git
 from pawlbot.git.repository import Repository

@@ -2,7 +2,6 @@
 
 import re
 
-from pawlbot.bot.analysis.history import queue_base
 from pawlbot.bot.analysis.judge import PullCase
 from pawlbot.bot.analysis.survey import Sides
 from pawlbot.bot.api.checks import Check, check_showing
@@ -14,6 +13,7 @@ from pawlbot.bot.pull.verdict import gate_check, judge_case
 from pawlbot.bot.record import Record, Run
 from pawlbot.bot.subjects import Subject
 from pawlbot.bot.wording.runs import carried_to_queue
+from pawlbot.judge.history import queue_base
 
 _ENTRY = re.compile(rf"{QUEUE_PREFIX}(.+)/pr-(\d{{1,9}})-([0-9a-f]+)")
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from pawlbot.cli.common import EXISTING_FILE, finish, format_option
-from pawlbot.gate import baseline_commands
+from pawlbot.gate.baseline import commands as baseline_commands
 from pawlbot.git.repository import open_repository
 from pawlbot.report.render import COMMON_FORMATS
 

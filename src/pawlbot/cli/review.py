@@ -13,7 +13,7 @@ from pawlbot.cli.common import (
 )
 from pawlbot.code.change import Change
 from pawlbot.errors import PawlError, not_utf8
-from pawlbot.review.prose import MAX_DESCRIPTION_CHARACTERS
+from pawlbot.review.description.prose import MAX_DESCRIPTION_CHARACTERS
 from pawlbot.review.request import ReviewRequest
 from pawlbot.review.run import run_review
 

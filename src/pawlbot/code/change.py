@@ -8,9 +8,9 @@ from pathlib import Path
 from pawlbot.code.facts import Facts
 from pawlbot.code.matching import UnitPair, locate, match_units
 from pawlbot.code.paths import GeneratedFiles, Kind, is_python, kind_by_name, serves_development
+from pawlbot.code.python.shipping import imported_by_production
 from pawlbot.code.reverts import reverted_commit
 from pawlbot.code.revision import Revision
-from pawlbot.code.shipping import imported_by_production
 from pawlbot.code.store import FACTS, Store
 from pawlbot.config.folders import cache_folder
 from pawlbot.config.loading import CONFIG_FILES, ConfigError, load_config

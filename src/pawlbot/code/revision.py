@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import TypeVar
 
 from pawlbot.code.facts import Facts
-from pawlbot.code.modules import Modules
 from pawlbot.code.paths import is_python
+from pawlbot.code.python.modules import Modules
 from pawlbot.code.store import FACTS, PYTHON_WORDS, TEXT_WORDS, Derivation, Store
 from pawlbot.code.text import DEFINES, decode
 

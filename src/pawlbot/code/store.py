@@ -30,17 +30,17 @@ class Derivation(NamedTuple, Generic[T]):
     limit: int = MAX_FILE_BYTES
 
 
-FACTS = Derivation("measuring:measure", facts_from_json, Facts("too-large"), 150_000)
+FACTS = Derivation("python.measuring:measure", facts_from_json, Facts("too-large"), 150_000)
 # A module too large to parse may still be the only user of a name.
 PYTHON_WORDS: Derivation[str] = Derivation("text:python_words", str, "", 3_000_000, 4 * MAX_FILE_BYTES)
 TEXT_WORDS: Derivation[str] = Derivation("text:text_words", str, "", 5_000_000)
 EAGER_IMPORTS: Derivation[list[Import]] = Derivation(
-    "eager_imports:eager_imports", lambda rows: list(map(Import._make, rows)), [], 2_000_000
+    "python.eager_imports:eager_imports", lambda rows: list(map(Import._make, rows)), [], 2_000_000
 )
 COGNITIVE: Derivation[list[tuple[int, int]] | None] = Derivation(
-    "scores:cognitive_complexities", lambda rows: rows, None, 500_000
+    "python.scores:cognitive_complexities", lambda rows: rows, None, 500_000
 )
-MAINTAINABILITY: Derivation[int] = Derivation("scores:maintainability_index", int, 0, 50_000)
+MAINTAINABILITY: Derivation[int] = Derivation("python.scores:maintainability_index", int, 0, 50_000)
 
 
 class Store:
@@ -98,7 +98,7 @@ def _apply(derivation: Derivation[Any], contents: dict[str, bytes]) -> dict[str,
 @cache
 def _tools_version() -> str:
     """Changes with Python, the measuring libraries and this package. `importlib.metadata` would take 30 ms."""
-    parts = [sys.version.encode(), *(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))]
+    parts = [sys.version.encode(), *(file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py")))]
     for name in ("radon", "vulture", "complexipy"):
         spec = find_spec(name)
         site = Path(spec.origin).parents[1] if spec and spec.origin else Path()

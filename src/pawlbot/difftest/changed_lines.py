@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pawlbot.code.change import Change
 from pawlbot.code.facts import MODULE
 from pawlbot.code.paths import is_python
+from pawlbot.code.python.statements import statement_spans
 from pawlbot.config.loading import CONFIG_FILES
-from pawlbot.difftest.statements import statement_spans
 from pawlbot.git.comparison import FileChange
 from pawlbot.results.common import SideName, Skipped
 from pawlbot.results.difftest import Coverage, Unexecuted

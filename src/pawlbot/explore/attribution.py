@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pawlbot.bench.decision_pooled import as_gain
-from pawlbot.explore.journal import TrialOutcome
+from pawlbot.explore.ledger.journal import TrialOutcome
 from pawlbot.explore.levers import LeverMove, lever_moves
 from pawlbot.explore.session import RoundSession
 from pawlbot.explore.trial import run_trial

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pawlbot.bench.decision import LEAST_PAIRS
 from pawlbot.bench.decision_pooled import WORTH_A_LOOK
-from pawlbot.explore.journal import Step, TrialOutcome
+from pawlbot.explore.ledger.journal import Step, TrialOutcome
 from pawlbot.explore.levers import unmet_need
 from pawlbot.explore.sampling import Contender
 from pawlbot.explore.session import RoundSession

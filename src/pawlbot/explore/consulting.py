@@ -7,7 +7,7 @@ from math import inf
 from pawlbot.config.explore import Proposer, Variant
 from pawlbot.errors import PawlError
 from pawlbot.explore.budget import UNLIMITED
-from pawlbot.explore.journal import TrialOutcome
+from pawlbot.explore.ledger.journal import TrialOutcome
 from pawlbot.explore.proposals import SHOWN_STAGES, ProposerAnswer, Question, Remaining, ShownRow, outside_space
 from pawlbot.explore.stack import Stack
 from pawlbot.explore.trust_region import evidence_in, region_size

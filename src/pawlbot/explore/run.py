@@ -13,10 +13,10 @@ from pawlbot.errors import PawlError
 from pawlbot.explore.bench_rig import BenchRig
 from pawlbot.explore.budget import Budget, Meter
 from pawlbot.explore.definition import RoundDefinition, Target, define
-from pawlbot.explore.journal import Journal
-from pawlbot.explore.ledger import Ledger, open_ledger
+from pawlbot.explore.ledger.file import Ledger, open_ledger
+from pawlbot.explore.ledger.journal import Journal
+from pawlbot.explore.ledger.provenance import code_hash, describe_device
 from pawlbot.explore.proposer_process import asking
-from pawlbot.explore.provenance import code_hash, describe_device
 from pawlbot.explore.request import ExploreRequest
 from pawlbot.explore.round import run_round
 from pawlbot.explore.sampling import BudgetedSampler

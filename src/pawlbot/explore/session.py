@@ -6,8 +6,8 @@ from math import ceil
 
 from pawlbot.bench.decision import LEAST_PAIRS, Rule
 from pawlbot.config.explore import Round
-from pawlbot.explore.journal import Journal
 from pawlbot.explore.launch import Launches
+from pawlbot.explore.ledger.journal import Journal
 from pawlbot.explore.sampling import BudgetedSampler, Contender, Rig
 from pawlbot.results.explore import LaunchRecord
 

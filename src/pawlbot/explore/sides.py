@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from pawlbot.bench.decision import DEFAULT_MOST_PAIRS, Rule
 from pawlbot.explore.consulting import Ask
 from pawlbot.explore.differences import blames_the_machine, differences, for_the_base
-from pawlbot.explore.journal import THE_ROUND, Step, TrialOutcome
+from pawlbot.explore.ledger.journal import THE_ROUND, Step, TrialOutcome
 from pawlbot.explore.round import run_round
 from pawlbot.explore.sampling import CrashedError, OutOfBudgetError
 from pawlbot.explore.session import RoundSession

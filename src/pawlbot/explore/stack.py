@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from pawlbot.explore.journal import VERDICT_STAGES, TrialOutcome
+from pawlbot.explore.ledger.journal import VERDICT_STAGES, TrialOutcome
 from pawlbot.explore.levers import unmet_need
 from pawlbot.explore.sampling import Contender
 from pawlbot.explore.session import RoundSession

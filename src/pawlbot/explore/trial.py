@@ -15,7 +15,7 @@ from pawlbot.bench.decision_pooled import (
     spread_of,
 )
 from pawlbot.bench.estimates import PAIRS_TO_TRUST_A_CONSTANT
-from pawlbot.explore.journal import Step, TrialOutcome
+from pawlbot.explore.ledger.journal import Step, TrialOutcome
 from pawlbot.explore.sampling import Contender, CrashedError, OutOfBudgetError, Pairs, Rig, Sample
 from pawlbot.explore.session import RoundSession
 from pawlbot.explore.variants import Candidate

@@ -6,7 +6,7 @@ from dataclasses import replace
 from math import inf
 
 from pawlbot.bench.decision_pooled import pool
-from pawlbot.explore.journal import TrialOutcome
+from pawlbot.explore.ledger.journal import TrialOutcome
 from pawlbot.explore.sampling import Contender, CrashedError, OutOfBudgetError, Pairs, Sample
 from pawlbot.explore.stack import Keep, Stack
 from pawlbot.explore.trial import assessed, crash_finding, guarded, starting_samples

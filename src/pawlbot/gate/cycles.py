@@ -9,7 +9,7 @@ from pawlbot.code.facts import MODULE, Facts, Import
 from pawlbot.code.paths import stem_of
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import EAGER_IMPORTS
-from pawlbot.gate.rules import finding, is_checked
+from pawlbot.gate.settings import finding, is_checked
 from pawlbot.results.gate import Debt, GateFinding
 
 METRIC = "import-cycle"

@@ -11,7 +11,7 @@ from pawlbot.code.revision import Revision
 from pawlbot.gate.dead_names import LOCAL_KINDS, Dead, Suspect, find_dead, suspects_in
 from pawlbot.gate.lineage import Lineage, Spot
 from pawlbot.gate.matching_findings import MatchingPass, pair_up
-from pawlbot.gate.rules import finding
+from pawlbot.gate.settings import finding
 from pawlbot.gate.unmeasured import is_unmeasured_at_head
 from pawlbot.gate.usage import Usage, can_refer_to_code
 from pawlbot.results.gate import Debt, GateFinding

@@ -12,7 +12,7 @@ from pawlbot.code.store import COGNITIVE, MAINTAINABILITY
 from pawlbot.config.gate import GateConfig, Limits, limits_by_metric
 from pawlbot.errors import PawlError
 from pawlbot.gate.reshaping import is_rewrapped, was_script
-from pawlbot.gate.rules import MAINTAINABILITY_INDEX, badness, finding, is_sized, level_of, limits_at
+from pawlbot.gate.settings import MAINTAINABILITY_INDEX, badness, finding, is_sized, level_of, limits_at
 from pawlbot.gate.unmeasured import is_unmeasured_at_head
 from pawlbot.results.gate import Debt, GateFinding, Status
 

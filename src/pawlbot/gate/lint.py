@@ -11,7 +11,7 @@ from pawlbot.code.revision import Revision
 from pawlbot.gate.lineage import Lineage, Spot
 from pawlbot.gate.matching_findings import MatchingPass, pair_up
 from pawlbot.gate.ruff_process import Diagnostic, run_ruff
-from pawlbot.gate.rules import finding, is_checked, level_of, ruff_selectors
+from pawlbot.gate.settings import finding, is_checked, level_of, ruff_selectors
 from pawlbot.gate.unmeasured import is_unmeasured_at_head
 from pawlbot.results.gate import Debt, GateFinding
 

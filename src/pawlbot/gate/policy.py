@@ -11,10 +11,10 @@ from pawlbot.config.model import Config
 from pawlbot.config.section import key_of
 from pawlbot.config.values import matcher
 from pawlbot.errors import PawlError
-from pawlbot.gate.baseline_file import BASELINE_FILE, Baseline, parse_baseline
-from pawlbot.gate.following import follow
-from pawlbot.gate.measured import Measured
-from pawlbot.gate.rules import badness, finding, level_of, limits_at, ruff_selectors, selects
+from pawlbot.gate.baseline.file import BASELINE_FILE, Baseline, parse_baseline
+from pawlbot.gate.baseline.following import follow
+from pawlbot.gate.baseline.measured import Measured
+from pawlbot.gate.settings import badness, finding, level_of, limits_at, ruff_selectors, selects
 from pawlbot.results.gate import GateFinding
 from pawlbot.results.labels import BASELINE_RAISE
 

@@ -8,7 +8,7 @@ from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.config.gate import limits_by_metric
 from pawlbot.gate import cycles, dead_code, duplicates, policy, unmeasured
 from pawlbot.gate.limits import LimitJudge
-from pawlbot.gate.rules import is_checked, level_of, ruff_selectors
+from pawlbot.gate.settings import is_checked, level_of, ruff_selectors
 from pawlbot.results.common import Skipped, verdict_of
 from pawlbot.results.gate import Debt, GateFinding, GateResult
 from pawlbot.results.labels import BASELINE_RAISE

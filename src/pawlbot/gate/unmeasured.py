@@ -8,7 +8,7 @@ from pawlbot.code.facts import MODULE, Facts
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import MAX_FILE_BYTES
 from pawlbot.errors import PawlError
-from pawlbot.gate.rules import finding, is_checked
+from pawlbot.gate.settings import finding, is_checked
 from pawlbot.results.common import Skipped
 from pawlbot.results.gate import Debt, GateFinding
 

@@ -7,7 +7,7 @@ from typing import Literal
 from pawlbot.code.change import Change
 from pawlbot.code.paths import is_python, stem_of
 from pawlbot.code.revision import Revision
-from pawlbot.gate.baseline_file import BASELINE_FILE
+from pawlbot.gate.baseline.file import BASELINE_FILE
 
 Use = Literal["production", "tests", "none"]
 

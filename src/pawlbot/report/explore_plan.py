@@ -1,7 +1,7 @@
 """The report of `pawl explore --plan`."""
 
 from pawlbot.report.document import Block, Code, Document, Line, Paragraph, Table, counted
-from pawlbot.report.explore_parts import edit_line, launch_listing
+from pawlbot.report.explore.parts import edit_line, launch_listing
 from pawlbot.results.explore import ExplorePlan
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pawlbot.report.document import Block, Code, Document, Paragraph, Strong, Table, counted, prose
-from pawlbot.report.explore_parts import edit_line, gain_text, launch_listing
+from pawlbot.report.explore.parts import edit_line, gain_text, launch_listing
 from pawlbot.results.explore import LedgerRow, LedgerView
 
 

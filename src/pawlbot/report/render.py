@@ -22,7 +22,7 @@ SPECIAL_FORMATS = {
         "review": "pawlbot.report.annotations:to_workflow_commands",
     },
     "html": {
-        "bench": "pawlbot.report.bench_html:to_html",
+        "bench": "pawlbot.report.bench.html:to_html",
     },
 }
 

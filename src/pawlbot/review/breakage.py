@@ -4,12 +4,12 @@ import builtins
 from typing import NamedTuple
 
 from pawlbot.code.facts import Parameter
-from pawlbot.review.bindings import HERE, Binding, Reference
+from pawlbot.code.python.names.bindings import HERE, Binding, Reference
+from pawlbot.code.python.names.record_fields import constructor, inheriting, is_record
+from pawlbot.code.python.names.signature import misfit, show
+from pawlbot.code.python.names.symbols import Gap, Symbol, Symbols
+from pawlbot.code.python.names.uses import Use
 from pawlbot.review.findings import Location
-from pawlbot.review.record_fields import constructor, inheriting, is_record
-from pawlbot.review.signature import misfit, show
-from pawlbot.review.symbols import Gap, Symbol, Symbols
-from pawlbot.review.uses import Use
 
 _MOST_ANCESTORS = 8
 _BASES_WITHOUT_FIELDS = ("NamedTuple", "ABC", "Generic", "object")

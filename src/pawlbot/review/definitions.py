@@ -6,10 +6,10 @@ from posixpath import basename
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Unit
+from pawlbot.code.python.names.bindings import ModuleInterface
+from pawlbot.code.python.names.symbols import Symbols, module_of
 from pawlbot.code.text import DEFINES
-from pawlbot.review.bindings import ModuleInterface
 from pawlbot.review.pairs import changed_pairs, sides_of
-from pawlbot.review.symbols import Symbols, module_of
 from pawlbot.review.vocabulary import closest
 
 _NEAR_MISS = 0.8

@@ -7,9 +7,9 @@ from functools import cached_property
 from posixpath import basename, dirname
 
 from pawlbot.code.change import Change
+from pawlbot.git.patch import FilePatch, count_lines, count_moved, read_patches
 from pawlbot.results.review import Lines
 from pawlbot.review.number_claims import NumberClaim
-from pawlbot.review.patch import FilePatch, count_lines, count_moved, read_patches
 from pawlbot.review.summary import by_class
 
 Scope = tuple[str, ...]  # classes of file; with ".py", only their Python files

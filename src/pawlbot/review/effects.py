@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from pawlbot.code.python.names.bindings import HERE, Reference
+from pawlbot.code.python.names.symbols import Gap, Symbols
 from pawlbot.code.revision import Revision
 from pawlbot.results.review import INTERFACE_NOUNS, InterfaceChange, ReviewFinding
-from pawlbot.review.bindings import HERE, Reference
+from pawlbot.review.description.prose import Sentence
 from pawlbot.review.findings import Location, Wording, finding, listed, listed_code
 from pawlbot.review.intent import no_change_claim
 from pawlbot.review.interface import Effect
-from pawlbot.review.prose import Sentence
-from pawlbot.review.symbols import Gap, Symbols
 
 if TYPE_CHECKING:
     from pawlbot.results.difftest import DifftestResult, Probe, RecordChange

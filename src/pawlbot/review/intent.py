@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from pawlbot.review.prose import Sentence
+from pawlbot.review.description.prose import Sentence
 
 _QUALIFIER = (
     r"(?:observable|externally|user[- ]visible|user[- ]facing|visible|functional|behaviou?r(?:al)?|semantic|logic)"

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from pawlbot.code.change import Change
 from pawlbot.code.matching import Located
+from pawlbot.code.python.names.settings import Setting, may_touch_settings, settings_in
+from pawlbot.code.python.names.signature import Signature, accepts_all_calls_of, show
 from pawlbot.code.revision import Revision
+from pawlbot.git.patch import FilePatch
 from pawlbot.results.review import InterfaceChange
 from pawlbot.review.pairs import readable, unreadable
-from pawlbot.review.patch import FilePatch
-from pawlbot.review.settings import Setting, may_touch_settings, settings_in
-from pawlbot.review.signature import Signature, accepts_all_calls_of, show
 
 _PRESENT = "present"
 

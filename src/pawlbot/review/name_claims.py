@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pawlbot.review.prose import Sentence, code_spans
+from pawlbot.review.description.prose import Sentence, code_spans
 
 # "edits" and "presents" both treat the name as this repository's; "mentions" does not say whose it is.
 Stance = Literal["adds", "removes", "edits", "presents", "mentions"]

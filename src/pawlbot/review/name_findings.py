@@ -7,13 +7,13 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from pawlbot.code.change import Change
+from pawlbot.git.patch import FilePatch
 from pawlbot.results.review import ReviewFinding
 from pawlbot.review.definitions import Definitions
 from pawlbot.review.findings import Location, Wording, finding
 from pawlbot.review.name_claims import NameClaim
 from pawlbot.review.name_faults import Fault, names_nothing, removed_not_added
 from pawlbot.review.named_files import NamedFiles, is_file
-from pawlbot.review.patch import FilePatch
 from pawlbot.review.vocabulary import Vocabulary
 
 _SYMBOL = re.compile(r"[^\W\d]\w*+(?:\.[^\W\d]\w*+)*+(?<!__)")

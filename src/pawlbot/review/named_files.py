@@ -6,9 +6,9 @@ from functools import cached_property
 from posixpath import basename, dirname, splitext
 
 from pawlbot.code.change import Change
+from pawlbot.code.python.names.symbols import folders_of
 from pawlbot.review.name_claims import NameClaim
 from pawlbot.review.name_faults import Fault, names_nothing, removed_not_added
-from pawlbot.review.symbols import folders_of
 from pawlbot.review.vocabulary import Vocabulary, closest
 
 _SOURCE = r"py[ix]?|cc|cpp|cuh?|hpp|rs|go|java|kt|rb|sh|md|rst|tsx?"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from pawlbot.review.prose import Sentence, with_backticks
+from pawlbot.review.description.prose import Sentence, with_backticks
 
 # Each figure's values: (added, removed) for "pair", (before, after) or one side's for "length" and "complexity".
 Figure = Literal["pair", "added", "removed", "net", "files", "length", "complexity"]

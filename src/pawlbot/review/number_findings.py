@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from pawlbot.code.change import Change
+from pawlbot.git.patch import FilePatch, read_patches
 from pawlbot.results.review import ReviewFinding
 from pawlbot.review.findings import Location, Wording, finding
 from pawlbot.review.number_claims import NumberClaim
-from pawlbot.review.patch import FilePatch, read_patches
 from pawlbot.review.readings import Reading, Readings
 
 MAX_EARLIER_COMMITS = 30

@@ -10,11 +10,11 @@ from pawlbot.code.facts import Unit
 from pawlbot.code.matching import Located, UnitPair
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import COGNITIVE
+from pawlbot.git.patch import FilePatch
 from pawlbot.results.review import Lines
 from pawlbot.review.diffstat import Diffstat
 from pawlbot.review.number_claims import NumberClaim
 from pawlbot.review.pairs import changed_pairs, sides_of
-from pawlbot.review.patch import FilePatch
 
 Reading = tuple[int, ...]
 

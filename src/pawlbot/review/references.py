@@ -5,18 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from posixpath import basename, dirname
 
 from pawlbot.code.change import Change
+from pawlbot.code.python.names.bindings import ModuleInterface, Reference
+from pawlbot.code.python.names.symbols import Symbols, module_of
+from pawlbot.code.python.names.uses import Use, uses_in
 from pawlbot.code.store import PYTHON_WORDS
 from pawlbot.code.text import parse_python
 from pawlbot.git.comparison import FileChange
 from pawlbot.results.review import ReviewFinding
-from pawlbot.review.bindings import ModuleInterface, Reference
 from pawlbot.review.breakage import Breakage, breakage
 from pawlbot.review.findings import Location, Wording, finding
 from pawlbot.review.merge import TrialMerge
 from pawlbot.review.stale_docs import stale_docs
 from pawlbot.review.stale_methods import stale_methods
-from pawlbot.review.symbols import Symbols, module_of
-from pawlbot.review.uses import Use, uses_in
 from pawlbot.review.watched_names import Watched, likely_users, watched_names
 
 _ENTRY_POINT_FILES = ("pyproject.toml", "setup.cfg", "setup.py")

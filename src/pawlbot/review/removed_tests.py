@@ -7,10 +7,10 @@ from posixpath import basename
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Unit
 from pawlbot.code.matching import Located, UnitPair
+from pawlbot.git.patch import FilePatch
 from pawlbot.results.review import ReviewFinding
 from pawlbot.review.findings import Location, Wording, finding, listed_code
 from pawlbot.review.pairs import readable, sides_of
-from pawlbot.review.patch import FilePatch
 
 _TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*+|[^/]*(?:_tests?|Tests?|[._]spec|\.test)\.\w++)$")
 _SKIPS = frozenset(("skip", "skipif", "skipIf", "skipUnless", "skipTest", "SkipTest", "xfail", "expectedFailure"))

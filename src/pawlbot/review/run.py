@@ -9,8 +9,10 @@ from typing import TypeVar
 from pawlbot.code.change import Change
 from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.config.model import Config
+from pawlbot.git.patch import fingerprint, read_patches
 from pawlbot.results.common import Skipped, verdict_of
 from pawlbot.results.review import ReviewFinding, ReviewResult, Visit
+from pawlbot.review.description.prose import read_sentences
 from pawlbot.review.effects import interface_findings, probe_findings
 from pawlbot.review.findings import settle
 from pawlbot.review.intent import calls_itself_refactor, no_change_claim
@@ -19,8 +21,6 @@ from pawlbot.review.memory import MOST_REMEMBERED, description_digest, progress,
 from pawlbot.review.merge import trial_merge
 from pawlbot.review.name_claims import name_claims
 from pawlbot.review.number_claims import number_claims
-from pawlbot.review.patch import fingerprint, read_patches
-from pawlbot.review.prose import read_sentences
 from pawlbot.review.references import reference_findings
 from pawlbot.review.removed_tests import removed_test_findings
 from pawlbot.review.request import ReviewRequest

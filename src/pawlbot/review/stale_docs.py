@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pawlbot.code.change import Change
 from pawlbot.code.paths import is_python
+from pawlbot.code.python.names.symbols import module_of
 from pawlbot.results.review import ReviewFinding
 from pawlbot.review.findings import Location, Wording, finding
-from pawlbot.review.symbols import module_of
 from pawlbot.review.watched_names import Watched
 
 _HISTORY = re.compile(r"change|history|news|release|migrat|upgrad|deprecat", re.IGNORECASE)

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from pawlbot.code.change import Change
 from pawlbot.code.matching import Located, UnitPair
+from pawlbot.git.patch import FilePatch, count_lines, count_moved
 from pawlbot.results.review import InterfaceChange, Summary, UnitChange, UnitMeasures
 from pawlbot.review.pairs import changed_pairs, is_edited, readable, sides_of
-from pawlbot.review.patch import FilePatch, count_lines, count_moved
 
 _DATA_SUFFIXES = (
     ".csv",

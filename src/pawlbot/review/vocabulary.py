@@ -6,7 +6,7 @@ from functools import cached_property
 
 from pawlbot.code.change import Change
 from pawlbot.code.store import PYTHON_WORDS
-from pawlbot.review.patch import FilePatch
+from pawlbot.git.patch import FilePatch
 
 _MOST_CANDIDATES = 300
 _WORD = re.compile(r"\w+")

@@ -6,12 +6,12 @@ from posixpath import basename
 from typing import Literal, NamedTuple
 
 from pawlbot.code.paths import is_python
+from pawlbot.code.python.names.bindings import Binding, outline_of
+from pawlbot.code.python.names.record_fields import class_source, constructor, is_record, own_fields
+from pawlbot.code.python.names.signature import accepts_all_calls_of
+from pawlbot.code.python.names.symbols import module_of
 from pawlbot.code.revision import Revision
 from pawlbot.git.comparison import FileChange
-from pawlbot.review.bindings import Binding, outline_of
-from pawlbot.review.record_fields import class_source, constructor, is_record, own_fields
-from pawlbot.review.signature import accepts_all_calls_of
-from pawlbot.review.symbols import module_of
 
 _FEW_FILES = 20
 

@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from pawlbot.bot.analysis.history import changed_paths, commit_with
 from pawlbot.bot.record import digest
 from pawlbot.bot.wording.baseline import TITLE
 from pawlbot.config.loading import load_config
-from pawlbot.gate.baseline import SPREAD_OVER_FILES, survey
-from pawlbot.gate.baseline_file import BASELINE_FILE, Baseline, format_baseline, parse_baseline
-from pawlbot.gate.rules import badness
+from pawlbot.gate.baseline.file import BASELINE_FILE, Baseline, format_baseline, parse_baseline
+from pawlbot.gate.baseline.survey import SPREAD_OVER_FILES, survey
+from pawlbot.gate.settings import badness
 from pawlbot.git.process import run_git
 from pawlbot.git.repository import Entry, open_repository
+from pawlbot.judge.history import changed_paths, commit_with
 from pawlbot.results.gate import GateFinding
 
 

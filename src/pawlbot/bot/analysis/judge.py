@@ -9,8 +9,6 @@ from typing import Any
 
 from pawlbot.bot.analysis.artifact import read_result
 from pawlbot.bot.analysis.baseline import debt_key
-from pawlbot.bot.analysis.history import is_ancestor, real_base
-from pawlbot.bot.analysis.merged_debt import merged_parts, merged_policy, merged_versions
 from pawlbot.bot.analysis.survey import Survey
 from pawlbot.bot.record import Waiver
 from pawlbot.bot.wording import verdicts
@@ -20,6 +18,8 @@ from pawlbot.errors import PawlError
 from pawlbot.gate.run import run_gate
 from pawlbot.git.comparison import compare_commits
 from pawlbot.git.repository import open_repository
+from pawlbot.judge.history import is_ancestor, real_base
+from pawlbot.judge.merged_debt import merged_parts, merged_policy, merged_versions
 from pawlbot.report.annotations import annotations
 from pawlbot.report.markdown import to_markdown
 from pawlbot.report.render import document_for

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from pawlbot.bot.analysis.history import changed_paths, is_ancestor, merged_tree, real_base
 from pawlbot.bot.record import digest
 from pawlbot.config.loading import CONFIG_FILES, load_config, policy_commit
 from pawlbot.config.model import Config
 from pawlbot.errors import PawlError
 from pawlbot.git.repository import Repository, open_repository
+from pawlbot.judge.history import changed_paths, is_ancestor, merged_tree, real_base
 
 
 class Sides(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pawlbot.gate.baseline_file import BASELINE_FILE, Baseline
+from pawlbot.gate.baseline.file import BASELINE_FILE, Baseline
 from pawlbot.report.document import Block, Code, Document, Line, Link, Paragraph, Table, counted, prose
 from pawlbot.results.gate import GateFinding
 

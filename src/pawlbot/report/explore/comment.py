@@ -19,7 +19,7 @@ from pawlbot.report.document import (
     reproduce_command,
     skipped_block,
 )
-from pawlbot.report.explore_parts import (
+from pawlbot.report.explore.parts import (
     edit_line,
     failure_block,
     gain_text,

@@ -9,9 +9,9 @@ from posixpath import basename, dirname, join
 from typing import NamedTuple
 
 from pawlbot.code.facts import Parameter
+from pawlbot.code.python.names.bindings import HERE, Binding, ModuleInterface, Reference, outline_of
+from pawlbot.code.python.names.record_fields import is_record, own_fields
 from pawlbot.code.revision import Revision
-from pawlbot.review.bindings import HERE, Binding, ModuleInterface, Reference, outline_of
-from pawlbot.review.record_fields import is_record, own_fields
 
 _LONGEST_CHAIN = 24
 _REQUIREMENTS = re.compile(r"pyproject\.toml|setup\.(?:py|cfg)|requirements[\w/-]*\.txt")

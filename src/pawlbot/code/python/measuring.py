@@ -3,11 +3,11 @@
 import ast
 
 from pawlbot.code.facts import Facts
-from pawlbot.code.outline import Outline
-from pawlbot.code.spelled_names import exported_names, spelled_names
+from pawlbot.code.python.outline import Outline
+from pawlbot.code.python.spelled_names import exported_names, spelled_names
+from pawlbot.code.python.units import measure_units
+from pawlbot.code.python.unused import UnusedFinder
 from pawlbot.code.text import decode_python, parse_python
-from pawlbot.code.units import measure_units
-from pawlbot.code.unused import UnusedFinder
 
 _PARSER_LIMITS = ("too many nested", "too many levels", "too complex")
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from pawlbot.code.change import Change
-from pawlbot.gate.baseline_file import BASELINE_FILE, Baseline, Place
+from pawlbot.gate.baseline.file import BASELINE_FILE, Baseline, Place
+from pawlbot.gate.baseline.measured import place_of
 from pawlbot.gate.lineage import Lineage, Spot
-from pawlbot.gate.measured import place_of
-from pawlbot.gate.rules import badness
+from pawlbot.gate.settings import badness
 from pawlbot.git.repository import Repository
 from pawlbot.results.gate import Debt
 

@@ -10,7 +10,7 @@ from itertools import accumulate
 from radon.visitors import CodeVisitor, ComplexityVisitor
 
 from pawlbot.code.facts import MODULE, Parameter, ParameterKind, Unit, UnitKind
-from pawlbot.code.outline import Outline, Scope, dotted_name
+from pawlbot.code.python.outline import Outline, Scope, dotted_name
 
 _ROLES = ("setter", "deleter", "overload")
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from pawlbot.config.loading import CONFIG_FILES, parse_config
 from pawlbot.config.model import Config
 from pawlbot.errors import PawlError
-from pawlbot.gate.baseline import BaselineSurvey, ranked, survey
-from pawlbot.gate.baseline_file import BASELINE_FILE, Baseline, format_baseline, merge_baselines, parse_baseline
+from pawlbot.gate.baseline.file import BASELINE_FILE, Baseline, format_baseline, merge_baselines, parse_baseline
+from pawlbot.gate.baseline.survey import BaselineSurvey, ranked, survey
 from pawlbot.git.process import run_git, split_records
 from pawlbot.git.repository import Repository
 from pawlbot.git.uncommitted import snapshot

@@ -4,9 +4,9 @@ import ast
 from collections.abc import Iterator
 
 from pawlbot.code.facts import Parameter
+from pawlbot.code.python.names.bindings import Binding
+from pawlbot.code.python.names.syntax import last_name, names_in, source_of
 from pawlbot.code.text import parse_python
-from pawlbot.review.bindings import Binding
-from pawlbot.review.syntax import last_name, names_in, source_of
 
 _FIELD_OPTIONS = frozenset(("default", "default_factory", "repr", "hash", "compare", "metadata"))
 

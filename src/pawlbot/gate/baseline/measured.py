@@ -5,13 +5,13 @@ from collections.abc import Collection
 
 from pawlbot.code.change import Change
 from pawlbot.code.revision import Revision
-from pawlbot.gate.baseline_file import Baseline, Place
+from pawlbot.gate.baseline.file import Baseline, Place
 from pawlbot.gate.cycles import ImportGraph, cycle_debt
 from pawlbot.gate.dead_code import dead_code_debt
 from pawlbot.gate.dead_names import find_dead, suspects_in
 from pawlbot.gate.duplicates import all_copies, duplicate_debt, sized_files
 from pawlbot.gate.limits import limit_debt, read_limits
-from pawlbot.gate.rules import is_checked, level_of, ruff_selectors
+from pawlbot.gate.settings import is_checked, level_of, ruff_selectors
 from pawlbot.gate.unmeasured import refuse_newer_syntax, skipped_files, unparsable_debt
 from pawlbot.gate.usage import Usage
 from pawlbot.results.gate import Debt

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from importlib.resources import files
 
-from pawlbot.report import bench_wording as wording
-from pawlbot.report.bench import document
-from pawlbot.report.bench_plots import interval_svg, samples_svg
+from pawlbot.report.bench import wording
+from pawlbot.report.bench.comment import document
+from pawlbot.report.bench.plots import interval_svg, samples_svg
 from pawlbot.report.document import joined, printable, prose
 from pawlbot.report.escaping import inline_html
 from pawlbot.report.measurements import percent, percent_range, quantity
@@ -29,7 +29,7 @@ def to_html(result: BenchResult) -> str:
             '<!doctype html><html lang="en"><head><meta charset="utf-8">',
             '<meta name="viewport" content="width=device-width, initial-scale=1">',
             """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">""",
-            f"<title>{title}</title><style>{files('pawlbot.report').joinpath('bench.css').read_text()}</style>",
+            f"<title>{title}</title><style>{files(__package__).joinpath('page.css').read_text()}</style>",
             f'</head><body><h1>{title}</h1><p class="legend">{inline_html(joined(report.footer, " · "))}</p>',
             *body,
             "</body></html>\n",

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from pawlbot.code.outline import Outline
+from pawlbot.code.python.outline import Outline
 
 _WORD = re.compile(r"[^\W\d]\w*")
 # A quoted annotation, a `getattr` name or prefix, a `patch` target or an entry point. Prose is none of these.

@@ -8,9 +8,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from pawlbot.review.bindings import HERE, ModuleInterface, Reference
-from pawlbot.review.signature import Arguments, arguments_of
-from pawlbot.review.syntax import Function, Scope, bound_in, dotted, imports_in, last_name, names_in, string_of
+from pawlbot.code.python.names.bindings import HERE, ModuleInterface, Reference
+from pawlbot.code.python.names.signature import Arguments, arguments_of
+from pawlbot.code.python.names.syntax import (
+    Function,
+    Scope,
+    bound_in,
+    dotted,
+    imports_in,
+    last_name,
+    names_in,
+    string_of,
+)
 
 UseKind = Literal["import", "name", "patch", "entry point", "call"]
 

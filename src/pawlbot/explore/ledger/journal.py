@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from pawlbot.explore.ledger import Ledger
+from pawlbot.explore.ledger.file import Ledger
 from pawlbot.explore.sampling import Contender, Pairs
 from pawlbot.explore.variants import Candidate
 from pawlbot.results.common import SideName

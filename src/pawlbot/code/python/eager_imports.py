@@ -8,7 +8,7 @@ import re
 from contextlib import suppress
 
 from pawlbot.code.facts import Import
-from pawlbot.code.outline import Outline
+from pawlbot.code.python.outline import Outline
 from pawlbot.code.text import decode_python, parse_python
 
 _STRING_OR_COMMENT = re.compile(

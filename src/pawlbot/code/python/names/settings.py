@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from pawlbot.code.python.names.syntax import dotted, last_name, source_of, string_of
 from pawlbot.code.text import parse_python
-from pawlbot.review.syntax import dotted, last_name, source_of, string_of
 
 _DECLARES_SETTINGS = ("add_argument", "option(", "Option(", "environ", "getenv", "envvar")
 _TOUCHES_SETTINGS = re.compile(rb"[\"'](?:--?\w|[A-Z][A-Z0-9_]++[\"'])|default|environ|getenv")

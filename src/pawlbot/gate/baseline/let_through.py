@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from pawlbot.code.change import Change
 from pawlbot.gate import dead_code, duplicates
-from pawlbot.gate.baseline_file import BASELINE_FILE, Place
-from pawlbot.gate.following import follow
+from pawlbot.gate.baseline.file import BASELINE_FILE, Place
+from pawlbot.gate.baseline.following import follow
+from pawlbot.gate.baseline.measured import Measured
 from pawlbot.gate.limits import ACTIONS, LimitJudge
-from pawlbot.gate.measured import Measured
 from pawlbot.results.gate import GateFinding
 
 _MOST_COMMITS = 50

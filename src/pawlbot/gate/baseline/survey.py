@@ -9,13 +9,13 @@ from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.config.gate import GateConfig
 from pawlbot.config.loading import load_config
 from pawlbot.config.model import Config
-from pawlbot.gate.baseline_file import Baseline, Place
+from pawlbot.gate.baseline.file import Baseline, Place
+from pawlbot.gate.baseline.following import follow_history
+from pawlbot.gate.baseline.let_through import excuse_what_passed
+from pawlbot.gate.baseline.measured import Measured, place_of
 from pawlbot.gate.duplicates import WINDOW
-from pawlbot.gate.following import follow_history
-from pawlbot.gate.let_through import excuse_what_passed
 from pawlbot.gate.limits import ACTIONS, may_grow
-from pawlbot.gate.measured import Measured, place_of
-from pawlbot.gate.rules import badness, finding, level_of, limits_at
+from pawlbot.gate.settings import badness, finding, level_of, limits_at
 from pawlbot.git.comparison import compare_commits
 from pawlbot.git.repository import Repository
 from pawlbot.results.gate import Debt, GateFinding, Status

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from pawlbot.bot.analysis.history import changed_paths, commit_with, is_ancestor
-from pawlbot.gate.baseline_file import BASELINE_FILE
+from pawlbot.gate.baseline.file import BASELINE_FILE
 from pawlbot.git.comparison import Comparison
+from pawlbot.judge.history import changed_paths, commit_with, is_ancestor
 from pawlbot.results.gate import GateFinding
 
 

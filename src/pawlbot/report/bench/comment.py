@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from pawlbot.config.values import written_percentage
-from pawlbot.report import bench_wording as wording
-from pawlbot.report.bench_wording import MetricRow
+from pawlbot.report.bench import wording
+from pawlbot.report.bench.wording import MetricRow
 from pawlbot.report.document import (
     Block,
     Bullets,

@@ -10,7 +10,7 @@ from vulture.noqa import NOQA_REGEXP
 from vulture.reachability import Reachability
 
 from pawlbot.code.facts import Grade, Import, Unit, Unused
-from pawlbot.code.outline import Outline, Scope
+from pawlbot.code.python.outline import Outline, Scope
 
 # Any other decorator may register what it wraps.
 _INERT_DECORATORS = {

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from pawlbot.review.bindings import Reference, bound_by_import, imported
+from pawlbot.code.python.names.bindings import Reference, bound_by_import, imported
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Scope = Function | ast.Lambda

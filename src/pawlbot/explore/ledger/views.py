@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pawlbot.explore.ledger import read_ledger
+from pawlbot.explore.ledger.file import read_ledger
 from pawlbot.results.explore import LedgerRow, LedgerView
 
 

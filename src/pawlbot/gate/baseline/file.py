@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pawlbot.config.rules import GATE_RULES
 from pawlbot.errors import PawlError, did_you_mean, not_utf8
-from pawlbot.gate.rules import badness
+from pawlbot.gate.settings import badness
 
 BASELINE_FILE = "pawl-baseline.txt"
 FORMAT = 1

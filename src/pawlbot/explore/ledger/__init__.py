@@ -1,0 +1,1 @@
+"""The ledger: the record of every measurement that explore rounds took."""

@@ -1,0 +1,1 @@
+"""The baseline file, and a whole tree measured against it."""

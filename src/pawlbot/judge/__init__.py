@@ -1,0 +1,1 @@
+"""A pull request's verdict, the same for the command, the Action and the bot."""

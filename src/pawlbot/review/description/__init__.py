@@ -1,0 +1,1 @@
+"""A description's claims, checked against the change."""
