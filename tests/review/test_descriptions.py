@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pawlbot.review.description.name_claims import name_claims
+from pawlbot.review.description.number_claims import number_claims
 from pawlbot.review.description.prose import read_sentences
-from pawlbot.review.intent import no_change_claim
-from pawlbot.review.name_claims import name_claims
-from pawlbot.review.number_claims import number_claims
+from pawlbot.review.description.undeclared_effect import no_change_claim
 from tests.support.repo import Repo
 from tests.support.review import found, numbered_lines, review
 

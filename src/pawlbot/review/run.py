@@ -12,16 +12,20 @@ from pawlbot.config.model import Config
 from pawlbot.git.patch import fingerprint, read_patches
 from pawlbot.results.common import Skipped, verdict_of
 from pawlbot.results.review import ReviewFinding, ReviewResult, Visit
+from pawlbot.review.description.name_claims import name_claims
+from pawlbot.review.description.number_claims import number_claims
 from pawlbot.review.description.prose import read_sentences
-from pawlbot.review.effects import interface_findings, probe_findings
+from pawlbot.review.description.undeclared_effect import (
+    calls_itself_refactor,
+    interface_findings,
+    no_change_claim,
+    probe_findings,
+)
 from pawlbot.review.findings import settle
-from pawlbot.review.intent import calls_itself_refactor, no_change_claim
 from pawlbot.review.interface import interface_effects
 from pawlbot.review.memory import MOST_REMEMBERED, description_digest, progress, remember, remembered
-from pawlbot.review.merge import trial_merge
-from pawlbot.review.name_claims import name_claims
-from pawlbot.review.number_claims import number_claims
-from pawlbot.review.references import reference_findings
+from pawlbot.review.merging.trial import trial_merge
+from pawlbot.review.references.stale_reference import reference_findings
 from pawlbot.review.removed_tests import removed_test_findings
 from pawlbot.review.request import ReviewRequest
 from pawlbot.review.size import size_findings
@@ -59,7 +63,7 @@ class _Review:
     def check_code(self) -> None:
         change, merge = self.change, trial_merge(self.change.comparison)
         if self._wants("conflict", "overlap") and merge:
-            from pawlbot.review.overlaps import merge_findings
+            from pawlbot.review.merging.overlap import merge_findings
 
             self.findings += merge_findings(change, merge)
         if self._wants("stale-reference", "signature"):
@@ -88,7 +92,7 @@ class _Review:
     def check_neighbours(self) -> None:
         others = self.request.open_pull_requests
         if others is not None and self._wants("open-overlap"):
-            from pawlbot.review.overlaps import open_overlaps
+            from pawlbot.review.merging.overlap import open_overlaps
 
             findings, skipped = open_overlaps(self.change, others)
             self.findings += findings
@@ -120,13 +124,13 @@ class _Review:
 
     def _check_names(self) -> None:
         if names := self._first(MAX_NAMES, name_claims(self.sentences), "absent-name", "names"):
-            from pawlbot.review.name_findings import name_findings
+            from pawlbot.review.description.absent_name import name_findings
 
             self.findings += name_findings(names, self.change, self.patches)
 
     def _check_figures(self) -> None:
         if figures := self._first(MAX_FIGURES, number_claims(self.sentences), "wrong-number", "figures"):
-            from pawlbot.review.number_findings import number_findings
+            from pawlbot.review.description.wrong_number import number_findings
 
             self.findings += number_findings(figures, self.change, self.patches)
 

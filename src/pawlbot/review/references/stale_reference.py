@@ -5,19 +5,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from posixpath import basename, dirname
 
 from pawlbot.code.change import Change
+from pawlbot.code.paths import is_python
 from pawlbot.code.python.names.bindings import ModuleInterface, Reference
 from pawlbot.code.python.names.symbols import Symbols, module_of
 from pawlbot.code.python.names.uses import Use, uses_in
+from pawlbot.code.python.names.watched import Watched, likely_users, watched_names
+from pawlbot.code.revision import Revision
 from pawlbot.code.store import PYTHON_WORDS
 from pawlbot.code.text import parse_python
 from pawlbot.git.comparison import FileChange
 from pawlbot.results.review import ReviewFinding
-from pawlbot.review.breakage import Breakage, breakage
 from pawlbot.review.findings import Location, Wording, finding
-from pawlbot.review.merge import TrialMerge
-from pawlbot.review.stale_docs import stale_docs
-from pawlbot.review.stale_methods import stale_methods
-from pawlbot.review.watched_names import Watched, likely_users, watched_names
+from pawlbot.review.merging.trial import TrialMerge
+from pawlbot.review.references.breakage import Breakage, breakage
 
 _ENTRY_POINT_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
 _ENTRY_POINT = r"=[ \"']*+([\w.]++):([\w.]++)"
@@ -31,6 +31,8 @@ _CONSEQUENCES = {
 }
 
 Users = Mapping[str, Sequence[Watched]]
+_HISTORY = re.compile(r"change|history|news|release|migrat|upgrad|deprecat", re.IGNORECASE)
+_DISTINCTIVE = re.compile(r"[^\W_]_[^\W_]|[a-z][A-Z]")
 
 
 def reference_findings(change: Change, merge: TrialMerge | None) -> list[ReviewFinding]:
@@ -153,3 +155,61 @@ def _whereabouts(change: Change) -> dict[str, str]:
         for pair in change.pairs
         if pair.base and pair.head and (pair.moved or pair.renamed)
     }
+
+
+def stale_docs(change: Change, users: Mapping[str, Sequence[Watched]]) -> Iterator[ReviewFinding]:
+    pages = {
+        path: [entry for entry in entries if _is_gone(change, entry)]
+        for path, entries in users.items()
+        if change.kind(path) == "docs" and not _HISTORY.search(path)
+    }
+    # A name that some code still spells may have a namesake, or may only have moved.
+    mentions = change.head.mentioning({entry.words[-1] for entries in pages.values() for entry in entries})
+    for page, text in change.head.sources(filter(pages.get, pages)).items():
+        for entry in pages[page]:
+            word = entry.words[-1]
+            if found := re.search(_spellings(entry, is_alive=any(map(is_python, mentions[word]))), text):
+                wording = Wording(
+                    f"This page names `{found[0].strip('`(')}`, which the change removed or moved.",
+                    "Readers will look for something that is not there.",
+                    "Update the page.",
+                )
+                yield finding("stale-reference", word, Location(page, text.count("\n", 0, found.start()) + 1), wording)
+
+
+def _is_gone(change: Change, entry: Watched) -> bool:
+    module = module_of(entry.path)
+    changed_form = (
+        entry.path not in change.head.tree and {f"{module}.py", f"{module}/__init__.py"} & change.head.tree.keys()
+    )
+    return entry.kind == "removed" and not changed_form
+
+
+def _spellings(entry: Watched, *, is_alive: bool) -> str:
+    word = re.escape(entry.words[-1])
+    if not entry.name:
+        package = entry.path.removesuffix("/__init__.py").rpartition("/")[0].rpartition("/")[2]
+        return rf"{re.escape(entry.path)}|\b{re.escape(package)}\.{word}\b" if package else rf"(?<![\w/]){word}\.py"
+    qualified = rf"\b{re.escape(entry.module)}\.{re.escape(entry.name)}\b"
+    if is_alive:
+        return qualified
+    return rf"\b{word}\b" if _DISTINCTIVE.search(word) else rf"{qualified}|`{word}[`(]"
+
+
+def stale_methods(head: Revision, watched: Sequence[Watched]) -> Iterator[ReviewFinding]:
+    # A name of one word, such as `close`, is too often a library's as well.
+    methods = (entry for entry in watched if entry.kind == "removed" and "." in entry.name)
+    lost = {entry.words[-1]: entry.name for entry in methods if "_" in entry.words[-1].strip("_")}
+    undefined = [word for word, paths in head.defining(lost).items() if not paths]
+    mentions = head.mentioning(undefined)
+    sources = head.sources(filter(is_python, set[str]().union(*mentions.values())))
+    for word, path in ((name, user) for name in undefined for user in mentions[name]):
+        if call := re.search(rf"\.{re.escape(word)}\(", sources.get(path, "")):
+            wording = Wording(
+                f"This file calls `.{word}()`, but `{lost[word]}` is gone and nothing else here defines that name.",
+                "Unless the object is a library's, that line raises when it runs.",
+                "Update the call, or keep the name.",
+            )
+            yield finding(
+                "stale-reference", word, Location(path, sources[path].count("\n", 0, call.start()) + 1), wording
+            )

@@ -11,7 +11,7 @@ from pawlbot.git.comparison import FileChange, changed_files
 from pawlbot.results.common import Skipped
 from pawlbot.results.review import ReviewFinding
 from pawlbot.review.findings import Location, Wording, finding, listed, listed_code
-from pawlbot.review.merge import Landed, TrialMerge, landed_on_base
+from pawlbot.review.merging.trial import Landed, TrialMerge, landed_on_base
 from pawlbot.review.pairs import changed_pairs, readable, sides_of
 from pawlbot.review.request import OpenPullRequest
 

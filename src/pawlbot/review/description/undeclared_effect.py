@@ -1,7 +1,7 @@
 """`undeclared-effect`: what changed, against a description that says nothing did or says something else."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,6 @@ from pawlbot.code.revision import Revision
 from pawlbot.results.review import INTERFACE_NOUNS, InterfaceChange, ReviewFinding
 from pawlbot.review.description.prose import Sentence
 from pawlbot.review.findings import Location, Wording, finding, listed, listed_code
-from pawlbot.review.intent import no_change_claim
 from pawlbot.review.interface import Effect
 
 if TYPE_CHECKING:
@@ -22,6 +21,28 @@ _RULE = "undeclared-effect"
 _CLAIM = "The description claims no observable change, but"
 _IMPACT = "Reviewers who trust the claim will not look for what breaks."
 _ACTION = "Restore the old behaviour, or describe the change in place of that claim."
+_QUALIFIER = (
+    r"(?:observable|externally|user[- ]visible|user[- ]facing|visible|functional|behaviou?r(?:al)?|semantic|logic)"
+)
+_NO_CHANGE = (
+    rf"(?i)\b(?:no|zero|without(?: any)?) (?:intended )?{_QUALIFIER}(?:(?:,| or| and)? (?:{_QUALIFIER}|api)){{0,3}}"
+    r" (?:changes?|differences?|effects?)\b"
+    r"|\bno changes? (?:in|to) (?:observable |the )?(?:behaviou?r|functionality)\b"
+    r"|(?:^|: |, |\band )(?:(?:the|all|observable|external|runtime) ){0,2}behaviou?r"
+    r"(?: is| stays| remains|:)? (?:exactly )?(?:unchanged|identical|preserved|the same)\b"
+    r"|\b(?:does not|should not|(?:doesn|shouldn)[’']t) (?:change|alter)"
+    r" (?:any |the )?(?:observable )?(?:behaviou?r|functionality)\b"
+    r"|\bbehaviou?r[- ](?:preserving|neutral)\b|\bpure(?:ly a)? refactor(?:ing)?\b|\bnothing observable changes\b"
+    r"|(?-i:\bNFC\]|\[NFC\b|\(NFC\))"
+)
+# "No behaviour change by default", "… except for the new flag": such a sentence claims less.
+_LIMITED = (
+    r"(?i)\b(?:except|apart from|aside from|other than|otherwise|besides|beyond|unless|if|when|but|by default|rest"
+    r"|existing(?! tests)|almost|mostly|not an?|isn[’']t|for (?!users|callers|anyone))\b"
+)
+# Most descriptions have none of these, and are spared compiling the patterns above.
+_CUES = ("no ", "zero", "without", "behavio", "functionality", "pure", "nothing", "nfc")
+_REFACTOR = re.compile(r"\W{0,3}(?:this (?:pr |change )?(?:is a )?|pure )?refactor", re.IGNORECASE)
 
 
 def interface_findings(
@@ -139,3 +160,13 @@ def _wrong_list(field: str, mentions: Sequence[set[str]], record: "RecordChange"
         other for other in record.lists if field not in other.fields.added and field not in other.fields.removed
     )
     return None if is_named(rows) else next((other.name for other in untouched if is_named(other)), None)
+
+
+def no_change_claim(sentences: Iterable[Sentence]) -> Sentence | None:
+    """The first sentence that claims, without reservation, that nothing observable changes."""
+    cued = (s for s in sentences if any(cue in s.words.lower() for cue in _CUES))
+    return next((s for s in cued if re.search(_NO_CHANGE, s.words) and not re.search(_LIMITED, s.words)), None)
+
+
+def calls_itself_refactor(sentences: Iterable[Sentence]) -> bool:
+    return any(_REFACTOR.match(sentence.words) for sentence in sentences)

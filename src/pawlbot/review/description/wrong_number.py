@@ -6,9 +6,9 @@ from functools import cached_property
 from pawlbot.code.change import Change
 from pawlbot.git.patch import FilePatch, read_patches
 from pawlbot.results.review import ReviewFinding
+from pawlbot.review.description.number_claims import NumberClaim
+from pawlbot.review.description.readings import Reading, Readings
 from pawlbot.review.findings import Location, Wording, finding
-from pawlbot.review.number_claims import NumberClaim
-from pawlbot.review.readings import Reading, Readings
 
 MAX_EARLIER_COMMITS = 30
 _TOLERANCE = 0.05

@@ -1,0 +1,225 @@
+"""`absent-name`: the description against the files and symbols that really exist."""
+
+import builtins
+import keyword
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from posixpath import basename, dirname, splitext
+from typing import NamedTuple
+
+from pawlbot.code.change import Change
+from pawlbot.code.python.names.symbols import folders_of
+from pawlbot.git.patch import FilePatch
+from pawlbot.results.review import ReviewFinding
+from pawlbot.review.description.name_claims import NameClaim
+from pawlbot.review.description.vocabulary import Definitions, Vocabulary, closest
+from pawlbot.review.findings import Location, Wording, finding
+
+_SYMBOL = re.compile(r"[^\W\d]\w*+(?:\.[^\W\d]\w*+)*+(?<!__)")
+_FLAG = re.compile(r"--[a-z][\w-]++")
+_PLACEHOLDER = re.compile(
+    r"(?:^|[_./])(?:foo|bar|baz|xxx+|xyz|my|your|[A-Z])(?:$|[_./])|^(?:My|Foo|Some)[A-Z]|XX|\.\.|path/to/"
+)
+_DISTINCTIVE = re.compile(r"[^\W_]_[^\W_]|[a-z][A-Z]|^_[a-z]")
+_PYTHONS_OWN = frozenset((*dir(builtins), *keyword.kwlist, *sys.stdlib_module_names))
+_IMPACT = "Reviewers, and later readers of the history, will be misled."
+_SOURCE = r"py[ix]?|cc|cpp|cuh?|hpp|rs|go|java|kt|rb|sh|md|rst|tsx?"
+_SOURCE_FILE = re.compile(rf"\.(?:{_SOURCE})$")
+_FILE = re.compile(rf"\.(?:{_SOURCE}|[cm]?jsx?|c|h|sql|proto|mdx|txt|toml|ya?ml|cfg|ini|jsonl?|html|css|ipynb)$")
+_USUAL_FOLDERS = ("src", "lib", "scripts", "test", "tests")  # unlike a package's name, these point to no other project
+_OUTSIDE = re.compile(r"/|\.(?!github/)")
+
+
+class Fault(NamedTuple):
+    claim: NameClaim
+    problem: str
+    is_certain: bool
+    nearest: str | None = None
+
+
+def names_nothing(claim: NameClaim, is_certain: bool, nearest: str | None) -> Fault:
+    problem = f"The description names `{claim.name}`, which exists neither at the base nor at the head."
+    if claim.stance == "adds":
+        problem = f"The description says that the change adds `{claim.name}`, but the head has no such thing."
+    return Fault(claim, problem, is_certain, nearest)
+
+
+def removed_not_added(claim: NameClaim) -> Fault:
+    problem = f"The description says that the change adds `{claim.name}`, but the change removes it."
+    return Fault(claim, problem, claim.formatted)
+
+
+def name_findings(claims: Sequence[NameClaim], change: Change, patches: Sequence[FilePatch]) -> Iterator[ReviewFinding]:
+    real = [claim for claim in claims if not _PLACEHOLDER.search(claim.name)]
+    vocabulary = Vocabulary(change, patches)
+    faults = (
+        *NamedFiles(change, vocabulary).faults([claim for claim in real if is_file(claim.name)]),
+        *_NamedSymbols(Definitions(change), vocabulary).faults([claim for claim in real if not is_file(claim.name)]),
+        *_flag_faults(real, vocabulary),
+    )
+    for claim, problem, is_certain, nearest in sorted(faults, key=lambda fault: fault.claim.line):
+        action = f"Did you mean `{nearest}`? " * bool(nearest) + "Correct the description, or the code."
+        wording = Wording(problem, _IMPACT, action)
+        yield finding(
+            "absent-name", claim.name, Location(line=claim.line), wording, blocking=is_certain and not claim.hedged
+        )
+
+
+def _flag_faults(claims: Sequence[NameClaim], vocabulary: Vocabulary) -> Iterator[Fault]:
+    """Many parsers make a flag from a field's name, so either spelling will do."""
+    flags = {claim.name[2:]: claim for claim in claims if claim.stance == "adds" and _FLAG.fullmatch(claim.name)}
+    fields = {flag: flag.removeprefix("no-").replace("-", "_") for flag in flags}
+    absent = vocabulary.absent(fields.values())
+    missing = [flag for flag in flags if fields[flag] in absent]
+    spelled = vocabulary.spelled(missing)
+    yield from (names_nothing(flags[flag], True, None) for flag in missing if flag not in spelled)
+
+
+class _NamedSymbols:
+    def __init__(self, definitions: Definitions, vocabulary: Vocabulary) -> None:
+        self._definitions = definitions
+        self._vocabulary = vocabulary
+
+    def faults(self, claims: Sequence[NameClaim]) -> Iterator[Fault]:
+        ours = [claim for claim in claims if _SYMBOL.fullmatch(claim.name) and self._may_be_ours(claim)]
+        absent = self._vocabulary.absent(claim.name.rpartition(".")[2] for claim in ours)
+        for claim in ours:
+            qualifier, _, word = claim.name.rpartition(".")
+            check = self._absence if word in absent else self._contradiction
+            if fault := check(claim, qualifier.rpartition(".")[2], word):
+                yield fault
+
+    def _may_be_ours(self, claim: NameClaim) -> bool:
+        root, dot, _ = claim.name.partition(".")
+        if not claim.is_object and claim.name.rpartition(".")[2] in self._vocabulary.nearby:
+            return False  # settled, at no cost
+        if dot:
+            return self._definitions.owns(root)
+        return root not in _PYTHONS_OWN and (claim.is_object or self._looks_ours(claim))
+
+    def _looks_ours(self, claim: NameClaim) -> bool:
+        name = claim.name
+        if claim.hedged or not claim.formatted or not _DISTINCTIVE.search(name):
+            return False
+        return claim.stance == "presents" or name.startswith(("_", "test_")) or bool(self._definitions.near_miss(name))
+
+    def _absence(self, claim: NameClaim, owner: str, word: str) -> Fault:
+        definitions = self._definitions
+        if owner:
+            is_ours = claim.is_object or definitions.is_closed(owner)
+        else:
+            is_ours = claim.stance != "mentions" or definitions.is_changed(definitions.near_miss(word))
+        is_prefix = word.endswith("_") and not claim.is_object  # as in "the new `lora_` keys"
+        is_code = claim.formatted or claim.stance == "adds"
+        is_certain = is_ours and is_code and not is_prefix and not self._vocabulary.has_loosely(word)
+        return names_nothing(claim, is_certain, definitions.nearest(word))
+
+    def _contradiction(self, claim: NameClaim, owner: str, word: str) -> Fault | None:
+        if owner and self._definitions.lacks_member(owner, word):
+            return Fault(
+                claim, f"The description names `{claim.name}`, but `{owner}` has no `{word}`.", claim.is_object
+            )
+        if claim.stance == "adds" and self._vocabulary.is_only_at_base(word):
+            return removed_not_added(claim)
+        if claim.stance == "removes" and (path := self._definitions.still_defining(word, owner, claim.source)):
+            problem = f"The description says that the change removes `{claim.name}`, but `{path}` still defines it."
+            return Fault(claim, problem, claim.formatted and not self._vocabulary.loses_other_meaning(word))
+        return None
+
+
+def is_file(name: str) -> bool:
+    return "/" in name or bool(_FILE.search(name))
+
+
+class NamedFiles:
+    def __init__(self, change: Change, vocabulary: Vocabulary) -> None:
+        self._change = change
+        self._vocabulary = vocabulary
+
+    def faults(self, claims: Sequence[NameClaim]) -> Iterator[Fault]:
+        missing = []
+        for claim in claims:
+            matches = self._matching(_path(claim))
+            if matches:
+                yield from self._contradictions(claim, matches)
+            elif self._is_presented_as_ours(claim):
+                missing.append(claim)
+        # An output or an ignored file is in no tree, but some file's text names it.
+        spelled = self._vocabulary.spelled([_path(claim) for claim in missing])
+        for claim in (claim for claim in missing if _path(claim) not in spelled):
+            is_certain = self._is_source(claim.name) or (claim.is_object and self._is_among_ours(claim.name))
+            yield names_nothing(claim, is_certain, self._nearest(_path(claim)))
+
+    def _contradictions(self, claim: NameClaim, matches: set[str]) -> Iterator[Fault]:
+        at_base, at_head, _ = (matches & paths for paths in self._paths)
+        if claim.stance == "removes" and not claim.source and at_base and at_base <= at_head:
+            problem = f"The description says that the change removes `{claim.name}`, but it is still there."
+            # It may have been dropped from a list, and not from the tree.
+            yield Fault(claim, problem, basename(_path(claim)) not in self._vocabulary.removed_text)
+        if claim.stance == "adds" and at_base and not at_head and not self._is_in_added_lines(claim):
+            yield removed_not_added(claim)
+
+    def _is_in_added_lines(self, claim: NameClaim) -> bool:
+        sources = self._change.head.sources(file.head_path for file in self._change.files)
+        return any(basename(_path(claim)) in source for source in sources.values())
+
+    def _is_presented_as_ours(self, claim: NameClaim) -> bool:
+        path = _path(claim)
+        if not _FILE.search(path) or _OUTSIDE.match(path):
+            return False
+        if self._is_among_ours(path) or (dirname(path) in _USUAL_FOLDERS and claim.formatted and self._is_source(path)):
+            return True
+        if claim.is_object:
+            return claim.formatted or self._is_source(path)  # not "Add Node.js"
+        return claim.stance == "presents" and not claim.hedged and self._is_source(path)
+
+    def _is_source(self, path: str) -> bool:
+        """Unlike data, source is not made at run time."""
+        return bool(_SOURCE_FILE.search(path)) and splitext(path)[1] in self._folders_by_suffix
+
+    def _is_among_ours(self, path: str) -> bool:
+        """Whether the path's folder, or its first one, holds files of its kind."""
+        folder = dirname(path.removeprefix("./"))
+        homes = self._folders_by_suffix.get(splitext(path)[1], ()) if folder else ()
+        top = folder.partition("/")[0]
+        return any(f"/{home}".endswith(f"/{folder}") or f"{home}/".startswith(f"{top}/") for home in homes)
+
+    def _matching(self, written: str) -> set[str]:
+        return {path for path in self._by_name.get(basename(written).lower(), ()) if _may_mean(written, path)}
+
+    def _nearest(self, written: str) -> str | None:
+        name = closest(basename(written).lower(), self._by_name)
+        return closest(written, self._by_name[name], 0) or min(self._by_name[name]) if name else None
+
+    @cached_property
+    def _paths(self) -> list[set[str]]:
+        """Files and folders at the base, the head and the base's tip."""
+        comparison = self._change.comparison
+        trees = (self._change.at(commit).tree for commit in (comparison.base, comparison.head, comparison.base_tip))
+        return [folders_of(tree).union(tree) for tree in trees]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for path in set[str]().union(*self._paths):
+            index.setdefault(path.rpartition("/")[2].lower(), []).append(path)
+        return index
+
+    @cached_property
+    def _folders_by_suffix(self) -> dict[str, set[str]]:
+        folders: dict[str, set[str]] = {}
+        for path in self._change.head.tree:
+            folders.setdefault(splitext(path)[1], set()).add(dirname(path))
+        return folders
+
+
+def _path(claim: NameClaim) -> str:
+    return claim.name.removeprefix("./").rstrip("/")
+
+
+def _may_mean(written: str, path: str) -> bool:
+    """People shorten a path by leaving out folders, or start it with the repository's name."""
+    folders = iter(path.lower().split("/"))
+    return written.partition("/")[2] == path or all(part in folders for part in written.lower().split("/"))

@@ -1,0 +1,1 @@
+"""Other work on the same code: on the base branch, or in open pull requests."""

@@ -1,0 +1,1 @@
+"""Code and documentation that rely on what a change removed or reshaped."""
