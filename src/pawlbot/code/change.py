@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
 
 from pawlbot.code.facts import Facts
 from pawlbot.code.matching import UnitPair, locate, match_units
@@ -18,6 +19,13 @@ from pawlbot.config.model import Config
 from pawlbot.config.values import matcher
 from pawlbot.git.comparison import Comparison, FileChange
 from pawlbot.results.common import Commits
+
+T = TypeVar("T")
+
+
+class BaseAndHead(NamedTuple, Generic[T]):
+    base: T
+    head: T
 
 
 class Change:
@@ -91,7 +99,7 @@ class Change:
     @cached_property
     def shipped_tests(self) -> set[str]:
         """The changed files that are tests only in name, under their paths on both sides."""
-        return self._shipped_among(self.facts[1])
+        return self._shipped_among(self.facts.head)
 
     def find_all_shipped_tests(self) -> None:
         """Also among the unchanged files, which only a scan of the whole tree can afford."""
@@ -107,13 +115,13 @@ class Change:
         return self.is_production(path) and not serves_development(path)
 
     @cached_property
-    def facts(self) -> tuple[dict[str, Facts], dict[str, Facts]]:
+    def facts(self) -> BaseAndHead[dict[str, Facts]]:
         """Of the changed Python files, at the base and at the head."""
         before = [file.base_path for file in self.files if file.base and is_python(file.base_path)]
         after = [file.head_path for file in self.files if file.head and is_python(file.head_path)]
         entries = [*map(self.base.tree.__getitem__, before), *map(self.head.tree.__getitem__, after)]
         self.store.derive(FACTS, (entry.blob for entry in entries if entry.is_file))  # both sides in one batch
-        return self.base.facts(before), self.head.facts(after)
+        return BaseAndHead(self.base.facts(before), self.head.facts(after))
 
     @cached_property
     def pairs(self) -> list[UnitPair]:

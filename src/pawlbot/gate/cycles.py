@@ -85,12 +85,12 @@ def cycle_debt(cycles: Mapping[str, frozenset[str]]) -> Iterator[Debt]:
 
 def judge_cycles(change: Change) -> Iterator[GateFinding]:
     base, head = ImportGraph(change, change.base), ImportGraph(change, change.head)
-    before, after = base.edges_of(change.facts[0]), head.edges_of(change.facts[1])
+    before, after = base.edges_of(change.facts.base), head.edges_of(change.facts.head)
     renames = change.renames | {p.base.path: p.head.path for p in change.module_pairs if p.base and p.head}
     undone = {new: old for old, new in renames.items()}
     for growth in _grown((head, after), (base, before), lambda path: undone.get(path, path)):
         yield _arisen(head, growth, after[growth.edge])
-    if not any(facts.problem for facts in change.facts[1].values()):
+    if not any(facts.problem for facts in change.facts.head.values()):
         for growth in _grown((base, before), (head, after), lambda path: renames.get(path, path)):
             status = "improved" if growth.other_size else "fixed"
             yield finding(METRIC, growth.edge[0], base=growth.size, head=growth.other_size, status=status)

@@ -101,12 +101,12 @@ class DeadCodeJudge:
 
     def _untouched_files(self, names: set[str]) -> dict[str, Facts]:
         """The unchanged files where one of these names may have died or come alive."""
-        head, changed = self.change.head, self.change.facts[1]
+        head, changed = self.change.head, self.change.facts.head
         definers = {name: set(paths) - changed.keys() for name, paths in head.defining(names).items()}
         wanted = [name for name, paths in definers.items() if paths]
         before, after = (usage.of(wanted) for usage in self._usage)
         paths = {path for name in wanted if before[name] != after[name] for path in definers[name]}
-        dropped = _imported_from(self.change.base, self.change.facts[0]) - _imported_from(head, changed)
+        dropped = _imported_from(self.change.base, self.change.facts.base) - _imported_from(head, changed)
         paths.update(path for path, name in dropped if path not in definers.get(name, [path]))  # it only passed it on
         return head.facts(sorted(paths - changed.keys()))
 

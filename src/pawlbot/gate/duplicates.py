@@ -69,8 +69,8 @@ def duplicate_debt(copies: Iterable[Copy], files: Mapping[str, Facts]) -> Iterat
 
 def judge_duplicates(change: Change) -> Iterator[GateFinding]:
     pairs = [*change.module_pairs, *change.pairs]
-    before = _Side(change, change.base, change.facts[0], [(pair.base, pair.head) for pair in pairs])
-    after = _Side(change, change.head, change.facts[1], [(pair.head, pair.base) for pair in pairs])
+    before = _Side(change, change.base, change.facts.base, [(pair.base, pair.head) for pair in pairs])
+    after = _Side(change, change.head, change.facts.head, [(pair.head, pair.base) for pair in pairs])
     seen: Counter[tuple[str, str]] = Counter()
     for copy in after.copies_absent_from(before):
         facts = after.files[copy.path]

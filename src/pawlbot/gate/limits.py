@@ -102,8 +102,8 @@ def _values(unit: Unit, cognitive: Mapping[int, int], maintainability: int) -> d
 class LimitJudge:
     def __init__(self, change: Change) -> None:
         self.change = change
-        self.before = read_limits(change, change.base, change.facts[0])
-        self.after = read_limits(change, change.head, change.facts[1])
+        self.before = read_limits(change, change.base, change.facts.base)
+        self.after = read_limits(change, change.head, change.facts.head)
         self.pairs = [*change.module_pairs, *change.pairs]
         # Each base unit's successor, and the units that were split from it.
         self.heirs: dict[tuple[str, str], list[Located]] = defaultdict(list)
@@ -120,7 +120,7 @@ class LimitJudge:
                 yield from self._removed(pair.base)
 
     def debt(self) -> Iterator[Debt]:
-        return limit_debt(self.after, self.change.facts[1])
+        return limit_debt(self.after, self.change.facts.head)
 
     def _judge(self, pair: UnitPair, head: Located, now: LimitReading) -> Iterator[GateFinding]:
         source = pair.base or pair.split_from

@@ -52,8 +52,8 @@ class LintJudge:
     def __init__(self, change: Change) -> None:
         self.change = change
         self.lineage = Lineage(change)
-        self.before = find_lint(change, change.base, change.facts[0])
-        self.after = find_lint(change, change.head, change.facts[1])
+        self.before = find_lint(change, change.base, change.facts.base)
+        self.after = find_lint(change, change.head, change.facts.head)
 
     def findings(self) -> Iterator[GateFinding]:
         rounds: list[MatchingPass[Lint]] = [

@@ -165,8 +165,8 @@ def _measured_at_base(change: Change, entries: Baseline) -> Baseline:
     """What the base really measures, at the places that its code has in the head."""
     proposed = change.under(head_config(change))  # a stricter limit makes debt of what the base already had
     paths = {place.path for place in entries}
-    measured = Measured(proposed, proposed.base, paths | change.facts[0].keys()).as_baseline()
-    return measured | follow(measured, proposed, Measured(proposed, proposed.head, change.facts[1]).debt).baseline
+    measured = Measured(proposed, proposed.base, paths | change.facts.base.keys()).as_baseline()
+    return measured | follow(measured, proposed, Measured(proposed, proposed.head, change.facts.head).debt).baseline
 
 
 def _finding(path: str, subject: str, problem: str, *, blocking: bool = True) -> GateFinding:

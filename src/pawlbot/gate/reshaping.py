@@ -22,10 +22,10 @@ def was_script(change: Change, pair: UnitPair) -> bool:
     head = pair.head
     if pair.base or not head or head.unit.kind != "function":
         return False
-    before = change.facts[0].get(change.former_paths.get(head.path, head.path))
+    before = change.facts.base.get(change.former_paths.get(head.path, head.path))
     if not before or before.problem:
         return False
-    after = change.facts[1][head.path]
+    after = change.facts.head[head.path]
     freed = before.definitions[0].complexity - after.definitions[0].complexity + 2  # one may go to a `__main__` guard
     lines = zip(before.statements, before.statement_lines, strict=True)
     loose = Counter(statement for statement, line in lines if before.unit_at(line).kind == "module")

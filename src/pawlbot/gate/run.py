@@ -45,7 +45,7 @@ def run_gate(
         findings=findings,
         outside=[item for item in debt if (item.metric, item.path, item.unit) not in listed],
         skipped=_skipped(change, config_error),
-        files=sum(not facts.problem and is_checked(change, path) for path, facts in change.facts[1].items()),
+        files=sum(not facts.problem and is_checked(change, path) for path, facts in change.facts.head.items()),
         checked=_checked(change),
         reverts=reverts,
     )
@@ -141,7 +141,7 @@ def _importance(found: GateFinding) -> tuple[bool, bool, str, int, str]:
 def _skipped(change: Change, config_error: str | None) -> list[Skipped]:
     skipped = [
         *change.comparison.skipped,
-        *unmeasured.skipped_files(change, change.facts[1]),
+        *unmeasured.skipped_files(change, change.facts.head),
         *unmeasured.skipped_submodules(change),
     ]
     listed = {item.name for item in skipped}

@@ -36,9 +36,9 @@ def refuse_newer_syntax(change: Change, revision: Revision, files: Mapping[str, 
 
 
 def refuse_unmeasurable(change: Change) -> None:
-    refuse_newer_syntax(change, change.head, change.facts[1])
+    refuse_newer_syntax(change, change.head, change.facts.head)
     kept = {
-        path: facts for path, facts in change.facts[0].items() if change.renames.get(path, path) in change.head.tree
+        path: facts for path, facts in change.facts.base.items() if change.renames.get(path, path) in change.head.tree
     }
     refuse_newer_syntax(change, change.base, kept)
     for path, facts, _ in _newly_broken(change):
@@ -72,8 +72,8 @@ def unparsable_debt(files: Mapping[str, Facts]) -> Iterator[Debt]:
 
 def repaired_paths(change: Change) -> set[str]:
     """Files that parse now and did not at the base, where their debt is therefore unknown."""
-    broken = [path for path, facts in change.facts[0].items() if facts.problem == "syntax"]
-    return {change.renames.get(path, path) for path in broken} & change.facts[1].keys()
+    broken = [path for path, facts in change.facts.base.items() if facts.problem == "syntax"]
+    return {change.renames.get(path, path) for path in broken} & change.facts.head.keys()
 
 
 def skipped_files(change: Change, files: Mapping[str, Facts]) -> Iterator[Skipped]:
@@ -86,13 +86,13 @@ def skipped_files(change: Change, files: Mapping[str, Facts]) -> Iterator[Skippe
 
 def skipped_submodules(change: Change) -> Iterator[Skipped]:
     for file in change.files:
-        if file.head and not file.head.is_file and file.head_path not in change.facts[1]:
+        if file.head and not file.head.is_file and file.head_path not in change.facts.head:
             yield Skipped(name=file.head_path, reason=_REASONS["link"])
 
 
 def _newly_broken(change: Change) -> Iterator[tuple[str, Facts, bool]]:
-    before = {change.renames.get(path, path): facts for path, facts in change.facts[0].items()}
-    for path, facts in change.facts[1].items():
+    before = {change.renames.get(path, path): facts for path, facts in change.facts.base.items()}
+    for path, facts in change.facts.head.items():
         old = before.get(path)
         if facts.problem and is_checked(change, path) and not (old and old.problem == facts.problem):
             yield path, facts, old is not None
@@ -100,5 +100,5 @@ def _newly_broken(change: Change) -> Iterator[tuple[str, Facts, bool]]:
 
 def is_unmeasured_at_head(change: Change, base_path: str) -> bool:
     """Debt that can no longer be measured has not been paid."""
-    facts = change.facts[1].get(change.renames.get(base_path, base_path))
+    facts = change.facts.head.get(change.renames.get(base_path, base_path))
     return bool(facts and facts.problem)

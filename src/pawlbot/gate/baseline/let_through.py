@@ -30,7 +30,7 @@ def excuse_what_passed(tree: Measured, findings: list[GateFinding]) -> list[Gate
 
 def _reshaped(since: Change, blocking: list[GateFinding]) -> Iterator[str]:
     """Units that were within their record, and that no commit grew in a way that blocks."""
-    over_a_limit = [found for found in blocking if found.metric in ACTIONS and found.path in since.facts[1]]
+    over_a_limit = [found for found in blocking if found.metric in ACTIONS and found.path in since.facts.head]
     growth = _growth(since, {found.path for found in over_a_limit}) if over_a_limit else {}
     return (found.key for found in over_a_limit if found.key in growth and _explains(growth[found.key], found))
 
@@ -63,7 +63,7 @@ def _side_effects(since: Change, blocking: list[GateFinding], tree: Measured) ->
     unblamed = [*_unblamed_dead_code(since, blocking), *_unblamed_copies(since, blocking)]
     if not unblamed:
         return
-    paths = {found.path for found in unblamed} | since.facts[0].keys()
+    paths = {found.path for found in unblamed} | since.facts.base.keys()
     then = follow(Measured(since, since.base, paths).as_baseline(), since, tree.debt).baseline
     for found in unblamed:
         if then.get(Place(found.metric, found.path, found.entry), 0) <= (found.base or 0):
