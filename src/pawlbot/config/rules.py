@@ -1,14 +1,37 @@
-"""`[rules]`: whether each metric and review rule blocks, is a note, or is off."""
+"""Which rules exist, and `[rules]`: whether each blocks, is a note, or is off.
+
+A new rule is one module and one line here. Its module is imported only when it runs.
+"""
 
 import re
-from typing import Annotated, Literal
+from collections.abc import Iterable
+from pkgutil import resolve_name
+from typing import Annotated, Any, Literal, NamedTuple, Protocol, TypeVar
 
 from pawlbot.config.section import Parsed
 from pawlbot.errors import did_you_mean
 
 Level = Literal["block", "note", "off"]
+Subject_contra = TypeVar("Subject_contra", contravariant=True)
+Finding_co = TypeVar("Finding_co", covariant=True)
 
-GATE_RULES = (
+
+class RuleCheck(Protocol[Subject_contra, Finding_co]):
+    """A rule's code, as a module or an object. The caller applies the levels and the waivers to what it finds."""
+
+    def findings(self, subject: Subject_contra, /) -> Iterable[Finding_co]: ...
+
+
+class RuleEntry(NamedTuple):
+    target: str  # its `RuleCheck` inside `pawlbot`: `module`, or `module:object`
+    names: tuple[str, ...]  # under `[rules]` and in findings; several when one pass finds them all
+    advisory: tuple[str, ...] = ()  # those that make only notes, unless `[rules]` sets them to "block"
+
+    def load(self) -> Any:
+        return resolve_name(f"pawlbot.{self.target}")
+
+
+LIMITS = (
     "cyclomatic-complexity",
     "cognitive-complexity",
     "function-lines",
@@ -16,25 +39,30 @@ GATE_RULES = (
     "arguments",
     "module-lines",
     "maintainability-index",
-    "dead-code",
-    "duplicate-code",
-    "import-cycle",
-    "ruff",
-    "unparsable",
-    "policy",
 )
-REVIEW_RULES = (
-    "conflict",
-    "overlap",
-    "stale-reference",
-    "signature",
-    "absent-name",
-    "wrong-number",
-    "undeclared-effect",
-    "size",
-    "tests-removed",
-    "open-overlap",
+GATE_REGISTRY = (
+    RuleEntry("gate.rules.limits:RULE", LIMITS),
+    RuleEntry("gate.rules.dead_code:RULE", ("dead-code",)),
+    RuleEntry("gate.rules.duplicates:RULE", ("duplicate-code",)),
+    RuleEntry("gate.rules.cycles:RULE", ("import-cycle",)),
+    RuleEntry("gate.rules.lint:RULE", ("ruff",)),
+    RuleEntry("gate.rules.unparsable:RULE", ("unparsable",)),
+    RuleEntry("gate.rules.policy:RULE", ("policy",)),
 )
+# In the order that a review lists its findings.
+REVIEW_REGISTRY = (
+    RuleEntry("review.overlaps", ("conflict", "overlap"), advisory=("overlap",)),
+    RuleEntry("review.references", ("stale-reference", "signature")),
+    RuleEntry("review.name_findings", ("absent-name",)),
+    RuleEntry("review.number_findings", ("wrong-number",)),
+    RuleEntry("review.effects", ("undeclared-effect",)),
+    RuleEntry("review.size", ("size",)),
+    RuleEntry("review.removed_tests", ("tests-removed",), advisory=("tests-removed",)),
+    RuleEntry("review.overlaps", ("open-overlap",), advisory=("open-overlap",)),
+)
+GATE_RULES = tuple(name for entry in GATE_REGISTRY for name in entry.names)
+REVIEW_RULES = tuple(name for entry in REVIEW_REGISTRY for name in entry.names)
+ADVISORY_RULES = tuple(name for entry in (*GATE_REGISTRY, *REVIEW_REGISTRY) for name in entry.advisory)
 _RUFF_RULE = r"ruff:[A-Z]+[0-9]*"
 
 
