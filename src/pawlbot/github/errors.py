@@ -35,3 +35,6 @@ class UnknownOutcomeError(GitHubError):
 
 class TooLargeError(GitHubError):
     """An answer is over its size limit."""
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"The download is over the limit of {limit:,} bytes.")

@@ -1,7 +1,18 @@
-"""Values in GitHub's events and answers, which the bot and the Action must read alike."""
+"""GitHub's answers, as far as Pawl reads them.
 
+A field is optional wherever GitHub's OpenAPI description lets it be null or absent, and unknown fields are ignored.
+Times are seconds since the epoch.
+"""
+
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Any
+from typing import Annotated, Any, Self
+
+from pydantic import AliasPath, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from pawlbot.github.errors import GitHubError
+
+GHOST = "ghost"  # GitHub's name for a deleted account
 
 
 def seconds(text: str) -> float:
@@ -11,6 +22,199 @@ def seconds(text: str) -> float:
 
 def timestamp(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+Moment = Annotated[float, BeforeValidator(lambda text: seconds(str(text)))]
+
+
+def at(*path: str, default: Any = ...) -> Any:
+    """A field that is read from a nested object."""
+    return Field(default, validation_alias=AliasPath(*path))
+
+
+class Payload(BaseModel):
+    """A null is read as an absent field, so a field with a default is never null."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, data: object) -> object:
+        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
+
+    @classmethod
+    def read(cls, data: object) -> Self:
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, (cls.__name__, *first["loc"])))
+            raise GitHubError(f"GitHub's answer has an unexpected form ({where}: {first['msg']}).") from error
+
+    @classmethod
+    def read_all(cls, listing: Iterable[object]) -> list[Self]:
+        return [cls.read(data) for data in listing]
+
+
+class UserPayload(Payload):
+    login: str = GHOST
+    type: str = ""  # "User", "Bot" or "Organization"; empty for a deleted account
+
+    @property
+    def is_person(self) -> bool:
+        return self.type not in ("", "Bot")
+
+
+_User = Annotated[UserPayload, Field(default_factory=UserPayload)]
+
+
+class RepositoryPayload(Payload):
+    id: int
+    full_name: str
+    clone_url: str = ""
+    default_branch: str = ""
+    archived: bool = False
+    disabled: bool = False
+
+
+class LabelPayload(Payload):
+    name: str = ""
+
+
+class BranchPayload(Payload):
+    """The head or the base of a pull request."""
+
+    ref: str
+    sha: str
+    repo: RepositoryPayload | None = None  # none once a fork is deleted
+
+
+class PullPayload(Payload):
+    number: int
+    html_url: str
+    state: str
+    title: str = ""
+    body: str = ""
+    draft: bool = False
+    user: _User
+    head: BranchPayload
+    base: BranchPayload
+    repository: RepositoryPayload = at("base", "repo")
+    labels: tuple[LabelPayload, ...] = ()
+    comments: int = 0  # a listing leaves it out
+    created_at: Moment
+    updated_at: Moment
+    merged_at: Moment | None = None
+
+    @property
+    def description(self) -> str:
+        return describe(self.title, self.body)
+
+    @property
+    def label_names(self) -> frozenset[str]:
+        """In lower case, since GitHub ignores a label's case."""
+        return frozenset(label.name.lower() for label in self.labels)
+
+    @property
+    def from_fork(self) -> bool:
+        return self.head.repo is None or self.head.repo.id != self.repository.id
+
+
+def describe(title: str, body: str) -> str:
+    """A pull request's title and body, as the review reads them."""
+    return f"{title}\n\n{body}"
+
+
+class CommentPayload(Payload):
+    id: int
+    issue_url: str
+    user: _User
+    body: str = ""
+    created_at: Moment
+    updated_at: Moment
+    eyes: int = at("reactions", "eyes", default=0)
+
+    @property
+    def number(self) -> int:
+        """That of its issue or pull request."""
+        return int(self.issue_url.rpartition("/")[2])
+
+
+class ReactionPayload(Payload):
+    user: _User
+
+
+class IssueEventPayload(Payload):
+    id: int
+    event: str
+    actor: _User
+    label: LabelPayload = Field(default_factory=LabelPayload)
+    created_at: Moment
+
+
+class ActivityPayload(Payload):
+    """One change of a branch, in a repository's activity log."""
+
+    after: str
+    timestamp: Moment
+
+
+class PermissionPayload(Payload):
+    permission: str
+
+    @property
+    def may_write(self) -> bool:
+        return self.permission in ("admin", "write")
+
+
+class CheckRunPayload(Payload):
+    id: int
+    head_sha: str
+    status: str
+    external_id: str = ""
+    app_slug: str = at("app", "slug", default="")
+
+
+class WorkflowRunPayload(Payload):
+    id: int
+    head_sha: str
+    display_title: str = ""
+    status: str = ""
+    conclusion: str = ""
+    actor: _User
+    head_repository_id: int | None = at("head_repository", "id", default=None)
+    created_at: Moment
+
+
+class WorkflowJobPayload(Payload):
+    name: str
+    status: str
+    conclusion: str = ""
+    runner_name: str = ""
+    started_at: Moment
+    completed_at: Moment | None = None
+
+
+class ArtifactPayload(Payload):
+    id: int
+    name: str
+    size_in_bytes: int
+    expired: bool = False
+
+
+class InstallationPayload(Payload):
+    id: int
+    suspended_at: Moment | None = None
+
+
+class DeliveryPayload(Payload):
+    """One attempt to deliver a webhook."""
+
+    id: int
+    guid: str  # the same for every attempt at one event
+    status: str
+    action: str = ""
+    delivered_at: Moment
 
 
 def login_of(user: dict[str, Any] | None) -> str:

@@ -88,7 +88,7 @@ async def _read(response: aiohttp.ClientResponse, limit: int) -> bytes:
     async for chunk in response.content.iter_any():
         body += chunk
         if max(len(body), response.content_length or 0) > limit:
-            raise TooLargeError(f"The download is over the limit of {limit:,} bytes.")
+            raise TooLargeError(limit)
     return bytes(body)
 
 

@@ -9,7 +9,7 @@ from pawlbot.errors import PawlError
 from pawlbot.job.clone import fetch
 from pawlbot.job.folder import JobFolder
 from pawlbot.job.workflow import Origin
-from pawlbot.results.runs import ARTIFACT_NAME, LEDGER_FILE
+from pawlbot.results.runs import LEDGER_FILE
 
 
 def prepare(folder: JobFolder, request_text: str) -> None:
@@ -40,14 +40,13 @@ def _resume(folder: JobFolder, origin: Origin, run: int) -> None:
 
 
 async def _download(origin: Origin, run: int, limit: int) -> bytes:
+    from pawlbot.github.artifacts import download_artifact
     from pawlbot.github.auth import PlainToken
     from pawlbot.github.client import GitHub
     from pawlbot.github.transport import connect
 
     async with connect(origin.api_url) as transport:
-        github, repo = GitHub(transport, PlainToken(origin.token)), origin.repository
-        path = "/repos/{+repo}/actions/runs/{run}/artifacts{?name}"
-        for artifact in await github.get_all(path, key="artifacts", repo=repo, run=run, name=ARTIFACT_NAME):
-            path = "/repos/{+repo}/actions/artifacts/{artifact}/zip"
-            return await github.download(path, limit=limit, repo=repo, artifact=artifact["id"])
-    raise PawlError(f"Run {run} has no artifact.")
+        archive = await download_artifact(GitHub(transport, PlainToken(origin.token)), origin.repository, run, limit)
+    if archive is None:
+        raise PawlError(f"Run {run} has no artifact.")
+    return archive
