@@ -29,6 +29,24 @@ class Commits(Data):
     uncommitted: bool = False  # the head also had changes that were not committed
 
 
+class GivenWaiver(Data):
+    """A waiver label or a finding's key, with the state of the change that it was given for."""
+
+    name: str
+    commit: str | None = None  # none for the head
+    base: str | None = None  # what that commit was compared with, for `baseline-raise`
+    size: int | None = None  # of the change at that commit, for `size-exception`
+
+
+class Terms(Data):
+    """What a result of the gate or the review depends on besides its commits, so that its footer can repeat it."""
+
+    waivers: tuple[GivenWaiver, ...] = ()
+    already_merged: int = 0  # findings that do not block, because one of the commits below has the same debt
+    default_tip: str | None = None
+    long_lived: tuple[str, ...] = ()
+
+
 class Skipped(Data):
     """Something that was not checked, and why."""
 
