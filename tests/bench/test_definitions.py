@@ -1,6 +1,9 @@
 import pytest
 
-from pawlbot.config.bench import Benchmark, affected_benchmarks
+from pawlbot.config.bench import Benchmark
+from pawlbot.config.model import Config
+from pawlbot.definitions.benchmarks import affected_benchmarks
+from pawlbot.definitions.configs import Configs
 from tests.support.benchmarks import SPEED, bench, change, config, verdicts
 
 FAST, SLOW = '{"speed": 100}', '{"speed": 80}'
@@ -53,8 +56,8 @@ def test_only_affected_benchmarks_run_unless_named(repo):
 
 def test_paths_are_written_as_in_gitignore():
     benchmarks = {"all": Benchmark(command="x"), "some": Benchmark(command="x", paths=("src/", "!*.md"))}
-    assert affected_benchmarks(benchmarks, ["src/a/b.cu"]) == ["all", "some"]
-    assert affected_benchmarks(benchmarks, ["src/notes.md", "docs/a.py"]) == ["all"]
+    assert affected_benchmarks(Configs.of(Config(bench=benchmarks)), ["src/a/b.cu"]) == ["all", "some"]
+    assert affected_benchmarks(Configs.of(Config(bench=benchmarks)), ["src/notes.md", "docs/a.py"]) == ["all"]
 
 
 def test_a_benchmark_runs_in_its_folder(repo):

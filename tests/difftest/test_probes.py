@@ -6,6 +6,7 @@ import venv
 
 import pytest
 
+from pawlbot.definitions.kinds import RunOptions
 from pawlbot.difftest.run import run_difftest
 from pawlbot.git.comparison import compare
 from pawlbot.git.repository import open_repository
@@ -118,7 +119,7 @@ def test_an_environment_with_an_editable_install_and_no_coverage(repo, tmp_path)
 def test_a_spent_time_limit_is_an_error(repo, tmp_path):
     repo.change(probe("command = 'sleep 100'"), {"README": ""})
     with open_repository(repo.path) as repository:
-        result = run_difftest(compare(repository), time_limit=1, logs=tmp_path / "logs")
+        result = run_difftest(compare(repository), RunOptions(time_limit=1, logs=tmp_path / "logs"))
     assert (result.verdict, [problem.name for problem in result.problems]) == ("error", ["time limit"])
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pawlbot.config.explore import Round, RoundLimits
-from pawlbot.explore.trusted_budget import within_policy
+from pawlbot.definitions.rounds import within_policy
 from tests.bot.harness import hosted_bot
 from tests.explore.test_on_github import PROJECT
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pawlbot.bench.decision import LEAST_PAIRS_FOR_A_CHANGE
-from pawlbot.bench.definitions import Definition
 from pawlbot.bench.judging import SamplePair, definition_fault, is_settled
 from pawlbot.bench.live_launch import SEED_LIMIT
 from pawlbot.bench.sample import Launch, Sample
 from pawlbot.bench.sampler import Sampler
+from pawlbot.definitions.benchmarks import BenchmarkDefinition
 from pawlbot.git.comparison import Comparison
 from pawlbot.results.bench import SampleRecord
 from pawlbot.results.common import SideName
@@ -31,7 +31,7 @@ def balanced_orders(rng: random.Random) -> Iterator[tuple[SideName, SideName]]:
 class Pairing:
     """Its attributes hold what has been measured so far, however `run` ends."""
 
-    def __init__(self, session: Session, comparison: Comparison, definition: Definition) -> None:
+    def __init__(self, session: Session, comparison: Comparison, definition: BenchmarkDefinition) -> None:
         self.pairs: list[SamplePair] = []
         self.records: list[SampleRecord] = []
         self.notes: list[str] = []

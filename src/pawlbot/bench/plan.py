@@ -1,15 +1,16 @@
 """What `pawl bench` would run."""
 
 from pawlbot.bench.decision import LEAST_PAIRS
-from pawlbot.bench.definitions import Definition
 from pawlbot.bench.live_launch import warming_runs
+from pawlbot.bench.metrics import ignores_its_result
 from pawlbot.bench.pairing import MOST_REPEATS
 from pawlbot.config.bench import Benchmark
+from pawlbot.definitions.benchmarks import BenchmarkDefinition
 from pawlbot.results.bench import PlannedBenchmark
 from pawlbot.runner.redaction import redact
 
 
-def plan_for(definition: Definition) -> PlannedBenchmark:
+def plan_for(definition: BenchmarkDefinition) -> PlannedBenchmark:
     benchmark = definition.benchmark
     most_pairs = benchmark.budget.pairs + (0 if benchmark.gpus == 0 else MOST_REPEATS)
     (least_runs, least_boots), (most_runs, most_boots) = (_cost(benchmark, n) for n in (LEAST_PAIRS, most_pairs))
@@ -25,8 +26,15 @@ def plan_for(definition: Definition) -> PlannedBenchmark:
         runs=(least_runs, most_runs),
         boots=(least_boots, most_boots),
         gpus=benchmark.gpus,
-        notes=definition.notes,
+        notes=notes_on(definition),
     )
+
+
+def notes_on(definition: BenchmarkDefinition) -> tuple[str, ...]:
+    """What the report says of a definition, whatever was measured."""
+    unread = "Only wall time is measured. To use what it writes to `$PAWL_OUT`, set `format` or `metrics`."
+    notes = (definition.note, definition.withheld, unread if ignores_its_result(definition.benchmark) else "")
+    return tuple(filter(None, notes))
 
 
 def _cost(benchmark: Benchmark, pairs: int) -> tuple[int, int]:

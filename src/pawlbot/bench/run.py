@@ -1,40 +1,36 @@
 """`pawl bench` as a function."""
 
+import json
 import time
-from collections.abc import Collection, Sequence
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
-from pawlbot.bench.definitions import Definition, as_record, choose
 from pawlbot.bench.judging import judge_guards, judge_metrics, verdict_of, worst
 from pawlbot.bench.pairing import Pairing
-from pawlbot.bench.plan import plan_for
+from pawlbot.bench.plan import notes_on, plan_for
 from pawlbot.bench.sampler import Sampler, open_sampler
+from pawlbot.definitions.benchmarks import BenchmarkChoice, BenchmarkDefinition, choose_benchmarks
+from pawlbot.definitions.configs import configs_of
+from pawlbot.definitions.kinds import RunOptions
 from pawlbot.errors import PawlError
 from pawlbot.git.comparison import Comparison
 from pawlbot.results.bench import BenchmarkResult, BenchResult
-from pawlbot.results.common import Skipped, Verdict
+from pawlbot.results.common import Skipped, Verdict, to_json
 from pawlbot.results.failure import Failure
 from pawlbot.results.labels import BASELINE_RAISE
 from pawlbot.runner.cancelling import Cancelled, OutOfTime
 from pawlbot.runner.failures import RunFailed
+from pawlbot.runner.redaction import is_secret, redact
 from pawlbot.runner.session import Session, open_session
 
 
-def run_bench(
-    comparison: Comparison,
-    names: Sequence[str] = (),
-    labels: Collection[str] = (),
-    *,
-    time_limit: float | None = None,
-    logs: Path | None = None,
-) -> BenchResult:
+def run_bench(comparison: Comparison, options: RunOptions) -> BenchResult:
     """Run the named benchmarks, or those that the change affects. After a signal, returns what it has so far."""
     started = time.monotonic()
-    definitions, skipped, waived = choose(comparison, names, labels)
+    definitions, skipped, waived = _choose(comparison, options)
     verdicts: list[Verdict] = ["waived" if waived else "pass"]
     results = []
-    with open_session(logs, time_limit) as session:
+    with open_session(options.logs, options.time_limit) as session:
         for index, definition in enumerate(definitions):
             if session.cancellation.requested or session.seconds_left <= 0:
                 reason = "cancelled" if session.cancellation.requested else "the time limit came"
@@ -49,15 +45,15 @@ def run_bench(
         commits=comparison.commits,
         benchmarks=tuple(results),
         skipped=(*skipped, *comparison.skipped),
-        labels=(BASELINE_RAISE,) if BASELINE_RAISE in labels else (),
+        labels=(BASELINE_RAISE,) if BASELINE_RAISE in options.labels else (),
         cancelled=cancelled,
         seconds=round(time.monotonic() - started, 2),
     )
 
 
-def plan_bench(comparison: Comparison, names: Sequence[str] = (), labels: Collection[str] = ()) -> BenchResult:
+def plan_bench(comparison: Comparison, options: RunOptions) -> BenchResult:
     """What `run_bench` would run, without running anything."""
-    definitions, skipped, _ = choose(comparison, names, labels)
+    definitions, skipped, _ = _choose(comparison, options)
     return BenchResult(
         verdict="inconclusive",
         commits=comparison.commits,
@@ -66,7 +62,13 @@ def plan_bench(comparison: Comparison, names: Sequence[str] = (), labels: Collec
     )
 
 
-def _run_one(session: Session, comparison: Comparison, definition: Definition, share: float) -> BenchmarkResult:
+def _choose(comparison: Comparison, options: RunOptions) -> BenchmarkChoice:
+    return choose_benchmarks(configs_of(comparison), comparison.paths, options.names, options.labels)
+
+
+def _run_one(
+    session: Session, comparison: Comparison, definition: BenchmarkDefinition, share: float
+) -> BenchmarkResult:
     started = time.monotonic()
     pairing = Pairing(session, comparison, definition)
     sampler = failure = None
@@ -88,7 +90,7 @@ def _run_one(session: Session, comparison: Comparison, definition: Definition, s
 
 
 def _result(
-    definition: Definition, pairing: Pairing, sampler: Sampler | None, failure: Failure | None
+    definition: BenchmarkDefinition, pairing: Pairing, sampler: Sampler | None, failure: Failure | None
 ) -> BenchmarkResult:
     metrics = judge_metrics(definition.benchmark, pairing.pairs)
     if definition.raised:
@@ -107,8 +109,17 @@ def _result(
         metrics=tuple(metrics),
         guards=tuple(guards),
         failure=failure,
-        notes=(*definition.notes, *pairing.notes),
+        notes=(*notes_on(definition), *pairing.notes),
         devices=sampler.devices if sampler else (),
         samples=tuple(pairing.records),
-        definition=as_record(definition.benchmark),
+        definition=_redacted(json.loads(to_json(definition.benchmark))),
     )
+
+
+def _redacted(value: Any, key: str = "") -> Any:
+    """JSON data, less any secret that was written into it."""
+    if isinstance(value, dict):
+        return {name: _redacted(inner, name) for name, inner in value.items()}
+    if isinstance(value, str):
+        return "***" if key.isupper() and is_secret(key, value) else redact(value)
+    return value

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, Unpack
 
 import click
 
@@ -15,6 +15,7 @@ from pawlbot.cli.common import (
     strict_option,
 )
 from pawlbot.config.values import parse_duration
+from pawlbot.definitions.kinds import RunOptions
 
 
 def _duration(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
@@ -22,6 +23,16 @@ def _duration(_: click.Context, __: click.Parameter, text: str | None) -> float 
         return None if text is None else parse_duration(f"{text}s" if text.isdecimal() else text)
     except ValueError as error:
         raise click.BadParameter(str(error)) from error
+
+
+class _BenchFlags(TypedDict):
+    base: str | None
+    head: str | None
+    policy: str | None
+    time_limit: float | None
+    logs: Path | None
+    strict: bool
+    output_format: str
 
 
 @click.command("bench")
@@ -40,11 +51,9 @@ def _duration(_: click.Context, __: click.Parameter, text: str | None) -> float 
 )
 @strict_option
 @format_option("bench")
-def command(names: tuple[str, ...], labels: tuple[str, ...], plan: bool, **options: Any) -> None:
+def command(names: tuple[str, ...], labels: tuple[str, ...], plan: bool, **flags: Unpack[_BenchFlags]) -> None:
     """Benchmark a change against its base: the named benchmarks, or every one that the change affects."""
-    with open_comparison(options["base"], options["head"], options["policy"]) as comparison:
-        if plan:
-            result = plan_bench(comparison, names, labels)
-        else:
-            result = run_bench(comparison, names, labels, time_limit=options["time_limit"], logs=options["logs"])
-    finish(result, options["output_format"], strict=options["strict"] and not plan)
+    options = RunOptions(names=names, labels=labels, time_limit=flags["time_limit"], logs=flags["logs"])
+    with open_comparison(flags["base"], flags["head"], flags["policy"]) as comparison:
+        result = plan_bench(comparison, options) if plan else run_bench(comparison, options)
+    finish(result, flags["output_format"], strict=flags["strict"] and not plan)

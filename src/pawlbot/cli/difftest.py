@@ -10,6 +10,7 @@ from pawlbot.cli.common import (
     policy_option,
     strict_option,
 )
+from pawlbot.definitions.kinds import RunOptions
 from pawlbot.difftest.run import run_difftest
 
 
@@ -33,5 +34,5 @@ def command(
     NAME is a probe, or `tests` for the suite. With no configuration, this runs pytest.
     """
     with open_comparison(revisions["base"], revisions["head"], revisions["policy"]) as comparison:
-        result = run_difftest(comparison, names=names, labels=labels)
+        result = run_difftest(comparison, RunOptions(names=names, labels=labels))
     finish(result, output_format, strict=strict)

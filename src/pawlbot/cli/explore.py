@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, Unpack
 
 import click
 
@@ -12,8 +12,18 @@ from pawlbot.cli.common import (
     policy_option,
     strict_option,
 )
+from pawlbot.definitions.kinds import RunOptions
 from pawlbot.explore.plan import plan_explore
-from pawlbot.explore.run import ExploreRequest, run_explore
+from pawlbot.explore.run import run_explore
+from pawlbot.results.common import Result
+
+
+class _ExploreFlags(TypedDict):
+    ledger: Path | None
+    policy: str | None
+    labels: tuple[str, ...]
+    strict: bool
+    output_format: str
 
 
 @click.command("explore")
@@ -31,21 +41,21 @@ from pawlbot.explore.run import ExploreRequest, run_explore
 @label_option
 @strict_option
 @format_option("explore")
-def command(name: str | None, base: str | None, head: str | None, **options: Any) -> None:
+def command(
+    name: str | None, base: str | None, head: str | None, full: bool, plan: bool, **flags: Unpack[_ExploreFlags]
+) -> None:
     """Try the variants of the round NAME on a growing stack, and confirm those that help.
 
     The same command resumes a round that was cut short.
     """
-    request = ExploreRequest(
-        name=name,
-        against_base=base is not None,
-        ledger=options["ledger"],
-        labels=options["labels"],
-        full=options["full"],
-    )
-    if request.full and not request.against_base:
+    against_base = base is not None
+    if full and not against_base:
         raise click.UsageError("--full needs --base.")
+    options = RunOptions(names=() if name is None else (name,), labels=flags["labels"], ledger=flags["ledger"])
     # One side alone needs no default branch.
-    with open_comparison(base or head or "HEAD", head, options["policy"]) as comparison:
-        result = plan_explore(comparison, request) if options["plan"] else run_explore(comparison, request)
-    finish(result, options["output_format"], strict=options["strict"])
+    with open_comparison(base or head or "HEAD", head, flags["policy"]) as comparison:
+        if plan:
+            result: Result = plan_explore(comparison, options, against_base=against_base)
+        else:
+            result = run_explore(comparison, options, against_base=against_base, full=full)
+    finish(result, flags["output_format"], strict=flags["strict"])

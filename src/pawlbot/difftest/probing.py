@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from pawlbot.definitions.difftest import Scenario
 from pawlbot.difftest.observations import Content, Observation, compare_observations, read_content
-from pawlbot.difftest.plan import Scenario
 from pawlbot.difftest.pristine import Pristine
 from pawlbot.difftest.side import DifftestSide, files_matching
 from pawlbot.difftest.tracing import Tracing

@@ -1,12 +1,11 @@
 """`pawl difftest`: tests and probes on both sides of a change."""
 
-from collections.abc import Collection, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from pawlbot.code.change import Change
+from pawlbot.definitions.difftest import DifftestPlan, plan_difftest
+from pawlbot.definitions.kinds import RunOptions
 from pawlbot.difftest.changed_lines import ChangedLines, changed_lines, summarise
-from pawlbot.difftest.plan import DifftestPlan, make_plan
 from pawlbot.difftest.probing import Probing
 from pawlbot.difftest.side import DifftestSide
 from pawlbot.difftest.suite import SuiteRunner
@@ -24,21 +23,17 @@ from pawlbot.runner.session import Session, open_session
 _COVERAGE = "coverage"
 
 
-def run_difftest(
-    comparison: Comparison,
-    *,
-    names: Sequence[str] = (),
-    labels: Collection[str] = (),
-    time_limit: float | None = None,
-    logs: Path | None = None,
-) -> DifftestResult:
-    """Run everything, or the probes in `names` (`tests` is the suite), within `time_limit` seconds."""
+def run_difftest(comparison: Comparison, options: RunOptions) -> DifftestResult:
+    """Run everything, or the named probes. The name `tests` stands for the suite."""
+    plan = plan_difftest(comparison, options.names, options.labels)
     change = Change(comparison)
-    plan = make_plan(change, names, labels)
     result = DifftestResult(
-        verdict="error", commits=comparison.commits, names=tuple(names), skipped=(*comparison.skipped, *plan.skipped)
+        verdict="error",
+        commits=comparison.commits,
+        names=tuple(options.names),
+        skipped=(*comparison.skipped, *plan.skipped),
     )
-    with open_session(logs, time_limit) as session:
+    with open_session(options.logs, options.time_limit) as session:
         try:
             result = _measure(result, change, plan, *_prepare(session, comparison, plan))
         except OutOfTime:
@@ -49,7 +44,7 @@ def run_difftest(
             by_change = failure.cause == "change"
             problem = Problem(name=failure.stage, reason=reason, excerpt=failure.excerpt, caused_by_change=by_change)
             result = replace(result, problems=(problem,))
-    return replace(result, verdict=_verdict(result, waived=BASELINE_RAISE in labels))
+    return replace(result, verdict=_verdict(result, waived=BASELINE_RAISE in options.labels))
 
 
 def _prepare(session: Session, comparison: Comparison, plan: DifftestPlan) -> tuple[DifftestSide, DifftestSide]:

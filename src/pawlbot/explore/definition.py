@@ -1,31 +1,28 @@
 """What a round is, on each side, from the configuration: its variants, its benchmarks and its objective."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from pawlbot.bench.definitions import Definition, choose, definition_hash
 from pawlbot.bench.metrics import margin_of, setting_for
 from pawlbot.bench.sample import with_args
 from pawlbot.config.bench import ARGS_PLACEHOLDER, WALL_TIME, Benchmark
 from pawlbot.config.explore import Round
 from pawlbot.config.loading import load_config
-from pawlbot.config.model import Config
-from pawlbot.errors import PawlError, did_you_mean, nearest_or_all
+from pawlbot.definitions.benchmarks import BenchmarkDefinition, definition_hash
+from pawlbot.definitions.configs import Configs, configs_of
+from pawlbot.definitions.kinds import RunOptions
+from pawlbot.definitions.rounds import choose_round
+from pawlbot.errors import PawlError, did_you_mean
 from pawlbot.explore.launch import Launches, digest
-from pawlbot.explore.trusted_budget import within_policy
 from pawlbot.explore.variants import Candidate, declared_variants
 from pawlbot.git.comparison import Comparison
 from pawlbot.results.common import Better, Skipped
 from pawlbot.results.explore import LaunchRecord
-from pawlbot.results.labels import BASELINE_RAISE
 from pawlbot.runner.environment import inherited_environment
 
 SERVING_FORMATS = ("vllm", "sglang")
 SERVING_OBJECTIVE = "output_throughput"
-_HELD_BACK = Skipped(
-    name="this change's budget", reason=f"the base branch's is lower, and raising it needs `{BASELINE_RAISE}`"
-)
 
 
 class Target(NamedTuple):
@@ -85,59 +82,27 @@ class RoundDefinition:
         return declared_variants(config, self.launches(config))
 
 
-def define(comparison: Comparison, name: str | None, labels: Collection[str], *, against_base: bool) -> RoundDefinition:
-    """The round is the head's. Against a base, its benchmarks are the trusted ones, as in `pawl bench`."""
-    name, proposed = _find_round(load_config(comparison.repository, comparison.head).explore, name)
-    config = proposed
-    if against_base and BASELINE_RAISE not in labels:
-        config = within_policy(name, proposed, load_config(comparison.repository, comparison.policy).explore)
-    trusted = comparison if against_base else replace(comparison, base=comparison.head, policy=comparison.head)
-    main = _benchmark(trusted, config.bench, labels)
-    target = _target(main, config.objective)
-    holdout = None
-    if config.holdout:
-        holdout = _target(_benchmark(trusted, config.holdout, labels), config.holdout_objective or config.objective)
-    at_base = load_config(comparison.repository, comparison.base) if against_base else Config()
-    base = _at_base(at_base, name, config)
-    skipped = _overruled(main)
-    if against_base and not base:
-        skipped = [Skipped(name="the base", reason=f"it has no benchmark `{config.bench}` to compare with")]
-    skipped += [_HELD_BACK] if config != proposed else []
+def define(comparison: Comparison, options: RunOptions, *, against_base: bool) -> RoundDefinition:
+    """With no base to compare with, the head's configuration is trusted."""
+    configs = (
+        configs_of(comparison) if against_base else Configs.of(load_config(comparison.repository, comparison.head))
+    )
+    choice = choose_round(configs, options.names, options.labels)
+    config = choice.head
     definition = RoundDefinition(
-        name, config, base, main.new or name not in at_base.explore, target, holdout, tuple(skipped)
+        name=choice.name,
+        head=config,
+        base=choice.base if against_base else None,
+        is_new=choice.new,
+        target=_target(choice.bench, config.objective),
+        holdout=_target(choice.holdout, config.holdout_objective or config.objective) if choice.holdout else None,
+        skipped=choice.skipped,
     )
     _check_runnable(definition)
     return definition
 
 
-def _overruled(main: Definition) -> list[Skipped]:
-    """Says so if the change redefines the benchmark, and the base's definition was used."""
-    return [Skipped(name=f"bench.{main.name}", reason=main.note)] if main.note and not main.new else []
-
-
-def _find_round(rounds: Mapping[str, Round], name: str | None) -> tuple[str, Round]:
-    if not rounds:
-        raise PawlError(
-            "No explore round is configured. Add `[explore.NAME]` with `bench` and `variants` to pawl.toml."
-        )
-    if name is None and len(rounds) == 1:
-        return next(iter(rounds.items()))
-    if name is None:
-        raise PawlError(f"Name the round to explore: {', '.join(rounds)}.")
-    if name not in rounds:
-        hint = nearest_or_all(name, rounds, "rounds")
-        raise PawlError(f"There is no explore round `{name}`.{hint}")
-    return name, rounds[name]
-
-
-def _benchmark(comparison: Comparison, name: str, labels: Collection[str]) -> Definition:
-    choice = choose(comparison, [name], labels)
-    if not choice.definitions:
-        raise PawlError(f"The round needs the benchmark `{name}`, which is {choice.skipped[0].reason}.")
-    return choice.definitions[0]
-
-
-def _target(definition: Definition, objective: str | None) -> Target:
+def _target(definition: BenchmarkDefinition, objective: str | None) -> Target:
     benchmark = definition.benchmark
     formats = {client.format for client in benchmark.clients.values()} - {None, "json"}
     objective = objective or _only_objective(benchmark, formats)
@@ -157,16 +122,6 @@ def _only_objective(benchmark: Benchmark, formats: Collection[str | None]) -> st
     if not formats:
         return WALL_TIME
     return SERVING_OBJECTIVE if any(name in SERVING_FORMATS for name in formats) else None
-
-
-def _at_base(config: Config, name: str, head: Round) -> Round | None:
-    """The base's own launch and variants, judged as the head's are. A round that is new is the same on both sides."""
-    if head.bench not in config.bench:
-        return None
-    base = config.explore.get(name, head)
-    return replace(
-        base, bench=head.bench, holdout=head.holdout if head.holdout in config.bench else None, max_pairs=head.max_pairs
-    )
 
 
 def _check_runnable(definition: RoundDefinition) -> None:

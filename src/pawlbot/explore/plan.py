@@ -3,18 +3,19 @@
 from pawlbot.bench.decision import DEFAULT_MOST_PAIRS
 from pawlbot.bench.decision_pooled import LEAST_POOLED_PAIRS
 from pawlbot.bench.pairing import MOST_REPEATS
+from pawlbot.definitions.kinds import RunOptions
 from pawlbot.explore.budget import UNLIMITED
 from pawlbot.explore.confirmation import MOST_SMALLER_STACKS
 from pawlbot.explore.definition import RoundDefinition, Target, define
-from pawlbot.explore.request import ExploreRequest
+from pawlbot.explore.ledger.file import ledger_path
 from pawlbot.explore.session import runs_to_reserve
 from pawlbot.explore.turns import is_short
 from pawlbot.git.comparison import Comparison
 from pawlbot.results.explore import ExplorePlan, PlannedVariant
 
 
-def plan_explore(comparison: Comparison, request: ExploreRequest) -> ExplorePlan:
-    definition = define(comparison, request.name, request.labels, against_base=request.against_base)
+def plan_explore(comparison: Comparison, options: RunOptions, *, against_base: bool) -> ExplorePlan:
+    definition = define(comparison, options, against_base=against_base)
     config, warmup = definition.head, _warmup(definition.target)
     variants = definition.variants(config)
     proposals = config.proposer.proposals if config.proposer else 0
@@ -39,7 +40,7 @@ def plan_explore(comparison: Comparison, request: ExploreRequest) -> ExplorePlan
         most_runs=min(most, budget),
         reserved_runs=reserved,
         screens=screens,
-        ledger=str(request.ledger_path(comparison.repository, definition.name)),
+        ledger=str(ledger_path(options.ledger, comparison.repository, definition.name)),
     )
 
 

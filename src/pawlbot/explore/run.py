@@ -9,15 +9,15 @@ from pathlib import Path
 from pawlbot import __version__
 from pawlbot.bench import sampler as bench
 from pawlbot.config.explore import Round
+from pawlbot.definitions.kinds import RunOptions
 from pawlbot.errors import PawlError
 from pawlbot.explore.bench_rig import BenchRig
 from pawlbot.explore.budget import Budget, Meter
 from pawlbot.explore.definition import RoundDefinition, Target, define
-from pawlbot.explore.ledger.file import Ledger, open_ledger
+from pawlbot.explore.ledger.file import Ledger, ledger_path, open_ledger
 from pawlbot.explore.ledger.journal import Journal
 from pawlbot.explore.ledger.provenance import code_hash, describe_device
 from pawlbot.explore.proposer_process import asking
-from pawlbot.explore.request import ExploreRequest
 from pawlbot.explore.round import run_round
 from pawlbot.explore.sampling import BudgetedSampler
 from pawlbot.explore.session import RoundSession
@@ -28,22 +28,25 @@ from pawlbot.results.explore import ExploreResult, Provenance
 from pawlbot.runner import session as runner
 from pawlbot.runner.cancelling import OutOfTime
 
-__all__ = ["ExploreRequest", "run_explore"]
 
+def run_explore(
+    comparison: Comparison, options: RunOptions, *, against_base: bool = True, full: bool = False
+) -> ExploreResult:
+    """Run a round. Whatever ends it, the ledger holds all that was finished.
 
-def run_explore(comparison: Comparison, request: ExploreRequest) -> ExploreResult:
-    """Run a round. Whatever ends it, the ledger holds all that was finished."""
-    definition = define(comparison, request.name, request.labels, against_base=request.against_base)
-    path = request.ledger_path(comparison.repository, definition.name)
+    `full` runs a full round at the base, whatever the configuration says.
+    """
+    definition = define(comparison, options, against_base=against_base)
+    path = ledger_path(options.ledger, comparison.repository, definition.name)
     meter = Meter(definition.head.budget)
-    budget = Budget.of(meter, request.time_limit)
-    with open_ledger(path) as ledger, runner.open_session(request.logs, budget.seconds) as running, ExitStack() as held:
+    budget = Budget.of(meter, options.time_limit)
+    with open_ledger(path) as ledger, runner.open_session(options.logs, budget.seconds) as running, ExitStack() as held:
         samplers = _hold_devices(held, running, comparison, definition)
         sampler = BudgetedSampler(budget, random.Random(), running.progress.show)
         sides = _Sides(comparison, definition, ledger, running, samplers, sampler, [path, running.logs])
         head = sides.build("head", definition.head)
         if definition.base:
-            scope = "full" if request.full else definition.head.base_round
+            scope = "full" if full else definition.head.base_round
             base = sides.build("base", definition.base)
             explored, change = explore_both(base, head, scope, definition.margin, is_new=definition.is_new)
         else:

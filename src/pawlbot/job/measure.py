@@ -3,30 +3,22 @@
 import os
 import signal
 from collections.abc import Callable
-from pathlib import Path
-from typing import NamedTuple
+from pkgutil import resolve_name
 
 from pawlbot.config.loading import load_config
+from pawlbot.definitions.kinds import RUN_KINDS, RunOptions
 from pawlbot.errors import PawlError
 from pawlbot.git.comparison import Comparison, compare_commits
 from pawlbot.git.repository import open_repository
 from pawlbot.job.folder import JobFolder
 from pawlbot.report.render import formats_for, render
 from pawlbot.results.common import Result
-from pawlbot.results.runs import HTML_FILE, RunRequest, Verb
+from pawlbot.results.runs import HTML_FILE, RunRequest
 
 _TOKENS = ("GITHUB_TOKEN", "GH_TOKEN", "ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN")
 # GitHub ends the job at the policy's `timeout`. Measuring stops this much sooner, to tear down and upload.
 _RESERVED_SHARE = 0.1
 _MOST_RESERVED_SECONDS = 600
-
-
-class _Work(NamedTuple):
-    comparison: Comparison
-    request: RunRequest
-    seconds: float
-    logs: Path
-    ledger: Path
 
 
 def measure(folder: JobFolder) -> Result:
@@ -51,37 +43,8 @@ def _carry_out(request: RunRequest, folder: JobFolder) -> Result:
         seconds = timeout - min(timeout * _RESERVED_SHARE, _MOST_RESERVED_SECONDS) - folder.seconds_spent()
         if seconds <= 0:
             raise PawlError(f"Setting up used all of `bot.{request.verb}.timeout`. Raise it on the default branch.")
-        return _VERBS[request.verb](_Work(comparison, request, seconds, folder.logs, folder.ledger))
-
-
-def _bench(work: _Work) -> Result:
-    from pawlbot.bench.run import run_bench
-
-    names, labels = work.request.names, work.request.labels
-    return run_bench(work.comparison, names=names, labels=labels, time_limit=work.seconds, logs=work.logs)
-
-
-def _explore(work: _Work) -> Result:
-    from pawlbot.explore.run import ExploreRequest, run_explore
-
-    if len(work.request.names) > 1:
-        raise PawlError("A run explores one round. Ask for each by itself, with `/pawl explore NAME`.")
-    request = ExploreRequest(
-        name=next(iter(work.request.names), None),
-        against_base=True,
-        ledger=work.ledger,
-        time_limit=work.seconds,
-        logs=work.logs,
-        labels=work.request.labels,
-    )
-    return run_explore(work.comparison, request)
-
-
-def _difftest(work: _Work) -> Result:
-    from pawlbot.difftest.run import run_difftest
-
-    names, labels = work.request.names, work.request.labels
-    return run_difftest(work.comparison, names=names, labels=labels, time_limit=work.seconds, logs=work.logs)
-
-
-_VERBS: dict[Verb, Callable[[_Work], Result]] = {"bench": _bench, "explore": _explore, "difftest": _difftest}
+        run: Callable[[Comparison, RunOptions], Result] = resolve_name(RUN_KINDS[request.verb].entry)
+        options = RunOptions(
+            names=request.names, labels=request.labels, time_limit=seconds, logs=folder.logs, ledger=folder.ledger
+        )
+        return run(comparison, options)

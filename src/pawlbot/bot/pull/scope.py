@@ -4,42 +4,28 @@ from collections.abc import Collection, Sequence
 
 from pawlbot.bot.analysis.survey import Survey
 from pawlbot.bot.record import Run
-from pawlbot.config.bench import affected_benchmarks
-from pawlbot.config.difftest import TESTS
-from pawlbot.config.loading import CONFIG_FILES
+from pawlbot.definitions.configs import Configs
+from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.results.runs import Verb
 
 
+def _configs(survey: Survey) -> Configs:
+    return Configs.of(survey.config)._replace(head=survey.proposed)
+
+
 def known_names(verb: Verb, survey: Survey) -> list[str]:
-    configs = (survey.config, survey.proposed)
-    if verb == "difftest":
-        return sorted({TESTS, *(name for config in configs for name in config.difftest.probes)})
-    return sorted({name for config in configs for name in (config.bench if verb == "bench" else config.explore)})
+    return sorted(RUN_KINDS[verb].names(_configs(survey)))
 
 
 def affects(verb: Verb, names: Sequence[str], paths: Collection[str], survey: Survey) -> bool:
-    """Whether changing these paths can change the outcome. No names means every one."""
-    if not paths:
-        return False
-    if verb == "difftest" or any(path in paths for path in CONFIG_FILES):
-        return True
-    benchmarks = survey.proposed.bench | survey.config.bench
-    measured = _explored(names, survey) if verb == "explore" else names or benchmarks
-    unaffected = benchmarks.keys() - affected_benchmarks(benchmarks, paths)
-    return not unaffected.issuperset(measured)
-
-
-def _explored(names: Sequence[str], survey: Survey) -> list[str]:
-    """The benchmarks that these rounds run."""
-    rounds = survey.proposed.explore | survey.config.explore
-    chosen = [settings for name, settings in rounds.items() if not names or name in names]
-    return [name for settings in chosen for name in (settings.bench, settings.holdout) if name]
+    """Whether a change to these paths affects one of the names. No names means any."""
+    return any(name in names or not names for name in RUN_KINDS[verb].affected(_configs(survey), paths))
 
 
 def still_current(verb: Verb, names: Sequence[str], commit: str, survey: Survey) -> bool:
     """Whether measuring that commit tells as much as measuring the head."""
     earlier = survey.earlier.get(commit)
-    return earlier is not None and not affects(verb, names, earlier.changed, survey)
+    return earlier is not None and not RUN_KINDS[verb].is_outdated(_configs(survey), names, earlier.changed)
 
 
 def is_stale(run: Run, survey: Survey) -> bool:

@@ -9,8 +9,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
+from urllib.parse import quote
 
+from pawlbot.config.folders import cache_folder
 from pawlbot.errors import PawlError
+from pawlbot.explore.launch import digest
+from pawlbot.git.repository import Repository
 from pawlbot.results.common import to_json
 from pawlbot.results.explore import LedgerRow
 from pawlbot.results.loading import parse
@@ -95,3 +99,9 @@ def _parse_row(line: bytes, source: str) -> LedgerRow:
             raise PawlError(message) from error
         raise PawlError(f"{error} Nothing was changed: repair the ledger, or choose another `--ledger`.") from error
     return row
+
+
+def ledger_path(chosen: Path | None, repository: Repository, name: str) -> Path:
+    """By default a round's ledger is outside the repository, and the same for every command in it."""
+    folder = cache_folder() / "ledgers" / digest(repository.git_dir.resolve())
+    return (chosen or folder / f"{quote(name, safe='')[:100]}.jsonl").resolve()

@@ -1,0 +1,112 @@
+"""Which benchmarks run, and by whose definition: a change may add one, but not loosen one."""
+
+import hashlib
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from pawlbot.config.bench import Benchmark
+from pawlbot.config.loading import CONFIG_FILES
+from pawlbot.config.values import matching_paths
+from pawlbot.definitions.configs import Configs, check_names, grant_secrets, proposals
+from pawlbot.errors import PawlError
+from pawlbot.results.common import Skipped, to_json
+from pawlbot.results.labels import BASELINE_RAISE
+
+
+class BenchmarkDefinition(NamedTuple):
+    name: str
+    benchmark: Benchmark
+    new: bool = False  # the merge base never had to run this, so failing there is no error
+    raised: bool = False  # the change may redefine it, and rename or drop its metrics
+    note: str = ""  # why this definition applies, if that is not plain
+    redefined: bool = False  # it runs by the change's definition, under the label
+    withheld: str = ""  # a note on the secrets that it asked for and does not get
+
+
+class BenchmarkChoice(NamedTuple):
+    definitions: list[BenchmarkDefinition]
+    skipped: list[Skipped]
+    waived: bool  # the label let the change remove a benchmark
+
+
+def benchmark_names(configs: Configs) -> list[str]:
+    added = [name for name, benchmark in _proposed(configs).items() if benchmark]
+    return list(dict.fromkeys([*configs.trusted.bench, *added]))
+
+
+def affected_benchmarks(configs: Configs, paths: Collection[str]) -> list[str]:
+    """The benchmarks whose files or definition are among `paths`. One that declares no `paths` is always affected.
+
+    Labels play no part, since they can come and go between the bot's answer and the job's start.
+    """
+    proposed = _proposed(configs)
+    edits_config = any(path in paths for path in CONFIG_FILES)
+    return [
+        name
+        for name in benchmark_names(configs)
+        if (edits_config and name in proposed and proposed[name] != configs.base.bench.get(name))
+        or any(_touched(each, paths) for each in (configs.trusted.bench.get(name), proposed.get(name)) if each)
+    ]
+
+
+def choose_benchmarks(
+    configs: Configs, paths: Collection[str], names: Sequence[str], labels: Collection[str]
+) -> BenchmarkChoice:
+    """The named benchmarks, or with no names those that a change to `paths` affects, and the ones left out."""
+    known = benchmark_names(configs)
+    wanted = list(dict.fromkeys(names)) or affected_benchmarks(configs, paths)
+    _check(wanted, known)
+    outcomes = [define_benchmark(configs, name, labels) for name in wanted]
+    removed = [outcome for outcome in outcomes if isinstance(outcome, Skipped)]
+    spared = [] if names else [name for name in known if name not in wanted]
+    return BenchmarkChoice(
+        [outcome for outcome in outcomes if isinstance(outcome, BenchmarkDefinition)],
+        removed + [Skipped(name=name, reason="the change touches none of its `paths`") for name in spared],
+        waived=bool(removed),
+    )
+
+
+def define_benchmark(configs: Configs, name: str, labels: Collection[str]) -> BenchmarkDefinition | Skipped:
+    """The definition that applies, or why there is none."""
+    _check([name], benchmark_names(configs))
+    trusted, raised = configs.trusted.bench.get(name), BASELINE_RAISE in labels
+    proposed, is_new = _proposed(configs), name not in configs.base.bench
+    if trusted is None:
+        added = configs.head.bench[name]
+        secrets = grant_secrets(added.pass_env, (), labels)
+        note = "This change adds it." if is_new else ""
+        added = replace(added, pass_env=secrets.passed)
+        return BenchmarkDefinition(name, added, is_new, raised, note, withheld=secrets.note)
+    if name not in proposed:
+        if configs.head.bench.get(name) == trusted:
+            return BenchmarkDefinition(name, trusted, is_new, raised)
+        note = "The base branch's newer definition applies. If it fails, merge that branch."
+        return BenchmarkDefinition(name, trusted, raised=raised, note=note)
+    if not raised:
+        note = f"This change alters or removes it, which needs `{BASELINE_RAISE}`. The base's definition applies."
+        return BenchmarkDefinition(name, trusted, note=note)
+    if (own := proposed[name]) is None:
+        return Skipped(name=name, reason=f"removed by this change, under `{BASELINE_RAISE}`")
+    # The label excuses a base that can't run a new command, but not one that can't run its own.
+    same_run = trusted == replace(own, margin=trusted.margin, budget=trusted.budget, paths=trusted.paths)
+    note = f"This change's own definition applies, under `{BASELINE_RAISE}`."
+    return BenchmarkDefinition(name, own, new=is_new or not same_run, raised=True, note=note, redefined=True)
+
+
+def definition_hash(benchmark: Benchmark) -> str:
+    return hashlib.sha256(to_json(benchmark).encode()).hexdigest()[:16]
+
+
+def _proposed(configs: Configs) -> dict[str, Benchmark | None]:
+    return proposals(configs.trusted.bench, configs.inherited.bench, configs.head.bench)
+
+
+def _touched(benchmark: Benchmark, paths: Collection[str]) -> bool:
+    return not benchmark.paths or any(matching_paths(each, paths) for each in (benchmark.paths, benchmark.setup_cache))
+
+
+def _check(names: Sequence[str], known: Sequence[str]) -> None:
+    if not known:
+        raise PawlError('No benchmark is configured. Add `[bench.NAME]` with `command = "..."` to pawl.toml.')
+    check_names(names, known, "benchmark", "benchmarks")

@@ -1,0 +1,99 @@
+"""What a difftest runs: the trusted definitions, and what the change adds to them."""
+
+import re
+import shlex
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+from typing import Any
+
+from pawlbot.config.difftest import TESTS, DifftestConfig, ProbeConfig
+from pawlbot.config.section import key_of
+from pawlbot.config.values import matcher
+from pawlbot.definitions.configs import Configs, check_names, configs_of, grant_secrets, proposals
+from pawlbot.errors import PawlError
+from pawlbot.git.comparison import Comparison
+from pawlbot.git.repository import Entry
+from pawlbot.results.common import Skipped
+from pawlbot.results.labels import BASELINE_RAISE
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    command: str
+    probe: ProbeConfig
+    inputs: Mapping[str, Entry]  # files that both sides take from the commit that defines the probe
+    scripts: Mapping[str, Entry]  # new files that the command names, for a side that lacks them
+
+
+@dataclass(frozen=True)
+class DifftestPlan:
+    config: DifftestConfig
+    runs_tests: bool
+    scenarios: Sequence[Scenario]
+    skipped: Sequence[Skipped]
+
+
+def difftest_names(configs: Configs) -> list[str]:
+    config, _ = _merge(configs, labels=())
+    return [TESTS, *config.probes]
+
+
+def plan_difftest(comparison: Comparison, names: Sequence[str], labels: Collection[str]) -> DifftestPlan:
+    configs = configs_of(comparison)
+    config, overruled = _merge(configs, labels)
+    check_names(names, [TESTS, *config.probes], "probe called", "names")
+    runs_tests = TESTS in names or (config.tests.enabled and not names)
+    scenarios: list[Scenario] = []
+    for name in dict.fromkeys(names or config.probes):
+        if probe := config.probes.get(name):
+            is_trusted = configs.trusted.difftest.probes.get(name) == probe and BASELINE_RAISE not in labels
+            scenarios += _scenarios(name, probe, _files(comparison, prefer_trusted=is_trusted), comparison)
+    if not runs_tests and not scenarios:
+        raise PawlError("There is nothing to run: `difftest.tests.enabled` is false, and there is no probe.")
+    return DifftestPlan(config, runs_tests, scenarios, list(_notes(overruled, scenarios)))
+
+
+def _merge(configs: Configs, labels: Collection[str]) -> tuple[DifftestConfig, list[str]]:
+    """The definitions to run, and the keys whose proposed change is not among them."""
+    trusted, inherited, head = configs.trusted.difftest, configs.inherited.difftest, configs.head.difftest
+    raised = BASELINE_RAISE in labels
+    # Without the label, a change may set only what the policy leaves unset.
+    unset = {key for key, value in vars(DifftestConfig()).items() if value == vars(trusted)[key]}
+    if grant_secrets(head.pass_env, trusted.pass_env, labels).withheld:
+        unset.discard("pass_env")
+    edits = proposals(vars(trusted), vars(inherited), vars(head) | {"probes": trusted.probes})
+    settings = {key: value for key, value in edits.items() if raised or key in unset}
+    probe_edits = proposals(trusted.probes, inherited.probes, head.probes)
+    accepted = {name: probe for name, probe in probe_edits.items() if raised or name not in trusted.probes}
+    probes = {name: probe for name, probe in (trusted.probes | accepted).items() if probe}
+    overruled = [*map(key_of, edits.keys() - settings), *(f"probes.{name}" for name in probe_edits.keys() - accepted)]
+    merged: dict[str, Any] = settings | {"probes": probes}
+    return replace(trusted, **merged), sorted(overruled)
+
+
+def _notes(overruled: Sequence[str], scenarios: Sequence[Scenario]) -> Iterator[Skipped]:
+    for key in overruled:
+        reason = f"the change edits it, and without `{BASELINE_RAISE}` the trusted definition runs"
+        yield Skipped(name=f"difftest.{key}", reason=reason)
+    for path in sorted({path for scenario in scenarios for path in scenario.scripts.keys() - scenario.inputs.keys()}):
+        yield Skipped(name=path, reason="a probe names it and the base lacks it, so both sides ran the same copy")
+
+
+def _files(comparison: Comparison, *, prefer_trusted: bool) -> dict[str, Entry]:
+    trusted, proposed = map(comparison.repository.tree, (comparison.policy, comparison.head))
+    return {**proposed, **trusted} if prefer_trusted else {**trusted, **proposed}
+
+
+def _scenarios(name: str, probe: ProbeConfig, files: Mapping[str, Entry], comparison: Comparison) -> Iterator[Scenario]:
+    is_input = matcher(probe.inputs)
+    inputs = {path: entry for path, entry in files.items() if is_input(path)} if probe.inputs else {}
+    # A file that the change deletes or renames is the change's own code, which no side may borrow.
+    renamed = {file.head_path for file in comparison.files if file.head_path != file.base_path}
+    for arguments in dict.fromkeys(probe.scenarios) or [""]:
+        command = probe.command.replace("{args}", shlex.join(shlex.split(arguments)))
+        words = {str(PurePosixPath(word)) for word in re.findall(r"""[^\s"'=<>|;&()]+""", command)}
+        new = words - comparison.repository.tree(comparison.base).keys() - renamed
+        scripts = {path: files[path] for path in new if path in files}
+        yield Scenario(f"{name}[{arguments}]" if probe.scenarios else name, command, probe, inputs, scripts)

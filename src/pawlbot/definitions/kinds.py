@@ -1,0 +1,78 @@
+"""The kinds of run. Everything that differs between them is in this table, so no other code asks for the verb."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pawlbot.config.loading import CONFIG_FILES
+from pawlbot.definitions.benchmarks import affected_benchmarks, benchmark_names
+from pawlbot.definitions.configs import Configs
+from pawlbot.definitions.difftest import difftest_names
+from pawlbot.definitions.rounds import affected_rounds, round_names
+from pawlbot.results.runs import Verb
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    """What the command line or the job asks of any kind of run."""
+
+    names: Sequence[str] = ()  # none means all that the change affects
+    labels: Collection[str] = ()
+    time_limit: float | None = None  # seconds
+    logs: Path | None = None
+    ledger: Path | None = None  # resumed from and appended to, by a kind that keeps one
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunKind:
+    verb: Verb  # the command, the `/pawl` verb and the result's `kind`
+    label: str
+    title: str
+    entry: str  # the function that runs it, given a `Comparison` and `RunOptions`. Named, so the bot never imports it
+    names: Callable[[Configs], list[str]]  # all that can be asked for
+    affected: Callable[[Configs, Collection[str]], list[str]]  # those that a change to these paths affects
+    one_at_a_time: bool = False  # a run takes exactly one name
+    keeps_ledger: bool = False  # a run resumes from the ledger of the one before
+    informs_review: bool = False  # the review holds the description to its result
+
+    def is_outdated(self, configs: Configs, names: Sequence[str], pushed: Collection[str]) -> bool:
+        """Whether a later push, which changed these paths, can change the outcome. No names means all."""
+        if not pushed:
+            return False
+        known = self.names(configs)
+        unaffected = set(known).difference(self.affected(configs, pushed))
+        return any(path in pushed for path in CONFIG_FILES) or not unaffected.issuperset(names or known)
+
+
+RUN_KINDS: dict[Verb, RunKind] = {
+    kind.verb: kind
+    for kind in (
+        RunKind(
+            verb="bench",
+            label="run-bench",
+            title="Benchmarks",
+            entry="pawlbot.bench.run:run_bench",
+            names=benchmark_names,
+            affected=affected_benchmarks,
+        ),
+        RunKind(
+            verb="explore",
+            label="run-explore",
+            title="Explore",
+            entry="pawlbot.explore.run:run_explore",
+            names=round_names,
+            affected=affected_rounds,
+            one_at_a_time=True,
+            keeps_ledger=True,
+        ),
+        RunKind(
+            verb="difftest",
+            label="run-difftest",
+            title="Difftest",
+            entry="pawlbot.difftest.run:run_difftest",
+            names=difftest_names,
+            affected=lambda configs, _: difftest_names(configs),
+            informs_review=True,
+        ),
+    )
+}

@@ -1,0 +1,119 @@
+"""Which explore round runs. A change says what its round tries, but not what it may spend or which secrets it gets."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from pawlbot.config.explore import Round
+from pawlbot.config.loading import CONFIG_FILES
+from pawlbot.definitions.benchmarks import BenchmarkDefinition, affected_benchmarks, benchmark_names, define_benchmark
+from pawlbot.definitions.configs import Configs, Secrets, check_names, grant_secrets
+from pawlbot.errors import PawlError
+from pawlbot.results.common import Skipped
+from pawlbot.results.labels import BASELINE_RAISE
+
+
+class RoundChoice(NamedTuple):
+    name: str
+    head: Round
+    base: Round | None  # None when the base lacks the benchmark
+    new: bool  # the base never had to run this
+    bench: BenchmarkDefinition
+    holdout: BenchmarkDefinition | None
+    skipped: tuple[Skipped, ...]
+
+
+def round_names(configs: Configs) -> list[str]:
+    return list(_rounds(configs))
+
+
+def affected_rounds(configs: Configs, paths: Collection[str]) -> list[str]:
+    """The rounds whose definition is among `paths`, or that run a benchmark which these affect."""
+    unaffected = set(benchmark_names(configs)).difference(affected_benchmarks(configs, paths))
+    edits_config = any(path in paths for path in CONFIG_FILES)
+    return [
+        name
+        for name, config in _rounds(configs).items()
+        if (edits_config and configs.head.explore.get(name) != configs.base.explore.get(name))
+        or not unaffected.issuperset(filter(None, (config.bench, config.holdout)))
+    ]
+
+
+def choose_round(configs: Configs, names: Sequence[str], labels: Collection[str]) -> RoundChoice:
+    """The named round, or the only one. Its benchmarks are the ones that `pawl bench` would run."""
+    rounds, trusted = _rounds(configs), configs.trusted.explore
+    name = _one_name(names, rounds)
+    held = rounds[name] if BASELINE_RAISE in labels else within_policy(name, rounds[name], trusted)
+    head, secrets = _with_granted_secrets(held, trusted.get(name), labels)
+    bench = _benchmark(configs, head.bench, labels)
+    holdout = _benchmark(configs, head.holdout, labels) if head.holdout else None
+    base = _at_base(configs, name, head, labels)
+    notes = [(f"bench.{bench.name}", "" if bench.new else bench.note)]
+    if base is None:
+        notes = [("the base", f"it has no benchmark `{head.bench}` to compare with")]
+    if held != rounds[name]:
+        notes.append(("this change's budget", f"the base branch's is lower, and raising it needs `{BASELINE_RAISE}`"))
+    notes += [(f"bench.{each.name}", each.withheld) for each in (bench, holdout) if each]
+    notes.append((f"explore.{name}.proposer", secrets.note))
+    skipped = tuple(Skipped(name=subject, reason=reason) for subject, reason in notes if reason)
+    return RoundChoice(name, head, base, bench.new or name not in configs.base.explore, bench, holdout, skipped)
+
+
+def within_policy(name: str, proposed: Round, trusted: Mapping[str, Round]) -> Round:
+    """A round that the trusted branch lacks gets the most that any of its rounds has, so a new name gains nothing."""
+    rounds = [trusted[name]] if name in trusted else list(trusted.values())
+    if not rounds:
+        return proposed
+    held: dict[str, Any] = {}
+    for key in ("runs", "time", "cost"):
+        ceilings, asked = [getattr(each.budget, key) for each in rounds], getattr(proposed.budget, key)
+        if None not in ceilings:
+            held[key] = min(max(ceilings), asked or max(ceilings))
+    for key in ("cost_per_hour", "cost_per_run"):
+        held[key] = max(getattr(proposed.budget, key), min(getattr(each.budget, key) for each in rounds))
+    max_pairs = min(proposed.max_pairs, max(each.max_pairs for each in rounds))
+    return replace(proposed, budget=replace(proposed.budget, **held), max_pairs=max_pairs)
+
+
+def _rounds(configs: Configs) -> dict[str, Round]:
+    """The head's rounds, and those that the trusted branch has gained since the head left it."""
+    newer = {name: each for name, each in configs.trusted.explore.items() if name not in configs.inherited.explore}
+    return newer | configs.head.explore
+
+
+def _one_name(names: Sequence[str], known: Collection[str]) -> str:
+    if not known:
+        raise PawlError(
+            "No explore round is configured. Add `[explore.NAME]` with `bench` and `variants` to pawl.toml."
+        )
+    if len(names) > 1:
+        raise PawlError("A run explores one round. Ask for each by itself, with `/pawl explore NAME`.")
+    if not names and len(known) > 1:
+        raise PawlError(f"Name the round to explore: {', '.join(known)}.")
+    check_names(names, known, "explore round", "rounds")
+    [name] = names or known
+    return name
+
+
+def _benchmark(configs: Configs, name: str, labels: Collection[str]) -> BenchmarkDefinition:
+    definition = define_benchmark(configs, name, labels)
+    if isinstance(definition, Skipped):
+        raise PawlError(f"The round needs the benchmark `{name}`, which is {definition.reason}.")
+    return definition
+
+
+def _with_granted_secrets(config: Round, trusted: Round | None, labels: Collection[str]) -> tuple[Round, Secrets]:
+    allowed = trusted.proposer.pass_env if trusted and trusted.proposer else ()
+    secrets = grant_secrets(config.proposer.pass_env if config.proposer else (), allowed, labels)
+    return replace(config, proposer=config.proposer and replace(config.proposer, pass_env=secrets.passed)), secrets
+
+
+def _at_base(configs: Configs, name: str, head: Round, labels: Collection[str]) -> Round | None:
+    """The base's own launch and variants, judged as the head's are. A round that is new is the same on both sides."""
+    benchmarks = configs.base.bench
+    if head.bench not in benchmarks:
+        return None
+    # In a stack, the base is no more trusted than the head.
+    base, _ = _with_granted_secrets(configs.base.explore.get(name, head), configs.trusted.explore.get(name), labels)
+    holdout = head.holdout if head.holdout in benchmarks else None
+    return replace(base, bench=head.bench, holdout=holdout, max_pairs=head.max_pairs)
