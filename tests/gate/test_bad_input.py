@@ -64,9 +64,14 @@ def test_a_file_past_a_limit_is_refused_unless_it_already_was(repo, source, limi
     assert limit in gate(repo)["skipped"][0]["reason"]
 
 
-def test_links_submodules_and_binaries_are_skipped_by_name(repo, tmp_path):
+def test_a_new_binary_source_file_blocks(repo):
+    repo.change({}, {"a.py": branchy("f", 30) + "\0"})
+    assert blockers(gate(repo)) == [("unparsable", "a.py", "<module>")]
+
+
+def test_links_submodules_and_old_binaries_are_skipped_by_name(repo, tmp_path):
     (tmp_path / "outside.py").write_text(branchy("f", 30))
-    repo.change({}, {"data.py": b"\x89PNG\0\0"})
+    repo.change({"data.py": b"\x89PNG\0"}, {"data.py": b"\x89PNG\0\0"})
     (repo.path / "link.py").symlink_to(tmp_path / "outside.py")
     repo.git("add", "link.py")
     repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendored")

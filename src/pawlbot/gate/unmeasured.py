@@ -41,7 +41,7 @@ def refuse_unmeasurable(change: Change) -> None:
         path: facts for path, facts in change.facts.base.items() if change.renames.get(path, path) in change.head.tree
     }
     refuse_newer_syntax(change, change.base, kept)
-    for path, facts, _ in _newly_broken(change):
+    for path, facts in _newly_broken(change):
         if facts.problem in _OVER_A_LIMIT:
             raise PawlError(
                 f"`{path}` {_REASONS[facts.problem]}. Split it, or leave it out with `gate.exclude` "
@@ -50,8 +50,8 @@ def refuse_unmeasurable(change: Change) -> None:
 
 
 def judge_unparsable(change: Change) -> Iterator[GateFinding]:
-    for path, facts, existed in _newly_broken(change):
-        if facts.problem == "syntax" or (facts.problem == "binary" and existed):
+    for path, facts in _newly_broken(change):
+        if facts.problem in ("syntax", "binary"):
             yield finding(
                 METRIC,
                 path,
@@ -90,12 +90,12 @@ def skipped_submodules(change: Change) -> Iterator[Skipped]:
             yield Skipped(name=file.head_path, reason=_REASONS["link"])
 
 
-def _newly_broken(change: Change) -> Iterator[tuple[str, Facts, bool]]:
+def _newly_broken(change: Change) -> Iterator[tuple[str, Facts]]:
     before = {change.renames.get(path, path): facts for path, facts in change.facts.base.items()}
     for path, facts in change.facts.head.items():
         old = before.get(path)
         if facts.problem and is_checked(change, path) and not (old and old.problem == facts.problem):
-            yield path, facts, old is not None
+            yield path, facts
 
 
 def is_unmeasured_at_head(change: Change, base_path: str) -> bool:

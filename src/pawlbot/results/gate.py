@@ -3,7 +3,7 @@
 from dataclasses import field, replace
 from typing import Literal, Self
 
-from pawlbot.results.common import Commits, Data, Result, Skipped
+from pawlbot.results.common import Commits, Data, Result, Skipped, Terms
 
 Status = Literal["new", "worse", "improved", "fixed", "moved"]
 
@@ -49,6 +49,7 @@ class GateResult(Result):
     findings: list[GateFinding] = field(default_factory=list)
     outside: list[Debt] = field(default_factory=list)  # in the changed files, but not this change's doing
     skipped: list[Skipped] = field(default_factory=list)
-    files: int = 0  # Python files measured
+    files: int = 0  # source files measured
     checked: list[str] = field(default_factory=list)  # the metrics that were on
     reverts: str | None = None  # the commit that this change exactly undoes
+    terms: Terms = Terms()
