@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
+from pawlbot.git.comparison import compare_commits
 from pawlbot.git.process import split_records
-from pawlbot.git.repository import Repository
+from pawlbot.git.repository import Entry, Repository
 
 COMMITS_SEARCHED = 500
 _MOST_PATCHES_COMPARED = 20
@@ -18,8 +19,8 @@ def reverted_commit(repository: Repository, base: str, head: str) -> str | None:
     listing = repository.git("rev-list", "--parents", f"--max-count={COMMITS_SEARCHED}", base).decode()
     parents = {words[0]: words[1] for words in map(str.split, listing.splitlines()) if len(words) > 1}
     candidates = _changing_exactly(repository, paths, parents)[:_MOST_PATCHES_COMPARED]
-    patch = _patch(repository, base, head) if candidates else []
-    return next((commit for commit in candidates if _patch(repository, commit, parents[commit]) == patch), None)
+    edits = _edits(repository, base, head) if candidates else []
+    return next((commit for commit in candidates if _edits(repository, commit, parents[commit]) == edits), None)
 
 
 def _changing_exactly(repository: Repository, paths: list[str], parents: dict[str, str]) -> list[str]:
@@ -39,7 +40,9 @@ def _changing_exactly(repository: Repository, paths: list[str], parents: dict[st
     return [commit for commit in touched if touched[commit] == paths]
 
 
-def _patch(repository: Repository, old: str, new: str) -> list[bytes]:
-    """Without line numbers or blob ids. Unlike in `git patch-id`, indentation counts."""
-    lines = repository.git(*_DIFF, "--patch", "--binary", "--unified=1", old, new).split(b"\n")
-    return [line for line in lines if not line.startswith((b"index ", b"@@"))]
+def _edits(repository: Repository, old: str, new: str) -> list[tuple[bytes, Entry | None]]:
+    """A binary file has no lines to compare, so it must also start from the same content."""
+    from pawlbot.git.patch import read_patches  # the gate seldom gets this far
+
+    patches = read_patches(compare_commits(repository, old, new, base_tip=old, policy=old))
+    return [(patch.edit, None if patch.hunks else patch.file.base) for patch in patches]

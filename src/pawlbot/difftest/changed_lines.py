@@ -10,13 +10,12 @@ from pawlbot.code.facts import MODULE
 from pawlbot.code.paths import is_python
 from pawlbot.code.python.statements import statement_spans
 from pawlbot.config.loading import CONFIG_FILES
-from pawlbot.git.comparison import FileChange
+from pawlbot.git.patch import read_patches
 from pawlbot.results.common import SideName, Skipped
 from pawlbot.results.difftest import Coverage, Unexecuted
 
 Executed = Mapping[tuple[SideName, str], Set[int]]
 
-_DIFF_LINE = re.compile(rb"^(?:index (\w+)\.\.(\w+)|@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)", re.MULTILINE)
 _NO_CODE = re.compile(r"(^|/)\.|\.pyi$")  # settings of other tools, and stubs
 
 
@@ -32,21 +31,22 @@ class ChangedLines:
 
 def changed_lines(change: Change, left_out: Set[str] = frozenset()) -> ChangedLines:
     found = ChangedLines()
-    files = [file for file in change.files if file.head_path not in left_out and _is_production(change, file)]
-    found.other_files = [file.head_path for file in files if not is_python(file.head_path)]
-    edits = _edited_lines(change)
-    wanted: dict[SideName, dict[str, set[int]]] = {"base": {}, "head": {}}
-    for file in files:
-        removed, added = edits.get((file.base.blob if file.base else "", file.head.blob if file.head else ""), ((), ()))
-        if is_python(file.head_path):
-            wanted["base"][file.base_path], wanted["head"][file.head_path] = set(removed), set(added)
-    _add_side(found, "base", wanted["base"], change.base.sources(wanted["base"]))
-    _add_side(found, "head", wanted["head"], change.head.sources(wanted["head"]))
+    removed: dict[str, set[int]] = {}
+    added: dict[str, set[int]] = {}
+    for patch in read_patches(change.comparison, is_text=is_python):
+        if patch.path in left_out or not _is_production(change, patch.path):
+            continue
+        if is_python(patch.path):
+            removed[patch.file.base_path] = set(patch.line_numbers(b"-"))
+            added[patch.path] = set(patch.line_numbers(b"+"))
+        else:
+            found.other_files.append(patch.path)
+    _add_side(found, "base", removed, change.base.sources(removed))
+    _add_side(found, "head", added, change.head.sources(added))
     return found
 
 
-def _is_production(change: Change, file: FileChange) -> bool:
-    path = file.head_path
+def _is_production(change: Change, path: str) -> bool:
     is_code = path not in CONFIG_FILES and not _NO_CODE.search(path)
     return is_code and change.is_production(path)
 
@@ -59,28 +59,11 @@ def _add_side(found: ChangedLines, side: SideName, edited: Mapping[str, set[int]
             spans = [span for span in statement_spans(sources[path]) if not lines.isdisjoint(span)]
         except (KeyError, SyntaxError, ValueError, RecursionError, MemoryError):
             found.skipped.append(Skipped(name=path, reason=f"coverage was not measured: the {side}'s cannot be parsed"))
-            found.other_files += [path] * (path not in found.other_files)
+            if path not in found.other_files:
+                found.other_files.append(path)
             continue
         if spans:
             found.statements[side, path] = spans
-
-
-def _edited_lines(change: Change) -> dict[tuple[str, str], tuple[set[int], set[int]]]:
-    """For each pair of blobs, the lines removed from the first and added to the second."""
-    comparison = change.comparison
-    options = ("-r", "-p", "-U0", "--text", "--full-index", "--find-renames", "-l2000")
-    patch = change.repository.git("diff-tree", *options, comparison.base, comparison.head, "--", "*.py")
-    edits: dict[tuple[str, str], tuple[set[int], set[int]]] = {}
-    removed: set[int] = set()
-    added: set[int] = set()
-    for before, after, *hunk in _DIFF_LINE.findall(patch):
-        if before:
-            blobs = [blob.decode() if blob.strip(b"0") else "" for blob in (before, after)]
-            removed, added = edits.setdefault((blobs[0], blobs[1]), (set(), set()))
-        else:
-            removed.update(range(int(hunk[0]), int(hunk[0]) + int(hunk[1] or 1)))
-            added.update(range(int(hunk[2]), int(hunk[2]) + int(hunk[3] or 1)))
-    return edits
 
 
 def summarise(change: Change, changed: ChangedLines, by_tests: Executed, by_probes: Executed) -> Coverage:

@@ -12,7 +12,7 @@ from pawlbot.code.facts import Unit
 from pawlbot.code.matching import Located, UnitPair
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import COGNITIVE
-from pawlbot.git.patch import FilePatch, count_lines, count_moved, read_patches
+from pawlbot.git.patch import FilePatch, Sign, count_lines, count_moved, read_patches
 from pawlbot.results.review import Lines
 from pawlbot.review.description.number_claims import NumberClaim
 from pawlbot.review.pairs import changed_pairs, sides_of
@@ -274,5 +274,5 @@ def _ways_to_count(patches: Sequence[FilePatch]) -> Iterator[Lines]:
         yield replace(whole, files=edited)
 
 
-def _written(patches: Sequence[FilePatch], sign: bytes) -> int:
+def _written(patches: Sequence[FilePatch], sign: Sign) -> int:
     return sum(bool(line) for patch in patches for run in patch.runs(sign) for line in run)
