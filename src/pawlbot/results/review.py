@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pawlbot.results.common import Commits, Data, Result, Skipped
+from pawlbot.results.common import Commits, Data, Result, Skipped, Terms
 
 # What to call a thing that is added to the interface or removed from it, by the `kind` of its change.
 INTERFACE_NOUNS = {"signature": "public function", "flag": "flag", "variable": "environment variable"}
@@ -115,3 +115,4 @@ class ReviewResult(Result):
     skipped: tuple[Skipped, ...] = ()
     progress: ReviewProgress | None = None
     memory: Memory | None = None
+    terms: Terms = Terms()

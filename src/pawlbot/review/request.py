@@ -9,6 +9,8 @@ from pawlbot.results.review import Memory
 if TYPE_CHECKING:
     from pawlbot.results.difftest import DifftestResult
 
+MAX_OPEN_PULL_REQUESTS = 100
+
 
 class OpenPullRequest(NamedTuple):
     """Another pull request. One whose commits the repository lacks is listed as skipped."""
@@ -25,6 +27,6 @@ class ReviewRequest:
     excepted_size: int | None = None  # `summary.size` when `size-exception` was given; none means the present size
     waived_keys: Collection[str] = ()
     difftest: "DifftestResult | None" = None
-    open_pull_requests: Sequence[OpenPullRequest] | None = None
+    open_pull_requests: Sequence[OpenPullRequest] | None = None  # the most recently updated first
     memory: Memory | None = None  # the previous result's
     without_gate: bool = False  # the review then blocks a file that does not parse, as the gate would

@@ -13,9 +13,7 @@ from pawlbot.results.review import ReviewFinding
 from pawlbot.review.findings import Location, Wording, finding, listed, listed_code
 from pawlbot.review.merging.trial import Landed, TrialMerge, landed_on_base
 from pawlbot.review.pairs import changed_pairs, readable, sides_of
-from pawlbot.review.request import OpenPullRequest
-
-MAX_OPEN_PULL_REQUESTS = 200
+from pawlbot.review.request import MAX_OPEN_PULL_REQUESTS, OpenPullRequest
 
 
 class _Shared(NamedTuple):
@@ -71,7 +69,12 @@ def _conflict(path: str, units: Sequence[str], commits: str) -> ReviewFinding:
 
 def open_overlaps(change: Change, others: Sequence[OpenPullRequest]) -> tuple[list[ReviewFinding], list[Skipped]]:
     overlapping = []
-    skipped = [Skipped(name="open-overlap", reason=f"only {MAX_OPEN_PULL_REQUESTS} pull requests were compared")]
+    skipped = [
+        Skipped(
+            name="open-overlap",
+            reason=f"only the {MAX_OPEN_PULL_REQUESTS} most recently updated pull requests were compared",
+        )
+    ]
     skipped *= len(others) > MAX_OPEN_PULL_REQUESTS
     for other in others[:MAX_OPEN_PULL_REQUESTS] if changed_pairs(change.pairs) else ():
         try:
