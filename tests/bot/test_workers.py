@@ -32,15 +32,23 @@ def is_gone(pid):
         return True
 
 
-async def test_a_warm_worker_has_each_calls_own_cache_and_no_secret(workers, tmp_path, monkeypatch):
-    monkeypatch.setenv("PAWL_WEBHOOK_SECRET", "secret")
+async def test_a_warm_worker_has_each_calls_own_cache(workers, tmp_path):
     first = await workers.run(None, os.getpid)
     assert await workers.run(tmp_path / "a", cache_folder) == tmp_path / "a"
     assert await workers.run(tmp_path / "b", cache_folder) == tmp_path / "b"
-    assert await workers.run(None, os.getenv, "PAWL_WEBHOOK_SECRET") is None
     assert await workers.run(None, print, "noise on standard output") is None
     assert await workers.run(None, bytes, 5 << 20) == bytes(5 << 20)
     assert await workers.run(None, os.getpid) == first != os.getpid()
+
+
+async def test_neither_a_worker_nor_what_it_starts_gets_a_secret(workers, monkeypatch):
+    names = ("GITHUB_TOKEN", "ACTIONS_RUNTIME_TOKEN", "PAWL_WEBHOOK_SECRET", "GIT_CONFIG_VALUE_0", "ANY_OTHER_NAME")
+    for name in (*names, "https_proxy"):
+        monkeypatch.setenv(name, "hunter2")
+    started_with = psutil.Process(await workers.run(None, os.getpid)).environ()
+    passed_on = await workers.run(None, subprocess.getoutput, "env")
+    assert started_with["PATH"] == os.environ["PATH"] and "PATH=" in passed_on
+    assert "hunter2" not in passed_on + str(started_with)
 
 
 async def test_errors_come_back_and_bugs_with_their_traceback(workers, tmp_path):

@@ -25,7 +25,12 @@ from pawlbot.errors import PawlError
 
 _Value = TypeVar("_Value")
 
-_SECRETS = ("PAWL_WEBHOOK_SECRET", "PAWL_PRIVATE_KEY_FILE", "PAWL_RECORD_KEY", "PAWL_DATABASE_URL", "PGPASSWORD")
+# All that a worker, and the git and ruff that it starts, get of the host's environment. They parse strangers' files.
+_PASSED_ON = (
+    *("PATH", "HOME", "XDG_CONFIG_HOME", "TZ", "LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"),
+    *("PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE", "PYTHONUTF8", "PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX"),
+    *("GIT_EXEC_PATH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"),
+)
 _WATCH_SECONDS = 0.25
 _CALLS_PER_PROCESS = 500
 
@@ -89,7 +94,7 @@ class _Process:
     @classmethod
     async def start(cls, niceness: int) -> "_Process":
         scratch = tempfile.mkdtemp(prefix="pawl-worker-")
-        environment = {name: value for name, value in os.environ.items() if name not in _SECRETS}
+        environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", worker.__name__, scratch, str(niceness)),
             env=environment | {"TMPDIR": scratch},
