@@ -1,41 +1,79 @@
-"""From an event to the subjects that it concerns. Nothing here decides anything: a look recomputes it all."""
+"""From an event to the subjects that it concerns.
+
+A look recomputes everything, so one too many does no harm. An event is passed over only when it says that it is
+irrelevant, never because a field is missing.
+"""
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from pawlbot.bot.subjects import Labelled, Rerun, Source, Subject
-from pawlbot.github.payloads import seconds
+from pawlbot.github.events import QUEUE_PREFIX as QUEUE_PREFIX
+from pawlbot.github.events import EventPayload, read_event
+from pawlbot.github.payloads import RepositoryPayload
 from pawlbot.results.labels import WAIVER_LABELS
 from pawlbot.results.runs import RUN_KINDS, RUN_WORKFLOW
 
 WAKE_WORKFLOW = "pawl-wake.yml"
-QUEUE_PREFIX = "gh-readonly-queue/"
 LABELS = (*WAIVER_LABELS, *(kind.label for kind in RUN_KINDS.values()))
 
 _PULL_ACTIONS = ("opened", "reopened", "synchronize", "edited", "closed", "ready_for_review")
+_LABELS_BY_ACTION: dict[str, tuple[str, ...]] = {"labeled": LABELS, "unlabeled": WAIVER_LABELS}
+_BUTTON_ACTIONS = ("rerequested", "requested_action")
 _RUN_TITLE = re.compile(r"pull request (\d{1,9}) \((\w+)\)")
 _WAKE_TITLE = re.compile(r"(\w+) (\d{1,9}) ([0-9a-f]+) ?(.*)")
 _CHECK_ID = re.compile(r"pawl/(\d{1,9})/")
 
-Payload = dict[str, Any]
+_Value = TypeVar("_Value")
+
+
+class Concerns(NamedTuple):
+    """What one event asks the bot to look at."""
+
+    subjects: tuple[Subject, ...] = ()
+    problem: str = ""  # what the event failed to say, for the log
+    is_push: bool = False
+
+
+class _IncompleteEventError(Exception):
+    """An event lacks the field that is named."""
+
+
+def concerns_of(name: str, data: object, source: Source | None = None) -> Concerns:
+    """Read a webhook or an Actions event. A host that knows its repository passes `source`.
+
+    An event that names its repository, but not what in it changed, asks for a sweep of that repository.
+    """
+    if name not in _READERS:
+        return Concerns()
+    event = read_event(data)
+    source = source or source_in(event)
+    try:
+        subjects = tuple(_READERS[name](_required(source, "repository.full_name"), event))
+    except _IncompleteEventError as missing:
+        sweep = (Subject(source=source, kind="sweep"),) if source else ()
+        return Concerns(sweep, f"The `{name}` event has no usable `{missing}`.")
+    return Concerns(subjects, is_push=name == "push" or event.action == "synchronize")
 
 
 def subjects_for(event: str, payload: Any) -> list[Subject]:
-    """The subjects of a webhook or an Actions event. One that is irrelevant or malformed has none."""
-    if event not in _READERS:
-        return []
-    try:
-        installation = payload.get("installation") or {"id": 0}
-        source = source_of(payload["repository"], int(installation["id"]))
-        return list(_READERS[event](source, payload))
-    except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
-        return []
+    return list(concerns_of(event, payload).subjects)
 
 
-def source_of(repository: Payload, installation: int) -> Source:
-    name, clone_url = _text(repository["full_name"]), _text(repository.get("clone_url", ""))
-    return Source(name=name, clone_url=clone_url, id=int(repository.get("id", 0)), installation=installation)
+def source_in(event: EventPayload) -> Source | None:
+    """The event's repository. Its id is 0 and its address empty where the event does not give them."""
+    found = event.named_repository
+    if not found or not found.full_name:
+        return None
+    installation = event.installation or 0
+    return Source(name=found.full_name, clone_url=found.clone_url or "", id=found.id or 0, installation=installation)
+
+
+def source_of(data: object, installation: int) -> Source:
+    """For a repository as the API gives it."""
+    found = RepositoryPayload.read(data)
+    return Source(name=found.full_name, clone_url=found.clone_url, id=found.id, installation=installation)
 
 
 def woken_by_label(title: str) -> tuple[int, str] | None:
@@ -50,82 +88,83 @@ def titled_run(title: str) -> tuple[int, str] | None:
     return (int(found[1]), found[2]) if found else None
 
 
-def is_pull_request_push(event: str, payload: Any) -> bool:
+def is_pull_request_push(name: str, data: object) -> bool:
     """Whether an Actions event is the end of the wake run for a push."""
-    run = payload.get("workflow_run") if event == "workflow_run" and isinstance(payload, dict) else None
-    return isinstance(run, dict) and str(run.get("display_title")).startswith("synchronize ")
+    return name == "workflow_run" and (read_event(data).workflow_run.display_title or "").startswith("synchronize ")
 
 
-def _text(value: object) -> str:
-    if not isinstance(value, str):
-        raise TypeError("not text")
+def _required(value: _Value | None, field: str) -> _Value:
+    if value is None:
+        raise _IncompleteEventError(field)
     return value
 
 
-def _pull(source: Source, number: Any) -> Subject:
-    return Subject(source=source, kind="pull", number=int(number))
+def _pull_request(source: Source, event: EventPayload) -> Iterator[Subject]:
+    labels = _LABELS_BY_ACTION.get(event.action or "")
+    if event.label_name in (None, *labels) if labels else event.action in (None, *_PULL_ACTIONS):
+        number = _required(event.pull_number, "pull_request.number")
+        yield Subject(source=source, kind="pull", number=number, labelled=_labelled(event))
 
 
-def _pull_request(source: Source, payload: Payload) -> Iterator[Subject]:
-    action, pull = payload["action"], payload["pull_request"]
-    label = payload["label"]["name"].lower() if action in ("labeled", "unlabeled") else None
-    if action == "labeled" and label in LABELS:
-        labelled = Labelled(
-            label=_text(label),
-            commit=_text(pull["head"]["sha"]),
-            sender=_text(payload["sender"]["login"]),
-            at=seconds(pull["updated_at"]),
-        )
-        yield Subject(source=source, kind="pull", number=int(pull["number"]), labelled=labelled)
-    elif action in _PULL_ACTIONS or label in WAIVER_LABELS:
-        yield _pull(source, pull["number"])
+def _labelled(event: EventPayload) -> Labelled | None:
+    """Without any one of these facts, the look has to find the label's commit as if the event had been lost."""
+    pull = event.pull_request
+    if event.action == "labeled" and event.label_name and pull.head and event.sender and pull.updated_at:
+        return Labelled(label=event.label_name, commit=pull.head, sender=event.sender, at=pull.updated_at)
+    return None
 
 
-def _issue_comment(source: Source, payload: Payload) -> Iterator[Subject]:
+def _issue_comment(source: Source, event: EventPayload) -> Iterator[Subject]:
     # Deleting a `waive` command withdraws it, and a deleted report has to be posted again.
-    body = payload["comment"]["body"]
-    concerns_pawl = "/pawl" in body.lower() or body.startswith("<!-- pawl:")
-    by_a_person = payload["action"] in ("created", "deleted") and payload["sender"]["type"] != "Bot"
-    if payload["issue"].get("pull_request") and concerns_pawl and by_a_person:
-        yield _pull(source, payload["issue"]["number"])
+    body = event.comment
+    concerns_pawl = body is None or "/pawl" in body.lower() or body.startswith("<!-- pawl:")
+    by_a_person = event.action in (None, "created", "deleted") and event.sender_type != "Bot"
+    if event.issue.may_be_pull and concerns_pawl and by_a_person:
+        yield Subject(source=source, kind="pull", number=_required(event.issue.number, "issue.number"))
 
 
-def _push(source: Source, payload: Payload) -> Iterator[Subject]:
-    branch = payload["ref"].removeprefix("refs/heads/")
-    if branch != payload["ref"] and not payload.get("deleted") and not branch.startswith(QUEUE_PREFIX):
+def _push(source: Source, event: EventPayload) -> Iterator[Subject]:
+    branch = _required(event.ref, "ref").removeprefix("refs/heads/")
+    if branch != event.ref and not event.deleted and not branch.startswith(QUEUE_PREFIX):
         yield Subject(source=source, kind="push", branch=branch)
-        if branch == payload["repository"]["default_branch"]:
+        if event.repository.default_branch in (None, branch):
             yield Subject(source=source, kind="baseline")
 
 
-def _merge_group(source: Source, payload: Payload) -> Iterator[Subject]:
-    if payload["action"] == "checks_requested":
-        group = payload["merge_group"]
-        branch = group["head_ref"].removeprefix("refs/heads/")
-        yield Subject(source=source, kind="merge-group", branch=branch, commit=_text(group["head_sha"]))
+def _merge_group(source: Source, event: EventPayload) -> Iterator[Subject]:
+    if event.action in (None, "checks_requested"):
+        branch = _required(event.merge_group.branch, "merge_group.head_ref")
+        commit = _required(event.merge_group.head_sha, "merge_group.head_sha")
+        yield Subject(source=source, kind="merge-group", branch=branch, commit=commit)
 
 
-def _workflow_run(source: Source, payload: Payload) -> Iterator[Subject]:
-    run = payload["workflow_run"]
-    workflow = run["path"].partition("@")[0].rpartition("/")[2]
-    if workflow == RUN_WORKFLOW and (title := titled_run(run["display_title"])):
-        yield _pull(source, title[0])
-    elif workflow == WAKE_WORKFLOW and run["event"] == "merge_group":
-        yield Subject(
-            source=source, kind="merge-group", branch=_text(run["head_branch"]), commit=_text(run["head_sha"])
-        )
-    elif workflow == WAKE_WORKFLOW and (found := _WAKE_TITLE.fullmatch(run["display_title"])):
-        yield _pull(source, found[2])
+def _workflow_run(source: Source, event: EventPayload) -> Iterator[Subject]:
+    run = event.workflow_run
+    if run.workflow not in (None, RUN_WORKFLOW, WAKE_WORKFLOW):
+        return
+    if run.event == "merge_group" or (run.event is None and (run.head_branch or "").startswith(QUEUE_PREFIX)):
+        branch = _required(run.head_branch, "workflow_run.head_branch")
+        commit = _required(run.head_sha, "workflow_run.head_sha")
+        yield Subject(source=source, kind="merge-group", branch=branch, commit=commit)
+        return
+    title = _required(run.display_title, "workflow_run.display_title")
+    if woken := _WAKE_TITLE.fullmatch(title):
+        yield Subject(source=source, kind="pull", number=int(woken[2]))
+    elif dispatched := _RUN_TITLE.search(title):
+        yield Subject(source=source, kind="pull", number=int(dispatched[1]))
 
 
-def _check_run(source: Source, payload: Payload) -> Iterator[Subject]:
-    check = payload["check_run"]
-    if payload["action"] in ("rerequested", "requested_action") and (found := _CHECK_ID.match(check["external_id"])):
-        rerun = Rerun(check_id=int(check["id"]), sender=_text(payload["sender"]["login"]))
+def _check_run(source: Source, event: EventPayload) -> Iterator[Subject]:
+    if event.action not in (None, *_BUTTON_ACTIONS):
+        return
+    if found := _CHECK_ID.match(_required(event.check_external_id, "check_run.external_id")):
+        rerun = None
+        if event.action and event.check_id and event.sender:
+            rerun = Rerun(check_id=event.check_id, sender=event.sender)
         yield Subject(source=source, kind="pull", number=int(found[1]), rerun=rerun)
 
 
-_READERS: dict[str, Callable[[Source, Payload], Iterator[Subject]]] = {
+_READERS: dict[str, Callable[[Source, EventPayload], Iterator[Subject]]] = {
     "pull_request": _pull_request,
     "issue_comment": _issue_comment,
     "push": _push,

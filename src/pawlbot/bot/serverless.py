@@ -1,21 +1,21 @@
 """The bot inside one Actions job: a sweep for whatever other jobs never got to, and its own event's subjects."""
 
 import asyncio
-import json
+import logging
 import os
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from pydantic import PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from pawlbot.bot.api.pulls import Pulls
-from pawlbot.bot.events import is_pull_request_push, source_of, subjects_for
+from pawlbot.bot.events import concerns_of, is_pull_request_push, source_in, source_of
 from pawlbot.bot.mirror import Mirrors
 from pawlbot.bot.reconcile import reconcile, report_failure
 from pawlbot.bot.services import Offload, Services
@@ -26,6 +26,7 @@ from pawlbot.errors import PawlError
 from pawlbot.github.auth import PlainToken
 from pawlbot.github.client import GitHub
 from pawlbot.github.errors import RateLimitedError
+from pawlbot.github.events import load_event_file, read_event
 from pawlbot.github.transport import connect
 
 _LONGEST_WAIT = 30  # a later job sees to whatever is further off
@@ -52,7 +53,7 @@ class _Settings(BaseSettings):
 async def run_job(number: int | None, tell: Callable[[str], None]) -> list[str]:
     """Do what the job's environment asks, and return what went wrong."""
     settings = _read_settings()
-    event = _read_event(settings)
+    event = load_event_file(settings.github_event_path) if settings.github_event_path else {}
     async with AsyncExitStack() as stack:
         source, services = await _connect(settings, event, stack)
         if number and not await Pulls(services, source.name).get(number):
@@ -61,10 +62,12 @@ async def run_job(number: int | None, tell: Callable[[str], None]) -> list[str]:
         return await work_through([*job_subjects(source, settings.github_event_name, event), *named], services, tell)
 
 
-def job_subjects(source: Source, event: str, payload: Any) -> list[Subject]:
+def job_subjects(source: Source, event: str, payload: object) -> list[Subject]:
     """The sweep goes first, so that a pull request which both name is looked at once."""
-    sweep = Subject(source=source, kind="sweep")
-    return [sweep, *(replace(subject, source=source) for subject in subjects_for(event, payload))]
+    concerns = concerns_of(event, payload, source)
+    if concerns.problem:
+        logging.getLogger(__name__).warning(concerns.problem)
+    return [Subject(source=source, kind="sweep"), *concerns.subjects]
 
 
 async def work_through(
@@ -128,12 +131,11 @@ def _read_settings() -> _Settings:
         ) from None
 
 
-async def _connect(settings: _Settings, event: Any, stack: AsyncExitStack) -> tuple[Source, Services]:
+async def _connect(settings: _Settings, event: object, stack: AsyncExitStack) -> tuple[Source, Services]:
     transport = await stack.enter_async_context(connect(settings.pawl_github_api_url or settings.github_api_url))
     token, slug = settings.github_token.get_secret_value(), settings.pawl_app_slug
     github = GitHub(transport, PlainToken(token, slug=slug) if slug else PlainToken(token))
-    name = settings.github_repository
-    source = _source_in(event, name) or source_of(await github.get("/repos/{+repo}", repo=name), 0)
+    source = await _source(github, settings.github_repository, event)
     mirrors = Mirrors(cache_folder() / "mirrors")
     mirror = await stack.enter_async_context(mirrors.open(0, source.name, source.clone_url, github.token))
     # With limits, one pathological pull request can't stop every job's sweep.
@@ -151,17 +153,9 @@ async def _connect(settings: _Settings, event: Any, stack: AsyncExitStack) -> tu
     )
 
 
-def _source_in(event: Any, name: str) -> Source | None:
-    with suppress(LookupError, TypeError, ValueError):
-        source = source_of(event["repository"], 0)
-        if source.name == name and source.id:
-            return source
-    return None
-
-
-def _read_event(settings: _Settings) -> Any:
-    path = settings.github_event_path
-    try:
-        return json.loads(path.read_bytes()) if path else {}
-    except ValueError as error:
-        raise PawlError(f"The event in {path} is not JSON: {error}.") from error
+async def _source(github: GitHub, name: str, event: object) -> Source:
+    """The event usually describes the repository, which saves a call."""
+    source = source_in(read_event(event))
+    if source and source.name == name and source.id and source.clone_url:
+        return replace(source, installation=0)
+    return source_of(await github.get("/repos/{+repo}", repo=name), 0)

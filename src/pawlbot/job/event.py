@@ -1,11 +1,12 @@
 """What the event that started a workflow asks the gate to judge."""
 
-import json
-import re
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from pawlbot.github.payloads import description_of
+from pawlbot.errors import PawlError
+from pawlbot.github.events import EventMergeGroup, EventPayload, load_event_file, queue_entry, read_event
+from pawlbot.github.payloads import describe
 from pawlbot.job.workflow import variable
 
 
@@ -22,26 +23,40 @@ class GateEvent:
 
 
 def read_subject() -> GateEvent:
-    event = json.loads(Path(variable("GITHUB_EVENT_PATH")).read_bytes())
-    if pull := event.get("pull_request"):
-        # Not `base.sha`, which lags behind the branch, nor GITHUB_SHA, which is a trial merge.
-        return GateEvent(
-            head=pull["head"]["sha"],
-            base=f"refs/heads/{pull['base']['ref']}",
-            base_branch=pull["base"]["ref"],
-            number=pull["number"],
-            description=description_of(pull),
-            labels=tuple(label["name"].lower() for label in pull["labels"]),
-            label_just_added=event["label"]["name"].lower() if event["action"] == "labeled" else None,
-            sender=event["sender"]["login"],
-        )
-    if group := event.get("merge_group"):
-        queued = re.search(r"/pr-(\d+)-[0-9a-f]+$", group["head_ref"])
-        return GateEvent(
-            head=group["head_sha"],
-            base_branch=group["base_ref"].removeprefix("refs/heads/"),
-            base=group["base_sha"],
-            number=int(queued[1]) if queued else None,
-            labels=None,
-        )
+    name = os.environ.get("GITHUB_EVENT_NAME", "")
+    event = read_event(load_event_file(Path(variable("GITHUB_EVENT_PATH"))))
+    if name.startswith("pull_request") or "pull_request" in event.model_fields_set:
+        return _of_pull_request(event)
+    if name == "merge_group" or "merge_group" in event.model_fields_set:
+        return _of_merge_group(event.merge_group)
     return GateEvent(head=variable("GITHUB_SHA"))
+
+
+def _of_pull_request(event: EventPayload) -> GateEvent:
+    pull = event.pull_request
+    if not pull.head or not pull.base_branch:
+        raise PawlError("GitHub's event does not name the pull request's head and base. Push again to get another.")
+    # Not `base.sha`, which lags behind the branch, nor GITHUB_SHA, which is a trial merge.
+    return GateEvent(
+        head=pull.head,
+        base=f"refs/heads/{pull.base_branch}",
+        base_branch=pull.base_branch,
+        number=event.pull_number,
+        description=describe(pull.title or "", pull.body or ""),
+        labels=None if pull.labels is None else tuple(label.name.lower() for label in pull.labels),
+        label_just_added=event.label_name if event.action == "labeled" and event.sender else None,
+        sender=event.sender or "",
+    )
+
+
+def _of_merge_group(group: EventMergeGroup) -> GateEvent:
+    if not group.head_sha or not group.base_sha or not group.base_ref:
+        raise PawlError("GitHub's event does not name the merge group's head and base. Queue the pull request again.")
+    entry = queue_entry(group.branch or "")
+    return GateEvent(
+        head=group.head_sha,
+        base=group.base_sha,
+        base_branch=group.base_ref.removeprefix("refs/heads/"),
+        number=entry.number if entry else None,
+        labels=None,
+    )

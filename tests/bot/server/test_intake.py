@@ -92,6 +92,15 @@ def test_malformed_deliveries_crash_nothing(server, body, changes, status):
     assert deliver(server, body, **changes) == status
 
 
+def test_a_delivery_with_a_null_field_is_stored_and_one_that_names_nothing_is_logged(server):
+    body = push(server, number := next(numbers), action="labeled", label={"name": "run-bench"}, sender=None)
+    assert deliver(server, body) == 202
+    assert is_stored(server, number)
+    assert deliver(server, push(server, next(numbers), repository=None), x_github_delivery="nameless") == 202
+    [entry] = [entry for entry in server.logged("delivery") if entry["id"] == "nameless"]
+    assert (entry["level"], entry["jobs"]) == ("warning", []) and "repository.full_name" in entry["answer"]
+
+
 def test_a_repositorys_own_webhook_is_refused(server):
     assert deliver(server, push(server, next(numbers), installation=None)) == 400
 

@@ -1,4 +1,4 @@
-"""From a delivery's bytes to jobs. It has a module of its own because a worker does it for a large body."""
+"""Verifying and reading a delivery. A worker does this for a large body, so the module imports no server code."""
 
 import re
 from collections.abc import Mapping
@@ -7,8 +7,7 @@ from typing import NamedTuple
 import gidgethub
 from gidgethub.sansio import Event
 
-from pawlbot.bot.events import subjects_for
-from pawlbot.bot.subjects import Subject
+from pawlbot.bot.events import Concerns, concerns_of
 
 SIGNATURE = "x-hub-signature-256"
 # Not the SHA-1 header, which gidgethub would accept in place of the other.
@@ -20,8 +19,7 @@ _WELL_FORMED = re.compile(r"sha256=[0-9a-f]{64}")
 class Delivery(NamedTuple):
     status: int
     message: str
-    subjects: tuple[Subject, ...] = ()
-    is_push: bool = False
+    concerns: Concerns = Concerns()
 
 
 UNSIGNED = Delivery(401, "The signature is missing or wrong. The App's webhook secret must equal PAWL_WEBHOOK_SECRET.")
@@ -42,9 +40,7 @@ def read_delivery(headers: Mapping[str, str], body: bytes, secret: str) -> Deliv
         return Delivery(400, "The body must be JSON, with the content type application/json.")
     except LookupError:
         return Delivery(400, "A delivery needs X-GitHub-Event and a known character set.")
-    subjects = tuple(subjects_for(event.event, event.data))
-    if not subjects:
-        return Delivery(202, "Nothing to do.")
-    if not all(subject.source.installation for subject in subjects):
+    concerns = concerns_of(event.event, event.data)
+    if not all(subject.source.installation for subject in concerns.subjects):
         return Delivery(400, "This delivery names no installation. Use the App's webhook, not a repository's.")
-    return Delivery(202, "Stored.", subjects, event.event == "push" or event.data.get("action") == "synchronize")
+    return Delivery(202, concerns.problem or ("Stored." if concerns.subjects else "Nothing to do."), concerns)

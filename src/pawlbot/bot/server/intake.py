@@ -8,6 +8,7 @@ import structlog
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from pawlbot.bot.events import Concerns
 from pawlbot.bot.server.bursts import Bursts
 from pawlbot.bot.server.delivery import HEADERS, UNSIGNED, Delivery, is_signed, read_delivery
 from pawlbot.bot.server.inbox import Inbox, InboxError
@@ -47,13 +48,15 @@ class Intake:
         with self.metrics.intake_seconds.time():
             reading = await self._take(request)
         self.metrics.deliveries.labels(reading.status).inc()
-        if reading.subjects or reading.status != 202:
-            _log.info(
+        concerns = reading.concerns
+        if concerns.subjects or concerns.problem or reading.status != 202:
+            log = _log.warning if concerns.problem else _log.info
+            log(
                 "delivery",
                 status=reading.status,
                 answer=reading.message,
                 id=request.headers.get("x-github-delivery", "")[:64],
-                jobs=[subject.key for subject in reading.subjects],
+                jobs=[subject.key for subject in concerns.subjects],
             )
         return web.Response(status=reading.status, text=reading.message + "\n")
 
@@ -65,7 +68,7 @@ class Intake:
             return _TOO_LARGE
         try:
             reading = await self._read(request, headers)
-            await self._store(reading)
+            await self._store(reading.concerns)
         except (TimeoutError, ConnectionError):
             return Delivery(408, "The body did not arrive.")
         except (InboxError, WorkerLimitError, OSError) as error:
@@ -90,12 +93,12 @@ class Intake:
         finally:
             self._buffered -= len(body)
 
-    async def _store(self, reading: Delivery) -> None:
-        if reading.is_push:
-            for subject in reading.subjects:
+    async def _store(self, concerns: Concerns) -> None:
+        if concerns.is_push:
+            for subject in concerns.subjects:
                 self.bursts.note(subject.key)
-        if reading.subjects:
-            await self.inbox.submit([job_for(subject) for subject in reading.subjects])
+        if concerns.subjects:
+            await self.inbox.submit([job_for(subject) for subject in concerns.subjects])
 
     async def _health(self, _: web.Request) -> web.Response:
         if self.draining.is_set():
