@@ -1,8 +1,8 @@
 """The labels that maintainers drive Pawl with."""
 
 from pawlbot.admin.api import Api
+from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
-from pawlbot.results.runs import RUN_KINDS
 
 _WAIVER_COLOUR, _RUN_COLOUR = "fbca04", "1d76db"
 

@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 from pawlbot.admin.api import Api
 from pawlbot.config.model import Config
+from pawlbot.definitions.configs import Configs
+from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.results.doctor import Diagnosis
-from pawlbot.results.runs import RUN_KINDS, RUN_WORKFLOW
+from pawlbot.results.runs import RUN_WORKFLOW
 
 _HOSTED_PREFIXES = ("ubuntu-", "windows-", "macos-")
 
@@ -39,8 +41,9 @@ def _runner(runner: dict[str, Any], workflows: Sequence[str] | None) -> Runner:
 
 
 def check_runners(runners: Sequence[Runner], config: Config, repository: dict[str, Any]) -> Iterator[Diagnosis]:
-    in_use = {"bench": config.bench, "explore": config.explore, "difftest": True}
-    wanted = {verb: config.bot.run_policy(verb).runner for verb in RUN_KINDS if in_use[verb]}
+    wanted = {
+        verb: config.bot.run_policy(verb).runner for verb, kind in RUN_KINDS.items() if kind.names(Configs.of(config))
+    }
     self_hosted = {verb: labels for verb, labels in wanted.items() if not labels[0].startswith(_HOSTED_PREFIXES)}
     if not self_hosted:
         yield Diagnosis(topic="runners", status="ok", finding="Nothing that is configured needs a self-hosted runner.")

@@ -9,11 +9,12 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from pawlbot.bot.subjects import Labelled, Rerun, Source, Subject
+from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.github.events import QUEUE_PREFIX as QUEUE_PREFIX
 from pawlbot.github.events import EventPayload, read_event
 from pawlbot.github.payloads import RepositoryPayload
 from pawlbot.results.labels import WAIVER_LABELS
-from pawlbot.results.runs import RUN_KINDS, RUN_WORKFLOW
+from pawlbot.results.runs import RUN_WORKFLOW
 
 WAKE_WORKFLOW = "pawl-wake.yml"
 LABELS = (*WAIVER_LABELS, *(kind.label for kind in RUN_KINDS.values()))

@@ -19,7 +19,7 @@ def prepare(folder: JobFolder, request_text: str) -> None:
         pinned = {"base": request.base, "head": request.head, "policy": request.policy}
         # With history and tags, from which many builds take their version.
         fetch(folder.clone, origin, [f"{commit}:refs/pawl/{name}" for name, commit in pinned.items()])
-        if request.verb == "explore" and request.resume_from is not None:
+        if request.resume_from is not None:
             _resume(folder, origin, request.resume_from)
 
 
