@@ -12,6 +12,7 @@ from pawlbot.config.section import Parsed
 from pawlbot.errors import did_you_mean
 
 Level = Literal["block", "note", "off"]
+Evidence = Literal["code", "a moved base", "a description", "other pull requests"]
 Subject_contra = TypeVar("Subject_contra", contravariant=True)
 Finding_co = TypeVar("Finding_co", covariant=True)
 
@@ -26,9 +27,11 @@ class RuleEntry(NamedTuple):
     target: str  # its `RuleCheck` inside `pawlbot`: `module`, or `module:object`
     names: tuple[str, ...]  # under `[rules]` and in findings; several when one pass finds them all
     advisory: tuple[str, ...] = ()  # those that make only notes, unless `[rules]` sets them to "block"
+    needs: Evidence = "code"  # a review that lacks it does not import the rule
 
     def load(self) -> Any:
-        return resolve_name(f"pawlbot.{self.target}")
+        module, _, name = self.target.partition(":")
+        return resolve_name(f"pawlbot.{module}:{name}")  # without a colon, it would swallow an import error
 
 
 LIMITS = (
@@ -51,14 +54,16 @@ GATE_REGISTRY = (
 )
 # In the order that a review lists its findings.
 REVIEW_REGISTRY = (
-    RuleEntry("review.overlaps", ("conflict", "overlap"), advisory=("overlap",)),
-    RuleEntry("review.references", ("stale-reference", "signature")),
-    RuleEntry("review.name_findings", ("absent-name",)),
-    RuleEntry("review.number_findings", ("wrong-number",)),
-    RuleEntry("review.effects", ("undeclared-effect",)),
+    RuleEntry("review.merging.conflict", ("conflict", "overlap"), advisory=("overlap",), needs="a moved base"),
+    RuleEntry("review.references.stale_reference", ("stale-reference", "signature")),
+    RuleEntry("review.description.absent_name", ("absent-name",), needs="a description"),
+    RuleEntry("review.description.wrong_number", ("wrong-number",), needs="a description"),
+    RuleEntry("review.description.undeclared_effect", ("undeclared-effect",), needs="a description"),
     RuleEntry("review.size", ("size",)),
     RuleEntry("review.removed_tests", ("tests-removed",), advisory=("tests-removed",)),
-    RuleEntry("review.overlaps", ("open-overlap",), advisory=("open-overlap",)),
+    RuleEntry(
+        "review.merging.open_overlap", ("open-overlap",), advisory=("open-overlap",), needs="other pull requests"
+    ),
 )
 GATE_RULES = tuple(name for entry in GATE_REGISTRY for name in entry.names)
 REVIEW_RULES = tuple(name for entry in REVIEW_REGISTRY for name in entry.names)

@@ -83,7 +83,7 @@ def read_patches(
 def _read_diff(
     comparison: Comparison, options: Sequence[str], paths: Iterable[str] = ()
 ) -> tuple[dict[_BlobPair, bytes], set[_BlobPair]]:
-    """The hunks of each pair of blobs, and the pairs that git calls binary. Ids are easier to read than quoted paths."""
+    """The hunks of each pair of blobs, and the pairs that git calls binary."""
     # Git merges cleanly only when two edits don't touch, so one line of context survives merging the base.
     usual = ("-r", "-p", "-U1", "--full-index", "--find-renames", "-l2000", "--no-ext-diff", "--no-textconv")
     output = comparison.repository.git("diff-tree", *usual, *options, comparison.base, comparison.head, "--", *paths)

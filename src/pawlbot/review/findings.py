@@ -4,12 +4,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from pawlbot.config.rules import REVIEW_RULES, Level
+from pawlbot.config.rules import ADVISORY_RULES, REVIEW_RULES, Level
 from pawlbot.results.common import finding_key
 from pawlbot.results.review import ReviewFinding
 
-# These never block by default, so `"block"` under [rules] makes every finding of theirs block.
-_ADVISORY_RULES = ("overlap", "tests-removed", "open-overlap")
 _ORDER = ("unparsable", *REVIEW_RULES)
 
 
@@ -43,11 +41,11 @@ def listed_code(names: Iterable[str], most: int = 5) -> str:
 def settle(
     findings: Iterable[ReviewFinding], levels: Mapping[str, Level], waived: Collection[str]
 ) -> tuple[ReviewFinding, ...]:
-    """One finding a key, most important first."""
+    """Apply the levels and waivers, keep one finding for each key, and put the most important first."""
     settled: dict[str, ReviewFinding] = {}
     for found in sorted(findings, key=lambda found: not found.blocking):
         level = levels.get(found.rule)
-        blocking = level != "note" and (found.blocking or (level == "block" and found.rule in _ADVISORY_RULES))
+        blocking = level != "note" and (found.blocking or (level == "block" and found.rule in ADVISORY_RULES))
         is_waived = found.key in waived or (found.waived and level != "note")
         if level != "off":
             settled.setdefault(found.key, replace(found, blocking=blocking and not is_waived, waived=is_waived))

@@ -3,24 +3,29 @@
 import hashlib
 from collections.abc import Collection, Sequence
 
+from pawlbot.git.patch import fingerprint
 from pawlbot.results.common import rule_of
 from pawlbot.results.review import Memory, Remembered, ReviewFinding, ReviewProgress, Visit
+from pawlbot.review.context import Review
 
 MOST_REMEMBERED = 40
 _LONGEST_SUBJECT = 60
 
 
-def description_digest(description: str) -> str:
-    return hashlib.sha256(description.encode(errors="backslashreplace")).hexdigest()[:12]
-
-
-def remembered(findings: Sequence[ReviewFinding]) -> tuple[Remembered, ...]:
-    return tuple(Remembered(key=f.key, subject=f.subject[-_LONGEST_SUBJECT:]) for f in findings[:MOST_REMEMBERED])
-
-
-def remember(visit: Visit, memory: Memory | None) -> Memory:
-    """A second look at the same commits and description replaces the first, and is compared with what that was."""
-    if memory is None:
+def remember(review: Review, findings: Sequence[ReviewFinding]) -> Memory:
+    """Reviewing the same commits and description again replaces the latest visit, and keeps the one before it."""
+    description = (review.request.description or "").encode(errors="backslashreplace")
+    visit = Visit(
+        base=review.change.comparison.base,
+        head=review.change.comparison.head,
+        description=hashlib.sha256(description).hexdigest()[:12],
+        fingerprint=fingerprint(review.patches),
+        findings=tuple(
+            Remembered(key=f.key, subject=f.subject[-_LONGEST_SUBJECT:]) for f in findings[:MOST_REMEMBERED]
+        ),
+        complete=len(findings) <= MOST_REMEMBERED,
+    )
+    if (memory := review.request.memory) is None:
         return Memory(latest=visit)
     last = memory.latest
     is_repeat = (last.base, last.head, last.description) == (visit.base, visit.head, visit.description)

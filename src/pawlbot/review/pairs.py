@@ -7,7 +7,22 @@ from pawlbot.code.matching import Located, UnitPair
 
 
 def sides_of(pair: UnitPair) -> list[Located]:
+    """The sides that have the unit, the base first."""
     return [side for side in (pair.base, pair.head) if side]
+
+
+def original(pair: UnitPair) -> Located:
+    """The unit at the base, or at the head if it is new."""
+    return sides_of(pair)[0]
+
+
+def latest(pair: UnitPair) -> Located:
+    """The unit at the head, or at the base if it is gone."""
+    return sides_of(pair)[-1]
+
+
+def is_function(pair: UnitPair) -> bool:
+    return original(pair).unit.kind != "class"
 
 
 def unreadable(*sides: Mapping[str, Facts]) -> dict[str, Problem]:
@@ -21,7 +36,7 @@ def readable(pairs: Iterable[UnitPair], *sides: Mapping[str, Facts]) -> list[Uni
 
 
 def changed_pairs(pairs: Iterable[UnitPair]) -> list[UnitPair]:
-    """A class that stays where it was is left out: its methods speak for it."""
+    """A class counts only when it is added, removed, moved or renamed. An edit to it shows in its methods."""
     return [pair for pair in pairs if not (pair.base and pair.head) or pair.moved or pair.renamed or is_edited(pair)]
 
 

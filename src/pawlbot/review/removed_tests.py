@@ -9,8 +9,9 @@ from pawlbot.code.facts import Unit
 from pawlbot.code.matching import Located, UnitPair
 from pawlbot.git.patch import FilePatch
 from pawlbot.results.review import ReviewFinding
+from pawlbot.review.context import Review
 from pawlbot.review.findings import Location, Wording, finding, listed_code
-from pawlbot.review.pairs import readable, sides_of
+from pawlbot.review.pairs import is_function, latest, original, readable
 
 _TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*+|[^/]*(?:_tests?|Tests?|[._]spec|\.test)\.\w++)$")
 _SKIPS = frozenset(("skip", "skipif", "skipIf", "skipUnless", "skipTest", "SkipTest", "xfail", "expectedFailure"))
@@ -19,12 +20,11 @@ _SKIPS_FILE = re.compile(rb"^(?:pytestmark\b[^\n]*\.skip\b|pytest\.skip\()", re.
 _IMPACT = "The code that was covered stays, with less to catch a fault in it."
 
 
-def removed_test_findings(
-    change: Change, tests: Sequence[FilePatch], production: Sequence[FilePatch]
-) -> Iterator[ReviewFinding]:
-    if not (edited := [patch for patch in tests if patch.file.base]):
+def findings(review: Review) -> Iterator[ReviewFinding]:
+    if not (edited := [patch for patch in review.by_kind["test"] if patch.file.base]):
         return
-    gone, by_file = _removed_code(change, production), _tests_by_file(change)
+    change = review.change
+    gone, by_file = _removed_code(change, review.by_kind["production"]), _tests_by_file(change)
     for patch in edited:
         pairs = by_file.get(patch.file.base_path, [])
         if losses := _losses(change, patch, pairs, gone) if patch.file.head else _lost_file(patch, pairs, gone):
@@ -51,32 +51,27 @@ def _removed_code(change: Change, production: Sequence[FilePatch]) -> set[str]:
 
 
 def _lost_file(patch: FilePatch, pairs: Sequence[UnitPair], gone: set[str]) -> list[str]:
-    lost = [pair for pair in pairs if not pair.head and _is_function(pair)]
+    lost = [pair for pair in pairs if not pair.head and is_function(pair)]
     holds_tests = lost if patch.path.endswith(".py") else _TEST_FILE.search(patch.path) and patch.removed
     words = re.findall(r"\w+", patch.text(b"-").decode(errors="replace"))
     subject = re.sub(r"^test_?|_tests?$", "", basename(patch.path).partition(".")[0])
     if not holds_tests or not gone.isdisjoint([subject, *words]):
         return []
-    return [f"deletes this file{f', with {len(lost):,} test' + 's' * (len(lost) > 1) if lost else ''}"]
+    count = f", with {len(lost):,} {'test' if len(lost) == 1 else 'tests'}" if lost else ""
+    return [f"deletes this file{count}"]
 
 
 def _losses(change: Change, patch: FilePatch, pairs: Sequence[UnitPair], gone: set[str]) -> list[str]:
     if _SKIPS_FILE.search(patch.text(b"+")) and not _SKIPS_FILE.search(patch.text(b"-")):
         return ["skips this whole file"]
     covering = [pair for pair in pairs if pair.base and gone.isdisjoint(pair.base.unit.calls)]
-    functions = list(filter(_is_function, covering))
+    functions = list(filter(is_function, covering))
     found = {
         "deletes": [pair for pair in functions if not pair.head],
         "skips": list(filter(_is_newly_skipped, covering)),
         "removes every assertion from": _emptied(change, list(filter(_may_be_emptied, functions))),
     }
-    return [
-        f"{loss} {listed_code(sides_of(pair)[0].unit.name for pair in lost)}" for loss, lost in found.items() if lost
-    ]
-
-
-def _is_function(pair: UnitPair) -> bool:
-    return sides_of(pair)[0].unit.kind != "class"
+    return [f"{loss} {listed_code(original(pair).unit.name for pair in lost)}" for loss, lost in found.items() if lost]
 
 
 def _may_be_emptied(pair: UnitPair) -> bool:
@@ -88,10 +83,10 @@ def _may_be_emptied(pair: UnitPair) -> bool:
 
 
 def _emptied(change: Change, pairs: Sequence[UnitPair]) -> list[UnitPair]:
-    after = change.head.sources({sides_of(pair)[1].path for pair in pairs})
-    silent = [pair for pair in pairs if not _asserts(after, sides_of(pair)[1])]
-    before = change.base.sources({sides_of(pair)[0].path for pair in silent})
-    return [pair for pair in silent if _asserts(before, sides_of(pair)[0])]
+    after = change.head.sources({latest(pair).path for pair in pairs})
+    silent = [pair for pair in pairs if not _asserts(after, latest(pair))]
+    before = change.base.sources({original(pair).path for pair in silent})
+    return [pair for pair in silent if _asserts(before, original(pair))]
 
 
 def _is_newly_skipped(pair: UnitPair) -> bool:

@@ -1,44 +1,41 @@
 """`size`: whether a change is small enough to review well."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from pawlbot.config.review import ReviewConfig
 from pawlbot.results.labels import SIZE_EXCEPTION
 from pawlbot.results.review import ReviewFinding, Summary
+from pawlbot.review.context import Review
 from pawlbot.review.findings import Location, Wording, finding
 from pawlbot.review.request import ReviewRequest
 
 _GROWTH_ALLOWED = 1.25
 _NOTABLE_GROWTH = 10  # lines; giving a function a name and a docstring costs a few
+_REFACTOR = re.compile(r"\W{0,3}(?:this (?:pr |change )?(?:is a )?|pure )?refactor", re.IGNORECASE)
 _IMPACT = "Faults slip through a review of this much."
 _SPLIT = "Split it into changes that can be reviewed alone"
 
 
-def size_findings(
-    summary: Summary, limits: ReviewConfig, request: ReviewRequest, *, is_refactor: bool
-) -> Iterator[ReviewFinding]:
-    is_labelled = SIZE_EXCEPTION in request.labels
+def findings(review: Review) -> Iterator[ReviewFinding]:
+    summary, limits, request = review.summary, review.change.config.review, review.request
     if summary.size > limits.size_limit:
         yield _over_the_limit(summary, limits, request)
     elif summary.size > limits.size_note:
-        yield finding(
-            "size",
-            "large change",
-            Location(),
-            Wording(_problem(summary, limits.size_note), _IMPACT, f"{_SPLIT}, if it can be."),
-        )
-    if is_labelled and summary.size <= limits.size_limit:
+        wording = Wording(_problem(summary, limits.size_note), _IMPACT, f"{_SPLIT}, if it can be.")
+        yield finding("size", "large change", Location(), wording)
+    if SIZE_EXCEPTION in request.labels and summary.size <= limits.size_limit:
         wording = Wording(
             f"`{SIZE_EXCEPTION}` is no longer needed: the size is {summary.size:,}, within {limits.size_limit:,}.",
             "The label suggests a larger change than this is.",
             "Remove the label.",
         )
         yield finding("size", "needless exception", Location(), wording)
-    lines = summary.production
-    if is_refactor and lines.added - lines.removed >= _NOTABLE_GROWTH:
+    growth = summary.production.added - summary.production.removed
+    if growth >= _NOTABLE_GROWTH and any(_REFACTOR.match(sentence.words) for sentence in review.sentences):
         wording = Wording(
-            f"This refactor grows production code by {lines.added - lines.removed:,} lines.",
+            f"This refactor grows production code by {growth:,} lines.",
             "It may add behaviour as well as reshape it.",
             "Say what the new lines are for.",
         )

@@ -1,49 +1,41 @@
 """What a change does, in figures."""
 
+import re
 from collections.abc import Iterable
 
 from pawlbot.code.change import Change
 from pawlbot.code.matching import Located, UnitPair
+from pawlbot.code.paths import Kind
 from pawlbot.git.patch import FilePatch, count_lines, count_moved
 from pawlbot.results.review import InterfaceChange, Summary, UnitChange, UnitMeasures
 from pawlbot.review.pairs import changed_pairs, is_edited, readable, sides_of
 
-_DATA_SUFFIXES = (
-    ".csv",
-    ".ipynb",
-    ".json",
-    ".jsonl",
-    ".map",
-    ".min.css",
-    ".min.js",
-    ".po",
-    ".pot",
-    ".snap",
-    ".svg",
-    ".tsv",
-)
+_DATA_FILE = re.compile(r"\.(?:[ct]sv|ipynb|jsonl?|map|min\.css|min\.js|pot?|snap|svg)\Z")
+
+PatchesByKind = dict[Kind, list[FilePatch]]
 
 
-def by_class(change: Change, patches: Iterable[FilePatch]) -> dict[str, list[FilePatch]]:
-    classes: dict[str, list[FilePatch]] = {"production": [], "test": [], "docs": [], "generated": []}
+def by_kind(change: Change, patches: Iterable[FilePatch]) -> PatchesByKind:
+    """Excluded and data files count as generated, since nobody is expected to read them."""
+    kinds: PatchesByKind = {"production": [], "test": [], "docs": [], "generated": []}
     for patch in patches:
         kind = change.kind(patch.path)
-        is_unread = kind == "production" and (change.excluded(patch.path) or patch.path.endswith(_DATA_SUFFIXES))
-        classes["generated" if is_unread else kind].append(patch)
-    return classes
+        is_unread = kind == "production" and (change.excluded(patch.path) or _DATA_FILE.search(patch.path))
+        kinds["generated" if is_unread else kind].append(patch)
+    return kinds
 
 
-def summarise(change: Change, classes: dict[str, list[FilePatch]], interface: Iterable[InterfaceChange]) -> Summary:
-    production = count_lines(classes["production"])
-    moved = count_moved(classes["production"])
+def summarise(change: Change, kinds: PatchesByKind, interface: Iterable[InterfaceChange]) -> Summary:
+    production = count_lines(kinds["production"])
+    moved = count_moved(kinds["production"])
     size = production.added + production.removed - moved
     limits = change.config.review
     reverts = change.reverts if size > min(limits.size_note, limits.size_limit) else None
     return Summary(
         production=production,
-        tests=count_lines(classes["test"]),
-        docs=count_lines(classes["docs"]),
-        other=count_lines(classes["generated"]),
+        tests=count_lines(kinds["test"]),
+        docs=count_lines(kinds["docs"]),
+        other=count_lines(kinds["generated"]),
         moved_lines=moved,
         size=0 if reverts else size,
         reverts=reverts,

@@ -11,12 +11,14 @@ from typing import NamedTuple
 
 from pawlbot.code.change import Change
 from pawlbot.code.python.names.symbols import folders_of
-from pawlbot.git.patch import FilePatch
 from pawlbot.results.review import ReviewFinding
-from pawlbot.review.description.name_claims import NameClaim
+from pawlbot.review.context import Review
+from pawlbot.review.description.name_claims import NameClaim, name_claims
 from pawlbot.review.description.vocabulary import Definitions, Vocabulary, closest
 from pawlbot.review.findings import Location, Wording, finding
 
+MAX_NAMES = 500
+_RULE = "absent-name"
 _SYMBOL = re.compile(r"[^\W\d]\w*+(?:\.[^\W\d]\w*+)*+(?<!__)")
 _FLAG = re.compile(r"--[a-z][\w-]++")
 _PLACEHOLDER = re.compile(
@@ -32,49 +34,50 @@ _USUAL_FOLDERS = ("src", "lib", "scripts", "test", "tests")  # unlike a package'
 _OUTSIDE = re.compile(r"/|\.(?!github/)")
 
 
-class Fault(NamedTuple):
+class _Fault(NamedTuple):
     claim: NameClaim
     problem: str
     is_certain: bool
     nearest: str | None = None
 
 
-def names_nothing(claim: NameClaim, is_certain: bool, nearest: str | None) -> Fault:
+def _names_nothing(claim: NameClaim, is_certain: bool, nearest: str | None) -> _Fault:
     problem = f"The description names `{claim.name}`, which exists neither at the base nor at the head."
     if claim.stance == "adds":
         problem = f"The description says that the change adds `{claim.name}`, but the head has no such thing."
-    return Fault(claim, problem, is_certain, nearest)
+    return _Fault(claim, problem, is_certain, nearest)
 
 
-def removed_not_added(claim: NameClaim) -> Fault:
+def _removed_not_added(claim: NameClaim) -> _Fault:
     problem = f"The description says that the change adds `{claim.name}`, but the change removes it."
-    return Fault(claim, problem, claim.formatted)
+    return _Fault(claim, problem, claim.formatted)
 
 
-def name_findings(claims: Sequence[NameClaim], change: Change, patches: Sequence[FilePatch]) -> Iterator[ReviewFinding]:
-    real = [claim for claim in claims if not _PLACEHOLDER.search(claim.name)]
-    vocabulary = Vocabulary(change, patches)
+def findings(review: Review) -> Iterator[ReviewFinding]:
+    reason = f"only the description's first {MAX_NAMES} names were checked"
+    claims = review.at_most(MAX_NAMES, name_claims(review.sentences), _RULE, reason)
+    if not (real := [claim for claim in claims if not _PLACEHOLDER.search(claim.name)]):
+        return
+    change, vocabulary = review.change, Vocabulary(review.change, review.patches)
     faults = (
-        *NamedFiles(change, vocabulary).faults([claim for claim in real if is_file(claim.name)]),
-        *_NamedSymbols(Definitions(change), vocabulary).faults([claim for claim in real if not is_file(claim.name)]),
+        *_NamedFiles(change, vocabulary).faults([claim for claim in real if _is_file(claim.name)]),
+        *_NamedSymbols(Definitions(change), vocabulary).faults([claim for claim in real if not _is_file(claim.name)]),
         *_flag_faults(real, vocabulary),
     )
     for claim, problem, is_certain, nearest in sorted(faults, key=lambda fault: fault.claim.line):
-        action = f"Did you mean `{nearest}`? " * bool(nearest) + "Correct the description, or the code."
-        wording = Wording(problem, _IMPACT, action)
-        yield finding(
-            "absent-name", claim.name, Location(line=claim.line), wording, blocking=is_certain and not claim.hedged
-        )
+        hint = f"Did you mean `{nearest}`? " if nearest else ""
+        wording = Wording(problem, _IMPACT, f"{hint}Correct the description, or the code.")
+        yield finding(_RULE, claim.name, Location(line=claim.line), wording, blocking=is_certain and not claim.hedged)
 
 
-def _flag_faults(claims: Sequence[NameClaim], vocabulary: Vocabulary) -> Iterator[Fault]:
+def _flag_faults(claims: Sequence[NameClaim], vocabulary: Vocabulary) -> Iterator[_Fault]:
     """Many parsers make a flag from a field's name, so either spelling will do."""
     flags = {claim.name[2:]: claim for claim in claims if claim.stance == "adds" and _FLAG.fullmatch(claim.name)}
     fields = {flag: flag.removeprefix("no-").replace("-", "_") for flag in flags}
     absent = vocabulary.absent(fields.values())
     missing = [flag for flag in flags if fields[flag] in absent]
     spelled = vocabulary.spelled(missing)
-    yield from (names_nothing(flags[flag], True, None) for flag in missing if flag not in spelled)
+    yield from (_names_nothing(flags[flag], True, None) for flag in missing if flag not in spelled)
 
 
 class _NamedSymbols:
@@ -82,7 +85,7 @@ class _NamedSymbols:
         self._definitions = definitions
         self._vocabulary = vocabulary
 
-    def faults(self, claims: Sequence[NameClaim]) -> Iterator[Fault]:
+    def faults(self, claims: Sequence[NameClaim]) -> Iterator[_Fault]:
         ours = [claim for claim in claims if _SYMBOL.fullmatch(claim.name) and self._may_be_ours(claim)]
         absent = self._vocabulary.absent(claim.name.rpartition(".")[2] for claim in ours)
         for claim in ours:
@@ -105,7 +108,7 @@ class _NamedSymbols:
             return False
         return claim.stance == "presents" or name.startswith(("_", "test_")) or bool(self._definitions.near_miss(name))
 
-    def _absence(self, claim: NameClaim, owner: str, word: str) -> Fault:
+    def _absence(self, claim: NameClaim, owner: str, word: str) -> _Fault:
         definitions = self._definitions
         if owner:
             is_ours = claim.is_object or definitions.is_closed(owner)
@@ -114,31 +117,31 @@ class _NamedSymbols:
         is_prefix = word.endswith("_") and not claim.is_object  # as in "the new `lora_` keys"
         is_code = claim.formatted or claim.stance == "adds"
         is_certain = is_ours and is_code and not is_prefix and not self._vocabulary.has_loosely(word)
-        return names_nothing(claim, is_certain, definitions.nearest(word))
+        return _names_nothing(claim, is_certain, definitions.nearest(word))
 
-    def _contradiction(self, claim: NameClaim, owner: str, word: str) -> Fault | None:
+    def _contradiction(self, claim: NameClaim, owner: str, word: str) -> _Fault | None:
         if owner and self._definitions.lacks_member(owner, word):
-            return Fault(
+            return _Fault(
                 claim, f"The description names `{claim.name}`, but `{owner}` has no `{word}`.", claim.is_object
             )
         if claim.stance == "adds" and self._vocabulary.is_only_at_base(word):
-            return removed_not_added(claim)
+            return _removed_not_added(claim)
         if claim.stance == "removes" and (path := self._definitions.still_defining(word, owner, claim.source)):
             problem = f"The description says that the change removes `{claim.name}`, but `{path}` still defines it."
-            return Fault(claim, problem, claim.formatted and not self._vocabulary.loses_other_meaning(word))
+            return _Fault(claim, problem, claim.formatted and not self._vocabulary.loses_other_meaning(word))
         return None
 
 
-def is_file(name: str) -> bool:
+def _is_file(name: str) -> bool:
     return "/" in name or bool(_FILE.search(name))
 
 
-class NamedFiles:
+class _NamedFiles:
     def __init__(self, change: Change, vocabulary: Vocabulary) -> None:
         self._change = change
         self._vocabulary = vocabulary
 
-    def faults(self, claims: Sequence[NameClaim]) -> Iterator[Fault]:
+    def faults(self, claims: Sequence[NameClaim]) -> Iterator[_Fault]:
         missing = []
         for claim in claims:
             matches = self._matching(_path(claim))
@@ -150,16 +153,16 @@ class NamedFiles:
         spelled = self._vocabulary.spelled([_path(claim) for claim in missing])
         for claim in (claim for claim in missing if _path(claim) not in spelled):
             is_certain = self._is_source(claim.name) or (claim.is_object and self._is_among_ours(claim.name))
-            yield names_nothing(claim, is_certain, self._nearest(_path(claim)))
+            yield _names_nothing(claim, is_certain, self._nearest(_path(claim)))
 
-    def _contradictions(self, claim: NameClaim, matches: set[str]) -> Iterator[Fault]:
+    def _contradictions(self, claim: NameClaim, matches: set[str]) -> Iterator[_Fault]:
         at_base, at_head, _ = (matches & paths for paths in self._paths)
         if claim.stance == "removes" and not claim.source and at_base and at_base <= at_head:
             problem = f"The description says that the change removes `{claim.name}`, but it is still there."
             # It may have been dropped from a list, and not from the tree.
-            yield Fault(claim, problem, basename(_path(claim)) not in self._vocabulary.removed_text)
+            yield _Fault(claim, problem, basename(_path(claim)) not in self._vocabulary.removed_text)
         if claim.stance == "adds" and at_base and not at_head and not self._is_in_added_lines(claim):
-            yield removed_not_added(claim)
+            yield _removed_not_added(claim)
 
     def _is_in_added_lines(self, claim: NameClaim) -> bool:
         sources = self._change.head.sources(file.head_path for file in self._change.files)
@@ -176,7 +179,7 @@ class NamedFiles:
         return claim.stance == "presents" and not claim.hedged and self._is_source(path)
 
     def _is_source(self, path: str) -> bool:
-        """Unlike data, source is not made at run time."""
+        """Whether it is a kind of source file that this repository has. A missing data file may be made at run time."""
         return bool(_SOURCE_FILE.search(path)) and splitext(path)[1] in self._folders_by_suffix
 
     def _is_among_ours(self, path: str) -> bool:

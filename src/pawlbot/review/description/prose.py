@@ -173,7 +173,7 @@ class _Table:
         if not self.headings:
             self.headings = cells
             return []
-        return list(restate(self.headings, cells, section))
+        return list(_restate(self.headings, cells, section))
 
 
 def _inline_text(token: "Token") -> str:
@@ -222,7 +222,7 @@ def _split(text: str, line: int) -> Iterator[Sentence]:
         start = end + 1
 
 
-def restate(headings: Sequence[str], cells: Sequence[str], section: str) -> Iterator[str]:
+def _restate(headings: Sequence[str], cells: Sequence[str], section: str) -> Iterator[str]:
     """The row as it reads, and then what its columns say. `section` is the heading above the table."""
     headings, cells = _with_sides_joined(list(headings), list(cells))
     is_labelled_value = len(cells) == 2 and not cells[0].endswith((":", "`"))

@@ -6,47 +6,58 @@ from dataclasses import replace
 from functools import cache, cached_property
 from itertools import permutations, zip_longest
 from posixpath import basename, dirname
+from typing import NamedTuple
 
-from pawlbot.code.change import Change
 from pawlbot.code.facts import Unit
 from pawlbot.code.matching import Located, UnitPair
+from pawlbot.code.paths import Kind, is_python
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import COGNITIVE
 from pawlbot.git.patch import FilePatch, Sign, count_lines, count_moved, read_patches
 from pawlbot.results.review import Lines
+from pawlbot.review.context import Review
 from pawlbot.review.description.number_claims import NumberClaim
 from pawlbot.review.pairs import changed_pairs, sides_of
-from pawlbot.review.summary import by_class
+from pawlbot.review.summary import PatchesByKind, by_kind
 
 Reading = tuple[int, ...]
 
 _AGGREGATE = re.compile(r"total|sum|average|mean|overall", re.IGNORECASE)
 _MOST_UNITS = 20
-Scope = tuple[str, ...]  # classes of file; with ".py", only their Python files
 
-_WHOLE = ("production", "test", "docs", "generated")
-_PRODUCTION: list[Scope] = [("production",), ("production", "generated"), ("production", "docs")]
-_ALL: list[Scope] = [_WHOLE, _WHOLE[:3]]
-_UNLABELLED: list[Scope] = [*_ALL, _WHOLE[:2], *_PRODUCTION]
-_PYTHON: list[Scope] = [(".py", *_WHOLE), (".py", "production"), (".py", "test")]
-_LABELS: dict[str, list[Scope]] = {
+
+class _Part(NamedTuple):
+    """The files that a figure may count."""
+
+    kinds: tuple[Kind, ...]
+    python_only: bool = False
+
+
+_WHOLE = _Part(("production", "test", "docs", "generated"))
+_TESTS, _DOCS = _Part(("test",)), _Part(("docs",))
+_PRODUCTION = [_Part(("production",)), _Part(("production", "generated")), _Part(("production", "docs"))]
+_ALL = [_WHOLE, _Part(("production", "test", "docs"))]
+_UNLABELLED = [*_ALL, _Part(("production", "test")), *_PRODUCTION]
+_PRODUCTION_PYTHON = _Part(("production",), python_only=True)
+_PYTHON = [_Part(_WHOLE.kinds, python_only=True), _PRODUCTION_PYTHON, _Part(_TESTS.kinds, python_only=True)]
+_LABELS: dict[str, list[_Part]] = {
     r"\b(?:prod(?:uction)?(?= code| lines| files| only|\W*+[-+−\d(]|\W*+$| is | net)|non-test"
-    r"|(?:excluding|without|outside) (?:the )?tests)\b": [*_PRODUCTION, _PYTHON[1]],
+    r"|(?:excluding|without|outside) (?:the )?tests)\b": [*_PRODUCTION, _PRODUCTION_PYTHON],
     r"\bpython\b": [*_PYTHON, *_UNLABELLED],
-    r"\btests?\b": [("test",), *_UNLABELLED],
-    r"\bdoc(?:s|umentation)\b": [("docs",), *_UNLABELLED],
+    r"\btests?\b": [_TESTS, *_UNLABELLED],
+    r"\bdoc(?:s|umentation)\b": [_DOCS, *_UNLABELLED],
 }
 _DIFF_OPTIONS = ("--ignore-all-space", "--diff-algorithm=histogram")
 
 
 class Readings:
-    def __init__(self, change: Change, patches: Sequence[FilePatch]) -> None:
-        self._change = change
-        self._diffstat = Diffstat(change, patches)
+    def __init__(self, review: Review) -> None:
+        self._change = review.change
+        self._diffstat = _Diffstat(review)
         self._lines = cache(_lines)
 
     def fair(self, claim: NumberClaim) -> list[Reading]:
-        """Nothing, when the claim is about something that Pawl cannot find or measure."""
+        """The values that would make the claim true. Empty when Pawl cannot find or measure its subject."""
         if claim.figure in ("length", "complexity"):
             return [*self._of_subject(claim), *self._lines_changed(claim)]
         growth = list(self._growth(claim)) if claim.figure == "net" and claim.subject else []
@@ -104,7 +115,7 @@ class Readings:
     def _files_named(self, name: str) -> list[tuple[str, str]]:
         changed = [(file.base_path, file.head_path) for file in self._change.files]
         matching = [paths for paths in changed if any(f"/{path}".endswith(f"/{name}") for path in paths)]
-        return matching or [(name, name)] * (name in self._change.head.tree)
+        return matching or ([(name, name)] if name in self._change.head.tree else [])
 
     def _pairs_meant(self, claim: NumberClaim) -> list[UnitPair]:
         """The subject's units first. A figure may belong to any other that the sentence names."""
@@ -122,14 +133,14 @@ class Readings:
 
     def _named(self, name: str) -> list[UnitPair]:
         candidates = self._by_short_name.get(name.rpartition(".")[2], [])
-        exact = [pair for pair in candidates if any(side and side.unit.name == name for side in (pair.base, pair.head))]
+        exact = [pair for pair in candidates if any(side.unit.name == name for side in sides_of(pair))]
         return exact or candidates
 
     @cached_property
     def _by_short_name(self) -> dict[str, list[UnitPair]]:
         index: dict[str, list[UnitPair]] = {}
         for pair in self._change.pairs:
-            for name in {side.unit.short_name for side in (pair.base, pair.head) if side}:
+            for name in {side.unit.short_name for side in sides_of(pair)}:
                 index.setdefault(name, []).append(pair)
         return index
 
@@ -176,40 +187,42 @@ def _is_inside(inner: Unit, outer: Unit) -> bool:
     return outer.line < inner.line <= outer.last_line
 
 
-class Diffstat:
-    def __init__(self, change: Change, patches: Sequence[FilePatch]) -> None:
-        self._change = change
-        self._patches = patches
-        self._counts: dict[Scope, list[Lines]] = {}
+class _Diffstat:
+    """Line and file counts of a change and its parts, in each of the ways that people get them."""
+
+    def __init__(self, review: Review) -> None:
+        self._change = review.change
+        self._patches = review.patches
+        self._counts: dict[_Part, list[Lines]] = {}
 
     def meant_by(self, claim: NumberClaim) -> list[Lines]:
-        """The claim's subject, the classes of file that its words name, and then any other path in its sentence."""
+        """The claim's subject, the kinds of file that its words name, and then any other path in its sentence."""
         words = set(re.findall(r"[\w-]+", claim.sentence))
         named = [path for stem in sorted(words) for path in self._by_stem.get(stem, ())]
         subjects = _subjects(claim, named)
         if claim.of_subject and subjects and not self._change.renames:
             return [self._by_path[path] for path in subjects]
-        counts = [count for scope in _scopes(claim) for count in self._of(scope)] or self._of(_WHOLE)
+        counts = [count for part in _parts_named(claim) for count in self._of(part)] or self._of(_WHOLE)
         return [*map(self._by_path.__getitem__, subjects), *counts, *map(self._by_path.__getitem__, named)]
 
     def of_file(self, path: str) -> Lines:
         return self._by_path.get(path, Lines())
 
     def parts(self, *, with_paths: bool) -> list[Lines]:
-        classes = [self._of(scope)[:1] for scope in (*_UNLABELLED, *_PYTHON, ("test",), ("docs",))]
-        return [count for counts in classes for count in counts] + list(self._by_path.values()) * with_paths
+        counts = [count for part in (*_UNLABELLED, *_PYTHON, _TESTS, _DOCS) for count in self._of(part)[:1]]
+        return [*counts, *self._by_path.values()] if with_paths else counts
 
-    def _of(self, scope: Scope) -> list[Lines]:
-        if scope not in self._counts:
-            self._counts[scope] = list(self._count(scope))
-        return self._counts[scope]
+    def _of(self, part: _Part) -> list[Lines]:
+        if part not in self._counts:
+            self._counts[part] = list(self._count(part))
+        return self._counts[part]
 
-    def _count(self, scope: Scope) -> Iterator[Lines]:
-        patches, *other_diffs = (_select(classes, scope) for classes in self._diffs)
-        if patches or scope == _WHOLE:
+    def _count(self, part: _Part) -> Iterator[Lines]:
+        patches, *other_diffs = (_select(kinds, part) for kinds in self._diffs)
+        if patches or part == _WHOLE:
             yield from _ways_to_count(patches)
             yield from map(count_lines, other_diffs)
-        if scope == _WHOLE and self._change.renames:
+        if part == _WHOLE and self._change.renames:
             yield self._without_renames()
 
     def _without_renames(self) -> Lines:
@@ -220,13 +233,13 @@ class Diffstat:
         return Lines(added=added, removed=removed, files=len(rows))
 
     @cached_property
-    def _diffs(self) -> list[dict[str, list[FilePatch]]]:
+    def _diffs(self) -> list[PatchesByKind]:
         others = (read_patches(self._change.comparison, option) for option in _DIFF_OPTIONS)
-        return [by_class(self._change, patches) for patches in (self._patches, *others)]
+        return [by_kind(self._change, patches) for patches in (self._patches, *others)]
 
     @cached_property
     def _by_path(self) -> dict[str, Lines]:
-        """Of each changed file, and each folder above one."""
+        """The counts of each changed file, and of each folder above one."""
         groups: dict[str, list[FilePatch]] = {}
         for patch in self._patches:
             path = patch.path
@@ -248,20 +261,20 @@ def _subjects(claim: NumberClaim, paths: Iterable[str]) -> list[str]:
     return [path for path in paths if f"/{path}".endswith(subject) and claim.figure != "files"]
 
 
-def _scopes(claim: NumberClaim) -> Iterable[Scope]:
-    """Those named nearest the figure come first."""
+def _parts_named(claim: NumberClaim) -> Iterable[_Part]:
+    """The parts of the change that the sentence may mean. Those named nearest the figure come first."""
     before, _, after = claim.sentence.partition(claim.text)
     near = re.split(r"[,;]", before)[-1] + claim.text + re.split(r"[,;(]", after)[0]
     labels = [label for text in (near, claim.sentence) for label in _LABELS if re.search(label, text, re.IGNORECASE)]
     # Only a label beside the figure rules out the whole change.
     is_narrowed = bool(labels) and bool(re.search(labels[0], near, re.IGNORECASE))
     unlabelled = _ALL if claim.figure == "files" else _UNLABELLED
-    return dict.fromkeys([scope for label in labels for scope in _LABELS[label]] + unlabelled * (not is_narrowed))
+    named = [part for label in labels for part in _LABELS[label]]
+    return dict.fromkeys(named if is_narrowed else named + unlabelled)
 
 
-def _select(classes: dict[str, list[FilePatch]], scope: Scope) -> list[FilePatch]:
-    suffix = ".py" * (".py" in scope)
-    return [patch for kind in scope for patch in classes.get(kind, ()) if patch.path.endswith(suffix)]
+def _select(kinds: PatchesByKind, part: _Part) -> list[FilePatch]:
+    return [patch for kind in part.kinds for patch in kinds[kind] if not part.python_only or is_python(patch.path)]
 
 
 def _ways_to_count(patches: Sequence[FilePatch]) -> Iterator[Lines]:

@@ -9,12 +9,13 @@ from pawlbot.code.python.names.bindings import HERE, Reference
 from pawlbot.code.python.names.symbols import Gap, Symbols
 from pawlbot.code.revision import Revision
 from pawlbot.results.review import INTERFACE_NOUNS, InterfaceChange, ReviewFinding
+from pawlbot.review.context import Review
 from pawlbot.review.description.prose import Sentence
 from pawlbot.review.findings import Location, Wording, finding, listed, listed_code
 from pawlbot.review.interface import Effect
 
 if TYPE_CHECKING:
-    from pawlbot.results.difftest import DifftestResult, Probe, RecordChange
+    from pawlbot.results.difftest import Probe, RecordChange
     from pawlbot.results.ledger_diff import RowList
 
 _RULE = "undeclared-effect"
@@ -42,14 +43,23 @@ _LIMITED = (
 )
 # Most descriptions have none of these, and are spared compiling the patterns above.
 _CUES = ("no ", "zero", "without", "behavio", "functionality", "pure", "nothing", "nfc")
-_REFACTOR = re.compile(r"\W{0,3}(?:this (?:pr |change )?(?:is a )?|pure )?refactor", re.IGNORECASE)
 
 
-def interface_findings(
+def findings(review: Review) -> Iterator[ReviewFinding]:
+    claim, difftest = no_change_claim(review.sentences), review.request.difftest
+    if claim:
+        yield from _interface_findings(review.change.head, review.sentences, review.effects)
+    if difftest and difftest.commits.head != review.change.comparison.commits.head:
+        review.skip("difftest", f"its result is for {difftest.commits.head[:7]}, not for this head")
+    elif difftest and difftest.probes:
+        yield from _probe_findings(review, claim, difftest.probes)
+    elif claim and review.by_kind["production"]:
+        review.skip("behaviour", "the claim of no observable change needs the probes of `pawl difftest`")
+
+
+def _interface_findings(
     head: Revision, sentences: Sequence[Sentence], effects: Sequence[Effect]
 ) -> Iterator[ReviewFinding]:
-    if not no_change_claim(sentences):
-        return
     said = set(re.findall(r"[\w-]++(?:\.\d++)?", " ".join(sentence.text for sentence in sentences)))
     is_admitted = cache(lambda starts: any(word.lower().startswith(starts) for word in said))
     for change, words, is_certain, admitted_by in _with_losses_checked(head, effects):
@@ -86,13 +96,14 @@ def _what_changed(change: InterfaceChange) -> str:
     return f"the {noun} `{change.name}` was {'added' if change.head else 'removed or renamed'}"
 
 
-def probe_findings(
-    description: str, sentences: Sequence[Sentence], difftest: "DifftestResult"
-) -> Iterator[ReviewFinding]:
-    claim = no_change_claim(sentences)
-    said = [(sentence, set(re.findall(r"[\w-]+", sentence.text.lower()))) for sentence in sentences]
+def _probe_findings(review: Review, claim: Sentence | None, probes: Sequence["Probe"]) -> Iterator[ReviewFinding]:
+    review.checked.append("probes")
+    for probe in (probe for probe in probes if not (probe.identical or probe.differs)):
+        review.skip(f"probe {probe.name}", "its two sides could not be compared")
+    said = [(sentence, set(re.findall(r"[\w-]+", sentence.text.lower()))) for sentence in review.sentences]
+    description = review.request.description or ""
     spelled = set(re.findall(r"[\w-]+", description.lower()))  # an example in a code block is a mention too
-    for probe in (probe for probe in difftest.probes if probe.differs):
+    for probe in (probe for probe in probes if probe.differs):
         if claim:
             wording = Wording(f"{_CLAIM} the probe `{probe.name}` differs: {_differences(probe)}.", _IMPACT, _ACTION)
             yield finding(_RULE, f"probe {probe.name}", Location(line=claim.line), wording, blocking=True)
@@ -166,7 +177,3 @@ def no_change_claim(sentences: Iterable[Sentence]) -> Sentence | None:
     """The first sentence that claims, without reservation, that nothing observable changes."""
     cued = (s for s in sentences if any(cue in s.words.lower() for cue in _CUES))
     return next((s for s in cued if re.search(_NO_CHANGE, s.words) and not re.search(_LIMITED, s.words)), None)
-
-
-def calls_itself_refactor(sentences: Iterable[Sentence]) -> bool:
-    return any(_REFACTOR.match(sentence.words) for sentence in sentences)

@@ -65,7 +65,7 @@ class Vocabulary:
 
     @cached_property
     def nearby(self) -> set[str]:
-        indexed = self._change.head.derive(PYTHON_WORDS, self._change.facts[1]).values()
+        indexed = self._change.head.derive(PYTHON_WORDS, self._change.facts.head).values()
         return self._added.union(self._removed, *map(str.split, indexed))
 
     @cached_property
@@ -183,7 +183,7 @@ class Definitions:
     @cached_property
     def _modules(self) -> dict[str, list[str]]:
         modules: dict[str, list[str]] = {}
-        for path in dict.fromkeys((*self._change.head.python_paths, *self._change.facts[0])):
+        for path in dict.fromkeys((*self._change.head.python_paths, *self._change.facts.base)):
             modules.setdefault(basename(module_of(path)), []).append(path)
         return modules
 

@@ -4,33 +4,35 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from pawlbot.code.change import Change
-from pawlbot.git.patch import FilePatch, read_patches
 from pawlbot.results.review import ReviewFinding
-from pawlbot.review.description.number_claims import NumberClaim
+from pawlbot.review.context import Review
+from pawlbot.review.description.number_claims import NumberClaim, number_claims
 from pawlbot.review.description.readings import Reading, Readings
 from pawlbot.review.findings import Location, Wording, finding
+from pawlbot.review.request import ReviewRequest
 
+MAX_FIGURES = 200
 MAX_EARLIER_COMMITS = 30
+_RULE = "wrong-number"
 _TOLERANCE = 0.05
 
 
-def number_findings(
-    claims: Sequence[NumberClaim], change: Change, patches: Sequence[FilePatch]
-) -> Iterator[ReviewFinding]:
-    now, history = Readings(change, patches), _History(change)
-    for claim in claims:
+def findings(review: Review) -> Iterator[ReviewFinding]:
+    reason = f"only the description's first {MAX_FIGURES} figures were checked"
+    now, history = Readings(review), _History(review.change)
+    for claim in review.at_most(MAX_FIGURES, number_claims(review.sentences), _RULE, reason):
         readings = now.fair(claim)
         if not readings or _holds(claim, readings):
             continue
         near = next((reading for reading in readings if _is_near(claim, reading)), None)
         excuse = " It is close." if near else _excuse(claim, now, history)
-        about = f" of `{claim.subject}`" * bool(claim.subject and claim.figure in ("length", "complexity"))
+        about = f" of `{claim.subject}`" if claim.subject and claim.figure in ("length", "complexity") else ""
         wording = Wording(
             f"The description says “{claim.text}”{about}, which matches no fair reading of the diff.{excuse}",
             "Reviewers judge a change by its figures, and doubt the rest when one is wrong.",
             f"Write “{_phrase(claim, near or readings[0])}”.",
         )
-        yield finding("wrong-number", claim.text + about, Location(line=claim.line), wording, blocking=not excuse)
+        yield finding(_RULE, claim.text + about, Location(line=claim.line), wording, blocking=not excuse)
 
 
 def _excuse(claim: NumberClaim, now: Readings, history: "_History") -> str:
@@ -38,7 +40,7 @@ def _excuse(claim: NumberClaim, now: Readings, history: "_History") -> str:
         return f" It was true at {earlier[:7]}."
     if _holds(claim, now.strained(claim)):
         return " It is true of some other set of the files."
-    return f" It may have been true more than {MAX_EARLIER_COMMITS} commits ago." * history.is_cut_short
+    return f" It may have been true more than {MAX_EARLIER_COMMITS} commits ago." if history.is_cut_short else ""
 
 
 class _History:
@@ -65,8 +67,7 @@ class _History:
     def _at(self, commit: str) -> Readings:
         if commit not in self._readings:
             base = self._change.repository.merge_base(self._change.comparison.base, commit)
-            then = self._change.between(base, commit)
-            self._readings[commit] = Readings(then, read_patches(then.comparison))
+            self._readings[commit] = Readings(Review(self._change.between(base, commit), ReviewRequest()))
         return self._readings[commit]
 
 

@@ -15,8 +15,8 @@ from pawlbot.code.store import PYTHON_WORDS
 from pawlbot.code.text import parse_python
 from pawlbot.git.comparison import FileChange
 from pawlbot.results.review import ReviewFinding
+from pawlbot.review.context import Review, TrialMerge
 from pawlbot.review.findings import Location, Wording, finding
-from pawlbot.review.merging.trial import TrialMerge
 from pawlbot.review.references.breakage import Breakage, breakage
 
 _ENTRY_POINT_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
@@ -35,7 +35,8 @@ _HISTORY = re.compile(r"change|history|news|release|migrat|upgrad|deprecat", re.
 _DISTINCTIVE = re.compile(r"[^\W_]_[^\W_]|[a-z][A-Z]")
 
 
-def reference_findings(change: Change, merge: TrialMerge | None) -> list[ReviewFinding]:
+def findings(review: Review) -> Iterator[ReviewFinding]:
+    change = review.change
     base = Symbols(change.base)
     watched = watched_names(change.base, change.head, change.files)
     users = likely_users(change.head, watched) if watched else {}
@@ -43,13 +44,12 @@ def reference_findings(change: Change, merge: TrialMerge | None) -> list[ReviewF
     whereabouts = _whereabouts(change)
     base.load({entry.path for entries in users.values() for entry in entries})
     at_head = _broken(Symbols(change.head), base, users, former_paths)
-    findings = [_describe(whereabouts, broken, merged=False) for broken in at_head.values()]
-    if merge:
-        once_merged = _broken_by_merging(change, merge, base, watched)
-        findings += (
-            _describe(whereabouts, broken, merged=True) for key, broken in once_merged.items() if key not in at_head
-        )
-    return [*findings, *stale_docs(change, users), *stale_methods(change.head, watched)]
+    yield from (_describe(whereabouts, broken, merged=False) for broken in at_head.values())
+    if review.merge:
+        once_merged = _broken_by_merging(change, review.merge, base, watched)
+        yield from (_describe(whereabouts, once_merged[key], merged=True) for key in once_merged if key not in at_head)
+    yield from _stale_docs(change, users)
+    yield from _stale_methods(change.head, watched)
 
 
 def _broken_by_merging(
@@ -69,7 +69,7 @@ def _broken_by_merging(
 
 def _taken_by_base(change: Change, theirs: Sequence[FileChange]) -> list[Watched]:
     """Only what the change's own files spell, so that a busy base branch costs little."""
-    ours = change.facts[1]
+    ours = change.facts.head
     words = set[str]().union(*map(str.split, change.head.derive(PYTHON_WORDS, ours).values()))
     near = [file for file in theirs if file.base_path in ours or _could_be_imported(file.base_path, words)]
     tip = change.at(change.comparison.base_tip)
@@ -157,7 +157,8 @@ def _whereabouts(change: Change) -> dict[str, str]:
     }
 
 
-def stale_docs(change: Change, users: Mapping[str, Sequence[Watched]]) -> Iterator[ReviewFinding]:
+def _stale_docs(change: Change, users: Users) -> Iterator[ReviewFinding]:
+    """Notes for documentation that still names what the change removed."""
     pages = {
         path: [entry for entry in entries if _is_gone(change, entry)]
         for path, entries in users.items()
@@ -196,7 +197,8 @@ def _spellings(entry: Watched, *, is_alive: bool) -> str:
     return rf"\b{word}\b" if _DISTINCTIVE.search(word) else rf"{qualified}|`{word}[`(]"
 
 
-def stale_methods(head: Revision, watched: Sequence[Watched]) -> Iterator[ReviewFinding]:
+def _stale_methods(head: Revision, watched: Sequence[Watched]) -> Iterator[ReviewFinding]:
+    """Notes for a lost method that is still called on an object of unknown class."""
     # A name of one word, such as `close`, is too often a library's as well.
     methods = (entry for entry in watched if entry.kind == "removed" and "." in entry.name)
     lost = {entry.words[-1]: entry.name for entry in methods if "_" in entry.words[-1].strip("_")}
