@@ -106,4 +106,5 @@ def test_every_waiting_job_is_carried_out(github, tmp_path, database_url):
             github.wait_for(lambda: not undone())
         except AssertionError:
             pytest.fail(f"Not carried out: {undone()}\n{server.log}")
+    assert {entry["job"] for entry in server.logged("job failed")} <= {"sweep"}, server.log
     assert repos["labelled"].dispatches[0].request["head"] == repos["labelled"].pulls[1].head
