@@ -1,6 +1,6 @@
 import pytest
 
-from pawlbot.admin.labels import LABELS
+from pawlbot.admin.setup import LABELS
 from pawlbot.admin.workflows import ActionSource, workflow_files
 from pawlbot.gate.baseline.file import BASELINE_FILE, format_baseline
 from tests.fake_github.routes.settings import Runner, RunnerGroup

@@ -7,7 +7,7 @@ import pytest
 import requests
 from dotenv import dotenv_values
 
-from pawlbot.admin.labels import LABELS
+from pawlbot.admin.setup import LABELS
 from tests.support.repo import PAWL, invoke_pawl
 
 

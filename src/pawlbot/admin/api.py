@@ -1,6 +1,7 @@
 """GitHub for one-off administration, with a maintainer's own token."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -10,7 +11,8 @@ from github import Auth, Github, GithubException, GithubRetry
 from requests import RequestException
 
 from pawlbot.errors import PawlError
-from pawlbot.github.addresses import API_FORM, PUBLIC_API, is_web_address
+from pawlbot.git.repository import Repository
+from pawlbot.github.addresses import API_FORM, OWNER_AND_NAME, PUBLIC_API, is_web_address
 
 TOKEN_FIX = "Set `GH_TOKEN` to the token of a repository admin, for instance from `gh auth token`."
 _PAGE_SIZE = 100
@@ -34,6 +36,14 @@ def api_url() -> str:
 def user_token() -> Auth.Auth | None:
     token = (os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN") or "").strip()
     return Auth.Token(token) if token else None
+
+
+def repository_name(repository: Repository) -> str:
+    """OWNER/REPO, from the `origin` remote."""
+    url = repository.git("remote", "get-url", "origin", accept=(0, 2)).decode().strip()
+    if found := re.fullmatch(rf"(?:(?:https?|ssh|git)://[^/]+/|[^/:]+:){OWNER_AND_NAME}", url):
+        return found[1]
+    raise PawlError("The `origin` remote names no GitHub repository. Name it with --repo OWNER/REPO.")
 
 
 class Api:

@@ -3,11 +3,12 @@
 import json
 import re
 from dataclasses import dataclass
+from importlib.metadata import distribution
 from importlib.resources import files
 from typing import Literal
 
-from pawlbot.admin.repository_names import checked_name
 from pawlbot.errors import PawlError
+from pawlbot.github.addresses import OWNER_AND_NAME, checked_name
 from pawlbot.results.runs import RUN_WORKFLOW
 
 Mode = Literal["gate", "serverless", "server"]
@@ -57,3 +58,10 @@ def _with_source(text: str, source: ActionSource | None) -> str:
 
 def read_template(name: str) -> str:
     return (files("pawlbot.admin") / "templates" / name).read_text(encoding="utf-8")
+
+
+def installed_source() -> ActionSource | None:
+    """The repository and commit that pip recorded, if it installed Pawl from GitHub."""
+    record = json.loads(distribution("pawlbot").read_text("direct_url.json") or "{}")
+    found = re.fullmatch(rf"\w+://(?:[^/]*@)?github\.com/{OWNER_AND_NAME}", record.get("url", ""))
+    return ActionSource(found[1], record["vcs_info"]["commit_id"]) if found and "vcs_info" in record else None

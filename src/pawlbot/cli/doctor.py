@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from pawlbot.admin.doctor import run_doctor
+from pawlbot.admin.doctor.run import run_doctor
 from pawlbot.cli.common import finish, format_option, repo_option
 from pawlbot.git.repository import open_repository
 

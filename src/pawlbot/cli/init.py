@@ -6,9 +6,8 @@ from typing import get_args
 import click
 
 from pawlbot.admin.init import run_init
-from pawlbot.admin.origin import installed_source
 from pawlbot.admin.replay import Merge
-from pawlbot.admin.workflows import ActionSource, Mode
+from pawlbot.admin.workflows import ActionSource, Mode, installed_source
 from pawlbot.cli.common import finish, format_option
 from pawlbot.git.repository import open_repository
 

@@ -6,15 +6,13 @@ from pathlib import Path
 import click
 from platformdirs import user_config_path
 
-from pawlbot.admin.api import TOKEN_FIX, Api, RefusedError, user_token
-from pawlbot.admin.app import ENVIRONMENT_FILE, AppRequest, create_app
-from pawlbot.admin.labels import create_labels
+from pawlbot.admin.api import TOKEN_FIX, Api, RefusedError, repository_name, user_token
 from pawlbot.admin.manifest import app_permissions
-from pawlbot.admin.origin import repository_name
-from pawlbot.admin.repository_names import checked_name
+from pawlbot.admin.setup import ENVIRONMENT_FILE, AppRequest, create_app, create_labels
 from pawlbot.cli.common import repo_option
 from pawlbot.errors import PawlError
 from pawlbot.git.repository import open_repository
+from pawlbot.github.addresses import checked_name
 
 
 @click.command("setup")

@@ -1,7 +1,12 @@
-"""Web addresses as people type them, and the site that goes with an API."""
+"""Web addresses and repository names as people type them, and the site that goes with an API."""
+
+import re
 
 from yarl import URL
 
+from pawlbot.errors import PawlError
+
+OWNER_AND_NAME = r"([\w-]+/[\w.-]+?)(?:\.git)?/?"  # at the end of a remote's URL
 PUBLIC_API = "https://api.github.com"
 API_FORM = f"should be like {PUBLIC_API} or https://HOST/api/v3"
 
@@ -18,3 +23,9 @@ def site_of(api_url: str) -> URL:
     """`api.github.com` has `github.com`, and an Enterprise Server's `HOST/api/v3` has `HOST`."""
     api = URL(api_url)
     return api.origin() if api.path.strip("/") else api.origin().with_host((api.host or "").removeprefix("api."))
+
+
+def checked_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]*/(?!\.\.?$)[\w.-]+", name, re.ASCII):
+        raise PawlError(f"`{name}` is not a GitHub repository. Write it as OWNER/REPO.")
+    return name

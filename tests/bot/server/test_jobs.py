@@ -3,9 +3,8 @@ from dataclasses import replace
 import pytest
 from structlog.testing import capture_logs
 
-from pawlbot.bot.server.bursts import Bursts
 from pawlbot.bot.server.inbox import Job
-from pawlbot.bot.server.jobs import GIVE_UP_AFTER, REPORT_AFTER, SWEEP, GoneError, Supervisor
+from pawlbot.bot.server.jobs import GIVE_UP_AFTER, REPORT_AFTER, SWEEP, Bursts, GoneError, Supervisor
 from pawlbot.bot.server.telemetry import Metrics
 from pawlbot.github.errors import RateLimitedError, UnavailableError
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, TypeVar
 
 import structlog
@@ -13,6 +13,7 @@ FORMAT_VERSION = 1
 
 _Value = TypeVar("_Value")
 _log = structlog.get_logger()
+_SPACING_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
@@ -59,3 +60,45 @@ async def persist(action: Callable[[], Awaitable[_Value]]) -> _Value:
         except InboxError as error:
             _log.error("inbox unavailable", error=str(error))
             await asyncio.sleep(1)
+
+
+class Batches:
+    """Stores many deliveries with one commit, so that a commit's cost limits neither their rate nor their latency.
+
+    A lone submission is committed at once. Whatever arrives during a commit, or just after it, shares the next.
+    """
+
+    def __init__(self, commit: Callable[[Sequence[Job]], Awaitable[None]]) -> None:
+        self._commit = commit
+        self._open: tuple[list[Job], asyncio.Task[None]] | None = None
+        self._committing = asyncio.Lock()
+        self._next_at = 0.0
+
+    async def submit(self, jobs: Sequence[Job]) -> None:
+        if not jobs:
+            return
+        if self._open is None:
+            batch: list[Job] = []
+            commit = asyncio.create_task(self._close(batch))
+            commit.add_done_callback(lambda task: task.cancelled() or task.exception())  # all may have stopped waiting
+            self._open = batch, commit
+        batch, commit = self._open
+        batch.extend(jobs)
+        await asyncio.shield(commit)
+
+    async def _close(self, batch: list[Job]) -> None:
+        clock = asyncio.get_running_loop().time
+        async with self._committing:
+            if (early := self._next_at - clock()) > 0:
+                await asyncio.sleep(early)
+            self._open, self._next_at = None, clock() + _SPACING_SECONDS
+            await self._commit(_coalesced(batch))
+
+
+def _coalesced(jobs: Sequence[Job]) -> list[Job]:
+    merged: dict[str, Job] = {}
+    for job in jobs:
+        if (first := merged.setdefault(job.payload, job)) != job:
+            delay, failures = min(first.delay, job.delay), max(first.failures, job.failures)
+            merged[job.payload] = replace(job, delay=delay, failures=failures)
+    return list(merged.values())

@@ -9,10 +9,9 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from pawlbot.bot.events import Concerns
-from pawlbot.bot.server.bursts import Bursts
 from pawlbot.bot.server.delivery import HEADERS, UNSIGNED, Delivery, is_signed, read_delivery
 from pawlbot.bot.server.inbox import Inbox, InboxError
-from pawlbot.bot.server.jobs import job_for
+from pawlbot.bot.server.jobs import Bursts, job_for
 from pawlbot.bot.server.telemetry import Metrics
 from pawlbot.bot.workers.pool import WorkerLimitError, Workers
 

@@ -1,8 +1,9 @@
-"""What is stored in the inbox, and what follows when a job fails."""
+"""The jobs in the inbox, and when one is put off: after a failure, or during a burst of pushes."""
 
 import asyncio
 import random
 import time
+from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -21,6 +22,9 @@ REPORT_AFTER = 7  # about two minutes, at the default pace: a short outage troub
 GIVE_UP_AFTER = 32  # about five hours
 _LONGEST_BACKOFF = 900.0
 _JOB_SECONDS = 1800
+_QUIET_SECONDS = 1.0
+_LONGEST_WAIT = 30.0
+
 
 _log = structlog.get_logger()
 
@@ -85,3 +89,25 @@ class Supervisor:
                 await self.report(job, cause)
         except Exception as second:
             _log.error("failure not reported", error=str(second) or repr(second))
+
+
+class Bursts:
+    """Lets a run of quick pushes end before the look. A single push is never held back."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._recent: OrderedDict[str, tuple[float, float]] = OrderedDict()  # each key's first and last push
+
+    def note(self, key: str) -> None:
+        now = self._clock()
+        while self._recent and next(iter(self._recent.values()))[1] <= now - _QUIET_SECONDS:
+            self._recent.popitem(last=False)
+        first, _ = self._recent.pop(key, (now, now))
+        self._recent[key] = (first if now - first < _LONGEST_WAIT + _QUIET_SECONDS else now, now)
+
+    def wait(self, key: str) -> float:
+        """Seconds until the key's burst is over, or zero if it is in none."""
+        first, last = self._recent.get(key, (0.0, 0.0))
+        if first == last:
+            return 0.0
+        return max(min(last + _QUIET_SECONDS, first + _LONGEST_WAIT) - self._clock(), 0.0)

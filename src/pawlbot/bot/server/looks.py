@@ -10,9 +10,8 @@ from typing import cast
 from pawlbot.bot.events import source_of
 from pawlbot.bot.mirror import Mirrors
 from pawlbot.bot.reconcile import reconcile, report_failure
-from pawlbot.bot.server.bursts import Bursts
 from pawlbot.bot.server.inbox import Job
-from pawlbot.bot.server.jobs import GoneError, job_for
+from pawlbot.bot.server.jobs import Bursts, GoneError, job_for
 from pawlbot.bot.services import Offload, Services
 from pawlbot.bot.subjects import Source, Subject
 from pawlbot.bot.workers.pool import Workers

@@ -19,8 +19,7 @@ from procrastinate.jobs import Job as StoredJob
 from procrastinate.jobs import Status
 from procrastinate.schema import SchemaManager
 
-from pawlbot.bot.server.batches import Batches
-from pawlbot.bot.server.inbox import FORMAT_VERSION, Handler, InboxError, Job, check_version, persist
+from pawlbot.bot.server.inbox import FORMAT_VERSION, Batches, Handler, InboxError, Job, check_version, persist
 
 _QUEUE = "pawl"
 _SCHEMA_LOCK = int.from_bytes(b"pawl")

@@ -15,10 +15,9 @@ from aiohttp import web
 
 from pawlbot import __version__
 from pawlbot.bot.mirror import Mirrors
-from pawlbot.bot.server.bursts import Bursts
 from pawlbot.bot.server.inbox import Inbox, Job, persist
 from pawlbot.bot.server.intake import Intake
-from pawlbot.bot.server.jobs import SWEEP, Supervisor
+from pawlbot.bot.server.jobs import SWEEP, Bursts, Supervisor
 from pawlbot.bot.server.looks import Looks, record_key
 from pawlbot.bot.server.settings import ServerSettings
 from pawlbot.bot.server.sqlite_inbox import open_sqlite_inbox

@@ -11,8 +11,7 @@ from typing import TypeVar
 
 import filelock
 
-from pawlbot.bot.server.batches import Batches
-from pawlbot.bot.server.inbox import FORMAT_VERSION, Handler, InboxError, Job, check_version, persist
+from pawlbot.bot.server.inbox import FORMAT_VERSION, Batches, Handler, InboxError, Job, check_version, persist
 
 _Value = TypeVar("_Value")
 

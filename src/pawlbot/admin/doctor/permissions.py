@@ -8,8 +8,8 @@ from github import Auth
 from jwt import PyJWTError
 
 from pawlbot.admin.api import Api, RefusedError
+from pawlbot.admin.doctor.workflows import missing_grants, mode_of
 from pawlbot.admin.manifest import APP_EVENTS, app_permissions
-from pawlbot.admin.workflow_checks import missing_grants, mode_of
 from pawlbot.config.bot import BotConfig
 from pawlbot.errors import PawlError
 from pawlbot.github.errors import APP_CREDENTIALS_FIX

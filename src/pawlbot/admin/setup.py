@@ -1,4 +1,4 @@
-"""Creating the GitHub App, and storing its credentials where only their owner can read them."""
+"""`pawl setup`: the labels, and the GitHub App with its credentials."""
 
 import asyncio
 import os
@@ -13,14 +13,22 @@ from urllib.parse import quote
 from yarl import URL
 
 from pawlbot.admin.api import Api, api_url
-from pawlbot.admin.browser_flow import obtain_code
-from pawlbot.admin.manifest import app_manifest
+from pawlbot.admin.manifest import app_manifest, obtain_code
+from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.errors import PawlError
 from pawlbot.github.addresses import is_web_address, site_of
+from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
 
 KEY_FILE = "app.pem"
 ENVIRONMENT_FILE = "pawl.env"
 _LONGEST_APP_NAME = 34
+_WAIVER_COLOUR, _RUN_COLOUR = "fbca04", "1d76db"
+
+LABELS = {
+    BASELINE_RAISE: (_WAIVER_COLOUR, "Pawl: accept the debt and the policy that this change has now"),
+    SIZE_EXCEPTION: (_WAIVER_COLOUR, "Pawl: accept this change at its present size"),
+    **{kind.label: (_RUN_COLOUR, f"Pawl: run `pawl {kind.verb}` once, at this commit") for kind in RUN_KINDS.values()},
+}
 
 
 @dataclass(frozen=True)
@@ -75,3 +83,17 @@ def _store_credentials(app: dict[str, Any], folder: Path) -> None:
     for name, text in ((KEY_FILE, app["pem"]), (ENVIRONMENT_FILE, environment)):
         with open(folder / name, "x", encoding="utf-8", opener=partial(os.open, mode=0o600)) as file:
             file.write(text)
+
+
+def missing_labels(api: Api, repository: str) -> list[str]:
+    present = {label["name"].lower() for label in api.each(f"/repos/{repository}/labels")}
+    return [name for name in LABELS if name not in present]
+
+
+def create_labels(api: Api, repository: str) -> list[str]:
+    """Create the labels that are missing, and return their names. Existing ones keep their looks."""
+    missing = missing_labels(api, repository)
+    for name in missing:
+        colour, description = LABELS[name]
+        api.post(f"/repos/{repository}/labels", {"name": name, "color": colour, "description": description})
+    return missing

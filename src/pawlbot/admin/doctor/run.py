@@ -3,19 +3,18 @@
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from pawlbot.admin.api import TOKEN_FIX, Api, RefusedError, user_token
-from pawlbot.admin.labels import missing_labels
-from pawlbot.admin.origin import repository_name
-from pawlbot.admin.permission_checks import check_permissions
-from pawlbot.admin.repository_names import checked_name
-from pawlbot.admin.runner_checks import check_forks, check_runners, find_runners
-from pawlbot.admin.workflow_checks import check_workflows, installed_workflows
+from pawlbot.admin.api import TOKEN_FIX, Api, RefusedError, repository_name, user_token
+from pawlbot.admin.doctor.permissions import check_permissions
+from pawlbot.admin.doctor.runners import check_forks, check_runners, find_runners
+from pawlbot.admin.doctor.workflows import check_workflows, installed_workflows
+from pawlbot.admin.setup import missing_labels
 from pawlbot.config.loading import load_config
 from pawlbot.config.model import Config
 from pawlbot.errors import PawlError
 from pawlbot.gate.baseline.file import BASELINE_FILE, parse_baseline
 from pawlbot.git.comparison import compare
 from pawlbot.git.repository import Repository
+from pawlbot.github.addresses import checked_name
 from pawlbot.results.common import Verdict
 from pawlbot.results.doctor import Diagnosis, DoctorResult, Topic
 

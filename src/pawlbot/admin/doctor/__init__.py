@@ -1,0 +1,1 @@
+"""`pawl doctor`: checks of an installation, one module for each topic."""
