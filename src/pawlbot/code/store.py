@@ -12,7 +12,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from pawlbot.code.cache import Cache
 from pawlbot.code.facts import Facts, Import, facts_from_json
 from pawlbot.code.gc_pause import without_cycle_collection
-from pawlbot.code.word_index import WordIndex
+from pawlbot.code.text import WordIndex
 from pawlbot.code.workers import map_on_cores
 from pawlbot.git.repository import Repository
 
@@ -38,9 +38,9 @@ EAGER_IMPORTS: Derivation[list[Import]] = Derivation(
     "python.eager_imports:eager_imports", lambda rows: list(map(Import._make, rows)), [], 2_000_000
 )
 COGNITIVE: Derivation[list[tuple[int, int]] | None] = Derivation(
-    "python.scores:cognitive_complexities", lambda rows: rows, None, 500_000
+    "python.measuring:cognitive_complexities", lambda rows: rows, None, 500_000
 )
-MAINTAINABILITY: Derivation[int] = Derivation("python.scores:maintainability_index", int, 0, 50_000)
+MAINTAINABILITY: Derivation[int] = Derivation("python.measuring:maintainability_index", int, 0, 50_000)
 
 
 class Store:

@@ -1,13 +1,18 @@
-"""Where a place at the base is at the head, for debt that hangs on a unit."""
+"""Following code and findings from the base to the head."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Generic, NamedTuple, TypeVar
 
 from pawlbot.code.change import Change
 
+T = TypeVar("T")
 Spot = tuple[str, str]  # a path, and a label that may go on past a unit's: `parse.unused_name`
 
 
 class Lineage:
+    """Where each unit of the base is at the head."""
+
     def __init__(self, change: Change) -> None:
         self._renames = change.renames
         self._successors: dict[Spot, Spot] = {}
@@ -31,3 +36,32 @@ class Lineage:
             return self._renames.get(path, path), label
         new_path, new_label = self._successors[path, unit]
         return new_path, new_label + rest
+
+
+class MatchingPass(NamedTuple, Generic[T]):
+    """Two findings are the same when their keys are equal and `allows` agrees."""
+
+    base_key: Callable[[T], object]
+    head_key: Callable[[T], object]
+    allows: Callable[[T, T], bool] | None = None
+
+
+def pair_up(
+    before: Iterable[T], after: Iterable[T], rounds: Iterable[MatchingPass[T]]
+) -> Iterator[tuple[T | None, T | None]]:
+    """Pair findings one to one, so that fixing one never excuses another. Give the strictest round first."""
+    for base_key, head_key, allows in rounds:
+        waiting: dict[object, list[T]] = defaultdict(list)
+        for old in before:
+            waiting[base_key(old)].append(old)
+        unpaired = []
+        for new in after:
+            group = waiting.get(head_key(new), [])
+            index = next((at for at, old in enumerate(group) if allows is None or allows(old, new)), None)
+            if index is None:
+                unpaired.append(new)
+            else:
+                yield group.pop(index), new
+        before, after = [old for group in waiting.values() for old in group], unpaired
+    yield from ((old, None) for old in before)
+    yield from ((None, new) for new in after)

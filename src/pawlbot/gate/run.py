@@ -6,8 +6,10 @@ from dataclasses import replace
 from pawlbot.code.change import Change
 from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.config.gate import limits_by_metric
-from pawlbot.gate import cycles, dead_code, duplicates, policy, unmeasured
-from pawlbot.gate.limits import LimitJudge
+from pawlbot.gate.rules import duplicates, policy
+from pawlbot.gate.rules import unparsable as unmeasured
+from pawlbot.gate.rules.limits import LimitJudge
+from pawlbot.gate.rules.python import cycles, dead_code
 from pawlbot.gate.settings import is_checked, level_of, ruff_selectors
 from pawlbot.results.common import Skipped, verdict_of
 from pawlbot.results.gate import Debt, GateFinding, GateResult
@@ -64,7 +66,7 @@ def _judge_code(change: Change) -> tuple[list[GateFinding], list[Debt]]:
     if level_of(change.config, cycles.METRIC) != "off":
         findings += cycles.judge_cycles(change)
     if ruff_selectors(change.config):
-        from pawlbot.gate.lint import LintJudge
+        from pawlbot.gate.rules.python.lint import LintJudge
 
         lint = LintJudge(change)
         findings += lint.findings()

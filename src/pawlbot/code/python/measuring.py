@@ -4,9 +4,8 @@ import ast
 
 from pawlbot.code.facts import Facts
 from pawlbot.code.python.outline import Outline
-from pawlbot.code.python.spelled_names import exported_names, spelled_names
 from pawlbot.code.python.units import measure_units
-from pawlbot.code.python.unused import UnusedFinder
+from pawlbot.code.python.unused import UnusedFinder, exported_names, spelled_names
 from pawlbot.code.text import decode_python, parse_python
 
 _PARSER_LIMITS = ("too many nested", "too many levels", "too complex")
@@ -48,3 +47,20 @@ def _facts(tree: ast.Module, text: str) -> Facts:
         statement_lines=outline.statement_lines,
         identifiers=outline.identifiers,
     )
+
+
+def cognitive_complexities(content: bytes) -> list[tuple[int, int]] | None:
+    """Each outermost function's first line and score, or None if complexipy's own parser refuses the file."""
+    from complexipy import code_complexity
+
+    try:
+        functions = code_complexity(decode_python(content), no_ignore=True).functions
+    except ValueError:
+        return None
+    return [(function.line_start, function.complexity) for function in functions]
+
+
+def maintainability_index(content: bytes) -> int:
+    from radon.metrics import mi_visit
+
+    return int(mi_visit(decode_python(content), multi=True))

@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from pawlbot.code.change import Change
-from pawlbot.gate import dead_code, duplicates
 from pawlbot.gate.baseline.file import BASELINE_FILE, Place
 from pawlbot.gate.baseline.following import follow
 from pawlbot.gate.baseline.measured import Measured
-from pawlbot.gate.limits import ACTIONS, LimitJudge
+from pawlbot.gate.rules import duplicates
+from pawlbot.gate.rules.limits import ACTIONS, LimitJudge
+from pawlbot.gate.rules.python import dead_code
 from pawlbot.results.gate import GateFinding
 
 _MOST_COMMITS = 50

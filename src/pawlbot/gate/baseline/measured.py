@@ -6,14 +6,14 @@ from collections.abc import Collection
 from pawlbot.code.change import Change
 from pawlbot.code.revision import Revision
 from pawlbot.gate.baseline.file import Baseline, Place
-from pawlbot.gate.cycles import ImportGraph, cycle_debt
-from pawlbot.gate.dead_code import dead_code_debt
-from pawlbot.gate.dead_names import find_dead, suspects_in
-from pawlbot.gate.duplicates import all_copies, duplicate_debt, sized_files
-from pawlbot.gate.limits import limit_debt, read_limits
+from pawlbot.gate.rules.duplicates import all_copies, duplicate_debt, sized_files
+from pawlbot.gate.rules.limits import limit_debt, read_limits
+from pawlbot.gate.rules.python.cycles import ImportGraph, cycle_debt
+from pawlbot.gate.rules.python.dead_code import dead_code_debt
+from pawlbot.gate.rules.python.dead_names import find_dead, suspects_in
+from pawlbot.gate.rules.python.usage import Usage
+from pawlbot.gate.rules.unparsable import refuse_newer_syntax, skipped_files, unparsable_debt
 from pawlbot.gate.settings import is_checked, level_of, ruff_selectors
-from pawlbot.gate.unmeasured import refuse_newer_syntax, skipped_files, unparsable_debt
-from pawlbot.gate.usage import Usage
 from pawlbot.results.gate import Debt
 
 
@@ -39,7 +39,7 @@ class Measured:
             if self.files and level_of(change.config, metric) != "off":
                 self.debt += [debt for debt in measure() if debt.path in self.files]
         if ruff_selectors(change.config):
-            from pawlbot.gate.lint import find_lint, lint_debt
+            from pawlbot.gate.rules.python.lint import find_lint, lint_debt
 
             self.debt += lint_debt(find_lint(change, revision, self.files))
 

@@ -13,8 +13,8 @@ from pawlbot.gate.baseline.file import Baseline, Place
 from pawlbot.gate.baseline.following import follow_history
 from pawlbot.gate.baseline.let_through import excuse_what_passed
 from pawlbot.gate.baseline.measured import Measured, place_of
-from pawlbot.gate.duplicates import WINDOW
-from pawlbot.gate.limits import ACTIONS, may_grow
+from pawlbot.gate.rules.duplicates import WINDOW
+from pawlbot.gate.rules.limits import ACTIONS, may_grow
 from pawlbot.gate.settings import badness, finding, level_of, limits_at
 from pawlbot.git.comparison import compare_commits
 from pawlbot.git.repository import Repository

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Facts, Unused
 from pawlbot.code.paths import stem_of
+from pawlbot.gate.rules.python.usage import Usage
 from pawlbot.gate.settings import is_checked
-from pawlbot.gate.usage import Usage
 
 LOCAL_KINDS = ("local", "parameter", "unreachable")  # no other file can use these
 _GATHERERS = ("__init__.py", "conftest.py", "compat.py")  # import names for others to find

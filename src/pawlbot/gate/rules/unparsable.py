@@ -26,7 +26,7 @@ _OVER_A_LIMIT = ("too-large", "too-deep")
 def refuse_newer_syntax(change: Change, revision: Revision, files: Mapping[str, Facts]) -> None:
     broken = [path for path, facts in files.items() if facts.problem == "syntax" and is_checked(change, path)]
     for path, source in revision.sources(broken).items():
-        from pawlbot.gate.ruff_process import python_that_parses
+        from pawlbot.code.python.ruff_process import python_that_parses
 
         if needed := python_that_parses(source):
             raise PawlError(

@@ -8,8 +8,8 @@ from pawlbot.code.change import Change
 from pawlbot.code.facts import Facts, continues
 from pawlbot.code.matching import Located
 from pawlbot.code.revision import Revision
+from pawlbot.gate.rules.unparsable import is_unmeasured_at_head
 from pawlbot.gate.settings import finding, is_sized
-from pawlbot.gate.unmeasured import is_unmeasured_at_head
 from pawlbot.results.gate import Debt, GateFinding
 
 METRIC = "duplicate-code"

@@ -1,6 +1,7 @@
 """The metrics that have a limit: size and complexity, unit by unit."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -11,9 +12,8 @@ from pawlbot.code.revision import Revision
 from pawlbot.code.store import COGNITIVE, MAINTAINABILITY
 from pawlbot.config.gate import GateConfig, Limits, limits_by_metric
 from pawlbot.errors import PawlError
-from pawlbot.gate.reshaping import is_rewrapped, was_script
+from pawlbot.gate.rules.unparsable import is_unmeasured_at_head
 from pawlbot.gate.settings import MAINTAINABILITY_INDEX, badness, finding, is_sized, level_of, limits_at
-from pawlbot.gate.unmeasured import is_unmeasured_at_head
 from pawlbot.results.gate import Debt, GateFinding, Status
 
 ACTIONS = {
@@ -26,6 +26,7 @@ ACTIONS = {
     MAINTAINABILITY_INDEX: "Split the module, or simplify its most complex functions.",
 }
 _OF_ANY_CODE = ("cyclomatic-complexity", "nested-blocks")  # also outside functions, or code could hide there
+_MOSTLY = 0.8
 _DEFAULTS = limits_by_metric(Limits())
 
 
@@ -185,8 +186,8 @@ class LimitJudge:
         if status == "worse" and may_grow(self.change.config.gate, metric, *pair.head.place):
             return False
         if pair.base and then and metric in ("function-lines", "module-lines"):
-            return not is_rewrapped(self.change, pair.base, pair.head)
-        return metric == "arguments" or not was_script(self.change, pair)
+            return not _is_rewrapped(self.change, pair.base, pair.head)
+        return metric == "arguments" or not _was_script(self.change, pair)
 
 
 def may_grow(gate: GateConfig, metric: str, path: str, label: str) -> bool:
@@ -205,3 +206,31 @@ def _status(then: LimitReading | None, now: LimitReading, *, moved: bool) -> Sta
     if now.value == then.value:
         return "moved" if moved else None
     return "worse" if badness(now.metric, now.value - then.value) > 0 else "improved"
+
+
+def _is_rewrapped(change: Change, base: Located, head: Located) -> bool:
+    """Whether a unit has more lines only because they are broken differently."""
+    if head.unit.kind != "module" and base.unit.fingerprint == head.unit.fingerprint:
+        return True
+    return len(head.body) <= len(base.body) and _letters(change.head, head) <= _letters(change.base, base)
+
+
+def _was_script(change: Change, pair: UnitPair) -> bool:
+    """Whether a new function only wraps statements that stood outside any function in its file."""
+    head = pair.head
+    if pair.base or not head or head.unit.kind != "function":
+        return False
+    before = change.facts.base.get(change.former_paths.get(head.path, head.path))
+    if not before or before.problem:
+        return False
+    after = change.facts.head[head.path]
+    freed = before.definitions[0].complexity - after.definitions[0].complexity + 2  # one may go to a `__main__` guard
+    lines = zip(before.statements, before.statement_lines, strict=True)
+    loose = Counter(statement for statement, line in lines if before.unit_at(line).kind == "module")
+    return head.unit.complexity <= freed and (loose & Counter(head.body)).total() >= _MOSTLY * len(head.body)
+
+
+def _letters(revision: Revision, located: Located) -> int:
+    """Formatters add and remove only spaces and punctuation."""
+    lines = revision.sources([located.path])[located.path].split("\n")
+    return len(re.sub(r"\W+", "", "".join(lines[located.unit.line - 1 : located.unit.last_line])))

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Facts
+from pawlbot.code.python.ruff_process import Diagnostic, run_ruff
 from pawlbot.code.revision import Revision
-from pawlbot.gate.lineage import Lineage, Spot
-from pawlbot.gate.matching_findings import MatchingPass, pair_up
-from pawlbot.gate.ruff_process import Diagnostic, run_ruff
+from pawlbot.gate.lineage import Lineage, MatchingPass, Spot, pair_up
+from pawlbot.gate.rules.unparsable import is_unmeasured_at_head
 from pawlbot.gate.settings import finding, is_checked, level_of, ruff_selectors
-from pawlbot.gate.unmeasured import is_unmeasured_at_head
 from pawlbot.results.gate import Debt, GateFinding
 
 _COUNT = re.compile(r"(?<![\w`])\d+")  # such as a line number or a length, and not the digits of a name

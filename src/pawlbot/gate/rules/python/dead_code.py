@@ -8,12 +8,11 @@ from pawlbot.code.change import Change
 from pawlbot.code.facts import Facts
 from pawlbot.code.paths import is_python
 from pawlbot.code.revision import Revision
-from pawlbot.gate.dead_names import LOCAL_KINDS, Dead, Suspect, find_dead, suspects_in
-from pawlbot.gate.lineage import Lineage, Spot
-from pawlbot.gate.matching_findings import MatchingPass, pair_up
+from pawlbot.gate.lineage import Lineage, MatchingPass, Spot, pair_up
+from pawlbot.gate.rules.python.dead_names import LOCAL_KINDS, Dead, Suspect, find_dead, suspects_in
+from pawlbot.gate.rules.python.usage import Usage, can_refer_to_code
+from pawlbot.gate.rules.unparsable import is_unmeasured_at_head
 from pawlbot.gate.settings import finding
-from pawlbot.gate.unmeasured import is_unmeasured_at_head
-from pawlbot.gate.usage import Usage, can_refer_to_code
 from pawlbot.results.gate import Debt, GateFinding
 
 METRIC = "dead-code"

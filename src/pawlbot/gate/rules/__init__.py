@@ -1,0 +1,1 @@
+"""The rules of the gate that serve every language. `config/rules.py` lists them."""
