@@ -236,3 +236,16 @@ def test_a_pull_request_that_cannot_be_fetched_holds_up_no_other(server_bot):
     bot.repo.push("main", {"README.md": "Moved on.\n"})
     bot.work([Subject(source=bot.source, kind="sweep")], expect_problems=True)
     assert unheard.checks["Pawl"].conclusion == "success"
+
+
+def test_open_pull_requests_past_the_limit_are_listed_as_skipped(server_bot):
+    bot = server_bot
+    shared = bot.repo.push("shared", DOCS)
+    for number in range(100):
+        bot.repo.set_branch(f"other-{number}", shared)
+        bot.repo.open_pull(None, branch=f"other-{number}")
+    bot.lose_events()
+    assert "were compared" not in bot.text(bot.open({"app.py": function("route", 2)}))
+    bot.tick()
+    text = bot.text(bot.open({"app.py": function("route", 3)}))
+    assert ("only the 100 most recently updated" in text, "#101" in text) == (True, True)

@@ -12,13 +12,12 @@ from pawlbot.code.store import Store
 from pawlbot.code.workers import map_on_cores
 from pawlbot.config.folders import cache_folder
 from pawlbot.errors import PawlError
-from pawlbot.gate.run import run_gate
 from pawlbot.git.comparison import compare
 from pawlbot.git.process import split_records
 from pawlbot.git.repository import Repository
+from pawlbot.judge.verdict import Judge
 from pawlbot.results.init import History
 from pawlbot.review.request import ReviewRequest
-from pawlbot.review.run import run_review
 
 # Neighbours have nearly all their files in common, so they share one store. A longer run would only hold more memory.
 _MERGES_IN_A_RUN = 5
@@ -65,8 +64,8 @@ def _replay_run(repository: Repository, policy: str, merges: Sequence[Merge]) ->
 def _blocking_rules(store: Store, merge: Merge, policy: str) -> set[str] | None:
     try:
         change = Change(compare(store.repository, merge.parent, merge.commit, policy=policy), store=store)
-        gate = run_gate(change)
-        review = run_review(change, change.config, ReviewRequest(description=merge.message))
+        judge = Judge(change)
+        gate, review = judge.gate, judge.review(ReviewRequest(description=merge.message))
     except PawlError:
         return None
     return {f.metric for f in gate.findings if f.blocking} | {f.rule for f in review.findings if f.blocking}

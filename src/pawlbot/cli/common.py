@@ -10,9 +10,10 @@ import click
 from pawlbot.errors import did_you_mean
 from pawlbot.git.comparison import Comparison, compare
 from pawlbot.git.repository import open_repository
+from pawlbot.judge.history import from_real_base
 from pawlbot.report.render import formats_for, render
 from pawlbot.results.common import Result
-from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
+from pawlbot.results.labels import WAIVER_LABELS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -30,9 +31,8 @@ strict_option = click.option("--strict", is_flag=True, help="Exit 2 when the res
 
 def _point_out_slips(_context: click.Context, _option: click.Parameter, labels: Sequence[str]) -> Sequence[str]:
     """A pull request may have any label, so one that is nearly a waiver is no error."""
-    waivers = (BASELINE_RAISE, SIZE_EXCEPTION)
     for label in labels:
-        if label not in waivers and (suggestion := did_you_mean(label, waivers)):
+        if label not in WAIVER_LABELS and (suggestion := did_you_mean(label, WAIVER_LABELS)):
             click.echo(f"pawl: The label {label!r} waives nothing.{suggestion}", err=True)
     return labels
 
@@ -70,7 +70,7 @@ def open_comparison(
     base: str | None, head: str | None, policy: str | None, *, staged: bool = False
 ) -> Iterator[Comparison]:
     with open_repository(Path()) as repository:
-        yield compare(repository, base, head, staged=staged, policy=policy)
+        yield from_real_base(compare(repository, base, head, staged=staged, policy=policy))
 
 
 def finish(result: Result, output_format: str, *, strict: bool = False) -> NoReturn:

@@ -1,21 +1,13 @@
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, Unpack
 
 import click
 
-from pawlbot.cli.common import (
-    base_option,
-    finish,
-    format_option,
-    head_option,
-    label_option,
-    open_comparison,
-    policy_option,
-)
-from pawlbot.code.change import Change
+from pawlbot.cli.common import finish, format_option
+from pawlbot.cli.judging import JudgeOptions, judge_options, open_judge
 from pawlbot.errors import PawlError, not_utf8
 from pawlbot.review.description.prose import MAX_DESCRIPTION_CHARACTERS
 from pawlbot.review.request import ReviewRequest
-from pawlbot.review.run import run_review
+from pawlbot.review.run import run_review  # noqa: F401  for the timing script
 
 if TYPE_CHECKING:
     from pawlbot.results.difftest import DifftestResult
@@ -24,10 +16,10 @@ _LONGEST_CHARACTER_BYTES = 4
 
 
 @click.command("review")
-@base_option
-@head_option
-@policy_option
-@label_option
+@judge_options
+@click.option(
+    "--waived-size", type=click.IntRange(min=0), metavar="LINES", help="The size that `size-exception` was given for."
+)
 @click.option(
     "--description",
     type=click.File("rb"),
@@ -39,22 +31,19 @@ _LONGEST_CHARACTER_BYTES = 4
 )
 @format_option("review")
 def command(
-    labels: tuple[str, ...],
     description: BinaryIO | None,
     difftest: BinaryIO | None,
+    waived_size: int | None,
     output_format: str,
-    **refs: str | None,
+    **options: Unpack[JudgeOptions],
 ) -> None:
     """Check what a change claims against what it does. Its code is parsed, never run."""
     request = ReviewRequest(
         description=_read_description(description) if description else None,
-        labels=labels,
         difftest=_read_difftest(difftest) if difftest else None,
-        without_gate=True,
     )
-    with open_comparison(refs["base"], refs["head"], refs["policy"]) as comparison:
-        change = Change(comparison)
-        result = run_review(change, change.config, request)
+    with open_judge(options, waived_size) as judge:
+        result = judge.review(request)
     finish(result, output_format)
 
 

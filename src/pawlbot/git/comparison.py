@@ -1,6 +1,6 @@
 """The two commits that a feature compares, and the files that differ between them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pawlbot.git.process import split_records
@@ -43,7 +43,13 @@ class Comparison:
 
 def compare_commits(repository: Repository, base: str, head: str, *, base_tip: str, policy: str) -> Comparison:
     """For commit ids that are already worked out: `base` is taken as the merge base."""
-    return Comparison(repository, base, head, base_tip, policy, Commits(base=base, head=head))
+    commits = Commits(
+        base=base,
+        head=head,
+        base_tip=None if base_tip == base else base_tip,
+        policy=None if policy == base_tip else policy,
+    )
+    return Comparison(repository, base, head, base_tip, policy, commits)
 
 
 def compare(
@@ -58,18 +64,13 @@ def compare(
     committed = repository.resolve("HEAD" if head is None else head)
     base_tip = repository.resolve(repository.default_branch() if base is None else base)
     measured, left_out = snapshot(repository, committed, staged=staged) if head is None else (committed, ())
+    trusted = base_tip if policy is None else repository.resolve(policy)
     merge_base = repository.merge_base(base_tip, measured)
-    return Comparison(
-        repository,
-        base=merge_base,
-        head=measured,
-        base_tip=base_tip,
-        policy=base_tip if policy is None else repository.resolve(policy),
-        commits=Commits(base=merge_base, head=committed, uncommitted=measured != committed),
-        skipped=tuple(
-            Skipped(name=path, reason=f"untracked, over {MAX_UNTRACKED_BYTES >> 20} MB") for path in left_out
-        ),
-    )
+    comparison = compare_commits(repository, merge_base, measured, base_tip=base_tip, policy=trusted)
+    uncommitted = measured != committed
+    commits = replace(comparison.commits, head=committed, uncommitted=uncommitted, staged=staged and uncommitted)
+    skipped = (Skipped(name=path, reason=f"untracked, over {MAX_UNTRACKED_BYTES >> 20} MB") for path in left_out)
+    return replace(comparison, commits=commits, skipped=tuple(skipped))
 
 
 def changed_files(repository: Repository, base: str, head: str) -> list[FileChange]:

@@ -95,10 +95,10 @@ class Repository:
         fix = " This clone is shallow: run `git fetch --unshallow`." if self.is_shallow() else " Check it, or fetch it."
         raise PawlError(f"Unknown ref `{ref}`.{did_you_mean(ref, branches) or fix}")
 
-    def branches(self) -> list[str]:
-        """Local and remote-tracking branches, as `main` and `origin/main`."""
-        listing = self.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads", "refs/remotes")
-        return os.fsdecode(listing).splitlines()
+    def branches(self) -> dict[str, str]:
+        """Local and remote-tracking branches, as `main` and `origin/main`, each with its tip."""
+        listing = self.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads", "refs/remotes")
+        return dict(line.split(" ") for line in os.fsdecode(listing).split("\n") if line)
 
     def default_branch(self) -> str:
         """The branch that pull requests usually target, preferring the remote's copy of it."""
@@ -110,7 +110,7 @@ class Repository:
             return found
         # In a single-branch clone the only branch may be the change itself, which would pass against itself.
         if len(branches) == 1 and not self.git("remote"):
-            return branches[0]
+            return next(iter(branches))
         self.resolve("HEAD")
         raise PawlError("Cannot tell which branch is the default. Fetch it if need be, and name it with --base.")
 

@@ -5,21 +5,21 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pawlbot.code.change import Change
-from pawlbot.config.loading import policy_commit
-from pawlbot.errors import PawlError
-from pawlbot.gate.run import run_gate
 from pawlbot.git.comparison import compare
 from pawlbot.git.process import GitError
 from pawlbot.git.repository import open_repository
+from pawlbot.job.clone import list_branches
 from pawlbot.job.event import GateEvent, read_subject
 from pawlbot.job.history import BASE, POLICY, fetch_history
 from pawlbot.job.workflow import Origin
-from pawlbot.results.common import ErrorResult, Result, Skipped
+from pawlbot.judge.history import from_real_base
+from pawlbot.judge.trust import TrustedTips, long_lived_tips, policy_commit
+from pawlbot.judge.verdict import Judge
+from pawlbot.results.common import GivenWaiver, Result, Skipped
 from pawlbot.results.gate import GateResult
 from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION, WAIVER_LABELS
 from pawlbot.results.review import ReviewResult
 from pawlbot.review.request import ReviewRequest
-from pawlbot.review.run import run_review
 
 _Judged = TypeVar("_Judged", GateResult, ReviewResult)
 
@@ -30,15 +30,24 @@ def run_check(clone: Path) -> list[Result]:
     fetch_history(clone, origin, subject.base, subject.head)
     waivers, ignored = _waivers(clone, origin, subject)
     with open_repository(clone) as repository:
-        policy = policy_commit(repository, repository.resolve(POLICY), BASE, subject.base_branch)
-        change = Change(compare(repository, BASE, subject.head, policy=policy))
-        raised_at = waivers.get(BASELINE_RAISE)
-        gate = run_gate(change, labels=(BASELINE_RAISE,) if raised_at else (), waived_at=raised_at)
-        review: Result
-        try:
-            review = _noting(_review(change, subject, waivers.get(SIZE_EXCEPTION)), SIZE_EXCEPTION, ignored)
-        except PawlError as error:
-            review = ErrorResult(error=str(error))
+        default_tip = repository.resolve(POLICY)
+        policy = policy_commit(repository, default_tip, repository.resolve(BASE), subject.base_branch)
+        change = Change(from_real_base(compare(repository, BASE, subject.head, policy=policy)))
+
+        def find_trusted() -> TrustedTips | None:
+            if subject.base_branch is None:  # a push to a trusted branch would excuse its own debt
+                return None
+            branches = list_branches(clone, origin) if change.config.bot.long_lived else {}
+            trusted = TrustedTips(default_tip, long_lived_tips(change.config, branches))
+            base_tip = change.comparison.base_tip
+            if others := {trusted.default, *trusted.long_lived} - {base_tip}:
+                fetch_history(clone, origin, base_tip, subject.head, *waivers.values(), *sorted(others))
+            return trusted
+
+        given = [GivenWaiver(name=label, commit=commit) for label, commit in waivers.items()]
+        gate, review = Judge(change, given, find_trusted).rule(ReviewRequest(description=subject.description))
+    if isinstance(review, ReviewResult):
+        review = _noting(review, SIZE_EXCEPTION, ignored)
     return [_noting(gate, BASELINE_RAISE, ignored), review]
 
 
@@ -66,14 +75,6 @@ def _fetch_if_missing(clone: Path, origin: Origin, subject: GateEvent, commit: s
     with open_repository(clone) as repository:
         if not repository.find_commit(commit):
             fetch_history(clone, origin, subject.base, subject.head, commit)
-
-
-def _review(change: Change, subject: GateEvent, excepted_at: str | None) -> ReviewResult:
-    request = ReviewRequest(description=subject.description, labels=(SIZE_EXCEPTION,) if excepted_at else ())
-    if excepted_at and excepted_at != subject.head:
-        then = change.between(change.repository.merge_base(change.comparison.base_tip, excepted_at), excepted_at)
-        request = replace(request, excepted_size=run_review(then, change.config, ReviewRequest()).summary.size)
-    return run_review(change, change.config, request)
 
 
 def _noting(result: _Judged, label: str, ignored: dict[str, str]) -> _Judged:

@@ -1,5 +1,6 @@
 """A bare repository of the job's own. The token reaches git only through the environment of a fetch."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,20 +15,32 @@ _FETCH = ("fetch", "--quiet", "--force", "--no-recurse-submodules", "--no-write-
 
 def fetch(clone: Path, origin: Origin, refspecs: Sequence[str], *, depth: int | None = None) -> None:
     """Fetch into `clone`, which is made if need be. Without a depth, all history comes, and its tags."""
-    url = f"{origin.server_url}/{origin.repository}.git"
     if not clone.exists():
         clone.mkdir(parents=True)
         run_git(["init", "--quiet", "--bare", "--template="], cwd=clone)
-        run_git(["config", "remote.origin.url", url], cwd=clone, env={"GIT_DIR": str(clone)})
+        run_git(["config", "remote.origin.url", _url(origin)], cwd=clone, env={"GIT_DIR": str(clone)})
     extent = [f"--depth={depth}", "--no-tags"] if depth else []
+    _ask_remote(clone, origin, [*_FETCH, *extent], refspecs)
+
+
+def list_branches(clone: Path, origin: Origin) -> dict[str, str]:
+    """The remote's branches, each with its tip."""
+    lines = os.fsdecode(_ask_remote(clone, origin, ["ls-remote", "--heads"])).split("\n")
+    return {name: tip for tip, _, name in (line.partition("\trefs/heads/") for line in lines) if name}
+
+
+def _url(origin: Origin) -> str:
+    return f"{origin.server_url}/{origin.repository}.git"
+
+
+def _ask_remote(clone: Path, origin: Origin, command: Sequence[str], refspecs: Sequence[str] = ()) -> bytes:
+    arguments = [*as_options(*REMOTE_SETTINGS), TOKEN_OPTION, *command, "--", _url(origin), *refspecs]
     env = {"GIT_DIR": str(clone)} | token_environment(origin.token)
-    options = [*as_options(*REMOTE_SETTINGS), TOKEN_OPTION]
+    retrying = stamina.RetryingCaller(attempts=4, timeout=None, wait_initial=0.5)
     try:
-        for attempt in stamina.retry_context(on=_may_pass, attempts=4, timeout=None, wait_initial=0.5):
-            with attempt:
-                run_git([*options, *_FETCH, *extent, "--", url, *refspecs], cwd=clone, env=env)
+        return retrying(_may_pass, run_git, arguments, cwd=clone, env=env)
     except GitError as error:
-        raise GitError(f"Cannot fetch from {url}. The job needs `contents: read`. {error}") from error
+        raise GitError(f"Cannot fetch from {_url(origin)}. The job needs `contents: read`. {error}") from error
 
 
 def _may_pass(error: BaseException) -> bool:

@@ -3,8 +3,10 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
+from pawlbot.git.comparison import Comparison
 from pawlbot.git.process import authorship, run_git, split_records
 from pawlbot.git.repository import Entry, Repository, open_repository
 
@@ -29,8 +31,17 @@ def merged_tree(repository: Repository, first: str, second: str) -> str:
 
 def real_base(repository: Repository, base_tip: str, head: str) -> str:
     """The merge base, or a later commit of the branch if the base has taken it in by a squash or a rebase."""
-    merge_base = repository.merge_base(base_tip, head)
-    if merge_base == base_tip:
+    return _past_squashes(repository, repository.merge_base(base_tip, head), base_tip, head)
+
+
+def from_real_base(comparison: Comparison) -> Comparison:
+    """A comparison from the merge base, moved on to the real base."""
+    base = _past_squashes(comparison.repository, comparison.base, comparison.base_tip, comparison.head)
+    return replace(comparison, base=base, commits=replace(comparison.commits, base=base))
+
+
+def _past_squashes(repository: Repository, merge_base: str, base_tip: str, head: str) -> str:
+    if merge_base in (base_tip, head):
         return merge_base
     own = _blobs_by_commit(repository, f"{base_tip}..{head}", f"--max-count={_MOST_COMMITS}")
     earlier = [commit for commit in own if commit != head]
@@ -38,6 +49,8 @@ def real_base(repository: Repository, base_tip: str, head: str) -> str:
         return merge_base
     landed: dict[str, set[str]] = defaultdict(set)
     not_reverted = changed_paths(repository, merge_base, base_tip)
+    if all(not_reverted.isdisjoint(own[commit]) for commit in earlier):
+        return merge_base
     for blobs in _blobs_by_commit(repository, f"{merge_base}..{base_tip}").values():
         for path in not_reverted.intersection(blobs):
             landed[path].add(blobs[path])

@@ -4,10 +4,12 @@ A plain string is always just text, whoever wrote it. Only the renderers produce
 """
 
 import re
-from collections.abc import Iterable, Sequence
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from pawlbot.results.common import Commits, Skipped
+from pawlbot.results.common import Commits, Skipped, Terms
+from pawlbot.results.labels import WAIVER_LABELS
 
 
 @dataclass(frozen=True)
@@ -101,9 +103,39 @@ def commits_line(commits: Commits) -> str:
     return f"{commits.base[:7]} → {commits.head[:7]}{' + uncommitted changes' if commits.uncommitted else ''}"
 
 
-def reproduce_command(command: str, commits: Commits) -> Code:
-    head = "" if commits.uncommitted else f" --head {commits.head[:12]}"
-    return Code(f"pawl {command} --base {commits.base[:12]}{head}")
+def reproduce_command(command: str, commits: Commits, terms: Terms | None = None) -> Code:
+    """The command that gives the same report in a clone."""
+    words = ["--base", _short(commits.base_tip or commits.base)]
+    if not commits.uncommitted:
+        words += ["--head", _short(commits.head)]
+    if commits.staged:
+        words.append("--staged")
+    if commits.policy:
+        words += ["--policy", _short(commits.policy)]
+    if terms:
+        words += _options_for(terms)
+    return Code(f"pawl {command} {shlex.join(words)}")
+
+
+def _options_for(terms: Terms) -> Iterator[str]:
+    # An earlier commit keeps its full id: after a force push, only that can fetch it.
+    for waiver in terms.waivers:
+        if waiver.name not in WAIVER_LABELS:
+            yield from ("--waive", f"{waiver.name}@{waiver.commit}" if waiver.commit else waiver.name)
+            continue
+        yield from ("--label", waiver.name)
+        if waiver.size is not None:
+            yield from ("--waived-size", str(waiver.size))
+        elif waiver.commit:
+            yield from ("--waived-at", f"{waiver.base}..{waiver.commit}" if waiver.base else waiver.commit)
+    if terms.default_tip:
+        yield from ("--default-branch", _short(terms.default_tip))
+    for tip in terms.long_lived:
+        yield from ("--long-lived", _short(tip))
+
+
+def _short(commit: str) -> str:
+    return commit[:12]
 
 
 def skipped_block(skipped: Sequence[Skipped]) -> Folded:

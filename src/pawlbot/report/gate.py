@@ -33,13 +33,16 @@ def document(result: GateResult) -> Document:
         blocks.insert(1, Paragraph(("A maintainer can accept this debt with the ", Code(BASELINE_RAISE), " label.")))
     if result.reverts:
         blocks.insert(0, Paragraph(("This change exactly reverts ", Code(result.reverts[:7]), ".")))
+    if merged := result.terms.already_merged:
+        note = f"Not charged again, as already merged on a trusted branch: {counted(merged, 'finding')}."
+        blocks.append(Paragraph(note))
     blocks += [
         Folded(f"Outside this change: {len(result.outside):,} over a limit", [debt_table(result.outside)]),
         skipped_block(result.skipped),
     ]
     checked = f"{counted(result.files, 'Python file')}, {counted(len(result.checked), 'metric')}"
-    command = f"gate --label {BASELINE_RAISE}" if result.verdict == "waived" else "gate"
-    footer: list[Line] = [commits_line(result.commits), checked, reproduce_command(command, result.commits)]
+    command = reproduce_command("gate", result.commits, result.terms)
+    footer: list[Line] = [commits_line(result.commits), checked, command]
     return Document(f"Gate: {summary(result.findings)}", blocks, footer)
 
 

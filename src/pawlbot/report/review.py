@@ -36,6 +36,7 @@ from pawlbot.results.review import (
 )
 
 _SKIPS_IN_FOOTER = 2
+_DESCRIPTION_RULES = {"absent-name", "wrong-number", "undeclared-effect"}
 _STATUSES = ("changed", "added", "removed", "renamed", "moved")
 
 
@@ -154,8 +155,10 @@ def _footer(result: ReviewResult) -> Iterator[Line]:
     if len(result.skipped) <= _SKIPS_IN_FOOTER:
         yield from (("Skipped: ", *prose(f"{skip.name} ({skip.reason})")) for skip in result.skipped)
     yield commits_line(result.commits) + (f", merged on trial with {result.base_tip[:7]}" if result.base_tip else "")
-    # The merge base would not reproduce what the trial merge found.
-    commits = replace(result.commits, base=result.base_tip or result.commits.base)
-    inputs = {"absent-name": " --description FILE", "probes": " --difftest FILE"}
-    files = "".join(option for check, option in inputs.items() if check in result.checked)
-    yield Code(reproduce_command("review", commits).text + files)
+    # Results that the first release saved have the base's tip only beside their commits.
+    words = [reproduce_command("review", replace(result.commits, base_tip=result.base_tip), result.terms).text]
+    if not _DESCRIPTION_RULES.isdisjoint(result.checked):
+        words.append("--description FILE")
+    if "probes" in result.checked:
+        words.append("--difftest FILE")
+    yield Code(" ".join(words))

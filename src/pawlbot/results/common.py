@@ -24,9 +24,12 @@ class Data:
 
 
 class Commits(Data):
-    base: str  # the merge base
+    base: str  # the merge base, or a later commit that the base branch has squashed
     head: str
     uncommitted: bool = False  # the head also had changes that were not committed
+    staged: bool = False  # of those, only the staged ones counted
+    base_tip: str | None = None  # when the base branch has moved on from the merge base
+    policy: str | None = None  # the commit whose configuration applied, when that is not the base's tip
 
 
 class GivenWaiver(Data):

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pawlbot.bot.record import digest
-from pawlbot.config.loading import CONFIG_FILES, load_config, policy_commit
+from pawlbot.config.loading import CONFIG_FILES, load_config
 from pawlbot.config.model import Config
+from pawlbot.definitions.configs import Configs, read_configs
 from pawlbot.errors import PawlError
 from pawlbot.git.repository import Repository, open_repository
 from pawlbot.judge.history import changed_paths, is_ancestor, merged_tree, real_base
+from pawlbot.judge.trust import policy_commit
 
 
 class Sides(NamedTuple):
@@ -45,6 +47,7 @@ class Survey:
     policy_digest: str = ""
     config: Config = field(default_factory=Config)  # the policy's
     proposed: Config = field(default_factory=Config)  # the head's, which can add benchmarks
+    configs: Configs = field(default_factory=lambda: Configs.of(Config()))
     files: frozenset[str] = frozenset()
     earlier: dict[str, Earlier] = field(default_factory=dict)
     base_touched: bool = False  # the base has changed some of `files` since the last judgement
@@ -60,6 +63,9 @@ def survey(mirror: Path, sides: Sides, earlier: Collection[str], judged_tip: str
         if not files.isdisjoint(CONFIG_FILES):
             with suppress(PawlError):  # the gate reports it
                 proposed = load_config(repository, sides.head)
+        configs = Configs.of(config)
+        with suppress(PawlError):  # the gate reports it
+            configs = read_configs(repository, policy=policy, base=base, head=sides.head)
         return Survey(
             sides=sides,
             policy=policy,
@@ -67,6 +73,7 @@ def survey(mirror: Path, sides: Sides, earlier: Collection[str], judged_tip: str
             policy_digest=digest(repository.git("ls-tree", policy, *CONFIG_FILES, ".gitattributes").hex()),
             config=config,
             proposed=proposed,
+            configs=configs,
             files=files,
             earlier={sides.head: Earlier(base, frozenset())} | _compare_all(repository, sides, earlier),
             base_touched=judged_tip is None or _base_touched(repository, sides, judged_tip),

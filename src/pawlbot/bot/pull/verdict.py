@@ -11,12 +11,10 @@ from pawlbot.bot.api.site import Site
 from pawlbot.bot.api.workflow import RejectedError
 from pawlbot.bot.record import Judged, Record, Run, digest
 from pawlbot.errors import PawlError
+from pawlbot.judge.trust import long_lived_tips
 from pawlbot.results.labels import SIZE_EXCEPTION
 from pawlbot.results.runs import RunRequest
-from pawlbot.review.request import OpenPullRequest
-
-_MOST_OTHERS = 100
-_MOST_TRUSTED_BRANCHES = 50
+from pawlbot.review.request import MAX_OPEN_PULL_REQUESTS, OpenPullRequest
 
 
 def is_due(pull: Pull, record: Record, survey: Survey) -> bool:
@@ -39,7 +37,7 @@ async def judge_pull(site: Site, pull: Pull, record: Record, survey: Survey) -> 
 async def judge_case(site: Site, case: PullCase) -> Judgement:
     if not case.survey.base:
         return failed(case.survey.error or "")
-    case = replace(case, trusted_tips=await _trusted_tips(site, case.survey))
+    case = replace(case, long_lived_tips=await _long_lived_tips(site, case.survey))
     try:
         return await site.offload(judge, site.mirror.path, case)
     except PawlError as error:
@@ -97,16 +95,20 @@ async def _difftest(site: Site, record: Record) -> tuple[bytes, RunRequest] | No
 
 
 async def _others(site: Site, pull: Pull, survey: Survey) -> list[OpenPullRequest]:
-    listed = await site.pulls.list_open(pull.base_branch, _MOST_OTHERS)
-    others = sorted((other for other in listed if other.number != pull.number), key=lambda other: other.number)
-    await site.fetch_neighbours(other.head for other in others)
-    return [OpenPullRequest(other.number, other.head, survey.sides.base_tip) for other in others]
+    """Those that the review compares, and then one more if there is one, so that it lists the rest as skipped."""
+    listed = await site.pulls.list_open(pull.base_branch, MAX_OPEN_PULL_REQUESTS + 2)  # this one may be among them
+    others = [
+        OpenPullRequest(other.number, other.head, survey.sides.base_tip)
+        for other in listed
+        if other.number != pull.number
+    ]
+    compared = sorted(others[:MAX_OPEN_PULL_REQUESTS])
+    await site.fetch_neighbours(other.head for other in compared)
+    return compared + others[MAX_OPEN_PULL_REQUESTS:]
 
 
-async def _trusted_tips(site: Site, survey: Survey) -> list[str]:
+async def _long_lived_tips(site: Site, survey: Survey) -> tuple[str, ...]:
     patterns = [f"refs/heads/{pattern}" for pattern in survey.config.bot.long_lived]
     refs = await site.mirror.list_refs(*patterns) if patterns else {}
-    tips = [
-        tip for ref, tip in sorted(refs.items()) if survey.config.bot.is_long_lived(ref.removeprefix("refs/heads/"))
-    ]
-    return sorted({survey.sides.default_tip} | await site.fetch_surviving(tips[-_MOST_TRUSTED_BRANCHES:]))
+    tips = long_lived_tips(survey.config, {ref.removeprefix("refs/heads/"): tip for ref, tip in refs.items()})
+    return tuple(sorted(await site.fetch_surviving(tips)))

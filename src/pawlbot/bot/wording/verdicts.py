@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pawlbot.bot.record import Waiver
 from pawlbot.report import error
-from pawlbot.report.document import Block, Bullets, Code, Document, Folded, Line, counted
+from pawlbot.report.document import Block, Bullets, Code, Document, Folded, Line
 from pawlbot.results.common import ErrorResult
 from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
 
@@ -43,10 +43,8 @@ def with_how_to_waive(report: Document) -> Document:
     return replace(report, footer=[*report.footer, ("to dismiss a finding: ", Code("/pawl waive KEY REASON"))])
 
 
-def waiver_notes(waivers: Mapping[str, Waiver], head: str, merged_before: int) -> list[Document]:
+def waiver_notes(waivers: Mapping[str, Waiver], head: str) -> list[Document]:
     lines = [_waiver(name, waiver, head) for name, waiver in sorted(waivers.items())]
-    if merged_before:
-        lines.append(f"Not charged again, as already merged on a trusted branch: {counted(merged_before, 'finding')}.")
     return [Document("Waivers", [Bullets(lines)])] if lines else []
 
 
