@@ -5,6 +5,7 @@ import pytest
 
 from pawlbot.code import store
 from pawlbot.code.cache import Cache
+from pawlbot.code.python.language import PYTHON
 from pawlbot.code.python.measuring import measure
 from pawlbot.git.repository import open_repository
 
@@ -52,11 +53,11 @@ def test_workers_agree_and_other_tool_versions_share_nothing(repo, tmp_path, mon
         blobs = [entry.blob for entry in repository.tree(commit).values()]
 
         def derive():
-            return store.Store(repository, tmp_path).derive(store.FACTS._replace(parallel_from=0), blobs)
+            return store.Store(repository, tmp_path).derive(PYTHON.facts._replace(parallel_from=0), blobs)
 
         assert list(derive().values()) == list(map(measure, files.values()))
         monkeypatch.setattr(repository, "read_blobs", lambda blobs: dict.fromkeys(blobs, b"\0"))
         assert {facts.problem for facts in derive().values()} == {None}
-        monkeypatch.setattr(store, "_tools_version", lambda: "upgraded")
+        monkeypatch.setattr(store, "_tools_version", lambda _: "upgraded")
         monkeypatch.setattr("pawlbot.code.workers._MOST_WORKERS", 1)
         assert {facts.problem for facts in derive().values()} == {"binary"}

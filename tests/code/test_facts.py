@@ -16,7 +16,7 @@ from pawlbot.code.paths import kind_by_name
 from pawlbot.code.python.eager_imports import eager_imports
 from pawlbot.code.python.measuring import measure
 from pawlbot.code.python.modules import Modules
-from pawlbot.code.text import python_words
+from pawlbot.code.python.source import python_words
 
 REAL_CODE = [Path(module.__file__).read_bytes() for module in (argparse, ast, dataclasses, tarfile)]
 ODD_LAYOUT = b'''

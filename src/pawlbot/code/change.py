@@ -1,4 +1,4 @@
-"""A comparison, with everything that can be known about its code. The gate and the review share one."""
+"""Two commits, with the facts about their code and the trusted configuration. The gate and the review share one."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
 from pawlbot.code.facts import Facts
+from pawlbot.code.language import Language, languages
 from pawlbot.code.matching import UnitPair, locate, match_units
-from pawlbot.code.paths import GeneratedFiles, Kind, is_python, kind_by_name, serves_development
-from pawlbot.code.python.shipping import imported_by_production
+from pawlbot.code.paths import GeneratedFiles, Kind, kind_by_name
 from pawlbot.code.reverts import reverted_commit
 from pawlbot.code.revision import Revision
-from pawlbot.code.store import FACTS, Store
+from pawlbot.code.store import Store
 from pawlbot.config.folders import cache_folder
 from pawlbot.config.loading import CONFIG_FILES, ConfigError, load_config
 from pawlbot.config.model import Config
@@ -98,34 +98,38 @@ class Change:
 
     @cached_property
     def shipped_tests(self) -> set[str]:
-        """The changed files that are tests only in name, under their paths on both sides."""
+        """The changed files with a test's name that production code depends on, by their paths on both sides."""
         return self._shipped_among(self.facts.head)
 
     def find_all_shipped_tests(self) -> None:
-        """Also among the unchanged files, which only a scan of the whole tree can afford."""
-        self.shipped_tests = self._shipped_among(self.head.python_paths)
+        """Extends `shipped_tests` to the unchanged files. Too slow for anything but a scan of the whole tree."""
+        self.shipped_tests = self._shipped_among(self.head.source_paths)
 
     def _shipped_among(self, paths: Iterable[str]) -> set[str]:
         declared = matcher(self.config.gate.tests)
         named = [path for path in paths if self.kind(path) == "test" and not declared(path)]
-        shipped = imported_by_production(self.head, named, self._ships)
+        shipped: set[str] = set()
+        for language in languages():
+            shipped |= language.shipped_tests(self.head, list(filter(language.owns, named)), self.is_production)
         return shipped | {self.former_paths.get(path, path) for path in shipped}
-
-    def _ships(self, path: str) -> bool:
-        return self.is_production(path) and not serves_development(path)
 
     @cached_property
     def facts(self) -> BaseAndHead[dict[str, Facts]]:
-        """Of the changed Python files, at the base and at the head."""
-        before = [file.base_path for file in self.files if file.base and is_python(file.base_path)]
-        after = [file.head_path for file in self.files if file.head and is_python(file.head_path)]
-        entries = [*map(self.base.tree.__getitem__, before), *map(self.head.tree.__getitem__, after)]
-        self.store.derive(FACTS, (entry.blob for entry in entries if entry.is_file))  # both sides in one batch
+        """Of the changed source files, at the base and at the head."""
+        before = {file.base_path: file.base for file in self.files if file.base}
+        after = {file.head_path: file.head for file in self.files if file.head}
+        for language in languages():  # both sides in one batch
+            entries = [*language.among(before).values(), *language.among(after).values()]
+            if blobs := [entry.blob for entry in entries if entry.is_file]:
+                self.store.derive(language.facts, blobs)
         return BaseAndHead(self.base.facts(before), self.head.facts(after))
+
+    def facts_in(self, language: Language) -> BaseAndHead[dict[str, Facts]]:
+        return BaseAndHead(language.among(self.facts.base), language.among(self.facts.head))
 
     @cached_property
     def pairs(self) -> list[UnitPair]:
-        """Every class and function in the changed Python files."""
+        """Every class and function in the changed source files."""
         before, after = self.facts
         return match_units(locate(before), locate(after), self.renames)
 
@@ -139,6 +143,11 @@ class Change:
     def reverts(self) -> str | None:
         """The commit that this change exactly undoes."""
         return reverted_commit(self.repository, self.comparison.base, self.comparison.head)
+
+    @cached_property
+    def proposed_config(self) -> Config:
+        """The head's configuration, or the trusted one if the change does not touch it."""
+        return load_config(self.repository, self.comparison.head) if self.touches(CONFIG_FILES) else self.config
 
     def _trusted_config(self) -> Config:
         try:

@@ -1,4 +1,4 @@
-"""What is known about one Python file. It follows from the content alone, so it is cached by blob id."""
+"""What is known about one source file, in any language. It depends only on the content, so it is cached by blob id."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -81,7 +81,7 @@ class Facts(NamedTuple):
     definitions: Sequence[Unit] = ()  # the module, then every class and function in source order
     imports: Sequence[Import] = ()
     names: Sequence[str] = ()  # bound at module level, by any means
-    exports: Sequence[str] | None = None  # `__all__`
+    exports: Sequence[str] | None = None  # the public names, if the file lists them
     uses: Sequence[str] = ()  # every name and attribute that is read, imported, or spelled in a name-like string
     unused: Sequence[Unused] = ()
     # Significant lines, in step: a statement or block header each, without imports and docstrings.

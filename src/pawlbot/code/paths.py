@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Literal
 
+from pawlbot.code.language import language_of
 from pawlbot.git.process import split_records
 from pawlbot.git.repository import Repository
 
@@ -13,36 +14,21 @@ Kind = Literal["production", "test", "docs", "generated"]
 
 _TEST = re.compile(
     r"(^|/)(tests?|__tests__|unit_?tests|integration_tests|testdata)/"
-    r"|(^|/)(test_[^/]*\.\w+|tests\.py|conftest\.py)$|(_tests?|\.test|\.spec)\.\w+$"
+    r"|(^|/)test_[^/]*\.\w+$|(_tests?|\.test|\.spec)\.\w+$"
 )
 _DOCS = re.compile(
     r"(^|/)(docs?|documentation)/|\.(mdx?|markdown|rst|adoc)$"
     r"|(^|/)(README|CHANGE(S|LOG)|HISTORY|NEWS|AUTHORS|NOTICE|LICEN[CS]E)(\.txt)?$"
 )
-_DEVELOPMENT = re.compile(r"(^|/)(bench\w*|examples?|scripts?|tools|bin|\.\w+)/|(^|/)(setup|noxfile)\.py$|test")
 _LOCK_FILE = re.compile(r"\.lock$|(^|/)(package-lock\.json|pnpm-lock\.yaml|go\.sum|pylock\.toml)$")
-
-
-def is_python(path: str) -> bool:
-    return path.endswith(".py")
-
-
-def stem_of(path: str) -> str:
-    """The word by which an import names a Python file."""
-    return path.rpartition("/")[2].removesuffix(".py")
 
 
 def kind_by_name(path: str) -> Kind:
     if _LOCK_FILE.search(path):
         return "generated"
-    if _TEST.search(path):
+    if _TEST.search(path) or ((language := language_of(path)) and language.is_test(path)):
         return "test"
     return "docs" if _DOCS.search(path) else "production"
-
-
-def serves_development(path: str) -> bool:
-    """Benchmarks, examples, scripts and test runners, which may borrow from the tests."""
-    return bool(_DEVELOPMENT.search(path))
 
 
 class GeneratedFiles:
@@ -83,3 +69,7 @@ class GeneratedFiles:
     def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         index = f"attributes-{self._commit}"
         return self._repository.git("-c", "core.splitIndex=false", *arguments, stdin=stdin, index=index)
+
+
+def is_python(path: str) -> bool:  # OLD FORM
+    return path.endswith(".py")

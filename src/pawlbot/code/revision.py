@@ -1,18 +1,21 @@
 """One commit or tree, and the questions that features ask of its files."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from pawlbot.code.facts import Facts
-from pawlbot.code.paths import is_python
-from pawlbot.code.python.modules import Modules
-from pawlbot.code.store import FACTS, PYTHON_WORDS, TEXT_WORDS, Derivation, Store
-from pawlbot.code.text import DEFINES, decode
+from pawlbot.code.language import Language, language_of, languages
+from pawlbot.code.store import Derivation, Store
+from pawlbot.code.text import DEFINES, decode_text
+
+if TYPE_CHECKING:
+    from pawlbot.code.python.modules import Modules
 
 T = TypeVar("T")
 
+_TEXT_WORDS = Derivation("pawlbot.code.text:text_words", str, "", 5_000_000)
 # Media, weights and bulk data name no code, and reading them would cost more than all the source.
 _NEVER_SEARCHED = re.compile(
     r"\.(png|jpe?g|gif|webp|ico|svg|pdf|mp[34]|wav|woff2?|[ot]tf|eot|zip|gz|xz|bz2|whl|so|bin|pt|pth|onnx|safetensors"
@@ -26,21 +29,31 @@ class Revision:
         self.id = revision
         self.tree = store.repository.tree(revision)
         self._store = store
-        self._source_roots = source_roots
+        self.source_roots = source_roots
 
     @cached_property
-    def python_paths(self) -> list[str]:
-        return [path for path, entry in self.tree.items() if is_python(path) and entry.is_file]
+    def paths_by_language(self) -> dict[Language, list[str]]:
+        files = [path for path, entry in self.tree.items() if entry.is_file]
+        return {language: list(filter(language.owns, files)) for language in languages()}
 
     @cached_property
-    def modules(self) -> Modules:
-        return Modules(self.python_paths, self._source_roots)
+    def source_paths(self) -> list[str]:
+        """The files in any language that Pawl reads."""
+        return [path for paths in self.paths_by_language.values() for path in paths]
 
     def facts(self, paths: Iterable[str]) -> dict[str, Facts]:
-        """Paths that are absent or not Python are left out."""
-        present = [path for path in paths if is_python(path) and path in self.tree]
-        measured = self.derive(FACTS, present)
+        """Paths that are absent or in no language that Pawl reads are left out."""
+        present = [path for path in paths if path in self.tree and language_of(path)]
+        measured = self.by_language(lambda language: language.facts, present)
         return {path: measured.get(path, Facts("link")) for path in present}
+
+    def by_language(self, choose: Callable[[Language], Derivation[T] | None], paths: Collection[str]) -> dict[str, T]:
+        """Derives each file in its own language's way. Files of a language that has none are left out."""
+        values: dict[str, T] = {}
+        for language in languages():
+            if (derivation := choose(language)) and (owned := list(filter(language.owns, paths))):
+                values |= self.derive(derivation, owned)
+        return values
 
     def derive(self, derivation: Derivation[T], paths: Iterable[str]) -> dict[str, T]:
         blobs = self._blobs(paths)
@@ -52,7 +65,7 @@ class Revision:
         blobs = self._blobs(paths)
         contents = self._store.contents(blobs.values())
         return {
-            path: decode(contents[blob], python=is_python(path))
+            path: language.decode(contents[blob]) if (language := language_of(path)) else decode_text(contents[blob])
             for path, blob in blobs.items()
             if b"\0" not in contents.get(blob, b"\0")
         }
@@ -64,23 +77,35 @@ class Revision:
         return {word: sorted(path for blob in blobs for path in paths_of.get(blob, ())) for word, blobs in holders}
 
     def defining(self, names: Collection[str]) -> dict[str, list[str]]:
-        """For each name, the Python files whose text has `def name`, `class name` or an unindented `name =`."""
+        """For each name, the source files whose text seems to define it. Nothing is parsed."""
         return {word[1:]: paths for word, paths in self.mentioning([DEFINES + name for name in names]).items()}
 
     @cached_property
     def words(self) -> dict[str, str]:
         """Each searched file's distinct words, with spaces between."""
-        others = [path for path in self.tree if not is_python(path) and not _NEVER_SEARCHED.search(path)]
-        return self.derive(PYTHON_WORDS, self.python_paths) | self.derive(TEXT_WORDS, others)
+        words = self.by_language(lambda language: language.words, self.source_paths)
+        others = [path for path in self.tree if path not in words and not _NEVER_SEARCHED.search(path)]
+        return words | self.derive(_TEXT_WORDS, others)
 
     @cached_property
     def _indexed_paths(self) -> dict[str, list[str]]:
-        """By the key of their words in the index. The same blob has other words when it is read as Python."""
+        """By the key of their words in the index. The same blob has other words in another language."""
         paths_of: dict[str, list[str]] = {}
         for path in self.words:
-            paths_of.setdefault(self.tree[path].blob + ".py" * is_python(path), []).append(path)
+            language = language_of(path)
+            paths_of.setdefault(f"{self.tree[path].blob} {language and language.name}", []).append(path)
         self._store.word_index.add({key: self.words[paths[0]] for key, paths in paths_of.items()})
         return paths_of
 
     def _blobs(self, paths: Iterable[str]) -> dict[str, str]:
         return {path: entry.blob for path in paths if (entry := self.tree.get(path)) and entry.is_file}
+
+    @property  # OLD FORM
+    def python_paths(self) -> list[str]:
+        return self.source_paths
+
+    @property
+    def modules(self) -> "Modules":
+        from pawlbot.code.python.language import modules_of
+
+        return modules_of(self)

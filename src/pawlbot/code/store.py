@@ -1,4 +1,4 @@
-"""Anything that follows from a blob alone: from memory, else from the cache, else worked out, on several cores."""
+"""Values that depend only on a blob's content. They come from memory or the cache, or are computed in parallel."""
 
 import sys
 import zlib
@@ -10,7 +10,6 @@ from pkgutil import resolve_name
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pawlbot.code.cache import Cache
-from pawlbot.code.facts import Facts, Import, facts_from_json
 from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.code.text import WordIndex
 from pawlbot.code.workers import map_on_cores
@@ -23,24 +22,12 @@ _BATCH_BYTES = 16 * 2**20  # read, measured and stored at a time, which bounds m
 
 
 class Derivation(NamedTuple, Generic[T]):
-    function: str  # from bytes to a JSON value, named so that a warm run never imports it
+    function: str  # `module:name`, from bytes to a JSON value. A warm run never imports it
     revive: Callable[[Any], T]
     too_large: T
     parallel_from: int  # bytes of input that repay starting processes
+    libraries: tuple[str, ...] = ()  # whose versions the value depends on
     limit: int = MAX_FILE_BYTES
-
-
-FACTS = Derivation("python.measuring:measure", facts_from_json, Facts("too-large"), 150_000)
-# A module too large to parse may still be the only user of a name.
-PYTHON_WORDS: Derivation[str] = Derivation("text:python_words", str, "", 3_000_000, 4 * MAX_FILE_BYTES)
-TEXT_WORDS: Derivation[str] = Derivation("text:text_words", str, "", 5_000_000)
-EAGER_IMPORTS: Derivation[list[Import]] = Derivation(
-    "python.eager_imports:eager_imports", lambda rows: list(map(Import._make, rows)), [], 2_000_000
-)
-COGNITIVE: Derivation[list[tuple[int, int]] | None] = Derivation(
-    "python.measuring:cognitive_complexities", lambda rows: rows, None, 500_000
-)
-MAINTAINABILITY: Derivation[int] = Derivation("python.measuring:maintainability_index", int, 0, 50_000)
 
 
 class Store:
@@ -54,7 +41,7 @@ class Store:
     def derive(self, derivation: Derivation[T], blobs: Iterable[str]) -> dict[str, T]:
         wanted = dict.fromkeys(blobs)
         known = self._known.setdefault(derivation.function, {})
-        prefix = f"{_tools_version()} {derivation.function} "
+        prefix = f"{_tools_version(derivation.libraries)} {derivation.function} "
         if missing := [prefix + blob for blob in wanted if blob not in known]:
             with without_cycle_collection():
                 for key, value in self._cache.read(missing).items():
@@ -87,7 +74,7 @@ class Store:
 
 
 def _apply(derivation: Derivation[Any], contents: dict[str, bytes]) -> dict[str, Any]:
-    function = resolve_name(f"pawlbot.code.{derivation.function}")
+    function = resolve_name(derivation.function)
     if sum(map(len, contents.values())) >= derivation.parallel_from:
         blobs = sorted(contents)  # as good as shuffled, so that chunks are of like size
         values = map_on_cores(function, [contents[blob] for blob in blobs], chunk=len(blobs) // 32 + 1)
@@ -96,11 +83,23 @@ def _apply(derivation: Derivation[Any], contents: dict[str, bytes]) -> dict[str,
 
 
 @cache
-def _tools_version() -> str:
-    """Changes with Python, the measuring libraries and this package. `importlib.metadata` would take 30 ms."""
-    parts = [sys.version.encode(), *(file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py")))]
-    for name in ("radon", "vulture", "complexipy"):
+def _tools_version(libraries: tuple[str, ...]) -> str:
+    """Changes with the interpreter, this package and these libraries. `importlib.metadata` would take 30 ms."""
+    parts = [sys.version]
+    for name in libraries:
         spec = find_spec(name)
         site = Path(spec.origin).parents[1] if spec and spec.origin else Path()
-        parts += [folder.name.encode() for folder in sorted(site.glob(f"{name}-*-info"))]
-    return f"{zlib.crc32(b' '.join(parts)):08x}"
+        parts += [folder.name for folder in sorted(site.glob(f"{name}-*-info"))]
+    return f"{zlib.crc32(' '.join(parts).encode(), _source_checksum(Path(__file__).parent)):08x}"
+
+
+@cache
+def _source_checksum(package: Path) -> int:
+    return zlib.crc32(b" ".join(file.read_bytes() for file in sorted(package.rglob("*.py"))))
+
+
+# OLD FORM
+PYTHON_WORDS = Derivation("pawlbot.code.python.source:python_words", str, "", 3_000_000, limit=4 * MAX_FILE_BYTES)
+COGNITIVE: Derivation[list[tuple[int, int]] | None] = Derivation(
+    "pawlbot.code.python.measuring:cognitive_complexities", lambda rows: rows, None, 500_000, ("complexipy",)
+)

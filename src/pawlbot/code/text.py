@@ -3,57 +3,31 @@
 import ast
 import io
 import re
-import tokenize
 import unicodedata
-import warnings
 from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
 
 DEFINES = "="  # marks a word that the file seems to define
 
 _FEW_WORDS = 8  # up to here, searching a blob's text for each word beats splitting it
 _WORD_BYTES = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256))
-# Three patterns, since one that opens with a literal is searched many times faster.
-_DEFINITIONS = [re.compile(pattern) for pattern in (r"def\s+(\w+)", r"class\s+(\w+)", r"\n(\w+) *[:=]")]
 
 
-def decode_python(content: bytes) -> str:
-    """Source as Python reads it: a BOM or `coding:` line is honoured, and every line ends in a line feed."""
-    encoding, _ = tokenize.detect_encoding(io.BytesIO(content).readline)
-    return io.TextIOWrapper(io.BytesIO(content), encoding).read()
-
-
-def decode(content: bytes, *, python: bool) -> str:
-    if python:
-        with suppress(SyntaxError, ValueError, LookupError):
-            return decode_python(content)
+def decode_text(content: bytes) -> str:
     return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors="replace").read()
 
 
-def python_words(content: bytes) -> str:
-    """The distinct words, then the definitions, each between spaces."""
-    text = _normalised(decode(content, python=True))
-    defined = {DEFINES + name for pattern in _DEFINITIONS for name in pattern.findall(f"\n{text}")}
-    return " ".join(["", _words(text), *defined, ""])
-
-
 def text_words(content: bytes) -> str:
-    return "" if b"\0" in content else f" {_words(_normalised(decode(content, python=False)))} "
+    return "" if b"\0" in content else words_of(decode_text(content))
 
 
-def _normalised(text: str) -> str:
-    return unicodedata.normalize("NFKC", text)  # as Python does with identifiers
-
-
-def _words(text: str) -> str:
+def words_of(text: str, definitions: Iterable[re.Pattern[str]] = ()) -> str:
+    """The distinct words, then the names that the patterns capture, each between spaces."""
+    text = unicodedata.normalize("NFKC", text)  # as compilers do with identifiers
     words = b" ".join(set(text.encode(errors="replace").translate(_WORD_BYTES).split())).decode()
-    # Combining marks belong to identifiers yet are not `\w`, so a word is kept whole as well as in pieces.
-    return words if words.isascii() else " ".join({*words.split(), *re.findall(r"\w+", words)})
-
-
-def parse_python(text: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):  # such as an invalid escape in the measured code
-        return ast.parse(text)
+    if not words.isascii():  # combining marks belong to identifiers yet are not `\w`, so keep words whole and in pieces
+        words = " ".join({*words.split(), *re.findall(r"\w+", words)})
+    defined = {DEFINES + name for pattern in definitions for name in pattern.findall(f"\n{text}")}
+    return " ".join(["", words, *defined, ""])
 
 
 class WordIndex:
@@ -86,3 +60,9 @@ def _found(wanted: set[str], held: str) -> Iterable[str]:
     if len(wanted) > _FEW_WORDS:
         return wanted.intersection(held.split())
     return [word for word in wanted if f" {word} " in held]
+
+
+def parse_python(text: str) -> "ast.Module":  # OLD FORM
+    from pawlbot.code.python import source
+
+    return source.parse_python(text)

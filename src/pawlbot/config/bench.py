@@ -1,7 +1,6 @@
 """`[bench.NAME]`: what to run on both sides of a change, and how to judge it."""
 
 import re
-from collections.abc import Collection, Mapping
 from dataclasses import field
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, NamedTuple
@@ -16,7 +15,6 @@ from pawlbot.config.values import (
     ShellCommand,
     Variable,
     is_number,
-    matching_paths,
     parse_percentage,
 )
 from pawlbot.results.common import Better
@@ -176,14 +174,3 @@ class Benchmark(Section):
     def takes_args(self) -> bool:
         """Whether `{args}` appears in a command, so that a variant's flags would reach it."""
         return any(map(ARGS_PLACEHOLDER.search, self.commands))
-
-
-def affected_benchmarks(benchmarks: Mapping[str, Benchmark], changed_paths: Collection[str]) -> list[str]:
-    """The benchmarks that a change to these paths can affect. One that declares no `paths` is always among them."""
-    return [
-        name
-        for name, benchmark in benchmarks.items()
-        if not benchmark.paths
-        or matching_paths(benchmark.paths, changed_paths)
-        or matching_paths(benchmark.setup_cache, changed_paths)
-    ]

@@ -45,11 +45,11 @@ LIMITS = (
 )
 GATE_REGISTRY = (
     RuleEntry("gate.rules.limits:RULE", LIMITS),
-    RuleEntry("gate.rules.dead_code:RULE", ("dead-code",)),
-    RuleEntry("gate.rules.duplicates:RULE", ("duplicate-code",)),
-    RuleEntry("gate.rules.cycles:RULE", ("import-cycle",)),
-    RuleEntry("gate.rules.lint:RULE", ("ruff",)),
     RuleEntry("gate.rules.unparsable:RULE", ("unparsable",)),
+    RuleEntry("gate.rules.python.dead_code:RULE", ("dead-code",)),
+    RuleEntry("gate.rules.duplicates:RULE", ("duplicate-code",)),
+    RuleEntry("gate.rules.python.cycles:RULE", ("import-cycle",)),
+    RuleEntry("gate.rules.python.lint:RULE", ("ruff",)),
     RuleEntry("gate.rules.policy:RULE", ("policy",)),
 )
 # In the order that a review lists its findings.

@@ -5,12 +5,9 @@ from dataclasses import replace
 
 from pawlbot.code.change import Change
 from pawlbot.code.gc_pause import without_cycle_collection
-from pawlbot.config.gate import limits_by_metric
-from pawlbot.gate.rules import duplicates, policy
-from pawlbot.gate.rules import unparsable as unmeasured
-from pawlbot.gate.rules.limits import LimitJudge
-from pawlbot.gate.rules.python import cycles, dead_code
-from pawlbot.gate.settings import is_checked, level_of, ruff_selectors
+from pawlbot.gate import unmeasured
+from pawlbot.gate.rule import active_rules, rule_for
+from pawlbot.gate.settings import is_checked, level_of
 from pawlbot.results.common import Skipped, verdict_of
 from pawlbot.results.gate import Debt, GateFinding, GateResult
 from pawlbot.results.labels import BASELINE_RAISE
@@ -32,12 +29,13 @@ def run_gate(
     `accepted_at`, such as the tip of another trusted branch, does not block.
     """
     waivers = _Waivers(BASELINE_RAISE in labels, waived_at, waived_keys or {})
-    loosened = waivers.apply(change, _at_their_levels(change, policy.judge_policy(change)), policy_only=True)
+    loosened, _ = _judge(change, policy_only=True)
+    loosened = waivers.apply(change, loosened, policy_only=True)
     config_error = change.config_error
     if verdict_of(loosened) == "waived":
-        change = change.under(policy.head_config(change))
+        change = change.under(change.proposed_config)
     unmeasured.refuse_unmeasurable(change)
-    findings, debt = _judge_code(change)
+    findings, debt = _judge(change)
     findings, reverts = _excuse_old_debt(change, findings, accepted_at)
     findings = sorted([*loosened, *waivers.apply(change, findings)], key=_importance)
     listed = {(found.metric, found.path, found.entry) for found in findings}
@@ -48,41 +46,28 @@ def run_gate(
         outside=[item for item in debt if (item.metric, item.path, item.unit) not in listed],
         skipped=_skipped(change, config_error),
         files=sum(not facts.problem and is_checked(change, path) for path, facts in change.facts.head.items()),
-        checked=_checked(change),
+        checked=[name for rule, on in active_rules(change.config) for name in rule.checked(change.config, on)],
         reverts=reverts,
     )
 
 
-def _judge_code(change: Change) -> tuple[list[GateFinding], list[Debt]]:
-    """What the change did, and all the debt that was seen on the way."""
-    limits = LimitJudge(change)
-    findings, debt = [*unmeasured.judge_unparsable(change), *limits.findings()], list(limits.debt())
-    if level_of(change.config, dead_code.METRIC) != "off":
-        dead = dead_code.DeadCodeJudge(change)
-        findings += dead.findings()
-        debt += dead.debt()
-    if level_of(change.config, duplicates.METRIC) != "off":
-        findings += duplicates.judge_duplicates(change)
-    if level_of(change.config, cycles.METRIC) != "off":
-        findings += cycles.judge_cycles(change)
-    if ruff_selectors(change.config):
-        from pawlbot.gate.rules.python.lint import LintJudge
-
-        lint = LintJudge(change)
-        findings += lint.findings()
-        debt += lint.debt()
-    return _at_their_levels(change, findings), debt
+def _judge(change: Change, *, policy_only: bool = False) -> tuple[list[GateFinding], list[Debt]]:
+    """What the change did to the policy or else to the code, and the debt that was seen on the way."""
+    rules = [rule for rule, _ in active_rules(change.config) if rule.judges_policy == policy_only]
+    seen = [item for rule in rules for item in rule.findings(change)]
+    findings = _at_their_levels(change, (item for item in seen if isinstance(item, GateFinding)))
+    return findings, [item for item in seen if isinstance(item, Debt)]
 
 
 def _excuse_old_debt(
     change: Change, findings: list[GateFinding], accepted_at: Sequence[str]
 ) -> tuple[list[GateFinding], str | None]:
-    """Debt that the change only brings back or into sight is listed, and does not block. Also gives what it reverts."""
+    """Debt in a repaired file, restored by a revert, or already accepted does not block. Also gives what it reverts."""
     repaired = unmeasured.repaired_paths(change)
     findings = _excuse(findings, [found for found in findings if found.path in repaired])
     reverts = change.reverts if verdict_of(findings) == "fail" else None
     if reverts:
-        findings = _excuse(findings, [found for found in findings if found.metric != unmeasured.METRIC])
+        findings = _excuse(findings, [found for found in findings if rule_for(found.metric).excused_by_revert])
     for ref in accepted_at:
         findings = _excuse(findings, _already_there(change, findings, ref))
     return findings, reverts
@@ -108,14 +93,13 @@ def _already_there(
     if not blocking:
         return []
     since = change.between(change.repository.resolve(ref), change.comparison.head)
-    later = policy.judge_policy(since) if policy_only else _judge_code(since)[0]
+    later, _ = _judge(since, policy_only=policy_only)
     arisen = {_subject(found) for found in later if found.blocking}
     return [found for found in blocking if _subject(found) not in arisen]
 
 
-def _subject(found: GateFinding) -> object:
-    # Where a copy starts, and so its key, depends on what it is compared with.
-    return found.path if found.metric == duplicates.METRIC else found.key
+def _subject(found: GateFinding) -> tuple[str, str]:
+    return found.metric, rule_for(found.metric).subject(found)
 
 
 class _Waivers:
@@ -154,12 +138,3 @@ def _skipped(change: Change, config_error: str | None) -> list[Skipped]:
     if config_error:
         skipped.append(Skipped(name="the base's configuration", reason=f"the defaults stand in: {config_error}"))
     return skipped
-
-
-def _checked(change: Change) -> list[str]:
-    gate = change.config.gate
-    tables = [limits_by_metric(gate.limits), *(limits_by_metric(override.limits) for override in gate.overrides)]
-    limited = dict.fromkeys(metric for table in tables for metric, limit in table.items() if limit)
-    metrics = [*limited, dead_code.METRIC, duplicates.METRIC, cycles.METRIC]
-    lint = [f"ruff:{selector}" for selector in ruff_selectors(change.config)]
-    return [metric for metric in metrics if level_of(change.config, metric) != "off"] + lint

@@ -1,16 +1,12 @@
 """What a configuration means for one metric at one path."""
 
 import re
-from typing import Any
 
 from pawlbot.code.change import Change
-from pawlbot.code.facts import MODULE
 from pawlbot.config.gate import GateConfig, limits_by_metric
 from pawlbot.config.model import Config
 from pawlbot.config.rules import Level
 from pawlbot.config.values import matcher
-from pawlbot.results.common import finding_key
-from pawlbot.results.gate import GateFinding
 
 MAINTAINABILITY_INDEX = "maintainability-index"
 _RUFF_FAMILIES = ("PL", "C", "T")  # prefixes that ruff accepts for several longer ones
@@ -60,13 +56,5 @@ def is_sized(change: Change, path: str) -> bool:
 
 
 def _names(change: Change, path: str) -> tuple[str, ...]:
-    """A change cannot take a file out of its own gate's sight by renaming it."""
+    """A renamed file is judged under its old path too, so that a rename cannot hide it."""
     return (path, change.former_paths[path]) if path in change.former_paths else (path,)
-
-
-def finding(metric: str, path: str, entry: str = MODULE, *, identity: str = "", **details: Any) -> GateFinding:
-    """A finding about the unit that the baseline calls `entry`. Its key comes from that place, or from `identity`."""
-    defaults: dict[str, Any] = dict.fromkeys(("line", "base", "head", "limit"))
-    defaults |= {"unit": re.sub(r"[#@]\w+", "", entry), "blocking": False}
-    key = finding_key(metric, identity or (path, entry))
-    return GateFinding(key=key, metric=metric, path=path, entry=entry, **(defaults | details))

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from pawlbot.code.facts import Import
 from pawlbot.code.python.outline import Outline
-from pawlbot.code.text import decode_python, parse_python
+from pawlbot.code.python.source import decode_python, parse_python
 
 _STRING_OR_COMMENT = re.compile(
     r'''"""(?:[^"\\]++|\\.|"(?!""))*+(?:"""|\\?\Z)|"(?:[^"\\\n]++|\\.)*+"?'''

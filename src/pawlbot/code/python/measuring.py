@@ -4,9 +4,9 @@ import ast
 
 from pawlbot.code.facts import Facts
 from pawlbot.code.python.outline import Outline
+from pawlbot.code.python.source import decode_python, parse_python
 from pawlbot.code.python.units import measure_units
 from pawlbot.code.python.unused import UnusedFinder, exported_names, spelled_names
-from pawlbot.code.text import decode_python, parse_python
 
 _PARSER_LIMITS = ("too many nested", "too many levels", "too complex")
 

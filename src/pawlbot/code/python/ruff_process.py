@@ -37,7 +37,7 @@ def run_ruff(revision: Revision, paths: Iterable[str], selectors: list[str], tru
     options = [f"--select={','.join(selectors)}", *_trusted_options(trusted)]
     with tempfile.TemporaryDirectory(prefix="pawl-ruff-") as scratch:
         folder = Path(scratch).resolve()
-        packages = {path: "" for path in revision.python_paths if path.endswith("__init__.py")}
+        packages = {path: "" for path in revision.source_paths if path.endswith("__init__.py")}
         _write_files(folder, packages | sources)
         everything, reported = (_run(folder, [*options, *extra, "."]) for extra in (["--ignore-noqa"], []))
     shown = {_identity(row) for row in reported}

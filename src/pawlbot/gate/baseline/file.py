@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pawlbot.config.rules import GATE_RULES
 from pawlbot.errors import PawlError, did_you_mean, not_utf8
 from pawlbot.gate.settings import badness
+from pawlbot.results.gate import Debt
 
 BASELINE_FILE = "pawl-baseline.txt"
 FORMAT = 1
@@ -27,6 +28,10 @@ class Place(NamedTuple):
 
 
 Baseline = dict[Place, int]
+
+
+def place_of(debt: Debt) -> Place:
+    return Place(debt.metric, debt.path, debt.unit)
 
 
 def format_baseline(baseline: Mapping[Place, int]) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from pawlbot.code.change import Change
-from pawlbot.gate.baseline.file import BASELINE_FILE, Baseline, Place
-from pawlbot.gate.baseline.measured import place_of
+from pawlbot.gate.baseline.file import BASELINE_FILE, Baseline, Place, place_of
 from pawlbot.gate.lineage import Lineage, Spot
+from pawlbot.gate.rule import rule_for
 from pawlbot.gate.settings import badness
 from pawlbot.git.repository import Repository
 from pawlbot.results.gate import Debt
@@ -19,7 +19,7 @@ class Followed(NamedTuple):
 
 
 def follow_history(baseline: Baseline, change: Change, debt: list[Debt]) -> Followed:
-    """Through whatever happened between the writing of the baseline file and `change.head`."""
+    """Follows the entries from the commit that wrote the baseline file to `change.head`."""
     places = set(map(place_of, debt))
     commit = change.head.id
     result = Followed(baseline, {place: place for place in baseline})
@@ -38,7 +38,7 @@ def _follow_the_rest(so_far: Followed, settled: set[Place], change: Change, debt
 
 
 def _likely_starts(repository: Repository, commit: str) -> list[str]:
-    """The commits that the entries may describe. A squashed update can land after the move that it never saw."""
+    """The commits that the entries may describe. A squashed update may be merged after a move that it predates."""
     writes = repository.git("rev-list", "--max-count=2", commit, "--", BASELINE_FILE).decode().split() or [commit]
     starts = [writes[0], repository.find_commit(f"{writes[0]}^"), *writes[1:]]
     return [start for start in dict.fromkeys(starts) if start and start != commit]
@@ -80,14 +80,14 @@ def _heirs(place: Place, value: int, lineage: Lineage, now: Mapping[Place, Debt]
     parts = in_debt(lineage.parts.get((place.path, place.unit), ()))
     if parts and _owe_no_more([now[heir] for heir in kept + parts], value):
         return kept + parts
-    if not kept and place.metric == "dead-code":  # a variable or an import, which is no unit
+    if not kept and rule_for(place.metric).on_names:
         return in_debt((to, place.unit) for source, to in sorted(lineage.flows) if source == place.path)[:1]
     return kept
 
 
 def _owe_no_more(family: list[Debt], allowance: int) -> bool:
     metric = family[0].metric
-    limit = 0 if metric == "duplicate-code" else family[0].limit or 0
+    limit = rule_for(metric).free_amount(family[0])
     return badness(metric, sum(member.value - limit for member in family) - (allowance - limit)) <= 0
 
 

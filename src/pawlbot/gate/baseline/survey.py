@@ -1,38 +1,33 @@
 """A whole tree against the baseline file. Nothing here reads or writes the working tree."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from pawlbot.code.change import Change
 from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.config.gate import GateConfig
 from pawlbot.config.loading import load_config
 from pawlbot.config.model import Config
-from pawlbot.gate.baseline.file import Baseline, Place
+from pawlbot.config.rules import GATE_RULES
+from pawlbot.gate.baseline.file import BASELINE_FILE, Baseline, Place, place_of
 from pawlbot.gate.baseline.following import follow_history
-from pawlbot.gate.baseline.let_through import excuse_what_passed
-from pawlbot.gate.baseline.measured import Measured, place_of
-from pawlbot.gate.rules.duplicates import WINDOW
-from pawlbot.gate.rules.limits import ACTIONS, may_grow
-from pawlbot.gate.settings import badness, finding, level_of, limits_at
+from pawlbot.gate.baseline.measured import Measured
+from pawlbot.gate.rule import GateRule, finding, rule_for
+from pawlbot.gate.settings import badness, level_of, limits_at
 from pawlbot.git.comparison import compare_commits
 from pawlbot.git.repository import Repository
 from pawlbot.results.gate import Debt, GateFinding, Status
 
-SPREAD_OVER_FILES = ("duplicate-code", "import-cycle")
-_RECORD_IT = "Fix it, or record it with `pawl baseline update --raise`."
-# For these, "new → 1" would say nothing.
-_NEW_DEBT = {
-    "dead-code": "`{unit}` is unused, or holds unreachable code.",
-    "duplicate-code": "`{unit}` shares {value} lines with other code.",
-    "import-cycle": "The module is on an import cycle.",
-    "ruff": "`{unit}` has {value} of these findings.",
-}
+SPREAD_OVER_FILES = tuple(name for name in GATE_RULES if rule_for(name).spans_files)
+
+_Item = TypeVar("_Item", Debt, GateFinding)
 
 
 class BaselineSurvey(Measured):
-    """One commit's debt, and what follows from it for a baseline."""
+    """One commit's debt, with the operations that compare it to a baseline and update one."""
 
     def tighten(self, baseline: Baseline) -> Baseline:
         """Only lowers and removes. The entries of a file that could not be measured stay as they are."""
@@ -62,30 +57,32 @@ class BaselineSurvey(Measured):
 
     def compare(self, baseline: Baseline) -> list[GateFinding]:
         followed, origins = self._follow(baseline)
-        copied: Counter[str] = Counter()
-        for debt in self.debt:
-            if debt.metric == "duplicate-code":
-                copied[debt.path] += debt.value - followed.get(place_of(debt), 0)
+        tolerated = {place for rule, debt in _by_rule(self.debt) for place in rule.tolerated(self, debt, followed)}
         findings = []
         for debt in self.debt:
             place = place_of(debt)
             origin = origins.get(place, place)
             recorded = baseline[origin] if place in followed else None
             if status := _status(debt, recorded, moved=origin != place):
-                blocking = status in ("new", "worse") and self._blocks(debt, status, copied[debt.path])
+                grew = status in ("new", "worse") and place not in tolerated
+                blocking = grew and level_of(self.change.config, debt.metric) == "block"
                 findings.append(_finding(debt, recorded, status, blocking, origin))
         now = self.as_baseline()
         paid = [place for place in followed if place not in now and not self._is_unmeasured(place)]
         fixed = [finding(*place, base=followed[place], status="fixed") for place in paid]
-        return excuse_what_passed(self, findings) + fixed
+        return self._excuse_what_passed(findings) + fixed
 
-    def _blocks(self, debt: Debt, status: Status, lines_copied_in_file: int) -> bool:
-        config = self.change.config
-        if level_of(config, debt.metric) != "block":
-            return False
-        if status == "worse" and may_grow(config.gate, *place_of(debt)):
-            return False
-        return debt.metric != "duplicate-code" or lines_copied_in_file >= WINDOW
+    def _excuse_what_passed(self, findings: list[GateFinding]) -> list[GateFinding]:
+        """Growth that the gate let through, such as reformatting, must not fail the default branch."""
+        blocking = [found for found in findings if found.blocking]
+        if not blocking:
+            return findings
+        head = self.revision.id
+        written = self.change.repository.git("rev-list", "--first-parent", "--max-count=1", head, "--", BASELINE_FILE)
+        since = self.change.between(written.decode().strip() or head, head)
+        groups = _by_rule(blocking) if since.files else ()
+        passed = {found.key for rule, own in groups for found in rule.let_through(self, since, own)}
+        return [replace(found, blocking=False, action="") if found.key in passed else found for found in findings]
 
     def _is_unmeasured(self, place: Place) -> bool:
         return place.path in self.files and self.files[place.path].problem not in (None, "link")
@@ -110,12 +107,25 @@ def survey(
 
 def ranked(baseline: Baseline, gate: GateConfig) -> list[Debt]:
     """The worst first, by how many times its limit a value is."""
-    limits = {path: limits_at(gate, path) | {"duplicate-code": WINDOW - 1} for _, path, _ in baseline}
+    limits = {path: limits_at(gate, path) for _, path, _ in baseline}
     debt = [
-        Debt(metric=metric, path=path, unit=unit, value=value, limit=limits[path].get(metric) or None)
+        Debt(
+            metric=metric,
+            path=path,
+            unit=unit,
+            value=value,
+            limit=limits[path].get(metric) or rule_for(metric).fixed_limit,
+        )
         for (metric, path, unit), value in sorted(baseline.items())
     ]
     return sorted(debt, key=_times_the_limit, reverse=True)
+
+
+def _by_rule(items: Iterable[_Item]) -> Iterable[tuple[GateRule, list[_Item]]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[rule_for(item.metric)].append(item)
+    return groups.items()
 
 
 def _times_the_limit(debt: Debt) -> float:
@@ -137,7 +147,7 @@ def _status(debt: Debt, recorded: int | None, *, moved: bool) -> Status | None:
 
 
 def _finding(debt: Debt, recorded: int | None, status: Status, blocking: bool, origin: Place) -> GateFinding:
-    problem = _NEW_DEBT.get(debt.metric.partition(":")[0], "") if status == "new" else ""
+    rule = rule_for(debt.metric)
     return finding(
         *place_of(debt),
         line=debt.line,
@@ -146,7 +156,7 @@ def _finding(debt: Debt, recorded: int | None, status: Status, blocking: bool, o
         limit=debt.limit,
         status=status,
         blocking=blocking,
-        problem=problem.format(unit=debt.unit, value=debt.value),
-        action=ACTIONS.get(debt.metric, _RECORD_IT) if blocking else "",
+        problem=rule.new_debt.format(unit=debt.unit, value=debt.value) if status == "new" else "",
+        action=rule.action(debt.metric) if blocking else "",
         origin=f"{origin.path}::{origin.unit}" if origin != place_of(debt) else None,
     )

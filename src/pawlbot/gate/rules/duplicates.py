@@ -8,8 +8,11 @@ from pawlbot.code.change import Change
 from pawlbot.code.facts import Facts, continues
 from pawlbot.code.matching import Located
 from pawlbot.code.revision import Revision
-from pawlbot.gate.rules.unparsable import is_unmeasured_at_head
-from pawlbot.gate.settings import finding, is_sized
+from pawlbot.gate.baseline.file import Baseline, Place, place_of
+from pawlbot.gate.baseline.measured import Measured, checked_files
+from pawlbot.gate.rule import GateRule, finding
+from pawlbot.gate.settings import is_sized
+from pawlbot.gate.unmeasured import is_unmeasured_at_head
 from pawlbot.results.gate import Debt, GateFinding
 
 METRIC = "duplicate-code"
@@ -33,7 +36,45 @@ class Copy(NamedTuple):
 Windows = dict[int, list[At]]
 
 
-def index_windows(files: Mapping[str, Facts]) -> Windows:
+class DuplicateRule(GateRule):
+    spans_files = True
+    fixed_limit = WINDOW - 1
+    new_debt = "`{unit}` shares {value} lines with other code."
+
+    def findings(self, change: Change, /) -> Iterable[GateFinding]:
+        return _judge(change)
+
+    def debt(self, tree: Measured) -> Iterable[Debt]:
+        files = checked_files(tree.change, tree.revision, tree.revision.source_paths)
+        copies = _all_copies(_sized_files(tree.change, files))
+        originals = defaultdict(set)
+        for copy in copies:
+            originals[METRIC, copy.path].add(copy.original.path)
+        tree.involved |= originals
+        return _copied_lines(copies, files)
+
+    def subject(self, found: GateFinding) -> str:
+        return found.path  # where a copy starts, and so its key, depends on what it is compared with
+
+    def free_amount(self, debt: Debt) -> int:
+        return 0
+
+    def tolerated(self, tree: Measured, debt: list[Debt], recorded: Baseline) -> Iterable[Place]:
+        """In a file that gained less than one window of copied lines."""
+        gained: Counter[str] = Counter()
+        for item in debt:
+            gained[item.path] += item.value - recorded.get(place_of(item), 0)
+        return (place_of(item) for item in debt if gained[item.path] < WINDOW)
+
+    def let_through(self, tree: Measured, since: Change, blocking: list[GateFinding]) -> Iterable[GateFinding]:
+        """Old copies that grew in step. A whole tree also blames a new copy's original, so it is all or none."""
+        return [] if any(found.blocking for found in _judge(since)) else tree.within_record_before(since, blocking)
+
+
+RULE = DuplicateRule()
+
+
+def _index_windows(files: Mapping[str, Facts]) -> Windows:
     windows: Windows = defaultdict(list)
     for path, facts in files.items():
         shifted = (facts.statements[offset:] for offset in range(WINDOW))
@@ -43,21 +84,21 @@ def index_windows(files: Mapping[str, Facts]) -> Windows:
     return windows
 
 
-def sized_files(change: Change, files: Mapping[str, Facts]) -> dict[str, Facts]:
+def _sized_files(change: Change, files: Mapping[str, Facts]) -> dict[str, Facts]:
     return {path: facts for path, facts in files.items() if is_sized(change, path)}
 
 
-def all_copies(files: Mapping[str, Facts]) -> list[Copy]:
+def _all_copies(files: Mapping[str, Facts]) -> list[Copy]:
     """With no history to tell which came first, every occurrence is a copy of another."""
     twins = {}
-    for places in index_windows(files).values():
+    for places in _index_windows(files).values():
         for place in places if len(places) > 1 else ():
             if twin := next((other for other in places if _apart(place, other)), None):
                 twins[place] = twin
     return list(_runs(twins))
 
 
-def duplicate_debt(copies: Iterable[Copy], files: Mapping[str, Facts]) -> Iterator[Debt]:
+def _copied_lines(copies: Iterable[Copy], files: Mapping[str, Facts]) -> Iterator[Debt]:
     """Each unit's number of copied lines."""
     lines: dict[tuple[str, str], list[int]] = defaultdict(list)
     for copy in copies:
@@ -67,7 +108,7 @@ def duplicate_debt(copies: Iterable[Copy], files: Mapping[str, Facts]) -> Iterat
         yield Debt(metric=METRIC, path=path, unit=label, value=len(copied), line=copied[0], limit=WINDOW - 1)
 
 
-def judge_duplicates(change: Change) -> Iterator[GateFinding]:
+def _judge(change: Change) -> Iterator[GateFinding]:
     pairs = [*change.module_pairs, *change.pairs]
     before = _Side(change, change.base, change.facts.base, [(pair.base, pair.head) for pair in pairs])
     after = _Side(change, change.head, change.facts.head, [(pair.head, pair.base) for pair in pairs])
@@ -107,8 +148,8 @@ class _Side:
     ) -> None:
         self.change = change
         self.revision = revision
-        self.files = sized_files(change, changed)
-        self.windows = index_windows(self.files)
+        self.files = _sized_files(change, changed)
+        self.windows = _index_windows(self.files)
         self.repeated = {place for places in self.windows.values() if len(places) > 1 for place in places}
         units = [(here, there) for here, there in counterparts if here and here.path in self.files]
         self._outermost_first = sorted(units, key=lambda unit: (unit[0].unit.kind != "module", -len(unit[0].body)))
@@ -153,7 +194,7 @@ class _Side:
         return written
 
     def _old_places(self, window: int, new: list[At], other: "_Side") -> set[At]:
-        """Of several copies written at once, none is old, even if one happens to reuse some of its unit's lines."""
+        """Where the window stood before. Copies written together are all new, even one that reuses old lines."""
         rest = set(self.windows[window]).difference(new)
         return rest if window in other.windows else {place for place in rest if self._own_lines(place) <= _LIGHT_EDIT}
 
@@ -166,7 +207,7 @@ class _Side:
         found: dict[int, At] = {}
         round_size = 1
         while queue := [path for path in queue if not suspects[path] <= found.keys()]:
-            windows = index_windows(self.revision.facts(queue[:round_size]))
+            windows = _index_windows(self.revision.facts(queue[:round_size]))
             found = {window: places[0] for window, places in windows.items() if window in wanted} | found
             queue, round_size = queue[round_size:], round_size * 2
         return found
@@ -179,7 +220,7 @@ class _Side:
         }
         if not identifiers:
             return {}
-        others = {path for path in self.revision.python_paths if path not in self.files and is_sized(self.change, path)}
+        others = {path for path in self.revision.source_paths if path not in self.files and is_sized(self.change, path)}
         mentions = self.revision.mentioning(set().union(*identifiers.values()))
         holders = {word: others.intersection(paths) for word, paths in mentions.items()}
         suspects: dict[str, set[int]] = defaultdict(set)

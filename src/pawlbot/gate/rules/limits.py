@@ -1,24 +1,30 @@
 """The metrics that have a limit: size and complexity, unit by unit."""
 
+import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import MODULE, Facts, Unit
+from pawlbot.code.language import Language, language_of
 from pawlbot.code.matching import Located, UnitPair
 from pawlbot.code.revision import Revision
-from pawlbot.code.store import COGNITIVE, MAINTAINABILITY
-from pawlbot.config.gate import GateConfig, Limits, limits_by_metric
+from pawlbot.config.gate import Limits, limits_by_metric
+from pawlbot.config.model import Config
 from pawlbot.errors import PawlError
-from pawlbot.gate.rules.unparsable import is_unmeasured_at_head
-from pawlbot.gate.settings import MAINTAINABILITY_INDEX, badness, finding, is_sized, level_of, limits_at
+from pawlbot.gate.baseline.file import Baseline, Place, place_of
+from pawlbot.gate.baseline.measured import Measured
+from pawlbot.gate.rule import GateRule, finding
+from pawlbot.gate.settings import MAINTAINABILITY_INDEX, badness, is_sized, level_of, limits_at
+from pawlbot.gate.unmeasured import is_unmeasured_at_head
 from pawlbot.results.gate import Debt, GateFinding, Status
 
-ACTIONS = {
+_COGNITIVE = "cognitive-complexity"
+_ACTIONS = {
     "cyclomatic-complexity": "Move some branches into a function of their own, or replace them with a table.",
-    "cognitive-complexity": "Return early, and move the deepest blocks into functions of their own.",
+    _COGNITIVE: "Return early, and move the deepest blocks into functions of their own.",
     "function-lines": "Split it into steps with names.",
     "nested-blocks": "Return early, or move the innermost block into a function.",
     "arguments": "Group the arguments that travel together into one object.",
@@ -27,6 +33,7 @@ ACTIONS = {
 }
 _OF_ANY_CODE = ("cyclomatic-complexity", "nested-blocks")  # also outside functions, or code could hide there
 _MOSTLY = 0.8
+_MOST_COMMITS = 50
 _DEFAULTS = limits_by_metric(Limits())
 
 
@@ -43,24 +50,55 @@ class LimitReading(NamedTuple):
 Readings = dict[tuple[str, str], dict[str, LimitReading]]  # by path and label, then by metric
 
 
-def read_limits(change: Change, revision: Revision, files: Mapping[str, Facts]) -> Readings:
+class LimitRule(GateRule):
+    def findings(self, change: Change, /) -> Iterable[GateFinding | Debt]:
+        judge = _LimitJudge(change)
+        return [*judge.findings(), *_limit_debt(judge.after, change.facts.head)]
+
+    def debt(self, tree: Measured) -> Iterable[Debt]:
+        return _limit_debt(_read_limits(tree.change, tree.revision, tree.files), tree.files)
+
+    def checked(self, config: Config, names: Iterable[str]) -> Iterable[str]:
+        gate = config.gate
+        tables = [limits_by_metric(gate.limits), *(limits_by_metric(override.limits) for override in gate.overrides)]
+        return dict.fromkeys(name for table in tables for name, limit in table.items() if limit and name in names)
+
+    def action(self, metric: str) -> str:
+        return _ACTIONS[metric]
+
+    def tolerated(self, tree: Measured, debt: list[Debt], recorded: Baseline) -> Iterable[Place]:
+        return (place for place in map(place_of, debt) if place in recorded and _may_grow(tree.change.config, *place))
+
+    def let_through(self, tree: Measured, since: Change, blocking: list[GateFinding]) -> Iterable[GateFinding]:
+        """Units that were within their record, and that no commit grew in a way that blocks."""
+        touched = [found for found in blocking if found.path in since.facts.head]
+        growth = _growth(since, {found.path for found in touched}) if touched else {}
+        return (found for found in touched if found.key in growth and _explains(growth[found.key], found))
+
+
+RULE = LimitRule()
+
+
+def _read_limits(change: Change, revision: Revision, files: Mapping[str, Facts]) -> Readings:
     limits = {path: _active_limits(change, path) for path, facts in files.items() if not facts.problem}
-    cognitive = revision.derive(COGNITIVE, [path for path in limits if "cognitive-complexity" in limits[path]])
-    indexes = revision.derive(MAINTAINABILITY, [path for path in limits if MAINTAINABILITY_INDEX in limits[path]])
+    cognitive = revision.by_language(lambda it: it.cognitive, [path for path in limits if _COGNITIVE in limits[path]])
+    indexed = [path for path in limits if MAINTAINABILITY_INDEX in limits[path]]
+    indexes = revision.by_language(lambda it: it.maintainability, indexed)
     readings: Readings = {}
     for path, active in limits.items():
-        scores = _by_line(path, cognitive.get(path, []))
-        for unit in files[path].definitions if active else ():
-            values = _values(unit, scores, indexes.get(path, 0))
+        if not (active and (language := language_of(path))):
+            continue
+        scores = _by_line(path, cognitive[path]) if path in cognitive else None
+        for unit in files[path].definitions:
             readings[path, unit.label] = {
                 metric: LimitReading(metric, value, _limit(unit, metric, active[metric]))
-                for metric, value in values.items()
-                if metric in active
+                for metric, value in _values(language, unit, scores, indexes.get(path)).items()
+                if metric in active and value is not None
             }
     return readings
 
 
-def limit_debt(readings: Readings, files: Mapping[str, Facts]) -> Iterator[Debt]:
+def _limit_debt(readings: Readings, files: Mapping[str, Facts]) -> Iterator[Debt]:
     for path, facts in files.items():
         for unit in facts.definitions:
             for metric, reading in readings.get((path, unit.label), {}).items():
@@ -71,7 +109,9 @@ def limit_debt(readings: Readings, files: Mapping[str, Facts]) -> Iterator[Debt]
 
 def _by_line(path: str, scores: list[tuple[int, int]] | None) -> dict[int, int]:
     if scores is None:
-        raise PawlError(f"complexipy cannot parse `{path}`. Fix its syntax, or add it to `gate.exclude`.")
+        raise PawlError(
+            f"The cognitive complexity of `{path}` cannot be measured. Fix its syntax, or add it to `gate.exclude`."
+        )
     return dict(scores)
 
 
@@ -86,25 +126,26 @@ def _limit(unit: Unit, metric: str, configured: int) -> int:
     return max(configured, _DEFAULTS[metric]) if is_loose_code else configured
 
 
-def _values(unit: Unit, cognitive: Mapping[int, int], maintainability: int) -> dict[str, int]:
-    values = dict(zip(_OF_ANY_CODE, (unit.complexity, unit.nesting), strict=True))
+def _values(
+    language: Language, unit: Unit, cognitive: Mapping[int, int] | None, maintainability: int | None
+) -> dict[str, int | None]:
+    """None for a metric that the language does not have."""
+    values: dict[str, int | None] = dict(zip(_OF_ANY_CODE, (unit.complexity, unit.nesting), strict=True))
     if unit.kind == "module":
         return values | {"module-lines": unit.length, MAINTAINABILITY_INDEX: maintainability}
     if unit.kind == "class":
         return values
-    named = sum(parameter.kind not in ("*", "**") for parameter in unit.parameters)
-    has_receiver = unit.kind == "method" and "staticmethod" not in unit.decorators
-    values |= {"function-lines": unit.length, "arguments": max(0, named - has_receiver)}
-    if not unit.local:
-        values["cognitive-complexity"] = cognitive.get(unit.first_line) or cognitive.get(unit.line, 0)
+    values |= {"function-lines": unit.length, "arguments": language.arguments(unit)}
+    if cognitive is not None and not unit.local:
+        values[_COGNITIVE] = cognitive.get(unit.first_line) or cognitive.get(unit.line, 0)
     return values
 
 
-class LimitJudge:
+class _LimitJudge:
     def __init__(self, change: Change) -> None:
         self.change = change
-        self.before = read_limits(change, change.base, change.facts.base)
-        self.after = read_limits(change, change.head, change.facts.head)
+        self.before = _read_limits(change, change.base, change.facts.base)
+        self.after = _read_limits(change, change.head, change.facts.head)
         self.pairs = [*change.module_pairs, *change.pairs]
         # Each base unit's successor, and the units that were split from it.
         self.heirs: dict[tuple[str, str], list[Located]] = defaultdict(list)
@@ -119,9 +160,6 @@ class LimitJudge:
                     yield from self._judge(pair, pair.head, now)
             elif pair.base:
                 yield from self._removed(pair.base)
-
-    def debt(self) -> Iterator[Debt]:
-        return limit_debt(self.after, self.change.facts.head)
 
     def _judge(self, pair: UnitPair, head: Located, now: LimitReading) -> Iterator[GateFinding]:
         source = pair.base or pair.split_from
@@ -142,7 +180,7 @@ class LimitJudge:
 
     def _was_closure_of_worse(self, pair: UnitPair, now: LimitReading) -> bool:
         """A closure that is lifted out takes with it the cognitive score that its parent was charged."""
-        if not (pair.base and pair.base.unit.local and now.metric == "cognitive-complexity"):
+        if not (pair.base and pair.base.unit.local and now.metric == _COGNITIVE):
             return False
         path, label = pair.base.place
         parents = (self.before.get((path, label[:end]), {}) for end, letter in enumerate(label) if letter == ".")
@@ -176,26 +214,26 @@ class LimitJudge:
             limit=now.limit,
             status=status,
             blocking=blocks,
-            action=ACTIONS[now.metric] if regressed else "",
+            action=_ACTIONS[now.metric] if regressed else "",
             origin="::".join(source.place) if source and source.place != head.place else None,
         )
 
     def _blocks(self, pair: UnitPair, metric: str, status: Status, then: LimitReading | None) -> bool:
         if not (pair.head and status in ("new", "worse")):
             return False
-        if status == "worse" and may_grow(self.change.config.gate, metric, *pair.head.place):
+        if status == "worse" and _may_grow(self.change.config, metric, *pair.head.place):
             return False
         if pair.base and then and metric in ("function-lines", "module-lines"):
             return not _is_rewrapped(self.change, pair.base, pair.head)
         return metric == "arguments" or not _was_script(self.change, pair)
 
 
-def may_grow(gate: GateConfig, metric: str, path: str, label: str) -> bool:
+def _may_grow(config: Config, metric: str, path: str, label: str) -> bool:
     """Whether a unit that is over this limit already may grow with only a note."""
     if metric == "module-lines":
-        return gate.module_growth == "note"
-    # A package guards each optional import with a branch, and has nowhere else to put it.
-    return metric == "cyclomatic-complexity" and label == MODULE and path.endswith("__init__.py")
+        return config.gate.module_growth == "note"
+    language = language_of(path)
+    return (metric, label) == ("cyclomatic-complexity", MODULE) and bool(language and language.is_package_front(path))
 
 
 def _status(then: LimitReading | None, now: LimitReading, *, moved: bool) -> Status | None:
@@ -231,6 +269,29 @@ def _was_script(change: Change, pair: UnitPair) -> bool:
 
 
 def _letters(revision: Revision, located: Located) -> int:
-    """Formatters add and remove only spaces and punctuation."""
+    """A unit's length without spaces and punctuation, which are all that a formatter changes."""
     lines = revision.sources([located.path])[located.path].split("\n")
     return len(re.sub(r"\W+", "", "".join(lines[located.unit.line - 1 : located.unit.last_line])))
+
+
+def _growth(since: Change, paths: Collection[str]) -> dict[str, list[GateFinding]]:
+    """What the gate says of each commit that grew a unit, by key."""
+    growth = defaultdict(list)
+    for commit in _commits(since, paths):
+        for step in _LimitJudge(since.between(since.repository.resolve(f"{commit}^"), commit)).findings():
+            if step.status in ("new", "worse"):
+                growth[step.key].append(step)
+    return growth
+
+
+def _explains(steps: list[GateFinding], found: GateFinding) -> bool:
+    was_recorded = steps[0].status == "new" or (steps[0].base or 0) <= (found.base or 0)
+    return was_recorded and not any(step.blocking for step in steps)
+
+
+def _commits(since: Change, paths: Collection[str]) -> list[str]:
+    """Those that touch these files, oldest first. None if they are too many to judge one by one."""
+    request = os.fsencode("--\n" + "".join(f":(literal){path}\n" for path in paths))
+    options = ("--first-parent", "--min-parents=1", "--reverse", f"{since.base.id}..{since.head.id}", "--stdin")
+    commits = since.repository.git("rev-list", *options, stdin=request).decode().split()
+    return commits if len(commits) <= _MOST_COMMITS else []

@@ -1,6 +1,7 @@
 """A change cannot loosen its own gate: not in the configuration, the attributes or the baseline file."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 
 from pawlbot.code.change import Change
@@ -14,8 +15,9 @@ from pawlbot.errors import PawlError
 from pawlbot.gate.baseline.file import BASELINE_FILE, Baseline, parse_baseline
 from pawlbot.gate.baseline.following import follow
 from pawlbot.gate.baseline.measured import Measured
-from pawlbot.gate.settings import badness, finding, level_of, limits_at, ruff_selectors, selects
-from pawlbot.results.gate import GateFinding
+from pawlbot.gate.rule import GateRule, finding
+from pawlbot.gate.settings import badness, level_of, limits_at, ruff_selectors, selects
+from pawlbot.results.gate import Debt, GateFinding
 from pawlbot.results.labels import BASELINE_RAISE
 
 METRIC = "policy"
@@ -25,24 +27,31 @@ _STRICTNESS = {"off": 0, "note": 1, "block": 2}
 Loosening = tuple[str, str]  # the key, and what happened to it
 
 
-def judge_policy(change: Change) -> Iterator[GateFinding]:
-    return chain(_judge_config(change), _judge_attributes(change), _judge_baseline(change))
+class PolicyRule(GateRule):
+    judges_policy = True
+
+    def findings(self, change: Change, /) -> Iterable[GateFinding]:
+        return chain(_judge_config(change), _judge_attributes(change), _judge_baseline(change))
+
+    def debt(self, tree: Measured) -> Iterable[Debt]:
+        return ()
+
+    def checked(self, config: Config, names: Iterable[str]) -> Iterable[str]:
+        return ()
 
 
-def head_config(change: Change) -> Config:
-    """What the change proposes. A branch that leaves the files alone proposes what is trusted."""
-    return load_config(change.repository, change.comparison.head) if change.touches(CONFIG_FILES) else change.config
+RULE = PolicyRule()
 
 
 def _judge_config(change: Change) -> Iterator[GateFinding]:
-    proposed = head_config(change)
+    proposed = change.proposed_config
     if proposed == change.config:
         return
     try:
         started_from = load_config(change.repository, change.comparison.base)
     except ConfigError:
         started_from = change.config
-    paths = change.head.python_paths
+    paths = change.head.source_paths
     # A branch that is merely behind the trusted one has loosened nothing.
     own_doing = dict(loosenings(started_from, proposed, paths))
     file = next((name for name in CONFIG_FILES if name in change.head.tree), CONFIG_FILES[0])
@@ -125,7 +134,7 @@ def _judge_attributes(change: Change) -> Iterator[GateFinding]:
     changed = [file.head_path for file in change.files if file.head_path.endswith(".gitattributes")]
     if not changed:
         return
-    paths = change.head.python_paths
+    paths = change.head.source_paths
     before, after = (GeneratedFiles(change.repository, side.id, lambda: paths) for side in (change.base, change.head))
     for path in paths:
         if path in after and path not in before and change.kind(path) != "generated":
@@ -163,12 +172,12 @@ def _baseline_at_base(change: Change) -> Baseline:
 
 def _measured_at_base(change: Change, entries: Baseline) -> Baseline:
     """What the base really measures, at the places that its code has in the head."""
-    proposed = change.under(head_config(change))  # a stricter limit makes debt of what the base already had
+    proposed = change.under(change.proposed_config)  # a stricter limit makes debt of what the base already had
     paths = {place.path for place in entries}
     measured = Measured(proposed, proposed.base, paths | change.facts.base.keys()).as_baseline()
     return measured | follow(measured, proposed, Measured(proposed, proposed.head, change.facts.head).debt).baseline
 
 
 def _finding(path: str, subject: str, problem: str, *, blocking: bool = True) -> GateFinding:
-    details = {"status": "new", "blocking": blocking, "problem": problem, "action": _ACTION if blocking else ""}
-    return finding(METRIC, path, subject, identity=subject, unit=subject, **details)
+    found = finding(METRIC, path, subject, identity=subject, blocking=blocking, problem=problem)
+    return replace(found, unit=subject, action=_ACTION if blocking else "")

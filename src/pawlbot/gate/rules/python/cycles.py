@@ -6,14 +6,24 @@ from typing import NamedTuple
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import MODULE, Facts, Import
-from pawlbot.code.paths import stem_of
+from pawlbot.code.python.language import PYTHON, modules_of
+from pawlbot.code.python.source import is_python, stem_of
 from pawlbot.code.revision import Revision
-from pawlbot.code.store import EAGER_IMPORTS
-from pawlbot.gate.settings import finding, is_checked
-from pawlbot.results.gate import Debt, GateFinding
+from pawlbot.code.store import Derivation
+from pawlbot.gate.baseline.measured import Measured
+from pawlbot.gate.rule import GateRule, finding
+from pawlbot.gate.settings import is_checked
+from pawlbot.results.gate import Debt, GateFinding, Status
 
 METRIC = "import-cycle"
-Edge = tuple[str, str]
+_EAGER_IMPORTS: Derivation[list[Import]] = Derivation(
+    "pawlbot.code.python.eager_imports:eager_imports", lambda rows: list(map(Import._make, rows)), [], 2_000_000
+)
+
+
+class Edge(NamedTuple):
+    importer: str
+    imported: str
 
 
 class ImportGraph:
@@ -24,19 +34,21 @@ class ImportGraph:
 
     def targets(self, path: str, rows: Iterable[Import]) -> dict[str, int]:
         """The files that these imports load at once, with the first line that names each."""
-        modules = self.revision.modules
+        modules = modules_of(self.revision)
         found = [(modules.target_of(path, row), row.line) for row in rows if row.eager]
         return {to: line for to, line in reversed(found) if to and to != path and is_checked(self.change, to)}
 
     def edges_of(self, files: Mapping[str, Facts]) -> dict[Edge, int]:
         checked = [path for path in files if is_checked(self.change, path)]
-        return {(path, to): line for path in checked for to, line in self.targets(path, files[path].imports).items()}
+        return {
+            Edge(path, to): line for path in checked for to, line in self.targets(path, files[path].imports).items()
+        }
 
     def cycles(self, starts: Iterable[str]) -> dict[str, frozenset[str]]:
         """For each file on a cycle that `starts` can reach: all the files that share cycles with it."""
         frontier = {path for path in starts if path in self.revision.tree} - self.edges.keys()
         while frontier:
-            imports = self.revision.derive(EAGER_IMPORTS, sorted(frontier))
+            imports = self.revision.derive(_EAGER_IMPORTS, sorted(frontier))
             self.edges |= {path: sorted(self.targets(path, imports.get(path, ()))) for path in frontier}
             frontier = {to for path in frontier for to in self.edges[path]} - self.edges.keys()
         return {path: group for group in _components(self.edges) if len(group) > 1 for path in group}
@@ -47,7 +59,7 @@ class ImportGraph:
         closing = defaultdict(list)
         for importer, imported in edges:
             if imported in cycles.get(importer, ()):
-                closing[cycles[importer]].append((importer, imported))
+                closing[cycles[importer]].append(Edge(importer, imported))
         return closing
 
     def shortest_cycle(self, edge: Edge) -> list[str]:
@@ -65,10 +77,10 @@ class ImportGraph:
         return cycle[::-1]
 
     def may_be_imported(self, paths: Iterable[str]) -> set[str]:
-        """Nothing names a test or a script, so no cycle can pass through one."""
+        """Leaves out the files that no other names, such as tests and scripts. No cycle passes through them."""
         stems = {path: stem_of(path) for path in paths}
         mentions = self.revision.mentioning(set(stems.values()))
-        importers = {path: [other for other in mentions[stem] if other.endswith(".py")] for path, stem in stems.items()}
+        importers = {path: [other for other in mentions[stem] if is_python(other)] for path, stem in stems.items()}
         return {path for path, stem in stems.items() if stem == "__init__" or set(importers[path]) - {path}}
 
 
@@ -79,29 +91,40 @@ class _Growth(NamedTuple):
     first_member: str
 
 
-def cycle_debt(cycles: Mapping[str, frozenset[str]]) -> Iterator[Debt]:
-    return (Debt(metric=METRIC, path=path, unit=MODULE, value=1, line=1) for path in cycles)
+class CycleRule(GateRule):
+    spans_files = True
+    new_debt = "The module is on an import cycle."
+
+    def findings(self, change: Change, /) -> Iterator[GateFinding]:
+        files = change.facts_in(PYTHON)
+        base, head = ImportGraph(change, change.base), ImportGraph(change, change.head)
+        before, after = base.edges_of(files.base), head.edges_of(files.head)
+        renames = change.renames | {p.base.path: p.head.path for p in change.module_pairs if p.base and p.head}
+        undone = {new: old for old, new in renames.items()}
+        for growth in _grown((head, after), (base, before), lambda path: undone.get(path, path)):
+            yield _arisen(head, growth, after[growth.edge])
+        if not any(facts.problem for facts in files.head.values()):
+            for growth in _grown((base, before), (head, after), lambda path: renames.get(path, path)):
+                status: Status = "improved" if growth.other_size else "fixed"
+                yield finding(METRIC, growth.edge.importer, base=growth.size, head=growth.other_size, status=status)
+
+    def debt(self, tree: Measured) -> Iterable[Debt]:
+        graph, files = ImportGraph(tree.change, tree.revision), PYTHON.among(tree.files)
+        graph.edges = {path: sorted(graph.targets(path, facts.imports)) for path, facts in files.items()}
+        cycles = graph.cycles(to for targets in list(graph.edges.values()) for to in targets)
+        tree.involved |= {(METRIC, path): group for path, group in cycles.items()}
+        return (Debt(metric=METRIC, path=path, unit=MODULE, value=1, line=1) for path in cycles)
 
 
-def judge_cycles(change: Change) -> Iterator[GateFinding]:
-    base, head = ImportGraph(change, change.base), ImportGraph(change, change.head)
-    before, after = base.edges_of(change.facts.base), head.edges_of(change.facts.head)
-    renames = change.renames | {p.base.path: p.head.path for p in change.module_pairs if p.base and p.head}
-    undone = {new: old for old, new in renames.items()}
-    for growth in _grown((head, after), (base, before), lambda path: undone.get(path, path)):
-        yield _arisen(head, growth, after[growth.edge])
-    if not any(facts.problem for facts in change.facts.head.values()):
-        for growth in _grown((base, before), (head, after), lambda path: renames.get(path, path)):
-            status = "improved" if growth.other_size else "fixed"
-            yield finding(METRIC, growth.edge[0], base=growth.size, head=growth.other_size, status=status)
+RULE = CycleRule()
 
 
 def _arisen(graph: ImportGraph, growth: _Growth, line: int) -> GateFinding:
-    names = " → ".join(f"`{graph.revision.modules.name_of(path)}`" for path in graph.shortest_cycle(growth.edge))
+    names = " → ".join(f"`{modules_of(graph.revision).name_of(path)}`" for path in graph.shortest_cycle(growth.edge))
     effect = f"grows a cycle ({growth.other_size} → {growth.size} modules)" if growth.other_size else "closes a cycle"
     return finding(
         METRIC,
-        growth.edge[0],
+        growth.edge.importer,
         identity=growth.first_member,
         line=line,
         base=growth.other_size or None,
@@ -120,7 +143,7 @@ def _grown(
 ) -> Iterator[_Growth]:
     """The cycles here that no one cycle there contains."""
     (graph, edges), (other_graph, other_edges) = here, there
-    added = sorted(edge for edge in edges if (path_there(edge[0]), path_there(edge[1])) not in other_edges)
+    added = sorted(edge for edge in edges if Edge(*map(path_there, edge)) not in other_edges)
     for group, group_edges in graph.cycles_through(added).items():
         members = set(map(path_there, group))
         old = other_graph.cycles(members)

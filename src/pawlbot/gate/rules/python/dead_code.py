@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Facts
-from pawlbot.code.paths import is_python
+from pawlbot.code.python.language import PYTHON, modules_of
+from pawlbot.code.python.source import is_python
 from pawlbot.code.revision import Revision
+from pawlbot.gate.baseline.measured import Measured
 from pawlbot.gate.lineage import Lineage, MatchingPass, Spot, pair_up
+from pawlbot.gate.rule import GateRule, finding
 from pawlbot.gate.rules.python.dead_names import LOCAL_KINDS, Dead, Suspect, find_dead, suspects_in
 from pawlbot.gate.rules.python.usage import Usage, can_refer_to_code
-from pawlbot.gate.rules.unparsable import is_unmeasured_at_head
-from pawlbot.gate.settings import finding
+from pawlbot.gate.unmeasured import is_unmeasured_at_head
 from pawlbot.results.gate import Debt, GateFinding
 
 METRIC = "dead-code"
@@ -25,18 +26,39 @@ _ACTIONS = {
 _NOUNS = {"local": "local name"}
 
 
-def dead_code_debt(dead: Iterable[Dead]) -> Iterator[Debt]:
+class DeadCodeRule(GateRule):
+    on_names = True
+    new_debt = "`{unit}` is unused, or holds unreachable code."
+
+    def findings(self, change: Change, /) -> Iterable[GateFinding | Debt]:
+        judge = _DeadCodeJudge(change)
+        return [*judge.findings(), *judge.debt()]
+
+    def debt(self, tree: Measured) -> Iterable[Debt]:
+        suspects = [one for one in suspects_in(tree.change, tree.files) if one.item.grade != "doubtful"]
+        return _debt(find_dead(Usage(tree.change, tree.revision, tree.files), suspects))
+
+    def let_through(self, tree: Measured, since: Change, blocking: list[GateFinding]) -> Iterable[GateFinding]:
+        """Such as an unused name that lost its last mention in the docs."""
+        blamed = {found.key for found in _DeadCodeJudge(since).findings() if found.blocking}
+        return tree.within_record_before(since, [found for found in blocking if found.key not in blamed])
+
+
+RULE = DeadCodeRule()
+
+
+def _debt(dead: Iterable[Dead]) -> Iterator[Debt]:
     certain = [one for one in dead if one.certainty == "certain" and not one.item.noqa]
     lines = {(one.path, one.item.label): one.item.line for one in reversed(certain)}
     for (path, label), count in Counter((one.path, one.item.label) for one in certain).items():
         yield Debt(metric=METRIC, path=path, unit=label, value=count, line=lines[path, label])
 
 
-class DeadCodeJudge:
+class _DeadCodeJudge:
     def __init__(self, change: Change) -> None:
         self.change = change
         self.lineage = Lineage(change)
-        before, after = change.facts
+        before, after = self.files = change.facts_in(PYTHON)
         self._usage = Usage(change, change.base, before), Usage(change, change.head, after)
         suspects = list(suspects_in(change, before)), list(suspects_in(change, after))
         self._base_places = {self.lineage.follow(path, unit.label) for path in before for unit in before[path].units}
@@ -63,26 +85,27 @@ class DeadCodeJudge:
         if new and (not old or _is_deader(old, new)):
             yield self._arisen(new)
         elif old and new and old.path != new.path and new.certainty == "certain":
-            yield _finding(new, base=1, head=1, status="moved", origin=f"{old.path}::{old.item.label}")
+            origin = "::".join(_place(old))
+            yield finding(METRIC, *_place(new), line=new.item.line, base=1, head=1, status="moved", origin=origin)
         elif old and not new and self._was_paid(old):
-            yield _finding(old, line=None, base=1, head=0, status="fixed")
+            yield finding(METRIC, *_place(old), base=1, head=0, status="fixed")
 
     def debt(self) -> Iterator[Debt]:
-        return dead_code_debt(one for one in self.after if one.path not in self._untouched)
+        return _debt(one for one in self.after if one.path not in self._untouched)
 
     def _names_whose_use_changed(self) -> set[str]:
         before, after = (
             {(name, self.change.kind(path) == "test") for path, facts in side.items() for name in facts.uses}
-            for side in self.change.facts
+            for side in self.files
         )
         imported_before, imported_after = (
-            {(row.module, row.name) for facts in side.values() for row in facts.imports} for side in self.change.facts
+            {(row.module, row.name) for facts in side.values() for row in facts.imports} for side in self.files
         )
         no_longer_imported = {name for _, name in imported_before - imported_after if name}
         return {name for name, _ in before ^ after} | no_longer_imported | self._words_that_changed()
 
     def _words_that_changed(self) -> set[str]:
-        """In manifests, templates and the like. Elsewhere than a manifest, a plain word is mostly just a word."""
+        """In manifests, templates and the like. Outside a manifest, only words with an underscore count."""
         words: set[str] = set()
         paths = [file.head_path for file in self.change.files if not is_python(file.head_path)]
         paths = [path for path in paths if can_refer_to_code(self.change, path)]
@@ -100,12 +123,12 @@ class DeadCodeJudge:
 
     def _untouched_files(self, names: set[str]) -> dict[str, Facts]:
         """The unchanged files where one of these names may have died or come alive."""
-        head, changed = self.change.head, self.change.facts.head
+        head, changed = self.change.head, self.files.head
         definers = {name: set(paths) - changed.keys() for name, paths in head.defining(names).items()}
         wanted = [name for name, paths in definers.items() if paths]
         before, after = (usage.of(wanted) for usage in self._usage)
         paths = {path for name in wanted if before[name] != after[name] for path in definers[name]}
-        dropped = _imported_from(self.change.base, self.change.facts.base) - _imported_from(head, changed)
+        dropped = _imported_from(self.change.base, self.files.base) - _imported_from(head, changed)
         paths.update(path for path, name in dropped if path not in definers.get(name, [path]))  # it only passed it on
         return head.facts(sorted(paths - changed.keys()))
 
@@ -127,8 +150,10 @@ class DeadCodeJudge:
         item = dead.item
         orphaned = dead.path in self._untouched or (dead.path, item.label) in self._base_places
         certain = dead.certainty == "certain" or (dead.certainty == "likely" and orphaned)
-        return _finding(
-            dead,
+        return finding(
+            METRIC,
+            *_place(dead),
+            line=item.line,
             base=0 if orphaned else None,
             head=1,
             status="new",
@@ -140,14 +165,14 @@ class DeadCodeJudge:
 
 
 def _relevant(changed: list[Suspect], untouched: list[Suspect], names: set[str]) -> list[Suspect]:
-    """Asking about any other name would cost a search, and its answer is the same on both sides."""
+    """The suspects that the change can have affected. Each other one would cost a search for nothing."""
     kept = [one for one in changed if one.item.kind in LOCAL_KINDS or one.item.name in names]
     return kept + [one for one in untouched if one.item.kind not in LOCAL_KINDS and one.item.name in names]
 
 
 def _imported_from(revision: Revision, files: Mapping[str, Facts]) -> set[tuple[str, str]]:
     rows = ((path, row) for path, facts in files.items() for row in facts.imports if row.name)
-    return {(source, str(row.name)) for path, row in rows if (source := revision.modules.source_of(path, row))}
+    return {(source, str(row.name)) for path, row in rows if (source := modules_of(revision).source_of(path, row))}
 
 
 def _place(dead: Dead) -> Spot:
@@ -163,11 +188,6 @@ def _content(dead: Dead) -> object:
 
 def _is_deader(old: Dead, new: Dead) -> bool:
     return (old.certainty == "tests" and new.certainty != "tests") or (new.item.noqa and not old.item.noqa)
-
-
-def _finding(dead: Dead, **details: Any) -> GateFinding:
-    details.setdefault("line", dead.item.line)
-    return finding(METRIC, dead.path, dead.item.label, **details)
 
 
 def _problem(dead: Dead, orphaned: bool) -> str:

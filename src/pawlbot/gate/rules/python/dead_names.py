@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Facts, Unused
-from pawlbot.code.paths import stem_of
+from pawlbot.code.python.language import PYTHON, modules_of
+from pawlbot.code.python.source import stem_of
 from pawlbot.gate.rules.python.usage import Usage
 from pawlbot.gate.settings import is_checked
 
@@ -35,7 +36,7 @@ class Dead(NamedTuple):
 
 
 def suspects_in(change: Change, files: dict[str, Facts]) -> Iterator[Suspect]:
-    for path, facts in files.items():
+    for path, facts in PYTHON.among(files).items():
         ignored = {"import"} if path.endswith(_GATHERERS) else set()
         is_test = change.kind(path) == "test"
         if _SETTINGS.search(path):
@@ -85,7 +86,7 @@ def _own_certainty(item: Unused) -> Literal["certain", "doubtful"]:
 def _import_certainty(usage: Usage, suspect: Suspect) -> Literal["certain", "doubtful"]:
     """`from . import signals` is there for what the module does when it is imported."""
     path, item, facts = suspect
-    modules = usage.revision.modules
+    modules = modules_of(usage.revision)
     rows = [row for row in facts.imports if row.line == item.line and row.bound == item.name]
     names_a_module = any(modules.target_of(path, row) != modules.source_of(path, row) for row in rows)
     return "doubtful" if names_a_module else _own_certainty(item)
@@ -118,7 +119,7 @@ def _is_published(usage: Usage, path: str) -> bool:
     revision, stem = usage.revision, stem_of(path)
     usage.look_up([stem])
     others = [other for other in usage.mentions[stem] if other.endswith(("__init__.py", ".rst", ".md"))]
-    name = re.escape(revision.modules.name_of(path))
+    name = re.escape(modules_of(revision).name_of(path))
     whole = re.compile(rf"\b{re.escape(stem)} +import +\*|(automodule::|:::) +{name}\s")
     return any(map(whole.search, revision.sources(others).values()))
 
@@ -126,7 +127,7 @@ def _is_published(usage: Usage, path: str) -> bool:
 def _is_distributed(usage: Usage, path: str) -> bool:
     """Whether a file is part of a library, whose public names have users that the repository does not show."""
     revision = usage.revision
-    root = revision.modules.root_of(path)
+    root = modules_of(revision).root_of(path)
     in_package = root != dirname(path)
     projects = {root, dirname(root)} if in_package or root.endswith("src") else {root}
     return any(

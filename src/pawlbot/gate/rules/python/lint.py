@@ -3,30 +3,38 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Facts
-from pawlbot.code.python.ruff_process import Diagnostic, run_ruff
+from pawlbot.code.python.language import PYTHON
 from pawlbot.code.revision import Revision
+from pawlbot.config.model import Config
+from pawlbot.gate.baseline.measured import Measured
 from pawlbot.gate.lineage import Lineage, MatchingPass, Spot, pair_up
-from pawlbot.gate.rules.unparsable import is_unmeasured_at_head
-from pawlbot.gate.settings import finding, is_checked, level_of, ruff_selectors
+from pawlbot.gate.rule import GateRule, finding
+from pawlbot.gate.settings import is_checked, level_of, ruff_selectors
+from pawlbot.gate.unmeasured import is_unmeasured_at_head
 from pawlbot.results.gate import Debt, GateFinding
+
+if TYPE_CHECKING:
+    from pawlbot.code.python.ruff_process import Diagnostic
 
 _COUNT = re.compile(r"(?<![\w`])\d+")  # such as a line number or a length, and not the digits of a name
 
 
 class Lint(NamedTuple):
-    diagnostic: Diagnostic
+    diagnostic: "Diagnostic"
     place: Spot
     gist: tuple[str, str]  # the rule, and the message without its numbers
     statement: int | None
     neighbours: tuple[int | None, int | None]
 
 
-def find_lint(change: Change, revision: Revision, files: Mapping[str, Facts]) -> list[Lint]:
-    paths = [path for path, facts in files.items() if not facts.problem and is_checked(change, path)]
+def _find_lint(change: Change, revision: Revision, files: Mapping[str, Facts]) -> list[Lint]:
+    from pawlbot.code.python.ruff_process import run_ruff
+
+    paths = [path for path, facts in PYTHON.among(files).items() if not facts.problem and is_checked(change, path)]
     import_lines = {(path, imported.line) for path in paths for imported in files[path].imports}
     found = []
     for row in run_ruff(revision, paths, ruff_selectors(change.config), change.at(change.comparison.policy)):
@@ -40,42 +48,51 @@ def find_lint(change: Change, revision: Revision, files: Mapping[str, Facts]) ->
     return found
 
 
-def lint_debt(found: Iterable[Lint]) -> Iterator[Debt]:
+def _debt(found: Iterable[Lint]) -> Iterator[Debt]:
     shown = [lint for lint in found if not lint.diagnostic.suppressed]
     lines = {(lint.gist[0], lint.place): lint.diagnostic.line for lint in reversed(shown)}
     for (code, place), count in Counter((lint.gist[0], lint.place) for lint in shown).items():
         yield Debt(metric=f"ruff:{code}", path=place[0], unit=place[1], value=count, line=lines[code, place])
 
 
-class LintJudge:
-    def __init__(self, change: Change) -> None:
-        self.change = change
-        self.lineage = Lineage(change)
-        self.before = find_lint(change, change.base, change.facts.base)
-        self.after = find_lint(change, change.head, change.facts.head)
+class LintRule(GateRule):
+    new_debt = "`{unit}` has {value} of these findings."
 
-    def findings(self) -> Iterator[GateFinding]:
-        rounds: list[MatchingPass[Lint]] = [
-            MatchingPass(lambda old: (self._followed(old), old.statement), lambda new: (_placed(new), new.statement)),
-            MatchingPass(_content, _content, lambda old, new: (old.place[0], new.place[0]) in self.lineage.flows),
-            MatchingPass(self._followed, _placed, _edited_in_place),
-        ]
-        seen: Counter[object] = Counter()
-        for old, new in pair_up(self.before, self.after, rounds):
-            if new and (old is None or new.diagnostic.suppressed > old.diagnostic.suppressed):
-                seen[identity := (new.place, _content(new))] += 1
-                yield _arisen(new, f"{identity} {seen[identity]}")
-            elif old and not new and self._was_paid(old):
-                yield _finding(old, base=1, head=0, status="fixed")
+    def findings(self, change: Change, /) -> Iterator[GateFinding | Debt]:
+        if ruff_selectors(change.config):
+            before = _find_lint(change, change.base, change.facts.base)
+            after = _find_lint(change, change.head, change.facts.head)
+            yield from _compare(change, before, after)
+            yield from _debt(after)
 
-    def debt(self) -> Iterator[Debt]:
-        return lint_debt(self.after)
+    def debt(self, tree: Measured) -> Iterable[Debt]:
+        return _debt(_find_lint(tree.change, tree.revision, tree.files)) if ruff_selectors(tree.change.config) else ()
 
-    def _was_paid(self, old: Lint) -> bool:
-        return not old.diagnostic.suppressed and not is_unmeasured_at_head(self.change, old.place[0])
+    def checked(self, config: Config, names: Iterable[str]) -> Iterable[str]:
+        return [f"ruff:{selector}" for selector in ruff_selectors(config)]
 
-    def _followed(self, old: Lint) -> object:
-        return self.lineage.follow(*old.place), old.gist
+
+RULE = LintRule()
+
+
+def _compare(change: Change, before: list[Lint], after: list[Lint]) -> Iterator[GateFinding]:
+    lineage = Lineage(change)
+
+    def followed(old: Lint) -> object:
+        return lineage.follow(*old.place), old.gist
+
+    rounds: list[MatchingPass[Lint]] = [
+        MatchingPass(lambda old: (followed(old), old.statement), lambda new: (_placed(new), new.statement)),
+        MatchingPass(_content, _content, lambda old, new: (old.diagnostic.path, new.diagnostic.path) in lineage.flows),
+        MatchingPass(followed, _placed, _edited_in_place),
+    ]
+    seen: Counter[object] = Counter()
+    for old, new in pair_up(before, after, rounds):
+        if new and (old is None or new.diagnostic.suppressed > old.diagnostic.suppressed):
+            seen[identity := (new.place, _content(new))] += 1
+            yield _arisen(new, f"{identity} {seen[identity]}")
+        elif old and not (new or old.diagnostic.suppressed or is_unmeasured_at_head(change, old.diagnostic.path)):
+            yield finding(f"ruff:{old.diagnostic.code}", *old.place, base=1, head=0, status="fixed")
 
 
 def _placed(lint: Lint) -> object:
@@ -96,14 +113,11 @@ def _names_its_subject(lint: Lint) -> bool:
     return lint.gist[0] in ("F401", "F811", "F821", "F841", "C901") or lint.gist[0].startswith(("ARG", "N8", "PLR09"))
 
 
-def _finding(lint: Lint, **details: Any) -> GateFinding:
-    return finding(f"ruff:{lint.diagnostic.code}", *lint.place, **details)
-
-
 def _arisen(lint: Lint, identity: str) -> GateFinding:
     row = lint.diagnostic
-    return _finding(
-        lint,
+    return finding(
+        f"ruff:{row.code}",
+        *lint.place,
         identity=identity,
         line=row.line,
         head=1,

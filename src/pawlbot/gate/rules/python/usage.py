@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import Literal
 
 from pawlbot.code.change import Change
-from pawlbot.code.paths import is_python, stem_of
+from pawlbot.code.python.source import is_python, stem_of
 from pawlbot.code.revision import Revision
 from pawlbot.gate.baseline.file import BASELINE_FILE
 
@@ -59,7 +59,7 @@ class Usage:
 
     def _parse(self, paths: set[str]) -> None:
         new = sorted(paths - self._uses.keys())
-        facts = self.revision.facts(new)
+        facts = self.revision.facts(filter(is_python, new))
         for path in new:
             self._uses[path] = set(facts[path].uses) if path in facts and not facts[path].problem else None
 

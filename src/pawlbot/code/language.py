@@ -1,0 +1,74 @@
+"""What Pawl needs to know about a programming language, and which languages it reads.
+
+A new language is a folder beside `python/` and one line in `LANGUAGES`. The rules see only the `Facts` that it makes.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping
+from functools import cache
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, TypeVar
+
+from pawlbot.code.facts import Facts, Unit
+from pawlbot.code.store import Derivation
+from pawlbot.code.text import decode_text
+
+if TYPE_CHECKING:
+    from pawlbot.code.revision import Revision
+
+T = TypeVar("T")
+
+LANGUAGES = ("pawlbot.code.python.language:PYTHON",)
+
+
+class Language(ABC):
+    """Every run imports each language's module, so parsers are only named here, in derivations."""
+
+    name: str  # its folder under `code/`
+    title: str
+    facts: Derivation[Facts]
+    words: Derivation[str]  # as `text.words_of` gives them, with the names that the file defines
+    cognitive: Derivation[list[tuple[int, int]] | None] | None = None  # each outermost function's line and score
+    maintainability: Derivation[int] | None = None
+    too_deep = "is nested deeper than its parser allows"
+
+    @abstractmethod
+    def owns(self, path: str) -> bool: ...
+
+    def among(self, files: Mapping[str, T]) -> dict[str, T]:
+        return {path: value for path, value in files.items() if self.owns(path)}
+
+    def decode(self, content: bytes) -> str:
+        return decode_text(content)
+
+    def arguments(self, unit: Unit) -> int:
+        """How many of a function's parameters count towards the limit."""
+        return len(unit.parameters)
+
+    def is_test(self, path: str) -> bool:
+        """Beyond the names and folders that tests have in every language."""
+        return False
+
+    def is_package_front(self, path: str) -> bool:
+        """Whether the file gathers a package's imports, with a branch for each optional one."""
+        return False
+
+    def shipped_tests(self, revision: "Revision", tests: Collection[str], ships: Callable[[str], bool]) -> set[str]:
+        """The files among `tests` that production code depends on."""
+        return set()
+
+    def version_problem(self, source: str) -> str | None:
+        """For source that did not parse: what to do about it, if the cause is Pawl's own parser being too old."""
+        return None
+
+
+@cache
+def languages() -> tuple[Language, ...]:
+    return tuple(map(resolve_name, LANGUAGES))
+
+
+def language_of(path: str) -> Language | None:
+    for language in languages():
+        if language.owns(path):
+            return language
+    return None

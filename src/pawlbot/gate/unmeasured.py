@@ -1,0 +1,80 @@
+"""Files that cannot be measured. They are refused, blocked or listed, and never passed in silence."""
+
+from collections.abc import Iterator, Mapping
+
+from pawlbot.code.change import Change
+from pawlbot.code.facts import Facts, Problem
+from pawlbot.code.language import language_of
+from pawlbot.code.revision import Revision
+from pawlbot.code.store import MAX_FILE_BYTES
+from pawlbot.errors import PawlError
+from pawlbot.gate.settings import is_checked
+from pawlbot.results.common import Skipped
+
+_REASONS = {
+    "syntax": "has a syntax error",
+    "binary": "is a binary file",
+    "link": "is a link or a submodule, and Pawl follows neither",
+    "too-large": f"is over the limit of {MAX_FILE_BYTES >> 20} MB",
+}
+OVER_A_LIMIT = ("too-large", "too-deep")
+
+
+def refuse_newer_syntax(change: Change, revision: Revision, files: Mapping[str, Facts]) -> None:
+    broken = [path for path, facts in files.items() if facts.problem == "syntax" and is_checked(change, path)]
+    for path, source in revision.sources(broken).items():
+        if (language := language_of(path)) and (problem := language.version_problem(source)):
+            raise PawlError(f"`{path}` {problem}, or leave the file out with `gate.exclude`.")
+
+
+def refuse_unmeasurable(change: Change) -> None:
+    refuse_newer_syntax(change, change.head, change.facts.head)
+    kept = {
+        path: facts for path, facts in change.facts.base.items() if change.renames.get(path, path) in change.head.tree
+    }
+    refuse_newer_syntax(change, change.base, kept)
+    for path, facts in newly_broken(change):
+        if facts.problem in OVER_A_LIMIT:
+            raise PawlError(
+                f"`{path}` {_reason(path, facts.problem)}. Split it, or leave it out with `gate.exclude` "
+                "or by marking it `linguist-generated` on the base branch."
+            )
+
+
+def repaired_paths(change: Change) -> set[str]:
+    """Files that parse now and did not at the base, where their debt is therefore unknown."""
+    broken = [path for path, facts in change.facts.base.items() if facts.problem == "syntax"]
+    return {change.renames.get(path, path) for path in broken} & change.facts.head.keys()
+
+
+def skipped_files(change: Change, files: Mapping[str, Facts]) -> Iterator[Skipped]:
+    for path, facts in files.items():
+        if change.kind(path) == "generated" and not is_checked(change, path):
+            yield Skipped(name=path, reason="is marked `linguist-generated`")
+        elif facts.problem and not change.excluded(path):
+            yield Skipped(name=path, reason=_reason(path, facts.problem))
+
+
+def skipped_submodules(change: Change) -> Iterator[Skipped]:
+    for file in change.files:
+        if file.head and not file.head.is_file and file.head_path not in change.facts.head:
+            yield Skipped(name=file.head_path, reason=_REASONS["link"])
+
+
+def _reason(path: str, problem: Problem) -> str:
+    language = language_of(path)
+    return language.too_deep if language and problem == "too-deep" else _REASONS[problem]
+
+
+def newly_broken(change: Change) -> Iterator[tuple[str, Facts]]:
+    before = {change.renames.get(path, path): facts for path, facts in change.facts.base.items()}
+    for path, facts in change.facts.head.items():
+        old = before.get(path)
+        if facts.problem and is_checked(change, path) and not (old and old.problem == facts.problem):
+            yield path, facts
+
+
+def is_unmeasured_at_head(change: Change, base_path: str) -> bool:
+    """If so, its debt must not be reported as fixed."""
+    facts = change.facts.head.get(change.renames.get(base_path, base_path))
+    return bool(facts and facts.problem)
