@@ -1,10 +1,28 @@
-"""Module names, and which file an import means."""
+"""Module names, and which file an import means.
+
+A module is known by its path without `.py`, and a package by its folder.
+"""
 
 import sys
-from collections.abc import Collection, Iterator, Sequence
-from posixpath import dirname, join, normpath
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from functools import cached_property
+from posixpath import basename, dirname, join, normpath
 
 from pawlbot.code.facts import Import
+
+
+def module_of(path: str) -> str:
+    return dirname(path) if basename(path) == "__init__.py" else path.removesuffix(".py")
+
+
+def short_name_of(path: str) -> str:
+    """The last part of the dotted name of a file's module."""
+    return basename(module_of(path))
+
+
+def file_of(module: str, paths: Container[str]) -> str | None:
+    """As in Python, a package comes before a file of the same name."""
+    return next((path for path in (join(module, "__init__.py"), f"{module}.py") if path in paths), None)
 
 
 class Modules:
@@ -44,7 +62,7 @@ class Modules:
             return None
         own_root = self.root_of(importer)
         if (own_root, module) not in self._found:
-            files = (self._file(join(root, module.replace(".", "/"))) for root in (own_root, *self._roots))
+            files = (file_of(join(root, module.replace(".", "/")), self._paths) for root in (own_root, *self._roots))
             self._found[own_root, module] = next(filter(None, files), None)
         return self._found[own_root, module]
 
@@ -61,10 +79,36 @@ class Modules:
         if not level:
             return self.find(module, importer)
         parts = importer.split("/")
-        return self._file("/".join(filter(None, parts[:-level] + module.split(".")))) if level <= len(parts) else None
+        if level > len(parts):
+            return None
+        return file_of("/".join(filter(None, parts[:-level] + module.split("."))), self._paths)
 
-    def _file(self, stem: str) -> str | None:
-        return next((path for path in (join(stem, "__init__.py"), f"{stem}.py") if path in self._paths), None)
+    def package_off_the_path(self, name: str, importer: str) -> str | None:
+        """For a top-level name that `find` misses: another project's package in this tree, or a namespace package."""
+        namesakes = self.top_level.get(name, [])
+        if len(namesakes) == 1 and namesakes[0] in self._packages:
+            return namesakes[0]
+        folders = (join(root, name) for root in (self.root_of(importer), "", "src"))
+        return next((folder for folder in folders if folder in self.folders), None)
+
+    @cached_property
+    def top_level(self) -> dict[str, list[str]]:
+        """By name, the modules anywhere in the tree that are not inside a package."""
+        modules: dict[str, list[str]] = {}
+        for module in map(module_of, self._paths):
+            if join(dirname(module), "__init__.py") not in self._paths:
+                modules.setdefault(basename(module), []).append(module)
+        return modules
+
+    @cached_property
+    def folders(self) -> set[str]:
+        return folders_of(self._paths)
+
+
+def folders_of(paths: Iterable[str]) -> set[str]:
+    """Every folder that holds one of the paths, at any depth."""
+    innermost = {path.rpartition("/")[0] for path in paths}
+    return {above for folder in innermost for above in _folders_above(f"{folder}/")}
 
 
 def _folders_above(path: str) -> Iterator[str]:

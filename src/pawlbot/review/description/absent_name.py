@@ -10,7 +10,7 @@ from posixpath import basename, dirname, splitext
 from typing import NamedTuple
 
 from pawlbot.code.change import Change
-from pawlbot.code.python.names.symbols import folders_of
+from pawlbot.code.python.modules import folders_of
 from pawlbot.results.review import ReviewFinding
 from pawlbot.review.context import Review
 from pawlbot.review.description.name_claims import NameClaim, name_claims

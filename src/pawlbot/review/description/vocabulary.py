@@ -3,12 +3,12 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache, cached_property
-from posixpath import basename
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Unit
+from pawlbot.code.python.modules import short_name_of
 from pawlbot.code.python.names.bindings import ModuleInterface
-from pawlbot.code.python.names.symbols import Symbols, module_of
+from pawlbot.code.python.names.symbols import Symbols
 from pawlbot.code.store import PYTHON_WORDS
 from pawlbot.code.text import DEFINES
 from pawlbot.git.patch import FilePatch
@@ -133,7 +133,7 @@ class Definitions:
     def still_defining(self, word: str, owner: str, source: str | None) -> str | None:
         """A file that defines the function or class at the head, when the change takes away no definition of it."""
         for path, unit in [] if word in self._taken_away else self._at_head(word):
-            is_meant = owner in ("", basename(module_of(path)), *unit.name.split(".")[:-1])
+            is_meant = owner in ("", short_name_of(path), *unit.name.split(".")[:-1])
             if is_meant and (not source or f"/{path}".endswith(f"/{source}")) and path in self._change.base.tree:
                 return path
         return None
@@ -184,7 +184,7 @@ class Definitions:
     def _modules(self) -> dict[str, list[str]]:
         modules: dict[str, list[str]] = {}
         for path in dict.fromkeys((*self._change.head.python_paths, *self._change.facts.base)):
-            modules.setdefault(basename(module_of(path)), []).append(path)
+            modules.setdefault(short_name_of(path), []).append(path)
         return modules
 
 

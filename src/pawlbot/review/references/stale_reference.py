@@ -1,4 +1,7 @@
-"""`stale-reference` and `signature`: code that relies on what the change took away, at the head or once merged."""
+"""`stale-reference` and `signature`: code that relies on what the change took away, at the head or once merged.
+
+These two rules are for Python alone, where only running the code would show the fault.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,31 +9,23 @@ from posixpath import basename, dirname
 
 from pawlbot.code.change import Change
 from pawlbot.code.paths import is_python
-from pawlbot.code.python.names.bindings import ModuleInterface, Reference
-from pawlbot.code.python.names.symbols import Symbols, module_of
-from pawlbot.code.python.names.uses import Use, uses_in
-from pawlbot.code.python.names.watched import Watched, likely_users, watched_names
+from pawlbot.code.python.modules import file_of, module_of, short_name_of
+from pawlbot.code.python.names.breakage import Breakage, broken_uses
+from pawlbot.code.python.names.symbols import Symbols
+from pawlbot.code.python.names.watched import Users, Watched, likely_users, watched_names
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import PYTHON_WORDS
-from pawlbot.code.text import parse_python
 from pawlbot.git.comparison import FileChange
 from pawlbot.results.review import ReviewFinding
 from pawlbot.review.context import Review, TrialMerge
 from pawlbot.review.findings import Location, Wording, finding
-from pawlbot.review.references.breakage import Breakage, breakage
 
-_ENTRY_POINT_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
-_ENTRY_POINT = r"=[ \"']*+([\w.]++):([\w.]++)"
-_PLUGIN_TABLE = r"(?m)^\[(?:project\.entry-points|tool\.poetry\.plugins)\b.*+(?:\n(?!\[).*+)*+"
-_PLUGIN_MODULE = r"= *+[\"']([\w.]++)[\"']()"
 _CONSEQUENCES = {
     "import": ("imports", "The import fails, and with it everything that needs this file."),
     "name": ("uses", "That line raises when it runs."),
     "patch": ("patches", "The patch raises when the test runs."),
     "entry point": ("has an entry point for", "The installed command or plugin fails to start."),
 }
-
-Users = Mapping[str, Sequence[Watched]]
 _HISTORY = re.compile(r"change|history|news|release|migrat|upgrad|deprecat", re.IGNORECASE)
 _DISTINCTIVE = re.compile(r"[^\W_]_[^\W_]|[a-z][A-Z]")
 
@@ -43,7 +38,7 @@ def findings(review: Review) -> Iterator[ReviewFinding]:
     former_paths = {file.head_path: file.base_path for file in change.files}
     whereabouts = _whereabouts(change)
     base.load({entry.path for entries in users.values() for entry in entries})
-    at_head = _broken(Symbols(change.head), base, users, former_paths)
+    at_head = broken_uses(Symbols(change.head), base, users, former_paths)
     yield from (_describe(whereabouts, broken, merged=False) for broken in at_head.values())
     if review.merge:
         once_merged = _broken_by_merging(change, review.merge, base, watched)
@@ -62,91 +57,44 @@ def _broken_by_merging(
     merged, tip = change.at(merge.tree), change.at(change.comparison.base_tip)
     touched = {file.head_path for file in (*merge.theirs, *change.files)}.difference(merge.conflicts)
     users = {path: found for path, found in likely_users(merged, watched).items() if path in touched}
-    broken = _broken(Symbols(merged), base, users, {})
-    already = _broken(Symbols(tip), base, {path: users[path] for path, _ in broken}, {})
+    broken = broken_uses(Symbols(merged), base, users, {})
+    already = broken_uses(Symbols(tip), base, {path: users[path] for path, _ in broken}, {})
     return {key: found for key, found in broken.items() if key not in already}
 
 
 def _taken_by_base(change: Change, theirs: Sequence[FileChange]) -> list[Watched]:
-    """Only what the change's own files spell, so that a busy base branch costs little."""
+    """What the base branch took away. Only names that the changed files spell count, so a busy base costs little."""
     ours = change.facts.head
     words = set[str]().union(*map(str.split, change.head.derive(PYTHON_WORDS, ours).values()))
-    near = [file for file in theirs if file.base_path in ours or _could_be_imported(file.base_path, words)]
+    near = [file for file in theirs if file.base_path in ours or short_name_of(file.base_path) in words]
     tip = change.at(change.comparison.base_tip)
     return [entry for entry in watched_names(change.base, tip, near) if entry.words[0] in words]
-
-
-def _could_be_imported(path: str, words: set[str]) -> bool:
-    return basename(module_of(path)) in words
-
-
-def _broken(
-    tree: Symbols, base: Symbols, users: Users, former_paths: Mapping[str, str]
-) -> dict[tuple[str, str], Breakage]:
-    """The first broken use of each name in each file."""
-    # A file's relative imports may break when it moves to another folder.
-    moved = {path: () for path, former in former_paths.items() if dirname(path) != dirname(former)}
-    tree.load([*moved, *users])
-    broken: dict[tuple[str, str], Breakage] = {}
-    for path, entries in {**moved, **users}.items():
-        words = {word for entry in entries for word in entry.words} | ({"import"} if path in moved else set())
-        for use in _uses(tree, path, words):
-            if found := breakage(use, Location(path, use.line), former_paths.get(path, path), tree, base):
-                broken.setdefault((path, found.subject), found)
-    return broken
-
-
-def _uses(tree: Symbols, path: str, words: set[str]) -> Iterator[Use]:
-    if basename(path) in _ENTRY_POINT_FILES:
-        yield from _entry_points(tree.revision.sources([path]).get(path, ""))
-    if outline := tree.outline(path):
-        for use in uses_in(parse_python(outline.source), outline, _lines_spelling(words, outline)):
-            if use.kind in words or not words.isdisjoint(use.reference.parts):
-                yield use
-
-
-def _entry_points(source: str) -> Iterator[Use]:
-    """`module:function` anywhere, or a module alone in a table of plugins."""
-    source = re.sub(r"#.*+", "", source)
-    entries = list(re.finditer(_ENTRY_POINT, source))
-    for table in re.finditer(_PLUGIN_TABLE, source):
-        entries += re.compile(_PLUGIN_MODULE).finditer(source, *table.span())
-    for found in entries:
-        module, line = tuple(found[1].split(".")), source.count("\n", 0, found.end()) + 1
-        yield Use("entry point", Reference("", module, len(module)).then(*filter(None, found[2].split("."))), line)
-
-
-def _lines_spelling(words: set[str], outline: ModuleInterface) -> list[int]:
-    """Under their own names, or those that they are imported as."""
-    imports = ((name, binding.targets[0]) for name, binding in outline.names.items() if binding.kind == "import")
-    wanted = words | {name for name, target in imports if words.intersection(target.parts)}
-    lines = enumerate(outline.source.split("\n"), 1)
-    return [number for number, text in lines if not wanted.isdisjoint(re.findall(r"\w+", text))]
 
 
 def _describe(whereabouts: Mapping[str, str], broken: Breakage, *, merged: bool) -> ReviewFinding:
     when = "Once merged with the base, this file" if merged else "This file"
     first = "Merge the base branch, then update" if merged else "Update"
+    place = Location(broken.path, broken.use.line)
     if broken.misfit:
         wording = Wording(
             f"{when} calls `{broken.subject}{broken.signature}` in a way that does not fit: {broken.misfit}.",
             "The call raises TypeError.",
             f"{first} the call, or keep the signature compatible.",
         )
-        return finding("signature", broken.subject, broken.place, wording, blocking=True)
+        return finding("signature", broken.subject, place, wording, blocking=True)
     verb, impact = _CONSEQUENCES[broken.use.kind]
     wording = Wording(
         f"{when} {verb} `{broken.use.reference}`, but `{broken.subject}` is no longer there.",
         impact,
         f"{first} the reference{whereabouts.get(broken.subject, ', or keep the name')}.",
     )
-    return finding("stale-reference", broken.subject, broken.place, wording, blocking=True)
+    return finding("stale-reference", broken.subject, place, wording, blocking=True)
 
 
 def _whereabouts(change: Change) -> dict[str, str]:
     """For each name that was moved or renamed, the words that say where it went."""
     modules = {
-        basename(file.base_path).removesuffix(".py"): f": the module is now `{file.head_path}`"
+        short_name_of(file.base_path): f": the module is now `{file.head_path}`"
         for file in change.files
         if file.base_path != file.head_path
     }
@@ -179,17 +127,15 @@ def _stale_docs(change: Change, users: Users) -> Iterator[ReviewFinding]:
 
 
 def _is_gone(change: Change, entry: Watched) -> bool:
-    module = module_of(entry.path)
-    changed_form = (
-        entry.path not in change.head.tree and {f"{module}.py", f"{module}/__init__.py"} & change.head.tree.keys()
-    )
+    """A module that became a package, or the reverse, is still there."""
+    changed_form = entry.path not in change.head.tree and file_of(module_of(entry.path), change.head.tree)
     return entry.kind == "removed" and not changed_form
 
 
 def _spellings(entry: Watched, *, is_alive: bool) -> str:
     word = re.escape(entry.words[-1])
     if not entry.name:
-        package = entry.path.removesuffix("/__init__.py").rpartition("/")[0].rpartition("/")[2]
+        package = basename(dirname(module_of(entry.path)))
         return rf"{re.escape(entry.path)}|\b{re.escape(package)}\.{word}\b" if package else rf"(?<![\w/]){word}\.py"
     qualified = rf"\b{re.escape(entry.module)}\.{re.escape(entry.name)}\b"
     if is_alive:
@@ -212,6 +158,5 @@ def _stale_methods(head: Revision, watched: Sequence[Watched]) -> Iterator[Revie
                 "Unless the object is a library's, that line raises when it runs.",
                 "Update the call, or keep the name.",
             )
-            yield finding(
-                "stale-reference", word, Location(path, sources[path].count("\n", 0, call.start()) + 1), wording
-            )
+            line = sources[path].count("\n", 0, call.start()) + 1
+            yield finding("stale-reference", word, Location(path, line), wording)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from pawlbot.code.facts import Facts, Parameter, Unit
+from pawlbot.code.facts import Facts, Import, Parameter, Unit
 
 HERE = "@"
 # Decorators that leave a function's parameters as they are.
@@ -39,6 +39,7 @@ class Binding(NamedTuple):
 
     @property
     def is_plain(self) -> bool:
+        """Whether its decorators, if any, leave its parameters as they are."""
         return _TRANSPARENT.issuperset(self.decorators)
 
 
@@ -74,24 +75,22 @@ def outline_of(facts: Facts, source: str = "") -> ModuleInterface:
     return ModuleInterface(dict.fromkeys(facts.names, Binding("value")) | names, tuple(stars), source)
 
 
-def imported(module: str, level: int, name: str | None) -> Reference:
+def needed_by(row: Import) -> Reference:
     """What must exist for an import to work."""
-    parts = tuple(module.split(".")) if module else ()
-    reference = Reference("." * level, parts, len(parts))
-    return reference if name in (None, "*") else reference.then(name or "")
+    parts = tuple(row.module.split(".")) if row.module else ()
+    module = Reference("." * row.level, parts, len(parts))
+    return module.then(row.name) if row.name and row.name != "*" else module
 
 
-def bound_by_import(needed: Reference, *, is_bare: bool) -> Reference:
-    """What the import's name then stands for: a bare `import a.b` binds `a`."""
-    return Reference("", needed.parts[:1], 1) if is_bare else needed
+def bound_by(row: Import) -> Reference:
+    """What the imported name stands for. A bare `import a.b` binds `a`."""
+    return needed_by(row) if row.name or row.alias else Reference("", (row.bound,), 1)
 
 
 def _bindings(facts: Facts) -> Iterator[tuple[str, Binding]]:
-    for entry in facts.imports:
-        if entry.top_level:
-            needed = imported(entry.module, entry.level, entry.name)
-            target = bound_by_import(needed, is_bare=not (entry.name or entry.alias))
-            yield entry.bound, Binding("import", entry.line, targets=(target,))
+    for row in facts.imports:
+        if row.top_level:
+            yield row.bound, Binding("import", row.line, targets=(bound_by(row),))
     yield from ((unit.name, _defined(unit)) for unit in facts.units if not unit.local)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pawlbot.code.facts import Parameter
 from pawlbot.code.python.names.bindings import Binding
-from pawlbot.code.python.names.syntax import last_name, names_in, source_of
+from pawlbot.code.python.syntax import last_name, names_in, source_of
 from pawlbot.code.text import parse_python
 
 _FIELD_OPTIONS = frozenset(("default", "default_factory", "repr", "hash", "compare", "metadata"))
@@ -22,7 +22,7 @@ def class_source(source: str, binding: Binding) -> str:
 
 
 def own_fields(source: str, binding: Binding) -> list[Parameter] | None:
-    """Without those of base classes. None when the class does something that makes them uncertain."""
+    """A class's fields, without inherited ones. None when it does something that makes them uncertain."""
     try:
         [node] = parse_python(class_source(source, binding)).body
     except (SyntaxError, ValueError):  # an indented class
@@ -44,7 +44,7 @@ def inheriting(inherited: list[Parameter] | None, own: list[Parameter] | None) -
 
 
 def constructor(fields: list[Parameter]) -> tuple[Parameter, ...]:
-    """`fields` has the base's first. One that is declared again keeps its place."""
+    """The parameters for these fields, inherited ones first. A field that is declared again keeps its place."""
     latest = {field.name: field for field in fields}.values()
     return Parameter("self", "positional", None), *sorted(latest, key=lambda field: field.kind == "keyword-only")
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from pawlbot.code.python.names.syntax import dotted, last_name, source_of, string_of
+from pawlbot.code.python.syntax import dotted, last_name, source_of, string_of
 from pawlbot.code.text import parse_python
 
 _DECLARES_SETTINGS = ("add_argument", "option(", "Option(", "environ", "getenv", "envvar")

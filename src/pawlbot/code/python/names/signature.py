@@ -1,6 +1,5 @@
 """Whether a call fits a function's parameters."""
 
-import ast
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,15 +14,9 @@ class Arguments(NamedTuple):
     unpacks: bool  # `*` or `**` may supply more
 
 
-def arguments_of(call: ast.Call) -> Arguments:
-    positional = sum(not isinstance(argument, ast.Starred) for argument in call.args)
-    keywords = tuple(keyword.arg for keyword in call.keywords if keyword.arg)
-    return Arguments(positional, keywords, positional + len(keywords) < len(call.args) + len(call.keywords))
-
-
 def show(signature: Signature) -> str:
     """As it is written, without annotations."""
-    words = [p.kind * ("*" in p.kind) + p.name + ("" if p.default is None else f"={p.default}") for p in signature]
+    words = list(map(_show_parameter, signature))
     kinds = [parameter.kind for parameter in signature]
     if "keyword-only" in kinds and "*" not in kinds:
         words.insert(kinds.index("keyword-only"), "*")
@@ -32,15 +25,18 @@ def show(signature: Signature) -> str:
     return f"({', '.join(words)})"
 
 
+def _show_parameter(parameter: Parameter) -> str:
+    name = parameter.kind + parameter.name if "*" in parameter.kind else parameter.name
+    return name if parameter.default is None else f"{name}={parameter.default}"
+
+
 def accepts_all_calls_of(new: Signature, old: Signature) -> bool:
     """True when `new` keeps every parameter of `old` in its place, and requires nothing more."""
-    required = [{p.name for p in side if _is_required(p)} for side in (old, new)]
-    catches_rest = [{p.kind for p in side if "*" in p.kind} for side in (old, new)]
     return (
         _slots(new)[: len(_slots(old))] == _slots(old)
         and _keywords(old) <= _keywords(new)
-        and required[1] <= required[0]
-        and catches_rest[0] <= catches_rest[1]
+        and set(_required(new)) <= set(_required(old))
+        and _stars(old) <= _stars(new)
     )
 
 
@@ -60,11 +56,15 @@ def misfit(signature: Signature, arguments: Arguments, *, bound: bool) -> str | 
 
 
 def _missing(signature: Signature, given: set[str]) -> str | None:
-    return next((f"it does not pass `{p.name}`" for p in signature if _is_required(p) and p.name not in given), None)
+    return next((f"it does not pass `{name}`" for name in _required(signature) if name not in given), None)
 
 
-def _is_required(parameter: Parameter) -> bool:
-    return parameter.default is None and "*" not in parameter.kind
+def _required(signature: Signature) -> list[str]:
+    return [parameter.name for parameter in signature if parameter.default is None and "*" not in parameter.kind]
+
+
+def _stars(signature: Signature) -> set[str]:
+    return {parameter.kind for parameter in signature if "*" in parameter.kind}
 
 
 def _slots(signature: Signature) -> list[str]:

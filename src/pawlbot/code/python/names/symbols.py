@@ -4,11 +4,11 @@ import re
 import sys
 from collections.abc import Collection, Iterable
 from enum import Enum
-from functools import cached_property
-from posixpath import basename, dirname, join
+from posixpath import dirname, join
 from typing import NamedTuple
 
 from pawlbot.code.facts import Parameter
+from pawlbot.code.python.modules import file_of, module_of
 from pawlbot.code.python.names.bindings import HERE, Binding, ModuleInterface, Reference, outline_of
 from pawlbot.code.python.names.record_fields import is_record, own_fields
 from pawlbot.code.revision import Revision
@@ -58,7 +58,7 @@ class Symbols:
         return self.outline(path) if path else None
 
     def own_fields(self, record: Symbol) -> list[Parameter] | None:
-        """None for a class that writes its own constructor."""
+        """A dataclass's or named tuple's fields, or None if it writes its own constructor."""
         if record not in self._fields:
             outline = self.outline_for(record)
             self._fields[record] = None
@@ -92,7 +92,7 @@ class Symbols:
         return self._members[key]
 
     def file_of(self, module: str) -> str | None:
-        return next((path for path in (join(module, "__init__.py"), f"{module}.py") if path in self.paths), None)
+        return file_of(module, self.paths)
 
     def _walk(self, reference: Reference, user: str) -> Symbol | Gap:
         found, done = self._start(reference, user)
@@ -117,19 +117,13 @@ class Symbols:
         modules = self.revision.modules
         if path := modules.find(name, user):
             return Symbol(module_of(path))
-        elsewhere = self._top_modules.get(name, [])
-        sibling_project = [
-            module for module in elsewhere if len(elsewhere) == 1 and f"{module}/__init__.py" in self.paths
-        ]
-        namespaces = [
-            folder for root in (modules.root_of(user), "", "src") if (folder := join(root, name)) in self._folders
-        ]
-        choices = sibling_project + namespaces
-        return Symbol(choices[0]) if choices else Gap.UNKNOWN if elsewhere else Gap.ABSENT
+        if package := modules.package_off_the_path(name, user):
+            return Symbol(package)
+        return Gap.UNKNOWN if name in modules.top_level else Gap.ABSENT
 
     def _in_module(self, owner: Symbol, name: str, as_module: bool) -> Symbol | Gap:
         child = join(owner.module, name)
-        is_submodule = bool(self.file_of(child)) or child in self._folders
+        is_submodule = bool(self.file_of(child)) or child in self.revision.modules.folders
         bound = Gap.ABSENT if as_module and is_submodule else self._bound(owner.module, name)
         if is_submodule and (isinstance(bound, Gap) or (bound.binding and bound.binding.kind == "import")):
             return Symbol(child)
@@ -162,36 +156,10 @@ class Symbols:
     def _inherited(self, sources: Iterable[Reference], user: str, name: str) -> Symbol | Gap:
         """The one thing that base classes, or star imports, offer under a name."""
         owners = [self.resolve(source, user) for source in sources]
-        present = {self.member(owner, name) if isinstance(owner, Symbol) else Gap.UNKNOWN for owner in owners} - {
-            Gap.ABSENT
-        }
+        present = {self.member(owner, name) if isinstance(owner, Symbol) else Gap.UNKNOWN for owner in owners}
+        present.discard(Gap.ABSENT)
         return Gap.ABSENT if not present else present.pop() if len(present) == 1 else Gap.UNKNOWN
-
-    @cached_property
-    def _top_modules(self) -> dict[str, list[str]]:
-        modules: dict[str, list[str]] = {}
-        for module in map(module_of, self.revision.python_paths):
-            if join(dirname(module), "__init__.py") not in self.paths:
-                modules.setdefault(basename(module), []).append(module)
-        return modules
-
-    @cached_property
-    def _folders(self) -> set[str]:
-        return folders_of(self.revision.python_paths)
 
 
 def _decorator_may_add(owner: Binding, name: str) -> bool:
     return not owner.is_plain and (name.startswith("__") or not is_record(owner))
-
-
-def module_of(path: str) -> str:
-    return dirname(path) if basename(path) == "__init__.py" else path.removesuffix(".py")
-
-
-def folders_of(paths: Collection[str]) -> set[str]:
-    folders: set[str] = set()
-    for folder in {path.rpartition("/")[0] for path in paths}:
-        while folder and folder not in folders:
-            folders.add(folder)
-            folder = dirname(folder)
-    return folders

@@ -8,11 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from pawlbot.code.python.names.bindings import HERE, ModuleInterface, Reference
-from pawlbot.code.python.names.signature import Arguments, arguments_of
-from pawlbot.code.python.names.syntax import (
+from pawlbot.code.python.names.bindings import HERE, ModuleInterface, Reference, bound_by, needed_by
+from pawlbot.code.python.names.signature import Arguments
+from pawlbot.code.python.syntax import (
     Function,
-    Scope,
     bound_in,
     dotted,
     imports_in,
@@ -20,9 +19,15 @@ from pawlbot.code.python.names.syntax import (
     names_in,
     string_of,
 )
+from pawlbot.code.text import parse_python
 
 UseKind = Literal["import", "name", "patch", "entry point", "call"]
+_Callable = Function | ast.Lambda
 
+ENTRY_POINT_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
+_ENTRY_POINT = r"=[ \"']*+([\w.]++):([\w.]++)"
+_PLUGIN_TABLE = r"(?m)^\[(?:project\.entry-points|tool\.poetry\.plugins)\b.*+(?:\n(?!\[).*+)*+"
+_PLUGIN_MODULE = r"= *+[\"']([\w.]++)[\"']()"
 _EXPECTED_FAILURES = frozenset(
     ("ImportError", "ModuleNotFoundError", "AttributeError", "NameError", "TypeError", "Exception", "BaseException")
 )
@@ -50,12 +55,31 @@ class _UseContext:
     in_class_body: bool = False
 
 
-def uses_in(tree: ast.Module, outline: ModuleInterface, lines: Sequence[int]) -> list[Use]:
-    """The uses of certain meaning, in the statements around `lines`, which are sorted.
+def uses_in(outline: ModuleInterface, words: set[str]) -> list[Use]:
+    """The uses whose meaning is certain, in the statements that spell one of the words.
 
     Code that expects to fail, as under `except ImportError`, is left out.
     """
-    return _Reader(outline).read(tree, lines)
+    return _Reader(outline).read(parse_python(outline.source), _lines_spelling(words, outline))
+
+
+def entry_points_in(source: str) -> Iterator[Use]:
+    """`module:function` anywhere, or a module alone in a table of plugins."""
+    source = re.sub(r"#.*+", "", source)
+    entries = list(re.finditer(_ENTRY_POINT, source))
+    for table in re.finditer(_PLUGIN_TABLE, source):
+        entries += re.compile(_PLUGIN_MODULE).finditer(source, *table.span())
+    for found in entries:
+        module, line = tuple(found[1].split(".")), source.count("\n", 0, found.end()) + 1
+        yield Use("entry point", Reference("", module, len(module)).then(*filter(None, found[2].split("."))), line)
+
+
+def _lines_spelling(words: set[str], outline: ModuleInterface) -> list[int]:
+    """The lines that hold one of the words, or the alias that it is imported as."""
+    imports = ((name, binding.targets[0]) for name, binding in outline.names.items() if binding.kind == "import")
+    wanted = words | {name for name, target in imports if words.intersection(target.parts)}
+    lines = enumerate(outline.source.split("\n"), 1)
+    return [number for number, text in lines if not wanted.isdisjoint(re.findall(r"\w+", text))]
 
 
 class _Reader:
@@ -71,7 +95,7 @@ class _Reader:
             if isinstance(node, ast.stmt) and not _spans_any(node, lines):
                 continue
             self._note(node, context)
-            if isinstance(node, Scope | ast.ClassDef):
+            if isinstance(node, _Callable | ast.ClassDef):
                 context = self._enter(node, context)
             elif isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp):
                 context = replace(context, local={**context.local, **dict.fromkeys(bound_in(node))})
@@ -83,7 +107,7 @@ class _Reader:
 
     def _note(self, node: ast.AST, context: _UseContext) -> None:
         if isinstance(node, ast.Import | ast.ImportFrom):
-            self.uses += (Use("import", whole, node.lineno) for _, _, whole in imports_in(node))
+            self.uses += (Use("import", needed_by(row), node.lineno) for row in imports_in(node))
         elif isinstance(node, ast.Call):
             self._note_call(node, context)
         elif isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
@@ -95,7 +119,7 @@ class _Reader:
 
     def _note_call(self, call: ast.Call, context: _UseContext) -> None:
         if meaning := self._meaning(call.func, context):
-            self.uses.append(Use("call", meaning.reference, call.lineno, arguments_of(call), meaning.is_instance))
+            self.uses.append(Use("call", meaning.reference, call.lineno, _arguments_of(call), meaning.is_instance))
         if last_name(call) == "hasattr":
             self.unsure.update(filter(None, map(string_of, call.args)))
         if target := self._patch_target(call, context):
@@ -107,9 +131,8 @@ class _Reader:
         first, second, *_ = *map(string_of, _patched(call)), ""
         if _DOTTED.fullmatch(first):
             return Reference("", tuple(first.split(".")))
-        owner = (
-            self._meaning(_patched(call)[0], context) if second and dotted(call.func)[-2:] in _PATCHES_OBJECT else None
-        )
+        patches_object = second and dotted(call.func)[-2:] in _PATCHES_OBJECT
+        owner = self._meaning(_patched(call)[0], context) if patches_object else None
         return owner.reference.then(second) if owner and not owner.is_instance else None
 
     def _meaning(self, node: ast.expr, context: _UseContext) -> _Meaning | None:
@@ -137,7 +160,7 @@ class _Reader:
         meaning = self._meaning(maker, context) if dotted(maker) else None
         return _Meaning(meaning.reference, is_instance=True) if meaning and not meaning.is_instance else None
 
-    def _enter(self, scope: Scope | ast.ClassDef, context: _UseContext) -> _UseContext:
+    def _enter(self, scope: _Callable | ast.ClassDef, context: _UseContext) -> _UseContext:
         bound = Counter(bound_in(scope))
         local = {**context.local, **dict.fromkeys(bound)}
         if isinstance(scope, ast.ClassDef):
@@ -153,10 +176,16 @@ class _Reader:
     def _assigned(self, statement: ast.stmt, context: _UseContext) -> list[tuple[str, _Meaning | None]]:
         match statement:
             case ast.Import() | ast.ImportFrom():
-                return [(name, _Meaning(reference)) for name, reference, _ in imports_in(statement)]
+                return [(row.bound, _Meaning(bound_by(row))) for row in imports_in(statement)]
             case ast.Assign(targets=[ast.Name(name)], value=ast.Call() as call):
                 return [(name, self._instance(call, context))]
         return []
+
+
+def _arguments_of(call: ast.Call) -> Arguments:
+    positional = sum(not isinstance(argument, ast.Starred) for argument in call.args)
+    keywords = tuple(keyword.arg for keyword in call.keywords if keyword.arg)
+    return Arguments(positional, keywords, positional + len(keywords) < len(call.args) + len(call.keywords))
 
 
 def _patched(call: ast.Call) -> list[ast.expr]:
@@ -189,5 +218,5 @@ def _expects_failure(caught: ast.expr | None) -> bool:
     return caught is None or any(name.id in _EXPECTED_FAILURES for name in names_in(caught))
 
 
-def _takes_self(scope: Scope) -> bool:
+def _takes_self(scope: _Callable) -> bool:
     return [argument.arg for argument in scope.args.posonlyargs + scope.args.args][:1] == ["self"]

@@ -1,15 +1,14 @@
 """The names that a change took away or made harder to call, and the files that may depend on them."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from posixpath import basename
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from pawlbot.code.paths import is_python
+from pawlbot.code.python.modules import short_name_of
 from pawlbot.code.python.names.bindings import Binding, outline_of
 from pawlbot.code.python.names.record_fields import class_source, constructor, is_record, own_fields
 from pawlbot.code.python.names.signature import accepts_all_calls_of
-from pawlbot.code.python.names.symbols import module_of
 from pawlbot.code.revision import Revision
 from pawlbot.git.comparison import FileChange
 
@@ -23,11 +22,14 @@ class Watched(NamedTuple):
 
     @property
     def module(self) -> str:
-        return basename(module_of(self.path))
+        return short_name_of(self.path)
 
     @property
     def words(self) -> list[str]:
         return self.name.split(".") if self.name else [self.module]
+
+
+Users = Mapping[str, Sequence[Watched]]  # the names that each file may use
 
 
 def watched_names(before: Revision, after: Revision, files: Sequence[FileChange]) -> list[Watched]:
@@ -41,38 +43,38 @@ def watched_names(before: Revision, after: Revision, files: Sequence[FileChange]
             watched += [Watched(path, "", "removed"), *_narrowed(path, own, {})]
         elif not new[path].problem:
             kept = outline_of(new[path]).names
-            watched += (*_narrowed(path, names, kept), *_reshaped_records(path, (before, after), names, kept))
+            watched += (*_narrowed(path, names, kept), *_reshaped_records(path, before, after, names, kept))
     return watched
 
 
 def _reshaped_records(
-    path: str, sides: tuple[Revision, Revision], old: dict[str, Binding], new: dict[str, Binding]
+    path: str, before: Revision, after: Revision, old: dict[str, Binding], new: dict[str, Binding]
 ) -> Iterator[Watched]:
-    records = [
-        name for name, binding in new.items() if is_record(binding) and name in old and old[name].kind == "class"
-    ]
-    before, after = (side.sources([path] * bool(records)).get(path, "") for side in sides)
-    reshaped: list[str] = []
+    """The dataclasses and named tuples whose constructors no longer accept every call that they did."""
+    records = [name for name in new if is_record(new[name]) and name in old and old[name].kind == "class"]
+    if not records:
+        return
+    old_source, new_source = (side.sources([path]).get(path, "") for side in (before, after))
+    reshaped: set[str] = set()
     for name in records:
-        if any(base.parts[-1] in reshaped for base in new[name].targets) or _breaks_calls(
-            (before, old[name]), (after, new[name])
-        ):
-            reshaped.append(name)
-    return (Watched(path, name, "signature") for name in reshaped)
+        inherits_it = any(base.parts[-1] in reshaped for base in new[name].targets)
+        if inherits_it or _breaks_calls(old_source, old[name], new_source, new[name]):
+            reshaped.add(name)
+            yield Watched(path, name, "signature")
 
 
-def _breaks_calls(old: tuple[str, Binding], new: tuple[str, Binding]) -> bool:
-    """Each side is a file's source, and a class in it."""
-    if class_source(*old) == class_source(*new):
+def _breaks_calls(old_source: str, old: Binding, new_source: str, new: Binding) -> bool:
+    if class_source(old_source, old) == class_source(new_source, new):
         return False
-    return not accepts_all_calls_of(constructor(own_fields(*new) or []), constructor(own_fields(*old) or []))
+    old_fields, new_fields = own_fields(old_source, old) or [], own_fields(new_source, new) or []
+    return not accepts_all_calls_of(constructor(new_fields), constructor(old_fields))
 
 
 def _narrowed(path: str, old: dict[str, Binding], new: dict[str, Binding]) -> Iterator[Watched]:
     for name, binding in old.items():
         owner, _, short_name = name.rpartition(".")
         if short_name.startswith("test_") or (owner and owner not in new):
-            continue  # nothing refers to a test case, and a class that is gone speaks for its members
+            continue  # nothing refers to a test case, and the members of a removed class need no entries of their own
         if name not in new:
             yield Watched(path, name, "removed import" if binding.kind == "import" else "removed")
         elif binding.kind == "function" and not accepts_all_calls_of(new[name].signature, binding.signature):

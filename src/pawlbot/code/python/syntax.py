@@ -1,23 +1,23 @@
-"""Small questions about syntax trees, for the few files whose cached facts are not enough."""
+"""Small questions about Python's syntax trees."""
 
 import ast
 from collections.abc import Iterator
 
-from pawlbot.code.python.names.bindings import Reference, bound_by_import, imported
+from pawlbot.code.facts import Import
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
-Scope = Function | ast.Lambda
 
 
-def imports_in(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, Reference, Reference]]:
-    """For each name in an import: what it is called here, what that stands for, and what must exist."""
+def imports_in(
+    node: ast.Import | ast.ImportFrom, *, eager: bool = False, optional: bool = False, top_level: bool = False
+) -> Iterator[Import]:
+    """A row for each name. The flags depend on where the statement stands, which only the caller knows."""
+    where = (eager, optional, top_level)
     for alias in node.names:
         if isinstance(node, ast.Import):
-            needed = imported(alias.name, 0, None)
-            yield alias.asname or needed.parts[0], bound_by_import(needed, is_bare=not alias.asname), needed
+            yield Import(alias.name, 0, None, alias.asname, alias.lineno, *where)
         else:
-            needed = imported(node.module or "", node.level, alias.name)
-            yield alias.asname or alias.name, needed, needed
+            yield Import(node.module or "", node.level, alias.name, alias.asname, alias.lineno, *where)
 
 
 def dotted(node: ast.expr) -> tuple[str, ...]:
@@ -49,9 +49,9 @@ def bound_in(scope: ast.AST) -> Iterator[str]:
     while pending:
         node = pending.pop()
         if isinstance(node, ast.Import | ast.ImportFrom):
-            yield from (name for name, _, _ in imports_in(node))
-        elif isinstance(node, ast.Name):
-            yield from [node.id] * (not isinstance(node.ctx, ast.Load))
+            yield from (row.bound for row in imports_in(node))
+        elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            yield node.id
         elif isinstance(node, ast.arg):
             yield node.arg
         elif isinstance(name := getattr(node, "name", None), str):
