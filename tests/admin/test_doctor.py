@@ -100,6 +100,21 @@ def test_the_app_is_checked_in_server_mode(github, doctor, tmp_path):
     assert "not installed" in listed(doctor(**app))
 
 
+def test_every_page_of_a_listing_is_read(github, doctor):
+    project = healthy(github)
+    project.runners = []
+    idle = [Runner(f"cpu-{n}", labels=("self-hosted",)) for n in range(2)]
+    github.runner_groups["acme"] = [RunnerGroup(idle), RunnerGroup(idle), RunnerGroup([*idle, Runner("last-gpu")])]
+    github.max_page_size = 2
+    outcome = doctor()
+    assert outcome.status == 0 and "can run on `last-gpu`" in listed(outcome, "ok"), outcome.stdout
+
+
+def test_the_api_may_call_itself_by_another_name(github, doctor):
+    healthy(github, source=None).variables = {"PAWL_REPOSITORY": "acme/pawl", "PAWL_COMMIT": "0" * 40}
+    assert doctor(PAWL_GITHUB_API_URL=github.api_url.replace("127.0.0.1", "localhost")).status == 0
+
+
 def test_what_could_not_be_checked_never_passes(github, doctor):
     healthy(github)
     assert (doctor(user=None).status, github.calls) == (2, [])

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from github.Repository import Repository as HostedRepository
 from yarl import URL
 
-from pawlbot.admin.api import Api, api_url
+from pawlbot.admin.api import admin_client, api_url, translated_errors
 from pawlbot.admin.manifest import app_manifest, obtain_code
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.errors import PawlError
@@ -45,25 +46,27 @@ class AppRequest:
             raise PawlError(f"{self.folder} already holds an App's credentials. Name another with --credentials.")
 
 
-def create_app(repository: dict[str, Any], request: AppRequest, announce: Callable[[str], None]) -> str:
+def create_app(repository: HostedRepository, request: AppRequest, announce: Callable[[str], None]) -> str:
     """Lead the maintainer through creating an App for the repository's owner. Returns the page that installs it."""
     # GitHub shows the secrets only once, so find out now whether they can be stored.
     request.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not os.access(request.folder, os.W_OK):
         raise PawlError(f"Cannot write in {request.folder}. Name another folder with --credentials.")
-    owner = repository["owner"]
-    scope = f"/organizations/{owner['login']}" if owner["type"] == "Organization" else ""
+    owner = repository.owner
+    scope = f"/organizations/{owner.login}" if owner.type == "Organization" else ""
     webhook = URL(request.webhook_url)
     manifest = app_manifest(
-        name=f"pawl-{owner['login']}"[:_LONGEST_APP_NAME],
-        homepage=repository["html_url"],
+        name=f"pawl-{owner.login}"[:_LONGEST_APP_NAME],
+        homepage=repository.html_url,
         webhook_url=str(webhook.with_path("/webhook") if webhook.path == "/" else webhook),
         permissions=request.permissions,
     )
     apps_page = f"{site_of(api_url())}{scope}/settings/apps"
     code = asyncio.run(obtain_code(f"{apps_page}/new", manifest, request.port, announce))
     try:
-        app = Api(None).post(f"/app-manifests/{quote(code, safe='')}/conversions")
+        with translated_errors():
+            path = f"/app-manifests/{quote(code, safe='')}/conversions"
+            _, app = admin_client(None).requester.requestJsonAndCheck("POST", path)
     except PawlError as error:
         raise PawlError(
             f"The App was created, but its key did not arrive: {error} Delete it at {apps_page}, and run this again."
@@ -85,15 +88,14 @@ def _store_credentials(app: dict[str, Any], folder: Path) -> None:
             file.write(text)
 
 
-def missing_labels(api: Api, repository: str) -> list[str]:
-    present = {label["name"].lower() for label in api.each(f"/repos/{repository}/labels")}
+def missing_labels(repository: HostedRepository) -> list[str]:
+    present = {label.name.lower() for label in repository.get_labels()}
     return [name for name in LABELS if name not in present]
 
 
-def create_labels(api: Api, repository: str) -> list[str]:
+def create_labels(repository: HostedRepository) -> list[str]:
     """Create the labels that are missing, and return their names. Existing ones keep their looks."""
-    missing = missing_labels(api, repository)
+    missing = missing_labels(repository)
     for name in missing:
-        colour, description = LABELS[name]
-        api.post(f"/repos/{repository}/labels", {"name": name, "color": colour, "description": description})
+        repository.create_label(name, *LABELS[name])
     return missing

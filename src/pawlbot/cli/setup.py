@@ -6,13 +6,13 @@ from pathlib import Path
 import click
 from platformdirs import user_config_path
 
-from pawlbot.admin.api import TOKEN_FIX, Api, RefusedError, repository_name, user_token
+from pawlbot.admin.api import TOKEN_FIX, hosted_repository, repository_name, translated_errors
 from pawlbot.admin.manifest import app_permissions
 from pawlbot.admin.setup import ENVIRONMENT_FILE, AppRequest, create_app, create_labels
 from pawlbot.cli.common import repo_option
 from pawlbot.errors import PawlError
 from pawlbot.git.repository import open_repository
-from pawlbot.github.addresses import checked_name
+from pawlbot.github.errors import RefusedError
 
 
 @click.command("setup")
@@ -34,12 +34,10 @@ def command(name: str | None, webhook_url: str | None, credentials: Path | None,
     folder = credentials or user_config_path("pawl")
     permissions = app_permissions(baseline_pull_request=not no_push)
     request = AppRequest(webhook_url, permissions, folder, port) if webhook_url else None
-    if (token := user_token()) is None:
-        raise PawlError(f"No GitHub token. {TOKEN_FIX}")
-    api = Api(token)
     try:
-        repository = api.get(f"/repos/{checked_name(name)}")
-        created = create_labels(api, name)
+        with translated_errors():
+            repository = hosted_repository(name)
+            created = create_labels(repository)
     except RefusedError as error:
         raise PawlError(f"Cannot create the labels of {name}: {error} {TOKEN_FIX}") from error
     click.echo(f"Created the labels {', '.join(created)}." if created else "The labels are already there.")

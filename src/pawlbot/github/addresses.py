@@ -7,6 +7,7 @@ from yarl import URL
 from pawlbot.errors import PawlError
 
 OWNER_AND_NAME = r"([\w-]+/[\w.-]+?)(?:\.git)?/?"  # at the end of a remote's URL
+API_VERSION = "2022-11-28"  # the newest that every supported Enterprise Server has
 PUBLIC_API = "https://api.github.com"
 API_FORM = f"should be like {PUBLIC_API} or https://HOST/api/v3"
 

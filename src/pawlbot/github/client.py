@@ -13,11 +13,11 @@ from gidgethub import sansio
 from yarl import URL
 
 from pawlbot import __version__
+from pawlbot.github.addresses import API_VERSION
 from pawlbot.github.errors import RefusedError, UnavailableError, UnknownOutcomeError
 from pawlbot.github.limits import RateLimits
 from pawlbot.github.transport import Answer, Transport
 
-API_VERSION = "2022-11-28"  # the newest that every supported Enterprise Server has
 _PAGE_SIZE = 100
 _ATTEMPTS = 5
 _FIRST_BACKOFF = 0.2

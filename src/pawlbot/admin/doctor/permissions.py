@@ -4,40 +4,43 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from github import Auth
+from github import Auth, GithubIntegration
+from github.Installation import Installation
+from github.Repository import Repository as HostedRepository
 from jwt import PyJWTError
 
-from pawlbot.admin.api import Api, RefusedError
+from pawlbot.admin.api import actions_setting, admin_client, translated_errors, unless_missing
 from pawlbot.admin.doctor.workflows import missing_grants, mode_of
 from pawlbot.admin.manifest import APP_EVENTS, app_permissions
 from pawlbot.config.bot import BotConfig
 from pawlbot.errors import PawlError
-from pawlbot.github.errors import APP_CREDENTIALS_FIX
+from pawlbot.github.errors import APP_CREDENTIALS_FIX, RefusedError
 from pawlbot.results.doctor import Diagnosis
 
 _SETTINGS = "Settings > Actions > General"
 
 
-def check_permissions(api: Api, name: str, workflows: Mapping[str, str], bot: BotConfig) -> Iterator[Diagnosis]:
+def check_permissions(
+    repository: HostedRepository, workflows: Mapping[str, str], bot: BotConfig
+) -> Iterator[Diagnosis]:
     mode = mode_of(workflows)
-    faults = list(_check_actions(api, name, opens_pull_requests=mode == "serverless" and bot.baseline_pull_request))
+    faults = list(_check_actions(repository, opens_pull_requests=mode == "serverless" and bot.baseline_pull_request))
     for path, grant in missing_grants(mode, workflows) if mode else ():
         faults.append(_fault(f"`{path}` lacks the permission `{grant}`.", "Add it to the job's `permissions`."))
     yield from faults or [Diagnosis(topic="permissions", status="ok", finding="Actions allows what the workflows do.")]
     if mode == "server":
-        yield from list(_check_app(name, bot)) or [
+        yield from list(_check_app(repository.full_name, bot)) or [
             Diagnosis(topic="permissions", status="ok", finding="The App has the permissions and events that it needs.")
         ]
 
 
-def _check_actions(api: Api, name: str, *, opens_pull_requests: bool) -> Iterator[Diagnosis]:
-    settings = f"/repos/{name}/actions/permissions"
-    actions = api.get(settings)
+def _check_actions(repository: HostedRepository, *, opens_pull_requests: bool) -> Iterator[Diagnosis]:
+    actions = actions_setting(repository)
     if not actions["enabled"]:
         yield _fault("Actions is off for this repository.", f"Turn it on under {_SETTINGS}.")
     elif actions.get("allowed_actions") == "local_only":
         yield _fault("Only the owner's own actions may run.", f"Allow GitHub's actions and Pawl's under {_SETTINGS}.")
-    if opens_pull_requests and not api.get(f"{settings}/workflow")["can_approve_pull_request_reviews"]:
+    if opens_pull_requests and not actions_setting(repository, "/workflow")["can_approve_pull_request_reviews"]:
         yield _fault(
             "Actions may not open pull requests, so the bot cannot keep the baseline.",
             f"Allow that under {_SETTINGS}, or set `baseline-pull-request = false` under `[bot]`.",
@@ -46,7 +49,8 @@ def _check_actions(api: Api, name: str, *, opens_pull_requests: bool) -> Iterato
 
 def _check_app(name: str, bot: BotConfig) -> Iterator[Diagnosis]:
     try:
-        installation = _app_api().find(f"/repos/{name}/installation")
+        with translated_errors():
+            installation = unless_missing(_installation, name)
     except RefusedError as error:
         if error.status != 401:
             raise
@@ -56,16 +60,16 @@ def _check_app(name: str, bot: BotConfig) -> Iterator[Diagnosis]:
         yield _fault(f"The App is not installed on {name}.", "Install it from its settings page.")
         return
     fix = "Add that in the App's settings, then accept the change for the installation."
-    if installation["suspended_at"]:
+    if installation.suspended_at:
         yield _fault("The App's installation is suspended.", "Unsuspend it in the owner's settings.")
     for scope, level in app_permissions(baseline_pull_request=bot.baseline_pull_request).items():
-        if installation["permissions"].get(scope) not in (level, "write"):
+        if installation.permissions.get(scope) not in (level, "write"):
             yield _fault(f"The App lacks the permission `{scope}: {level}`.", fix)
-    if unheard := [event for event in APP_EVENTS if event not in installation["events"]]:
+    if unheard := [event for event in APP_EVENTS if event not in installation.events]:
         yield _fault(f"The App does not subscribe to `{'`, `'.join(unheard)}`.", fix)
 
 
-def _app_api() -> Api:
+def _installation(name: str) -> Installation:
     app_id, key_file = os.environ.get("PAWL_APP_ID"), os.environ.get("PAWL_PRIVATE_KEY_FILE")
     if not app_id or not key_file:
         raise PawlError("The App's credentials are missing. Set `PAWL_APP_ID` and `PAWL_PRIVATE_KEY_FILE`.")
@@ -75,7 +79,8 @@ def _app_api() -> Api:
     except (OSError, ValueError, AssertionError, PyJWTError):
         # Without the variable's value, which may be the key itself.
         raise PawlError("`PAWL_PRIVATE_KEY_FILE` is not the path of a private key. Use the App's .pem file.") from None
-    return Api(auth)
+    app = GithubIntegration(**admin_client(auth).requester.kwargs)
+    return app.get_repo_installation(*name.split("/"))
 
 
 def _fault(finding: str, fix: str) -> Diagnosis:

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from pawlbot.admin.api import TOKEN_FIX, Api, RefusedError, repository_name, user_token
+from github.Repository import Repository as HostedRepository
+
+from pawlbot.admin.api import TOKEN_FIX, hosted_repository, repository_name, translated_errors
 from pawlbot.admin.doctor.permissions import check_permissions
 from pawlbot.admin.doctor.runners import check_forks, check_runners, find_runners
 from pawlbot.admin.doctor.workflows import check_workflows, installed_workflows
@@ -14,7 +16,7 @@ from pawlbot.errors import PawlError
 from pawlbot.gate.baseline.file import BASELINE_FILE, parse_baseline
 from pawlbot.git.comparison import compare
 from pawlbot.git.repository import Repository
-from pawlbot.github.addresses import checked_name
+from pawlbot.github.errors import RefusedError
 from pawlbot.results.common import Verdict
 from pawlbot.results.doctor import Diagnosis, DoctorResult, Topic
 
@@ -23,7 +25,7 @@ def run_doctor(clone: Repository, name: str | None = None) -> DoctorResult:
     """Check the clone's files, and the GitHub repository called `name`, which by default is its origin."""
     config, checks = _check_files(clone)
     try:
-        checks += _check_github(checked_name(name or repository_name(clone)), config)
+        checks += _check_github(name or repository_name(clone), config)
     except PawlError as error:
         topics: tuple[Topic, ...] = ("workflows", "permissions", "labels", "runners", "forks")
         checks.append(_unchecked(topics[0], error))
@@ -54,32 +56,29 @@ def _check_files(clone: Repository) -> tuple[Config, list[Diagnosis]]:
 
 
 def _check_github(name: str, config: Config) -> list[Diagnosis]:
-    if (token := user_token()) is None:
-        raise PawlError(f"No GitHub token. {TOKEN_FIX}")
-    api = Api(token)
-    repository = api.get(f"/repos/{name}")
-    name = repository["full_name"]
-    workflows = cache(lambda: installed_workflows(api, name))
-    runners = cache(lambda: find_runners(api, repository))
+    with translated_errors():
+        repository = hosted_repository(name)
+    workflows = cache(lambda: installed_workflows(repository))
+    runners = cache(lambda: find_runners(repository))
     inspections: dict[Topic, Callable[[], Iterator[Diagnosis]]] = {
-        "workflows": lambda: check_workflows(api, name, workflows()),
-        "permissions": lambda: check_permissions(api, name, workflows(), config.bot),
-        "labels": lambda: _check_labels(api, name),
-        "runners": lambda: check_runners(runners(), config, repository),
-        "forks": lambda: check_forks(api, runners(), repository),
+        "workflows": lambda: check_workflows(repository, workflows()),
+        "permissions": lambda: check_permissions(repository, workflows(), config.bot),
+        "labels": lambda: _check_labels(repository),
+        "runners": lambda: check_runners(repository, runners(), config),
+        "forks": lambda: check_forks(repository, runners()),
     }
-    checks = []
+    checks: list[Diagnosis] = []
     for topic, inspect in inspections.items():
         try:
-            for check in inspect():
-                checks.append(check)
+            with translated_errors():
+                checks.extend(inspect())  # keeps what was found before an error
         except PawlError as error:
             checks.append(_unchecked(topic, error))
     return checks
 
 
-def _check_labels(api: Api, name: str) -> Iterator[Diagnosis]:
-    if missing := missing_labels(api, name):
+def _check_labels(repository: HostedRepository) -> Iterator[Diagnosis]:
+    if missing := missing_labels(repository):
         yield Diagnosis(
             topic="labels", status="fault", finding=f"Missing: `{'`, `'.join(missing)}`.", fix="Run `pawl setup`."
         )

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from pawlbot.admin.api import Api
+from github.Repository import Repository as HostedRepository
+
+from pawlbot.admin.api import actions_setting, plain_listing
 from pawlbot.config.model import Config
 from pawlbot.definitions.configs import Configs
 from pawlbot.definitions.kinds import RUN_KINDS
@@ -20,18 +22,17 @@ class Runner(NamedTuple):
     workflows: Sequence[str] | None  # the only ones that its group admits
 
 
-def find_runners(api: Api, repository: dict[str, Any]) -> list[Runner]:
+def find_runners(repository: HostedRepository) -> list[Runner]:
     """The repository's own runners, and those of the organization's groups that it may use."""
-    found = [
-        _runner(runner, None) for runner in api.each(f"/repos/{repository['full_name']}/actions/runners", "runners")
-    ]
-    if repository["owner"]["type"] != "Organization":
+    found = [_runner(runner.raw_data, None) for runner in repository.get_self_hosted_runners()]
+    if repository.owner.type != "Organization":
         return found
-    groups = f"/orgs/{repository['owner']['login']}/actions/runner-groups"
-    for group in api.each(groups, "runner_groups", visible_to_repository=repository["name"]):
-        if repository["private"] or group["allows_public_repositories"]:
+    groups = f"/orgs/{repository.owner.login}/actions/runner-groups"
+    for group in plain_listing(repository, groups, "runner_groups", visible_to_repository=repository.name):
+        if repository.private or group["allows_public_repositories"]:
             workflows = group.get("selected_workflows", []) if group.get("restricted_to_workflows") else None
-            found += [_runner(runner, workflows) for runner in api.each(f"{groups}/{group['id']}/runners", "runners")]
+            members = plain_listing(repository, f"{groups}/{group['id']}/runners", "runners")
+            found += [_runner(runner, workflows) for runner in members]
     return found
 
 
@@ -40,7 +41,7 @@ def _runner(runner: dict[str, Any], workflows: Sequence[str] | None) -> Runner:
     return Runner(runner["name"], runner["status"] == "online", labels, workflows)
 
 
-def check_runners(runners: Sequence[Runner], config: Config, repository: dict[str, Any]) -> Iterator[Diagnosis]:
+def check_runners(repository: HostedRepository, runners: Sequence[Runner], config: Config) -> Iterator[Diagnosis]:
     wanted = {
         verb: config.bot.run_policy(verb).runner for verb, kind in RUN_KINDS.items() if kind.names(Configs.of(config))
     }
@@ -66,12 +67,12 @@ def _check_matching(matching: Sequence[Runner], verb: str, labels: str, workflow
     return Diagnosis(topic="runners", status="fault", finding=finding, fix=fix)
 
 
-def check_forks(api: Api, runners: Sequence[Runner], repository: dict[str, Any]) -> Iterator[Diagnosis]:
+def check_forks(repository: HostedRepository, runners: Sequence[Runner]) -> Iterator[Diagnosis]:
     """A fork's pull request brings its own workflows, which can ask for any runner that no group keeps from them."""
     exposed = [runner.name for runner in runners if runner.workflows is None]
     if not exposed:
         yield Diagnosis(topic="forks", status="ok", finding="No self-hosted runner is open to a fork's workflows.")
-    elif _forks_need_approval(api, repository):
+    elif _forks_need_approval(repository):
         yield Diagnosis(topic="forks", status="ok", finding="No fork's workflow runs without a maintainer's approval.")
     else:
         yield Diagnosis(
@@ -83,15 +84,15 @@ def check_forks(api: Api, runners: Sequence[Runner], repository: dict[str, Any])
         )
 
 
-def _forks_need_approval(api: Api, repository: dict[str, Any]) -> bool:
-    settings = f"/repos/{repository['full_name']}/actions/permissions"
-    if repository["private"]:
-        forks = api.get(f"{settings}/fork-pr-workflows-private-repos")
+def _forks_need_approval(repository: HostedRepository) -> bool:
+    if repository.private:
+        forks = actions_setting(repository, "/fork-pr-workflows-private-repos")
         return bool(
             forks["require_approval_for_fork_pr_workflows"] or not forks["run_workflows_from_fork_pull_requests"]
         )
-    return bool(api.get(f"{settings}/fork-pr-contributor-approval")["approval_policy"] == "all_external_contributors")
+    forks = actions_setting(repository, "/fork-pr-contributor-approval")
+    return bool(forks["approval_policy"] == "all_external_contributors")
 
 
-def _run_workflow(repository: dict[str, Any]) -> str:
-    return f"{repository['full_name']}/.github/workflows/{RUN_WORKFLOW}@refs/heads/{repository['default_branch']}"
+def _run_workflow(repository: HostedRepository) -> str:
+    return f"{repository.full_name}/.github/workflows/{RUN_WORKFLOW}@refs/heads/{repository.default_branch}"

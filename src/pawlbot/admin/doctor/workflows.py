@@ -1,12 +1,14 @@
 """Whether the default branch has the workflows that its mode needs, switched on and able to find Pawl."""
 
 import re
-from base64 import b64decode
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import get_args
 
-from pawlbot.admin.api import Api
+from github.ContentFile import ContentFile
+from github.Repository import Repository as HostedRepository
+
+from pawlbot.admin.api import plain_listing, unless_missing
 from pawlbot.admin.workflows import Mode, workflow_files
 from pawlbot.results.doctor import Diagnosis
 
@@ -17,11 +19,12 @@ _VARIABLES = {
 _GRANT = re.compile(r"^ +([a-z-]+): *(read|write)\b", re.MULTILINE)
 
 
-def installed_workflows(api: Api, name: str) -> dict[str, str]:
+def installed_workflows(repository: HostedRepository) -> dict[str, str]:
     """The text of each of Pawl's workflows that the default branch has."""
     paths = sorted({path for mode in get_args(Mode) for path in workflow_files(mode)})
-    found = {path: api.find(f"/repos/{name}/contents/{path}") for path in paths}
-    return {path: b64decode(file["content"]).decode(errors="replace") for path, file in found.items() if file}
+    found = {path: unless_missing(repository.get_contents, path) for path in paths}
+    files = {path: file for path, file in found.items() if isinstance(file, ContentFile)}
+    return {path: file.decoded_content.decode(errors="replace") for path, file in files.items()}
 
 
 def mode_of(workflows: Mapping[str, str]) -> Mode | None:
@@ -34,42 +37,46 @@ def mode_of(workflows: Mapping[str, str]) -> Mode | None:
     return "gate" if workflows else None
 
 
-def check_workflows(api: Api, name: str, workflows: Mapping[str, str]) -> Iterator[Diagnosis]:
+def check_workflows(repository: HostedRepository, workflows: Mapping[str, str]) -> Iterator[Diagnosis]:
     mode = mode_of(workflows)
     if mode is None:
         yield _fault("The default branch has none of Pawl's workflows.", "Run `pawl init`, and merge what it writes.")
         return
-    faults = [fault for path in workflow_files(mode) if (fault := _check_file(api, name, mode, path, workflows))]
+    faults = [fault for path in workflow_files(mode) if (fault := _check_file(repository, mode, path, workflows))]
     if any("vars.PAWL_REPOSITORY" in text for text in workflows.values()):
-        faults += _check_variables(api, name)
+        faults += _check_variables(repository)
     yield from faults or [
         Diagnosis(topic="workflows", status="ok", finding=f"The workflows of `{mode}` mode are active.")
     ]
 
 
-def _check_file(api: Api, name: str, mode: Mode, path: str, workflows: Mapping[str, str]) -> Diagnosis | None:
+def _check_file(repository: HostedRepository, mode: Mode, path: str, workflows: Mapping[str, str]) -> Diagnosis | None:
     file = PurePosixPath(path).name
     if path not in workflows:
         return _fault(
             f"The default branch lacks `{path}`.", f"Run `pawl init --mode {mode}`, and merge what it writes."
         )
-    if (state := api.get(f"/repos/{name}/actions/workflows/{file}")["state"]) != "active":
+    if (state := repository.get_workflow(file).state) != "active":
         return _fault(f"`{file}` is {state.replace('_', ' ')}.", f"Run `gh workflow enable {file}`.")
     return None
 
 
-def _check_variables(api: Api, name: str) -> Iterator[Diagnosis]:
+def _check_variables(repository: HostedRepository) -> Iterator[Diagnosis]:
     for variable, (pattern, meaning) in _VARIABLES.items():
-        value = (api.find(f"/repos/{name}/actions/variables/{variable}") or _inherited(api, name, variable))["value"]
+        value = _variable(repository, variable)
         if not re.fullmatch(pattern, value):
             problem = f"is `{value}`" if value else "is not set"
             yield _fault(f"The variable `{variable}` {problem}.", f"Run `gh variable set {variable}`, with {meaning}.")
 
 
-def _inherited(api: Api, name: str, variable: str) -> dict[str, str]:
-    in_organization = api.get(f"/repos/{name}")["owner"]["type"] == "Organization"
-    shared = api.each(f"/repos/{name}/actions/organization-variables", "variables") if in_organization else ()
-    return next((entry for entry in shared if entry["name"] == variable), {"value": ""})
+def _variable(repository: HostedRepository, name: str) -> str:
+    """The repository's own value, or else its organization's."""
+    if own := unless_missing(repository.get_variable, name):
+        return own.value
+    if repository.owner.type != "Organization":
+        return ""
+    shared = plain_listing(repository, f"{repository.url}/actions/organization-variables", "variables")
+    return next((entry["value"] for entry in shared if entry["name"] == name), "")
 
 
 def missing_grants(mode: Mode, workflows: Mapping[str, str]) -> Iterator[tuple[str, str]]:
