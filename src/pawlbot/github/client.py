@@ -1,14 +1,13 @@
 """The REST client. Paths are URI templates, filled and escaped from the keyword arguments."""
 
-import asyncio
 import json
-import random
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import aiohttp
 import gidgethub
+import stamina
 from gidgethub import sansio
 from yarl import URL
 
@@ -20,7 +19,7 @@ from pawlbot.github.transport import Answer, Transport
 
 _PAGE_SIZE = 100
 _ATTEMPTS = 5
-_FIRST_BACKOFF = 0.2
+_FIRST_BACKOFF = 0.15
 _MAX_JSON_BYTES = 100 << 20
 
 
@@ -57,6 +56,10 @@ class _Request:
         return f"{self.method} {URL(self.url).path}"
 
 
+class _TransientError(Exception):
+    """Another attempt is both safe and useful."""
+
+
 class GitHub:
     """Calls GitHub with one credential. It retries only what is safe to repeat, and obeys rate limits."""
 
@@ -72,10 +75,10 @@ class GitHub:
     async def identity(self) -> Identity:
         return await self._credential.identity()
 
-    async def get(self, path: str, /, **variables: Any) -> Any:
+    async def get(self, path: str, /, **variables: str | int | None) -> Any:
         return (await self._get(self._url(path, variables)))[0]
 
-    async def find(self, path: str, /, **variables: Any) -> Any:
+    async def find(self, path: str, /, **variables: str | int | None) -> Any:
         """Like `get`, but None for what does not exist."""
         try:
             return await self.get(path, **variables)
@@ -84,7 +87,7 @@ class GitHub:
                 return None
             raise
 
-    async def each(self, path: str, /, *, key: str | None = None, **variables: Any) -> AsyncIterator[Any]:
+    async def each(self, path: str, /, *, key: str | None = None, **variables: str | int | None) -> AsyncIterator[Any]:
         """The items of a listing, fetching pages as they are needed. `key` names the list, where it is wrapped."""
         url: str | None = str(URL(self._url(path, variables), encoded=True).update_query(per_page=_PAGE_SIZE))
         while url:
@@ -99,18 +102,20 @@ class GitHub:
                 yield item
             url = following
 
-    async def get_all(self, path: str, /, *, key: str | None = None, **variables: Any) -> list[Any]:
+    async def get_all(self, path: str, /, *, key: str | None = None, **variables: str | int | None) -> list[Any]:
         return [item async for item in self.each(path, key=key, **variables)]
 
-    async def post(self, path: str, data: object = None, /, *, repeatable: bool = False, **variables: Any) -> Any:
+    async def post(
+        self, path: str, data: object = None, /, *, repeatable: bool = False, **variables: str | int | None
+    ) -> Any:
         """Raises `UnknownOutcomeError` rather than risk a second effect, unless the caller says it is `repeatable`."""
         return await self._write("POST", self._url(path, variables), data, repeatable)
 
-    async def patch(self, path: str, data: object, /, *, repeatable: bool = True, **variables: Any) -> Any:
+    async def patch(self, path: str, data: object, /, *, repeatable: bool = True, **variables: str | int | None) -> Any:
         """Pass `repeatable=False` with a check run's annotations, which GitHub appends."""
         return await self._write("PATCH", self._url(path, variables), data, repeatable)
 
-    async def delete(self, path: str, /, **variables: Any) -> None:
+    async def delete(self, path: str, /, **variables: str | int | None) -> None:
         """Deleting what is already gone succeeds."""
         try:
             await self._write("DELETE", self._url(path, variables), None, repeatable=True)
@@ -118,7 +123,7 @@ class GitHub:
             if error.status != 404:
                 raise
 
-    async def download(self, path: str, /, *, limit: int, **variables: Any) -> bytes:
+    async def download(self, path: str, /, *, limit: int, **variables: str | int | None) -> bytes:
         """A file of at most `limit` bytes. The token does not follow a redirect to another host."""
         request = _Request("GET", self._url(path, variables), limit=limit)
         answer = await self._send(request)
@@ -126,7 +131,7 @@ class GitHub:
             _decipher(request, answer)
         return answer.body
 
-    def _url(self, path: str, variables: dict[str, Any]) -> str:
+    def _url(self, path: str, variables: dict[str, str | int | None]) -> str:
         # uritemplate drops a zero or a False unless it comes as text.
         texts = {name: json.dumps(value) if isinstance(value, int) else value for name, value in variables.items()}
         return sansio.format_url(path, texts, base_url=self._transport.api_url)
@@ -147,32 +152,40 @@ class GitHub:
         return _decipher(request, await self._send(request))[0]
 
     async def _send(self, request: _Request, etag: str | None = None) -> Answer:
-        trouble = ""
-        for attempt in range(_ATTEMPTS):
-            if attempt:
-                await asyncio.sleep(_FIRST_BACKOFF * 2 ** (attempt - 1) * random.uniform(0.5, 1))
-            outcome = await self._attempt(request, etag, may_renew=trouble != "401")
-            if isinstance(outcome, Answer):
-                return outcome
-            trouble = outcome
-        raise UnavailableError(f"{request} failed {_ATTEMPTS} times at {self._transport.api_url} ({trouble}).")
+        renewed = False
+        attempts = stamina.retry_context(
+            on=_TransientError,
+            attempts=_ATTEMPTS,
+            timeout=None,
+            wait_initial=_FIRST_BACKOFF,
+            wait_jitter=_FIRST_BACKOFF,
+        )
+        try:
+            async for attempt in attempts:
+                with attempt:
+                    await self._limits.wait(creating=request.method == "POST" and not request.repeatable)
+                    token = await self.token()
+                    answer = await self._exchange(request, _headers(token, etag, has_body=bool(request.body)))
+                    if answer.status == 401 and not renewed and self._credential.discard(token):
+                        renewed = True
+                        raise _TransientError("401")
+        except _TransientError as trouble:
+            where = self._transport.api_url
+            raise UnavailableError(f"{request} failed {_ATTEMPTS} times at {where} ({trouble}).") from trouble
+        return answer
 
-    async def _attempt(self, request: _Request, etag: str | None, *, may_renew: bool) -> Answer | str:
-        """GitHub's final answer, or in a few words the trouble that makes another attempt both safe and useful."""
-        await self._limits.wait(creating=request.method == "POST" and not request.repeatable)
-        token = await self.token()
-        headers = _headers(token, etag, has_body=bool(request.body))
+    async def _exchange(self, request: _Request, headers: dict[str, str]) -> Answer:
         try:
             answer = await self._transport.exchange(request.method, request.url, headers, request.body, request.limit)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-            return str(error)  # nothing was sent
+            raise _TransientError(str(error)) from error  # nothing was sent
         except (aiohttp.ClientError, TimeoutError) as error:
-            return _unless_unsafe(request, type(error).__name__)
+            raise _TransientError(_unless_unsafe(request, type(error).__name__)) from error
         if self._limits.note(answer.status, answer.headers, answer.body, self._transport.now()):
-            return "rate limited"
-        if answer.status == 401 and may_renew and self._credential.discard(token):
-            return "401"
-        return _unless_unsafe(request, str(answer.status)) if answer.status >= 500 else answer
+            raise _TransientError("rate limited")
+        if answer.status >= 500:
+            raise _TransientError(_unless_unsafe(request, str(answer.status)))
+        return answer
 
 
 def _headers(token: str, etag: str | None, *, has_body: bool) -> dict[str, str]:

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol, TypeVar
 
+import stamina
 import structlog
 
 from pawlbot.errors import PawlError
@@ -54,12 +55,14 @@ def check_version(found: int, where: str) -> None:
 
 async def persist(action: Callable[[], Awaitable[_Value]]) -> _Value:
     """Repeat an operation on the inbox until the disk has room again, or the database is back."""
-    while True:
-        try:
-            return await action()
-        except InboxError as error:
-            _log.error("inbox unavailable", error=str(error))
-            await asyncio.sleep(1)
+    retry = stamina.AsyncRetryingCaller(attempts=None, timeout=None, wait_initial=1, wait_exp_base=1, wait_jitter=0)
+    return await retry(_log_if_unavailable, action)
+
+
+def _log_if_unavailable(error: BaseException) -> bool:
+    if unavailable := isinstance(error, InboxError):
+        _log.error("inbox unavailable", error=str(error))
+    return unavailable
 
 
 class Batches:

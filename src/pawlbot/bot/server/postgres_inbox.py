@@ -6,15 +6,16 @@ would hold up every later job with its lock, so a delay is a separate job with n
 
 import asyncio
 import hashlib
-import json
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import procrastinate
 import psycopg
+import stamina
 import structlog
-from procrastinate.exceptions import ConnectorException
+from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
 from procrastinate.jobs import Job as StoredJob
 from procrastinate.jobs import Status
 from procrastinate.schema import SchemaManager
@@ -25,27 +26,15 @@ _QUEUE = "pawl"
 _SCHEMA_LOCK = int.from_bytes(b"pawl")
 _POLL_SECONDS = 0.25  # nothing announces that a delay is over, or that a lock is free
 _DATABASE_SECONDS = 5  # well inside the ten that GitHub waits for an answer
-
-# Procrastinate's own batch fails whole if one job is already waiting, and PostgreSQL logs an error for each such job.
-# The ids keep the jobs' order. The rows go in by their locks, so that two replicas' batches cannot deadlock.
-_DEFER = """
-    WITH given AS MATERIALIZED (
-        SELECT nextval('procrastinate_jobs_id_seq') AS id, *
-        FROM jsonb_to_recordset(%(jobs)s::jsonb) AS job (task text, lock text, same text, args jsonb, delay float)
-    )
-    INSERT INTO procrastinate_jobs AS waiting (id, queue_name, task_name, lock, queueing_lock, args, scheduled_at)
-    SELECT id, %(queue)s, task, lock, same, args, now() + make_interval(secs => delay) FROM given ORDER BY same
-    ON CONFLICT (queueing_lock) WHERE status = 'todo' DO UPDATE
-    SET scheduled_at = least(waiting.scheduled_at, excluded.scheduled_at),
-        args = CASE WHEN excluded.args->'failures' > waiting.args->'failures' THEN excluded.args ELSE waiting.args END
-    WHERE excluded.scheduled_at < waiting.scheduled_at OR excluded.args->'failures' > waiting.args->'failures'
-"""
+_MOST_LOOKUPS = 50  # for a larger batch, one listing of all waiting jobs is quicker
+_CONFLICT_ATTEMPTS = 10
 
 _log = structlog.get_logger()
 
 
 class PostgresInbox:
-    def __init__(self, app: procrastinate.App, takeover: float) -> None:
+    def __init__(self, app: procrastinate.App, connector: procrastinate.PsycopgConnector, takeover: float) -> None:
+        self._connector = connector
         self._app = app
         self._jobs = app.job_manager
         self._takeover = takeover
@@ -63,10 +52,7 @@ class PostgresInbox:
     async def serve(self, handler: Handler, *, concurrency: int, drain: float) -> None:
         rescuer = asyncio.create_task(self._rescue_forever())
         try:
-            await self._work(handler, concurrency, drain)
-            while not _is_cancelled():
-                await asyncio.sleep(1)
-                await self._work(handler, concurrency, drain)
+            await persist(lambda: self._work(handler, concurrency, drain))
         finally:
             rescuer.cancel()
 
@@ -77,7 +63,8 @@ class PostgresInbox:
         return sum(queue["todo"] + queue["doing"] for queue in queues)
 
     async def _work(self, handler: Handler, concurrency: int, drain: float) -> None:
-        """Run Procrastinate's worker, which stops when it loses the database."""
+        """Run Procrastinate's worker, and raise `InboxError` if it stops unasked, as it does without the database."""
+        cause = "The worker stopped."
         try:
             await self._app.run_worker_async(
                 queues=[_QUEUE],
@@ -91,18 +78,48 @@ class PostgresInbox:
                 stalled_worker_timeout=self._takeover,
             )
         except ConnectorException as error:
-            _log.error("inbox unavailable", error=str(error.__cause__ or error))
+            cause = str(error.__cause__ or error)
+        if not _is_cancelled():
+            raise InboxError(cause)
 
     async def _defer(self, jobs: Sequence[Job]) -> None:
-        rows = json.dumps([_row(job) for job in jobs])
+        # By key, which keeps each key's order, and makes it rare for two replicas' batches to deadlock.
+        wanted = [_stored(job) for job in sorted(jobs, key=lambda job: job.key)]
+        attempts = stamina.retry_context(
+            on=_is_conflict, attempts=_CONFLICT_ATTEMPTS, timeout=None, wait_initial=0, wait_jitter=0.01
+        )
         async with asyncio.timeout(_DATABASE_SECONDS):
-            await self._app.connector.execute_query_async(_DEFER, queue=_QUEUE, jobs=rows)
+            async for attempt in attempts:
+                with attempt:
+                    await self._merge(wanted)
 
-    async def _wake(self, context: procrastinate.JobContext, /, **fields: Any) -> None:
-        await self._conclude(context, [Job(**fields)])
+    async def _merge(self, wanted: Sequence[StoredJob]) -> None:
+        """Defer the jobs that are not waiting yet, and replace those that wait with a later turn or fewer failures.
 
-    async def _look(self, context: procrastinate.JobContext, /, **fields: Any) -> None:
-        job = Job(**fields)
+        Procrastinate refuses a whole batch if one job of it is already waiting, so those are looked up first.
+        """
+        waiting = await self._waiting([job.queueing_lock for job in wanted])
+        changes = [change for job in wanted if (change := _change(waiting.get(job.queueing_lock), job))]
+        if not changes:
+            return
+        async with self._connector.pool.connection() as connection, connection.transaction():
+            for job in changes:
+                if (old := waiting.get(job.queueing_lock)) and old.id:
+                    await self._jobs.cancel_job_by_id_async(old.id, delete_job=True, connection=connection)
+            await self._jobs.batch_defer_jobs_async(changes, connection=connection)
+
+    async def _waiting(self, locks: Sequence[str | None]) -> dict[str | None, StoredJob]:
+        asked = locks if len(locks) <= _MOST_LOOKUPS else [None]
+        listings = await asyncio.gather(
+            *(self._jobs.list_jobs_async(queue=_QUEUE, status="todo", queueing_lock=lock) for lock in asked)
+        )
+        return {job.queueing_lock: job for listing in listings for job in listing}
+
+    async def _wake(self, context: procrastinate.JobContext, /, key: str, payload: str, failures: int) -> None:
+        await self._conclude(context, [Job(key, payload, failures=failures)])
+
+    async def _look(self, context: procrastinate.JobContext, /, key: str, payload: str, failures: int) -> None:
+        job = Job(key, payload, failures=failures)
         following: Sequence[Job] = [job]  # unless the handler gets to its end
         try:
             with suppress(TimeoutError):
@@ -147,8 +164,7 @@ class PostgresInbox:
             with suppress(InboxError, ConnectorException):  # the database is away, or another replica was quicker
                 for stored in await self._abandoned(ended):
                     _log.warning("job taken over", key=stored.task_kwargs["key"])
-                    fields: dict[str, Any] = stored.task_kwargs
-                    await self.submit([Job(**fields)])
+                    await self.submit([_job(stored.task_kwargs)])
                     await self._jobs.finish_job(stored, Status.ABORTED, delete_job=True)
                 self._ended -= ended
 
@@ -165,11 +181,37 @@ def _is_cancelled() -> bool:
     return task is not None and task.cancelling() > 0
 
 
-def _row(job: Job) -> dict[str, Any]:
-    fields = {"key": job.key, "payload": job.payload, "failures": job.failures}
-    if job.delay > 0:
-        return {"task": "wake", "same": f"wake:{_digest(job.payload)}", "args": fields, "delay": job.delay}
-    return {"task": "look", "same": f"look:{_digest(job.payload)}", "args": fields, "lock": _digest(job.key)}
+def _is_conflict(error: BaseException) -> bool:
+    """Whether another replica stored one of the same jobs meanwhile."""
+    return isinstance(error, AlreadyEnqueued) or isinstance(error.__cause__, psycopg.errors.DeadlockDetected)
+
+
+def _stored(job: Job) -> StoredJob:
+    delayed = job.delay > 0
+    task = "wake" if delayed else "look"
+    return StoredJob(
+        queue=_QUEUE,
+        task_name=task,
+        task_kwargs={"key": job.key, "payload": job.payload, "failures": job.failures},
+        lock=None if delayed else _digest(job.key),
+        queueing_lock=f"{task}:{_digest(job.payload)}",
+        scheduled_at=datetime.now(UTC) + timedelta(seconds=job.delay) if delayed else None,
+    )
+
+
+def _change(waiting: StoredJob | None, new: StoredJob) -> StoredJob | None:
+    """The job with the earlier turn and the more failures of the two, or None if the one that waits has both."""
+    if waiting is None:
+        return new
+    turn = min(filter(None, (waiting.scheduled_at, new.scheduled_at)), default=None)
+    fields = max(waiting.task_kwargs, new.task_kwargs, key=lambda fields: _job(fields).failures)
+    if (turn, fields) == (waiting.scheduled_at, waiting.task_kwargs):
+        return None
+    return new.evolve(scheduled_at=turn, task_kwargs=fields)
+
+
+def _job(fields: Mapping[str, Any]) -> Job:
+    return Job(fields["key"], fields["payload"], failures=fields["failures"])
 
 
 def _digest(text: str) -> str:
@@ -183,7 +225,7 @@ def _translated() -> Iterator[None]:
         yield
     except TimeoutError as error:
         raise InboxError(f"PostgreSQL did not answer within {_DATABASE_SECONDS} s.") from error
-    except (ConnectorException, psycopg.Error) as error:
+    except (AlreadyEnqueued, ConnectorException, psycopg.Error) as error:
         raise InboxError(f"Cannot use the database at PAWL_DATABASE_URL: {error.__cause__ or error}") from error
 
 
@@ -218,4 +260,4 @@ async def open_postgres_inbox(url: str, *, takeover: float) -> AsyncIterator[Pos
         kwargs={"tcp_user_timeout": 30_000, "keepalives_idle": 10},
     )
     async with procrastinate.App(connector=connector).open_async() as app:
-        yield PostgresInbox(app, takeover)
+        yield PostgresInbox(app, connector, takeover)

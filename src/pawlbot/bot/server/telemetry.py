@@ -3,6 +3,7 @@
 import logging
 import sys
 
+import stamina
 import structlog
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from structlog.typing import Processor
@@ -46,6 +47,7 @@ def configure_logging(log_format: str) -> None:
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(processor=renderer, foreign_pre_chain=shared))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    stamina.instrumentation.set_on_retry_hooks([])  # `pawl_github_requests` counts the failed attempts
     logger = logging.getLogger("pawl")
     logger.setLevel(logging.INFO)
     structlog.configure(
