@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pytest
 
 from pawlbot.admin.workflows import workflow_files
-from pawlbot.job import history
+from pawlbot.job import clone
 from tests.job.projects import tangled
 from tests.support.repo import invoke_pawl
 
@@ -63,8 +63,8 @@ def test_debt_that_reached_the_base_since_is_not_the_pull_requests(project, chec
 
 def test_history_is_deepened_past_a_false_merge_base(project, check, monkeypatch):
     """The real merge base is far behind the tip, while an old side branch makes an earlier ancestor look near."""
-    monkeypatch.setattr(history, "_DEPTHS", (4, 100))
-    monkeypatch.setattr(history, "COMMITS_SEARCHED", 1)
+    monkeypatch.setattr(clone, "_DEPTHS", (4, 100))
+    monkeypatch.setattr(clone, "COMMITS_SEARCHED", 1)
     side = project.push("side", {"side.txt": "x"})
     project.push("main", DEBT)
     project.open_pull({"app.py": "print(2)\n"})

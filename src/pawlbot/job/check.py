@@ -8,9 +8,8 @@ from pawlbot.code.change import Change
 from pawlbot.git.comparison import compare
 from pawlbot.git.process import GitError
 from pawlbot.git.repository import open_repository
-from pawlbot.job.clone import list_branches
+from pawlbot.job.clone import BASE, POLICY, fetch_history, list_branches
 from pawlbot.job.event import GateEvent, read_subject
-from pawlbot.job.history import BASE, POLICY, fetch_history
 from pawlbot.job.workflow import Origin
 from pawlbot.judge.history import from_real_base
 from pawlbot.judge.trust import TrustedTips, long_lived_tips, policy_commit

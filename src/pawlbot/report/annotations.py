@@ -1,8 +1,12 @@
-"""Findings as marks on lines of code: as plain data, and as an Actions job's workflow commands."""
+"""Findings as marks on lines of code: as plain data, as an Actions job's workflow commands, and as SARIF 2.1.0."""
 
+import json
+import os
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+from urllib.parse import quote
 
+from pawlbot import __version__
 from pawlbot.report.document import printable
 from pawlbot.report.gate import describe
 from pawlbot.results import gate, review
@@ -14,6 +18,8 @@ Level = Literal["failure", "warning", "notice"]
 _MAX_TITLE = 255
 _MAX_MESSAGE = 4000
 _COMMANDS = {"failure": "error", "warning": "warning", "notice": "notice"}
+_SARIF_LEVELS = {"failure": "error", "warning": "warning", "notice": "note"}
+_MOST_SARIF_RESULTS = 25_000  # GitHub refuses a run with more
 
 
 class Annotation(NamedTuple):
@@ -42,6 +48,31 @@ def to_workflow_commands(result: ResultWithFindings) -> str:
         place = f"file={_property(mark.path)},line={mark.line}," if mark.path else ""
         lines.append(f"::{_COMMANDS[mark.level]} {place}title={_property(mark.title)}::{_data(mark.message)}\n")
     return "".join(lines)
+
+
+def to_sarif(result: ResultWithFindings) -> str:
+    marks = annotations(result)[:_MOST_SARIF_RESULTS]
+    rules = [{"id": rule, "shortDescription": {"text": rule}} for rule in sorted({mark.rule for mark in marks})]
+    run = {
+        "tool": {"driver": {"name": "Pawl", "version": __version__, "rules": rules}},
+        "automationDetails": {"id": f"pawl/{result.kind}/"},
+        "results": [_sarif_result(mark) for mark in marks],
+    }
+    log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+    return json.dumps(log, indent=2) + "\n"
+
+
+def _sarif_result(mark: Annotation) -> dict[str, Any]:
+    location = {"artifactLocation": {"uri": quote(os.fsencode(mark.path))}, "region": {"startLine": mark.line}}
+    return {
+        "ruleId": mark.rule,
+        "level": _SARIF_LEVELS[mark.level],
+        # In a SARIF message, square brackets make a link.
+        "message": {"text": mark.message.replace("[", r"\[").replace("]", r"\]")},
+        "locations": [{"physicalLocation": location}],
+        "partialFingerprints": {"pawlKey/v1": mark.key},
+        "suppressions": [{"kind": "external", "justification": "Waived"}] * mark.waived,
+    }
 
 
 def _annotations(result: ResultWithFindings) -> Iterator[Annotation]:

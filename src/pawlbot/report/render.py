@@ -9,21 +9,12 @@ from pawlbot.results.common import Result, to_json
 COMMON_FORMATS = ("text", "markdown", "json")
 _MOST_INDENTED_CHARACTERS = 2**18
 
-# Format, then result kind, to a function from that result to text.
+_WITH_FINDINGS = ("gate", "baseline", "review")
+# For each format, the result kinds that have it, each with the function that renders it.
 SPECIAL_FORMATS = {
-    "sarif": {
-        "gate": "pawlbot.report.sarif:to_sarif",
-        "baseline": "pawlbot.report.sarif:to_sarif",
-        "review": "pawlbot.report.sarif:to_sarif",
-    },
-    "github": {
-        "gate": "pawlbot.report.annotations:to_workflow_commands",
-        "baseline": "pawlbot.report.annotations:to_workflow_commands",
-        "review": "pawlbot.report.annotations:to_workflow_commands",
-    },
-    "html": {
-        "bench": "pawlbot.report.bench.html:to_html",
-    },
+    "sarif": dict.fromkeys(_WITH_FINDINGS, "pawlbot.report.annotations:to_sarif"),
+    "github": dict.fromkeys(_WITH_FINDINGS, "pawlbot.report.annotations:to_workflow_commands"),
+    "html": {"bench": "pawlbot.report.bench.html:to_html"},
 }
 
 
