@@ -74,6 +74,19 @@ def test_history_is_deepened_past_a_false_merge_base(project, check, monkeypatch
     assert check().verdict == "pass"
 
 
+def test_history_is_deepened_to_find_a_release_that_was_merged_in(project, check, monkeypatch):
+    monkeypatch.setattr(clone, "_DEPTHS", (4, 100))
+    monkeypatch.setattr(clone, "COMMITS_SEARCHED", 1)
+    project.push("main", {"pawl.toml": '[bot]\nlong-lived = ["release/*"]\n'})
+    project.set_branch("upwards", project.push("release/1", DEBT))
+    for number in range(6):
+        project.push("release/1", {"notes": str(number)})
+    project.open_pull({"app.py": "print(2)\n"}, branch="upwards")
+    step = check()
+    assert (step.verdict, "already merged" in step.summary) == ("pass", True), step.log
+    assert check("push", GITHUB_SHA=project.branches["release/1"]).verdict == "fail"
+
+
 @pytest.mark.parametrize(("long_lived", "verdict"), [("release/*", "pass"), ("other", "fail")])
 def test_only_a_long_lived_base_brings_its_own_policy(project, check, long_lived, verdict):
     project.push("main", {"pawl.toml": f'[bot]\nlong-lived = ["{long_lived}"]\n'})

@@ -301,6 +301,16 @@ def test_the_footer_of_staged_work_repeats_it(repo):
     assert repo.pawl(*shlex.split(footer), "--format", "markdown").stdout == report
 
 
+def test_a_footer_has_room_for_many_waivers(repo):
+    given = repo.change({"pawl.toml": POLICY}, {path: text for n in range(30) for path, text in debt(f"f{n}").items()})
+    repo.commit(DOCS)
+    keys = [finding["key"] for finding in repo.pawl("gate", "--format", "json").json["findings"]]
+    report = repo.pawl("gate", *(f"--waive={key}@{given}" for key in keys), "--format", "markdown").stdout
+    footer = re.search(r"pawl (gate --base [^`<]+)", report)[1]
+    assert "passed, 30 waived" in report
+    assert repo.pawl(*shlex.split(footer), "--format", "markdown").stdout == report
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

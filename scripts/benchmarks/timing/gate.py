@@ -12,13 +12,13 @@ GATE_AND_REVIEW = """
 import sys
 import pawlbot.cli.main
 from pawlbot.cli.common import open_comparison, render
-from pawlbot.cli.gate import Change, run_gate
-from pawlbot.cli.review import ReviewRequest, run_review
+from pawlbot.code.change import Change
+from pawlbot.judge.verdict import Judge
+from pawlbot.review.request import ReviewRequest
 
 with open_comparison(sys.argv[1] + "^", sys.argv[1], None) as comparison:
-    change = Change(comparison)
-    print(render(run_gate(change), "text"))
-    print(render(run_review(change, change.config, ReviewRequest(description=sys.argv[2])), "text"))
+    for result in Judge(Change(comparison)).rule(ReviewRequest(description=sys.argv[2])):
+        print(render(result, "text"))
 """
 
 

@@ -4,8 +4,6 @@ import click
 
 from pawlbot.cli.common import finish, format_option
 from pawlbot.cli.judging import JudgeOptions, judge_options, open_judge
-from pawlbot.code.change import Change  # noqa: F401  for the timing script
-from pawlbot.gate.run import run_gate  # noqa: F401
 
 
 @click.command("gate")

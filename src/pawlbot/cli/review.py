@@ -7,7 +7,6 @@ from pawlbot.cli.judging import JudgeOptions, judge_options, open_judge
 from pawlbot.errors import PawlError, not_utf8
 from pawlbot.review.description.prose import MAX_DESCRIPTION_CHARACTERS
 from pawlbot.review.request import ReviewRequest
-from pawlbot.review.run import run_review  # noqa: F401  for the timing script
 
 if TYPE_CHECKING:
     from pawlbot.results.difftest import DifftestResult

@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -96,15 +97,20 @@ class Repository:
         raise PawlError(f"Unknown ref `{ref}`.{did_you_mean(ref, branches) or fix}")
 
     def branches(self) -> dict[str, str]:
-        """Local and remote-tracking branches, as `main` and `origin/main`, each with its tip."""
-        listing = self.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads", "refs/remotes")
-        return dict(line.split(" ") for line in os.fsdecode(listing).split("\n") if line)
+        """Local and remote-tracking branches, as `main` and `origin/main`, each with its tip when first listed."""
+        return {name: tip for name, tip, _ in self._branch_rows}
+
+    @cached_property
+    def _branch_rows(self) -> list[list[str]]:
+        """Each branch's name, its tip and, for `origin/HEAD`, the branch that it points to."""
+        row = "%(refname:lstrip=2) %(objectname) %(symref:lstrip=2)"
+        listing = self.git("for-each-ref", f"--format={row}", "refs/heads", "refs/remotes")
+        return [line.split(" ") for line in os.fsdecode(listing).split("\n") if line]
 
     def default_branch(self) -> str:
         """The branch that pull requests usually target, preferring the remote's copy of it."""
-        declared = self.git("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD", accept=(0, 1, 128))
         branches = self.branches()
-        candidates = [os.fsdecode(declared).strip().removeprefix("refs/remotes/")]
+        candidates = [target for name, _, target in self._branch_rows if name == "origin/HEAD"]
         candidates += [prefix + name for name in _USUAL_DEFAULT_BRANCHES for prefix in ("origin/", "")]
         if found := next((name for name in candidates if name in branches), None):
             return found

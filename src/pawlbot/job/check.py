@@ -1,8 +1,8 @@
 """The gate and the review as one workflow step. It reads only its own clone, so the job's checkout doesn't matter."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
 
 from pawlbot.code.change import Change
 from pawlbot.git.comparison import compare
@@ -15,12 +15,9 @@ from pawlbot.judge.history import from_real_base
 from pawlbot.judge.trust import TrustedTips, long_lived_tips, policy_commit
 from pawlbot.judge.verdict import Judge
 from pawlbot.results.common import GivenWaiver, Result, Skipped
-from pawlbot.results.gate import GateResult
 from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION, WAIVER_LABELS
 from pawlbot.results.review import ReviewResult
 from pawlbot.review.request import ReviewRequest
-
-_Judged = TypeVar("_Judged", GateResult, ReviewResult)
 
 
 def run_check(clone: Path) -> list[Result]:
@@ -33,24 +30,29 @@ def run_check(clone: Path) -> list[Result]:
         policy = policy_commit(repository, default_tip, repository.resolve(BASE), subject.base_branch)
         change = Change(from_real_base(compare(repository, BASE, subject.head, policy=policy)))
 
-        def find_trusted() -> TrustedTips | None:
-            if subject.base_branch is None:  # a push to a trusted branch would excuse its own debt
-                return None
-            branches = list_branches(clone, origin) if change.config.bot.long_lived else {}
-            trusted = TrustedTips(default_tip, long_lived_tips(change.config, branches))
-            base_tip = change.comparison.base_tip
-            if others := {trusted.default, *trusted.long_lived} - {base_tip}:
-                fetch_history(clone, origin, base_tip, subject.head, *waivers.values(), *sorted(others))
-            return trusted
-
         given = [GivenWaiver(name=label, commit=commit) for label, commit in waivers.items()]
-        gate, review = Judge(change, given, find_trusted).rule(ReviewRequest(description=subject.description))
+        judge = Judge(change, given, lambda: _fetch_trusted(origin, subject, change, default_tip, waivers.values()))
+        gate, review = judge.rule(ReviewRequest(description=subject.description))
     if isinstance(review, ReviewResult):
-        review = _noting(review, SIZE_EXCEPTION, ignored)
-    return [_noting(gate, BASELINE_RAISE, ignored), review]
+        review = replace(review, skipped=(*_if_ignored(SIZE_EXCEPTION, ignored), *review.skipped))
+    return [replace(gate, skipped=[*_if_ignored(BASELINE_RAISE, ignored), *gate.skipped]), review]
+
+
+def _fetch_trusted(
+    origin: Origin, subject: GateEvent, change: Change, default_tip: str, waived_at: Iterable[str]
+) -> TrustedTips | None:
+    if subject.base_branch is None:  # a push to a trusted branch would excuse its own debt
+        return None
+    clone, base_tip = change.repository.git_dir, change.comparison.base_tip
+    branches = list_branches(clone, origin) if change.config.bot.long_lived else {}
+    trusted = TrustedTips(default_tip, long_lived_tips(change.config, branches))
+    if others := {trusted.default, *trusted.long_lived} - {base_tip}:
+        fetch_history(clone, origin, base_tip, subject.head, *waived_at, *sorted(others))
+    return trusted
 
 
 def _waivers(clone: Path, origin: Origin, subject: GateEvent) -> tuple[dict[str, str], dict[str, str]]:
+    """The commit of each waiver label that counts, and the reason for each that does not."""
     labels = set(WAIVER_LABELS)
     if subject.labels is not None:
         labels &= set(subject.labels)
@@ -76,8 +78,5 @@ def _fetch_if_missing(clone: Path, origin: Origin, subject: GateEvent, commit: s
             fetch_history(clone, origin, subject.base, subject.head, commit)
 
 
-def _noting(result: _Judged, label: str, ignored: dict[str, str]) -> _Judged:
-    if label not in ignored:
-        return result
-    notes: Any = (Skipped(name=f"label {label}", reason=ignored[label]), *result.skipped)
-    return replace(result, skipped=notes)
+def _if_ignored(label: str, reasons: dict[str, str]) -> list[Skipped]:
+    return [Skipped(name=f"label {label}", reason=reasons[label])] if label in reasons else []

@@ -71,7 +71,7 @@ def _sarif_result(mark: Annotation) -> dict[str, Any]:
         "message": {"text": mark.message.replace("[", r"\[").replace("]", r"\]")},
         "locations": [{"physicalLocation": location}],
         "partialFingerprints": {"pawlKey/v1": mark.key},
-        "suppressions": [{"kind": "external", "justification": "Waived"}] * mark.waived,
+        "suppressions": [{"kind": "external", "justification": "Waived"}] if mark.waived else [],
     }
 
 
@@ -90,7 +90,7 @@ def _annotation(found: gate.GateFinding | review.ReviewFinding, rule: str, messa
         path=found.path or "",
         line=max(found.line or 1, 1) if found.path else 1,
         level="failure" if found.blocking else "warning" if found.waived else "notice",
-        title=f"{rule}{' (waived)' * found.waived}"[:_MAX_TITLE],
+        title=(f"{rule} (waived)" if found.waived else rule)[:_MAX_TITLE],
         message=printable(message.strip())[:_MAX_MESSAGE],
         rule=rule,
         key=found.key,

@@ -17,6 +17,10 @@ class Code:
     text: str
 
 
+class CommandLine(Code):
+    """A command to copy, which may be longer than other code before it is cut short."""
+
+
 @dataclass(frozen=True)
 class Strong:
     text: str
@@ -103,7 +107,7 @@ def commits_line(commits: Commits) -> str:
     return f"{commits.base[:7]} → {commits.head[:7]}{' + uncommitted changes' if commits.uncommitted else ''}"
 
 
-def reproduce_command(command: str, commits: Commits, terms: Terms | None = None) -> Code:
+def reproduce_command(command: str, commits: Commits, terms: Terms | None = None) -> CommandLine:
     """The command that gives the same report in a clone."""
     words = ["--base", _short(commits.base_tip or commits.base)]
     if not commits.uncommitted:
@@ -114,7 +118,7 @@ def reproduce_command(command: str, commits: Commits, terms: Terms | None = None
         words += ["--policy", _short(commits.policy)]
     if terms:
         words += _options_for(terms)
-    return Code(f"pawl {command} {shlex.join(words)}")
+    return CommandLine(f"pawl {command} {shlex.join(words)}")
 
 
 def _options_for(terms: Terms) -> Iterator[str]:

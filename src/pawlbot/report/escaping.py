@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from pawlbot.report.document import Code, Line, Link, Span, Strong, one_row, spans
+from pawlbot.report.document import Code, CommandLine, Line, Link, Span, Strong, one_row, spans
 
 MAX_SPAN_CHARACTERS = 1000
+_MAX_COMMAND_CHARACTERS = 10_000  # room for over a hundred waivers
 
 # GitHub finds these after parsing, so a backslash does not stop them. Only code does.
 _ACTIVE = re.compile(r"@\S|#\d|GH-\d|://|www\.|:[\w+-]+:|\$|mailto:|xmpp:", re.IGNORECASE)
@@ -42,7 +43,8 @@ def _inert_spans(line: Line) -> Iterator[Span]:
             continue
         for span in run:
             assert not isinstance(span, str)
-            text = _clipped_row(span.text)
+            most = _MAX_COMMAND_CHARACTERS if isinstance(span, CommandLine) else MAX_SPAN_CHARACTERS
+            text = _clipped_row(span.text, most)
             if not text.strip():
                 yield text
             elif isinstance(span, Link):
@@ -59,9 +61,12 @@ def _split_active(text: str) -> Iterator[Span]:
         yield Code(word) if _ACTIVE.search(word) else word
 
 
-def _clipped_row(text: str) -> str:
-    clipped = text if len(text) <= MAX_SPAN_CHARACTERS else f"{text[:MAX_SPAN_CHARACTERS]}…"
-    return one_row(clipped)
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}…"
+
+
+def _clipped_row(text: str, most: int = MAX_SPAN_CHARACTERS) -> str:
+    return one_row(clipped(text, most))
 
 
 def _span_markdown(span: Span, in_table: bool) -> str:

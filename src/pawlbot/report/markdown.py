@@ -16,7 +16,7 @@ from pawlbot.report.document import (
     joined,
     printable,
 )
-from pawlbot.report.escaping import fence_for, inline_html, inline_markdown
+from pawlbot.report.escaping import clipped, fence_for, inline_html, inline_markdown
 
 # A check's summary holds 65,535 bytes and a comment 65,536 characters, so bytes are what to count.
 COMMENT_BYTES = 65_000
@@ -105,7 +105,7 @@ def _rows(block: Paragraph | Bullets | Table | Listing, most_rows: int) -> _Rows
             heading, *body = _table_rows(Table(headings, rows[:most_rows]))
             return _Rows(f"{heading}\n|{rule}|\n", body, len(rows))
         case Listing(text):
-            shown = printable(text[:MAX_LISTING_CHARACTERS].rstrip("\n")) + "…" * (len(text) > MAX_LISTING_CHARACTERS)
+            shown = printable(clipped(text.rstrip("\n"), MAX_LISTING_CHARACTERS))
             fence = fence_for(shown, 3)
             return _Rows("", [f"{fence}\n{shown}\n{fence}"], 1)
 

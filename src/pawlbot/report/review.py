@@ -8,6 +8,7 @@ from pawlbot.report.document import (
     Block,
     Bullets,
     Code,
+    CommandLine,
     Document,
     Folded,
     Line,
@@ -46,19 +47,24 @@ def document(result: ReviewResult) -> Document:
     blocking, notes, waived = list[Line](), list[Line](), list[Line]()
     for finding in result.findings:
         (blocking if finding.blocking else waived if finding.waived else notes).append(_item(finding, statuses))
-    is_brief = not (summary.production.files or summary.tests.files or result.findings)
-    blocks: list[Block] = [
-        Bullets(blocking),
-        *_progress(progress),
-        *[Paragraph(_overview(summary))] * (not is_brief),
+    counts = [f"failed, {counted(len(blocking), 'finding')} to fix" if blocking else "nothing blocks"]
+    if notes:
+        counts.append(counted(len(notes), "note"))
+    if waived:
+        counts.append(f"{len(waived):,} waived")
+    title = f"Review: {', '.join(counts)}"
+    blocks: list[Block] = [Bullets(blocking), *_progress(progress)]
+    if summary.production.files or summary.tests.files or result.findings:
+        blocks.append(Paragraph(_overview(summary)))
+    else:
+        title += f" ({_line_counts(summary)})"
+    blocks += [
         Folded(counted(len(notes), "note"), [Bullets(notes)]),
         Folded(f"{len(waived):,} waived", [Bullets(waived)]),
         _details(summary),
-        *[skipped_block(result.skipped)] * (len(result.skipped) > _SKIPS_IN_FOOTER),
     ]
-    counts = [f"failed, {counted(len(blocking), 'finding')} to fix" if blocking else "nothing blocks"]
-    counts += [counted(len(notes), "note")] * bool(notes) + [f"{len(waived):,} waived"] * bool(waived)
-    title = f"Review: {', '.join(counts)}" + f" ({_line_counts(summary)})" * is_brief
+    if len(result.skipped) > _SKIPS_IN_FOOTER:
+        blocks.append(skipped_block(result.skipped))
     return Document(title, blocks, list(_footer(result)))
 
 
@@ -117,12 +123,13 @@ def _details(summary: Summary) -> Folded:
     statuses = Counter[str](unit.status for unit in summary.units)
     identical = Counter[str](unit.status for unit in summary.units if unit.identical)
     parts = [
-        f"{statuses[status]:,} {status}" + f" ({identical[status]:,} identical)" * bool(identical[status])
+        f"{statuses[status]:,} {status}" + (f" ({identical[status]:,} identical)" if identical[status] else "")
         for status in _STATUSES
         if statuses[status]
     ]
-    heading = [f"Functions and classes: {', '.join(parts)}"] * bool(parts)
-    heading += [counted(len(summary.interface), "interface change")] * bool(summary.interface)
+    heading = [f"Functions and classes: {', '.join(parts)}"] if parts else []
+    if summary.interface:
+        heading.append(counted(len(summary.interface), "interface change"))
     units = sorted(summary.units, key=lambda unit: (unit.identical, -_weight(unit)))
     table = Table(("Unit", "File", "What", "Complexity", "Lines"), [_unit_row(unit) for unit in units], "lllrr")
     return Folded("; ".join(heading), [Bullets([_interface_item(change) for change in summary.interface]), table])
@@ -138,7 +145,7 @@ def _unit_row(unit: UnitChange) -> Sequence[Line]:
     return (
         joined(map(Code, dict.fromkeys(side.name for side in sides)), " → "),
         joined(map(Code, dict.fromkeys(side.path for side in sides)), " → "),
-        unit.status + ", identical" * unit.identical,
+        f"{unit.status}, identical" if unit.identical else unit.status,
         " → ".join(dict.fromkeys(str(side.complexity) for side in sides if side.complexity)),
         " → ".join(dict.fromkeys(f"{side.length:,}" for side in sides)),
     )
@@ -161,4 +168,4 @@ def _footer(result: ReviewResult) -> Iterator[Line]:
         words.append("--description FILE")
     if "probes" in result.checked:
         words.append("--difftest FILE")
-    yield Code(" ".join(words))
+    yield CommandLine(" ".join(words))
