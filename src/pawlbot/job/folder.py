@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pawlbot.errors import PawlError
+from pawlbot.files import write_atomically
 from pawlbot.results.common import ErrorResult, Result, to_json
 from pawlbot.results.loading import parse
 from pawlbot.results.runs import LEDGER_FILE, REQUEST_FILE, RESULT_FILE, RunRequest
@@ -40,9 +41,7 @@ class JobFolder:
         return request
 
     def write(self, name: str, text: str) -> None:
-        unfinished = self.path / f"{name}.part"
-        unfinished.write_text(text, encoding="utf-8")
-        unfinished.replace(self.artifact / name)
+        write_atomically(self.artifact / name, text.encode())
 
     def save(self, result: Result) -> None:
         self.write(RESULT_FILE, to_json(result))

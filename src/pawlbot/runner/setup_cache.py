@@ -13,6 +13,7 @@ from filelock import BaseFileLock
 
 from pawlbot.config.folders import cache_folder
 from pawlbot.config.values import matching_paths
+from pawlbot.files import write_atomically
 from pawlbot.git.process import run_git, split_records
 from pawlbot.git.repository import Repository
 from pawlbot.runner import storage
@@ -54,7 +55,7 @@ class Slot:
         storage.remove(self._kept)
         if self._root and all(_can_move(self._root, self._kept, path) for path in self._products):
             _move(self._products, self._root, self._kept)
-            self._index.write_text(json.dumps(self._products))
+            write_atomically(self._index, json.dumps(self._products).encode())
         if self._root:
             storage.remove(self._root)
         self._lock.release()
