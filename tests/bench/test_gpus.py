@@ -119,7 +119,7 @@ def test_gpus_are_locked_against_other_runs(repo, gpus):
 
 @pytest.mark.parametrize("order", [("base", "head"), ("head", "base")])
 def test_memory_must_be_free_after_teardown(repo, gpus, monkeypatch, order):
-    monkeypatch.setattr("pawlbot.bench.pairing.balanced_orders", lambda _: [order])
+    monkeypatch.setattr("pawlbot.bench.pairs.balanced_orders", lambda _: iter([order]))
     change(repo, *SAME, IMPATIENT, command=f"{set_state('9000 0 0')}; {COPY}")
     status, benchmark = bench(repo)
     assert (status, benchmark["failure"]["error"]) == (2, "gpu-not-freed")

@@ -160,7 +160,7 @@ def test_a_disturbed_pair_is_repeated_a_few_times():
     calm_runs = explore.runs
     explore = Explorer({})
     run = explore.machine.run
-    explore.machine.run = lambda *arguments, **options: run(*arguments, **options)._replace(disturbed=True)
+    explore.machine.run = lambda *arguments, **options: run(*arguments, **options)._replace(disturbance="shared")
     explore(variants("idle"))
     assert explore.causes == {"idle": "no-gain"} and calm_runs < explore.runs <= calm_runs + 10
 

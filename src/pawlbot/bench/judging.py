@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any
 
 from pawlbot.bench.decision import LEAST_PAIRS, Rule, decide
 from pawlbot.bench.guards import check_guards
 from pawlbot.bench.metrics import margin_of, setting_for, unmatched
+from pawlbot.bench.pairs import RunPair
 from pawlbot.bench.reading import Reading
 from pawlbot.config.bench import Benchmark
 from pawlbot.errors import did_you_mean
@@ -17,9 +18,7 @@ from pawlbot.results.common import Verdict
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "error", "inconclusive", "waived", "pass")
 
 
-class SamplePair(NamedTuple):
-    base: Mapping[str, Reading]  # empty when only the head can run the benchmark
-    head: Mapping[str, Reading]
+SamplePair = RunPair[Mapping[str, Reading]]  # the base's are empty when only the head can run the benchmark
 
 
 def is_settled(benchmark: Benchmark, pairs: Sequence[SamplePair]) -> bool:

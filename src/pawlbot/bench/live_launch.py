@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pawlbot.bench import metrics
 from pawlbot.bench.reading import Reading
-from pawlbot.bench.sample import Launch
+from pawlbot.bench.sample import SEED_LIMIT, Launch
 from pawlbot.config.bench import WALL_TIME, Benchmark, Server, Workload
 from pawlbot.errors import did_you_mean
 from pawlbot.results.failure import Stage
@@ -17,7 +17,6 @@ from pawlbot.runner.readiness import HOST, free_port, wait_until_ready
 from pawlbot.runner.redaction import redact
 from pawlbot.runner.session import Session
 
-SEED_LIMIT = 2**31
 _SERVER_GRACE_SECONDS = 15.0
 _TEARDOWN_SECONDS = 300.0
 

@@ -2,12 +2,12 @@
 
 import random
 import time
-from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from pawlbot.bench.decision import LEAST_PAIRS_FOR_A_CHANGE
 from pawlbot.bench.judging import SamplePair, definition_fault, is_settled
-from pawlbot.bench.live_launch import SEED_LIMIT
+from pawlbot.bench.pairs import MOST_REPEATS, PairSampler, RunPair, new_seed
 from pawlbot.bench.sample import Launch, Sample
 from pawlbot.bench.sampler import Sampler
 from pawlbot.definitions.benchmarks import BenchmarkDefinition
@@ -17,15 +17,6 @@ from pawlbot.results.common import SideName
 from pawlbot.results.failure import Failure
 from pawlbot.runner.failures import RunFailed
 from pawlbot.runner.session import Session
-
-MOST_REPEATS = 3  # of disturbed pairs, in one benchmark
-
-
-def balanced_orders(rng: random.Random) -> Iterator[tuple[SideName, SideName]]:
-    """Each side goes first once in every two pairs, so an advantage in going second can't pass for a change."""
-    orders: list[tuple[SideName, SideName]] = [("base", "head"), ("head", "base")]
-    while True:
-        yield from rng.sample(orders, 2)
 
 
 class Pairing:
@@ -40,7 +31,7 @@ class Pairing:
         self._definition = definition
         self._launches = {"base": Launch("base", comparison.base), "head": Launch("head", comparison.head)}
         self._rng = random.Random()
-        self._disturbances: list[str] = []
+        self._pair_sampler = PairSampler(self._rng)
         self._pair_seconds: list[float] = []
 
     def run(self, sampler: Sampler, fair_seconds: float) -> None:
@@ -63,10 +54,13 @@ class Pairing:
         for launch in self._launches.values():
             sampler.prepare(launch.side, launch.commit)
         budget_end = time.monotonic() + (benchmark.budget.time or float("inf"))
-        for _ in range(sampler.warmups):
-            self._take_pair(sampler, ("base", "head"), warmup=True)
-        for order in balanced_orders(self._rng):
-            self._add(self._take_undisturbed(sampler, order))
+        self._warm_up(sampler, "base", "head")
+        while True:
+            taken = self._pair_sampler.take(partial(self._take, sampler), self._doubts_base)
+            if taken is None:
+                continue
+            self._pair_seconds.append(taken.base.seconds + taken.head.seconds)
+            self._add(RunPair(taken.base.readings, taken.head.readings))
             if is_settled(benchmark, self.pairs) or len(self.pairs) >= benchmark.budget.pairs:
                 return
             # A share of the time that is too small for any verdict would only be wasted.
@@ -77,63 +71,44 @@ class Pairing:
 
     def _measure_head_alone(self, sampler: Sampler) -> None:
         self.head_only = True
-        for _ in range(sampler.warmups):
-            self._take_pair(sampler, ("head",), warmup=True)
-        self._add(self._take_pair(sampler, ("head",)))
+        self._warm_up(sampler, "head")
+        self._add(RunPair({}, self._take(sampler, "head", new_seed(self._rng)).readings))
 
-    def _add(self, samples: dict[SideName, Sample]) -> None:
-        pair = SamplePair(samples["base"].readings if "base" in samples else {}, samples["head"].readings)
+    def _warm_up(self, sampler: Sampler, *sides: SideName) -> None:
+        for _ in range(sampler.warmups):
+            seed = new_seed(self._rng)
+            self._pair_seconds.append(sum(self._take(sampler, side, seed, warmup=True).seconds for side in sides))
+
+    def _doubts_base(self, failure: Failure) -> bool:
+        return failure.cause == "change" and not any(record.side == "base" for record in self.records)
+
+    def _add(self, pair: SamplePair) -> None:
         established = not (self._definition.new or self._definition.redefined)
         if not self.pairs and (fault := definition_fault(self._definition.benchmark, pair, established=established)):
             raise RunFailed(Failure(side="", stage="result", error="no-metric", cause="harness", message=fault))
         self.pairs.append(pair)
-        counting = self.records[-len(samples) :]
-        self.records[-len(samples) :] = [replace(record, role="measured", values={}) for record in counting]
+        latest = slice(-1 if self.head_only else -2, None)
+        self.records[latest] = [replace(record, role="measured", values={}) for record in self.records[latest]]
 
-    def _take_undisturbed(self, sampler: Sampler, order: tuple[SideName, SideName]) -> dict[SideName, Sample]:
-        while True:
-            samples = self._take_pair(sampler, order)
-            disturbance = samples["base"].disturbance or samples["head"].disturbance
-            if disturbance:
-                self._disturbances.append(disturbance)
-            if not disturbance or len(self._disturbances) > MOST_REPEATS:
-                return samples
-
-    def _take_pair(
-        self, sampler: Sampler, order: tuple[SideName, ...], *, warmup: bool = False
-    ) -> dict[SideName, Sample]:
-        seed = self._rng.randrange(SEED_LIMIT)
-        samples: dict[SideName, Sample] = {}
-        for side in order:
-            sample = samples[side] = self._take(sampler, side, seed, warmup)
-            # The change is to blame only once the base is known to work.
-            base_works = sample.failure and any(record.side == "base" for record in self.records)
-            if sample.failure and (sample.failure.cause != "change" or base_works):
-                break
-        for side in ("base", "head"):
-            if side in samples and (failure := samples[side].failure):
-                raise RunFailed(failure)
-        self._pair_seconds.append(sum(sample.seconds for sample in samples.values()))
-        return samples
-
-    def _take(self, sampler: Sampler, side: SideName, seed: int, warmup: bool) -> Sample:
+    def _take(self, sampler: Sampler, side: SideName, seed: int, *, warmup: bool = False) -> Sample:
         most = self._definition.benchmark.budget.pairs
         left = min((most - len(self.pairs)) * self._mean_pair_seconds(), self._session.seconds_left)
         step = "warm-up" if warmup else f"pair {len(self.pairs) + 1} of at most {most}"
         self._session.progress.show(f"{self._definition.name}: {step}, {side}", left)
         sample = sampler.take(self._launches[side], seed, warmup=warmup)
-        if not sample.failure:
-            # A sample counts only once its pair is complete.
-            self.records.append(
-                SampleRecord(
-                    side=side,
-                    role="warmup" if warmup else "discarded",
-                    seed=seed,
-                    seconds=round(sample.seconds, 4),
-                    gpu=sample.gpu,
-                    values={} if warmup else {name: reading.value for name, reading in sample.readings.items()},
-                )
+        if sample.failure:
+            raise RunFailed(sample.failure)
+        # A sample counts only once its pair is complete.
+        self.records.append(
+            SampleRecord(
+                side=side,
+                role="warmup" if warmup else "discarded",
+                seed=seed,
+                seconds=round(sample.seconds, 4),
+                gpu=sample.gpu,
+                values={} if warmup else {name: reading.value for name, reading in sample.readings.items()},
             )
+        )
         return sample
 
     def _mean_pair_seconds(self) -> float:
@@ -141,7 +116,7 @@ class Pairing:
         return sum(recent) / max(len(recent), 1)
 
     def _note_disturbances(self) -> None:
-        if count := len(self._disturbances):
-            how = " or ".join(sorted(set(self._disturbances)))
+        if count := len(self._pair_sampler.disturbances):
+            how = " or ".join(sorted(set(self._pair_sampler.disturbances)))
             kept = f", and {count - MOST_REPEATS} kept, so the result may be off" if count > MOST_REPEATS else ""
             self.notes.append(f"Pairs in which the GPU was {how}: {min(count, MOST_REPEATS)} repeated{kept}.")

@@ -10,6 +10,8 @@ from pawlbot.config.bench import ARGS_PLACEHOLDER
 from pawlbot.results.bench import GpuUse
 from pawlbot.results.failure import Failure
 
+SEED_LIMIT = 2**31
+
 
 def with_args(command: str, args: tuple[str, ...]) -> str:
     return ARGS_PLACEHOLDER.sub(lambda _: shlex.join(args), command)

@@ -61,7 +61,7 @@ class BenchRig:
         if taken.failure:
             return taken.failure
         sample = self._sample_of(taken.readings)
-        return sample if isinstance(sample, Failure) else MeasuredRun(sample, taken.disturbance is not None)
+        return sample if isinstance(sample, Failure) else MeasuredRun(sample, taken.disturbance)
 
     def broken_guard(self, base: Sequence[Sample], head: Sequence[Sample], guards: Guards) -> str | None:
         """Samples from the ledger alone have been checked before, so only guards that a run has shown are applied."""

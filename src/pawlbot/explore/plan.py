@@ -2,7 +2,7 @@
 
 from pawlbot.bench.decision import DEFAULT_MOST_PAIRS
 from pawlbot.bench.decision_pooled import LEAST_POOLED_PAIRS
-from pawlbot.bench.pairing import MOST_REPEATS
+from pawlbot.bench.pairs import MOST_REPEATS
 from pawlbot.definitions.kinds import RunOptions
 from pawlbot.explore.budget import UNLIMITED
 from pawlbot.explore.confirmation import MOST_SMALLER_STACKS

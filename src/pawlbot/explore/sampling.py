@@ -1,16 +1,16 @@
 """Spending the budget on runs: warm-ups, single runs and pairs."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
-from pawlbot.bench.live_launch import SEED_LIMIT
-from pawlbot.bench.pairing import MOST_REPEATS, balanced_orders
+from pawlbot.bench.pairs import PairSampler, new_seed
 from pawlbot.explore.budget import UNLIMITED, Budget
 from pawlbot.results.common import Better
 from pawlbot.results.explore import LaunchRecord
 from pawlbot.results.failure import Failure
+from pawlbot.runner.failures import RunFailed
 
 Sample = dict[str, float]  # the objective and the guards
 # Work is compared within pairs, which share a seed. Accuracy has a tolerance, and is compared with the start.
@@ -21,7 +21,7 @@ HUNG_FACTOR = 5
 
 class MeasuredRun(NamedTuple):
     sample: Sample
-    disturbed: bool = False  # the GPU was throttled or shared
+    disturbance: str | None = None  # the GPU was throttled or shared
 
 
 class Rig(Protocol):
@@ -60,8 +60,7 @@ class Contender(NamedTuple):
 class Pairs:
     base: list[Sample] = field(default_factory=list)
     head: list[Sample] = field(default_factory=list)
-    repeated: int = 0
-    orders: Iterator[Sequence[str]] | None = None
+    sampler: PairSampler | None = None  # from the first pair that this command takes
 
     def __len__(self) -> int:
         return len(self.head)
@@ -74,11 +73,12 @@ class OutOfBudgetError(Exception):
     """The next run would break a ceiling, or eat into the reserve."""
 
 
-class CrashedError(Exception):
+class CrashedError(RunFailed):
+    """A failed run, with the launch that failed."""
+
     def __init__(self, subject: Contender, failure: Failure) -> None:
-        super().__init__(failure.message)
+        super().__init__(failure)
         self.subject = subject
-        self.failure = failure
 
 
 @dataclass
@@ -102,7 +102,7 @@ class BudgetedSampler:
             raise OutOfBudgetError
 
     def new_seed(self) -> int:
-        return self.random.randrange(SEED_LIMIT)
+        return new_seed(self.random)
 
     def warm(self, subject: Contender) -> None:
         subject.rig.prepare(self.budget.seconds_left())
@@ -119,20 +119,14 @@ class BudgetedSampler:
         self.require(2, base, head)
         self.warm(base)
         self.warm(head)
-        pairs.orders = pairs.orders or balanced_orders(self.random)
-        seed = self.new_seed()
-        try:
-            runs = {side: self._execute(base if side == "base" else head, seed) for side in next(pairs.orders)}
-        except CrashedError as error:
-            if error.subject == head and base.key not in self._working:
-                self._execute(base, seed)  # a variant is to blame only once its stack is known to work
-            raise
-        before, after = runs["base"], runs["head"]
-        if (before.disturbed or after.disturbed) and pairs.repeated < MOST_REPEATS:
-            pairs.repeated += 1
-        else:
-            pairs.base.append(before.sample)
-            pairs.head.append(after.sample)
+        pairs.sampler = pairs.sampler or PairSampler(self.random)
+        taken = pairs.sampler.take(
+            lambda side, seed: self._execute(base if side == "base" else head, seed),
+            doubts_base=lambda _: base.key not in self._working,
+        )
+        if taken:
+            pairs.base.append(taken.base.sample)
+            pairs.head.append(taken.head.sample)
 
     def _execute(self, subject: Contender, seed: int, *, warmup: bool = False) -> MeasuredRun:
         self.require(1)

@@ -20,7 +20,6 @@ from pawlbot.explore.sampling import Contender, CrashedError, OutOfBudgetError, 
 from pawlbot.explore.session import RoundSession
 from pawlbot.explore.variants import Candidate
 from pawlbot.results.explore import Gain, Outcome, Stage
-from pawlbot.runner.failures import RunFailed
 
 # The noise of a machine changes, so only its latest trials are pooled.
 POOLED_TRIALS = 16
@@ -122,7 +121,7 @@ def _measure(
         finding = _unfinished(finding) if finding.cause == "noise" else finding
     except CrashedError as error:
         if error.subject == base:
-            raise RunFailed(error.failure) from error
+            raise
         finding = crash_finding(error, pairs)
     if len(pairs) > resumed or finding.cause != "budget":
         journal.write(*step, finding)

@@ -11,7 +11,6 @@ from pawlbot.explore.sampling import Contender, CrashedError, OutOfBudgetError, 
 from pawlbot.explore.stack import Keep, Stack
 from pawlbot.explore.trial import assessed, crash_finding, guarded, starting_samples
 from pawlbot.explore.variants import Candidate
-from pawlbot.runner.failures import RunFailed
 
 # About what a trial takes on a quiet machine, warm-ups aside.
 RUNS_A_TRIAL = 5
@@ -59,16 +58,13 @@ def prepare_to_run(stack: Stack) -> None:
     if sampler.reserved:
         return
     sampler.reserved = session.confirmation_runs()
-    try:
-        with suppress(OutOfBudgetError):
-            sampler.require(2 + session.rig.warmup, stack.top)
-            if session.holdout:
-                session.holdout.prepare(sampler.budget.seconds_left())
-            sampler.warm(stack.top)
-            if sampler.budget.seconds_left() < inf and not sampler.budget.meter.run_seconds:
-                sampler.run(stack.top, sampler.new_seed())
-    except CrashedError as error:
-        raise RunFailed(error.failure) from error
+    with suppress(OutOfBudgetError):
+        sampler.require(2 + session.rig.warmup, stack.top)
+        if session.holdout:
+            session.holdout.prepare(sampler.budget.seconds_left())
+        sampler.warm(stack.top)
+        if sampler.budget.seconds_left() < inf and not sampler.budget.meter.run_seconds:
+            sampler.run(stack.top, sampler.new_seed())
     sampler.reserved = session.confirmation_runs() + sampler.warmups(session.start)
 
 
@@ -127,7 +123,7 @@ class _Screening:
             return None
         except CrashedError as error:
             if error.subject == stack.top:
-                raise RunFailed(error.failure) from error
+                raise
             finding = crash_finding(error)
         journal.write("screen", candidate, subject, over, finding)
         stack.note_run(candidate, subject)
