@@ -17,7 +17,7 @@ from pawlbot.explore.ledger.file import Ledger
 from pawlbot.explore.ledger.journal import Journal
 from pawlbot.explore.round import run_round
 from pawlbot.explore.sampling import BudgetedSampler, MeasuredRun
-from pawlbot.explore.session import RoundSession
+from pawlbot.explore.search.session import RoundSession
 from pawlbot.explore.sides import ExploredSide, explore_both, verdict_of
 from pawlbot.explore.variants import declared_variants
 from pawlbot.results.explore import Provenance

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pawlbot.bench.formats import ResultError, file, read_results
-from pawlbot.bench.reading import Reading
+from pawlbot.bench.sample import Reading
 from pawlbot.config.bench import FormatName
 
 SERVING = {"completed": 8, "total_output_tokens": 800, "output_throughput": 410.5, "median_ttft_ms": 31.0}

@@ -1,8 +1,7 @@
 import pytest
 
-from pawlbot.difftest.cases import SuiteRun
-from pawlbot.difftest.junit import read_junit
-from pawlbot.difftest.outcomes import compare_runs
+from pawlbot.difftest.suite.cases import SuiteRun, compare_runs
+from pawlbot.difftest.suite.junit import read_junit
 from pawlbot.report.render import render
 from pawlbot.results.common import Commits
 from pawlbot.results.difftest import DifftestResult

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pawlbot.config.difftest import ProbeConfig
-from pawlbot.difftest.observations import Observation, compare_observations, read_content
+from pawlbot.difftest.probes.observations import Observation, compare_observations, read_content
 
 
 def compared(*runs):

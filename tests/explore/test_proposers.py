@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from pawlbot.config.explore import TrustRegion
 from pawlbot.config.loading import ConfigError, parse_config
-from pawlbot.explore.optuna_proposer import propose
-from pawlbot.explore.trust_region import region_size
+from pawlbot.explore.proposers.optuna_proposer import propose
+from pawlbot.explore.proposers.proposals import region_size
 from tests.explore.simulated import Explorer, Machine
 
 SPACE = """

@@ -5,7 +5,7 @@ from math import isclose
 from statistics import fmean
 
 from pawlbot.bench.metrics import setting_for
-from pawlbot.bench.reading import Reading
+from pawlbot.bench.sample import Reading
 from pawlbot.config.bench import Benchmark, Guard, Tolerance
 from pawlbot.config.values import written_percentage
 from pawlbot.results.bench import GuardResult

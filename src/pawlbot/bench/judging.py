@@ -8,7 +8,7 @@ from pawlbot.bench.decision import LEAST_PAIRS, Rule, decide
 from pawlbot.bench.guards import check_guards
 from pawlbot.bench.metrics import margin_of, setting_for, unmatched
 from pawlbot.bench.pairs import RunPair
-from pawlbot.bench.reading import Reading
+from pawlbot.bench.sample import Reading
 from pawlbot.config.bench import Benchmark
 from pawlbot.errors import did_you_mean
 from pawlbot.results.bench import GuardResult, MetricResult, MetricVerdict

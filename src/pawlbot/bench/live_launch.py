@@ -4,8 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from pawlbot.bench import metrics
-from pawlbot.bench.reading import Reading
-from pawlbot.bench.sample import SEED_LIMIT, Launch
+from pawlbot.bench.sample import SEED_LIMIT, Launch, Reading
 from pawlbot.config.bench import WALL_TIME, Benchmark, Server, Workload
 from pawlbot.errors import did_you_mean
 from pawlbot.results.failure import Stage

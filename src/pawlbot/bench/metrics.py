@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import TypeVar
 
-from pawlbot.bench.reading import Reading
+from pawlbot.bench.sample import Reading
 from pawlbot.config.bench import WALL_TIME, Benchmark, Workload
 
 T = TypeVar("T")

@@ -1,20 +1,24 @@
-"""`pawl bench` as a function."""
+"""`pawl bench`, and what its `--plan` says that it would run."""
 
 import json
 import time
 from dataclasses import replace
 from typing import Any
 
+from pawlbot.bench.decision import LEAST_PAIRS
 from pawlbot.bench.judging import judge_guards, judge_metrics, verdict_of, worst
-from pawlbot.bench.pairing import Pairing
-from pawlbot.bench.plan import notes_on, plan_for
+from pawlbot.bench.live_launch import warming_runs
+from pawlbot.bench.measuring import PairedMeasurement
+from pawlbot.bench.metrics import ignores_its_result
+from pawlbot.bench.pairs import MOST_REPEATS
 from pawlbot.bench.sampler import Sampler, open_sampler
+from pawlbot.config.bench import Benchmark
 from pawlbot.definitions.benchmarks import BenchmarkChoice, BenchmarkDefinition, choose_benchmarks
 from pawlbot.definitions.configs import configs_of
 from pawlbot.definitions.kinds import RunOptions
 from pawlbot.errors import PawlError
 from pawlbot.git.comparison import Comparison
-from pawlbot.results.bench import BenchmarkResult, BenchResult
+from pawlbot.results.bench import BenchmarkResult, BenchResult, PlannedBenchmark
 from pawlbot.results.common import Skipped, Verdict, to_json
 from pawlbot.results.failure import Failure
 from pawlbot.results.labels import BASELINE_RAISE
@@ -57,7 +61,7 @@ def plan_bench(comparison: Comparison, options: RunOptions) -> BenchResult:
     return BenchResult(
         verdict="inconclusive",
         commits=comparison.commits,
-        plan=tuple(map(plan_for, definitions)),
+        plan=tuple(map(_plan_for, definitions)),
         skipped=(*skipped, *comparison.skipped),
     )
 
@@ -70,33 +74,33 @@ def _run_one(
     session: Session, comparison: Comparison, definition: BenchmarkDefinition, share: float
 ) -> BenchmarkResult:
     started = time.monotonic()
-    pairing = Pairing(session, comparison, definition)
+    measured = PairedMeasurement(session, comparison, definition)
     sampler = failure = None
     try:
         with open_sampler(session, comparison.repository, definition.name, definition.benchmark) as sampler:
-            pairing.run(sampler, share)
+            measured.run(sampler, share)
     except RunFailed as error:
         failure = error.failure
     except Cancelled:
-        pairing.notes.append("It was cancelled.")
+        measured.notes.append("It was cancelled.")
     except OutOfTime:
-        pairing.notes.append("The time limit cut it short.")
+        measured.notes.append("The time limit cut it short.")
     except (PawlError, OSError) as error:  # what was measured so far, here and in other benchmarks, still stands
         if session.cancellation.requested:  # Ctrl-C reaches git too
-            pairing.notes.append("It was cancelled.")
+            measured.notes.append("It was cancelled.")
         else:
             failure = Failure(side="", stage="run", error="system", cause="environment", message=str(error))
-    return replace(_result(definition, pairing, sampler, failure), seconds=round(time.monotonic() - started, 2))
+    return replace(_result(definition, measured, sampler, failure), seconds=round(time.monotonic() - started, 2))
 
 
 def _result(
-    definition: BenchmarkDefinition, pairing: Pairing, sampler: Sampler | None, failure: Failure | None
+    definition: BenchmarkDefinition, measured: PairedMeasurement, sampler: Sampler | None, failure: Failure | None
 ) -> BenchmarkResult:
-    metrics = judge_metrics(definition.benchmark, pairing.pairs)
+    metrics = judge_metrics(definition.benchmark, measured.pairs)
     if definition.raised:
         # A metric that was compared and moved, in a direction that no one named, may be a slowdown.
         metrics = [replace(m, waived=m.verdict in ("removed", "incomparable") and m.change is None) for m in metrics]
-    guards = judge_guards(definition.benchmark, pairing.pairs)
+    guards = judge_guards(definition.benchmark, measured.pairs)
     verdicts = [verdict_of(metrics, guards), "waived" if definition.redefined else "pass"]
     if failure:
         verdicts.append("fail" if failure.cause == "change" else "error")
@@ -104,14 +108,14 @@ def _result(
         name=definition.name,
         verdict=worst(verdicts),
         runs=sampler.runs if sampler else 0,
-        pairs=0 if pairing.head_only else len(pairing.pairs),
+        pairs=0 if measured.head_only else len(measured.pairs),
         boots=sampler.boots if sampler else 0,
         metrics=tuple(metrics),
         guards=tuple(guards),
         failure=failure,
-        notes=(*notes_on(definition), *pairing.notes),
+        notes=(*_notes_on(definition), *measured.notes),
         devices=sampler.devices if sampler else (),
-        samples=tuple(pairing.records),
+        samples=tuple(measured.records),
         definition=_redacted(json.loads(to_json(definition.benchmark))),
     )
 
@@ -123,3 +127,38 @@ def _redacted(value: Any, key: str = "") -> Any:
     if isinstance(value, str):
         return "***" if key.isupper() and is_secret(key, value) else redact(value)
     return value
+
+
+def _plan_for(definition: BenchmarkDefinition) -> PlannedBenchmark:
+    benchmark = definition.benchmark
+    most_pairs = benchmark.budget.pairs + (0 if benchmark.gpus == 0 else MOST_REPEATS)
+    (least_runs, least_boots), (most_runs, most_boots) = (_cost(benchmark, n) for n in (LEAST_PAIRS, most_pairs))
+    steps = {
+        "setup": benchmark.setup,
+        "server": benchmark.server.command if benchmark.server else None,
+        **{f"run {prefix[:-1]}".strip(): client.command for prefix, client in benchmark.clients.items()},
+        "teardown": benchmark.teardown,
+    }
+    return PlannedBenchmark(
+        name=definition.name,
+        commands=tuple(f"{step}: {redact(command)}" for step, command in steps.items() if command),
+        runs=(least_runs, most_runs),
+        boots=(least_boots, most_boots),
+        gpus=benchmark.gpus,
+        notes=_notes_on(definition),
+    )
+
+
+def _notes_on(definition: BenchmarkDefinition) -> tuple[str, ...]:
+    """What the report says of a definition, whatever was measured."""
+    unread = "Only wall time is measured. To use what it writes to `$PAWL_OUT`, set `format` or `metrics`."
+    notes = (definition.note, definition.withheld, unread if ignores_its_result(definition.benchmark) else "")
+    return tuple(filter(None, notes))
+
+
+def _cost(benchmark: Benchmark, pairs: int) -> tuple[int, int]:
+    """The commands executed and the servers booted, on both sides."""
+    if benchmark.server is None:
+        return 2 * (pairs + benchmark.warmup) * len(benchmark.clients), 0
+    boots = 2 if benchmark.server.reuse else 2 * pairs
+    return 2 * pairs * len(benchmark.clients) + boots * warming_runs(benchmark), boots

@@ -3,14 +3,22 @@
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from pawlbot.bench.reading import Reading
 from pawlbot.config.bench import ARGS_PLACEHOLDER
 from pawlbot.results.bench import GpuUse
+from pawlbot.results.common import Better
 from pawlbot.results.failure import Failure
 
 SEED_LIMIT = 2**31
+
+
+class Reading(NamedTuple):
+    value: float  # finite, and in `unit`
+    unit: str = ""  # one unit a quantity within a format, so two sides compare only if these are equal
+    better: Better | None = None  # None where the format does not say
+    primary: bool = True  # decides stopping and failure, unless the configuration says otherwise
+    work: bool = False  # counts work done, such as completed requests: doing less of it is no speed-up
 
 
 def with_args(command: str, args: tuple[str, ...]) -> str:

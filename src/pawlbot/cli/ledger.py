@@ -17,7 +17,7 @@ def command() -> None:
 def show(file: Path, output_format: str) -> None:
     """Show an explore ledger's winners, losers and rejected variants."""
     # `pawl ledger diff` has no use for pydantic.
-    from pawlbot.explore.ledger.views import view_ledger
+    from pawlbot.explore.ledger.file import view_ledger
 
     finish(view_ledger(file), output_format)
 

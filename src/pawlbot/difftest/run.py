@@ -6,10 +6,10 @@ from pawlbot.code.change import Change
 from pawlbot.definitions.difftest import DifftestPlan, plan_difftest
 from pawlbot.definitions.kinds import RunOptions
 from pawlbot.difftest.changed_lines import ChangedLines, changed_lines, summarise
-from pawlbot.difftest.probing import Probing
+from pawlbot.difftest.probes.probing import Probing
 from pawlbot.difftest.side import DifftestSide
-from pawlbot.difftest.suite import SuiteRunner
-from pawlbot.difftest.suite_comparison import Testing
+from pawlbot.difftest.suite.comparison import Testing
+from pawlbot.difftest.suite.running import SuiteRunner
 from pawlbot.difftest.tracing import Tracing
 from pawlbot.git.comparison import Comparison
 from pawlbot.results.common import Skipped, Verdict

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pawlbot.bench import sampler as bench
 from pawlbot.bench.guards import check_guards
 from pawlbot.bench.metrics import selects, setting_for
-from pawlbot.bench.reading import Reading
+from pawlbot.bench.sample import Reading
 from pawlbot.errors import PawlError, did_you_mean
 from pawlbot.explore.definition import Target
 from pawlbot.explore.sampling import Guards, MeasuredRun, OutOfBudgetError, Sample

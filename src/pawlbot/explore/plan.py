@@ -5,11 +5,11 @@ from pawlbot.bench.decision_pooled import LEAST_POOLED_PAIRS
 from pawlbot.bench.pairs import MOST_REPEATS
 from pawlbot.definitions.kinds import RunOptions
 from pawlbot.explore.budget import UNLIMITED
-from pawlbot.explore.confirmation import MOST_SMALLER_STACKS
 from pawlbot.explore.definition import RoundDefinition, Target, define
 from pawlbot.explore.ledger.file import ledger_path
-from pawlbot.explore.session import runs_to_reserve
-from pawlbot.explore.turns import is_short
+from pawlbot.explore.search.confirmation import MOST_SMALLER_STACKS
+from pawlbot.explore.search.session import runs_to_reserve
+from pawlbot.explore.search.turns import is_short
 from pawlbot.git.comparison import Comparison
 from pawlbot.results.explore import ExplorePlan, PlannedVariant
 

@@ -1,15 +1,18 @@
-"""One side's round, from the first variant to the confirmed stack."""
+"""One side's round: from the first variant to the confirmed stack, and then what each lever is worth."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from pawlbot.explore.attribution import attribute
-from pawlbot.explore.confirmation import confirm
-from pawlbot.explore.consulting import Ask, Consultation, ProposerError
-from pawlbot.explore.session import RoundSession
-from pawlbot.explore.stack import Stack
-from pawlbot.explore.turns import give_turns, give_turns_if_promising, promote_leader
-from pawlbot.explore.variants import Candidate, claim_name, seed_variants
-from pawlbot.results.explore import RoundResult, VariantResult
+from pawlbot.bench.decision_pooled import as_gain
+from pawlbot.explore.ledger.journal import TrialOutcome
+from pawlbot.explore.proposers.consulting import Ask, Consultation, ProposerError
+from pawlbot.explore.search.confirmation import confirm
+from pawlbot.explore.search.session import RoundSession
+from pawlbot.explore.search.stack import Stack
+from pawlbot.explore.search.trial import run_trial
+from pawlbot.explore.search.turns import give_turns, give_turns_if_promising, promote_leader
+from pawlbot.explore.variants import Candidate, LeverMove, claim_name, lever_moves, seed_variants
+from pawlbot.results.explore import Gain, LeverGain, RoundResult, VariantResult
 from pawlbot.runner.failures import RunFailed
 
 
@@ -105,3 +108,38 @@ def _out_of_budget(stack: Stack, ceiling: str) -> str:
     if stack.measured_any or budget.meter.runs + budget.runs_left() >= least:
         return f"The {ceiling} budget ran out."
     return f"The {ceiling} budget is too small: one pair of runs and the confirmation take {least} runs."
+
+
+def attribute(session: RoundSession) -> tuple[list[LeverGain], bool]:
+    """Each lever's gain, and whether the budget allowed for all of them."""
+    findings = [(move, _measure_lever(session, move)) for move in lever_moves(session.config.levers, session.launches)]
+    gains = [_lever_gain(session, move, finding) for move, finding in findings]
+    return gains, all(finding.cause != "budget" for _, finding in findings)
+
+
+def _measure_lever(session: RoundSession, move: LeverMove) -> TrialOutcome:
+    start = session.start
+    subject = session.subject(session.launches.apply(start.launch, move.edit))
+    if subject.fingerprint == start.fingerprint:
+        return TrialOutcome("skipped", "restates", "it is a default, so leaving it out changes nothing")
+    if row := session.journal.settled(["trial", "attribute"], subject, start.fingerprint):
+        return TrialOutcome.of(row)
+    return run_trial(session, "attribute", Candidate(move.name, "lever", move.edit), start, subject)
+
+
+def _lever_gain(session: RoundSession, move: LeverMove, finding: TrialOutcome) -> LeverGain:
+    gain = None if finding.cause == "guard" else finding.gain
+    if gain and move.method == "left-out":
+        base, _ = finding.pairs.values(session.rig.objective)
+        gain = _reversed(gain, as_gain(1, None, session.rig.better, base)[0] or 1)
+    reason = "" if gain else finding.reason
+    return LeverGain(name="+".join(move.levers), levers=move.levers, method=move.method, gain=gain, reason=reason)
+
+
+def _reversed(gain: Gain, sign: float) -> Gain | None:
+    """The gain of the reference over the variant: 20% less without a lever is 25% more with it."""
+    ratios = [1 + sign * each for each in (gain.value, *(gain.interval or ()))]
+    if min(ratios) <= 0:
+        return None
+    value, *ends = (sign * (1 / ratio - 1) for ratio in ratios)
+    return replace(gain, value=value, interval=(min(ends), max(ends)) if ends else None)

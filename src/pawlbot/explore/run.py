@@ -17,10 +17,10 @@ from pawlbot.explore.definition import RoundDefinition, Target, define
 from pawlbot.explore.ledger.file import Ledger, ledger_path, open_ledger
 from pawlbot.explore.ledger.journal import Journal
 from pawlbot.explore.ledger.provenance import code_hash, describe_device
-from pawlbot.explore.proposer_process import asking
+from pawlbot.explore.proposers.process import asking
 from pawlbot.explore.round import run_round
 from pawlbot.explore.sampling import BudgetedSampler
-from pawlbot.explore.session import RoundSession
+from pawlbot.explore.search.session import RoundSession
 from pawlbot.explore.sides import ExploredSide, explore_both, verdict_of
 from pawlbot.git.comparison import Comparison
 from pawlbot.results.common import SideName, Skipped

@@ -6,13 +6,13 @@ from fractions import Fraction
 from typing import Literal, NamedTuple
 
 from pawlbot.bench.decision import DEFAULT_MOST_PAIRS, Rule
-from pawlbot.explore.consulting import Ask
 from pawlbot.explore.differences import blames_the_machine, differences, for_the_base
 from pawlbot.explore.ledger.journal import THE_ROUND, Step, TrialOutcome
+from pawlbot.explore.proposers.consulting import Ask
 from pawlbot.explore.round import run_round
 from pawlbot.explore.sampling import CrashedError, OutOfBudgetError
-from pawlbot.explore.session import RoundSession
-from pawlbot.explore.trial import compare_afresh
+from pawlbot.explore.search.session import RoundSession
+from pawlbot.explore.search.trial import compare_afresh
 from pawlbot.explore.variants import Candidate
 from pawlbot.results.common import Verdict
 from pawlbot.results.explore import LaunchRecord, LedgerChange, RoundResult

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pawlbot.jsondiff.fields import column
 from pawlbot.jsondiff.identity import evident_key
 from pawlbot.jsondiff.matching import match_rows
-from pawlbot.jsondiff.values import ABSENT, Object, clipped, holds_rows, is_table, same, shown, spelled_alike
+from pawlbot.jsondiff.values import ABSENT, Object, clipped, column, holds_rows, is_table, same, shown, spelled_alike
 from pawlbot.results.ledger_diff import ChangedRow, ExampleRow, Fields, RecordDiff, RowList, Rows, ValueChange
 
 _CONTAINERS = (dict, list)

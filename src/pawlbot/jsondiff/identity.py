@@ -4,8 +4,7 @@ import re
 from collections.abc import Hashable, Sequence, Set
 from typing import NamedTuple
 
-from pawlbot.jsondiff.fields import column
-from pawlbot.jsondiff.values import ABSENT, Object, canonical
+from pawlbot.jsondiff.values import ABSENT, Object, canonical, column
 
 _CERTAIN_NAMES = ("id", "_id", "key", "pk", "uuid", "name")
 _USUAL_NAMES = (*_CERTAIN_NAMES, "fingerprint", "variant", "slug", "path", "file", "url", "label", "title")

@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 
-from pawlbot.jsondiff.fields import column
 from pawlbot.jsondiff.identity import combined_key
-from pawlbot.jsondiff.values import ABSENT, Object, canonical
+from pawlbot.jsondiff.values import ABSENT, Object, canonical, column
 
 Rows = Sequence[Object]
 

@@ -8,9 +8,8 @@ from typing import Any
 from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.errors import PawlError, did_you_mean
 from pawlbot.jsondiff.compare import diff_records
-from pawlbot.jsondiff.fields import Dropper, column, objects_in
 from pawlbot.jsondiff.reading import Stream, as_records, read_stream
-from pawlbot.jsondiff.values import ABSENT
+from pawlbot.jsondiff.values import ABSENT, Dropper, column, objects_in
 from pawlbot.results.common import Skipped
 from pawlbot.results.ledger_diff import LedgerDiffResult
 

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from pawlbot.bench.formats import generic, google_benchmark, lm_eval, nvbench, serving, timers
 from pawlbot.bench.formats.records import Reader, Readings, ResultError
-from pawlbot.bench.reading import Reading
+from pawlbot.bench.sample import Reading
 from pawlbot.config.bench import FormatName
 from pawlbot.results.loading import first_problem
 from pawlbot.runner.redaction import redact

@@ -4,9 +4,8 @@ from typing import Any
 
 from pydantic import RootModel
 
-from pawlbot.bench.formats.records import Readings, ResultRecord
-from pawlbot.bench.formats.units import convert
-from pawlbot.bench.reading import Reading
+from pawlbot.bench.formats.records import Readings, ResultRecord, convert
+from pawlbot.bench.sample import Reading
 from pawlbot.config.values import is_number
 from pawlbot.results.common import Better
 

@@ -3,9 +3,8 @@
 from collections import defaultdict
 from statistics import median
 
-from pawlbot.bench.formats.records import Readings, ResultError, ResultRecord
-from pawlbot.bench.formats.units import convert
-from pawlbot.bench.reading import Reading
+from pawlbot.bench.formats.records import Readings, ResultError, ResultRecord, convert
+from pawlbot.bench.sample import Reading
 from pawlbot.config.values import is_number
 
 _BOOKKEEPING = {"family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads", "iterations"}

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from pawlbot.bench.formats.records import Readings, ResultRecord
-from pawlbot.bench.reading import Reading
+from pawlbot.bench.sample import Reading
 from pawlbot.config.values import is_number
 from pawlbot.results.common import Better
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pawlbot.bench.formats.records import Readings, ResultRecord
-from pawlbot.bench.reading import Reading
+from pawlbot.bench.sample import Reading
 
 # Tag to name suffix. The first that a state has is its primary metric: a CPU-only benchmark has no GPU time.
 _TIMES = {

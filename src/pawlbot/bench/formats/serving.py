@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pawlbot.bench.formats.records import Readings, ResultError, ResultRecord
-from pawlbot.bench.reading import Reading
+from pawlbot.bench.sample import Reading
 from pawlbot.config.values import is_number
 
 _PRIMARY = ("output_throughput", "median_ttft_ms")

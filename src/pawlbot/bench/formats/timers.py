@@ -2,9 +2,8 @@
 
 from statistics import median
 
-from pawlbot.bench.formats.records import Readings, ResultError, ResultRecord
-from pawlbot.bench.formats.units import convert
-from pawlbot.bench.reading import Reading
+from pawlbot.bench.formats.records import Readings, ResultError, ResultRecord, convert
+from pawlbot.bench.sample import Reading
 
 
 class _Statistics(ResultRecord):

@@ -1,4 +1,7 @@
-"""The ledger file: append-only JSON Lines, one writer at a time, each row on disk before the next run starts."""
+"""The ledger file, and reading it as winners, losers and rejected.
+
+It is append-only JSON Lines, with one writer at a time, and each row is on disk before the next run starts.
+"""
 
 import codecs
 import json
@@ -16,7 +19,7 @@ from pawlbot.errors import PawlError
 from pawlbot.explore.launch import digest
 from pawlbot.git.repository import Repository
 from pawlbot.results.common import to_json
-from pawlbot.results.explore import LedgerRow
+from pawlbot.results.explore import LedgerRow, LedgerView
 from pawlbot.results.loading import parse
 
 VERSION = 1
@@ -105,3 +108,31 @@ def ledger_path(chosen: Path | None, repository: Repository, name: str) -> Path:
     """By default a round's ledger is outside the repository, and the same for every command in it."""
     folder = cache_folder() / "ledgers" / digest(repository.git_dir.resolve())
     return (chosen or folder / f"{quote(name, safe='')[:100]}.jsonl").resolve()
+
+
+def view_ledger(path: Path) -> LedgerView:
+    """The latest word on each variant of each round and side."""
+    rows = read_ledger(path)
+    judging = (row for row in rows if row.outcome and row.stage in ("propose", "screen", "trial", "undo"))
+    latest = {(row.round, row.side, row.name): row for row in judging}
+    return LedgerView(
+        verdict="pass",
+        path=str(path),
+        rows=len(rows),
+        winners=tuple(row for row in latest.values() if row.outcome == "keep"),
+        losers=tuple(row for row in latest.values() if row.outcome in ("revert", "inconclusive")),
+        rejected=tuple(row for row in latest.values() if row.outcome in ("failed", "skipped")),
+        confirmed=_confirmed(rows),
+    )
+
+
+def _confirmed(rows: list[LedgerRow]) -> tuple[LedgerRow, ...]:
+    latest: dict[tuple[str, str], LedgerRow] = {}
+    for row in rows:
+        if row.cause == "pair":
+            continue
+        if row.stage in ("confirm", "holdout") and row.outcome != "keep":
+            latest.pop((row.round, row.side), None)
+        elif row.stage == "confirm":
+            latest[row.round, row.side] = row
+    return tuple(latest.values())

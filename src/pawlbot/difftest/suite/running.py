@@ -11,10 +11,10 @@ from functools import cached_property
 from pathlib import Path
 
 from pawlbot.config.difftest import Suite
-from pawlbot.difftest.cases import HUNG, Case, SuiteRun, function_of
-from pawlbot.difftest.journal import PytestJournal, read_journal
-from pawlbot.difftest.junit import read_junit
 from pawlbot.difftest.side import DifftestSide, files_matching
+from pawlbot.difftest.suite.cases import HUNG, Case, SuiteRun, function_of
+from pawlbot.difftest.suite.journal import PytestJournal, read_journal
+from pawlbot.difftest.suite.junit import read_junit
 from pawlbot.errors import PawlError
 from pawlbot.results.durations import rough_duration
 from pawlbot.runner.process import Finished

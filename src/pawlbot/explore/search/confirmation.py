@@ -8,12 +8,11 @@ from typing import NamedTuple
 from pawlbot.bench.decision import LEAST_PAIRS
 from pawlbot.bench.decision_pooled import WORTH_A_LOOK
 from pawlbot.explore.ledger.journal import Step, TrialOutcome
-from pawlbot.explore.levers import unmet_need
 from pawlbot.explore.sampling import Contender
-from pawlbot.explore.session import RoundSession
-from pawlbot.explore.stack import Keep, Stack
-from pawlbot.explore.trial import compare_afresh
-from pawlbot.explore.variants import Candidate
+from pawlbot.explore.search.session import RoundSession
+from pawlbot.explore.search.stack import Keep, Stack
+from pawlbot.explore.search.trial import compare_afresh
+from pawlbot.explore.variants import Candidate, unmet_need
 from pawlbot.results.explore import Stage
 
 # Each further stack that is tried is another chance of a lucky confirmation.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pawlbot.code.gc_pause import without_cycle_collection
-from pawlbot.difftest.cases import PASSED, SKIPPED, Case, SuiteRun
+from pawlbot.difftest.suite.cases import PASSED, SKIPPED, Case, SuiteRun
 
 
 @dataclass

@@ -7,9 +7,8 @@ from pathlib import PurePosixPath
 
 from pawlbot.code.change import Change
 from pawlbot.config.difftest import TESTS
-from pawlbot.difftest.cases import HUNG, Case, SuiteRun, function_of
-from pawlbot.difftest.outcomes import compare_runs, new_tests_on_base
-from pawlbot.difftest.suite import SuiteRunner
+from pawlbot.difftest.suite.cases import HUNG, Case, SuiteRun, compare_runs, function_of, new_tests_on_base
+from pawlbot.difftest.suite.running import SuiteRunner
 from pawlbot.difftest.tracing import Tracing
 from pawlbot.git.repository import Entry
 from pawlbot.results.common import Skipped

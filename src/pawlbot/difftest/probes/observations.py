@@ -9,13 +9,12 @@ from typing import Any
 
 from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.config.difftest import ProbeConfig
-from pawlbot.difftest.record_noise import settle_record
-from pawlbot.difftest.text_noise import aligned_stretches, settle_text
+from pawlbot.difftest.probes.record_noise import settle_record
+from pawlbot.difftest.probes.text_noise import aligned_stretches, settle_text
 from pawlbot.errors import PawlError
 from pawlbot.jsondiff.compare import diff_records
-from pawlbot.jsondiff.fields import Dropper
 from pawlbot.jsondiff.reading import Stream, as_records, parse_stream
-from pawlbot.jsondiff.values import clipped, same_in_order
+from pawlbot.jsondiff.values import Dropper, clipped, same_in_order
 from pawlbot.results.difftest import Probe, RecordChange, TextChange
 from pawlbot.results.ledger_diff import ChangedRow, ExampleRow, Rows
 from pawlbot.runner.redaction import redact

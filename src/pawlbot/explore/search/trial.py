@@ -17,7 +17,7 @@ from pawlbot.bench.decision_pooled import (
 from pawlbot.bench.estimates import PAIRS_TO_TRUST_A_CONSTANT
 from pawlbot.explore.ledger.journal import Step, TrialOutcome
 from pawlbot.explore.sampling import Contender, CrashedError, OutOfBudgetError, Pairs, Rig, Sample
-from pawlbot.explore.session import RoundSession
+from pawlbot.explore.search.session import RoundSession
 from pawlbot.explore.variants import Candidate
 from pawlbot.results.explore import Gain, Outcome, Stage
 

@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from pawlbot.definitions.difftest import Scenario
-from pawlbot.difftest.observations import Content, Observation, compare_observations, read_content
-from pawlbot.difftest.pristine import Pristine
-from pawlbot.difftest.side import DifftestSide, files_matching
+from pawlbot.difftest.probes.observations import Content, Observation, compare_observations, read_content
+from pawlbot.difftest.side import DifftestSide, delete, files_matching
 from pawlbot.difftest.tracing import Tracing
 from pawlbot.errors import PawlError
 from pawlbot.results.difftest import Probe, Problem
@@ -20,6 +20,7 @@ from pawlbot.runner.process import MAX_LOG_BYTES, MAX_STDOUT_BYTES, Finished
 _OUT = "$PAWL_OUT"
 # In a warning or a traceback. Any edit above that line moves it.
 _SOURCE_LINE = re.compile(rb'(<checkout>/[^\s":]{1,300}\.py(?::|\\?", line ))\d+(?=: \w*Warning|, in )')
+_KEPT = ("__pycache__", ".git")
 
 
 class _Incomparable(PawlError):
@@ -125,3 +126,42 @@ def _check_comparable(scenario: Scenario, bases: Sequence[Observation], head: Ob
         raise _Incomparable(f"Two runs of the base exited with {bases[0].status} and {bases[1].status}.")
     if absent := bases[0].unwritten & head.unwritten:
         raise _Incomparable(f"Neither side wrote `{min(absent)}`.", bases[0].excerpt)
+
+
+class Pristine:
+    """Puts a checkout back as it was, so that no run of a probe sees what an earlier one left.
+
+    It watches the folders that the commit has. Inside those that `setup` made, it watches only `patterns`.
+    """
+
+    def __init__(self, side: DifftestSide, patterns: Iterable[str]) -> None:
+        self._side = side
+        self._patterns = list(patterns)
+        self._tree = side.repository.tree(side.commit)
+        self._folders = {".", *(str(parent) for path in self._tree for parent in PurePosixPath(path).parents)}
+        self._seeds = {path: (path.read_bytes(), path.stat().st_mode) for path in self._declared()}
+        self._stamps = self._survey()
+
+    def restore(self) -> None:
+        root, now = self._side.root, self._survey()
+        for path in [*(root / name for name in now.keys() - self._stamps.keys()), *self._declared()]:
+            delete(path)
+        edited = [path for path, stamp in self._stamps.items() if now.get(path) != stamp and path in self._tree]
+        self._side.place({path: self._tree[path] for path in edited})
+        for path, (content, mode) in self._seeds.items():
+            self._side.write(str(path.relative_to(root)), content, mode)
+        if edited or self._seeds:
+            self._stamps = self._survey()
+
+    def _declared(self) -> list[Path]:
+        return [path for pattern in self._patterns for path in files_matching(self._side.root, pattern)]
+
+    def _survey(self) -> dict[str, tuple[int, int]]:
+        stamps = {}
+        for folder in self._folders:
+            with suppress(OSError), os.scandir(self._side.root / folder) as entries:
+                for entry in entries:
+                    if entry.name not in _KEPT:
+                        stat = entry.stat(follow_symlinks=False)
+                        stamps[f"{folder}/{entry.name}".removeprefix("./")] = (stat.st_mtime_ns, stat.st_size)
+        return stamps

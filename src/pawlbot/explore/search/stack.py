@@ -4,11 +4,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pawlbot.explore.ledger.journal import VERDICT_STAGES, TrialOutcome
-from pawlbot.explore.levers import unmet_need
 from pawlbot.explore.sampling import Contender
-from pawlbot.explore.session import RoundSession
-from pawlbot.explore.trial import run_trial
-from pawlbot.explore.variants import Candidate
+from pawlbot.explore.search.session import RoundSession
+from pawlbot.explore.search.trial import run_trial
+from pawlbot.explore.variants import Candidate, unmet_need
 from pawlbot.results.explore import LedgerRow, VariantResult
 
 

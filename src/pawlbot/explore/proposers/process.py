@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pawlbot.config.explore import Proposer
 from pawlbot.errors import PawlError
 from pawlbot.explore.bench_rig import BenchRig
-from pawlbot.explore.consulting import Ask, ProposerError
+from pawlbot.explore.proposers.consulting import Ask, ProposerError
 from pawlbot.results.durations import rough_duration
 from pawlbot.runner.cancelling import OutOfTime
 from pawlbot.runner.environment import inherited_environment
@@ -28,7 +28,9 @@ def _ask(config: Proposer, rig: BenchRig, question: str, seconds: float) -> byte
     asked, answered = folder / "question.json", folder / "answer.json"
     asked.write_text(question, encoding="utf-8")
     # -E and -P keep the checkout's modules out of Pawl's own interpreter.
-    command = config.command or shlex.join([sys.executable, "-E", "-P", "-m", "pawlbot.explore.optuna_proposer"])
+    command = config.command or shlex.join(
+        [sys.executable, "-E", "-P", "-m", "pawlbot.explore.proposers.optuna_proposer"]
+    )
     secrets = {name: value for name, value in inherited_environment(config.pass_env).items() if name in config.pass_env}
     rig.runner.progress.show("asking the proposer")
     try:

@@ -4,11 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from pawlbot.difftest.text_noise import settle_text
+from pawlbot.difftest.probes.text_noise import settle_text
 from pawlbot.jsondiff.compare import key_for
-from pawlbot.jsondiff.fields import column
 from pawlbot.jsondiff.matching import match_rows
-from pawlbot.jsondiff.values import ABSENT, Object, canonical, holds_rows, same, spelled_alike
+from pawlbot.jsondiff.values import ABSENT, Object, canonical, column, holds_rows, same, spelled_alike
 
 # A coarse clock can read the same twice in one row and not in the next. So a field like these is set aside in every
 # row once it has varied in one. Any other field is set aside only in the rows where it varied.

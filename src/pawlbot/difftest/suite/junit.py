@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, iterparse
 
 from pawlbot.code.gc_pause import without_cycle_collection
-from pawlbot.difftest.cases import PASSED, SKIPPED, Case, SuiteRun
+from pawlbot.difftest.suite.cases import PASSED, SKIPPED, Case, SuiteRun
 from pawlbot.errors import PawlError
 
 MAX_REPORT_BYTES = 2**30

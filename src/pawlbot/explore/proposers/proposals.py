@@ -1,12 +1,14 @@
-"""What a proposer is told, what it may answer, and which of its proposals are refused."""
+"""What a proposer is told, what it may answer, and which proposals are refused: those outside its trust region too."""
 
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Iterable, Mapping
 from dataclasses import field
-from typing import Annotated, Any
+from math import floor
+from typing import Annotated, Any, Literal
 
 from annotated_types import MaxLen
 
-from pawlbot.config.explore import MAX_VARIANTS, Range
+from pawlbot.config.explore import MAX_VARIANTS, Range, TrustRegion
 from pawlbot.config.values import is_number
 from pawlbot.explore.launch import parse_flags
 from pawlbot.results.common import Data
@@ -14,6 +16,7 @@ from pawlbot.results.explore import Edit, Gain, LaunchRecord, LedgerRow
 
 # Later stages depend on the hold-out, which a proposer must never learn from.
 SHOWN_STAGES = ("propose", "screen", "trial")
+Evidence = Literal["kept", "too-large", "not-kept", "reversal"]
 
 
 class ProposerAnswer(Data):
@@ -93,3 +96,33 @@ def outside_space(edit: Edit, space: Mapping[str, Range]) -> str | None:
         if allowed.value_of(spelling, values) is None:
             return f"`{' '.join([spelling, *values])}` is outside the values that the space allows"
     return None
+
+
+def region_size(config: TrustRegion, evidence: Iterable[Evidence]) -> int:
+    """Each move empties the window, so no outcome counts twice."""
+    size = config.start
+    window: deque[bool] = deque(maxlen=config.window)
+    for outcome in evidence:
+        window.append(outcome in ("kept", "too-large"))
+        if outcome == "reversal":
+            size = max(min(floor(size * config.tighten + 0.5), size - 1), config.least)
+            window.clear()
+        elif len(window) == config.window and sum(window) / config.window >= config.keep_rate:
+            size = min(max(floor(size * config.widen + 0.5), size + 1), config.most)
+            window.clear()
+    return size
+
+
+def evidence_in(rows: Iterable[LedgerRow]) -> list[Evidence]:
+    """What a round's rows say of its proposer. A proposal that was never judged says nothing."""
+    evidence: list[Evidence] = []
+    for row in rows:
+        if row.source != "proposer" or row.cause == "budget":
+            continue
+        if row.stage == "undo" or row.cause == "guard":
+            evidence.append("reversal")
+        elif row.cause == "too-large":
+            evidence.append("too-large")
+        elif row.stage == "trial" and row.outcome != "skipped":
+            evidence.append("kept" if row.outcome == "keep" else "not-kept")
+    return evidence

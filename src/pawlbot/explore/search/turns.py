@@ -8,8 +8,8 @@ from math import inf
 from pawlbot.bench.decision_pooled import pool
 from pawlbot.explore.ledger.journal import TrialOutcome
 from pawlbot.explore.sampling import Contender, CrashedError, OutOfBudgetError, Pairs, Sample
-from pawlbot.explore.stack import Keep, Stack
-from pawlbot.explore.trial import assessed, crash_finding, guarded, starting_samples
+from pawlbot.explore.search.stack import Keep, Stack
+from pawlbot.explore.search.trial import assessed, crash_finding, guarded, starting_samples
 from pawlbot.explore.variants import Candidate
 
 # About what a trial takes on a quiet machine, warm-ups aside.

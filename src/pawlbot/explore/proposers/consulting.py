@@ -8,10 +8,18 @@ from pawlbot.config.explore import Proposer, Variant
 from pawlbot.errors import PawlError
 from pawlbot.explore.budget import UNLIMITED
 from pawlbot.explore.ledger.journal import TrialOutcome
-from pawlbot.explore.proposals import SHOWN_STAGES, ProposerAnswer, Question, Remaining, ShownRow, outside_space
-from pawlbot.explore.stack import Stack
-from pawlbot.explore.trust_region import evidence_in, region_size
-from pawlbot.explore.turns import RUNS_A_TRIAL, give_turns, prepare_to_run
+from pawlbot.explore.proposers.proposals import (
+    SHOWN_STAGES,
+    ProposerAnswer,
+    Question,
+    Remaining,
+    ShownRow,
+    evidence_in,
+    outside_space,
+    region_size,
+)
+from pawlbot.explore.search.stack import Stack
+from pawlbot.explore.search.turns import RUNS_A_TRIAL, give_turns, prepare_to_run
 from pawlbot.explore.variants import Candidate, claim_name, variant_edit
 from pawlbot.results.common import to_json
 from pawlbot.results.explore import Edit

@@ -19,7 +19,7 @@ from pawlbot.runner.failures import RunFailed
 from pawlbot.runner.session import Session
 
 
-class Pairing:
+class PairedMeasurement:
     """Its attributes hold what has been measured so far, however `run` ends."""
 
     def __init__(self, session: Session, comparison: Comparison, definition: BenchmarkDefinition) -> None:

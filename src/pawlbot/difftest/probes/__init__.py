@@ -1,0 +1,1 @@
+"""Probes: commands whose output is compared between the sides."""

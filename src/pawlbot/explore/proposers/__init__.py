@@ -1,0 +1,1 @@
+"""Programs that suggest variants, and the limits that they are held to."""

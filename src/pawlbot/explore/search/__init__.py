@@ -1,0 +1,1 @@
+"""The search: trials of variants on a growing stack, and its confirmation."""
