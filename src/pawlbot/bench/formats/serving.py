@@ -3,14 +3,14 @@
 Only the fields named here are read. SGLang's `server_info` holds API keys.
 """
 
-import json
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from pawlbot.bench.formats.records import Readings, ResultError, ResultRecord
 from pawlbot.bench.sample import Reading
 from pawlbot.config.values import is_number
+from pawlbot.errors import PawlError
+from pawlbot.jsondiff.reading import parse_stream
 
 _PRIMARY = ("output_throughput", "median_ttft_ms")
 _WORK = ("completed", "total_input_tokens", "total_output_tokens")
@@ -34,7 +34,6 @@ _WORKLOAD = (
     "random_input_len",
     "random_output_len",
 )
-_SPACE = re.compile(r"\s*")
 
 
 class _Totals(ResultRecord):
@@ -43,7 +42,7 @@ class _Totals(ResultRecord):
 
 
 def read_serving(text: str) -> Readings:
-    rows = list(_objects(text))
+    rows = _objects(text)
     for row in rows:
         # With no successful request both tools report latencies of 0, the best score there is.
         if _Totals.model_validate(row).completed <= 0:
@@ -70,9 +69,11 @@ def _reading(name: str, value: float) -> Reading | None:
     return None
 
 
-def _objects(text: str) -> Iterator[Any]:
-    decoder = json.JSONDecoder()
-    position = 0
-    while (gap := _SPACE.match(text, position)) and gap.end() < len(text):
-        row, position = decoder.raw_decode(text, gap.end())
-        yield row
+def _objects(text: str) -> list[Any]:
+    try:
+        stream = parse_stream(text.encode(), "it")
+        if stream.torn:
+            raise stream.torn
+    except PawlError as error:
+        raise ValueError(str(error).removesuffix(".")) from error  # which the caller reports as a wrong format
+    return stream.values
