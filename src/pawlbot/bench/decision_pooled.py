@@ -67,7 +67,10 @@ def as_gain(
     """A change and its interval, turned so that positive is better."""
     if change is None or (better == "higher") == (sum(base) >= 0):
         return change, interval
-    return 0.0 - change, interval and (0.0 - interval[1], 0.0 - interval[0])
+    if interval is None:
+        return 0.0 - change, None
+    low, high = interval
+    return 0.0 - change, (0.0 - high, 0.0 - low)
 
 
 def assess(base: Sequence[float], head: Sequence[float], better: Better, rule: Rule, others: Spread) -> Assessment:

@@ -105,7 +105,8 @@ def _judge(benchmark: Benchmark, name: str, pairs: Sequence[SamplePair], sharing
     first = (before or after)[0]
     margin = margin_of(benchmark, name)
     if obstacle := _obstacle(before, after, len(pairs)):
-        found: dict[str, Any] = {"verdict": obstacle[0], "note": obstacle[1]} | _values(before, after)
+        verdict, note = obstacle
+        found: dict[str, Any] = {"verdict": verdict, "note": note} | _values(before, after)
     else:
         complete = [pair for pair in pairs if name in pair.base and name in pair.head]
         found = _compare(name, complete, first, Rule(margin, benchmark.budget.pairs, sharing))

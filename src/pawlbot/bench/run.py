@@ -21,7 +21,6 @@ from pawlbot.git.comparison import Comparison
 from pawlbot.results.bench import BenchmarkResult, BenchResult, PlannedBenchmark
 from pawlbot.results.common import Skipped, Verdict, to_json
 from pawlbot.results.failure import Failure
-from pawlbot.results.labels import BASELINE_RAISE
 from pawlbot.runner.cancelling import Cancelled, OutOfTime
 from pawlbot.runner.failures import RunFailed
 from pawlbot.runner.redaction import is_secret, redact
@@ -49,7 +48,8 @@ def run_bench(comparison: Comparison, options: RunOptions) -> BenchResult:
         commits=comparison.commits,
         benchmarks=tuple(results),
         skipped=(*skipped, *comparison.skipped),
-        labels=(BASELINE_RAISE,) if BASELINE_RAISE in options.labels else (),
+        names=tuple(options.names),
+        labels=options.waivers,
         cancelled=cancelled,
         seconds=round(time.monotonic() - started, 2),
     )

@@ -9,6 +9,7 @@ from pawlbot.definitions.benchmarks import affected_benchmarks, benchmark_names
 from pawlbot.definitions.configs import Configs
 from pawlbot.definitions.difftest import difftest_names
 from pawlbot.definitions.rounds import affected_rounds, round_names
+from pawlbot.results.labels import BASELINE_RAISE
 from pawlbot.results.runs import Verb
 
 
@@ -21,6 +22,11 @@ class RunOptions:
     time_limit: float | None = None  # seconds
     logs: Path | None = None
     ledger: Path | None = None  # resumed from and appended to, by a kind that keeps one
+
+    @property
+    def waivers(self) -> tuple[str, ...]:
+        """The labels that make a difference to a run."""
+        return (BASELINE_RAISE,) if BASELINE_RAISE in self.labels else ()
 
 
 @dataclass(frozen=True, kw_only=True)

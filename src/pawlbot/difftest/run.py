@@ -31,6 +31,7 @@ def run_difftest(comparison: Comparison, options: RunOptions) -> DifftestResult:
         verdict="error",
         commits=comparison.commits,
         names=tuple(options.names),
+        labels=options.waivers,
         skipped=(*comparison.skipped, *plan.skipped),
     )
     with open_session(options.logs, options.time_limit) as session:

@@ -16,7 +16,7 @@ def _leaders_and_failures(head: RoundResult) -> list[VariantResult]:
     return [
         result
         for result in head.variants
-        if result.judged[0] in ("keep", "failed") or result.judged[1] in ("small-gain", "noise", "guard")
+        if result.judged.outcome in ("keep", "failed") or result.judged.cause in ("small-gain", "noise", "guard")
     ]
 
 
@@ -54,7 +54,7 @@ def _status(base: VariantResult, head: VariantResult) -> Literal["broken", "fixe
         return None
     if _is_broken(base) != _is_broken(head):
         return "broken" if _is_broken(head) else "fixed"
-    if {base.judged[0], head.judged[0]} == {"keep", "revert"}:
+    if {base.judged.outcome, head.judged.outcome} == {"keep", "revert"}:
         return "flipped"
     return "moved" if _beyond_noise(base.gain, head.gain) else None
 
@@ -64,11 +64,11 @@ def blames_the_machine(result: VariantResult) -> bool:
 
 
 def _is_unjudged(result: VariantResult) -> bool:
-    return result.judged[0] == "skipped" or blames_the_machine(result)
+    return result.judged.outcome == "skipped" or blames_the_machine(result)
 
 
 def _is_broken(result: VariantResult) -> bool:
-    return result.judged[1] in ("crash", "guard")
+    return result.judged.cause in ("crash", "guard")
 
 
 def _beyond_noise(base: Gain | None, head: Gain | None) -> bool:

@@ -90,7 +90,7 @@ def _bundle(stack: Stack) -> Candidate | None:
 def _compatible_small_gains(stack: Stack) -> list[VariantResult]:
     """The largest first, without any that would undo another or a keep."""
     launches, launch = stack.session.launches, stack.top.launch
-    small = [result for result in stack.results.values() if result.judged[1] == "small-gain"]
+    small = [result for result in stack.results.values() if result.judged.cause == "small-gain"]
     in_force = [keep.candidate.edit for keep in stack.keeps if launches.restates(launch, keep.candidate.edit)]
     members = []
     for result in sorted(small, key=lambda result: -result.gain.value if result.gain else 0):

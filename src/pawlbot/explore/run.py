@@ -59,6 +59,7 @@ def run_explore(
         verdict=verdict_of(explored, change),
         name=definition.name,
         commits=comparison.commits,
+        labels=options.waivers,
         skipped=tuple(skipped),
         command=definition.target.command(explored.launch),
         objective=definition.target.objective,

@@ -23,16 +23,16 @@ _LEDGER_NOISE = ("id", "time", "samples", "stack_samples", "failure.workspace", 
 def run_ledger_diff(base: Path, head: Path, keys: Sequence[str] = (), ignore: Sequence[str] = ()) -> LedgerDiffResult:
     if both := set(keys) & set(ignore):
         raise PawlError(f"`{min(both)}` is given to both --key and --ignore. Leave out one of them.")
-    streams = _read(base), _read(head)
+    streams = [_read(base), _read(head)]
     if not keys and any(map(_is_ledger, streams)):
         keys, ignore = [name for name in _LEDGER_KEY if name not in ignore], (*ignore, *_LEDGER_NOISE)
-        streams = _without_checkpoints(streams[0]), _without_checkpoints(streams[1])
-    records = as_records(*streams)
+        streams = list(map(_without_checkpoints, streams))
+    before, after = records = as_records(*streams)
     try:
         Dropper(ignore).drop_from(records)
         for key in keys:
             _check_key(key, records)
-        diff = diff_records(records[0], records[1], keys)
+        diff = diff_records(before, after, keys)
     except RecursionError as error:
         raise PawlError(f"{base} and {head} are nested too deeply to compare.") from error
     return LedgerDiffResult(

@@ -51,7 +51,8 @@ def document(result: DifftestResult) -> Document:
     footer: list[Line] = [commits_line(result.commits)]
     if tests.base_ran or tests.head_ran:
         footer.append(f"{counted(tests.base_ran, 'case')} ran at the base, {tests.head_ran:,} at the head")
-    footer.append(reproduce_command(shlex.join(["difftest", *result.names]), result.commits))
+    labels = [word for label in result.labels for word in ("--label", label)]
+    footer.append(reproduce_command(shlex.join(["difftest", *result.names, *labels]), result.commits))
     return Document(f"Difftest: {'; '.join(_headline(result))}", blocks, footer)
 
 
@@ -168,8 +169,8 @@ def _new_tests(on_base: NewTests) -> Iterator[Block]:
         yield Paragraph(
             (
                 Strong(f"{failing:,} of {counted(total, 'new case')} {verb} on the base"),
-                f"{': ' * bool(detail)}{detail}.",
-                f" {len(on_base.not_run):,} more did not run there." * bool(on_base.not_run),
+                f": {detail}." if detail else ".",
+                f" {len(on_base.not_run):,} more did not run there." if on_base.not_run else "",
             )
         )
     if on_base.edited_failing:
@@ -183,7 +184,7 @@ def _coverage(coverage: Coverage | None) -> Iterator[Block]:
         return
     if coverage.changed:
         counts = f"{coverage.executed:,} of {counted(coverage.changed, 'changed line')}"
-        ending = " Nothing ran these:" * bool(coverage.unexecuted)
+        ending = " Nothing ran these:" if coverage.unexecuted else ""
         yield Paragraph(f"Tests and probes executed {counts} ({_share(coverage.executed, coverage.changed)}).{ending}")
     headings = ("File", "Function", "New lines", "Removed lines")
     rows = [(Code(u.path), Code(u.unit), _ranges(u.lines), _ranges(u.removed_lines)) for u in coverage.unexecuted]

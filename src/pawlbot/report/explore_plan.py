@@ -8,10 +8,12 @@ from pawlbot.results.explore import ExplorePlan
 def document(plan: ExplorePlan) -> Document:
     proposals = f" and up to {counted(plan.proposals, 'proposal')}" if plan.proposals else ""
     size = f"{counted(len(plan.variants), 'variant')}{proposals}, in {plan.least_runs:,} to {plan.most_runs:,} runs"
-    screening = " The budget is short, so each variant is screened once and the rest goes to the leaders."
+    spending = f"{plan.reserved_runs} runs are reserved for the confirmation."
+    if plan.screens:
+        spending += " The budget is short, so each variant is screened once and the rest goes to the leaders."
     blocks: list[Block] = [
         Table(["Variant", "From", "Launch"], [(Code(v.name), v.source, edit_line(v.edit)) for v in plan.variants]),
-        Paragraph(f"{plan.reserved_runs} runs are reserved for the confirmation.{screening * plan.screens}"),
+        Paragraph(spending),
         Paragraph(("The starting launch of ", Code(plan.bench), ", judged by ", Code(plan.objective), ":")),
         launch_listing(plan.launch, plan.command),
     ]

@@ -32,4 +32,5 @@ def _table(heading: str, rows: Sequence[LedgerRow]) -> Table:
 
 
 def _place(row: LedgerRow) -> str:
-    return f"{row.round} at {row.provenance.commit[:7]}" + " (base)" * (row.side == "base")
+    place = f"{row.round} at {row.provenance.commit[:7]}"
+    return f"{place} (base)" if row.side == "base" else place

@@ -98,6 +98,7 @@ class PlannedBenchmark(Data):
 class BenchResult(Result):
     kind: Literal["bench"] = "bench"
     commits: Commits
+    names: tuple[str, ...] | None = None  # as asked for; empty for all that the change affects. None if not recorded
     benchmarks: tuple[BenchmarkResult, ...] = ()
     skipped: tuple[Skipped, ...] = ()
     plan: tuple[PlannedBenchmark, ...] | None = None  # set by --plan, when nothing ran

@@ -96,6 +96,7 @@ class DifftestResult(Result):
     kind: Literal["difftest"] = "difftest"
     commits: Commits
     names: tuple[str, ...] = ()  # as asked for; none means everything
+    labels: tuple[str, ...] = ()  # the waivers that were in force
     tests: Tests = field(default_factory=Tests)
     probes: tuple[Probe, ...] = ()
     coverage: Coverage | None = None  # None when it was not measured, and `skipped` says why

@@ -1,7 +1,7 @@
 """The result of an explore round, and the rows of its ledger."""
 
 from dataclasses import field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pawlbot.results.common import Better, Commits, Data, Result, SideName, Skipped
 from pawlbot.results.failure import Failure
@@ -93,6 +93,11 @@ class LedgerRow(Data):
     provenance: Provenance
 
 
+class Judgement(NamedTuple):
+    outcome: Outcome
+    cause: Cause
+
+
 class VariantResult(Data):
     name: str
     outcome: Outcome
@@ -106,9 +111,9 @@ class VariantResult(Data):
     remembered: tuple[Outcome, Cause] | None = None
 
     @property
-    def judged(self) -> tuple[Outcome, Cause]:
+    def judged(self) -> Judgement:
         """What the variant was found to be, in this round or an earlier one."""
-        return self.remembered or (self.outcome, self.cause)
+        return Judgement(*self.remembered or (self.outcome, self.cause))
 
 
 class LeverGain(Data):
@@ -161,6 +166,7 @@ class ExploreResult(RoundResult, Result):
     kind: Literal["explore"] = "explore"
     name: str
     commits: Commits
+    labels: tuple[str, ...] = ()  # the waivers that were in force
     skipped: tuple[Skipped, ...] = ()
     command: str = ""  # the benchmark's or its server's, with the winning launch's arguments in place
     objective: str = ""

@@ -60,25 +60,26 @@ class Warden:
     """A `warden.py` process. It serves one command after another, so only the first pays for its start."""
 
     def __init__(self) -> None:
-        self._requests, self._replies = os.pipe(), os.pipe()
+        its_input, self._requests = os.pipe()
+        self._replies, its_output = os.pipe()
         self._process = subprocess.Popen(
             [sys.executable, "-P", str(Path(__file__).with_name("warden.py"))],
-            stdin=self._requests[0],
-            stdout=self._replies[1],
+            stdin=its_input,
+            stdout=its_output,
             env=inherited_environment(),
             start_new_session=True,  # out of reach of the terminal's Ctrl-C
         )
-        os.close(self._requests[0])
-        os.close(self._replies[1])
+        os.close(its_input)
+        os.close(its_output)
         self._unread = b""
         self.alive = True
 
     def fileno(self) -> int:
-        return self._replies[0]
+        return self._replies
 
     def send(self, **request: object) -> None:
         body = json.dumps(request).encode()
-        with suppress(BrokenPipeError), os.fdopen(self._requests[1], "wb", closefd=False) as pipe:
+        with suppress(BrokenPipeError), os.fdopen(self._requests, "wb", closefd=False) as pipe:
             pipe.write(b"%08d%s" % (len(body), body))
 
     def receive(self) -> dict[str, Any]:
@@ -89,10 +90,10 @@ class Warden:
         return {key: value for line in lines for key, value in json.loads(line).items()}
 
     def close(self) -> None:
-        os.close(self._requests[1])
+        os.close(self._requests)
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(0.5)
-        os.close(self._replies[0])
+        os.close(self._replies)
 
 
 class Process:

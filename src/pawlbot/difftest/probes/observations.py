@@ -90,14 +90,16 @@ def compare_observations(name: str, bases: Sequence[Observation], head: Observat
         )
         found.ignored += [f"{output}: {what}" for what in dict.fromkeys(noise)]
     identical = not found.changes and all(record.identical for record in found.records)
-    rest = len(found.ignored) - _MOST_IGNORED
+    ignored = [clipped(redact(what)) for what in found.ignored[:_MOST_IGNORED]]
+    if rest := len(found.ignored) - len(ignored):
+        ignored.append(f"{rest:,} more")
     return Probe(
         name=name,
         identical=identical,
         outcome="identical" if identical else "different",
         records=tuple(found.records),
         changes=tuple(found.changes),
-        ignored=(*(clipped(redact(what)) for what in found.ignored[:_MOST_IGNORED]), *[f"{rest:,} more"] * (rest > 0)),
+        ignored=tuple(ignored),
     )
 
 

@@ -117,15 +117,14 @@ def _outputs(side: DifftestSide, scenario: Scenario, folder: Path, finished: Fin
 
 def _check_comparable(scenario: Scenario, bases: Sequence[Observation], head: Observation) -> None:
     """Two sides that fail alike, or that both wrote nothing, have shown nothing about the change."""
-    probe = scenario.probe
-    if not {0, probe.status} & {run.status for run in (*bases, head)}:
-        status = bases[0].status
-        reason = f"It fails on both sides. Repair it, or set `status = {status}` if failing is what it should show."
-        raise _Incomparable(reason, bases[0].excerpt)
-    if bases[0].status != bases[1].status:
-        raise _Incomparable(f"Two runs of the base exited with {bases[0].status} and {bases[1].status}.")
-    if absent := bases[0].unwritten & head.unwritten:
-        raise _Incomparable(f"Neither side wrote `{min(absent)}`.", bases[0].excerpt)
+    first, second = bases
+    if not {0, scenario.probe.status} & {run.status for run in (*bases, head)}:
+        fix = f"Repair it, or set `status = {first.status}` if failing is what it should show."
+        raise _Incomparable(f"It fails on both sides. {fix}", first.excerpt)
+    if first.status != second.status:
+        raise _Incomparable(f"Two runs of the base exited with {first.status} and {second.status}.")
+    if absent := first.unwritten & head.unwritten:
+        raise _Incomparable(f"Neither side wrote `{min(absent)}`.", first.excerpt)
 
 
 class Pristine:

@@ -78,7 +78,7 @@ class Consultation:
         stack = self._stack
         stack.keeps = [keep for keep in stack.keeps if keep.candidate.source != "proposer"]
         for result in list(stack.results.values()):
-            if result.source == "proposer" and result.judged[1] in ("gain", "small-gain", "budget"):
+            if result.source == "proposer" and result.judged.cause in ("gain", "small-gain", "budget"):
                 candidate = Candidate(result.name, result.source, result.edit)
                 self._record(candidate, _UNACCOUNTED)
                 stack.report(candidate, _UNACCOUNTED)

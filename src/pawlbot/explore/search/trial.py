@@ -136,7 +136,8 @@ def _is_open(finding: TrialOutcome) -> bool:
 
 def _unfinished(finding: TrialOutcome) -> TrialOutcome:
     pairs = len(finding.pairs)
-    return replace(finding, cause="budget", reason=f"the budget ended after {pairs} pair{'s' * (pairs != 1)}")
+    noun = "pair" if pairs == 1 else "pairs"
+    return replace(finding, cause="budget", reason=f"the budget ended after {pairs} {noun}")
 
 
 def _finding(assessment: Assessment, rule: Rule, pairs: Pairs, objective: str) -> TrialOutcome:

@@ -45,9 +45,10 @@ def promote_leader(stack: Stack) -> None:
     """With nothing kept, let the confirmation's reserve judge the best variant that the budget left undecided."""
     session = stack.session
     undecided = [(r.gain.value, r.name) for r in stack.results.values() if r.cause == "budget" and r.gain]
-    if stack.keeps or not undecided or max(undecided)[0] <= session.min_gain:
+    gain, name = max(undecided, default=(-inf, ""))
+    if stack.keeps or gain <= session.min_gain:
         return
-    leader = stack.results[max(undecided)[1]]
+    leader = stack.results[name]
     candidate = Candidate(leader.name, leader.source, leader.edit)
     stack.keeps.append(Keep(candidate, stack.subject_of(candidate), session.start.fingerprint, provisional=True))
 

@@ -29,7 +29,6 @@ from pawlbot.results.bench import BenchmarkResult, BenchResult, MetricResult, Pl
 from pawlbot.results.labels import BASELINE_RAISE
 
 _MOST_ROWS_UNFOLDED = 20
-_MOST_NAMES_IN_COMMAND = 5
 
 
 def document(result: BenchResult) -> Document:
@@ -143,8 +142,8 @@ def _gpu_use(result: BenchResult) -> Folded:
 
 
 def _footer(result: BenchResult) -> list[Line]:
-    names = [benchmark.name for benchmark in result.benchmarks]
-    words = ["bench", *(names if len(names) <= _MOST_NAMES_IN_COMMAND else [])]
+    names = [benchmark.name for benchmark in result.benchmarks] if result.names is None else result.names
+    words = ["bench", *names]
     words += [word for label in result.labels for word in ("--label", label)]
     spent = [wording.hardware(result), wording.cost(result)] if result.benchmarks else []
     return [commits_line(result.commits), *spent, reproduce_command(shlex.join(words), result.commits)]
@@ -156,8 +155,8 @@ def _plan(result: BenchResult, plan: Sequence[PlannedBenchmark]) -> Document:
     for planned in plan:
         blocks.append(Paragraph(_with_notes(planned.name, planned.notes)))
         blocks.append(Listing("\n".join(planned.commands)))
-    runs = (sum(planned.runs[0] for planned in plan), sum(planned.runs[1] for planned in plan))
-    title = f"Plan: {counted(len(plan), 'benchmark')}, {_span(runs)} runs"
+    least, most = map(sum, zip((0, 0), *(planned.runs for planned in plan), strict=True))
+    title = f"Plan: {counted(len(plan), 'benchmark')}, {_span((least, most))} runs"
     footer = [
         commits_line(result.commits),
         "nothing was run",

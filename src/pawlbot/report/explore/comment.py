@@ -51,7 +51,7 @@ _BEST = {
 def document(result: ExploreResult) -> Document:
     kept = [variant for variant in result.variants if variant.name in result.kept]
     notable = [
-        v for v in result.variants if v.name not in result.kept and v.judged[1] in ("crash", "guard", "small-gain")
+        v for v in result.variants if v.name not in result.kept and v.judged.cause in ("crash", "guard", "small-gain")
     ]
     shown = {variant.name for variant in (*kept, *notable)}
     others = [variant for variant in result.variants if variant.name not in shown]
@@ -190,13 +190,15 @@ def _winner(result: ExploreResult) -> list[Block]:
 
 
 def _footer(result: ExploreResult) -> list[Line]:
-    command, commits = f"explore {shlex.quote(result.name)}", result.commits
+    commits = result.commits
     spent = f"{counted(result.runs, 'run')}, {rough_duration(result.seconds)}"
     if result.cost:
         spent += f", cost {result.cost:.4g}"
     if result.diff:
         scope = "leaders and failures judged at the base" if result.diff.scope == "leaders" else "two full rounds"
-        full = " --full" * (result.diff.scope == "full")
-        return [commits_line(commits), result.device, spent, scope, reproduce_command(command + full, commits)]
-    head = commits.head[:7] + " + uncommitted changes" * commits.uncommitted
+        full = ["--full"] if result.diff.scope == "full" else []
+        labels = [word for label in result.labels for word in ("--label", label)]
+        command = shlex.join(["explore", result.name, *full, *labels])
+        return [commits_line(commits), result.device, spent, scope, reproduce_command(command, commits)]
+    head = f"{commits.head[:7]} + uncommitted changes" if commits.uncommitted else commits.head[:7]
     return [head, result.device, spent, Code(f"pawl ledger show {shlex.quote(result.ledger)}")]

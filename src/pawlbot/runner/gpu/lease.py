@@ -74,7 +74,8 @@ def _find(session: Session, count: int | None, env: Mapping[str, str]) -> tuple[
     driver, visible, trouble = session.once(f"GPUs under {env}", lambda: _detect({**os.environ, **env}))
     if count and len(visible) < count:
         found = trouble or f"This machine shows {len(visible) or 'none'}."
-        raise _refusal("gpu-missing", f"The benchmark needs {count} GPU{'s' * (count > 1)}. {found}")
+        noun = "GPUs" if count > 1 else "GPU"
+        raise _refusal("gpu-missing", f"The benchmark needs {count} {noun}. {found}")
     return driver, visible
 
 
