@@ -282,3 +282,12 @@ def test_lines_are_traced_where_coverage_py_cannot_start(repo, tmp_path):
     result = difftest(repo).json
     assert (result["coverage"]["executed"], result["coverage"]["unexecuted"][0]["lines"]) == (1, [3])
     assert result["skipped"] == []
+
+
+def test_a_pytest_configuration_above_the_checkouts_changes_no_name(repo, tmp_path, monkeypatch):
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home/pytest.ini").touch()
+    monkeypatch.setenv("PAWL_CACHE_DIR", str(tmp_path / "home/cache"))
+    repo.change({"app.py": "A = 1", "test_app.py": "import app\ndef test_a(): assert app.A == 2"}, {"app.py": "A = 2"})
+    tests = difftest(repo).json["tests"]
+    assert (tests["fixed"], tests["added"], tests["removed"]) == (["test_app.py::test_a"], [], [])

@@ -48,6 +48,9 @@ def pytest_configure(config: Any) -> None:
 class _Journal:
     def __init__(self, plan: dict[str, Any], config: Any) -> None:
         self.checkout = plan["checkout"]
+        # A configuration file above the checkout becomes pytest's root, and then every id starts with this.
+        root = getattr(config, "rootpath", None) or config.rootdir  # the latter before pytest 6.1
+        self.way_down = os.path.relpath(self.checkout, root) + "/"
         self.timeout = plan["timeout"]
         self.only = None if plan["only"] is None else set(plan["only"])
         self.skip = set(plan["skip"])
@@ -61,6 +64,8 @@ class _Journal:
 
     def _name(self, node: Any) -> str:
         name = str(getattr(node, "nodeid", node)).replace(self.checkout, "<checkout>")
+        if f"{name}/".startswith(self.way_down):
+            name = name[len(self.way_down) :]
         function = name.partition("[")[0]
         return f"{function}[…]" if function in self.merged else name
 
