@@ -84,7 +84,7 @@ def test_a_signal_to_every_process_is_a_cancel_and_no_failure(session, tmp_path)
 def test_the_tree_ends_even_when_pawl_is_killed(tmp_path):
     script = (
         "import os, sys, pathlib; from pawlbot.runner.session import *\n"
-        "with open_session() as s: s.run(Command(sys.argv[1], pathlib.Path.cwd(), os.environ, 'x'), 300)"
+        "with open_session() as s: s.run(ShellCommand(sys.argv[1], pathlib.Path.cwd(), os.environ, 'x'), 300)"
     )
     with subprocess.Popen([sys.executable, "-c", script, f"{ESCAPEES}sleep 300"], cwd=tmp_path) as pawl:
         wait_until(lambda: len(lines_of(tmp_path / "pids")) == 3)
