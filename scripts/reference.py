@@ -46,7 +46,8 @@ CONFIGURATION = """\
 
 Pawl reads `pawl.toml` at the repository's root or, if there is none, `[tool.pawl]` in `pyproject.toml`. The file is
 UTF-8 and at most 1 MB. A time span is written `"90s"`, `"10m"` or `"1h30m"`, and a percentage `"3%"`. `pawl schema`
-prints a JSON Schema for editors. Each heading links to the page that explains its keys.
+prints a JSON Schema for editors. Each heading links to the page that explains its keys. A change that
+loosens a key gets a [`policy` finding](gate.md#policy).
 """
 
 
@@ -60,18 +61,22 @@ def commands(command: click.Command, context: click.Context) -> Iterator[str]:
 
 
 def keys(path: str, schema: dict[str, Any], definitions: dict[str, Any]) -> Iterator[str]:
-    """A table row for each key at or under `path`."""
+    """A table row for each key at or under `path`, and for each table that can be loosened as a whole."""
+    loosened_by = schema.get("x-loosened-by", "nothing").replace("nothing", "")
     schema = definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
+    named, item = schema.get("additionalProperties"), schema.get("items", {})
     if "properties" in schema:
-        for name, inner in schema["properties"].items():
-            yield from keys(f"{path}.{name}", inner | {"needed": name in schema.get("required", ())}, definitions)
-    elif isinstance(schema.get("additionalProperties"), dict):
-        yield from keys(f"{path}.NAME", schema["additionalProperties"], definitions)
-    elif "$ref" in schema.get("items", {}):
-        yield from keys(f"{path}[]", schema["items"], definitions)
+        needed = schema.get("required", ())
+        inner = {f"{path}.{name}": key | {"needed": name in needed} for name, key in schema["properties"].items()}
+    elif isinstance(named, dict) and "$ref" not in named:
+        inner, path, schema = {}, f"{path}.NAME", named
     else:
+        inner = {f"{path}.NAME": named} if named else {f"{path}[]": item} if "$ref" in item else {}
+    if loosened_by or not inner:
         default = f"`{json.dumps(schema['default'])}`" if "default" in schema else ""
-        yield f"| `{path}` | {describe(schema)} | {'required' if schema.get('needed') else default} |"
+        yield f"| `{path}` | {describe(schema)} | {'required' if schema.get('needed') else default} | {loosened_by} |"
+    for inner_path, key in inner.items():
+        yield from keys(inner_path, key, definitions)
 
 
 def describe(schema: dict[str, Any]) -> str:
@@ -82,7 +87,7 @@ def describe(schema: dict[str, Any]) -> str:
     if "items" in schema:
         return f"list of {describe(schema['items'])}"
     kind = schema.get("format", schema.get("type", "table"))
-    return kind.replace("-", " ") if isinstance(kind, str) else " or ".join(kind)
+    return kind.replace("-", " ").replace("object", "table") if isinstance(kind, str) else " or ".join(kind)
 
 
 def reference() -> str:
@@ -91,7 +96,8 @@ def reference() -> str:
     parts = [COMMANDS, *commands(pawl, context), CONFIGURATION]
     for section, inner in schema["properties"].items():
         rows = "\n".join(keys(section, inner, schema["$defs"]))
-        parts.append(f"### [{section}]({PAGES[section]})\n\n| Key | Value | Default |\n|---|---|---|\n{rows}\n")
+        heading = f"### [{section}]({PAGES[section]})\n\n| Key | Value | Default | Loosened by |\n|---|---|---|---|"
+        parts.append(f"{heading}\n{rows}\n")
     return "\n".join(parts)
 
 

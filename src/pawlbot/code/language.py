@@ -30,6 +30,7 @@ class Language(ABC):
     words: Derivation[str]  # as `text.words_of` gives them, with the names that the file defines
     cognitive: Derivation[list[tuple[int, int]] | None] | None = None  # each outermost function's line and score
     maintainability: Derivation[int] | None = None
+    conventions = "pawlbot.code.conventions:Conventions"  # the class that answers the review's questions
     too_deep = "is nested deeper than its parser allows"
 
     @abstractmethod

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from annotated_types import Ge, Le
 
-from pawlbot.config.section import Parsed, Section
+from pawlbot.config.section import Loosens, Parsed, Section
 from pawlbot.config.values import (
     Duration,
     Pattern,
@@ -57,34 +57,36 @@ def _parse_folder(value: object) -> str:
     return str(PurePosixPath(value))
 
 
+WrittenTolerance = Annotated[Tolerance, Parsed(_parse_tolerance, {"type": ["string", "number"]})]
 Folder = Annotated[str, Parsed(_parse_folder, {"type": "string"})]
 
 
 class Metric(Section):
     """How to judge one number of the result. In its name, `*` stands for any text."""
 
-    better: Better | None = None
-    primary: bool = True
-    margin: Percentage | None = None
-    unit: str | None = None
+    better: Annotated[Better | None, Loosens.CHANGED] = None
+    primary: Annotated[bool, Loosens.LOWERED] = True
+    margin: Annotated[Percentage | None, Loosens.RAISED] = None
+    unit: Annotated[str | None, Loosens.NEVER] = None
 
 
 class Guard(Section):
     """A number that must not get worse, whatever the speed: work done, or an accuracy score."""
 
-    better: Literal["higher", "lower", "equal"] | None = None
-    tolerance: Annotated[Tolerance, Parsed(_parse_tolerance, {"type": ["string", "number"]})] | None = None
+    better: Annotated[Literal["higher", "lower", "equal"] | None, Loosens.DIRECTION] = None
+    tolerance: Annotated[WrittenTolerance | None, Loosens.TOLERANCE] = None
 
 
 class Server(Section):
     """A server on `$PAWL_PORT`, booted for each sample, to which the benchmark's command is the client."""
 
-    command: ShellCommand
-    ready: str | None = None  # an HTTP path that answers 2xx; without one, an open port is enough
-    ready_timeout: Duration = 900.0
-    warm: ShellCommand | None = None
-    reuse: bool = False
-    reset: ShellCommand | None = None
+    command: Annotated[ShellCommand, Loosens.CHANGED]
+    # An HTTP path that answers 2xx; without one, an open port is enough.
+    ready: Annotated[str | None, Loosens.NEVER] = None
+    ready_timeout: Annotated[Duration, Loosens.NEVER] = 900.0
+    warm: Annotated[ShellCommand | None, Loosens.REPLACED] = None
+    reuse: Annotated[bool, Loosens.RAISED] = False
+    reset: Annotated[ShellCommand | None, Loosens.REPLACED] = None
 
     def __post_init__(self) -> None:
         if self.ready is not None and not re.fullmatch(r"/[!-~]*", self.ready):
@@ -96,15 +98,15 @@ class Server(Section):
 class Workload(Section):
     """One of several commands in a sample. Its metrics are named `WORKLOAD/METRIC`."""
 
-    command: ShellCommand
-    format: FormatName | None = None
+    command: Annotated[ShellCommand, Loosens.CHANGED]
+    format: Annotated[FormatName | None, Loosens.CHANGED] = None
 
 
 class BenchBudget(Section):
     """The most to spend on one benchmark. `runs` counts measured samples, both sides together."""
 
-    runs: Annotated[int, Ge(6), Le(2000)] = 60
-    time: Duration | None = None
+    runs: Annotated[int, Ge(6), Le(2000), Loosens.RAISED] = 60
+    time: Annotated[Duration | None, Loosens.RAISED] = None
 
     @property
     def pairs(self) -> int:
@@ -114,27 +116,27 @@ class BenchBudget(Section):
 class Benchmark(Section):
     """A command that is run in separate checkouts of the base and the head."""
 
-    command: ShellCommand | None = None
-    workloads: dict[str, Workload] = field(default_factory=dict)
-    format: FormatName | None = None
-    metrics: dict[str, Metric] = field(default_factory=dict)
-    guards: dict[str, Guard] = field(default_factory=dict)
-    margin: Percentage = 0.03
-    warmup: Annotated[int, Ge(0), Le(100)] = 1
-    timeout: Duration = 1800.0
+    command: Annotated[ShellCommand | None, Loosens.CHANGED] = None
+    workloads: Annotated[dict[str, Workload], Loosens.REMOVED] = field(default_factory=dict)
+    format: Annotated[FormatName | None, Loosens.CHANGED] = None
+    metrics: Annotated[dict[str, Metric], Loosens.METRICS] = field(default_factory=dict)
+    guards: Annotated[dict[str, Guard], Loosens.GUARDS] = field(default_factory=dict)
+    margin: Annotated[Percentage, Loosens.RAISED] = 0.03
+    warmup: Annotated[int, Ge(0), Le(100), Loosens.NEVER] = 1
+    timeout: Annotated[Duration, Loosens.NEVER] = 1800.0
     budget: BenchBudget = field(default_factory=BenchBudget)
-    setup: ShellCommand | None = None
-    setup_timeout: Duration = 3600.0
-    setup_cache: tuple[Pattern, ...] = ()
-    teardown: ShellCommand | None = None
-    server: Server | None = None
-    folder: Folder = "."
-    paths: tuple[Pattern, ...] = ()
-    python_path: tuple[Folder, ...] = ()
-    env: dict[Variable, str] = field(default_factory=dict)
-    pass_env: tuple[Variable, ...] = ()
-    gpus: Annotated[int, Ge(0)] | None = None  # None: every visible GPU, if there is any
-    gpu_wait: Duration = 300.0
+    setup: Annotated[ShellCommand | None, Loosens.REPLACED] = None
+    setup_timeout: Annotated[Duration, Loosens.NEVER] = 3600.0
+    setup_cache: Annotated[tuple[Pattern, ...], Loosens.NARROWED] = ()
+    teardown: Annotated[ShellCommand | None, Loosens.REPLACED] = None
+    server: Annotated[Server | None, Loosens.REPLACED] = None
+    folder: Annotated[Folder, Loosens.CHANGED] = "."
+    paths: Annotated[tuple[Pattern, ...], Loosens.NARROWED] = ()
+    python_path: Annotated[tuple[Folder, ...], Loosens.CHANGED] = ()
+    env: Annotated[dict[Variable, str], Loosens.CHANGED] = field(default_factory=dict)
+    pass_env: Annotated[tuple[Variable, ...], Loosens.GRANTED] = ()
+    gpus: Annotated[Annotated[int, Ge(0)] | None, Loosens.CHANGED] = None  # None: every visible GPU, if there is any
+    gpu_wait: Annotated[Duration, Loosens.NEVER] = 300.0
 
     def __post_init__(self) -> None:
         if (self.command is None) == (not self.workloads):

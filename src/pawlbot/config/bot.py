@@ -6,7 +6,7 @@ from typing import Annotated
 
 from annotated_types import Ge, Le, MinLen
 
-from pawlbot.config.section import Section
+from pawlbot.config.section import Loosens, Section
 from pawlbot.config.values import Duration
 from pawlbot.results.runs import Verb
 
@@ -18,11 +18,11 @@ _LONGEST_WAIT = 24 * _HOUR
 class RunPolicy(Section):
     """Where one kind of run goes, and what it may spend. By default, that is a self-hosted GPU runner."""
 
-    runner: Annotated[list[str], MinLen(1)] = field(default_factory=lambda: ["self-hosted", "gpu"])
-    concurrent_runs: Annotated[int, Ge(1), Le(100)] = 1
-    timeout: Duration = 3 * _HOUR
-    start_timeout: Duration = 2 * _HOUR
-    every_push: bool = False
+    runner: Annotated[list[str], MinLen(1), Loosens.RUNNER] = field(default_factory=lambda: ["self-hosted", "gpu"])
+    concurrent_runs: Annotated[int, Ge(1), Le(100), Loosens.RAISED] = 1
+    timeout: Annotated[Duration, Loosens.RAISED] = 3 * _HOUR
+    start_timeout: Annotated[Duration, Loosens.NEVER] = 2 * _HOUR
+    every_push: Annotated[bool, Loosens.RAISED] = False
 
     def __post_init__(self) -> None:
         if self.timeout > _LONGEST_JOB:
@@ -34,15 +34,15 @@ class RunPolicy(Section):
 class HostedRunPolicy(RunPolicy):
     """Where one kind of run goes, and what it may spend. By default, that is one of GitHub's own runners."""
 
-    runner: Annotated[list[str], MinLen(1)] = field(default_factory=lambda: ["ubuntu-latest"])
-    concurrent_runs: Annotated[int, Ge(1), Le(100)] = 4
+    runner: Annotated[list[str], MinLen(1), Loosens.RUNNER] = field(default_factory=lambda: ["ubuntu-latest"])
+    concurrent_runs: Annotated[int, Ge(1), Le(100), Loosens.RAISED] = 4
 
 
 class BotConfig(Section):
     """The bot: which branches carry policy, where runs go, and whether it maintains the baseline file."""
 
-    long_lived: list[str] = field(default_factory=list)  # branch names or globs
-    baseline_pull_request: bool = True
+    long_lived: Annotated[list[str], Loosens.BRANCHES] = field(default_factory=list)  # branch names or globs
+    baseline_pull_request: Annotated[bool, Loosens.LOWERED] = True
     bench: RunPolicy = field(default_factory=RunPolicy)
     explore: RunPolicy = field(default_factory=RunPolicy)
     difftest: HostedRunPolicy = field(default_factory=HostedRunPolicy)

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from annotated_types import Interval, MinLen
 
-from pawlbot.config.section import Section
+from pawlbot.config.section import Loosens, Section
 from pawlbot.config.values import Duration
 
 TESTS = "tests"  # what selects the suite among the names of probes
@@ -26,12 +26,12 @@ def _check_inside_checkout(key: str, patterns: tuple[str, ...]) -> None:
 class Suite(Section):
     """The tests: pytest, or a `command` that writes JUnit XML to `$PAWL_OUT` or to the files in `reports`."""
 
-    enabled: bool = True
-    command: Text | None = None
-    reports: tuple[Text, ...] = ()
-    timeout: Duration = 3600.0
-    case_timeout: Duration = 300.0
-    reruns: Annotated[int, Interval(ge=1, le=10)] = 2
+    enabled: Annotated[bool, Loosens.LOWERED] = True
+    command: Annotated[Text | None, Loosens.CHANGED] = None
+    reports: Annotated[tuple[Text, ...], Loosens.REMOVED] = ()
+    timeout: Annotated[Duration, Loosens.NEVER] = 3600.0
+    case_timeout: Annotated[Duration, Loosens.NEVER] = 300.0
+    reruns: Annotated[int, Interval(ge=1, le=10), Loosens.RAISED] = 2
 
     def __post_init__(self) -> None:
         _check_inside_checkout("reports", self.reports)
@@ -42,15 +42,15 @@ class Suite(Section):
 class ProbeConfig(Section):
     """A command whose exit status, output and files are compared between the sides."""
 
-    command: Text
-    scenarios: tuple[str, ...] = ()
-    files: tuple[Text, ...] = ()
-    inputs: tuple[Text, ...] = ()
-    status: Annotated[int, Interval(ge=0, le=255)] = 0
-    key: tuple[Text, ...] = ()
-    ignore: tuple[Text, ...] = ()
-    ignore_text: tuple[Text, ...] = ()
-    timeout: Duration = 600.0
+    command: Annotated[Text, Loosens.CHANGED]
+    scenarios: Annotated[tuple[str, ...], Loosens.REMOVED] = ()
+    files: Annotated[tuple[Text, ...], Loosens.REMOVED] = ()
+    inputs: Annotated[tuple[Text, ...], Loosens.REMOVED] = ()
+    status: Annotated[int, Interval(ge=0, le=255), Loosens.CHANGED] = 0
+    key: Annotated[tuple[Text, ...], Loosens.CHANGED] = ()
+    ignore: Annotated[tuple[Text, ...], Loosens.ADDED] = ()
+    ignore_text: Annotated[tuple[Text, ...], Loosens.ADDED] = ()
+    timeout: Annotated[Duration, Loosens.NEVER] = 600.0
 
     def __post_init__(self) -> None:
         _check_inside_checkout("files", self.files)
@@ -72,13 +72,13 @@ class ProbeConfig(Section):
 class DifftestConfig(Section):
     """What `pawl difftest` runs on both sides. With no keys, that is pytest."""
 
-    setup: Text | None = None
-    setup_timeout: Duration = 1800.0
-    env: dict[str, str] = field(default_factory=dict)
-    pass_env: tuple[str, ...] = ()
-    coverage: bool = True
+    setup: Annotated[Text | None, Loosens.REPLACED] = None
+    setup_timeout: Annotated[Duration, Loosens.NEVER] = 1800.0
+    env: Annotated[dict[str, str], Loosens.REPLACED] = field(default_factory=dict)
+    pass_env: Annotated[tuple[str, ...], Loosens.GRANTED] = ()
+    coverage: Annotated[bool, Loosens.LOWERED] = True
     tests: Suite = field(default_factory=Suite)
-    probes: dict[str, ProbeConfig] = field(default_factory=dict)
+    probes: Annotated[dict[str, ProbeConfig], Loosens.REMOVED] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if TESTS in self.probes:

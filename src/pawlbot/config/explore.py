@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge, Gt, Le, MaxLen, MinLen
 
-from pawlbot.config.section import Parsed, Section
+from pawlbot.config.section import Loosens, Parsed, Section
 from pawlbot.config.values import VARIABLE_NAME, Duration, Percentage, ShellCommand, Variable
 
 MAX_VARIANTS = 1000
@@ -55,8 +55,8 @@ def _words_for(setting: str, value: Value) -> tuple[str, ...] | None:
 class LaunchSettings(Section):
     """Flags and environment variables."""
 
-    args: Words = ()
-    env: Variables = field(default_factory=dict)
+    args: Annotated[Words, Loosens.NEVER] = ()
+    env: Annotated[Variables, Loosens.NEVER] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         _check_variables(*self.env)
@@ -65,9 +65,9 @@ class LaunchSettings(Section):
 class Variant(LaunchSettings):
     """One change to try: flags to add or replace, flags to remove, and variables to set or unset."""
 
-    name: Name
-    remove: Words = ()
-    unset: list[str] = field(default_factory=list)
+    name: Annotated[Name, Loosens.NEVER]
+    remove: Annotated[Words, Loosens.NEVER] = ()
+    unset: Annotated[list[str], Loosens.NEVER] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         _check_variables(*self.env, *self.unset)
@@ -80,8 +80,8 @@ class Variant(LaunchSettings):
 class Lever(LaunchSettings):
     """A switch. It is on if the starting launch has its flags and variables, and it needs the levers in `requires`."""
 
-    name: Name
-    requires: list[str] = field(default_factory=list)
+    name: Annotated[Name, Loosens.NEVER]
+    requires: Annotated[list[str], Loosens.NEVER] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         _check_variables(*self.env)
@@ -94,10 +94,10 @@ class Lever(LaunchSettings):
 class Range(Section):
     """The values that a proposer may give one flag or variable: `choices`, `low` to `high`, or with neither, any."""
 
-    choices: Annotated[list[Value], MinLen(1)] | None = None
-    low: int | float | None = None
-    high: int | float | None = None
-    log: bool = False
+    choices: Annotated[Annotated[list[Value], MinLen(1)] | None, Loosens.NEVER] = None
+    low: Annotated[int | float | None, Loosens.NEVER] = None
+    high: Annotated[int | float | None, Loosens.NEVER] = None
+    log: Annotated[bool, Loosens.NEVER] = False
 
     def __post_init__(self) -> None:
         if self.low is None and self.high is None and not self.log:
@@ -123,13 +123,13 @@ class Range(Section):
 class TrustRegion(Section):
     """How many settings one proposal may change, and how that number follows the proposer's record."""
 
-    start: Annotated[int, Ge(1)] = 6
-    least: Annotated[int, Ge(1)] = 1
-    most: Annotated[int, Ge(1), Le(10_000)] = 64
-    window: Annotated[int, Ge(1)] = 10
-    tighten: Annotated[float, Gt(0)] = 0.5
-    widen: Annotated[float, Le(100)] = 1.25
-    keep_rate: Annotated[float, Gt(0), Le(1)] = 0.5
+    start: Annotated[int, Ge(1), Loosens.NEVER] = 6
+    least: Annotated[int, Ge(1), Loosens.NEVER] = 1
+    most: Annotated[int, Ge(1), Le(10_000), Loosens.NEVER] = 64
+    window: Annotated[int, Ge(1), Loosens.NEVER] = 10
+    tighten: Annotated[float, Gt(0), Loosens.NEVER] = 0.5
+    widen: Annotated[float, Le(100), Loosens.NEVER] = 1.25
+    keep_rate: Annotated[float, Gt(0), Le(1), Loosens.NEVER] = 0.5
 
     def __post_init__(self) -> None:
         if not self.least <= self.start <= self.most:
@@ -141,11 +141,11 @@ class TrustRegion(Section):
 class Proposer(Section):
     """A program that suggests variants within `space`: a shell `command`, or the `builtin` one."""
 
-    command: ShellCommand | None = None
-    builtin: Literal["optuna"] | None = None
-    timeout: Duration = 300.0
-    pass_env: tuple[Variable, ...] = ()  # secrets to let through
-    proposals: Annotated[int, Ge(1), Le(MAX_VARIANTS)] = 20
+    command: Annotated[ShellCommand | None, Loosens.NEVER] = None
+    builtin: Annotated[Literal["optuna"] | None, Loosens.NEVER] = None
+    timeout: Annotated[Duration, Loosens.NEVER] = 300.0
+    pass_env: Annotated[tuple[Variable, ...], Loosens.GRANTED] = ()  # secrets to let through
+    proposals: Annotated[int, Ge(1), Le(MAX_VARIANTS), Loosens.RAISED] = 20
     trust_region: TrustRegion = field(default_factory=TrustRegion)
 
     def __post_init__(self) -> None:
@@ -156,32 +156,32 @@ class Proposer(Section):
 class RoundLimits(Section):
     """The most that one `pawl explore` may spend. Cost is the proposer's, plus the two prices here."""
 
-    runs: Annotated[int, Ge(1)] | None = None
-    time: Duration | None = None
-    cost: Annotated[float, Gt(0)] | None = None
-    cost_per_hour: Annotated[float, Ge(0)] = 0.0
-    cost_per_run: Annotated[float, Ge(0)] = 0.0
+    runs: Annotated[Annotated[int, Ge(1)] | None, Loosens.RAISED] = None
+    time: Annotated[Duration | None, Loosens.RAISED] = None
+    cost: Annotated[Annotated[float, Gt(0)] | None, Loosens.RAISED] = None
+    cost_per_hour: Annotated[float, Ge(0), Loosens.LOWERED] = 0.0
+    cost_per_run: Annotated[float, Ge(0), Loosens.LOWERED] = 0.0
 
 
 class Round(LaunchSettings):
     """An explore round: variants of a benchmark's launch, tried on a stack that starts from `args` and `env`."""
 
-    bench: str
-    objective: str | None = None  # the benchmark's only primary metric
-    min_gain: Percentage | None = None  # the benchmark's margin
-    holdout: str | None = None
-    holdout_objective: str | None = None  # the objective
-    max_pairs: Annotated[int, Ge(3), Le(1000)] = 12
-    base_round: Literal["leaders", "full"] = "leaders"
+    bench: Annotated[str, Loosens.NEVER]
+    objective: Annotated[str | None, Loosens.NEVER] = None  # the benchmark's only primary metric
+    min_gain: Annotated[Percentage | None, Loosens.NEVER] = None  # the benchmark's margin
+    holdout: Annotated[str | None, Loosens.NEVER] = None
+    holdout_objective: Annotated[str | None, Loosens.NEVER] = None  # the objective
+    max_pairs: Annotated[int, Ge(3), Le(1000), Loosens.RAISED] = 12
+    base_round: Annotated[Literal["leaders", "full"], Loosens.NEVER] = "leaders"
     budget: RoundLimits = field(default_factory=RoundLimits)
     defaults: LaunchSettings = field(default_factory=LaunchSettings)
-    repeatable: Words = ()
-    variants: list[Variant] = field(default_factory=list)
-    levers: Annotated[list[Lever], MaxLen(100)] = field(default_factory=list)
-    grid: Grid = field(default_factory=dict)
-    seed_grid: Grid = field(default_factory=dict)
-    space: dict[str, Range] = field(default_factory=dict)
-    proposer: Proposer | None = None
+    repeatable: Annotated[Words, Loosens.NEVER] = ()
+    variants: Annotated[list[Variant], Loosens.NEVER] = field(default_factory=list)
+    levers: Annotated[list[Lever], MaxLen(100), Loosens.NEVER] = field(default_factory=list)
+    grid: Annotated[Grid, Loosens.NEVER] = field(default_factory=dict)
+    seed_grid: Annotated[Grid, Loosens.NEVER] = field(default_factory=dict)
+    space: Annotated[dict[str, Range], Loosens.NEVER] = field(default_factory=dict)
+    proposer: Annotated[Proposer | None, Loosens.NEVER] = None
 
     def __post_init__(self) -> None:
         _check_variables(*self.env)

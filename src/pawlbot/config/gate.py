@@ -4,7 +4,7 @@ import re
 from dataclasses import field, fields
 from typing import Annotated, Literal
 
-from pawlbot.config.section import Parsed, Section, key_of
+from pawlbot.config.section import Loosens, Parsed, Section, key_of
 from pawlbot.config.values import Pattern
 
 
@@ -21,8 +21,8 @@ def _parse_selector(value: object) -> str:
 
 
 _LIMIT = Parsed(_parse_limit, {"anyOf": [{"type": "integer", "minimum": 1}, {"const": False}]})
-Limit = Annotated[int | Literal[False], _LIMIT]
-LimitOverride = Annotated[int | Literal[False] | None, _LIMIT]
+Limit = Annotated[int | Literal[False], _LIMIT, Loosens.RAISED]
+LimitOverride = Annotated[int | Literal[False] | None, _LIMIT, Loosens.RAISED]
 Selector = Annotated[str, Parsed(_parse_selector, {"type": "string", "pattern": "^[A-Z]+[0-9]*$"})]
 
 
@@ -35,7 +35,7 @@ class Limits(Section):
     nested_blocks: Limit = 5
     arguments: Limit = 8
     module_lines: Limit = 1000
-    maintainability_index: Limit = False
+    maintainability_index: Annotated[Limit, Loosens.LOWERED] = False
 
 
 class LimitOverrides(Section):
@@ -47,27 +47,30 @@ class LimitOverrides(Section):
     nested_blocks: LimitOverride = None
     arguments: LimitOverride = None
     module_lines: LimitOverride = None
-    maintainability_index: LimitOverride = None
+    maintainability_index: Annotated[LimitOverride, Loosens.LOWERED] = None
 
 
 class Override(Section):
     """Limits for the files that match `paths`. Of several that match, the last wins."""
 
-    paths: tuple[Pattern, ...]
+    paths: Annotated[tuple[Pattern, ...], Loosens.OVERRIDES]
     limits: LimitOverrides
 
 
 class GateConfig(Section):
     """What the gate measures, and against which limits. Patterns are written as in `.gitignore`."""
 
-    exclude: tuple[Pattern, ...] = ()
-    tests: tuple[Pattern, ...] = ()  # test code beyond the usual names
-    judge_tests: bool = False  # for size, complexity and duplication too
-    source_roots: tuple[str, ...] = ()  # folders that imports start from, beyond those that Pawl infers
-    ruff: tuple[Selector, ...] = ()
-    module_growth: Literal["note", "block"] = "note"  # of a module that is already over `module-lines`
+    exclude: Annotated[tuple[Pattern, ...], Loosens.WIDENED] = ()
+    tests: Annotated[tuple[Pattern, ...], Loosens.WIDENED] = ()  # test code beyond the usual names
+    judge_tests: Annotated[bool, Loosens.LOWERED] = False  # for size, complexity and duplication too
+    source_roots: Annotated[
+        tuple[str, ...], Loosens.REMOVED
+    ] = ()  # folders that imports start from, beyond those that Pawl infers
+    ruff: Annotated[tuple[Selector, ...], Loosens.SELECTORS] = ()
+    # Of a module that is already over `module-lines`.
+    module_growth: Annotated[Literal["note", "block"], Loosens.LOWERED] = "note"
     limits: Limits = field(default_factory=Limits)
-    overrides: tuple[Override, ...] = ()
+    overrides: Annotated[tuple[Override, ...], Loosens.OVERRIDES] = ()
 
 
 def limits_by_metric(limits: Limits | LimitOverrides) -> dict[str, int]:

@@ -24,18 +24,6 @@ def load_config(repository: Repository, commit: str) -> Config:
     return Config()
 
 
-def policy_commit(repository: Repository, default_tip: str, base_tip: str, base_branch: str | None) -> str:
-    """The commit whose configuration a pull request is held to.
-
-    That is the default branch's tip, unless it lists the base as long-lived: a stack's parent is not reviewed yet.
-    """
-    try:
-        config = load_config(repository, default_tip)
-    except PawlError:
-        return default_tip  # whoever loads it next reports the fault, or lets a repair through
-    return base_tip if base_branch and config.bot.is_long_lived(base_branch) else default_tip
-
-
 def has_config(repository: Repository, commit: str) -> bool:
     contents = {path: repository.read_file(commit, path) for path in CONFIG_FILES}
     return any(content is not None and _table(content, path) is not None for path, content in contents.items())

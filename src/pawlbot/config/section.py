@@ -5,6 +5,7 @@ Sections are plain dataclasses that pydantic validates, so a repository with no 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any, ClassVar, dataclass_transform
 
 
@@ -26,6 +27,35 @@ class Section:
 
     def __init_subclass__(cls) -> None:
         dataclass(frozen=True, kw_only=True)(cls)
+
+
+class Loosens(Enum):
+    """In `Annotated`, on every key but a plain table: which edits loosen policy, and so are `policy` findings."""
+
+    NEVER = "nothing"
+    RAISED = "raising it, lifting it, or turning it on"
+    LOWERED = "lowering it, or turning it off"
+    ADDED = "adding an item"
+    GRANTED = "adding an item, even in a new table"
+    REMOVED = "removing an item"
+    CHANGED = "any edit"
+    REPLACED = "any edit, once it is set"
+    WIDENED = "matching more files"
+    NARROWED = "matching fewer files; none matches all"
+    # Each of these serves one key. `gate/rules/loosening.py` has all the comparisons.
+    LEVELS = "a softer level"
+    SELECTORS = "selecting fewer rules"
+    OVERRIDES = "a looser limit for any path"
+    METRICS = "dropping a primary metric"
+    GUARDS = "dropping a guard"
+    DIRECTION = 'any edit, except to `"equal"`'
+    TOLERANCE = "raising it, or changing its unit"
+    ROUNDS = "a new round that may spend more than every old one"
+    BRANCHES = "matching more branches"
+    RUNNER = "other labels"
+
+    def __get_pydantic_json_schema__(self, schema: Any, describe: Any) -> dict[str, Any]:
+        return {**describe(schema), "x-loosened-by": self.value}
 
 
 class Parsed:

@@ -1,9 +1,10 @@
 """What a configuration means for one metric at one path."""
 
 import re
+from dataclasses import replace
 
 from pawlbot.code.change import Change
-from pawlbot.config.gate import GateConfig, limits_by_metric
+from pawlbot.config.gate import GateConfig, Limits, Override
 from pawlbot.config.model import Config
 from pawlbot.config.rules import Level
 from pawlbot.config.values import matcher
@@ -31,12 +32,16 @@ def ruff_selectors(config: Config) -> list[str]:
     return sorted({selector for selector in named if level_of(config, f"ruff:{selector}") != "off"})
 
 
-def limits_at(gate: GateConfig, path: str) -> dict[str, int]:
-    limits = limits_by_metric(gate.limits)
+def limits_at(gate: GateConfig, path: str) -> Limits:
+    limits = gate.limits
     for override in gate.overrides:
         if matcher(override.paths)(path):
-            limits |= limits_by_metric(override.limits)
+            limits = overridden(limits, override)
     return limits
+
+
+def overridden(limits: Limits, override: Override) -> Limits:
+    return replace(limits, **{name: value for name, value in vars(override.limits).items() if value is not None})
 
 
 def badness(metric: str, value: int) -> int:

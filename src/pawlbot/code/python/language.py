@@ -26,6 +26,7 @@ class Python(Language):
     words = Derivation("pawlbot.code.python.source:python_words", str, "", 3_000_000, limit=4 * MAX_FILE_BYTES)
     cognitive = Derivation(f"{_MEASURING}:cognitive_complexities", lambda rows: rows, None, 500_000, ("complexipy",))
     maintainability = Derivation(f"{_MEASURING}:maintainability_index", int, 0, 50_000, ("radon",))
+    conventions = "pawlbot.code.python.conventions:PythonConventions"
     too_deep = "is nested deeper than Python's parser allows (200 brackets, 100 blocks)"
 
     owns = staticmethod(is_python)

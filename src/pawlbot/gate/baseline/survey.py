@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from pawlbot.code.change import Change
 from pawlbot.code.gc_pause import without_cycle_collection
-from pawlbot.config.gate import GateConfig
+from pawlbot.config.gate import GateConfig, limits_by_metric
 from pawlbot.config.loading import load_config
 from pawlbot.config.model import Config
 from pawlbot.config.rules import GATE_RULES
@@ -107,7 +107,7 @@ def survey(
 
 def ranked(baseline: Baseline, gate: GateConfig) -> list[Debt]:
     """The worst first, by how many times its limit a value is."""
-    limits = {path: limits_at(gate, path) for _, path, _ in baseline}
+    limits = {path: limits_by_metric(limits_at(gate, path)) for _, path, _ in baseline}
     debt = [
         Debt(
             metric=metric,

@@ -116,7 +116,7 @@ def _by_line(path: str, scores: list[tuple[int, int]] | None) -> dict[int, int]:
 
 
 def _active_limits(change: Change, path: str) -> dict[str, int]:
-    limits = limits_at(change.config.gate, path) if is_sized(change, path) else {}
+    limits = limits_by_metric(limits_at(change.config.gate, path)) if is_sized(change, path) else {}
     return {metric: limit for metric, limit in limits.items() if limit and level_of(change.config, metric) != "off"}
 
 

@@ -1,0 +1,279 @@
+"""How one configuration is looser than another. Each key declares its comparison, as a member of `Loosens`."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import fields, replace
+from fnmatch import fnmatchcase
+from math import inf
+from typing import Any, NamedTuple, get_type_hints
+
+from pawlbot.bench.metrics import is_timed, margin_of, selects, setting_for
+from pawlbot.config.bench import WALL_TIME, Benchmark, Guard, Metric, Tolerance
+from pawlbot.config.model import Config
+from pawlbot.config.rules import ADVISORY_RULES
+from pawlbot.config.section import Loosens, Section, key_of
+from pawlbot.config.values import matcher
+from pawlbot.gate import settings
+
+_STRICTNESS = ("off", "note", "block")
+# What a format judges unasked, where that is not every number in it. lm-eval's scores are there to be guarded.
+_SERVING = ("output_throughput", "median_ttft_ms", "completed", "total_input_tokens", "total_output_tokens")
+_JUDGED_UNASKED = {None: (), "json": (), "lm-eval": ("samples",), "vllm": _SERVING, "sglang": _SERVING}
+
+Loosenings = Iterator[tuple[str, str]]  # each key, and what happened to it
+
+
+class KeyEdit(NamedTuple):
+    key: str
+    old: Any  # None in a table that is new
+    new: Any
+    paths: Collection[str]  # the repository's files, on which patterns are tried
+    parent: "KeyEdit | None" = None
+
+    def at(self, name: str, old: object, new: object) -> "KeyEdit":
+        return KeyEdit(f"{self.key}.{name}".removeprefix("."), old, new, self.paths, self)
+
+    @property
+    def table(self) -> "KeyEdit":
+        return self.parent or self
+
+
+def loosenings(old: Config, new: Config, paths: Collection[str]) -> dict[str, str]:
+    return dict(_inside(KeyEdit("", old, new, paths)))
+
+
+def declarations(section: type[Any]) -> dict[str, Loosens | None]:
+    """By field. The last declaration counts, so that a key can overrule its type's."""
+    hints = get_type_hints(section, include_extras=True)
+    marks = {field.name: getattr(hints[field.name], "__metadata__", ()) for field in fields(section)}
+    return {name: next((mark for mark in marks[name][::-1] if isinstance(mark, Loosens)), None) for name in marks}
+
+
+def _inside(edit: KeyEdit) -> Loosenings:
+    """The keys of a table, or of each named table. A new table loosens only by what it grants."""
+    if isinstance(edit.new, dict):
+        for name, table in edit.new.items():
+            yield from _inside(edit.at(name, (edit.old or {}).get(name), table))
+    elif isinstance(edit.new, Section):
+        for name, loosens in declarations(type(edit.new)).items():
+            inner = edit.at(key_of(name), getattr(edit.old, name, None), getattr(edit.new, name))
+            if loosens and (edit.old is not None or loosens is Loosens.GRANTED):
+                yield from COMPARISONS[loosens](inner)
+            if loosens not in (Loosens.METRICS, Loosens.GUARDS):  # those compare what each name ends up with
+                yield from _inside(inner)
+
+
+def _never(_: KeyEdit) -> Loosenings:
+    return iter(())
+
+
+def _changed(edit: KeyEdit) -> Loosenings:
+    if edit.old != edit.new:
+        yield edit.key, "is dropped" if edit.new is None else "is changed, and may check less than before"
+
+
+def _replaced(edit: KeyEdit) -> Loosenings:
+    if isinstance(edit.old, dict):
+        for name, value in edit.old.items():
+            yield from _changed(edit.at(name, value, edit.new.get(name)))
+    elif edit.old is not None and not isinstance(edit.new, Section):
+        yield from _changed(edit)
+
+
+def _raised(edit: KeyEdit) -> Loosenings:
+    old, new = edit.old, edit.new
+    if new is True and not old:
+        yield edit.key, "is turned on"
+    elif not isinstance(old, bool) and (new or inf) > (old or inf):
+        yield edit.key, _how_loosened(old, new)
+
+
+def _lowered(edit: KeyEdit) -> Loosenings:
+    if _strictness(edit.new) < _strictness(edit.old):
+        yield edit.key, _how_loosened(edit.old, edit.new)
+
+
+def _strictness(value: float | str | None) -> float:
+    return _STRICTNESS.index(value) if isinstance(value, str) else value or 0
+
+
+def _how_loosened(old: object, new: object) -> str:
+    if not new:
+        return "is turned off"
+    if isinstance(new, float):  # a duration or a percentage, which the file writes in another unit
+        return "is loosened"
+    return f"is {'softened' if isinstance(new, str) else 'loosened'} from {old} to {new}"
+
+
+def _added(edit: KeyEdit) -> Loosenings:
+    return ((f"{edit.key}.{item}", "is added") for item in edit.new if item not in (edit.old or ()))
+
+
+def _removed(edit: KeyEdit) -> Loosenings:
+    gone = [item for item in edit.old if item not in edit.new]
+    if isinstance(edit.new, dict):  # a table that was only renamed is still there
+        gone = [name for name in gone if edit.old[name] not in map(edit.new.get, edit.new.keys() - edit.old.keys())]
+    return ((f"{edit.key}.{item}", "is dropped") for item in gone)
+
+
+def _relabelled(edit: KeyEdit) -> Loosenings:
+    if set(edit.old) != set(edit.new):
+        yield edit.key, "is changed, which sends runs to other machines"
+
+
+def _more_branches(edit: KeyEdit) -> Loosenings:
+    covering = [pattern for pattern in edit.old if not {"?", "["} & set(pattern)]
+    for pattern in edit.new:
+        if pattern not in edit.old and not any(fnmatchcase(pattern, wider) for wider in covering):
+            yield f"{edit.key}.{pattern}", "lets more branches carry their own policy"
+
+
+def _widened(edit: KeyEdit) -> Loosenings:
+    for pattern in _selecting_more(edit.old, edit.new, edit.paths):
+        yield f"{edit.key}.{pattern}", "takes more files out of the gate's sight"
+
+
+def _narrowed(edit: KeyEdit) -> Loosenings:
+    if edit.new and _selecting_more(edit.new, edit.old or ("*",), edit.paths):
+        yield edit.key, "covers fewer files"
+
+
+def _selecting_more(old: tuple[str, ...], new: tuple[str, ...], paths: Collection[str]) -> list[str]:
+    """The patterns by which `new` selects a file, present or future, that `old` does not. Or else one such file."""
+    if old == new:
+        return []
+
+    def is_gained(path: str) -> bool:
+        return matcher(new)(path) and not matcher(old)(path)
+
+    # A pattern widens by coming, and a negated one by going. One that no sample stands for is taken to widen.
+    edited = [pattern for pattern in sorted({*old} ^ {*new}) if (pattern in old) == pattern.startswith("!")]
+    wider = [pattern for pattern in edited if {"[", "?", "\\"} & set(pattern) or any(map(is_gained, _samples(pattern)))]
+    return wider or list(filter(is_gained, paths))[:1]
+
+
+def _samples(pattern: str) -> list[str]:
+    """Paths that a pattern may select, in files that do not exist yet."""
+    path = pattern.lstrip("/!").rstrip("/")
+    spellings = (path.replace("**", "*"), path.replace("**", "*/*"), path.replace("**/", ""))
+    return [sample for spelling in spellings for sample in (f"*/{spelling}", spelling, f"{spelling}/*")]
+
+
+def _softened_rules(edit: KeyEdit) -> Loosenings:
+    old, new = edit.table.old, edit.table.new
+    selected = settings.ruff_selectors(old)
+    for rule in sorted(edit.old.keys() | edit.new.keys()):
+        code = rule.removeprefix("ruff").removeprefix(":")
+        related = (not code or settings.selects(one, code) or settings.selects(code, one) for one in selected)
+        if not rule.startswith("ruff") or any(related):
+            yield from _lowered(edit.at(rule, _level(old, rule), _level(new, rule)))
+
+
+def _level(config: Config, rule: str) -> str:
+    return config.rules.get(rule, "note") if rule in ADVISORY_RULES else settings.level_of(config, rule)
+
+
+def _dropped_selectors(edit: KeyEdit) -> Loosenings:
+    root = edit.table.table  # `[rules]` selects too
+    for selector in settings.ruff_selectors(root.old):
+        if not any(settings.selects(kept, selector) for kept in settings.ruff_selectors(root.new)):
+            yield f"{edit.key}.{selector}", "is dropped"
+
+
+def _looser_overrides(edit: KeyEdit) -> Loosenings:
+    if edit.old == edit.new:
+        return
+    old, new = edit.table.old, edit.table.new
+    # An override can wait for files that a later change adds, so samples of its patterns are tried too.
+    samples = [one for override in (*edit.old, *edit.new) for pattern in override.paths for one in _samples(pattern)]
+    cases = {path: (settings.limits_at(old, path), settings.limits_at(new, path)) for path in (*samples, *edit.paths)}
+    for override in edit.new:
+        if not any(known.paths == override.paths for known in edit.old) and _is_unsampled(override.paths):
+            cases[", ".join(override.paths)] = old.limits, settings.overridden(old.limits, override)
+    for (before, after), where in {limits: where for where, limits in cases.items()}.items():
+        for key, problem in _inside(edit._replace(old=before, new=after)):
+            yield key, f"{problem} for `{where}`"
+
+
+def _is_unsampled(patterns: tuple[str, ...]) -> bool:
+    return not all(any(map(matcher((pattern,)), _samples(pattern))) for pattern in patterns)
+
+
+def _looser_metrics(edit: KeyEdit) -> Loosenings:
+    old, new = edit.table.old, edit.table.new
+    for name in dict.fromkeys([*edit.old, *edit.new, WALL_TIME]):
+        before, after = _metric(old, name, assumed=_is_judged_unasked(old, name)), _metric(new, name, assumed=False)
+        if not (before and before.primary):
+            continue
+        if before.margin or (after and after.margin):  # otherwise it is the benchmark's, which speaks for itself
+            before = replace(before, margin=margin_of(old, name))
+            after = after and replace(after, margin=margin_of(new, name))
+        yield from _inside(edit.at(name, before, after)) if after else [(f"{edit.key}.{name}", "is dropped")]
+
+
+def _metric(benchmark: Benchmark, name: str, *, assumed: bool) -> Metric | None:
+    if declared := setting_for(benchmark.metrics, name):
+        return declared
+    if name == WALL_TIME:
+        assumed = any(is_timed(benchmark, prefix, client) for prefix, client in benchmark.clients.items())
+    return Metric() if assumed else None
+
+
+def _is_judged_unasked(benchmark: Benchmark, pattern: str) -> bool:
+    """Whether a name that is not declared may select a number that the format makes primary, or guards."""
+    formats = {client.format for client in benchmark.clients.values()}
+    judged = (name for one in formats for name in _JUDGED_UNASKED.get(one, (pattern.rpartition("/")[2],)))
+    return any(selects(pattern.rpartition("/")[2], name) for name in judged)
+
+
+def _looser_guards(edit: KeyEdit) -> Loosenings:
+    old = edit.table.old
+    for name in dict.fromkeys([*edit.old, *edit.new]):
+        before, after = setting_for(edit.old, name), setting_for(edit.new, name)
+        if not before and _is_judged_unasked(old, name) and not setting_for(old.metrics, name):
+            before = Guard(tolerance=Tolerance(old.margin, relative=True))  # a guard replaces the format's own check
+        if before and not after:
+            yield f"{edit.key}.{name}", "is dropped"
+        elif before and after:
+            yield from _inside(edit.at(name, before, after))
+
+
+def _other_direction(edit: KeyEdit) -> Loosenings:
+    return _never(edit) if edit.new == "equal" else _changed(edit)
+
+
+def _wider_tolerance(edit: KeyEdit) -> Loosenings:
+    old, new = edit.old or Tolerance(0), edit.new or Tolerance(0)
+    if new.amount > old.amount or (new.amount and new.relative != old.relative):
+        yield edit.key, "is loosened"
+
+
+def _dearer_rounds(edit: KeyEdit) -> Loosenings:
+    """A round under a new name may spend as much as the dearest of the old ones."""
+    for name in edit.new.keys() - edit.old.keys() if edit.old else ():
+        against = [dict(_inside(edit.at(name, old, edit.new[name]))) for old in edit.old.values()]
+        for key in set(against[0]).intersection(*against):
+            yield key, "allows more than any existing round does"
+
+
+COMPARISONS: dict[Loosens, Callable[[KeyEdit], Loosenings]] = {
+    Loosens.NEVER: _never,
+    Loosens.RAISED: _raised,
+    Loosens.LOWERED: _lowered,
+    Loosens.ADDED: _added,
+    Loosens.GRANTED: _added,
+    Loosens.REMOVED: _removed,
+    Loosens.CHANGED: _changed,
+    Loosens.REPLACED: _replaced,
+    Loosens.WIDENED: _widened,
+    Loosens.NARROWED: _narrowed,
+    Loosens.LEVELS: _softened_rules,
+    Loosens.SELECTORS: _dropped_selectors,
+    Loosens.OVERRIDES: _looser_overrides,
+    Loosens.METRICS: _looser_metrics,
+    Loosens.GUARDS: _looser_guards,
+    Loosens.DIRECTION: _other_direction,
+    Loosens.TOLERANCE: _wider_tolerance,
+    Loosens.ROUNDS: _dearer_rounds,
+    Loosens.BRANCHES: _more_branches,
+    Loosens.RUNNER: _relabelled,
+}
