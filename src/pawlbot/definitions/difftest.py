@@ -58,19 +58,21 @@ def plan_difftest(comparison: Comparison, names: Sequence[str], labels: Collecti
 def _merge(configs: Configs, labels: Collection[str]) -> tuple[DifftestConfig, list[str]]:
     """The definitions to run, and the keys whose proposed change is not among them."""
     trusted, inherited, head = configs.trusted.difftest, configs.inherited.difftest, configs.head.difftest
-    raised = BASELINE_RAISE in labels
-    # Without the label, a change may set only what the policy leaves unset.
-    unset = {key for key, value in vars(DifftestConfig()).items() if value == vars(trusted)[key]}
+    raised, settable = BASELINE_RAISE in labels, _left_unset(trusted)
     if grant_secrets(head.pass_env, trusted.pass_env, labels).withheld:
-        unset.discard("pass_env")
+        settable.discard("pass_env")
     edits = proposals(vars(trusted), vars(inherited), vars(head) | {"probes": trusted.probes})
-    settings = {key: value for key, value in edits.items() if raised or key in unset}
+    settings: dict[str, Any] = {key: value for key, value in edits.items() if raised or key in settable}
     probe_edits = proposals(trusted.probes, inherited.probes, head.probes)
     accepted = {name: probe for name, probe in probe_edits.items() if raised or name not in trusted.probes}
     probes = {name: probe for name, probe in (trusted.probes | accepted).items() if probe}
     overruled = [*map(key_of, edits.keys() - settings), *(f"probes.{name}" for name in probe_edits.keys() - accepted)]
-    merged: dict[str, Any] = settings | {"probes": probes}
-    return replace(trusted, **merged), sorted(overruled)
+    return replace(trusted, **settings, probes=probes), sorted(overruled)
+
+
+def _left_unset(trusted: DifftestConfig) -> set[str]:
+    """The keys that a change may set without the label."""
+    return {key for key, value in vars(DifftestConfig()).items() if value == vars(trusted)[key]}
 
 
 def _notes(overruled: Sequence[str], scenarios: Sequence[Scenario]) -> Iterator[Skipped]:

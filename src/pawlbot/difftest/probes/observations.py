@@ -90,17 +90,20 @@ def compare_observations(name: str, bases: Sequence[Observation], head: Observat
         )
         found.ignored += [f"{output}: {what}" for what in dict.fromkeys(noise)]
     identical = not found.changes and all(record.identical for record in found.records)
-    ignored = [clipped(redact(what)) for what in found.ignored[:_MOST_IGNORED]]
-    if rest := len(found.ignored) - len(ignored):
-        ignored.append(f"{rest:,} more")
     return Probe(
         name=name,
         identical=identical,
         outcome="identical" if identical else "different",
         records=tuple(found.records),
         changes=tuple(found.changes),
-        ignored=tuple(ignored),
+        ignored=_abridged(found.ignored),
     )
+
+
+def _abridged(ignored: Sequence[str]) -> tuple[str, ...]:
+    shown = tuple(clipped(redact(what)) for what in ignored[:_MOST_IGNORED])
+    rest = len(ignored) - len(shown)
+    return (*shown, f"{rest:,} more") if rest else shown
 
 
 def _compare_output(
