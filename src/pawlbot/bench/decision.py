@@ -41,7 +41,7 @@ class Rule(NamedTuple):
 
     @property
     def same_level(self) -> float:
-        """Likewise for `same`. Other metrics give a slowdown no more chances to hide, so they cost nothing."""
+        """The error rate of a `same` verdict at one look. It is not divided among the metrics."""
         return SAME_ERROR_RATE / self._looks(1)
 
     def _looks(self, metrics: int) -> float:

@@ -68,7 +68,7 @@ def paired_estimates(base: Sequence[float], head: Sequence[float]) -> list[Estim
 
 
 def steady_estimate(base: Sequence[float], head: Sequence[float]) -> Estimate:
-    """On a steady machine each side's own spread says as much about the noise, which doubles the freedom."""
+    """An estimate from each side's own spread, with twice the degrees of freedom. It suits a steady machine."""
     pairs = len(base)
     variance = max((squares(base) + squares(head)) / (pairs - 1), rounding_variance(base, head))
     return Estimate((sum(head) - sum(base)) / pairs, sqrt(variance / pairs), 2 * pairs - 2)

@@ -99,7 +99,7 @@ def _readings(benchmark: Benchmark, pairs: Sequence[SamplePair]) -> dict[str, Re
 
 
 def _judge(benchmark: Benchmark, name: str, pairs: Sequence[SamplePair], sharing: int) -> MetricResult:
-    """One metric, of `sharing` that share the error rate."""
+    """The result for one metric. The error rate is divided among `sharing` metrics."""
     before = [pair.base[name] for pair in pairs if name in pair.base]
     after = [pair.head[name] for pair in pairs if name in pair.head]
     first = (before or after)[0]

@@ -21,7 +21,7 @@ _TEARDOWN_SECONDS = 300.0
 
 
 class LiveLaunch:
-    """Every method raises `RunFailed`. `close` must be called, whatever happened."""
+    """A launch's server and clients. Every method can raise `RunFailed`, and `close` must always be called."""
 
     def __init__(
         self, session: Session, checkout: Checkout, benchmark: Benchmark, launch: Launch, spent: Counter[str]
@@ -117,13 +117,13 @@ class LiveLaunch:
         return self._session.new_folder() / "result.json"
 
     def _server_is_lost(self) -> bool:
-        """Exiting with 0 is fine if a daemon is left, or a container, for which there would be a teardown."""
+        """Whether the server has died. One that exits with 0 and leaves a daemon, or has a teardown, has not."""
         if not self._server or not self._server.wait(0):
             return False
         return self._server.status != 0 or (self._server.deserted and not self._benchmark.teardown)
 
     def _require_live_server(self, stage: Stage = "server") -> None:
-        """When a server dies, its own log tells why, and the client's only that it did."""
+        """Raise the server's failure if it has died, since its log explains more than the client's."""
         if self._server_is_lost() and (finished := self._stop_server()):
             raise command_failure(finished, self.launch.side, stage, self._checkout.cwd)
 

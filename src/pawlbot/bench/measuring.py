@@ -20,7 +20,7 @@ from pawlbot.runner.session import Session
 
 
 class PairedMeasurement:
-    """Its attributes hold what has been measured so far, however `run` ends."""
+    """Measures one benchmark on both sides. Its attributes hold what was measured, however `run` ends."""
 
     def __init__(self, session: Session, comparison: Comparison, definition: BenchmarkDefinition) -> None:
         self.pairs: list[SamplePair] = []

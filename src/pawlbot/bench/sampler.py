@@ -23,7 +23,7 @@ _FRESH_CHECK_SECONDS = 1.0
 
 
 class Sampler:
-    """Get one from `open_sampler`."""
+    """Sets up checkouts and takes single samples of one benchmark. Get one from `open_sampler`."""
 
     def __init__(self, session: Session, repository: Repository, benchmark: Benchmark, lease: Lease | None) -> None:
         self.devices = tuple(gpu.device for gpu in lease.gpus) if lease else ()

@@ -23,7 +23,7 @@ class Tracing:
         self._folders: dict[DifftestSide, Path] = {}
 
     def environment(self, side: DifftestSide) -> dict[str, str]:
-        """The variables that turn tracing on. Both sides get them, so that neither runs in an easier world."""
+        """The variables that turn tracing on. Both sides get them, so that both run under the same conditions."""
         if not self._changed.statements:
             return {}
         if side not in self._folders:

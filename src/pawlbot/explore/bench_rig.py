@@ -64,7 +64,7 @@ class BenchRig:
         return sample if isinstance(sample, Failure) else MeasuredRun(sample, taken.disturbance)
 
     def broken_guard(self, base: Sequence[Sample], head: Sequence[Sample], guards: Guards) -> str | None:
-        """Samples from the ledger alone have been checked before, so only guards that a run has shown are applied."""
+        """Says which guard `head` breaks. Only those that a run has shown are checked: the ledger's were before."""
         chosen = {name: each for name, each in self._readings.items() if self._guards_of(name, each) == guards}
         before, after = (
             [

@@ -38,7 +38,7 @@ class Target(NamedTuple):
 
     @property
     def better(self) -> Better:
-        """As declared, or else as a format is likely to say."""
+        """The objective's direction: as declared, or else guessed from its name."""
         metric = setting_for(self.benchmark.metrics, self.objective)
         if metric and metric.better:
             return metric.better

@@ -34,7 +34,7 @@ def for_the_base(
 
 
 def differences(base: RoundResult, head: RoundResult, new: Sequence[str], gone: Sequence[str]) -> list[Difference]:
-    """The worst first."""
+    """How each variant's result differs between the sides, the worst first."""
     before = {result.name: result for result in base.variants}
     after = {result.name: result for result in head.variants}
     found = [

@@ -19,7 +19,10 @@ from pawlbot.runner.failures import RunFailed
 def run_round(
     session: RoundSession, candidates: Sequence[Candidate], ask: Ask | None = None, outsiders: Sequence[Candidate] = ()
 ) -> RoundResult:
-    """`outsiders` get a turn only if one run shows promise. Raises RunFailed if the starting launch itself fails."""
+    """Search, confirm, then measure the levers. Raises RunFailed if the starting launch itself fails.
+
+    `outsiders` get a trial only if one run shows promise.
+    """
     stack = Stack(session)
     session.sampler.reserved = 0
     stopped = _search(stack, candidates, ask, outsiders)

@@ -42,7 +42,7 @@ class ExploredSide(NamedTuple):
 def explore_both(
     base: ExploredSide, head: ExploredSide, scope: Scope, margin: float, *, is_new: bool
 ) -> tuple[RoundResult, LedgerChange | None]:
-    """A round that `is_new` in the change may be more than the base can run, and then has no comparison."""
+    """The head's round, and how it differs from the base's. That is None if the base can't run a new round."""
     sampler, whole = head.session.sampler, head.session.sampler.budget
     sampler.budget = whole.portion(HEAD_SHARE[scope])
     try:
@@ -87,7 +87,7 @@ def _is_unfinished(side: RoundResult) -> bool:
 
 
 def _leaders_round(base: ExploredSide, head: RoundResult, gone: Sequence[str]) -> RoundResult:
-    """A variant whose gain the change took away looks useless at the head, so the rest get one run at the base."""
+    """A round at the base for the head's leaders. The rest get one run, in case the change took their gain away."""
     past_winners = {row.name for row in base.session.journal.history() if (row.side, row.outcome) == ("head", "keep")}
     session = replace(base.session, config=replace(base.session.config, levers=[]))
     leaders = for_the_base(head, base.candidates, gone, past_winners)
@@ -96,7 +96,7 @@ def _leaders_round(base: ExploredSide, head: RoundResult, gone: Sequence[str]) -
 
 
 def _head_is_broken(base: RoundSession, error: RunFailed, scope: Scope) -> LedgerChange:
-    """The change's fault only if the base's starting launch works."""
+    """The result for a head whose starting launch fails. Raises `error` unless that launch works at the base."""
     if error.failure.cause == "environment":
         raise error
     try:

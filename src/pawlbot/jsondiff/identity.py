@@ -57,7 +57,7 @@ def _plain_fields(row: Object) -> list[str]:
 
 
 def _nested_identities(row: Object) -> list[str]:
-    """Such as `metadata.name`."""
+    """The nested fields that may identify a row, such as `metadata.name`."""
     return [
         f"{outer}.{name}"
         for outer, inner in row.items()

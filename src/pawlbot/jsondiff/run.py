@@ -59,7 +59,7 @@ def _read(path: Path) -> Stream:
 
 
 def _without_checkpoints(stream: Stream) -> Stream:
-    """A round writes a row after each undecided pair of runs, only so that it can resume. The verdict's row follows."""
+    """The ledger without the rows that a round writes after each undecided pair, only so that it can resume."""
     return replace(stream, values=[row for row in stream.values if type(row) is not dict or row.get("cause") != "pair"])
 
 

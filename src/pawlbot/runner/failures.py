@@ -40,7 +40,7 @@ class RunFailed(PawlError):
 
 
 def blame(side: str) -> Cause:
-    """What fails on the base failed before the change, so the benchmark itself is broken."""
+    """Whose fault a failure is. One at the base is the benchmark's own, since the change had no part in it."""
     return "harness" if side == "base" else "change"
 
 

@@ -30,7 +30,7 @@ class _Incomparable(PawlError):
 
 
 class Probing:
-    """Holds what is known so far, so that a run which is cut short still reports it."""
+    """Runs the probes on both sides. Its attributes hold what is known so far, should the run be cut short."""
 
     def __init__(self, base: DifftestSide, head: DifftestSide, scenarios: Sequence[Scenario]) -> None:
         self.base, self.head = base, head
@@ -116,7 +116,7 @@ def _outputs(side: DifftestSide, scenario: Scenario, folder: Path, finished: Fin
 
 
 def _check_comparable(scenario: Scenario, bases: Sequence[Observation], head: Observation) -> None:
-    """Two sides that fail alike, or that both wrote nothing, have shown nothing about the change."""
+    """Raise if the runs show nothing about the change: both sides fail or wrote nothing, or the base varies."""
     first, second = bases
     if not {0, scenario.probe.status} & {run.status for run in (*bases, head)}:
         fix = f"Repair it, or set `status = {first.status}` if failing is what it should show."

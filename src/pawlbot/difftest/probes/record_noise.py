@@ -61,7 +61,7 @@ class _Settler:
         return settled
 
     def _stable_key(self, first: list[Object], second: list[Object]) -> Sequence[str]:
-        """Only a field that the base's own runs agree on can be an identity."""
+        """The fields that identify rows, chosen from those on which the base's own runs agree."""
         key = key_for(first, second, [name for name in self.keys if _same_values(first, second, name)], must_match=True)
         return key if all(_same_values(first, second, name) for name in key) else ()
 

@@ -21,7 +21,7 @@ _TEST_FUNCTION = re.compile(r"([^:]+)::(?:test|\w+::)")  # a doctest's name has 
 
 
 class Testing:
-    """Holds what is known so far, so that a run which is cut short still reports it."""
+    """Runs the suite on both sides. Its attributes hold what is known so far, should the run be cut short."""
 
     def __init__(self, base: SuiteRunner, head: SuiteRunner) -> None:
         self.base, self.head = base, head

@@ -161,7 +161,7 @@ class SuiteRunner:
 
 
 def _hung_in_workers(run: SuiteRun, stacks: str) -> list[str]:
-    """pytest-xdist replaces a worker that was timed out, and calls that a crash."""
+    """The cases that timed out in a pytest-xdist worker, which xdist reports as crashes."""
     crashed = [name for name, case in run.cases.items() if case.message.startswith("worker ")]
     return [name for name in crashed if f" in {function_of(name).rpartition(':')[2]}\n" in stacks]
 

@@ -79,7 +79,7 @@ class Journal:
         return next((row for row in reversed(rows) if row.stage in stages and row.outcome != "skipped"), None)
 
     def settled(self, stages: Sequence[Stage], subject: Contender, stack: str) -> LedgerRow | None:
-        """The row that spares measuring this again. A failure or a draw does so only until its round is finished."""
+        """The row that already answers this step. A failed or undecided one counts only until its round is finished."""
         row = self.latest(stages, subject, stack)
         if row is None or row.cause == "budget":
             return None

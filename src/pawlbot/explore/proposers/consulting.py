@@ -33,7 +33,7 @@ _UNACCOUNTED = TrialOutcome("skipped", "cost-unknown", "refused: the proposer's 
 
 
 class ProposerError(PawlError):
-    """The proposer hung, crashed, printed rubbish or didn't say what it cost."""
+    """The proposer hung, crashed, gave an invalid answer or didn't say what it cost."""
 
 
 class Consultation:
@@ -74,7 +74,7 @@ class Consultation:
         ]
 
     def _refuse_winners(self) -> None:
-        """Proposals have the last turns, so no other keep rests on theirs."""
+        """Undo the proposals that were kept. They came last, so no other kept variant depends on them."""
         stack = self._stack
         stack.keeps = [keep for keep in stack.keeps if keep.candidate.source != "proposer"]
         for result in list(stack.results.values()):
@@ -84,7 +84,7 @@ class Consultation:
                 stack.report(candidate, _UNACCOUNTED)
 
     def _spent_budget(self) -> str | None:
-        """A fee is known only once it is spent, so there must be room for the dearest answer so far."""
+        """Names the budget with no room for another question, which is taken to cost as much as the dearest so far."""
         prepare_to_run(self._stack)
         sampler = self._session.sampler
         cost = sampler.budget.cost_left(sampler.reserved)

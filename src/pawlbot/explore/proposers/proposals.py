@@ -25,7 +25,7 @@ class ProposerAnswer(Data):
 
     @property
     def fee(self) -> float | None:
-        """The cost, if it is one."""
+        """The cost that the proposer stated, if it is a valid one."""
         return float(self.cost) if is_number(self.cost) and 0 <= self.cost < 1e15 else None
 
 
@@ -99,7 +99,7 @@ def outside_space(edit: Edit, space: Mapping[str, Range]) -> str | None:
 
 
 def region_size(config: TrustRegion, evidence: Iterable[Evidence]) -> int:
-    """Each move empties the window, so no outcome counts twice."""
+    """How many settings the next proposal may change. Each outcome counts towards one resizing at most."""
     size = config.start
     window: deque[bool] = deque(maxlen=config.window)
     for outcome in evidence:

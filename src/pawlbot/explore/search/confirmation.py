@@ -48,7 +48,7 @@ def confirm(stack: Stack) -> Confirmation:
 
 
 def _salvage(session: RoundSession, whole: Confirmation, setback: TrialOutcome) -> Confirmation:
-    """When one keep does harm, the others may hold without it. When the gain was luck, only the ledger is asked."""
+    """A smaller stack that confirms, or else the empty one. New runs are spent only if a keep did harm."""
     harmful = setback is whole.holdout or setback.cause in ("guard", "crash", "worse")
     measure = harmful and setback.cause != "budget"
     smaller = islice(_smaller_stacks(session, whole.keeps), MOST_SMALLER_STACKS)

@@ -129,7 +129,7 @@ def _measure(
 
 
 def _is_open(finding: TrialOutcome) -> bool:
-    """A change that never varies has a coarse timer's wide interval, until a pair or two more show that it is exact."""
+    """Whether to take another pair. A change that never varies gets a few more, to rule out a coarse timer."""
     constant = finding.cause in ("gain", "worse") and finding.gain is not None and finding.gain.constant
     return finding.cause == "noise" or (constant and len(finding.pairs) < PAIRS_TO_TRUST_A_CONSTANT)
 

@@ -32,7 +32,7 @@ def give_turns(stack: Stack, candidates: Sequence[Candidate]) -> None:
 
 
 def give_turns_if_promising(stack: Stack, outsiders: Sequence[Candidate]) -> None:
-    """One run is no verdict, so those that show nothing are left out of the results."""
+    """Run each variant once, and give a trial to those that show promise. The rest are left out of the results."""
     for candidate in _Screening(stack).rank(outsiders):
         screened = stack.results.get(candidate.name)
         if screened and screened.gain and screened.gain.value < PROMISING * stack.session.min_gain:

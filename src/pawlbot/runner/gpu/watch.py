@@ -43,7 +43,7 @@ class Watch:
                 self._moments.append(moment)
 
     def _shared(self) -> bool:
-        """A container that the benchmark started is no descendant either, so then a stranger alone proves nothing."""
+        """Whether another program used the GPU. An unknown process is not enough if the benchmark starts containers."""
         owners = set(self._ours.values())
         return False in owners and (True in owners or not self._containers)
 
