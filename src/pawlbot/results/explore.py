@@ -93,7 +93,7 @@ class LedgerRow(Data):
     provenance: Provenance
 
 
-class Judgement(NamedTuple):
+class VariantStanding(NamedTuple):
     outcome: Outcome
     cause: Cause
 
@@ -111,9 +111,9 @@ class VariantResult(Data):
     remembered: tuple[Outcome, Cause] | None = None
 
     @property
-    def judged(self) -> Judgement:
+    def judged(self) -> VariantStanding:
         """What the variant was found to be, in this round or an earlier one."""
-        return Judgement(*self.remembered or (self.outcome, self.cause))
+        return VariantStanding(*self.remembered or (self.outcome, self.cause))
 
 
 class LeverGain(Data):
