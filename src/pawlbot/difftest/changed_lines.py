@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import MODULE
-from pawlbot.code.paths import is_python
+from pawlbot.code.python.source import is_python
 from pawlbot.code.python.statements import statement_spans
 from pawlbot.config.loading import CONFIG_FILES
 from pawlbot.git.patch import read_patches

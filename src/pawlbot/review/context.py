@@ -5,7 +5,8 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from pawlbot.code.change import Change
-from pawlbot.code.paths import is_python
+from pawlbot.code.conventions import ConventionsByPath
+from pawlbot.code.language import language_of
 from pawlbot.git.comparison import FileChange, changed_files
 from pawlbot.git.patch import read_patches
 from pawlbot.git.process import split_records
@@ -31,15 +32,16 @@ class Review:
     def __init__(self, change: Change, request: ReviewRequest) -> None:
         self.change = change
         self.request = request
+        self.conventions = ConventionsByPath(change)
         self.sentences: list[Sentence] = read_sentences(request.description or "")
-        self.patches = read_patches(change.comparison, is_text=is_python)
+        self.patches = read_patches(change.comparison, is_text=lambda path: bool(language_of(path)))
         self.by_kind = by_kind(change, self.patches)
         self.checked: list[str] = []
         self.skipped = list(change.comparison.skipped)
 
     @cached_property
     def effects(self) -> list[Effect]:
-        return interface_effects(self.change, self.by_kind["production"])
+        return interface_effects(self.change, self.conventions, self.by_kind["production"])
 
     @cached_property
     def summary(self) -> Summary:

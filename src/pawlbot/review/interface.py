@@ -1,36 +1,40 @@
 """What callers and operators can see of a change: public signatures, defaults, flags and environment variables."""
 
-import ast
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pawlbot.code.change import Change
+from pawlbot.code.conventions import Conventions, ConventionsByPath, Setting
+from pawlbot.code.facts import Parameter
+from pawlbot.code.language import language_of
 from pawlbot.code.matching import Located
-from pawlbot.code.python.names.settings import Setting, may_touch_settings, settings_in
-from pawlbot.code.python.names.signature import Signature, accepts_all_calls_of, show
 from pawlbot.code.revision import Revision
 from pawlbot.git.patch import FilePatch
 from pawlbot.results.review import InterfaceChange
 from pawlbot.review.pairs import readable, unreadable
 
 _PRESENT = "present"
+_Signature = Sequence[Parameter]
+_Readers = dict[str, list[tuple[str, Setting]]]  # by a setting's name: each file that reads it, and how
 
 
 class Effect(NamedTuple):
     change: InterfaceChange
-    words: tuple[str, ...]  # a description that has them all has declared it
+    words: tuple[str, ...]  # a description that has all of these has declared it
     is_certain: bool  # that someone outside can tell the difference
-    admitted_by: tuple[str, ...] = ()  # one word that starts so declares it too
+    admitted_by: tuple[str, ...] = ()  # a word that starts with one of these declares it too
+    lost: Located | None = None  # a removed or renamed function; finding out whether it is really gone is slow
 
 
-def interface_effects(change: Change, production: Sequence[FilePatch]) -> list[Effect]:
+def interface_effects(change: Change, conventions: ConventionsByPath, production: Sequence[FilePatch]) -> list[Effect]:
     effects = [
         effect
         for base, head in _functions(change, {patch.file.base_path for patch in production})
-        for effect in _function_effects(base, head)
-        if _is_public(change, base)
+        for effect in _function_effects(conventions[base.path], base, head)
+        if conventions[base.path].is_public(base)
     ]
-    return effects + _setting_effects(change, [patch for patch in production if _may_touch_settings(patch)])
+    touching = [p for p in production if conventions[p.path].may_touch_settings(p.text(b"-") + p.text(b"+"))]
+    return [*effects, *_setting_effects(change, conventions, touching)]
 
 
 def _functions(change: Change, paths: set[str]) -> Iterator[tuple[Located, Located | None]]:
@@ -39,28 +43,12 @@ def _functions(change: Change, paths: set[str]) -> Iterator[tuple[Located, Locat
             yield pair.base, pair.head
 
 
-def _is_public(change: Change, function: Located) -> bool:
-    parts = function.unit.name.split(".")
-    if any(map(_is_private, parts)) or any(name.endswith("overload") for name in function.unit.decorators):
-        return False
-    exports = change.base.facts([function.path])[function.path].exports
-    if exports is not None:
-        return parts[0] in exports
-    if not any(map(_is_private, function.path.removesuffix(".py").split("/"))):
-        return True
-    return any(path.endswith("__init__.py") for path in change.head.mentioning(parts[:1]).get(parts[0], ()))
-
-
-def _is_private(name: str) -> bool:
-    return name.startswith("_") and not name.endswith("__")
-
-
-def _function_effects(base: Located, head: Located | None) -> Iterator[Effect]:
-    old, name = base.unit.parameters, base.unit.name
+def _function_effects(conventions: Conventions, base: Located, head: Located | None) -> Iterator[Effect]:
+    old, name, show = base.unit.parameters, base.unit.name, conventions.show
     if head is None or head.unit.name != name:
         gone = InterfaceChange(kind="signature", name=name, path=base.path, line=base.unit.line, base=show(old))
         admitted_by = ("renam",) if head else ("dead", "unused", "unreachable")
-        yield Effect(gone, (base.unit.short_name,), True, admitted_by)
+        yield Effect(gone, (base.unit.short_name,), False, admitted_by, lost=base)
     if head is None:
         return
     new = head.unit.parameters
@@ -69,21 +57,21 @@ def _function_effects(base: Located, head: Located | None) -> Iterator[Effect]:
             kind="signature", name=head.unit.name, path=head.path, line=head.unit.line, base=show(old), head=show(new)
         )
         differing = tuple({p.name for p in old} ^ {p.name for p in new}) or (head.unit.short_name, "signature")
-        breaks_calls = head.unit.name == name and not accepts_all_calls_of(new, old)
-        yield Effect(reshaped, differing, breaks_calls, ("renam",) * _only_renames(old, new))
-    yield from _default_effects(old, head)
+        breaks_calls = head.unit.name == name and conventions.breaks_calls(old, new)
+        yield Effect(reshaped, differing, breaks_calls, ("renam",) if _only_renames(old, new) else ())
+    yield from _default_effects(conventions, old, head)
 
 
-def _shape(signature: Signature) -> list[tuple[str, str, bool]]:
+def _shape(signature: _Signature) -> list[tuple[str, str, bool]]:
     return [(parameter.name, parameter.kind, parameter.default is None) for parameter in signature]
 
 
-def _only_renames(old: Signature, new: Signature) -> bool:
+def _only_renames(old: _Signature, new: _Signature) -> bool:
     is_reordered = {parameter.name for parameter in old} == {parameter.name for parameter in new}
     return not is_reordered and [entry[1:] for entry in _shape(old)] == [entry[1:] for entry in _shape(new)]
 
 
-def _default_effects(old: Signature, head: Located) -> Iterator[Effect]:
+def _default_effects(conventions: Conventions, old: _Signature, head: Located) -> Iterator[Effect]:
     defaults = {parameter.name: parameter.default for parameter in old}
     for parameter in head.unit.parameters:
         before, after = defaults.get(parameter.name), parameter.default
@@ -92,37 +80,24 @@ def _default_effects(old: Signature, head: Located) -> Iterator[Effect]:
             changed = InterfaceChange(
                 kind="default", name=label, path=head.path, line=head.unit.line, base=before, head=after
             )
-            yield Effect(changed, (parameter.name, after.strip("'")), _values_differ(before, after))
+            yield Effect(changed, (parameter.name, after.strip("'")), conventions.values_differ(before, after))
 
 
-def _values_differ(before: str, after: str) -> bool:
-    """A constant may only have been given a name, and `None` often stands for an empty container."""
-    try:
-        old, new = ast.literal_eval(before), ast.literal_eval(after)
-    except (ValueError, SyntaxError, TypeError):
-        return False
-    return bool(old != new and not (new is None and old in ([], {}, ())))
-
-
-def _may_touch_settings(patch: FilePatch) -> bool:
-    return patch.path.endswith(".py") and may_touch_settings(patch.text(b"-") + patch.text(b"+"))
-
-
-def _setting_effects(change: Change, patches: Sequence[FilePatch]) -> list[Effect]:
+def _setting_effects(change: Change, conventions: ConventionsByPath, patches: Sequence[FilePatch]) -> Iterator[Effect]:
     broken = unreadable(*change.facts)
     files = [patch.file for patch in patches if not {patch.path, patch.file.base_path} & broken.keys()]
-    old = _settings(change.base, [file.base_path for file in files])
-    new = _settings(change.head, [file.head_path for file in files])
-    either = old | new
+    old = _settings(change.base, conventions, [file.base_path for file in files])
+    new = _settings(change.head, conventions, [file.head_path for file in files])
     elsewhere = _read_elsewhere(change, [name for name in old.keys() ^ new.keys() if not name.startswith("-")])
-    effects = (_setting_effect(old.get(name, []), new.get(name, [])) for name in either if name not in elsewhere)
-    return list(filter(None, effects))
+    for name in old | new:
+        if name not in elsewhere and (effect := _setting_effect(conventions, old.get(name, []), new.get(name, []))):
+            yield effect
 
 
-def _settings(revision: Revision, paths: Sequence[str]) -> dict[str, list[tuple[str, Setting]]]:
-    found: dict[str, list[tuple[str, Setting]]] = {}
+def _settings(revision: Revision, conventions: ConventionsByPath, paths: Sequence[str]) -> _Readers:
+    found: _Readers = {}
     for path, source in revision.sources(paths).items():
-        for setting in settings_in(source):
+        for setting in conventions[path].settings_in(source):
             found.setdefault(setting.name, []).append((path, setting))
     return found
 
@@ -135,12 +110,14 @@ def _read_elsewhere(change: Change, variables: Sequence[str]) -> set[str]:
         kept = {
             name
             for name, paths in mentions.items()
-            if any(p.endswith(".py") and change.kind(p) == "production" for p in paths)
+            if any(language_of(p) and change.kind(p) == "production" for p in paths)
         }
     return kept
 
 
-def _setting_effect(old: Sequence[tuple[str, Setting]], new: Sequence[tuple[str, Setting]]) -> Effect | None:
+def _setting_effect(
+    conventions: ConventionsByPath, old: Sequence[tuple[str, Setting]], new: Sequence[tuple[str, Setting]]
+) -> Effect | None:
     path, setting = (new or old)[0]
     name, line = setting.name, setting.line
     if not (old and new):
@@ -152,4 +129,6 @@ def _setting_effect(old: Sequence[tuple[str, Setting]], new: Sequence[tuple[str,
         return None
     base, head = min(before - after), min(after - before)
     entry = InterfaceChange(kind="default", name=name, path=path, line=line, base=base, head=head)
-    return Effect(entry, (name, head.strip("'")), _values_differ(base, head) and "None" not in (base, head))
+    return Effect(
+        entry, (name, head.strip("'")), conventions[path].values_differ(base, head) and "None" not in (base, head)
+    )

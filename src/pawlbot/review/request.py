@@ -29,4 +29,3 @@ class ReviewRequest:
     difftest: "DifftestResult | None" = None
     open_pull_requests: Sequence[OpenPullRequest] | None = None  # the most recently updated first
     memory: Memory | None = None  # the previous result's
-    without_gate: bool = False  # the review then blocks a file that does not parse, as the gate would

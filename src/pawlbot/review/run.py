@@ -11,17 +11,24 @@ from pawlbot.results.review import ReviewFinding, ReviewResult
 from pawlbot.review.context import Review
 from pawlbot.review.findings import settle
 from pawlbot.review.memory import progress, remember
+from pawlbot.review.pairs import unreadable
 from pawlbot.review.request import ReviewRequest
-from pawlbot.review.unparsable import skipped_files, unparsable_findings
+
+_WHY_UNREADABLE = {
+    "syntax": "it does not parse",
+    "binary": "it is binary",
+    "too-large": "it is too large to parse",
+    "too-deep": "it is nested too deeply to parse",
+    "link": "it is a link",
+}
 
 
 @without_cycle_collection()
 def run_review(change: Change, config: Config, request: ReviewRequest) -> ReviewResult:
     review = Review(change if config is change.config else change.under(config), request)
     found = list(_run_rules(review, "code", "a moved base"))
-    review.skipped += skipped_files(review.change)
-    if request.without_gate:
-        found += unparsable_findings(review.change)
+    for path, problem in unreadable(*review.change.facts).items():
+        review.skip(path, f"{_WHY_UNREADABLE[problem]}, so only its lines and conflicts were checked")
     if request.description is None:
         review.skip("the description's claims", "none was given: pass `--description FILE`")
     else:

@@ -1,9 +1,6 @@
 """`absent-name`: the description against the files and symbols that really exist."""
 
-import builtins
-import keyword
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from posixpath import basename, dirname, splitext
@@ -25,7 +22,6 @@ _PLACEHOLDER = re.compile(
     r"(?:^|[_./])(?:foo|bar|baz|xxx+|xyz|my|your|[A-Z])(?:$|[_./])|^(?:My|Foo|Some)[A-Z]|XX|\.\.|path/to/"
 )
 _DISTINCTIVE = re.compile(r"[^\W_]_[^\W_]|[a-z][A-Z]|^_[a-z]")
-_PYTHONS_OWN = frozenset((*dir(builtins), *keyword.kwlist, *sys.stdlib_module_names))
 _IMPACT = "Reviewers, and later readers of the history, will be misled."
 _SOURCE = r"py[ix]?|cc|cpp|cuh?|hpp|rs|go|java|kt|rb|sh|md|rst|tsx?"
 _SOURCE_FILE = re.compile(rf"\.(?:{_SOURCE})$")
@@ -61,7 +57,9 @@ def findings(review: Review) -> Iterator[ReviewFinding]:
     change, vocabulary = review.change, Vocabulary(review.change, review.patches)
     faults = (
         *_NamedFiles(change, vocabulary).faults([claim for claim in real if _is_file(claim.name)]),
-        *_NamedSymbols(Definitions(change), vocabulary).faults([claim for claim in real if not _is_file(claim.name)]),
+        *_NamedSymbols(Definitions(change, review.conventions), vocabulary).faults(
+            [claim for claim in real if not _is_file(claim.name)]
+        ),
         *_flag_faults(real, vocabulary),
     )
     for claim, problem, is_certain, nearest in sorted(faults, key=lambda fault: fault.claim.line):
@@ -100,7 +98,7 @@ class _NamedSymbols:
             return False  # settled, at no cost
         if dot:
             return self._definitions.owns(root)
-        return root not in _PYTHONS_OWN and (claim.is_object or self._looks_ours(claim))
+        return not self._definitions.is_builtin(root) and (claim.is_object or self._looks_ours(claim))
 
     def _looks_ours(self, claim: NameClaim) -> bool:
         name = claim.name

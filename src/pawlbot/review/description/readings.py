@@ -9,10 +9,10 @@ from posixpath import basename, dirname
 from typing import NamedTuple
 
 from pawlbot.code.facts import Unit
+from pawlbot.code.language import Language, languages
 from pawlbot.code.matching import Located, UnitPair
-from pawlbot.code.paths import Kind, is_python
+from pawlbot.code.paths import Kind
 from pawlbot.code.revision import Revision
-from pawlbot.code.store import COGNITIVE
 from pawlbot.git.patch import FilePatch, Sign, count_lines, count_moved, read_patches
 from pawlbot.results.review import Lines
 from pawlbot.review.context import Review
@@ -24,13 +24,15 @@ Reading = tuple[int, ...]
 
 _AGGREGATE = re.compile(r"total|sum|average|mean|overall", re.IGNORECASE)
 _MOST_UNITS = 20
+_EVERY_LINE = slice(None)
+_USUAL_COMMENT_SIGNS = ("#",)  # as in shell, YAML and TOML
 
 
 class _Part(NamedTuple):
     """The files that a figure may count."""
 
     kinds: tuple[Kind, ...]
-    python_only: bool = False
+    language: Language | None = None  # none for every file
 
 
 _WHOLE = _Part(("production", "test", "docs", "generated"))
@@ -38,21 +40,17 @@ _TESTS, _DOCS = _Part(("test",)), _Part(("docs",))
 _PRODUCTION = [_Part(("production",)), _Part(("production", "generated")), _Part(("production", "docs"))]
 _ALL = [_WHOLE, _Part(("production", "test", "docs"))]
 _UNLABELLED = [*_ALL, _Part(("production", "test")), *_PRODUCTION]
-_PRODUCTION_PYTHON = _Part(("production",), python_only=True)
-_PYTHON = [_Part(_WHOLE.kinds, python_only=True), _PRODUCTION_PYTHON, _Part(_TESTS.kinds, python_only=True)]
-_LABELS: dict[str, list[_Part]] = {
+_NAMES_PRODUCTION = (
     r"\b(?:prod(?:uction)?(?= code| lines| files| only|\W*+[-+−\d(]|\W*+$| is | net)|non-test"
-    r"|(?:excluding|without|outside) (?:the )?tests)\b": [*_PRODUCTION, _PRODUCTION_PYTHON],
-    r"\bpython\b": [*_PYTHON, *_UNLABELLED],
-    r"\btests?\b": [_TESTS, *_UNLABELLED],
-    r"\bdoc(?:s|umentation)\b": [_DOCS, *_UNLABELLED],
-}
+    r"|(?:excluding|without|outside) (?:the )?tests)\b"
+)
 _DIFF_OPTIONS = ("--ignore-all-space", "--diff-algorithm=histogram")
 
 
 class Readings:
     def __init__(self, review: Review) -> None:
         self._change = review.change
+        self._conventions = review.conventions
         self._diffstat = _Diffstat(review)
         self._lines = cache(_lines)
 
@@ -99,7 +97,7 @@ class Readings:
         base, head = self._change.base, self._change.head
         if claim.figure != "complexity" and claim.subject:
             for old, new in self._files_named(claim.subject):
-                yield _line_counts(self._lines(base, old)), _line_counts(self._lines(head, new))
+                yield self._line_counts(base, old), self._line_counts(head, new)
         measure = _complexities if claim.figure == "complexity" else self._lengths
         for pair in self._pairs_meant(claim):
             yield measure(base, pair.base), measure(head, pair.head)
@@ -108,9 +106,17 @@ class Readings:
         if located is None:
             return []
         unit = located.unit
-        from_def = _line_counts(self._lines(revision, located.path)[unit.line - 1 : unit.last_line])
+        from_def = self._line_counts(revision, located.path, slice(unit.line - 1, unit.last_line))
         with_decorators, body_alone = unit.last_line - unit.first_line + 1, unit.last_line - unit.line
         return [*from_def, unit.length, with_decorators, body_alone]
+
+    def _line_counts(self, revision: Revision, path: str, span: slice = _EVERY_LINE) -> list[int]:
+        """All lines, those that are not blank, and those that are no comment either."""
+        if not (lines := self._lines(revision, path)[span]):
+            return []
+        written = [line.lstrip() for line in lines if line.strip()]
+        signs = self._conventions[path].comment_signs or _USUAL_COMMENT_SIGNS
+        return [len(lines), len(written), sum(not line.startswith(signs) for line in written)]
 
     def _files_named(self, name: str) -> list[tuple[str, str]]:
         changed = [(file.base_path, file.head_path) for file in self._change.files]
@@ -164,21 +170,12 @@ def _lines(revision: Revision, path: str) -> list[str]:
     return source.removesuffix("\n").split("\n") if source else []
 
 
-def _line_counts(lines: Iterable[str]) -> list[int]:
-    """All lines, those that are not blank, and those that are no comment either."""
-    starts = [line.lstrip()[:1] for line in lines]
-    if not starts:
-        return []
-    written = len(starts) - starts.count("")
-    return [len(starts), written, written - starts.count("#")]
-
-
 def _complexities(revision: Revision, located: Located | None) -> list[int]:
     if located is None or located.unit.kind == "class":
         return []
     unit = located.unit
     inner = [other for other in revision.facts([located.path])[located.path].units if _is_inside(other, unit)]
-    scores = revision.derive(COGNITIVE, [located.path])[located.path] or ()
+    scores = revision.by_language(lambda language: language.cognitive, [located.path]).get(located.path) or ()
     cognitive = next((score for line, score in scores if unit.first_line <= line <= unit.line), unit.complexity)
     return [unit.complexity, cognitive, unit.complexity + sum(other.complexity for other in inner)]
 
@@ -209,7 +206,8 @@ class _Diffstat:
         return self._by_path.get(path, Lines())
 
     def parts(self, *, with_paths: bool) -> list[Lines]:
-        counts = [count for part in (*_UNLABELLED, *_PYTHON, _TESTS, _DOCS) for count in self._of(part)[:1]]
+        in_one_language = [part for language in languages() for part in _parts_in(language)]
+        counts = [count for part in (*_UNLABELLED, *in_one_language, _TESTS, _DOCS) for count in self._of(part)[:1]]
         return [*counts, *self._by_path.values()] if with_paths else counts
 
     def _of(self, part: _Part) -> list[Lines]:
@@ -261,20 +259,37 @@ def _subjects(claim: NumberClaim, paths: Iterable[str]) -> list[str]:
     return [path for path in paths if f"/{path}".endswith(subject) and claim.figure != "files"]
 
 
+def _parts_in(language: Language) -> list[_Part]:
+    return [_Part(kinds, language) for kinds in (_WHOLE.kinds, ("production",), ("test",))]
+
+
+def _parts_by_label() -> dict[str, list[_Part]]:
+    """Patterns for the words that name a part of the change, with what each may mean."""
+    return {
+        _NAMES_PRODUCTION: [*_PRODUCTION, *(_Part(("production",), language) for language in languages())],
+        **{rf"\b{re.escape(language.title)}(?!\w)": [*_parts_in(language), *_UNLABELLED] for language in languages()},
+        r"\btests?\b": [_TESTS, *_UNLABELLED],
+        r"\bdoc(?:s|umentation)\b": [_DOCS, *_UNLABELLED],
+    }
+
+
 def _parts_named(claim: NumberClaim) -> Iterable[_Part]:
     """The parts of the change that the sentence may mean. Those named nearest the figure come first."""
     before, _, after = claim.sentence.partition(claim.text)
     near = re.split(r"[,;]", before)[-1] + claim.text + re.split(r"[,;(]", after)[0]
-    labels = [label for text in (near, claim.sentence) for label in _LABELS if re.search(label, text, re.IGNORECASE)]
+    parts = _parts_by_label()
+    labels = [label for text in (near, claim.sentence) for label in parts if re.search(label, text, re.IGNORECASE)]
     # Only a label beside the figure rules out the whole change.
     is_narrowed = bool(labels) and bool(re.search(labels[0], near, re.IGNORECASE))
     unlabelled = _ALL if claim.figure == "files" else _UNLABELLED
-    named = [part for label in labels for part in _LABELS[label]]
+    named = [part for label in labels for part in parts[label]]
     return dict.fromkeys(named if is_narrowed else named + unlabelled)
 
 
 def _select(kinds: PatchesByKind, part: _Part) -> list[FilePatch]:
-    return [patch for kind in part.kinds for patch in kinds[kind] if not part.python_only or is_python(patch.path)]
+    return [
+        patch for kind in part.kinds for patch in kinds[kind] if not part.language or part.language.owns(patch.path)
+    ]
 
 
 def _ways_to_count(patches: Sequence[FilePatch]) -> Iterator[Lines]:

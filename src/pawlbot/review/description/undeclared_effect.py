@@ -5,14 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from pawlbot.code.python.names.bindings import HERE, Reference
-from pawlbot.code.python.names.symbols import Gap, Symbols
-from pawlbot.code.revision import Revision
 from pawlbot.results.review import INTERFACE_NOUNS, InterfaceChange, ReviewFinding
 from pawlbot.review.context import Review
 from pawlbot.review.description.prose import Sentence
 from pawlbot.review.findings import Location, Wording, finding, listed, listed_code
-from pawlbot.review.interface import Effect
 
 if TYPE_CHECKING:
     from pawlbot.results.difftest import Probe, RecordChange
@@ -48,7 +44,7 @@ _CUES = ("no ", "zero", "without", "behavio", "functionality", "pure", "nothing"
 def findings(review: Review) -> Iterator[ReviewFinding]:
     claim, difftest = no_change_claim(review.sentences), review.request.difftest
     if claim:
-        yield from _interface_findings(review.change.head, review.sentences, review.effects)
+        yield from _interface_findings(review)
     if difftest and difftest.commits.head != review.change.comparison.commits.head:
         review.skip("difftest", f"its result is for {difftest.commits.head[:7]}, not for this head")
     elif difftest and difftest.probes:
@@ -57,34 +53,22 @@ def findings(review: Review) -> Iterator[ReviewFinding]:
         review.skip("behaviour", "the claim of no observable change needs the probes of `pawl difftest`")
 
 
-def _interface_findings(
-    head: Revision, sentences: Sequence[Sentence], effects: Sequence[Effect]
-) -> Iterator[ReviewFinding]:
-    said = set(re.findall(r"[\w-]++(?:\.\d++)?", " ".join(sentence.text for sentence in sentences)))
+def _interface_findings(review: Review) -> Iterator[ReviewFinding]:
+    said = set(re.findall(r"[\w-]++(?:\.\d++)?", " ".join(sentence.text for sentence in review.sentences)))
     is_admitted = cache(lambda starts: any(word.lower().startswith(starts) for word in said))
-    for change, words, is_certain, admitted_by in _with_losses_checked(head, effects):
-        is_declared = said.issuperset(words) or is_admitted(admitted_by)
+    lost = [effect.lost for effect in review.effects if effect.lost]
+    gone = {
+        place
+        for conventions in review.conventions
+        for place in conventions.certainly_gone([unit for unit in lost if review.conventions[unit.path] is conventions])
+    }
+    for effect in review.effects:
+        change, is_certain = effect.change, effect.lost.place in gone if effect.lost else effect.is_certain
+        is_declared = said.issuperset(effect.words) or is_admitted(effect.admitted_by)
         if is_certain or not is_declared:
             wording = Wording(f"{_CLAIM} {_what_changed(change)}.", _IMPACT, _ACTION)
             place = Location(change.path, change.line if change.head else None)
             yield finding(_RULE, change.name, place, wording, blocking=is_certain and not is_declared)
-
-
-def _with_losses_checked(head: Revision, effects: Sequence[Effect]) -> Iterator[Effect]:
-    lost = {effect.change for effect in effects if effect.change.kind == "signature" and not effect.change.head}
-    symbols = Symbols(head)
-    symbols.load({function.path for function in lost})
-    for effect in effects:
-        yield effect._replace(is_certain=_is_gone(symbols, effect.change)) if effect.change in lost else effect
-
-
-def _is_gone(head: Symbols, function: InterfaceChange) -> bool:
-    """Unless an alias, an import or a base class may still offer it. The methods of a renamed class are not gone."""
-    *owners, name = function.name.split(".")
-    if function.path not in head.paths:
-        return not owners and not head.revision.defining([name])[name]
-    owner, found = (head.resolve(Reference(HERE, tuple(parts)), function.path) for parts in (owners, [*owners, name]))
-    return found is Gap.ABSENT and owner is not Gap.ABSENT and not name.startswith("__")
 
 
 def _what_changed(change: InterfaceChange) -> str:

@@ -1,15 +1,12 @@
-"""The words that a repository spells. The changed files are asked first, and usually settle the matter."""
+"""The names that a repository has: any word that its files spell, and the units and modules that it defines."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache, cached_property
 
 from pawlbot.code.change import Change
+from pawlbot.code.conventions import ConventionsByPath
 from pawlbot.code.facts import Unit
-from pawlbot.code.python.modules import short_name_of
-from pawlbot.code.python.names.bindings import ModuleInterface
-from pawlbot.code.python.names.symbols import Symbols
-from pawlbot.code.store import PYTHON_WORDS
 from pawlbot.code.text import DEFINES
 from pawlbot.git.patch import FilePatch
 from pawlbot.review.pairs import changed_pairs, sides_of
@@ -21,19 +18,21 @@ _MOST_NAMESAKES = 20
 
 
 class Vocabulary:
+    """The changed files are searched first, and usually settle the matter."""
+
     def __init__(self, change: Change, patches: Sequence[FilePatch]) -> None:
         self._change = change
         self._patches = patches
 
     def absent(self, words: Iterable[str]) -> set[str]:
-        """Those that no file or path has, at the base, the head or the base's tip."""
+        """The words that no file or path has, at the base, the head or the base's tip."""
         missing = {word for word in words if word not in self.nearby and word not in self.in_paths}
         missing = self._unmentioned(missing, self._change.comparison.head)
         has_moved_on = self._change.comparison.base_tip != self._change.comparison.base
         return self._unmentioned(missing, self._change.comparison.base_tip) if has_moved_on and missing else missing
 
     def spelled(self, texts: Collection[str]) -> set[str]:
-        """Those of the paths or flags that some file's text has."""
+        """The paths or flags that some file's text has."""
         if not texts:
             return set()
         holders = self._change.head.mentioning({word for text in texts for word in _WORD.findall(text)})
@@ -42,7 +41,7 @@ class Vocabulary:
         return {t for t in texts if t in self.removed_text or any(t in sources.get(path, "") for path in suspects[t])}
 
     def has_loosely(self, word: str) -> bool:
-        """In another case, or with or without a leading underscore."""
+        """Whether the word exists in another case, or with or without a leading underscore."""
         return not self._lowered.isdisjoint((word.lower(), word.lower().strip("_"), f"_{word.lower()}"))
 
     def is_only_at_base(self, word: str) -> bool:
@@ -65,7 +64,7 @@ class Vocabulary:
 
     @cached_property
     def nearby(self) -> set[str]:
-        indexed = self._change.head.derive(PYTHON_WORDS, self._change.facts.head).values()
+        indexed = self._change.head.by_language(lambda language: language.words, self._change.facts.head).values()
         return self._added.union(self._removed, *map(str.split, indexed))
 
     @cached_property
@@ -90,7 +89,7 @@ class Vocabulary:
 
 
 def closest(word: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
-    """Only names that start or end alike are compared, since comparing is slow."""
+    """The most similar name. Comparing is slow, so only those that start or end like the word are tried."""
     from difflib import get_close_matches
 
     start, end = word.strip("_")[:4], word[-5:]
@@ -103,7 +102,10 @@ def closest(word: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
 
 
 class Definitions:
-    def __init__(self, change: Change) -> None:
+    """The repository's own functions, classes and modules, as a description would name them."""
+
+    def __init__(self, change: Change, conventions: ConventionsByPath) -> None:
+        self._conventions = conventions
         self._change = change
         self._defining = cache(lambda name: change.head.defining([name])[name])
 
@@ -111,9 +113,10 @@ class Definitions:
         """Whether a dotted name that starts with `root` starts in this repository."""
         if root[0].isupper():
             return bool(self._classes(root))
-        return root in ("self", "cls") or any(
-            side.modules.find(root) for side in (self._change.head, self._change.base)
-        )
+        return any(conventions.is_own_root(root) for conventions in self._conventions)
+
+    def is_builtin(self, name: str) -> bool:
+        return any(conventions.is_builtin(name) for conventions in self._conventions)
 
     def is_closed(self, owner: str) -> bool:
         """Whether this is one of our modules, or a class of ours that inherits nothing."""
@@ -126,14 +129,12 @@ class Definitions:
         if word in self._modules or not self.is_closed(owner):
             return False
         paths = [path for path, _ in self._classes(owner)] if owner[0].isupper() else self._modules[owner]
-        outlines = filter(None, (side.outline(path) for side in self._sides for path in paths[:_MOST_NAMESAKES]))
-        may_have = [_may_have(outline, word) for outline in outlines]
-        return len(paths) <= _MOST_NAMESAKES and bool(may_have) and not any(may_have)
+        return len(paths) <= _MOST_NAMESAKES and all(self._conventions[path].lacks_member(path, word) for path in paths)
 
     def still_defining(self, word: str, owner: str, source: str | None) -> str | None:
         """A file that defines the function or class at the head, when the change takes away no definition of it."""
         for path, unit in [] if word in self._taken_away else self._at_head(word):
-            is_meant = owner in ("", short_name_of(path), *unit.name.split(".")[:-1])
+            is_meant = owner in ("", self._conventions[path].module_name(path), *unit.name.split(".")[:-1])
             if is_meant and (not source or f"/{path}".endswith(f"/{source}")) and path in self._change.base.tree:
                 return path
         return None
@@ -158,10 +159,6 @@ class Definitions:
         return [(path, unit) for path, unit in self._nearby.get(name) or self._at_head(name) if unit.kind == "class"]
 
     @cached_property
-    def _sides(self) -> tuple[Symbols, Symbols]:
-        return Symbols(self._change.base), Symbols(self._change.head)
-
-    @cached_property
     def _nearby(self) -> dict[str, list[tuple[str, Unit]]]:
         units: dict[str, list[tuple[str, Unit]]] = {}
         for side in (side for pair in self._change.pairs for side in sides_of(pair)):
@@ -183,10 +180,6 @@ class Definitions:
     @cached_property
     def _modules(self) -> dict[str, list[str]]:
         modules: dict[str, list[str]] = {}
-        for path in dict.fromkeys((*self._change.head.python_paths, *self._change.facts.base)):
-            modules.setdefault(short_name_of(path), []).append(path)
+        for path in dict.fromkeys((*self._change.head.source_paths, *self._change.facts.base)):
+            modules.setdefault(self._conventions[path].module_name(path), []).append(path)
         return modules
-
-
-def _may_have(outline: ModuleInterface, word: str) -> bool:
-    return word in outline.source or bool(outline.stars) or outline.is_open or "__getattr__" in outline.source

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from pawlbot.code.change import Change
+from pawlbot.code.language import language_of
 from pawlbot.code.matching import UnitPair, locate, match_units
-from pawlbot.code.paths import is_python
 from pawlbot.git.comparison import FileChange
 from pawlbot.review.findings import Location
 from pawlbot.review.pairs import changed_pairs, is_function, latest, original, readable, sides_of
@@ -23,7 +23,7 @@ def shared_functions(change: Change, base: str, head: str, files: Sequence[FileC
     """The other work goes from `base` to `head`, and changes `files`."""
     our_paths = {file.base_path for file in change.files}
     common = {
-        file.base_path: file.head_path for file in files if file.base_path in our_paths and is_python(file.base_path)
+        file.base_path: file.head_path for file in files if file.base_path in our_paths and language_of(file.base_path)
     }
     if not common:
         return []

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from posixpath import basename, dirname
 
 from pawlbot.code.change import Change
-from pawlbot.code.paths import is_python
+from pawlbot.code.python.language import PYTHON
 from pawlbot.code.python.modules import file_of, module_of, short_name_of
 from pawlbot.code.python.names.breakage import Breakage, broken_uses
 from pawlbot.code.python.names.symbols import Symbols
 from pawlbot.code.python.names.watched import Users, Watched, likely_users, watched_names
+from pawlbot.code.python.source import is_python
 from pawlbot.code.revision import Revision
-from pawlbot.code.store import PYTHON_WORDS
 from pawlbot.git.comparison import FileChange
 from pawlbot.results.review import ReviewFinding
 from pawlbot.review.context import Review, TrialMerge
@@ -64,8 +64,8 @@ def _broken_by_merging(
 
 def _taken_by_base(change: Change, theirs: Sequence[FileChange]) -> list[Watched]:
     """What the base branch took away. Only names that the changed files spell count, so a busy base costs little."""
-    ours = change.facts.head
-    words = set[str]().union(*map(str.split, change.head.derive(PYTHON_WORDS, ours).values()))
+    ours = change.facts_in(PYTHON).head
+    words = set[str]().union(*map(str.split, change.head.derive(PYTHON.words, ours).values()))
     near = [file for file in theirs if file.base_path in ours or short_name_of(file.base_path) in words]
     tip = change.at(change.comparison.base_tip)
     return [entry for entry in watched_names(change.base, tip, near) if entry.words[0] in words]
@@ -101,7 +101,7 @@ def _whereabouts(change: Change) -> dict[str, str]:
     return modules | {
         pair.base.unit.short_name: f": it is now `{pair.head.unit.name}` in `{pair.head.path}`"
         for pair in change.pairs
-        if pair.base and pair.head and (pair.moved or pair.renamed)
+        if pair.base and pair.head and is_python(pair.base.path) and (pair.moved or pair.renamed)
     }
 
 

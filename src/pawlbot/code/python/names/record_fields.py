@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from pawlbot.code.facts import Parameter
 from pawlbot.code.python.names.bindings import Binding
+from pawlbot.code.python.source import parse_python
 from pawlbot.code.python.syntax import last_name, names_in, source_of
-from pawlbot.code.text import parse_python
 
 _FIELD_OPTIONS = frozenset(("default", "default_factory", "repr", "hash", "compare", "metadata"))
 

@@ -1,28 +1,15 @@
 """The command-line flags and environment variables that a Python file reads."""
 
 import ast
-import re
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
 
+from pawlbot.code.conventions import Setting
+from pawlbot.code.python.source import parse_python
 from pawlbot.code.python.syntax import dotted, last_name, source_of, string_of
-from pawlbot.code.text import parse_python
 
 _DECLARES_SETTINGS = ("add_argument", "option(", "Option(", "environ", "getenv", "envvar")
-_TOUCHES_SETTINGS = re.compile(rb"[\"'](?:--?\w|[A-Z][A-Z0-9_]++[\"'])|default|environ|getenv")
 _DECLARES_FLAG = ("add_argument", "add_option", "addoption", "option", "Option")
 _READS_VARIABLE = (("environ", "get"), ("environ", "pop"), ("environ", "setdefault"))
-
-
-class Setting(NamedTuple):
-    kind: Literal["flag", "variable"]
-    name: str
-    line: int
-    default: str | None = None  # as source
-
-
-def may_touch_settings(changed_lines: bytes) -> bool:
-    return bool(_TOUCHES_SETTINGS.search(changed_lines))
 
 
 def settings_in(source: str) -> Iterator[Setting]:

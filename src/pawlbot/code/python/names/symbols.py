@@ -8,9 +8,11 @@ from posixpath import dirname, join
 from typing import NamedTuple
 
 from pawlbot.code.facts import Parameter
+from pawlbot.code.python.language import modules_of
 from pawlbot.code.python.modules import file_of, module_of
 from pawlbot.code.python.names.bindings import HERE, Binding, ModuleInterface, Reference, outline_of
 from pawlbot.code.python.names.record_fields import is_record, own_fields
+from pawlbot.code.python.source import is_python
 from pawlbot.code.revision import Revision
 
 _LONGEST_CHAIN = 24
@@ -43,7 +45,7 @@ class Symbols:
     def load(self, paths: Collection[str]) -> None:
         """Read many outlines in one batch."""
         wanted = [path for path in paths if path not in self._outlines]
-        facts = self.revision.facts(wanted)
+        facts = self.revision.facts(filter(is_python, wanted))
         sources = self.revision.sources(path for path in facts if not facts[path].problem)
         self._outlines |= {path: outline_of(facts[path], sources[path]) if path in sources else None for path in wanted}
 
@@ -114,7 +116,7 @@ class Symbols:
     def _top_level(self, name: str, user: str) -> Symbol | Gap:
         if name in sys.stdlib_module_names:
             return Gap.UNKNOWN
-        modules = self.revision.modules
+        modules = modules_of(self.revision)
         if path := modules.find(name, user):
             return Symbol(module_of(path))
         if package := modules.package_off_the_path(name, user):
@@ -123,7 +125,7 @@ class Symbols:
 
     def _in_module(self, owner: Symbol, name: str, as_module: bool) -> Symbol | Gap:
         child = join(owner.module, name)
-        is_submodule = bool(self.file_of(child)) or child in self.revision.modules.folders
+        is_submodule = bool(self.file_of(child)) or child in modules_of(self.revision).folders
         bound = Gap.ABSENT if as_module and is_submodule else self._bound(owner.module, name)
         if is_submodule and (isinstance(bound, Gap) or (bound.binding and bound.binding.kind == "import")):
             return Symbol(child)

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from pawlbot.code.python.names.bindings import HERE, ModuleInterface, Reference, bound_by, needed_by
 from pawlbot.code.python.names.signature import Arguments
+from pawlbot.code.python.source import parse_python
 from pawlbot.code.python.syntax import (
     Function,
     bound_in,
@@ -19,7 +20,6 @@ from pawlbot.code.python.syntax import (
     names_in,
     string_of,
 )
-from pawlbot.code.text import parse_python
 
 UseKind = Literal["import", "name", "patch", "entry point", "call"]
 _Callable = Function | ast.Lambda

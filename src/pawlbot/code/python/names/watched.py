@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from pawlbot.code.paths import is_python
 from pawlbot.code.python.modules import short_name_of
 from pawlbot.code.python.names.bindings import Binding, outline_of
 from pawlbot.code.python.names.record_fields import class_source, constructor, is_record, own_fields
 from pawlbot.code.python.names.signature import accepts_all_calls_of
+from pawlbot.code.python.source import is_python
 from pawlbot.code.revision import Revision
 from pawlbot.git.comparison import FileChange
 
