@@ -49,7 +49,7 @@ class Review:
 
     @cached_property
     def merge(self) -> TrialMerge | None:
-        """With the base's tip. None when the base has not moved, since the merge would be the head itself."""
+        """The merge with the base's tip. None when the base has not moved, since that would be the head itself."""
         comparison, repository = self.change.comparison, self.change.repository
         if comparison.base_tip == comparison.base or not comparison.files:
             return None

@@ -23,7 +23,7 @@ class Wording(NamedTuple):
 
 
 def finding(rule: str, subject: str, place: Location, wording: Wording, *, blocking: bool = False) -> ReviewFinding:
-    """The key depends on the rule, file and subject alone, so it survives pushes that leave the fault in place."""
+    """Make a finding. Its key depends only on the rule, file and subject, so it survives pushes."""
     key = finding_key(rule, (place.path, subject))
     return ReviewFinding(key=key, rule=rule, subject=subject, blocking=blocking, **place._asdict(), **wording._asdict())
 

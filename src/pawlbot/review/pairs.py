@@ -30,7 +30,7 @@ def unreadable(*sides: Mapping[str, Facts]) -> dict[str, Problem]:
 
 
 def readable(pairs: Iterable[UnitPair], *sides: Mapping[str, Facts]) -> list[UnitPair]:
-    """Without the files that one side cannot parse, whose units would all seem added or removed."""
+    """The pairs outside files that one side cannot parse. Units in those would all seem added or removed."""
     unread = unreadable(*sides)
     return [pair for pair in pairs if not (unread and any(side.path in unread for side in sides_of(pair)))]
 

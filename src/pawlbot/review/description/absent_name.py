@@ -69,7 +69,7 @@ def findings(review: Review) -> Iterator[ReviewFinding]:
 
 
 def _flag_faults(claims: Sequence[NameClaim], vocabulary: Vocabulary) -> Iterator[_Fault]:
-    """Many parsers make a flag from a field's name, so either spelling will do."""
+    """Flags said to be added that no file spells. `--dry-run` may also be declared as a field, `dry_run`."""
     flags = {claim.name[2:]: claim for claim in claims if claim.stance == "adds" and _FLAG.fullmatch(claim.name)}
     fields = {flag: flag.removeprefix("no-").replace("-", "_") for flag in flags}
     absent = vocabulary.absent(fields.values())
@@ -221,6 +221,6 @@ def _path(claim: NameClaim) -> str:
 
 
 def _may_mean(written: str, path: str) -> bool:
-    """People shorten a path by leaving out folders, or start it with the repository's name."""
+    """Whether `written` is the path with some folders left out, or with the repository's name in front."""
     folders = iter(path.lower().split("/"))
     return written.partition("/")[2] == path or all(part in folders for part in written.lower().split("/"))

@@ -126,7 +126,7 @@ def _claims_in(sentence: Sentence) -> Iterator[NameClaim]:
 
 
 def _stances(sentence: Sentence) -> Iterator[tuple[str, int, Stance]]:
-    """Each name up to the first word of doubt, with where it ends."""
+    """Each name before the first word such as "would" or "not", with its end and what is said of it."""
     about_the_change = bool(re.match(_ABOUT_THE_CHANGE, sentence.words))
     doubt = re.search(_HYPOTHETICAL, sentence.words)
     verb: Stance | None = None

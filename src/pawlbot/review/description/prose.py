@@ -78,7 +78,7 @@ def code_spans(text: str) -> Iterator[tuple[int, int]]:
 
 
 def with_backticks(sentence: Sentence) -> Sentence:
-    """As if its author had marked all its code."""
+    """The sentence with backticks around everything that looks like code."""
     pieces, done = [], 0
     for start, end in code_spans(sentence.text):
         pieces.append(f"{sentence.text[done:start]}`{sentence.text[start:end].strip('`')}`")
@@ -140,7 +140,7 @@ class _Position:
         return not (self.quote_depth > 0 or self.plan_heading or self.plan_level is not None)
 
     def in_context(self, opener: "Token", text: str) -> str:
-        """A name listed under "Removed" is said to be removed. A step under "Testing" is for the reader to take."""
+        """Apply a list's label: a name under "Removed" is said to be removed, and a step under "Testing" is dropped."""
         if opener.level == 0:
             self.label = text[:_LONGEST_LABEL]
         elif (label := re.fullmatch(_LIST_LABEL, self.label)) and re.match(r"`[^`]++`(?:$| \()", text):
@@ -223,7 +223,7 @@ def _split(text: str, line: int) -> Iterator[Sentence]:
 
 
 def _restate(headings: Sequence[str], cells: Sequence[str], section: str) -> Iterator[str]:
-    """The row as it reads, and then what its columns say. `section` is the heading above the table."""
+    """A table's row as sentences: its cells joined, then what each column says. `section` is the heading above."""
     headings, cells = _with_sides_joined(list(headings), list(cells))
     is_labelled_value = len(cells) == 2 and not cells[0].endswith((":", "`"))
     yield (": " if is_labelled_value else " ").join(cells)
@@ -238,7 +238,7 @@ def _restate(headings: Sequence[str], cells: Sequence[str], section: str) -> Ite
 
 
 def _with_sides_joined(headings: list[str], cells: list[str]) -> tuple[list[str], list[str]]:
-    """Columns for before and after become one, of `N → M`, headed by whatever else their headings say."""
+    """Merge a "before" and an "after" column into one, whose cells read `N → M`."""
     before, after = _column(headings, _BEFORE), _column(headings, _AFTER)
     if not (before and after):
         return headings, cells

@@ -28,18 +28,18 @@ _EVERY_LINE = slice(None)
 _USUAL_COMMENT_SIGNS = ("#",)  # as in shell, YAML and TOML
 
 
-class _Part(NamedTuple):
+class _FileSet(NamedTuple):
     """The files that a figure may count."""
 
     kinds: tuple[Kind, ...]
     language: Language | None = None  # none for every file
 
 
-_WHOLE = _Part(("production", "test", "docs", "generated"))
-_TESTS, _DOCS = _Part(("test",)), _Part(("docs",))
-_PRODUCTION = [_Part(("production",)), _Part(("production", "generated")), _Part(("production", "docs"))]
-_ALL = [_WHOLE, _Part(("production", "test", "docs"))]
-_UNLABELLED = [*_ALL, _Part(("production", "test")), *_PRODUCTION]
+_WHOLE = _FileSet(("production", "test", "docs", "generated"))
+_TESTS, _DOCS = _FileSet(("test",)), _FileSet(("docs",))
+_PRODUCTION = [_FileSet(("production",)), _FileSet(("production", "generated")), _FileSet(("production", "docs"))]
+_ALL = [_WHOLE, _FileSet(("production", "test", "docs"))]
+_UNLABELLED = [*_ALL, _FileSet(("production", "test")), *_PRODUCTION]
 _NAMES_PRODUCTION = (
     r"\b(?:prod(?:uction)?(?= code| lines| files| only|\W*+[-+−\d(]|\W*+$| is | net)|non-test"
     r"|(?:excluding|without|outside) (?:the )?tests)\b"
@@ -93,7 +93,7 @@ class Readings:
                 yield from ((value,) for value in (after if is_of_now else after + before))
 
     def _sides_of(self, claim: NumberClaim) -> Iterator[tuple[list[int], list[int]]]:
-        """For each thing that may be meant, its measures before and after, in step."""
+        """For each file or unit that the claim may mean, the same list of measures at the base and at the head."""
         base, head = self._change.base, self._change.head
         if claim.figure != "complexity" and claim.subject:
             for old, new in self._files_named(claim.subject):
@@ -111,7 +111,7 @@ class Readings:
         return [*from_def, unit.length, with_decorators, body_alone]
 
     def _line_counts(self, revision: Revision, path: str, span: slice = _EVERY_LINE) -> list[int]:
-        """All lines, those that are not blank, and those that are no comment either."""
+        """How many lines there are: in all, without blank ones, and without comments as well."""
         if not (lines := self._lines(revision, path)[span]):
             return []
         written = [line.lstrip() for line in lines if line.strip()]
@@ -124,7 +124,7 @@ class Readings:
         return matching or ([(name, name)] if name in self._change.head.tree else [])
 
     def _pairs_meant(self, claim: NumberClaim) -> list[UnitPair]:
-        """The subject's units first. A figure may belong to any other that the sentence names."""
+        """The units that a figure may be about: its subject, and then any other that the sentence names."""
         if not claim.subject:
             return self._edited if claim.figure == "complexity" and not _AGGREGATE.search(claim.sentence) else []
         others = re.findall(r"`([\w.]++)(?:\(\))?`", claim.sentence) if self._named(claim.subject) else []
@@ -190,10 +190,10 @@ class _Diffstat:
     def __init__(self, review: Review) -> None:
         self._change = review.change
         self._patches = review.patches
-        self._counts: dict[_Part, list[Lines]] = {}
+        self._counts: dict[_FileSet, list[Lines]] = {}
 
     def meant_by(self, claim: NumberClaim) -> list[Lines]:
-        """The claim's subject, the kinds of file that its words name, and then any other path in its sentence."""
+        """The counts of the claim's subject, of the kinds of file that it names, and of paths in its sentence."""
         words = set(re.findall(r"[\w-]+", claim.sentence))
         named = [path for stem in sorted(words) for path in self._by_stem.get(stem, ())]
         subjects = _subjects(claim, named)
@@ -210,12 +210,12 @@ class _Diffstat:
         counts = [count for part in (*_UNLABELLED, *in_one_language, _TESTS, _DOCS) for count in self._of(part)[:1]]
         return [*counts, *self._by_path.values()] if with_paths else counts
 
-    def _of(self, part: _Part) -> list[Lines]:
+    def _of(self, part: _FileSet) -> list[Lines]:
         if part not in self._counts:
             self._counts[part] = list(self._count(part))
         return self._counts[part]
 
-    def _count(self, part: _Part) -> Iterator[Lines]:
+    def _count(self, part: _FileSet) -> Iterator[Lines]:
         patches, *other_diffs = (_select(kinds, part) for kinds in self._diffs)
         if patches or part == _WHOLE:
             yield from _ways_to_count(patches)
@@ -259,21 +259,21 @@ def _subjects(claim: NumberClaim, paths: Iterable[str]) -> list[str]:
     return [path for path in paths if f"/{path}".endswith(subject) and claim.figure != "files"]
 
 
-def _parts_in(language: Language) -> list[_Part]:
-    return [_Part(kinds, language) for kinds in (_WHOLE.kinds, ("production",), ("test",))]
+def _parts_in(language: Language) -> list[_FileSet]:
+    return [_FileSet(kinds, language) for kinds in (_WHOLE.kinds, ("production",), ("test",))]
 
 
-def _parts_by_label() -> dict[str, list[_Part]]:
+def _parts_by_label() -> dict[str, list[_FileSet]]:
     """Patterns for the words that name a part of the change, with what each may mean."""
     return {
-        _NAMES_PRODUCTION: [*_PRODUCTION, *(_Part(("production",), language) for language in languages())],
+        _NAMES_PRODUCTION: [*_PRODUCTION, *(_FileSet(("production",), language) for language in languages())],
         **{rf"\b{re.escape(language.title)}(?!\w)": [*_parts_in(language), *_UNLABELLED] for language in languages()},
         r"\btests?\b": [_TESTS, *_UNLABELLED],
         r"\bdoc(?:s|umentation)\b": [_DOCS, *_UNLABELLED],
     }
 
 
-def _parts_named(claim: NumberClaim) -> Iterable[_Part]:
+def _parts_named(claim: NumberClaim) -> Iterable[_FileSet]:
     """The parts of the change that the sentence may mean. Those named nearest the figure come first."""
     before, _, after = claim.sentence.partition(claim.text)
     near = re.split(r"[,;]", before)[-1] + claim.text + re.split(r"[,;(]", after)[0]
@@ -286,14 +286,14 @@ def _parts_named(claim: NumberClaim) -> Iterable[_Part]:
     return dict.fromkeys(named if is_narrowed else named + unlabelled)
 
 
-def _select(kinds: PatchesByKind, part: _Part) -> list[FilePatch]:
+def _select(kinds: PatchesByKind, part: _FileSet) -> list[FilePatch]:
     return [
         patch for kind in part.kinds for patch in kinds[kind] if not part.language or part.language.owns(patch.path)
     ]
 
 
 def _ways_to_count(patches: Sequence[FilePatch]) -> Iterator[Lines]:
-    """As git does; then without moved lines, blank lines, and new or deleted files."""
+    """Git's count, and then the counts without moved lines, without blank lines, and of edited files alone."""
     yield (whole := count_lines(patches))
     moved = count_moved(patches) // 2
     yield replace(whole, added=whole.added - moved, removed=whole.removed - moved)

@@ -82,7 +82,7 @@ def _as_claimed(claim: NumberClaim, reading: Reading) -> Reading:
 
 
 def _is_near(claim: NumberClaim, reading: Reading) -> bool:
-    """Within 5%, or the true figure rounded to hundreds."""
+    """Whether the claim is within 5% of the reading, or is the reading rounded to hundreds."""
     return all(
         abs(said - true) <= _TOLERANCE * abs(true) or (said != 0 and said == round(true, -2))
         for said, true in zip(claim.values, _as_claimed(claim, reading), strict=True)
@@ -97,7 +97,7 @@ def _phrase(claim: NumberClaim, reading: Reading) -> str:
         "removed": "{} lines removed",
         "net": "net +{} lines" if reading[0] > 0 else "net {} lines",
         "files": "{} file" if reading[0] == 1 else "{} files",
-        "length": " → ".join(["{}"] * len(reading)) + " lines",
-        "complexity": "complexity " + " → ".join(["{}"] * len(reading)),
+        "length": " → ".join(numbers) + " lines",
+        "complexity": "complexity " + " → ".join(numbers),
     }
     return templates[claim.figure].format(*numbers).replace("-", "−")

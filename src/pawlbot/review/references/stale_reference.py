@@ -50,7 +50,7 @@ def findings(review: Review) -> Iterator[ReviewFinding]:
 def _broken_by_merging(
     change: Change, merge: TrialMerge, base: Symbols, watched: Sequence[Watched]
 ) -> dict[tuple[str, str], Breakage]:
-    """Either side may have begun to use what the other took away."""
+    """The uses that break only once merged: either side may have begun to use what the other removed."""
     watched = [*watched, *_taken_by_base(change, merge.theirs)]
     if not watched:
         return {}

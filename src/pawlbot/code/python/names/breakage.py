@@ -70,7 +70,7 @@ def _breakage(use: Use, path: str, former_path: str, now: Symbols, base: Symbols
 
 
 def _found_another_way(gone: Reference, now: Symbols, path: str) -> bool:
-    """A name may fall back to a builtin, and a top-level module to the import path or to an installed package."""
+    """Whether a removed name may still resolve: to a builtin, through `sys.path`, or to an installed package."""
     if hasattr(builtins, gone.parts[-1]) and (gone.start == HERE or len(gone.parts) > 1):
         return gone.start == HERE or gone.parts[-1] in ("open", "print", "input")  # as `patch` allows
     if gone.start or len(gone.parts) > 1:
@@ -93,7 +93,7 @@ def _misfitting_call(use: Use, path: str, former_path: str, now: Symbols, base: 
 
 
 def _callee_as_imported_before(use: Use, path: str, former_path: str, now: Symbols, base: Symbols) -> _Callee | None:
-    """For a function that moved, when its caller's import followed it and the call did not."""
+    """What the call ran at the base, for a function that has moved and is now imported from its new place."""
     outline = now.outline(path)
     for name, binding in outline.names.items() if outline else ():
         if binding.kind == "import" and binding.targets == (use.reference,):
@@ -133,7 +133,7 @@ def _fields(found: Symbol | Gap, symbols: Symbols, depth: int = 0) -> list[Param
 
 
 def _is_ordinary_function(found: Symbol, symbols: Symbols) -> bool:
-    """Neither wrapped by an unknown decorator, nor assigned to later."""
+    """Whether it is a function that no unknown decorator wraps and no later assignment replaces."""
     outline = symbols.outline_for(found)
     if not (outline and found.binding and found.binding.kind == "function" and found.binding.is_plain):
         return False
