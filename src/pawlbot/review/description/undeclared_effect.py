@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from pawlbot.code.conventions import Conventions
+from pawlbot.code.matching import Located
 from pawlbot.results.review import INTERFACE_NOUNS, InterfaceChange, ReviewFinding
 from pawlbot.review.context import Review
 from pawlbot.review.description.prose import Sentence
@@ -48,6 +50,10 @@ def findings(review: Review) -> Iterator[ReviewFinding]:
     if difftest and difftest.commits.head != review.change.comparison.commits.head:
         review.skip("difftest", f"its result is for {difftest.commits.head[:7]}, not for this head")
     elif difftest and difftest.probes:
+        review.checked.append("probes")
+        for probe in difftest.probes:
+            if not (probe.identical or probe.differs):
+                review.skip(f"probe {probe.name}", "its two sides could not be compared")
         yield from _probe_findings(review, claim, difftest.probes)
     elif claim and review.by_kind["production"]:
         review.skip("behaviour", "the claim of no observable change needs the probes of `pawl difftest`")
@@ -56,12 +62,7 @@ def findings(review: Review) -> Iterator[ReviewFinding]:
 def _interface_findings(review: Review) -> Iterator[ReviewFinding]:
     said = set(re.findall(r"[\w-]++(?:\.\d++)?", " ".join(sentence.text for sentence in review.sentences)))
     is_admitted = cache(lambda starts: any(word.lower().startswith(starts) for word in said))
-    lost = [effect.lost for effect in review.effects if effect.lost]
-    gone = {
-        place
-        for conventions in review.conventions
-        for place in conventions.certainly_gone([unit for unit in lost if review.conventions[unit.path] is conventions])
-    }
+    gone = _certainly_gone(review)
     for effect in review.effects:
         change, is_certain = effect.change, effect.lost.place in gone if effect.lost else effect.is_certain
         is_declared = said.issuperset(effect.words) or is_admitted(effect.admitted_by)
@@ -69,6 +70,14 @@ def _interface_findings(review: Review) -> Iterator[ReviewFinding]:
             wording = Wording(f"{_CLAIM} {_what_changed(change)}.", _IMPACT, _ACTION)
             place = Location(change.path, change.line if change.head else None)
             yield finding(_RULE, change.name, place, wording, blocking=is_certain and not is_declared)
+
+
+def _certainly_gone(review: Review) -> set[tuple[str, str]]:
+    """The places of the lost functions that the head offers in no other way."""
+    by_language: dict[Conventions, list[Located]] = {}
+    for lost in filter(None, (effect.lost for effect in review.effects)):
+        by_language.setdefault(review.conventions[lost.path], []).append(lost)
+    return {place for conventions, lost in by_language.items() for place in conventions.certainly_gone(lost)}
 
 
 def _what_changed(change: InterfaceChange) -> str:
@@ -81,9 +90,6 @@ def _what_changed(change: InterfaceChange) -> str:
 
 
 def _probe_findings(review: Review, claim: Sentence | None, probes: Sequence["Probe"]) -> Iterator[ReviewFinding]:
-    review.checked.append("probes")
-    for probe in (probe for probe in probes if not (probe.identical or probe.differs)):
-        review.skip(f"probe {probe.name}", "its two sides could not be compared")
     said = [(sentence, set(re.findall(r"[\w-]+", sentence.text.lower()))) for sentence in review.sentences]
     description = review.request.description or ""
     spelled = set(re.findall(r"[\w-]+", description.lower()))  # an example in a code block is a mention too
