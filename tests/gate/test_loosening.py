@@ -104,6 +104,8 @@ def test_one_way_loosens_and_the_way_back_does_not(table, strict, loose, key):
     ("table", "added", "key"),
     [
         (VLLM, 'guards.completed.tolerance = "99%"', "bench.b.guards.completed.tolerance"),
+        (BENCH, 'guards.wall_time.tolerance = "99%"', "bench.b.guards.wall_time.tolerance"),
+        (BENCH + 'metrics."a*" = {}\n', 'metrics."*_ms".primary = false', "bench.b.metrics.*_ms.primary"),
         (TIMED, 'metrics.test_a.margin = "50%"', "bench.b.metrics.test_a.margin"),
         (BENCH, "metrics.m.primary = false", "bench.b.metrics.wall_time"),
     ],
@@ -136,6 +138,8 @@ def test_an_edit_of_unknown_effect_loosens_both_ways(one, other, key):
         (BENCH + "metrics.a = {}", BENCH + 'metrics.a.unit = "s"\nmetrics.b = { better = "lower", margin = "9%" }'),
         (VLLM, VLLM + 'guards.p99_ttft_ms.tolerance = "10%"\nmetrics.p99_itl_ms.better = "lower"'),
         (VLLM + "metrics.output_throughput = {}", VLLM + 'metrics.output_throughput.margin = "1%"'),
+        (BENCH + 'metrics."a*" = {}\n', BENCH + 'metrics."a*" = {}\nmetrics."b_*".primary = false'),
+        (TIMED, TIMED + 'margin = "2%"'),
         (ROUND, ROUND + 'grid.A = [1, 2]\nmin-gain = "1%"\n[explore.s]\nbench = "b"'),
         ("", '[difftest]\nsetup = "make"\nenv.A = "1"\n[bot.bench]\nrunner = ["gpu", "self-hosted"]'),
         ("", '[rules]\noverlap = "note"'),

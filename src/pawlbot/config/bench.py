@@ -65,7 +65,7 @@ class Metric(Section):
     """How to judge one number of the result. In its name, `*` stands for any text."""
 
     better: Annotated[Better | None, Loosens.CHANGED] = None
-    primary: Annotated[bool, Loosens.LOWERED] = True
+    primary: Annotated[bool, Loosens.DISABLED] = True
     margin: Annotated[Percentage | None, Loosens.RAISED] = None
     unit: Annotated[str | None, Loosens.NEVER] = None
 
@@ -85,7 +85,7 @@ class Server(Section):
     ready: Annotated[str | None, Loosens.NEVER] = None
     ready_timeout: Annotated[Duration, Loosens.NEVER] = 900.0
     warm: Annotated[ShellCommand | None, Loosens.REPLACED] = None
-    reuse: Annotated[bool, Loosens.RAISED] = False
+    reuse: Annotated[bool, Loosens.ENABLED] = False
     reset: Annotated[ShellCommand | None, Loosens.REPLACED] = None
 
     def __post_init__(self) -> None:

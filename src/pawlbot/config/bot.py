@@ -22,7 +22,7 @@ class RunPolicy(Section):
     concurrent_runs: Annotated[int, Ge(1), Le(100), Loosens.RAISED] = 1
     timeout: Annotated[Duration, Loosens.RAISED] = 3 * _HOUR
     start_timeout: Annotated[Duration, Loosens.NEVER] = 2 * _HOUR
-    every_push: Annotated[bool, Loosens.RAISED] = False
+    every_push: Annotated[bool, Loosens.ENABLED] = False
 
     def __post_init__(self) -> None:
         if self.timeout > _LONGEST_JOB:
@@ -42,7 +42,7 @@ class BotConfig(Section):
     """The bot: which branches carry policy, where runs go, and whether it maintains the baseline file."""
 
     long_lived: Annotated[list[str], Loosens.BRANCHES] = field(default_factory=list)  # branch names or globs
-    baseline_pull_request: Annotated[bool, Loosens.LOWERED] = True
+    baseline_pull_request: Annotated[bool, Loosens.DISABLED] = True
     bench: RunPolicy = field(default_factory=RunPolicy)
     explore: RunPolicy = field(default_factory=RunPolicy)
     difftest: HostedRunPolicy = field(default_factory=HostedRunPolicy)

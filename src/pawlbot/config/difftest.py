@@ -26,7 +26,7 @@ def _check_inside_checkout(key: str, patterns: tuple[str, ...]) -> None:
 class Suite(Section):
     """The tests: pytest, or a `command` that writes JUnit XML to `$PAWL_OUT` or to the files in `reports`."""
 
-    enabled: Annotated[bool, Loosens.LOWERED] = True
+    enabled: Annotated[bool, Loosens.DISABLED] = True
     command: Annotated[Text | None, Loosens.CHANGED] = None
     reports: Annotated[tuple[Text, ...], Loosens.REMOVED] = ()
     timeout: Annotated[Duration, Loosens.NEVER] = 3600.0
@@ -76,7 +76,7 @@ class DifftestConfig(Section):
     setup_timeout: Annotated[Duration, Loosens.NEVER] = 1800.0
     env: Annotated[dict[str, str], Loosens.REPLACED] = field(default_factory=dict)
     pass_env: Annotated[tuple[str, ...], Loosens.GRANTED] = ()
-    coverage: Annotated[bool, Loosens.LOWERED] = True
+    coverage: Annotated[bool, Loosens.DISABLED] = True
     tests: Suite = field(default_factory=Suite)
     probes: Annotated[dict[str, ProbeConfig], Loosens.REMOVED] = field(default_factory=dict)
 

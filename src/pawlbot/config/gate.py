@@ -62,10 +62,9 @@ class GateConfig(Section):
 
     exclude: Annotated[tuple[Pattern, ...], Loosens.WIDENED] = ()
     tests: Annotated[tuple[Pattern, ...], Loosens.WIDENED] = ()  # test code beyond the usual names
-    judge_tests: Annotated[bool, Loosens.LOWERED] = False  # for size, complexity and duplication too
-    source_roots: Annotated[
-        tuple[str, ...], Loosens.REMOVED
-    ] = ()  # folders that imports start from, beyond those that Pawl infers
+    judge_tests: Annotated[bool, Loosens.DISABLED] = False  # for size, complexity and duplication too
+    # Folders that imports start from, beyond those that Pawl infers.
+    source_roots: Annotated[tuple[str, ...], Loosens.REMOVED] = ()
     ruff: Annotated[tuple[Selector, ...], Loosens.SELECTORS] = ()
     # Of a module that is already over `module-lines`.
     module_growth: Annotated[Literal["note", "block"], Loosens.LOWERED] = "note"

@@ -33,8 +33,10 @@ class Loosens(Enum):
     """In `Annotated`, on every key but a plain table: which edits loosen policy, and so are `policy` findings."""
 
     NEVER = "nothing"
-    RAISED = "raising it, lifting it, or turning it on"
-    LOWERED = "lowering it, or turning it off"
+    RAISED = "raising or lifting it"
+    LOWERED = "lowering it"
+    ENABLED = "turning it on"
+    DISABLED = "turning it off"
     ADDED = "adding an item"
     GRANTED = "adding an item, even in a new table"
     REMOVED = "removing an item"

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from pawlbot.code.facts import Facts, Unit, facts_from_json
 from pawlbot.code.language import Language
-from pawlbot.code.python.modules import Modules
+from pawlbot.code.python.modules import Modules, module_of
 from pawlbot.code.python.source import decode_leniently, is_python
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import MAX_FILE_BYTES, Derivation
@@ -80,5 +80,5 @@ def _possible_importers(revision: Revision, tests: Collection[str]) -> set[str]:
 
 def _words_of_an_import(path: str) -> set[str]:
     """The module's name, and the innermost part of its path that makes it a test."""
-    parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
+    parts = module_of(path).split("/")
     return {parts[-1], *[part for part in parts if "test" in part][-1:]}

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from zlib import crc32
 
 from pawlbot.code.facts import MODULE, Import
+from pawlbot.code.python.syntax import Function, imports_in
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
@@ -113,7 +113,8 @@ class Outline:
         digest, pattern, identifiers, lines, branches = self._read_header(node, scope)
         self.shape.append(digest)
         if kind is ast.Import or kind is ast.ImportFrom:
-            self.imports += _imports(node, context)
+            top_level = scope.parent is None
+            self.imports += imports_in(node, eager=context.eager, optional=context.optional, top_level=top_level)
             return
         for part in range(lines):
             self.statements.append(digest + part)
@@ -262,15 +263,6 @@ def _block_skipped_on_import(test: ast.expr) -> str | None:
         case ast.BoolOp(values=values):  # also `TYPE_CHECKING or SLOW_IMPORT`, as lazy packages write it
             return "body" if "body" in map(_block_skipped_on_import, values) else None
     return None
-
-
-def _imports(node: ast.Import | ast.ImportFrom, context: _Context) -> Iterator[Import]:
-    where = (context.eager, context.optional, context.scope.parent is None)
-    for alias in node.names:
-        if isinstance(node, ast.Import):
-            yield Import(alias.name, 0, None, alias.asname, alias.lineno, *where)
-        else:
-            yield Import(node.module or "", node.level, alias.name, alias.asname, alias.lineno, *where)
 
 
 def dotted_name(node: ast.expr) -> str:

@@ -1,11 +1,11 @@
 """The `pawl baseline` commands: the only part of the gate that touches the working tree."""
 
-import os
 from pathlib import Path
 
 from pawlbot.config.loading import CONFIG_FILES, parse_config
 from pawlbot.config.model import Config
 from pawlbot.errors import PawlError
+from pawlbot.files import write_atomically
 from pawlbot.gate.baseline.file import BASELINE_FILE, Baseline, format_baseline, merge_baselines, parse_baseline
 from pawlbot.gate.baseline.survey import BaselineSurvey, ranked, survey
 from pawlbot.git.process import run_git, split_records
@@ -105,11 +105,4 @@ def _read(file: Path) -> Baseline:
 
 
 def _write(file: Path, baseline: Baseline) -> None:
-    """All or nothing, so that an interruption never leaves half a record."""
-    draft = file.with_name(f"{file.name}.{os.getpid()}.tmp")
-    try:
-        with draft.open("xb") as stream:
-            stream.write(format_baseline(baseline).encode())
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_atomically(file, format_baseline(baseline).encode())

@@ -1,18 +1,20 @@
 """How one configuration is looser than another. Each key declares its comparison, as a member of `Loosens`."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import fields, replace
 from fnmatch import fnmatchcase
 from math import inf
-from typing import Any, NamedTuple, get_type_hints
+from typing import Any, NamedTuple, TypeVar, get_type_hints
 
-from pawlbot.bench.metrics import is_timed, margin_of, selects, setting_for
+from pawlbot.bench.metrics import is_timed, selects, setting_for
 from pawlbot.config.bench import WALL_TIME, Benchmark, Guard, Metric, Tolerance
 from pawlbot.config.model import Config
 from pawlbot.config.rules import ADVISORY_RULES
 from pawlbot.config.section import Loosens, Section, key_of
 from pawlbot.config.values import matcher
 from pawlbot.gate import settings
+
+T = TypeVar("T")
 
 _STRICTNESS = ("off", "note", "block")
 # What a format judges unasked, where that is not every number in it. lm-eval's scores are there to be guarded.
@@ -80,11 +82,13 @@ def _replaced(edit: KeyEdit) -> Loosenings:
 
 
 def _raised(edit: KeyEdit) -> Loosenings:
-    old, new = edit.old, edit.new
-    if new is True and not old:
+    if (edit.new or inf) > (edit.old or inf):
+        yield edit.key, _how_loosened(edit.old, edit.new)
+
+
+def _enabled(edit: KeyEdit) -> Loosenings:
+    if edit.new and not edit.old:
         yield edit.key, "is turned on"
-    elif not isinstance(old, bool) and (new or inf) > (old or inf):
-        yield edit.key, _how_loosened(old, new)
 
 
 def _lowered(edit: KeyEdit) -> Loosenings:
@@ -201,40 +205,54 @@ def _is_unsampled(patterns: tuple[str, ...]) -> bool:
 def _looser_metrics(edit: KeyEdit) -> Loosenings:
     old, new = edit.table.old, edit.table.new
     for name in dict.fromkeys([*edit.old, *edit.new, WALL_TIME]):
-        before, after = _metric(old, name, assumed=_is_judged_unasked(old, name)), _metric(new, name, assumed=False)
-        if not (before and before.primary):
-            continue
-        if before.margin or (after and after.margin):  # otherwise it is the benchmark's, which speaks for itself
-            before = replace(before, margin=margin_of(old, name))
-            after = after and replace(after, margin=margin_of(new, name))
-        yield from _inside(edit.at(name, before, after)) if after else [(f"{edit.key}.{name}", "is dropped")]
+        before = _earlier(edit.old, name) or (Metric() if _is_judged_unasked(old, name) else None)
+        after = setting_for(edit.new, name) or (Metric() if name == WALL_TIME and _is_timed(new) else None)
+        if before and before.primary and (name in edit.old or name in edit.new or _is_timed(old)):
+            yield from _looser_metric(edit.at(name, before, after), old.margin, new.margin)
 
 
-def _metric(benchmark: Benchmark, name: str, *, assumed: bool) -> Metric | None:
-    if declared := setting_for(benchmark.metrics, name):
-        return declared
-    if name == WALL_TIME:
-        assumed = any(is_timed(benchmark, prefix, client) for prefix, client in benchmark.clients.items())
-    return Metric() if assumed else None
-
-
-def _is_judged_unasked(benchmark: Benchmark, pattern: str) -> bool:
-    """Whether a name that is not declared may select a number that the format makes primary, or guards."""
-    formats = {client.format for client in benchmark.clients.values()}
-    judged = (name for one in formats for name in _JUDGED_UNASKED.get(one, (pattern.rpartition("/")[2],)))
-    return any(selects(pattern.rpartition("/")[2], name) for name in judged)
+def _looser_metric(edit: KeyEdit, old_margin: float, new_margin: float) -> Loosenings:
+    before, after = edit.old, edit.new
+    if not after:
+        return _changed(edit)
+    if before.margin or after.margin:  # otherwise the benchmark's own key reports it
+        before = replace(before, margin=before.margin or old_margin)
+        after = replace(after, margin=after.margin or new_margin)
+    return _inside(edit._replace(old=before, new=after))
 
 
 def _looser_guards(edit: KeyEdit) -> Loosenings:
     old = edit.table.old
     for name in dict.fromkeys([*edit.old, *edit.new]):
-        before, after = setting_for(edit.old, name), setting_for(edit.new, name)
+        before, after = _earlier(edit.old, name), setting_for(edit.new, name)
         if not before and _is_judged_unasked(old, name) and not setting_for(old.metrics, name):
             before = Guard(tolerance=Tolerance(old.margin, relative=True))  # a guard replaces the format's own check
-        if before and not after:
-            yield f"{edit.key}.{name}", "is dropped"
-        elif before and after:
-            yield from _inside(edit.at(name, before, after))
+        if before:
+            yield from (_inside if after else _changed)(edit.at(name, before, after))
+
+
+def _earlier(entries: Mapping[str, T], name: str) -> T | None:
+    """The entry that applied to a name, or to some of what it selects. Of two patterns, the longer wins."""
+
+    def overlaps(other: str) -> bool:
+        return any(
+            selects(name, both) and selects(other, both)
+            for both in (name.replace("*", other), other.replace("*", name))
+        )
+
+    shadowed = (entry for other, entry in entries.items() if len(other) <= len(name) and overlaps(other))
+    return setting_for(entries, name) or next(shadowed, None)
+
+
+def _is_timed(benchmark: Benchmark) -> bool:
+    return any(is_timed(benchmark, prefix, client) for prefix, client in benchmark.clients.items())
+
+
+def _is_judged_unasked(benchmark: Benchmark, pattern: str) -> bool:
+    """Whether a name that is not declared may select a number that is primary or guarded by default."""
+    last = pattern.rpartition("/")[2]
+    judged = [name for client in benchmark.clients.values() for name in _JUDGED_UNASKED.get(client.format, [last])]
+    return any(selects(last, name) for name in judged) or (_is_timed(benchmark) and selects(last, WALL_TIME))
 
 
 def _other_direction(edit: KeyEdit) -> Loosenings:
@@ -259,6 +277,8 @@ COMPARISONS: dict[Loosens, Callable[[KeyEdit], Loosenings]] = {
     Loosens.NEVER: _never,
     Loosens.RAISED: _raised,
     Loosens.LOWERED: _lowered,
+    Loosens.ENABLED: _enabled,
+    Loosens.DISABLED: _lowered,
     Loosens.ADDED: _added,
     Loosens.GRANTED: _added,
     Loosens.REMOVED: _removed,
