@@ -3,10 +3,10 @@
 The gate and the review are imported on demand, so that the command for one does not pay for the other.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from pawlbot.code.change import Change
@@ -56,19 +56,15 @@ class Judge:
 
     @cached_property
     def gate(self) -> "GateResult":
-        from pawlbot.gate.run import run_gate
-
         label, keys = self._gate_waivers()
-        whole = label if label and not label.base else None
-        covered = (self._keys_shown(label) if label and label.base else {}) | keys
-        run = partial(run_gate, self._change, [BASELINE_RAISE] if whole else [], whole.commit if whole else None)
-        result = charged = run(waived_keys=covered)
+        covered = self._keys_shown(label) | keys
+        result = charged = self._run_gate(label, covered)
         if charged.verdict == "fail" and self._trusted:
             from pawlbot.judge.merged_debt import merged_policy, merged_versions
 
             if versions := merged_versions(self._comparison, self._trusted):
                 policy = merged_policy(self._comparison, charged.findings, self._trusted)
-                result = run(waived_keys=policy | covered, accepted_at=versions)
+                result = self._run_gate(label, policy | covered, versions)
         waived = {found.key for found in (*charged.findings, *result.findings) if found.waived}
         used = [label] if label and waived else []
         used += [self._waivers[key] for key in keys if key in waived]
@@ -122,13 +118,21 @@ class Judge:
             return replace(label, base=None), keys
         return replace(label, commit=label.commit or self._comparison.head), keys
 
-    def _keys_shown(self, label: GivenWaiver) -> dict[str, str]:
-        """The findings that blocked when the label was given, each with the label's commit."""
+    def _keys_shown(self, label: GivenWaiver | None) -> dict[str, str]:
+        """For a label with a base, the findings that blocked when it was given, each with the label's commit."""
         from pawlbot.gate.run import run_gate
 
-        commit = label.commit or self._comparison.head
-        shown = run_gate(self._change.between(label.base or self._comparison.base, commit))
-        return {finding.key: commit for finding in shown.findings if finding.blocking}
+        if not (label and label.base and label.commit):
+            return {}
+        shown = run_gate(self._change.between(label.base, label.commit))
+        return {finding.key: label.commit for finding in shown.findings if finding.blocking}
+
+    def _run_gate(self, label: GivenWaiver | None, keys: dict[str, str], merged: Sequence[str] = ()) -> "GateResult":
+        """A label with a base covers only its findings, which are among `keys`."""
+        from pawlbot.gate.run import run_gate
+
+        labels, waived_at = ([BASELINE_RAISE], label.commit) if label and not label.base else ([], None)
+        return run_gate(self._change, labels, waived_at, waived_keys=keys, accepted_at=merged)
 
     def _base_of(self, commit: str) -> str:
         """The real base that a commit of the change has now. Empty if it is gone, or shares no history with it."""

@@ -40,17 +40,17 @@ def _inert_spans(line: Line) -> Iterator[Span]:
     for is_plain, run in groupby(spans(line), key=lambda span: isinstance(span, str)):
         if is_plain:
             yield from _split_active("".join(_clipped_row(str(span)) for span in run))
-            continue
-        for span in run:
-            assert not isinstance(span, str)
-            most = _MAX_COMMAND_CHARACTERS if isinstance(span, CommandLine) else MAX_SPAN_CHARACTERS
-            text = _clipped_row(span.text, most)
-            if not text.strip():
-                yield text
-            elif isinstance(span, Link):
-                yield Link(text, span.url)
-            else:
-                yield Code(text) if isinstance(span, Code) or _ACTIVE.search(text) else Strong(text.strip())
+        else:
+            yield from (_inert_markup(span) for span in run if not isinstance(span, str))
+
+
+def _inert_markup(span: Code | Strong | Link) -> Span:
+    text = _clipped_row(span.text, _MAX_COMMAND_CHARACTERS if isinstance(span, CommandLine) else MAX_SPAN_CHARACTERS)
+    if not text.strip():
+        return text
+    if isinstance(span, Link):
+        return Link(text, span.url)
+    return Code(text) if isinstance(span, Code) or _ACTIVE.search(text) else Strong(text.strip())
 
 
 def _split_active(text: str) -> Iterator[Span]:
