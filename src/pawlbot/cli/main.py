@@ -1,5 +1,7 @@
 """The `pawl` command: its subcommands, imported on demand, and the one error boundary."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -111,4 +113,5 @@ def pawl(folder: Path | None) -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    atexit.register(gc.freeze)  # spares the interpreter a last search for cycles among all that was imported
     pawl(prog_name="pawl")

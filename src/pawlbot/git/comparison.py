@@ -62,7 +62,7 @@ def compare(
 ) -> Comparison:
     """Resolve the two sides. By default they are the default branch and the working tree."""
     committed = repository.resolve("HEAD" if head is None else head)
-    base_tip = repository.resolve(repository.default_branch() if base is None else base)
+    base_tip = repository.branches()[repository.default_branch()] if base is None else repository.resolve(base)
     measured, left_out = snapshot(repository, committed, staged=staged) if head is None else (committed, ())
     trusted = base_tip if policy is None else repository.resolve(policy)
     merge_base = repository.merge_base(base_tip, measured)
