@@ -1,5 +1,6 @@
 """The bot, the Action and the command give one report for a pull request, and so does the command in its footer."""
 
+import json
 import re
 import shlex
 import sys
@@ -299,6 +300,13 @@ def test_the_footer_of_staged_work_repeats_it(repo):
     report = repo.pawl("gate", "--staged", "--format", "markdown").stdout
     footer = re.search(r"pawl (gate --base [^`<]+)", report)[1]
     assert repo.pawl(*shlex.split(footer), "--format", "markdown").stdout == report
+
+
+def test_a_waived_result_that_was_saved_without_terms_keeps_the_label_in_its_footer(repo):
+    repo.change({"pawl.toml": POLICY}, debt("route"))
+    saved = repo.pawl("gate", "--label", "baseline-raise", "--format", "json").json
+    del saved["terms"]
+    assert "--label baseline-raise" in repo.pawl("report", "-", stdin=json.dumps(saved)).stdout
 
 
 def test_a_footer_has_room_for_many_waivers(repo):

@@ -20,6 +20,7 @@ from pawlbot.report.document import (
     reproduce_command,
     skipped_block,
 )
+from pawlbot.results.common import GivenWaiver, Terms
 from pawlbot.results.gate import Debt, GateFinding, GateResult
 from pawlbot.results.labels import BASELINE_RAISE
 
@@ -41,7 +42,10 @@ def document(result: GateResult) -> Document:
         skipped_block(result.skipped),
     ]
     checked = f"{counted(result.files, 'Python file')}, {counted(len(result.checked), 'metric')}"
-    command = reproduce_command("gate", result.commits, result.terms)
+    terms = result.terms
+    if result.verdict == "waived" and terms == Terms():  # saved by the first release, which kept no terms
+        terms = Terms(waivers=(GivenWaiver(name=BASELINE_RAISE),))
+    command = reproduce_command("gate", result.commits, terms)
     footer: list[Line] = [commits_line(result.commits), checked, command]
     return Document(f"Gate: {summary(result.findings)}", blocks, footer)
 
