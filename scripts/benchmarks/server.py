@@ -85,6 +85,7 @@ def faults(github, folder, database_url, options):
         ("  failed", sum(count for status, count in statuses.items() if status == 0 or status >= 500)),
         ("  rate limited", statuses[403] + statuses[429]),
         ("Dispatches (reached a GPU)", f"{len(runs)} ({sum(run.reached_gpu for run in runs)})"),
+        ("Dropped by the admission step", storm.dropped),
         ("Problems", len(problems)),
     )
     print(*problems, sep="\n")

@@ -34,8 +34,7 @@ class Runner:
         return self.run.upload({path.name: path.read_bytes() for path in (self.folder / "artifact").iterdir()})
 
     def play(self, *, finish):
-        # A twin starts only once the first run has ended, which is long after any lag in the listings.
-        if not self.run.start(admitted=None if self.run.github.faults.run_lag else self.admit()):
+        if not self.run.start(admitted=self.admit()):
             return
         conclusion = "failure" if self.fetch() or self.measure() else "success"
         self.upload()

@@ -57,14 +57,22 @@ class FakeRun:
     def artifacts(self):
         return [artifact for artifact in self.repo.artifacts.values() if artifact.run is self]
 
+    @property
+    def waits_for_twin(self):
+        """The workflow's concurrency group lets only one run of a nonce go at a time."""
+        twins = (run for run in self.repo.dispatches if run.request["nonce"] == self.request["nonce"])
+        return any(run.id < self.id and run.status != "completed" for run in twins)
+
     @atomic
-    def start(self, *, admitted=None):
-        """A runner takes the job. False if the run is over, or ends here because an earlier one has its nonce."""
+    def repeat_dispatch(self):
+        """The run that a second dispatch of the same request makes."""
+        return FakeRun(self.repo, self.workflow, self.user, title=self.title, inputs=self.inputs, branch=self.branch)
+
+    @atomic
+    def start(self, *, admitted=True):
+        """A runner takes the job. False if the run is over, or ends here because `Runner.admit` dropped it."""
         if self.status != "queued":
             return self.status == "in_progress"
-        if admitted is None:
-            earlier = (run for run in self.repo.runs if run.id < self.id and "request" in run.inputs)
-            admitted = all(run.request["nonce"] != self.request["nonce"] for run in earlier)
         if not admitted:
             self._end_job(self.measure, "skipped")
             self.finish()

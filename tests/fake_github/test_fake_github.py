@@ -125,8 +125,10 @@ def test_runs_and_artifacts(github, project):
     for wrong in ({"ref": project.head}, {"inputs": {"other": "1"}}):
         assert call(project, "POST", f"{path}/dispatches", json=DISPATCH | wrong).status_code == 422
 
+    assert (first.waits_for_twin, second.waits_for_twin) == (False, True)
     first.complete({"verdict": "pass"})
-    second.complete({"verdict": "pass"})
+    assert not second.waits_for_twin
+    second.play()
     assert (first.reached_gpu, second.reached_gpu) == (True, False)
     run = as_app(project).get_workflow_run(first.id)
     assert [(job.name, job.conclusion) for job in run.jobs()] == [("admit", "success"), ("measure", "success")]

@@ -6,10 +6,12 @@ The seed fixes what users do. Which API call meets which fault also depends on h
 import random
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from pawlbot.admin.workflows import workflow_files
+from tests.fake_github.runner import Runner
 from tests.support.server import Server
 
 GATE_CHECK = "Pawl"
@@ -45,6 +47,10 @@ class Storm:
         self.tracked = []
         self.actions = 0
         self.kills = 0
+        self.dropped = 0  # runs that the admission step dropped
+        self._nonces = set()
+        self._admissions = {}  # by run, the real step's answer to come
+        self._admitting = ThreadPoolExecutor(4)
         settings = {"sweep_seconds": 3, "retry_seconds": 0.25, "takeover_seconds": 6, "posts_per_minute": 10_000}
         self.servers = [Server(github, folder / str(n), database_url=database_url, **settings) for n in range(replicas)]
         github.faults.seed(seed)
@@ -53,6 +59,7 @@ class Storm:
     def run(self, *, events, pulls, kills, pause, patience):
         """Return what is still wrong once things have settled, or after `patience` seconds."""
         with ExitStack() as stack:
+            stack.enter_context(self._admitting)
             for server in self.servers:
                 stack.enter_context(server)
             self._misbehave()
@@ -63,6 +70,8 @@ class Storm:
                 time.sleep(pause)
                 if step in kill_at:
                     self._kill(self.random.choice(self.servers))
+            for tracked in self.tracked[:3]:
+                self._approve_for_good(tracked)
             return self._settle(patience)
 
     def _misbehave(self):
@@ -87,7 +96,8 @@ class Storm:
             writes = len(self._visible_writes())
             self._advance_runs(chance=1)
             time.sleep(0.5)
-            busy = len(self._visible_writes()) != writes
+            admitting = not all(answer.done() for answer in self._admissions.values())
+            busy = admitting or len(self._visible_writes()) != writes
             calm = 0 if busy or self.problems() else calm + 1
             silent *= not busy
             if not busy and not any(server.metric("pawl_jobs_running") for server in self.servers):
@@ -128,9 +138,21 @@ class Storm:
         pull = tracked.pull
         if self.random.random() < 0.5 and "run-bench" not in pull.labels:
             pull.label("run-bench")
+            tracked.approvals[pull.head] += 1
         else:
-            pull.comment(f"/pawl bench {pull.head}")
-            tracked.promised = pull.head  # unlike a label's commit, a comment cannot be lost
+            self._approve_by_comment(tracked)
+
+    def _approve_for_good(self, tracked):
+        """A push overtakes most approvals. These last ones make sure that some runs go all the way."""
+        with self.github.lock:
+            if tracked.pull.state == "closed":
+                tracked.pull.reopen()
+            self._approve_by_comment(tracked)
+
+    def _approve_by_comment(self, tracked):
+        pull = tracked.pull
+        pull.comment(f"/pawl bench {pull.head}")
+        tracked.promised = pull.head  # unlike a label's commit, a comment cannot be lost
         tracked.approvals[pull.head] += 1
 
     def _approve_then_push(self, tracked):
@@ -158,8 +180,26 @@ class Storm:
         dice = random.Random(self.actions)  # apart from the users' stream, since the runs depend on the bot
         with self.github.lock:
             for run in self.repo.dispatches:
-                if run.status != "completed" and dice.random() < chance:
-                    run.start() if run.status == "queued" else run.complete(bench_result(run.request))
+                self._repeat_some(run)
+                if run.status == "queued":
+                    self._admit(run)
+                elif run.status == "in_progress" and dice.random() < chance:
+                    run.complete(bench_result(run.request))
+
+    def _repeat_some(self, run):
+        """The bot dispatches twice too rarely for a test, so on half of the pull requests each arrives twice."""
+        if run.request["nonce"] not in self._nonces:
+            self._nonces.add(run.request["nonce"])
+            if run.request["pull_request"] % 8 < 4:
+                run.repeat_dispatch()
+
+    def _admit(self, run):
+        """Through the real admission step, which meets the same faults as the bot."""
+        if run not in self._admissions:
+            if not run.waits_for_twin:
+                self._admissions[run] = self._admitting.submit(Runner(run).admit)
+        elif self._admissions[run].done():
+            self.dropped += not run.start(admitted=self._admissions[run].result())
 
     def problems(self):
         with self.github.lock:
@@ -190,6 +230,9 @@ class Storm:
         for commit, count in Counter(run.request["head"] for run in runs if run.reached_gpu).items():
             if count > tracked.approvals[commit] > 0:
                 yield f"{count} GPU runs of {commit[:7]}, for {tracked.approvals[commit]} approvals"
+        for nonce, count in Counter(run.request["nonce"] for run in runs if run.reached_gpu).items():
+            if count > 1:
+                yield f"the request {nonce} reached a GPU {count} times"
         if tracked.promised and not any(run.reached_gpu and run.request["head"] == tracked.promised for run in runs):
             yield f"approved commit {tracked.promised[:7]} never ran"
 

@@ -1,16 +1,17 @@
 """Dropping a dispatch that was sent twice, before it asks for a GPU.
 
-Runs with one nonce share a concurrency group, so by the time a twin gets here the first run has ended and is listed.
+Runs with one nonce share a concurrency group, so by the time a twin gets here the first run has ended.
 This runs straight from Pawl's checkout with nothing installed, which saves every run the wait for an installation.
+So it uses only the standard library, for its retries too.
 """
 
 import json
 import sys
-import time
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from http.client import HTTPException
 from itertools import count
+from time import sleep
 from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import urlencode
@@ -21,17 +22,25 @@ from pawlbot.job.workflow import Origin, set_output, variable
 
 _PAGE_SIZE = 100
 _PAUSES = (0.5, 2, 10, 60)
+_LAG_PAUSES = (1, 2, 4, 8, 16, 32, 0)
 _MAY_PASS = (403, 429, 500, 502, 503, 504)
 _TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"  # the runner's own Python may be too old for `fromisoformat` to take the Z
 _TWINS_WITHIN = timedelta(days=2)
 
 
 def earlier_twin(origin: Origin, run_id: int, nonce: str) -> int | None:
-    """The id of an earlier run of the same request."""
+    """The id of an earlier run of the same request. A listing that lags by over a minute can hide one."""
     this = _get(origin, f"runs/{run_id}")
     since = datetime.strptime(this["created_at"], _TIME_FORMAT) - _TWINS_WITHIN
-    runs = _runs(origin, this["workflow_id"], f">={since:{_TIME_FORMAT}}")
-    return next((run["id"] for run in runs if run["id"] < run_id and f"({nonce})" in run["display_title"]), None)
+    for pause in _LAG_PAUSES:
+        runs = _runs(origin, this["workflow_id"], f">={since:{_TIME_FORMAT}}")
+        titles = {run["id"]: run["display_title"] for run in runs}
+        twin = min((each for each, title in titles.items() if each < run_id and f"({nonce})" in title), default=None)
+        # The listing can lag. One that has this run has caught up with every earlier one.
+        if twin or run_id in titles:
+            return twin
+        sleep(pause)
+    return None
 
 
 def _runs(origin: Origin, workflow: int, created: str) -> Iterator[Any]:
@@ -55,7 +64,7 @@ def _get(origin: Origin, path: str) -> Any:
             pause = next(pauses, None)
             if pause is None or (isinstance(error, HTTPError) and error.code not in _MAY_PASS):
                 raise PawlError(f"Cannot list earlier runs ({error}). The job needs `actions: read`.") from error
-            time.sleep(max(pause, float(getattr(error, "headers", {}).get("Retry-After", 0))))
+            sleep(max(pause, float(getattr(error, "headers", {}).get("Retry-After", 0))))
 
 
 def main() -> None:

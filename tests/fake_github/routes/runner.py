@@ -8,5 +8,5 @@ def upload(request, run_id, name):
     (run,) = [run for repo in request.github.repositories.values() for run in repo.runs if run.id == run_id]
     run.upload(request.content, name)
     if run.measure.status != "completed":  # uploading is the job's last step
-        run.start(admitted=True)
+        run.start()
         run.end_measuring()
