@@ -5,9 +5,8 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pawlbot.git.comparison import Comparison, FileChange
 from pawlbot.results.review import Lines
@@ -20,8 +19,7 @@ _FILE_HEADER = re.compile(rb"^index ([0-9a-f]++)\.\.([0-9a-f]++)", re.MULTILINE)
 _SHORTEST_MOVE = 3  # lines that are not blank
 
 
-@dataclass(frozen=True)
-class FilePatch:
+class FilePatch(NamedTuple):
     file: FileChange
     hunks: bytes  # each line follows a newline; empty for a binary file or a pure rename
 

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pawlbot.review.description.prose import Sentence, code_spans
 
@@ -92,8 +91,7 @@ _WINDOW = 120
 _LONGEST_NAME = 200
 
 
-@dataclass(frozen=True)
-class NameClaim:
+class NameClaim(NamedTuple):
     name: str
     stance: Stance
     line: int
@@ -120,8 +118,8 @@ def _claims_in(sentence: Sentence) -> Iterator[NameClaim]:
         )
         file, _, symbol = name.partition("::")
         if symbol:  # a test's id
-            yield replace(claim, name=file, stance="edits")
-            claim = replace(claim, name=symbol.rpartition("::")[2], stance=stance if claim.is_object else "edits")
+            yield claim._replace(name=file, stance="edits")
+            claim = claim._replace(name=symbol.rpartition("::")[2], stance=stance if claim.is_object else "edits")
         yield claim
 
 

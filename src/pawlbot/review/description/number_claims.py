@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pawlbot.review.description.prose import Sentence, with_backticks
 
@@ -95,8 +94,7 @@ _OF_THE_WHOLE = r"(?i)\b(?:net|delta|change|overall|total|result|pr|codebase|cod
 _DIFFSTAT_SPAN = re.compile(r"`([-−+\d,/ →]{2,30})`")
 
 
-@dataclass(frozen=True)
-class NumberClaim:
+class NumberClaim(NamedTuple):
     figure: Figure
     values: tuple[int, ...]
     text: str  # as written

@@ -6,9 +6,8 @@ a description has bounded repeats or possessive ones, so the time is linear in i
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from pawlbot.errors import PawlError
 
@@ -59,8 +58,7 @@ _OUR_CODE = r"(?i)(?:new )?helpers?|new (?:function|method|class|module)(?:e?s)?
 _STATUSES = {"Removes": r"(?i)deleted|removed", "Adds": r"(?i)new(?: file)?|added|created"}
 
 
-@dataclass(frozen=True)
-class Sentence:
+class Sentence(NamedTuple):
     text: str  # code spans keep their backticks
     words: str  # the same length, with the inside of each code span masked, for reading cues
     line: int

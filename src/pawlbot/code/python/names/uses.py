@@ -5,7 +5,6 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from pawlbot.code.python.names.bindings import HERE, ModuleInterface, Reference, bound_by, needed_by
@@ -48,9 +47,8 @@ class _Meaning(NamedTuple):
     is_instance: bool = False
 
 
-@dataclass(frozen=True)
-class _UseContext:
-    local: Mapping[str, _Meaning | None] = field(default_factory=dict)  # none for a variable that could be anything
+class _UseContext(NamedTuple):
+    local: Mapping[str, _Meaning | None]  # none for a variable that could be anything
     owner: ast.ClassDef | None = None  # the top-level class around this code
     in_class_body: bool = False
 
@@ -89,7 +87,7 @@ class _Reader:
         self.unsure: set[str] = set()  # attributes that this module assigns, or tests with `hasattr`
 
     def read(self, tree: ast.Module, lines: Sequence[int]) -> list[Use]:
-        pending: list[tuple[ast.AST, _UseContext]] = [(tree, _UseContext())]
+        pending: list[tuple[ast.AST, _UseContext]] = [(tree, _UseContext({}))]
         while pending:
             node, context = pending.pop()
             if isinstance(node, ast.stmt) and not _spans_any(node, lines):
@@ -98,7 +96,7 @@ class _Reader:
             if isinstance(node, _Callable | ast.ClassDef):
                 context = self._enter(node, context)
             elif isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp):
-                context = replace(context, local={**context.local, **dict.fromkeys(bound_in(node))})
+                context = context._replace(local={**context.local, **dict.fromkeys(bound_in(node))})
             pending += ((child, context) for child in _children(node))
         sure = (
             use for use in self.uses if use.kind not in ("name", "call") or use.reference.parts[-1] not in self.unsure
@@ -168,7 +166,7 @@ class _Reader:
             return _UseContext(local, scope if binding and binding.line == scope.lineno else None, in_class_body=True)
         if context.owner and context.in_class_body and _takes_self(scope) and bound["self"] == 1:
             local["self"] = _Meaning(Reference(HERE, (context.owner.name,)), is_instance=True)
-        inner = replace(context, local=local, in_class_body=False)
+        inner = context._replace(local=local, in_class_body=False)
         for statement in scope.body if isinstance(scope, Function) else ():
             local.update((name, meaning) for name, meaning in self._assigned(statement, inner) if bound[name] == 1)
         return inner
