@@ -1,4 +1,4 @@
-"""A bounded cache of JSON values in SQLite. It is only ever a short cut: when it fails, Pawl measures again."""
+"""A bounded cache of JSON values in SQLite. Its errors are ignored, and Pawl measures again."""
 
 import json
 import sqlite3

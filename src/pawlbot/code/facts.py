@@ -92,6 +92,10 @@ class Facts(NamedTuple):
     identifiers: Sequence[str] = ()  # those of each, with spaces between, by which a text search finds copies
 
     @property
+    def module(self) -> Unit:
+        return self.definitions[0]
+
+    @property
     def units(self) -> Sequence[Unit]:
         """The classes and functions."""
         return self.definitions[1:]

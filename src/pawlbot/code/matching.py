@@ -137,11 +137,11 @@ class _StatementIndex:
             for statement in body:
                 self._holders[statement].append(number)
 
-    def sharing(self, statements: set[int]) -> Iterator[tuple[int, int]]:
+    def sharing(self, statements: set[int], fewest: float = 0) -> Iterator[tuple[int, int]]:
         """The bodies that hold some of these statements, and how many each holds."""
         holders = (self._holders.get(statement, ()) for statement in statements)
         for number in sorted({number for group in holders if len(group) <= _COMMONPLACE for number in group}):
-            if (shared := len(statements & self.bodies[number])) >= _FEWEST_TELLING_STATEMENTS:
+            if (shared := len(statements & self.bodies[number])) >= max(fewest, _FEWEST_TELLING_STATEMENTS):
                 yield number, shared
 
 
@@ -164,7 +164,7 @@ def _with_sources(added: Sequence[Located], pairs: Sequence[UnitPair]) -> Iterat
     callers = {name: pair.base for pair in donors for name in _new_calls(pair)}
     for located in added:
         statements = set(located.body)
-        holders = (holder for holder in index.sharing(statements) if holder[1] >= _SAME_CODE * len(statements))
+        holders = index.sharing(statements, _SAME_CODE * len(statements))
         source = _main_source(located, sources, holders) or callers.get(located.unit.short_name)
         yield UnitPair(None, located, source or reworded.get(located.place))
 
@@ -172,7 +172,7 @@ def _with_sources(added: Sequence[Located], pairs: Sequence[UnitPair]) -> Iterat
 def _reworded_parts(
     added: Sequence[Located], donors: Sequence[UnitPair], sources: Sequence[Located]
 ) -> dict[tuple[str, str], Located]:
-    """The sources of parts whose variables were renamed. That is weak evidence, so the rest must have survived too."""
+    """The sources of parts whose variables were renamed. The evidence is weak, so a source needs two heirs."""
     index = _StatementIndex({number: set(source.patterns) for number, source in enumerate(sources)})
     found = {part.place: _main_source(part, sources, _sharing_patterns(part, index)) for part in added}
     heirs = Counter(source.place for source in found.values() if source)
@@ -183,8 +183,7 @@ def _reworded_parts(
 def _sharing_patterns(located: Located, index: _StatementIndex) -> Iterator[tuple[int, int]]:
     """The bodies that hold nearly all of this one, but for the names of variables."""
     patterns = set(located.patterns)
-    needed = max(_FEWEST_TELLING_PATTERNS, _SAME_PATTERNS * len(patterns))
-    return (holder for holder in index.sharing(patterns) if holder[1] >= needed)
+    return index.sharing(patterns, max(_FEWEST_TELLING_PATTERNS, _SAME_PATTERNS * len(patterns)))
 
 
 def _main_source(located: Located, sources: Sequence[Located], holders: Iterable[tuple[int, int]]) -> Located | None:
@@ -209,7 +208,7 @@ def _new_calls(pair: UnitPair) -> set[str]:
 
 
 def _is_telling(unit: Unit) -> bool:
-    """Bodies such as `pass` or `return None` are the same by chance."""
+    """Whether the body is long enough to identify the unit, unlike `pass` or `return None`."""
     return unit.stop - unit.start >= _FEWEST_TELLING_STATEMENTS
 
 

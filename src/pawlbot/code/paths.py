@@ -69,7 +69,3 @@ class GeneratedFiles:
     def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         index = f"attributes-{self._commit}"
         return self._repository.git("-c", "core.splitIndex=false", *arguments, stdin=stdin, index=index)
-
-
-def is_python(path: str) -> bool:  # OLD FORM
-    return path.endswith(".py")

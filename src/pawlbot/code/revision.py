@@ -3,15 +3,12 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from pawlbot.code.facts import Facts
 from pawlbot.code.language import Language, language_of, languages
 from pawlbot.code.store import Derivation, Store
 from pawlbot.code.text import DEFINES, decode_text
-
-if TYPE_CHECKING:
-    from pawlbot.code.python.modules import Modules
 
 T = TypeVar("T")
 
@@ -99,13 +96,3 @@ class Revision:
 
     def _blobs(self, paths: Iterable[str]) -> dict[str, str]:
         return {path: entry.blob for path in paths if (entry := self.tree.get(path)) and entry.is_file}
-
-    @property  # OLD FORM
-    def python_paths(self) -> list[str]:
-        return self.source_paths
-
-    @property
-    def modules(self) -> "Modules":
-        from pawlbot.code.python.language import modules_of
-
-        return modules_of(self)

@@ -96,10 +96,3 @@ def _tools_version(libraries: tuple[str, ...]) -> str:
 @cache
 def _source_checksum(package: Path) -> int:
     return zlib.crc32(b" ".join(file.read_bytes() for file in sorted(package.rglob("*.py"))))
-
-
-# OLD FORM
-PYTHON_WORDS = Derivation("pawlbot.code.python.source:python_words", str, "", 3_000_000, limit=4 * MAX_FILE_BYTES)
-COGNITIVE: Derivation[list[tuple[int, int]] | None] = Derivation(
-    "pawlbot.code.python.measuring:cognitive_complexities", lambda rows: rows, None, 500_000, ("complexipy",)
-)

@@ -1,6 +1,5 @@
 """Files as text, and as the set of words that a search looks in."""
 
-import ast
 import io
 import re
 import unicodedata
@@ -60,9 +59,3 @@ def _found(wanted: set[str], held: str) -> Iterable[str]:
     if len(wanted) > _FEW_WORDS:
         return wanted.intersection(held.split())
     return [word for word in wanted if f" {word} " in held]
-
-
-def parse_python(text: str) -> "ast.Module":  # OLD FORM
-    from pawlbot.code.python import source
-
-    return source.parse_python(text)

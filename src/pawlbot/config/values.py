@@ -13,7 +13,7 @@ _DURATION_PART = r"(\d+(?:\.\d+)?) ?(ms|s|m|h|d) ?"
 
 
 def is_number(value: object) -> TypeGuard[int | float]:
-    """To Python, `true` is one too."""
+    """Booleans are not numbers here."""
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 

@@ -1,4 +1,4 @@
-"""Files that cannot be measured. They are refused, blocked or listed, and never passed in silence."""
+"""Files that cannot be measured. Each is an error, a finding, or listed as skipped."""
 
 from collections.abc import Iterator, Mapping
 

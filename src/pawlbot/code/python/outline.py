@@ -232,7 +232,7 @@ def _lines_needed(tokens: list[str]) -> int:
 
 
 def _refuse_repeated_keyword(call: ast.Call) -> None:
-    """Python finds this only when compiling, and complexipy's parser finds it at once."""
+    """`ast.parse` accepts a repeated keyword, but Python's compiler and complexipy refuse it."""
     names = [keyword.arg for keyword in call.keywords if keyword.arg]
     if len(set(names)) < len(names):
         raise SyntaxError("keyword argument repeated", ("", call.lineno, 0, ""))

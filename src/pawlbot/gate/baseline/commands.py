@@ -45,7 +45,7 @@ def update(repository: Repository, *, accept_growth: bool = False) -> BaselineRe
         findings = [found.waive() for found in findings]
     _write(file, new)
     return BaselineResult(
-        verdict="pass",  # it did what was asked, and `check` is what judges
+        verdict="pass",  # only `check` fails on debt
         action="create" if old is None else "update",
         entries=len(new),
         findings=findings,

@@ -85,5 +85,5 @@ def _parse_line(line: str) -> tuple[Place, int] | None:
 
 
 def _quoted(path: str) -> str:
-    """Only a path that would not survive as it is, such as one with a line break."""
+    """Quotes a path only if it could not be read back otherwise, such as one with a line break."""
     return path if path.isprintable() and path[0] not in ' "' else json.dumps(path)

@@ -1,6 +1,7 @@
 """All the debt in one commit, or in some of its files."""
 
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Facts
@@ -11,7 +12,7 @@ from pawlbot.gate.baseline.following import follow
 from pawlbot.gate.rule import active_rules
 from pawlbot.gate.settings import is_checked
 from pawlbot.gate.unmeasured import refuse_newer_syntax, skipped_files
-from pawlbot.results.gate import GateFinding
+from pawlbot.results.gate import Debt, GateFinding
 
 
 class Measured:
@@ -41,3 +42,12 @@ class Measured:
 
 def checked_files(change: Change, revision: Revision, paths: Iterable[str]) -> dict[str, Facts]:
     return revision.facts(path for path in paths if language_of(path) and is_checked(change, path))
+
+
+def counted_debt(occurrences: Iterable[tuple[Place, int]], limit: int | None = None) -> Iterator[Debt]:
+    """From places and their lines: how often each place occurs, at its first line."""
+    lines = defaultdict(list)
+    for place, line in occurrences:
+        lines[place].append(line)
+    for (metric, path, unit), found in lines.items():
+        yield Debt(metric=metric, path=path, unit=unit, value=len(found), line=found[0], limit=limit)

@@ -9,7 +9,7 @@ from pawlbot.code.facts import Facts, continues
 from pawlbot.code.matching import Located
 from pawlbot.code.revision import Revision
 from pawlbot.gate.baseline.file import Baseline, Place, place_of
-from pawlbot.gate.baseline.measured import Measured, checked_files
+from pawlbot.gate.baseline.measured import Measured, checked_files, counted_debt
 from pawlbot.gate.rule import GateRule, finding
 from pawlbot.gate.settings import is_sized
 from pawlbot.gate.unmeasured import is_unmeasured_at_head
@@ -45,13 +45,15 @@ class DuplicateRule(GateRule):
         return _judge(change)
 
     def debt(self, tree: Measured) -> Iterable[Debt]:
+        """Each unit's number of copied lines."""
         files = checked_files(tree.change, tree.revision, tree.revision.source_paths)
         copies = _all_copies(_sized_files(tree.change, files))
         originals = defaultdict(set)
         for copy in copies:
             originals[METRIC, copy.path].add(copy.original.path)
         tree.involved |= originals
-        return _copied_lines(copies, files)
+        owners = ((copy.path, *owner) for copy in copies for owner in _owners(copy, files[copy.path]))
+        return counted_debt(((Place(METRIC, path, label), line) for path, label, line in owners), self.fixed_limit)
 
     def subject(self, found: GateFinding) -> str:
         return found.path  # where a copy starts, and so its key, depends on what it is compared with
@@ -89,23 +91,13 @@ def _sized_files(change: Change, files: Mapping[str, Facts]) -> dict[str, Facts]
 
 
 def _all_copies(files: Mapping[str, Facts]) -> list[Copy]:
-    """With no history to tell which came first, every occurrence is a copy of another."""
+    """Every occurrence of a repeated passage, since a whole tree does not show which came first."""
     twins = {}
     for places in _index_windows(files).values():
         for place in places if len(places) > 1 else ():
             if twin := next((other for other in places if _apart(place, other)), None):
                 twins[place] = twin
     return list(_runs(twins))
-
-
-def _copied_lines(copies: Iterable[Copy], files: Mapping[str, Facts]) -> Iterator[Debt]:
-    """Each unit's number of copied lines."""
-    lines: dict[tuple[str, str], list[int]] = defaultdict(list)
-    for copy in copies:
-        for label, line in _owners(copy, files[copy.path]):
-            lines[copy.path, label].append(line)
-    for (path, label), copied in lines.items():
-        yield Debt(metric=METRIC, path=path, unit=label, value=len(copied), line=copied[0], limit=WINDOW - 1)
 
 
 def _judge(change: Change) -> Iterator[GateFinding]:
@@ -152,7 +144,7 @@ class _Side:
         self.windows = _index_windows(self.files)
         self.repeated = {place for places in self.windows.values() if len(places) > 1 for place in places}
         units = [(here, there) for here, there in counterparts if here and here.path in self.files]
-        self._outermost_first = sorted(units, key=lambda unit: (unit[0].unit.kind != "module", -len(unit[0].body)))
+        self._outermost_first = sorted(units, key=lambda pair: _depth(*pair))
         # Whether each statement is missing from its unit on the other side. Inner units overrule outer ones.
         self.own = {path: [True] * len(facts.statements) for path, facts in self.files.items()}
 
@@ -228,6 +220,10 @@ class _Side:
             for path in set.intersection(*sorted(map(holders.__getitem__, words), key=len), others):
                 suspects[path].add(window)
         return suspects
+
+
+def _depth(here: Located, _there: Located | None) -> tuple[bool, int]:
+    return here.unit.kind != "module", -len(here.body)
 
 
 def _missing(body: Sequence[int], counterpart: Sequence[int]) -> list[bool]:

@@ -121,7 +121,7 @@ def _active_limits(change: Change, path: str) -> dict[str, int]:
 
 
 def _limit(unit: Unit, metric: str, configured: int) -> int:
-    """A limit that was tightened for functions is not meant for a whole script."""
+    """For code outside functions, a limit is never tighter than the default."""
     is_loose_code = unit.kind in ("module", "class") and metric in _OF_ANY_CODE
     return max(configured, _DEFAULTS[metric]) if is_loose_code else configured
 
@@ -179,7 +179,7 @@ class _LimitJudge:
         return [reading for reading in readings if reading]
 
     def _was_closure_of_worse(self, pair: UnitPair, now: LimitReading) -> bool:
-        """A closure that is lifted out takes with it the cognitive score that its parent was charged."""
+        """Whether this was a closure, whose cognitive score was already counted in its parent's."""
         if not (pair.base and pair.base.unit.local and now.metric == _COGNITIVE):
             return False
         path, label = pair.base.place
@@ -262,7 +262,7 @@ def _was_script(change: Change, pair: UnitPair) -> bool:
     if not before or before.problem:
         return False
     after = change.facts.head[head.path]
-    freed = before.definitions[0].complexity - after.definitions[0].complexity + 2  # one may go to a `__main__` guard
+    freed = before.module.complexity - after.module.complexity + 2  # one may go to a `__main__` guard
     lines = zip(before.statements, before.statement_lines, strict=True)
     loose = Counter(statement for statement, line in lines if before.unit_at(line).kind == "module")
     return head.unit.complexity <= freed and (loose & Counter(head.body)).total() >= _MOSTLY * len(head.body)

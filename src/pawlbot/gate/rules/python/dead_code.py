@@ -1,6 +1,5 @@
 """The dead code that a change made, moved or removed, in the files it touched and in those it did not."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from pawlbot.code.change import Change
@@ -8,7 +7,8 @@ from pawlbot.code.facts import Facts
 from pawlbot.code.python.language import PYTHON, modules_of
 from pawlbot.code.python.source import is_python
 from pawlbot.code.revision import Revision
-from pawlbot.gate.baseline.measured import Measured
+from pawlbot.gate.baseline.file import Place
+from pawlbot.gate.baseline.measured import Measured, counted_debt
 from pawlbot.gate.lineage import Lineage, MatchingPass, Spot, pair_up
 from pawlbot.gate.rule import GateRule, finding
 from pawlbot.gate.rules.python.dead_names import LOCAL_KINDS, Dead, Suspect, find_dead, suspects_in
@@ -48,10 +48,8 @@ RULE = DeadCodeRule()
 
 
 def _debt(dead: Iterable[Dead]) -> Iterator[Debt]:
-    certain = [one for one in dead if one.certainty == "certain" and not one.item.noqa]
-    lines = {(one.path, one.item.label): one.item.line for one in reversed(certain)}
-    for (path, label), count in Counter((one.path, one.item.label) for one in certain).items():
-        yield Debt(metric=METRIC, path=path, unit=label, value=count, line=lines[path, label])
+    certain = (one for one in dead if one.certainty == "certain" and not one.item.noqa)
+    return counted_debt((Place(METRIC, *_place(one)), one.item.line) for one in certain)
 
 
 class _DeadCodeJudge:
@@ -119,7 +117,7 @@ class _DeadCodeJudge:
             {(one.item.name, one.path, one.item.label, one.item.kind, one.item.noqa) for one in side}
             for side in (before, after)
         )
-        return {entry[0] for entry in old ^ new}
+        return {name for name, *_ in old ^ new}
 
     def _untouched_files(self, names: set[str]) -> dict[str, Facts]:
         """The unchanged files where one of these names may have died or come alive."""

@@ -49,7 +49,7 @@ def suspects_in(change: Change, files: dict[str, Facts]) -> Iterator[Suspect]:
 
 
 def _may_be_collected(item: Unused, facts: Facts) -> bool:
-    """Runners find classes and fixtures by themselves, and some, like pytest-describe, find nested functions."""
+    """Whether a test runner may find it: a class, a fixture or, with pytest-describe, a nested function."""
     is_nested_definition = item.kind == "local" and facts.unit_at(item.line).label == item.label
     return item.grade == "doubtful" or (is_nested_definition and not item.label.lower().startswith("test"))
 
@@ -84,7 +84,7 @@ def _own_certainty(item: Unused) -> Literal["certain", "doubtful"]:
 
 
 def _import_certainty(usage: Usage, suspect: Suspect) -> Literal["certain", "doubtful"]:
-    """`from . import signals` is there for what the module does when it is imported."""
+    """An import of a module, such as `from . import signals`, may be there for its side effects."""
     path, item, facts = suspect
     modules = modules_of(usage.revision)
     rows = [row for row in facts.imports if row.line == item.line and row.bound == item.name]

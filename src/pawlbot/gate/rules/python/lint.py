@@ -10,7 +10,8 @@ from pawlbot.code.facts import Facts
 from pawlbot.code.python.language import PYTHON
 from pawlbot.code.revision import Revision
 from pawlbot.config.model import Config
-from pawlbot.gate.baseline.measured import Measured
+from pawlbot.gate.baseline.file import Place
+from pawlbot.gate.baseline.measured import Measured, counted_debt
 from pawlbot.gate.lineage import Lineage, MatchingPass, Spot, pair_up
 from pawlbot.gate.rule import GateRule, finding
 from pawlbot.gate.settings import is_checked, level_of, ruff_selectors
@@ -49,10 +50,8 @@ def _find_lint(change: Change, revision: Revision, files: Mapping[str, Facts]) -
 
 
 def _debt(found: Iterable[Lint]) -> Iterator[Debt]:
-    shown = [lint for lint in found if not lint.diagnostic.suppressed]
-    lines = {(lint.gist[0], lint.place): lint.diagnostic.line for lint in reversed(shown)}
-    for (code, place), count in Counter((lint.gist[0], lint.place) for lint in shown).items():
-        yield Debt(metric=f"ruff:{code}", path=place[0], unit=place[1], value=count, line=lines[code, place])
+    shown = (lint for lint in found if not lint.diagnostic.suppressed)
+    return counted_debt((Place(f"ruff:{one.diagnostic.code}", *one.place), one.diagnostic.line) for one in shown)
 
 
 class LintRule(GateRule):
@@ -104,13 +103,13 @@ def _content(lint: Lint) -> object:
 
 
 def _edited_in_place(old: Lint, new: Lint) -> bool:
-    """A message that names its subject identifies the finding. Any other needs the same statements around it."""
+    """Whether two findings in one unit are the same: by the name in the message, or the statements around."""
     about_a_file = old.diagnostic.line == new.diagnostic.line == 1
     return old.neighbours == new.neighbours or about_a_file or _names_its_subject(new)
 
 
 def _names_its_subject(lint: Lint) -> bool:
-    return lint.gist[0] in ("F401", "F811", "F821", "F841", "C901") or lint.gist[0].startswith(("ARG", "N8", "PLR09"))
+    return lint.diagnostic.code.startswith(("F401", "F811", "F821", "F841", "C901", "ARG", "N8", "PLR09"))
 
 
 def _arisen(lint: Lint, identity: str) -> GateFinding:

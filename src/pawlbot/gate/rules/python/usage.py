@@ -64,7 +64,7 @@ class Usage:
             self._uses[path] = set(facts[path].uses) if path in facts and not facts[path].problem else None
 
     def _known_to_use(self, paths: Iterable[str], name: str) -> bool:
-        """In a file that cannot be parsed, every mention counts."""
+        """In a file that is not parsed, every mention counts as a use."""
         return any(uses is None or name in uses for uses in (self._uses.get(path, ()) for path in paths))
 
     def reexported(self, imports: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
