@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from pawlbot.git.comparison import compare
-from pawlbot.git.patch import read_patches
+from pawlbot.git.patch import count_without_renames, read_patches
 from pawlbot.git.repository import open_repository
 from tests.support.review import numbered_lines, review
 
@@ -47,8 +47,8 @@ def patches_of(repo, **options):
         return read_patches(compare(repository, "main", "HEAD"), **options)
 
 
-def counted_by_git(repo):
-    command = ["git", "diff", "--numstat", "-z", "--find-renames", "main", "HEAD"]
+def counted_by_git(repo, renames="--find-renames"):
+    command = ["git", "diff", "--numstat", "-z", renames, "main", "HEAD"]
     records = iter(os.fsdecode(subprocess.check_output(command, cwd=repo.path)).split("\0")[:-1])
     for record in records:
         added, removed, path = record.split("\t", 2)
@@ -74,6 +74,15 @@ def test_patches_have_gits_counts_and_account_for_every_difference(repo, seed):
         added, kept_at_head = divided(patch.file.head and head[patch.path], patch.line_numbers(b"+"))
         assert kept_at_base == kept_at_head
         assert (patch.text(b"-"), patch.text(b"+")) == (b"\n".join(removed), b"\n".join(added))
+
+
+def test_counts_without_renames_are_gits(repo):
+    repo.change(*random_change(random.Random(9)))
+    paths, added, removed = zip(*counted_by_git(repo, "--no-renames"), strict=True)
+    with open_repository(repo.path) as repository:
+        lines = count_without_renames(compare(repository, "main", "HEAD"))
+    assert (lines.files, lines.added, lines.removed) == (len(paths), sum(added), sum(removed))
+    assert len(paths) > len(patches_of(repo))
 
 
 def test_a_file_that_becomes_a_link_loses_its_lines(repo):

@@ -5,6 +5,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -75,7 +76,21 @@ def read_patches(
     if hidden:
         paths = {f":(literal){path}" for file in hidden for path in (file.base_path, file.head_path)}
         hunks |= _read_diff(comparison, (*options, "--text"), paths)[0]
-    return [FilePatch(file, b"".join(hunks.get(pair, b"") for pair in _blob_pairs(file))) for file in comparison.files]
+    return [_patch_of(file, hunks) for file in comparison.files]
+
+
+def count_without_renames(comparison: Comparison) -> Lines:
+    """Each renamed file counts as one deleted and one added."""
+    hunks, _ = _read_diff(comparison, ("--no-renames",))
+    files = []
+    for file in comparison.files:
+        is_renamed = file.base_path != file.head_path
+        files += [replace(file, head=None), replace(file, base=None)] if is_renamed else [file]
+    return count_lines([_patch_of(file, hunks) for file in files])
+
+
+def _patch_of(file: FileChange, hunks: dict[_BlobPair, bytes]) -> FilePatch:
+    return FilePatch(file, b"".join(hunks.get(pair, b"") for pair in _blob_pairs(file)))
 
 
 def _read_diff(

@@ -13,7 +13,7 @@ from pawlbot.code.language import Language, languages
 from pawlbot.code.matching import Located, UnitPair
 from pawlbot.code.paths import Kind
 from pawlbot.code.revision import Revision
-from pawlbot.git.patch import FilePatch, Sign, count_lines, count_moved, read_patches
+from pawlbot.git.patch import FilePatch, Sign, count_lines, count_moved, count_without_renames, read_patches
 from pawlbot.results.review import Lines
 from pawlbot.review.context import Review
 from pawlbot.review.description.number_claims import NumberClaim
@@ -221,14 +221,7 @@ class _Diffstat:
             yield from _ways_to_count(patches)
             yield from map(count_lines, other_diffs)
         if part == _WHOLE and self._change.renames:
-            yield self._without_renames()
-
-    def _without_renames(self) -> Lines:
-        sides = (self._change.comparison.base, self._change.comparison.head)
-        listing = self._change.repository.git("diff-tree", "-r", "--numstat", "--no-renames", *sides)
-        rows = [row.split(b"\t") for row in listing.splitlines()]
-        added, removed = (sum(int(row[column]) for row in rows if row[column].isdigit()) for column in (0, 1))
-        return Lines(added=added, removed=removed, files=len(rows))
+            yield count_without_renames(self._change.comparison)
 
     @cached_property
     def _diffs(self) -> list[PatchesByKind]:
