@@ -1,4 +1,4 @@
-"""The bot inside one Actions job: a sweep for whatever other jobs never got to, and its own event's subjects."""
+"""The bot inside one Actions job: it looks at its event's subjects, and sweeps for what earlier jobs missed."""
 
 import asyncio
 import logging
@@ -76,7 +76,7 @@ async def work_through(
     tell: Callable[[str], None],
     sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
 ) -> list[str]:
-    """Look at each subject and at what follows from it. One that keeps failing is reported, and holds up no other."""
+    """Look at each subject and at what follows from it. One that fails goes to the back of the queue, twice."""
     services = replace(services, swept=[] if services.serverless else None)
     due = dict.fromkeys(subjects, services.clock())
     looks: Counter[Subject] = Counter()

@@ -1,1 +1,1 @@
-"""GitHub's API and App authentication."""
+"""GitHub's API, its events and App authentication."""

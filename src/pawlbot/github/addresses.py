@@ -21,7 +21,7 @@ def is_web_address(text: str) -> bool:
 
 
 def site_of(api_url: str) -> URL:
-    """`api.github.com` has `github.com`, and an Enterprise Server's `HOST/api/v3` has `HOST`."""
+    """The web site of an API: `github.com` for `api.github.com`, and `HOST` for `HOST/api/v3`."""
     api = URL(api_url)
     return api.origin() if api.path.strip("/") else api.origin().with_host((api.host or "").removeprefix("api."))
 

@@ -24,7 +24,7 @@ def prepare(folder: JobFolder, request_text: str) -> None:
 
 
 def _resume(folder: JobFolder, origin: Origin, run: int) -> None:
-    """A ledger that is gone or damaged is no reason to stop. GitHub being down is, as a retry would save GPU hours."""
+    """Fetch an earlier run's ledger. Start a new one if it is gone or damaged, but fail if GitHub is down."""
     from pawlbot.explore.ledger.file import MAX_LEDGER_BYTES, read_ledger
     from pawlbot.github.errors import UnavailableError
 

@@ -68,7 +68,7 @@ def _check_matching(matching: Sequence[Runner], verb: str, labels: str, workflow
 
 
 def check_forks(repository: HostedRepository, runners: Sequence[Runner]) -> Iterator[Diagnosis]:
-    """A fork's pull request brings its own workflows, which can ask for any runner that no group keeps from them."""
+    """Whether a fork's own workflow can reach a runner. Only a restricted group or a required approval stops it."""
     exposed = [runner.name for runner in runners if runner.workflows is None]
     if not exposed:
         yield Diagnosis(topic="forks", status="ok", finding="No self-hosted runner is open to a fork's workflows.")

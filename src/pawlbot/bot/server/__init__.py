@@ -1,1 +1,1 @@
-"""`pawl serve`: webhook intake, the inboxes, worker processes and the sweep."""
+"""`pawl serve`: webhook intake, the inboxes, their jobs and the sweep."""

@@ -30,7 +30,7 @@ _log = structlog.get_logger()
 
 
 class GoneError(PawlError):
-    """A job's installation no longer exists, so nothing can be done or said."""
+    """A job's installation no longer exists, so the job is dropped."""
 
 
 def job_for(subject: Subject, delay: float = 0.0) -> Job:
@@ -39,7 +39,7 @@ def job_for(subject: Subject, delay: float = 0.0) -> Job:
 
 @dataclass(frozen=True)
 class Supervisor:
-    """Turns work that may raise or hang into a handler that does neither."""
+    """Runs each job within a time limit. When one fails, it schedules the retry, and in the end reports it."""
 
     work: Handler
     report: Callable[[Job, str], Awaitable[None]]

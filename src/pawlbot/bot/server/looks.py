@@ -23,12 +23,12 @@ from pawlbot.results.loading import parse
 
 
 def record_key(secret: str) -> bytes:
-    """Derived, so that a record's signature, which is public, is never a valid signature for a delivery."""
+    """The key that signs records. It differs from the secret, so that a public signature cannot sign a delivery."""
     return hmac.digest(secret.encode(), b"pawl record key", "sha256")
 
 
 def clone_url(source: Source, api_url: str) -> str:
-    """Made from the settings, so that someone who learns the webhook secret cannot have a token sent to them."""
+    """Where to fetch from. It comes from the settings, so that a forged delivery cannot redirect the token."""
     site = site_of(api_url)
     if site.scheme != "https":  # a stand-in for GitHub, which may keep its repositories anywhere
         return source.clone_url

@@ -137,7 +137,7 @@ class PostgresInbox:
 
     @asynccontextmanager
     async def _lease(self, worker: int | None) -> AsyncIterator[None]:
-        """Stop the block before others can think this replica dead, so that two never act on one pull request."""
+        """Cancel the block if heartbeats fail, before another replica can take its job over."""
         term = self._takeover - 2 * self._beat
 
         async def renew(deadline: asyncio.Timeout) -> None:
@@ -176,7 +176,7 @@ class PostgresInbox:
 
 
 def _is_cancelled() -> bool:
-    """The connection pool can swallow a cancellation on Python 3.11, and an error while stopping can replace one."""
+    """Whether this task was asked to stop. The connection pool, or an error, can swallow the `CancelledError`."""
     task = asyncio.current_task()
     return task is not None and task.cancelling() > 0
 
@@ -215,7 +215,7 @@ def _job(fields: Mapping[str, Any]) -> Job:
 
 
 def _digest(text: str) -> str:
-    """Locks are indexed, and an index entry has a size limit."""
+    """A short name for a lock, since an entry in PostgreSQL's index has a size limit."""
     return hashlib.sha256(text.encode()).hexdigest()
 
 

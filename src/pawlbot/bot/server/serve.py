@@ -118,7 +118,7 @@ async def _work(
 
 
 def _abandon() -> None:
-    """Something will not stop, such as a call to a database that has gone silent. It is as safe as any crash."""
+    """Exit when draining hangs, as on a silent database. The next start does the unfinished jobs again."""
     _log.error("did not drain in time")
     os._exit(2)
 
