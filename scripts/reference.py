@@ -64,19 +64,23 @@ def keys(path: str, schema: dict[str, Any], definitions: dict[str, Any]) -> Iter
     """A table row for each key at or under `path`, and for each table that can be loosened as a whole."""
     loosened_by = schema.get("x-loosened-by", "nothing").replace("nothing", "")
     schema = definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
-    named, item = schema.get("additionalProperties"), schema.get("items", {})
-    if "properties" in schema:
-        needed = schema.get("required", ())
-        inner = {f"{path}.{name}": key | {"needed": name in needed} for name, key in schema["properties"].items()}
-    elif isinstance(named, dict) and "$ref" not in named:
-        inner, path, schema = {}, f"{path}.NAME", named
-    else:
-        inner = {f"{path}.NAME": named} if named else {f"{path}[]": item} if "$ref" in item else {}
+    if (named := schema.get("additionalProperties")) and "$ref" not in named:
+        path, schema = f"{path}.NAME", named
+    inner = inner_keys(path, schema)
     if loosened_by or not inner:
         default = f"`{json.dumps(schema['default'])}`" if "default" in schema else ""
         yield f"| `{path}` | {describe(schema)} | {'required' if schema.get('needed') else default} | {loosened_by} |"
     for inner_path, key in inner.items():
         yield from keys(inner_path, key, definitions)
+
+
+def inner_keys(path: str, schema: dict[str, Any]) -> dict[str, Any]:
+    if named := schema.get("additionalProperties"):
+        return {f"{path}.NAME": named}
+    if "$ref" in schema.get("items", {}):
+        return {f"{path}[]": schema["items"]}
+    needed = schema.get("required", ())
+    return {f"{path}.{name}": key | {"needed": name in needed} for name, key in schema.get("properties", {}).items()}
 
 
 def describe(schema: dict[str, Any]) -> str:

@@ -81,9 +81,12 @@ RULE = LimitRule()
 
 def _read_limits(change: Change, revision: Revision, files: Mapping[str, Facts]) -> Readings:
     limits = {path: _active_limits(change, path) for path, facts in files.items() if not facts.problem}
-    cognitive = revision.by_language(lambda it: it.cognitive, [path for path in limits if _COGNITIVE in limits[path]])
-    indexed = [path for path in limits if MAINTAINABILITY_INDEX in limits[path]]
-    indexes = revision.by_language(lambda it: it.maintainability, indexed)
+
+    def limited_by(metric: str) -> list[str]:
+        return [path for path in limits if metric in limits[path]]
+
+    cognitive = revision.by_language(lambda it: it.cognitive, limited_by(_COGNITIVE))
+    indexes = revision.by_language(lambda it: it.maintainability, limited_by(MAINTAINABILITY_INDEX))
     readings: Readings = {}
     for path, active in limits.items():
         if not (active and (language := language_of(path))):

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import fields, replace
 from fnmatch import fnmatchcase
+from itertools import chain
 from math import inf
 from typing import Any, NamedTuple, TypeVar, get_type_hints
 
 from pawlbot.bench.metrics import is_timed, selects, setting_for
 from pawlbot.config.bench import WALL_TIME, Benchmark, Guard, Metric, Tolerance
+from pawlbot.config.gate import GateConfig, Limits
 from pawlbot.config.model import Config
 from pawlbot.config.rules import ADVISORY_RULES
 from pawlbot.config.section import Loosens, Section, key_of
@@ -57,11 +59,14 @@ def _inside(edit: KeyEdit) -> Loosenings:
             yield from _inside(edit.at(name, (edit.old or {}).get(name), table))
     elif isinstance(edit.new, Section):
         for name, loosens in declarations(type(edit.new)).items():
-            inner = edit.at(key_of(name), getattr(edit.old, name, None), getattr(edit.new, name))
-            if loosens and (edit.old is not None or loosens is Loosens.GRANTED):
-                yield from COMPARISONS[loosens](inner)
-            if loosens not in (Loosens.METRICS, Loosens.GUARDS):  # those compare what each name ends up with
-                yield from _inside(inner)
+            yield from _of_key(edit.at(key_of(name), getattr(edit.old, name, None), getattr(edit.new, name)), loosens)
+
+
+def _of_key(edit: KeyEdit, loosens: Loosens | None) -> Loosenings:
+    if loosens and (edit.table.old is not None or loosens is Loosens.GRANTED):
+        yield from COMPARISONS[loosens](edit)
+    if loosens not in (Loosens.METRICS, Loosens.GUARDS):  # those compare what each name ends up with
+        yield from _inside(edit)
 
 
 def _never(_: KeyEdit) -> Loosenings:
@@ -184,18 +189,23 @@ def _dropped_selectors(edit: KeyEdit) -> Loosenings:
 
 
 def _looser_overrides(edit: KeyEdit) -> Loosenings:
-    if edit.old == edit.new:
-        return
-    old, new = edit.table.old, edit.table.new
-    # An override can wait for files that a later change adds, so samples of its patterns are tried too.
-    samples = [one for override in (*edit.old, *edit.new) for pattern in override.paths for one in _samples(pattern)]
-    cases = {path: (settings.limits_at(old, path), settings.limits_at(new, path)) for path in (*samples, *edit.paths)}
-    for override in edit.new:
-        if not any(known.paths == override.paths for known in edit.old) and _is_unsampled(override.paths):
+    if edit.old != edit.new:
+        cases = _limits_by_path(edit.table.old, edit.table.new, edit.paths)
+        for (before, after), where in {limits: where for where, limits in cases.items()}.items():
+            for key, problem in _inside(edit._replace(old=before, new=after)):
+                yield key, f"{problem} for `{where}`"
+
+
+def _limits_by_path(old: GateConfig, new: GateConfig, paths: Collection[str]) -> dict[str, tuple[Limits, Limits]]:
+    """An override can wait for files that a later change adds, so samples of its patterns are tried too."""
+    patterns = [pattern for override in (*old.overrides, *new.overrides) for pattern in override.paths]
+    tried = chain(*map(_samples, patterns), paths)
+    cases = {path: (settings.limits_at(old, path), settings.limits_at(new, path)) for path in tried}
+    known = {override.paths for override in old.overrides}
+    for override in new.overrides:
+        if override.paths not in known and _is_unsampled(override.paths):
             cases[", ".join(override.paths)] = old.limits, settings.overridden(old.limits, override)
-    for (before, after), where in {limits: where for where, limits in cases.items()}.items():
-        for key, problem in _inside(edit._replace(old=before, new=after)):
-            yield key, f"{problem} for `{where}`"
+    return cases
 
 
 def _is_unsampled(patterns: tuple[str, ...]) -> bool:
