@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from pawlbot.cli.main import pawl
-from pawlbot.config.schema import config_schema
+from pawlbot.config.validation import config_schema
 
 PAGES = {
     "rules": "gate.md",

@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 
 from pawlbot.cli.main import pawl
 from pawlbot.config.loading import parse_config
-from pawlbot.config.schema import config_schema
+from pawlbot.config.validation import config_schema
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

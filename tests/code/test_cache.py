@@ -59,5 +59,5 @@ def test_workers_agree_and_other_tool_versions_share_nothing(repo, tmp_path, mon
         monkeypatch.setattr(repository, "read_blobs", lambda blobs: dict.fromkeys(blobs, b"\0"))
         assert {facts.problem for facts in derive().values()} == {None}
         monkeypatch.setattr(store, "_tools_version", lambda _: "upgraded")
-        monkeypatch.setattr("pawlbot.code.workers._MOST_WORKERS", 1)
+        monkeypatch.setattr("pawlbot.code.store._MOST_WORKERS", 1)
         assert {facts.problem for facts in derive().values()} == {"binary"}

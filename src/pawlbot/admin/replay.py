@@ -8,8 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from pawlbot.code.change import Change
-from pawlbot.code.store import Store
-from pawlbot.code.workers import map_on_cores
+from pawlbot.code.store import Store, map_on_cores
 from pawlbot.config.folders import cache_folder
 from pawlbot.errors import PawlError
 from pawlbot.git.comparison import compare

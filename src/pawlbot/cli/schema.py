@@ -2,7 +2,7 @@ import json
 
 import click
 
-from pawlbot.config.schema import config_schema
+from pawlbot.config.validation import config_schema
 
 
 @click.command("schema")

@@ -1,8 +1,10 @@
 """Values that depend only on a blob's content. They come from memory or the cache, or are computed in parallel."""
 
+import gc
+import os
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,12 +14,13 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from pawlbot.code.cache import Cache
 from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.code.text import WordIndex
-from pawlbot.code.workers import map_on_cores
 from pawlbot.git.repository import Repository
 
 T = TypeVar("T")
+V = TypeVar("V")
 
 MAX_FILE_BYTES = 4 * 2**20
+_MOST_WORKERS = 4
 _BATCH_BYTES = 16 * 2**20  # read, measured and stored at a time, which bounds memory
 
 
@@ -96,3 +99,20 @@ def _tools_version(libraries: tuple[str, ...]) -> str:
 @cache
 def _source_checksum(package: Path) -> int:
     return zlib.crc32(b" ".join(file.read_bytes() for file in sorted(package.rglob("*.py"))))
+
+
+def map_on_cores(function: Callable[[T], V], items: Sequence[T], chunk: int = 1) -> Iterator[V]:
+    """`map`, in worker processes where that is possible. Workers collect no cycles, and start no workers themselves."""
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    workers = min(cores, len(items), _MOST_WORKERS)
+    if workers < 2 or multiprocessing.parent_process():
+        yield from map(function, items)
+        return
+    # Forking is quickest, and safe only with one thread. Only Linux also lists those of native libraries.
+    can_fork = len(list(Path("/proc/self/task").glob("*"))) == 1
+    context = multiprocessing.get_context("fork" if can_fork else "spawn")
+    with ProcessPoolExecutor(workers, context, initializer=gc.disable) as pool:
+        yield from pool.map(function, items, chunksize=chunk)

@@ -1,17 +1,19 @@
-"""Validating a configuration table, with errors that name the key and offer the nearest right one."""
+"""The parts that need pydantic: validating a table, with errors that name the key, and the JSON Schema."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, is_dataclass
 from functools import cache
 from types import UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import ErrorDetails
 
 from pawlbot.config.model import Config
 from pawlbot.config.section import key_of
+from pawlbot.config.values import written_percentage
 from pawlbot.errors import nearest_or_all
 
 _MOST_PROBLEMS_SHOWN = 5
@@ -83,3 +85,30 @@ def _item_type(hint: Any, step: int | str) -> Any:
 
 def _members(hint: Any) -> Iterator[Any]:
     yield from get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+
+
+class _ForToml(GenerateJsonSchema):
+    def field_title_should_be_set(self, *_: object) -> bool:
+        return False
+
+    def nullable_schema(self, schema: Any) -> dict[str, Any]:
+        return self.generate_inner(schema["schema"])  # TOML has no null: the key is left out
+
+    def default_schema(self, schema: Any) -> dict[str, Any]:
+        described = super().default_schema(schema)
+        default = described.pop("default", None)
+        if isinstance(default, float) and described.get("format") in _AS_WRITTEN:
+            default = _AS_WRITTEN[described["format"]](default)
+        return described if default is None else described | {"default": default}
+
+
+def _duration(seconds: float) -> str:
+    size, unit = next(((size, unit) for size, unit in ((3600, "h"), (60, "m")) if seconds % size == 0), (1, "s"))
+    return f"{seconds / size:g}{unit}"
+
+
+_AS_WRITTEN: dict[str, Callable[[float], str]] = {"time-span": _duration, "percentage": written_percentage}
+
+
+def config_schema() -> dict[str, Any]:
+    return {"$schema": _ForToml.schema_dialect} | config_adapter().json_schema(schema_generator=_ForToml)
