@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, contextmanager
 from dataclasses import replace
 
 from pawlbot.admin.workflows import workflow_files
-from pawlbot.bot.events import is_pull_request_push, source_of, subjects_for
+from pawlbot.bot.events import concerns_of, is_pull_request_push, source_of
 from pawlbot.bot.mirror import Mirrors
 from pawlbot.bot.reconcile import reconcile
 from pawlbot.bot.serverless import job_subjects, work_through
@@ -137,7 +137,7 @@ class Bot:
         if self.mode == "serverless" and events:
             # Actions coalesces waiting jobs into the last, whose sweep has to make up for the others.
             return job_subjects(self.source, events[-1].name, events[-1].payload)
-        return [replace(s, source=self.source) for event in events for s in subjects_for(event.name, event.payload)]
+        return [each for event in events for each in concerns_of(event.name, event.payload, self.source).subjects]
 
     def _actions_token(self):
         """One for all the jobs of a test, however many days it spans."""

@@ -1,4 +1,4 @@
-"""What the bot reads from outside: events, comments, its record and artifacts."""
+"""What the bot reads from outside: comments, its record and artifacts."""
 
 import io
 import json
@@ -12,41 +12,11 @@ from hypothesis import strategies as st
 from pawlbot.bot import record as records
 from pawlbot.bot.analysis.artifact import MAX_RESULT_BYTES, read_result
 from pawlbot.bot.commands import Command, parse_commands
-from pawlbot.bot.events import subjects_for
-from pawlbot.bot.pull.answers import MAX_REASON_BYTES, MAX_WAIVERS
-from pawlbot.bot.subjects import Subject
+from pawlbot.bot.pull.decide.answers import MAX_REASON_BYTES, MAX_WAIVERS
 from pawlbot.bot.wording.markup import REPORT_BYTES
 from pawlbot.errors import PawlError
 from pawlbot.results.common import to_json
-from pawlbot.results.loading import parse
 from pawlbot.results.runs import RunRequest
-from tests.support.extras import need_file
-
-EVENTS = ("pull_request", "issue_comment", "push", "merge_group", "workflow_run", "check_run")
-
-
-def test_every_real_payload_gives_subjects_that_survive_the_inbox():
-    kinds = set()
-    for event in json.loads(need_file("openapi/webhook-examples.json").read_text()):
-        for payload in event["examples"]:
-            for subject in subjects_for(event["name"], payload):
-                assert parse(Subject, to_json(subject), "inbox") == subject
-                kinds.add(subject.kind)
-    assert kinds >= {"pull", "push", "merge-group"}
-
-
-KEYS = st.sampled_from(
-    ["action", "pull_request", "number", "ref", "comment", "workflow_run", "check_run", "installation"]
-)
-ANY_JSON = st.recursive(
-    st.none() | st.floats() | st.sampled_from(["opened", "x"]), lambda inner: st.dictionaries(KEYS, inner)
-)
-
-
-@given(st.sampled_from(EVENTS), st.dictionaries(KEYS, ANY_JSON))
-def test_a_malformed_payload_is_no_crash(event, payload):
-    subjects = subjects_for(event, payload | {"repository": {"full_name": "acme/project", "clone_url": "url"}})
-    assert all(subject.source.name == "acme/project" for subject in subjects)
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
+from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.git.process import is_commit_id
-from pawlbot.results.runs import RUN_KINDS
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

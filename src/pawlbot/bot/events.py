@@ -6,12 +6,12 @@ irrelevant, never because a field is missing.
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
-from pawlbot.bot.subjects import Labelled, Rerun, Source, Subject
+from pawlbot.bot.subjects import Rerun, Source, Subject
 from pawlbot.definitions.kinds import RUN_KINDS
-from pawlbot.github.events import QUEUE_PREFIX as QUEUE_PREFIX
-from pawlbot.github.events import EventPayload, read_event
+from pawlbot.github.approvals import Labelled
+from pawlbot.github.events import QUEUE_PREFIX, EventPayload, read_event
 from pawlbot.github.payloads import RepositoryPayload
 from pawlbot.results.labels import WAIVER_LABELS
 from pawlbot.results.runs import RUN_WORKFLOW
@@ -56,10 +56,6 @@ def concerns_of(name: str, data: object, source: Source | None = None) -> Concer
         sweep = (Subject(source=source, kind="sweep"),) if source else ()
         return Concerns(sweep, f"The `{name}` event has no usable `{missing}`.")
     return Concerns(subjects, is_push=name == "push" or event.action == "synchronize")
-
-
-def subjects_for(event: str, payload: Any) -> list[Subject]:
-    return list(concerns_of(event, payload).subjects)
 
 
 def source_in(event: EventPayload) -> Source | None:

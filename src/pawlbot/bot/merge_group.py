@@ -1,36 +1,27 @@
 """Checks for a merge queue's commit, which must pass like the pull request's own."""
 
-import re
-
 from pawlbot.bot.analysis.judge import PullCase
 from pawlbot.bot.analysis.survey import Sides
 from pawlbot.bot.api.checks import Check, check_showing
 from pawlbot.bot.api.site import Site
-from pawlbot.bot.events import QUEUE_PREFIX
-from pawlbot.bot.pull.display import check_state
-from pawlbot.bot.pull.snapshot import survey_sides
+from pawlbot.bot.pull.decide.display import check_state
+from pawlbot.bot.pull.read import survey_sides
 from pawlbot.bot.pull.verdict import gate_check, judge_case
 from pawlbot.bot.record import Record, Run
 from pawlbot.bot.subjects import Subject
 from pawlbot.bot.wording.runs import carried_to_queue
+from pawlbot.github.events import queue_entry
 from pawlbot.judge.history import queue_base
-
-_ENTRY = re.compile(rf"{QUEUE_PREFIX}(.+)/pr-(\d{{1,9}})-([0-9a-f]+)")
-
-
-def pull_number(branch: str) -> int:
-    found = _ENTRY.fullmatch(branch)
-    return int(found[2]) if found else 0
 
 
 async def check_merge_group(site: Site, subject: Subject) -> None:
     """Judge the entry against the one before it, with the pull request's waivers. Runs are carried over."""
-    entry = _ENTRY.fullmatch(subject.branch)
+    entry = queue_entry(subject.branch)
     if not entry or await site.tip_of(subject.branch) != subject.commit:
         return  # it has left the queue
-    base_branch, number = entry[1], int(entry[2])
+    base_branch, number, parent = entry
     record = (await site.comments.thread(number)).record or Record()
-    base = await site.offload(queue_base, site.mirror.path, subject.commit, entry[3])
+    base = await site.offload(queue_base, site.mirror.path, subject.commit, parent)
     default_tip = await site.tip_of(await site.pulls.default_branch())
     waived = await site.fetch_surviving(waiver.grant.commit for waiver in record.waivers.values())
     survey = await survey_sides(site, Sides(subject.commit, base, base_branch, default_tip or base), waived, None)

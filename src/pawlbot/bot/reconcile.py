@@ -6,12 +6,13 @@ from pawlbot.bot.analysis.judge import failed
 from pawlbot.bot.api.checks import FAILED
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.baseline import keep_baseline
-from pawlbot.bot.merge_group import check_merge_group, pull_number
-from pawlbot.bot.pull.look import give_up, look
+from pawlbot.bot.merge_group import check_merge_group
+from pawlbot.bot.pull.act import look, report_failed_look
 from pawlbot.bot.pull.verdict import gate_check
 from pawlbot.bot.services import Services
 from pawlbot.bot.subjects import FollowUp, Subject
 from pawlbot.bot.sweep import after_push, sweep
+from pawlbot.github.events import queue_entry
 
 
 async def reconcile(subject: Subject, services: Services) -> list[FollowUp]:
@@ -35,7 +36,7 @@ async def report_failure(subject: Subject, services: Services, message: str) -> 
     """Tell those who wait for a subject that looking at it keeps failing."""
     site = Site(subject.source, services)
     if subject.kind == "pull":
-        await give_up(site, subject.number, message)
-    elif subject.kind == "merge-group":
+        await report_failed_look(site, subject, message)
+    elif subject.kind == "merge-group" and (entry := queue_entry(subject.branch)):
         check = replace(gate_check(failed(message), subject.commit), series=FAILED)
-        await site.checks.publish(pull_number(subject.branch), [check])
+        await site.checks.publish(entry.number, [check])

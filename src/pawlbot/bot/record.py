@@ -5,9 +5,10 @@ import hashlib
 import hmac
 import re
 import zlib
-from dataclasses import field
-from typing import Literal
+from dataclasses import field, replace
+from typing import Literal, Self
 
+from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.errors import PawlError
 from pawlbot.results.common import Data, Verdict, to_json
 from pawlbot.results.loading import parse
@@ -81,6 +82,14 @@ class Run(Data):
     stale: bool = False
 
     @property
+    def verb(self) -> Verb:
+        return self.request.verb
+
+    @property
+    def nonce(self) -> str:
+        return self.request.nonce
+
+    @property
     def active(self) -> bool:
         return self.state != "ended"
 
@@ -123,34 +132,50 @@ class OpenChecks(Data):
     pending: tuple[PostedCheck, ...] = ()
     unsure_until: float = 0  # after a crash, one may exist that is neither known nor listed yet
 
+    @classmethod
+    def of(cls, pending: tuple[PostedCheck, ...]) -> Self:
+        return cls(commits=tuple(sorted({check.commit for check in pending})), pending=pending)
 
-class Record(Data):
-    settled: str = ""  # a digest of the pull request as of the last look that finished
-    caught_up_at: str = ""  # the head at the last look that left no label or command unread
-    last_comment: int = 0
-    carried_out: int = 0  # commands up to this comment came before the record, so only their waivers are taken up
-    labels: dict[str, SeenLabel] = field(default_factory=dict)
-    waivers: dict[str, Waiver] = field(default_factory=dict)  # by label or finding key
+
+class RunBook(Data):
+    """The runs of one subject. Nothing in it depends on that subject being a pull request."""
+
     runs: dict[Verb, Run] = field(default_factory=dict)  # the latest of each kind, until it has a result
     results: dict[Verb, Run] = field(default_factory=dict)
     abandoned: tuple[Run, ...] = ()  # still to be cancelled on GitHub
     ledgers: tuple[int, ...] = ()  # workflow runs that may hold a ledger, newest first
-    open_checks: OpenChecks = OpenChecks()
-    judged: Judged | None = None
-    memory: Memory | None = None
 
     def latest(self, verb: Verb) -> Run | None:
         return self.runs.get(verb) or self.results.get(verb)
+
+    @property
+    def active_runs(self) -> list[Run]:
+        return [run for run in self.runs.values() if run.active]
 
     @property
     def ended_runs(self) -> list[Run]:
         """The latest run of each kind, where it is over."""
         return [run for run in (self.results | self.runs).values() if not run.active]
 
+    def with_run(self, run: Run) -> Self:
+        return replace(self, runs=self.runs | {run.verb: run})
+
+
+class Record(RunBook):
+    settled: str = ""  # a digest of the pull request as of the last look that finished
+    caught_up_at: str = ""  # the head at the last look that left no label or command unread
+    last_comment: int = 0
+    carried_out: int = 0  # commands up to this comment came before the record, so only their waivers are taken up
+    labels: dict[str, SeenLabel] = field(default_factory=dict)
+    waivers: dict[str, Waiver] = field(default_factory=dict)  # by label or finding key
+    open_checks: OpenChecks = OpenChecks()
+    judged: Judged | None = None
+    memory: Memory | None = None
+
     def part_for(self, verb: Verb) -> "Record":
         """What a run's own comment keeps a copy of, in case this record's comment is deleted."""
         runs, results = ({verb: each[verb]} if verb in each else {} for each in (self.runs, self.results))
-        ledgers = self.ledgers if verb == "explore" else ()
+        ledgers = self.ledgers if RUN_KINDS[verb].keeps_ledger else ()
         return Record(last_comment=self.last_comment, runs=runs, results=results, ledgers=ledgers)
 
     def with_part(self, part: "Record") -> "Record":
@@ -161,12 +186,9 @@ class Record(Data):
             ledgers=self.ledgers + part.ledgers,
         )
 
-    def nonce_of(self, verb: Verb) -> str | None:
-        return self.runs[verb].request.nonce if verb in self.runs else None
-
     @property
     def busy(self) -> bool:
-        return bool(self.abandoned or self.open_checks.commits) or any(run.active for run in self.runs.values())
+        return bool(self.abandoned or self.open_checks.commits or self.active_runs)
 
 
 class NewerRecordError(PawlError):

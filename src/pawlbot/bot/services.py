@@ -31,3 +31,8 @@ class Services:
     brief: bool = False  # a job for a push, the commonest event, leaves the baseline and renewed labels to the next
     swept: list[Any] | None = None  # in an Actions job, the open pull requests that its sweep listed
     clock: Callable[[], float] = time.time
+
+    @property
+    def hears_labels_later(self) -> bool:
+        """Whether a look may leave a label that was given anew to its own webhook, or to the next job's sweep."""
+        return self.brief or not self.serverless

@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from pawlbot.github.approvals import Labelled
 from pawlbot.results.common import Data
 
 
@@ -13,14 +14,8 @@ class Source(Data):
     id: int = 0  # which a rename keeps
     installation: int = 0  # none in Actions
 
-
-class Labelled(Data):
-    """The commit that was a pull request's head when a label was added. Only the label's own event tells."""
-
-    label: str
-    commit: str
-    sender: str
-    at: float
+    def pull(self, number: int) -> "Subject":
+        return Subject(source=self, kind="pull", number=number)
 
 
 class Rerun(Data):

@@ -1,5 +1,6 @@
 """Finding the pull requests that need a look, from listings alone: after a push to a base, or to repair lost events."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from pawlbot.bot.analysis.baseline import has_baseline
@@ -9,11 +10,11 @@ from pawlbot.bot.api.comments import DAY, Thread
 from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.baseline import BASELINE
-from pawlbot.bot.events import QUEUE_PREFIX
-from pawlbot.bot.merge_group import pull_number
-from pawlbot.bot.pull.queue import LOOKBACK, active_runs, place
 from pawlbot.bot.record import NewerRecordError, Record, Run
+from pawlbot.bot.runs.queue import LOOKBACK, place, queued_runs
 from pawlbot.bot.subjects import FollowUp, Subject
+from pawlbot.github.approvals import LabelEvent
+from pawlbot.github.events import QUEUE_PREFIX, queue_entry
 from pawlbot.results.labels import WAIVER_LABELS
 
 IDLE_AFTER = DAY  # the bot leaves alone a pull request that it has never seen and nobody has touched for this long
@@ -29,22 +30,21 @@ async def after_push(site: Site, branch: str) -> list[FollowUp]:
 async def sweep(site: Site) -> list[FollowUp]:
     pulls = await site.pulls.list_open()
     threads = await site.comments.threads_since(site.now() - LOOKBACK)
-    runs = active_runs(threads, site.now())
+    runs = queued_runs((thread.remembered for thread in threads.values()), site.now())
     still_open = {pull.number for pull in pulls}
     due = {
         number
         for number, thread in threads.items()
-        if (_has_work(thread.record, runs) if thread.record and number in still_open else thread.remembered.busy)
+        if (has_work(thread.record, runs) if thread.record and number in still_open else thread.remembered.busy)
     }
     due |= {pull.number for pull in pulls if pull.number not in due and await _has_news(site, pull, threads)}
     due |= set(await _touched(site, [pull for pull in pulls if pull.number not in due], threads))
     return [*await _unchecked_branches(site, pulls), *map(site.look_at, sorted(due))]
 
 
-def _has_work(record: Record, runs: list[Run]) -> bool:
-    active = [run for run in record.runs.values() if run.active]
+def has_work(record: Record, runs: Sequence[Run]) -> bool:
     loose_ends = record.abandoned or record.open_checks.unsure_until or not record.settled
-    return bool(loose_ends) or any(run.dispatched or not place(run, runs) for run in active)
+    return bool(loose_ends) or any(run.dispatched or not place(run, runs) for run in record.active_runs)
 
 
 async def _has_news(site: Site, pull: Pull, threads: dict[int, Thread]) -> bool:
@@ -55,16 +55,18 @@ async def _has_news(site: Site, pull: Pull, threads: dict[int, Thread]) -> bool:
         return False
     if thread is None or thread.record is None:
         return lively
-    record = thread.record
+    if differs_from_record(pull, thread, thread.record, site.now()):
+        return True
+    events = await site.timeline.label_events(pull.number) if lively and pull.labels.intersection(WAIVER_LABELS) else ()
+    return waiver_renewed(pull, thread.record, events)
+
+
+def differs_from_record(pull: Pull, thread: Thread, record: Record, now: float) -> bool:
     if record.settled != pull.fingerprint or any(comment.id > record.last_comment for comment in thread.commands):
         return True
-    return _waiver_withdrawn(site, thread, record) or (lively and await _waiver_renewed(site, pull, record))
-
-
-def _waiver_withdrawn(site: Site, thread: Thread, record: Record) -> bool:
-    """The listing shows that a comment is gone only if it was a recent one."""
+    # The listing shows that a waiver's comment is gone only if it was a recent one.
     grants = [waiver.grant for waiver in record.waivers.values() if waiver.grant.origin == "comment"]
-    return any(grant.id not in thread.ids and site.now() - grant.at < LOOKBACK for grant in grants)
+    return any(grant.id not in thread.ids and now - grant.at < LOOKBACK for grant in grants)
 
 
 async def _with_record(site: Site, number: int, threads: dict[int, Thread]) -> Thread:
@@ -74,10 +76,9 @@ async def _with_record(site: Site, number: int, threads: dict[int, Thread]) -> T
     return threads[number]
 
 
-async def _waiver_renewed(site: Site, pull: Pull, record: Record) -> bool:
+def waiver_renewed(pull: Pull, record: Record, events: Sequence[LabelEvent]) -> bool:
     """Removing a label and adding it again shows only in the pull request's events."""
     labels = pull.labels.intersection(WAIVER_LABELS)
-    events = await site.pulls.label_events(pull.number) if labels else []
     seen = {label: event.id for label, event in record.labels.items()}
     return any(event.added and event.label in labels and event.id > seen.get(event.label, 0) for event in events)
 
@@ -122,15 +123,17 @@ async def _unchecked_branches(site: Site, pulls: list[Pull]) -> list[FollowUp]:
     subjects = []
     for ref, commit in refs.items():
         branch = ref.removeprefix("refs/heads/")
-        if not branch.startswith(QUEUE_PREFIX):
-            await site.mirror.fetch([commit])
-            if await site.offload(has_baseline, site.mirror.path, commit) and not await _checked(
-                site, commit, 0, BASELINE
-            ):
-                subjects.append(Subject(source=site.source, kind="baseline"))
-        elif not await _checked(site, commit, pull_number(branch), GATE):
-            subjects.append(Subject(source=site.source, kind="merge-group", branch=branch, commit=commit))
+        if entry := queue_entry(branch):
+            if not await _checked(site, commit, entry.number, GATE):
+                subjects.append(Subject(source=site.source, kind="merge-group", branch=branch, commit=commit))
+        elif not branch.startswith(QUEUE_PREFIX) and await _baseline_is_unchecked(site, commit):
+            subjects.append(Subject(source=site.source, kind="baseline"))
     return [FollowUp(subject) for subject in subjects]
+
+
+async def _baseline_is_unchecked(site: Site, commit: str) -> bool:
+    await site.mirror.fetch([commit])
+    return await site.offload(has_baseline, site.mirror.path, commit) and not await _checked(site, commit, 0, BASELINE)
 
 
 async def _checked(site: Site, commit: str, number: int, kind: str) -> bool:

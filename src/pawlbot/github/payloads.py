@@ -215,17 +215,3 @@ class DeliveryPayload(Payload):
     status: str
     action: str = ""
     delivered_at: Moment
-
-
-def login_of(user: dict[str, Any] | None) -> str:
-    return user["login"] if user else "ghost"
-
-
-def description_of(pull: dict[str, Any]) -> str:
-    """A pull request's title and body, as the review reads them."""
-    return f"{pull['title']}\n\n{pull['body'] or ''}"
-
-
-def grants_write(access: dict[str, Any]) -> bool:
-    """For GitHub's answer about a collaborator's permission."""
-    return access["permission"] in ("admin", "write")

@@ -1,23 +1,10 @@
 """What the bot and a runner job say to each other: one request and one artifact, for every kind of run."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from pawlbot.results.common import Data
 
 Verb = Literal["bench", "explore", "difftest"]
-
-
-class RunKind(NamedTuple):
-    verb: Verb  # the command, the `/pawl` verb and the result's `kind`
-    label: str
-    title: str
-
-
-RUN_KINDS: dict[Verb, RunKind] = {
-    "bench": RunKind("bench", "run-bench", "Benchmarks"),
-    "explore": RunKind("explore", "run-explore", "Explore"),
-    "difftest": RunKind("difftest", "run-difftest", "Difftest"),
-}
 
 RUN_WORKFLOW = "pawl-run.yml"
 ARTIFACT_NAME = "pawl-result"
@@ -33,7 +20,7 @@ class RunRequest(Data):
     schema: Literal[1] = 1
     verb: Verb
     nonce: str
-    pull_request: int
+    pull_request: int  # 0 for a run on a branch
     base: str  # the merge base
     head: str  # the approved commit
     policy: str

@@ -2,18 +2,19 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import reduce
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
 
 from pawlbot.bot import record as records
+from pawlbot.bot.commands import Command, parse_commands
 from pawlbot.bot.record import NewerRecordError, Record
 from pawlbot.bot.services import Services
 from pawlbot.bot.subjects import Source
+from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.github.errors import RefusedError
-from pawlbot.github.payloads import login_of, seconds, timestamp
-from pawlbot.results.runs import RUN_KINDS
+from pawlbot.github.payloads import CommentPayload, ReactionPayload, timestamp
 
 RECORD = "record"
 DAY = 86_400
@@ -29,20 +30,18 @@ class Comment:
     edited: bool = False
     has_eyes: bool = False  # someone, usually the bot, has reacted as the bot does
 
-    @property
-    def text(self) -> str:
-        """One of the bot's comments, without its hidden first line."""
-        return self.body.partition("\n")[2].strip()
+    @cached_property
+    def commands(self) -> list[Command]:
+        return parse_commands(self.body)
 
 
-@dataclass
+@dataclass(frozen=True, kw_only=True)
 class Thread:
     number: int
-    total: int = 0
-    ids: set[int] = field(default_factory=set)
-    commands: list[Comment] = field(default_factory=list)  # comments by people that mention `/pawl`
-    own: dict[str, Comment] = field(default_factory=dict)  # by the name in the marker
-    duplicates: list[Comment] = field(default_factory=list)
+    ids: frozenset[int] = frozenset()  # of all listed comments
+    commands: tuple[Comment, ...] = ()  # comments by people that mention `/pawl`, oldest first
+    own: Mapping[str, Comment] = field(default_factory=dict)  # by the name in the marker
+    duplicates: tuple[int, ...] = ()  # the bot's comments that repeat the name of an earlier one
     record: Record | None = None
     copy: Record | None = None  # without a record, what the runs' comments hold of it
 
@@ -51,89 +50,99 @@ class Thread:
         return self.record or self.copy or Record()
 
     def text_of(self, name: str) -> str:
-        return self.own[name].text if name in self.own else ""
+        """One of the bot's comments, without its hidden first line."""
+        return self.own[name].body.partition("\n")[2].strip() if name in self.own else ""
 
 
 class Comments:
     def __init__(self, services: Services, source: Source) -> None:
-        self._services = services
         self._github = services.github
+        self._login = services.identity.login
+        self._key = services.record_key
         self._repository = source.name
         self._repository_id = source.id
 
     async def thread(self, number: int) -> Thread:
         listing = await self._github.get_all("/repos/{+repo}/issues/{n}/comments", repo=self._repository, n=number)
-        return self._thread(number, listing)
+        return self._thread(number, CommentPayload.read_all(listing))
 
     async def threads_since(self, moment: float) -> dict[int, Thread]:
         """The comments written or edited since then, on every issue and pull request."""
         since = timestamp(moment // DAY * DAY)  # a steady address lets GitHub answer "not modified" for free
         grouped = defaultdict(list)
-        async for data in self._github.each(
-            "/repos/{+repo}/issues/comments{?since}", repo=self._repository, since=since
-        ):
-            grouped[int(data["issue_url"].rpartition("/")[2])].append(data)
+        path = "/repos/{+repo}/issues/comments{?since}"
+        async for data in self._github.each(path, repo=self._repository, since=since):
+            comment = CommentPayload.read(data)
+            grouped[comment.number].append(comment)
         threads = {}
         for number, listing in grouped.items():
             with suppress(NewerRecordError):
                 threads[number] = self._thread(number, listing)
         return threads
 
-    async def save(self, thread: Thread, record: Record, text: str) -> None:
-        """Write the record and the report, which share a comment."""
-        if (record, text.strip()) != (thread.record, thread.text_of(RECORD)):
-            line = records.encode(record, self._services.record_key, self._place(thread.number))
-            await self._write(thread, RECORD, f"{line}\n{text.strip()}")
-            thread.record = record
+    async def save(self, thread: Thread, record: Record, text: str) -> Thread:
+        """Write the record and the report, which share a comment, unless neither has changed."""
+        if (record, text.strip()) == (thread.record, thread.text_of(RECORD)):
+            return thread
+        line = records.encode(record, self._key, self._place(thread.number))
+        return replace(await self._write(thread, RECORD, f"{line}\n{text.strip()}"), record=record)
 
-    async def show(self, thread: Thread, name: str, text: str, copy: Record | None = None) -> None:
+    async def show(self, thread: Thread, name: str, text: str, copy: Record | None = None) -> Thread:
         """Create or edit the bot's comment of this name, unless it already says this, of the same runs."""
-        if text.strip() != thread.text_of(name) or _nonces(copy) != _nonces(self._copy_in(thread, name)):
-            hidden = copy and records.encode(copy, self._services.record_key, f"{self._place(thread.number)}/{name}")
-            await self._write(thread, name, f"{_marker(name)}{hidden or ''}\n{text.strip()}")
+        if text.strip() == thread.text_of(name) and _nonces(copy) == _nonces(self._copy_in(thread, name)):
+            return thread
+        hidden = records.encode(copy, self._key, f"{self._place(thread.number)}/{name}") if copy else ""
+        return await self._write(thread, name, f"{_marker(name)}{hidden}\n{text.strip()}")
 
-    async def acknowledge(self, comment: Comment) -> None:
+    async def delete(self, comment_id: int) -> None:
+        await self._github.delete("/repos/{+repo}/issues/comments/{id}", repo=self._repository, id=comment_id)
+
+    async def acknowledge(self, comment_id: int) -> None:
         path = "/repos/{+repo}/issues/comments/{id}/reactions"
         with suppress(RefusedError):  # the comment is gone, or the conversation is locked
-            await self._github.post(path, {"content": "eyes"}, repeatable=True, repo=self._repository, id=comment.id)
+            await self._github.post(path, {"content": "eyes"}, repeatable=True, repo=self._repository, id=comment_id)
 
     async def was_acknowledged(self, comment: Comment) -> bool:
         path = "/repos/{+repo}/issues/comments/{id}/reactions?content=eyes"
-        reactions = await self._github.get_all(path, repo=self._repository, id=comment.id) if comment.has_eyes else []
-        return any(login_of(reaction["user"]) == self._services.identity.login for reaction in reactions)
+        listing = await self._github.get_all(path, repo=self._repository, id=comment.id) if comment.has_eyes else []
+        return any(reaction.user.login == self._login for reaction in ReactionPayload.read_all(listing))
 
-    async def drop_duplicates(self, thread: Thread) -> None:
-        for comment in thread.duplicates:
-            await self._github.delete("/repos/{+repo}/issues/comments/{id}", repo=self._repository, id=comment.id)
-
-    async def _write(self, thread: Thread, name: str, body: str) -> None:
+    async def _write(self, thread: Thread, name: str, body: str) -> Thread:
         if existing := thread.own.get(name):
             path = "/repos/{+repo}/issues/comments/{id}"
             data = await self._github.patch(path, {"body": body}, repo=self._repository, id=existing.id)
         else:
             path = "/repos/{+repo}/issues/{n}/comments"
             data = await self._github.post(path, {"body": body}, repo=self._repository, n=thread.number)
-        thread.own[name] = _comment(data)
+        return replace(thread, own={**thread.own, name: _comment(CommentPayload.read(data))})
 
-    def _thread(self, number: int, listing: list[dict[str, Any]]) -> Thread:
-        by_id = {data["id"]: data for data in listing}
-        thread = Thread(number, len(by_id), set(by_id))
-        for _, data in sorted(by_id.items()):
-            comment = _comment(data)
-            if comment.author == self._services.identity.login:
-                _add_own(thread, comment)
-            elif _may_command(data):
-                thread.commands.append(comment)
-        if RECORD in thread.own:
-            thread.record = records.decode(thread.own[RECORD].body, self._services.record_key, self._place(number))
-        if thread.record is None:
-            parts = [part for verb in RUN_KINDS if (part := self._copy_in(thread, verb))]
-            thread.copy = reduce(Record.with_part, parts) if parts else None
-        return thread
+    def _thread(self, number: int, listing: list[CommentPayload]) -> Thread:
+        by_id = {comment.id: comment for comment in listing}
+        commands, duplicates = [], []
+        own: dict[str, Comment] = {}
+        for _, comment in sorted(by_id.items()):
+            marker = _OWN_MARKER.match(comment.body) if comment.user.login == self._login else None
+            if marker and marker[1] in own:
+                duplicates.append(comment.id)
+            elif marker:
+                own[marker[1]] = _comment(comment)
+            elif comment.user.is_person and "/pawl" in comment.body.lower():
+                commands.append(_comment(comment))
+        ids = frozenset(by_id)
+        return self._with_record(
+            Thread(number=number, ids=ids, commands=tuple(commands), own=own, duplicates=tuple(duplicates))
+        )
+
+    def _with_record(self, thread: Thread) -> Thread:
+        body = thread.own[RECORD].body if RECORD in thread.own else ""
+        if record := records.decode(body, self._key, self._place(thread.number)):
+            return replace(thread, record=record)
+        parts = [part for verb in RUN_KINDS if (part := self._copy_in(thread, verb))]
+        return replace(thread, copy=reduce(Record.with_part, parts)) if parts else thread
 
     def _copy_in(self, thread: Thread, name: str) -> Record | None:
         body = thread.own[name].body.removeprefix(_marker(name)) if name in thread.own else ""
-        return records.decode(body, self._services.record_key, f"{self._place(thread.number)}/{name}")
+        return records.decode(body, self._key, f"{self._place(thread.number)}/{name}")
 
     def _place(self, number: int) -> str:
         return f"{self._repository_id}/{number}"
@@ -151,25 +160,12 @@ def _nonces(copy: Record | None) -> list[str]:
     return [run.request.nonce for run in copy.runs.values()] if copy else []
 
 
-def _comment(data: dict[str, Any]) -> Comment:
+def _comment(comment: CommentPayload) -> Comment:
     return Comment(
-        id=data["id"],
-        author=login_of(data["user"]),
-        body=(data["body"] or "").replace("\r\n", "\n"),
-        at=seconds(data["created_at"]),
-        edited=data["updated_at"] != data["created_at"],
-        has_eyes=bool(data.get("reactions", {}).get("eyes")),
+        id=comment.id,
+        author=comment.user.login,
+        body=comment.body.replace("\r\n", "\n"),
+        at=comment.created_at,
+        edited=comment.updated_at != comment.created_at,
+        has_eyes=comment.eyes > 0,
     )
-
-
-def _add_own(thread: Thread, comment: Comment) -> None:
-    if marker := _OWN_MARKER.match(comment.body):
-        if marker[1] in thread.own:
-            thread.duplicates.append(comment)
-        else:
-            thread.own[marker[1]] = comment
-
-
-def _may_command(data: dict[str, Any]) -> bool:
-    by_a_person = bool(data["user"]) and data["user"]["type"] != "Bot"
-    return by_a_person and "/pawl" in (data["body"] or "").lower()

@@ -10,8 +10,9 @@ from pawlbot.bot.api.pulls import Pulls
 from pawlbot.bot.api.workflow import Workflow
 from pawlbot.bot.mirror import TransferError
 from pawlbot.bot.services import Arguments, Services, T
-from pawlbot.bot.subjects import FollowUp, Source, Subject
+from pawlbot.bot.subjects import FollowUp, Source
 from pawlbot.errors import PawlError
+from pawlbot.github.approvals import Timeline
 
 _MOST_UNFETCHABLE = 5
 
@@ -23,12 +24,13 @@ class Site:
         self.mirror = services.mirror
         self.now = services.clock
         self.pulls = Pulls(services, source.name)
+        self.timeline = Timeline(services.github, source.name)
         self.comments = Comments(services, source)
         self.checks = Checks(services, source.name)
         self.workflow = Workflow(services, source.name)
 
     async def offload(self, function: Callable[[*Arguments], T], /, *arguments: *Arguments) -> T:
-        """A bug that some content sets off is that content's error. Looking again would only stall all else."""
+        """Run an analysis in a worker. A bug in it becomes a `PawlError`, which is reported and not retried."""
         try:
             return await self.services.offload(function, *arguments)
         except RuntimeError as error:
@@ -36,8 +38,8 @@ class Site:
             cause = str(error).strip().rpartition("\n")[2]
             raise PawlError(f"Internal error ({cause}). Please report it, with the bot's log.") from error
 
-    def look_at(self, number: int, delay: float = 0) -> FollowUp:
-        return FollowUp(Subject(source=self.source, kind="pull", number=number), delay)
+    def look_at(self, number: int) -> FollowUp:
+        return FollowUp(self.source.pull(number))
 
     async def tip_of(self, branch: str) -> str | None:
         return await self.mirror.fetch_ref(f"refs/heads/{branch}")

@@ -1,1 +1,1 @@
-"""One look at one pull request: take a snapshot, plan without I/O, then act."""
+"""One look at a pull request: `read` takes a snapshot, `decide` turns it into actions, and `act` carries them out."""

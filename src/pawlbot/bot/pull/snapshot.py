@@ -1,121 +1,82 @@
-"""Everything that one look needs to know, read from GitHub and the mirror before anything is decided."""
+"""Everything that a look knows about a pull request, as GitHub and the mirror showed it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from pawlbot.bot.analysis.artifact import Collected, collect
-from pawlbot.bot.analysis.survey import Sides, Survey, survey
-from pawlbot.bot.api.comments import Thread
+from pawlbot.bot.analysis.survey import Survey
+from pawlbot.bot.api.comments import DAY, RECORD, Comment, Thread
 from pawlbot.bot.api.pulls import Pull
-from pawlbot.bot.api.site import Site
-from pawlbot.bot.api.workflow import RunProgress
-from pawlbot.bot.commands import STARTING_VERBS
-from pawlbot.bot.pull.asks import AskReader, Asks
-from pawlbot.bot.pull.queue import runs_elsewhere
-from pawlbot.bot.record import Record, Run
+from pawlbot.bot.api.workflow import StartedRun
+from pawlbot.bot.record import OpenChecks, PostedCheck, Record, Run
+from pawlbot.bot.runs.lifecycle import RunFacts
 from pawlbot.bot.subjects import Subject
-from pawlbot.errors import PawlError
-from pawlbot.github.errors import GitHubError
-from pawlbot.results.runs import RUN_KINDS, Verb
+from pawlbot.definitions.kinds import RUN_KINDS
+from pawlbot.github.approvals import LabelEvent, Push
 
-Upload = Collected | PawlError | None  # a run's result, why it was rejected, or nothing at all
+LAG_SECONDS = 120  # the longest that a new comment or check is taken to be missing from its listing
+_ANSWER_SECONDS = 600  # from the bot's reaction to the record that holds its answer, after a crash in between
 
 
 @dataclass(frozen=True, kw_only=True)
 class Snapshot:
+    """The reader leaves a fact at its default where no decision needs it, which saves calls."""
+
+    subject: Subject  # with the label's webhook or the pressed button that caused the look, if any
     now: float
     pull: Pull
-    record: Record
-    comment_ids: set[int]
+    thread: Thread
+    record: Record  # the thread's, or else `recovered_record`
+    bot_login: str
+    signed: bool = False  # whether only the bot can have written the record
+    started: tuple[StartedRun, ...] = ()  # the bot's workflow runs for this pull request, when the record is lost
+
+    # Who asked for what, and which commit they saw.
+    label_events: tuple[LabelEvent, ...] | None = None  # oldest first; with none, labels are left to a later look
+    acknowledged: frozenset[int] = frozenset()  # comments that the bot itself has reacted to
+    pressed: PostedCheck | None = None  # the check whose button was pressed
+    writers: frozenset[str] = frozenset()  # those with write access
+    pushes: tuple[Push, ...] = ()  # newest first
+    wake_heads: Mapping[int, frozenset[str]] = field(default_factory=dict)  # by label event
+
     survey: Survey | None = None  # none once the pull request is closed
-    asks: Asks = field(default_factory=Asks)
-    progress: dict[Verb, RunProgress] = field(default_factory=dict)
-    uploads: dict[Verb, Upload] = field(default_factory=dict)
-    elsewhere: list[Run] = field(default_factory=list)  # read only when a run here may have to queue
-    unconfirmed: set[Verb] = field(default_factory=set)  # runs whose approval GitHub does not bear out
-    ledger_run: int | None = None
-    signed: bool = False
+    runs: RunFacts = field(default_factory=RunFacts)
+    overtaken: bool = False  # a push landed while this snapshot was being read
+
+    @property
+    def listing_lags(self) -> bool:
+        """Whether the pull request counts comments that the listing does not show yet."""
+        return len(self.thread.ids) < self.pull.comments and self.now - self.pull.updated_at < LAG_SECONDS
+
+    @property
+    def may_miss_own_comment(self) -> bool:
+        record = self.thread.record or Record()
+        return self.listing_lags and not {RECORD, *filter(record.latest, RUN_KINDS)} <= self.thread.own.keys()
+
+    @property
+    def retargeted(self) -> bool:
+        judged = self.record.judged
+        return judged is not None and judged.head == self.pull.head and judged.base_branch != self.pull.base_branch
+
+    @property
+    def unproven_runs(self) -> list[Run]:
+        """Runs of a fork's code that are yet to start, and that only an unsigned record says were approved."""
+        doubted = self.record.active_runs if self.pull.from_fork and not self.signed else []
+        return [run for run in doubted if run.state in ("waiting", "claimed")]
 
 
-async def take_snapshot(site: Site, subject: Subject, pull: Pull, thread: Thread, record: Record) -> Snapshot:
-    reader = AskReader(site, pull, thread, record)
-    asks = await reader.read(subject) if pull.open else Asks(last_comment=record.last_comment)
-    surveyed = await _survey_pull(site, pull, record, _earlier_commits(record, asks)) if pull.open else None
-    progress = {verb: await site.workflow.progress(run) for verb, run in record.runs.items() if run.dispatched}
-    may_queue = _may_queue(record, asks, surveyed)
-    signed = bool(site.services.record_key)
-    return Snapshot(
-        now=site.now(),
-        pull=pull,
-        record=record,
-        comment_ids=thread.ids,
-        survey=surveyed,
-        asks=asks,
-        progress=progress,
-        uploads=await _uploads(site, pull, record, progress),
-        elsewhere=await runs_elsewhere(site, pull.number) if may_queue else [],
-        unconfirmed=await _unconfirmed(reader, record) if pull.from_fork and not signed else set(),
-        ledger_run=await _last_ledger(site, record) if may_queue else None,
-        signed=signed,
+def recovered_record(thread: Thread, checks: Sequence[PostedCheck], now: float, *, started_runs: bool) -> Record:
+    """The record of a pull request that has none. Usually it is new, but someone may have deleted the bot's comment."""
+    record = thread.remembered
+    had_record = started_runs or thread.copy is not None
+    done = [comment.id for comment in thread.commands if _is_done(comment, now, had_record)]
+    pending = tuple(check for check in checks if check.pending)
+    return replace(
+        record, last_comment=0, carried_out=max([record.last_comment, *done]), open_checks=OpenChecks.of(pending)
     )
 
 
-def _earlier_commits(record: Record, asks: Asks) -> set[str]:
-    """Those that something was approved or waived for. A commit that a command names has to be the head."""
-    commits = {run.request.head for run in (*record.runs.values(), *record.results.values())}
-    commits |= {waiver.grant.commit for waiver in record.waivers.values()}
-    return commits | {ask.commit for ask in asks.items if ask.commit and ask.may_write and not ask.names_commit}
-
-
-async def _uploads(site: Site, pull: Pull, record: Record, progress: dict[Verb, RunProgress]) -> dict[Verb, Upload]:
-    return {
-        verb: await fetch_upload(site, pull, record.runs[verb], found.run_id)
-        for verb, found in progress.items()
-        if found.stage == "finished" and found.run_id
-    }
-
-
-async def _unconfirmed(reader: AskReader, record: Record) -> set[Verb]:
-    unsent = {verb: run for verb, run in record.runs.items() if run.state in ("waiting", "claimed")}
-    return {verb for verb, run in unsent.items() if not await reader.confirms(run.grant)}
-
-
-async def _survey_pull(site: Site, pull: Pull, record: Record, earlier: set[str]) -> Survey:
-    base_tip = await site.tip_of(pull.base_branch) or pull.base
-    default_tip = base_tip if pull.base_branch == pull.default_branch else await site.tip_of(pull.default_branch)
-    await site.mirror.fetch([pull.head, base_tip])
-    sides = Sides(pull.head, base_tip, pull.base_branch, default_tip or base_tip)
-    judged_tip = record.judged and record.judged.base_tip
-    surviving = await site.fetch_surviving(earlier | ({judged_tip} if judged_tip else set()))
-    return await survey_sides(site, sides, earlier & surviving, judged_tip if judged_tip in surviving else None)
-
-
-async def survey_sides(site: Site, sides: Sides, earlier: set[str], judged_tip: str | None) -> Survey:
-    try:
-        return await site.offload(survey, site.mirror.path, sides, earlier, judged_tip)
-    except PawlError as error:
-        return Survey(sides=sides, policy=sides.default_tip, base="", error=str(error))
-
-
-async def fetch_upload(site: Site, pull: Pull, run: Run, run_id: int) -> Upload:
-    try:
-        archive = await site.workflow.download(run_id)
-        return None if archive is None else await site.offload(collect, archive, run, pull.run_url(run_id))
-    except GitHubError:
-        raise
-    except PawlError as error:
-        return error
-
-
-def _may_queue(record: Record, asks: Asks, surveyed: Survey | None) -> bool:
-    if surveyed is None:
-        return False
-    repeating = any(record.latest(verb) and surveyed.config.bot.run_policy(verb).every_push for verb in RUN_KINDS)
-    asked = any(ask.may_write and ask.command.verb in STARTING_VERBS for ask in asks.items)
-    return asked or repeating or any(run.state == "waiting" for run in record.runs.values())
-
-
-async def _last_ledger(site: Site, record: Record) -> int | None:
-    for run_id in record.ledgers:
-        if await site.workflow.artifact(run_id):
-            return run_id
-    return None
+def _is_done(comment: Comment, now: float, had_record: bool) -> bool:
+    """Whether a command was carried out before, or is too old to be."""
+    if comment.has_eyes:
+        return had_record or now - comment.at > _ANSWER_SECONDS
+    return now - comment.at > DAY

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from pawlbot.bot.commands import VERBS
 from pawlbot.bot.wording.markup import line_to_paste
+from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.errors import did_you_mean
 from pawlbot.report.document import Bullets, Code, Document, Paragraph, Table, prose
 from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
-from pawlbot.results.runs import RUN_KINDS, Verb
+from pawlbot.results.runs import Verb
 
 _LONGEST_ECHO = 80
 _HELP = (
@@ -87,17 +88,16 @@ def nothing_configured(verb: Verb) -> Document:
 def nothing_affected(verb: Verb, known: Sequence[str]) -> Document:
     return Document(
         f"{RUN_KINDS[verb].title}: this change affects none, so nothing ran",
-        [
-            Paragraph("To run one all the same, name it:"),
-            Bullets([Code(f"/pawl {verb} {name}") for name in known[:20]]),
-        ],
+        [Paragraph("To run one all the same, name it:"), _commands_for(verb, known)],
     )
 
 
-def one_round(names: Sequence[str]) -> Document:
-    return Document(
-        "Explore: not started, choose one round", [Bullets([Code(f"/pawl explore {name}") for name in names[:20]])]
-    )
+def choose_one(verb: Verb, names: Sequence[str]) -> Document:
+    return Document(f"{RUN_KINDS[verb].title}: not started, choose one", [_commands_for(verb, names)])
+
+
+def _commands_for(verb: Verb, names: Sequence[str]) -> Bullets:
+    return Bullets([Code(f"/pawl {verb} {name}") for name in names[:20]])
 
 
 def unknown_name(verb: Verb, name: str, known: Sequence[str], head: str) -> Document:

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from pawlbot.bot.record import Ending, Run
 from pawlbot.bot.wording.markup import line_to_paste
+from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.report.document import Block, Code, Document, Line, Link, Paragraph, commits_line, joined, prose
 from pawlbot.report.render import document_for
 from pawlbot.results.common import Commits, Result
-from pawlbot.results.runs import RUN_KINDS, RUN_WORKFLOW, Verb
+from pawlbot.results.runs import RUN_WORKFLOW, Verb
 
 RETRY_BUTTON = {"label": "Retry", "description": "Run the approved commit again", "identifier": "retry"}
 

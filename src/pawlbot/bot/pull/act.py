@@ -1,0 +1,78 @@
+"""One look at a pull request, and the executor that makes all of its writes to GitHub."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from pawlbot.bot.api.site import Site
+from pawlbot.bot.pull import actions
+from pawlbot.bot.pull.actions import Action, Outcome
+from pawlbot.bot.pull.decide.steps import STEPS, acknowledge, give_up
+from pawlbot.bot.pull.read import read_asks, read_record, read_rest
+from pawlbot.bot.pull.snapshot import Snapshot
+from pawlbot.bot.pull.verdict import judge_pull
+from pawlbot.bot.runs.remote import dispatch, read_queue
+from pawlbot.bot.subjects import FollowUp, Subject
+
+
+async def look(site: Site, subject: Subject) -> list[FollowUp]:
+    snapshot = await read_record(site, subject)
+    if snapshot is None:
+        return []
+    executor = _Executor(site, snapshot)
+    snapshot = await read_asks(site, snapshot)
+    plan = acknowledge(snapshot)
+    outcome = await executor.carry_out(plan.actions)  # before the rest is read, as a first fetch can take minutes
+    if not plan.last:
+        snapshot = await read_rest(site, snapshot)
+    for step in STEPS:
+        if plan.last:
+            break
+        plan = step(snapshot, plan, outcome)
+        outcome = await executor.carry_out(plan.actions)
+    return list(plan.follow_ups)
+
+
+async def report_failed_look(site: Site, subject: Subject, message: str) -> None:
+    if snapshot := await read_record(site, subject):
+        await _Executor(site, snapshot).carry_out(give_up(snapshot, message))
+
+
+class _Executor:
+    """Carries out actions in their order, and decides nothing."""
+
+    def __init__(self, site: Site, snapshot: Snapshot) -> None:
+        self._site = site
+        self._pull = snapshot.pull
+        self._thread = snapshot.thread  # kept up with this look's writes, so that no comment is created twice
+        self._outcome = Outcome()
+
+    async def carry_out(self, wanted: Iterable[Action]) -> Outcome:
+        for action in wanted:
+            self._outcome = await self._carry_out(action, self._outcome)
+        return self._outcome
+
+    async def _carry_out(self, action: Action, outcome: Outcome) -> Outcome:
+        site, pull = self._site, self._pull
+        match action:
+            case actions.Acknowledge(comment_id):
+                await site.comments.acknowledge(comment_id)
+            case actions.ShowComment(name, text, copy):
+                self._thread = await site.comments.show(self._thread, name, text, copy)
+            case actions.DeleteComment(comment_id):
+                await site.comments.delete(comment_id)
+            case actions.SaveRecord(record, text):
+                self._thread = await site.comments.save(self._thread, record, text)
+            case actions.RemoveLabel(label):
+                await site.pulls.remove_label(pull.number, label)
+            case actions.CancelRun(run_id):
+                await site.workflow.cancel(run_id)
+            case actions.DispatchRun(run):
+                if answer := await dispatch(site, run, pull.default_branch):
+                    return replace(outcome, dispatched={**outcome.dispatched, run.verb: answer})
+            case actions.PostChecks(checks, earlier):
+                return replace(outcome, pending=await site.checks.publish(pull.number, checks, earlier))
+            case actions.JudgePull(record, survey):
+                return replace(outcome, judgement=await judge_pull(site, pull, record, survey))
+            case actions.ReadQueue():
+                return replace(outcome, elsewhere=await read_queue(site, pull.number))
+        return outcome

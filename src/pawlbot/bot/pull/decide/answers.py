@@ -1,0 +1,201 @@
+"""What each ask does to the record: who may do what, and for which commit."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from pawlbot.bot.analysis.survey import Survey
+from pawlbot.bot.pull.decide.asks import Ask
+from pawlbot.bot.pull.snapshot import Snapshot
+from pawlbot.bot.record import Grant, Record, Run, SeenLabel, Waiver, digest
+from pawlbot.bot.runs import lifecycle
+from pawlbot.bot.wording import replies
+from pawlbot.definitions.kinds import RUN_KINDS
+from pawlbot.report.document import Document
+from pawlbot.results.common import rule_of
+from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION, WAIVER_LABELS
+from pawlbot.results.runs import RunRequest, Verb
+
+MAX_WAIVERS = 40
+MAX_NAMES = 30
+MAX_REASON_BYTES = 200
+_OPEN_TO_THE_AUTHOR = ("review", "cancel")
+
+
+class AskAnswer(NamedTuple):
+    record: Record
+    replies: tuple[Document, ...] = ()
+    judge_again: bool = False
+
+
+class Situation(NamedTuple):
+    """An open pull request, with its record as the asks so far have left it."""
+
+    snapshot: Snapshot
+    survey: Survey
+    record: Record
+
+    def reply(self, document: Document) -> AskAnswer:
+        return AskAnswer(self.record, (document,))
+
+    def still_current(self, verb: Verb, names: Sequence[str], commit: str) -> bool:
+        """Whether measuring that commit tells as much as measuring the head."""
+        earlier = self.survey.earlier.get(commit)
+        return earlier is not None and not RUN_KINDS[verb].is_outdated(self.survey.configs, names, earlier.changed)
+
+    def with_request(self, verb: Verb, names: tuple[str, ...], grant: Grant, ask: Ask | None) -> Record:
+        """The record with a run of the granted commit in the queue."""
+        now, pull = self.snapshot.now, self.snapshot.pull
+        request = RunRequest(
+            verb=verb,
+            # Planning the same ask twice gives the same nonce, so the workflow drops the second run.
+            nonce=digest(pull.number, verb, names, grant.commit, (ask.origin, ask.id) if ask else now),
+            pull_request=pull.number,
+            base=self.survey.earlier[grant.commit].base,
+            head=grant.commit,
+            policy=self.survey.policy,
+            names=names,
+        )
+        limits = lifecycle.limits_of(self.survey.config.bot.run_policy(verb))
+        asked_at = ask.at if ask else now
+        run = Run(
+            request=request, grant=grant, limits=limits, base_branch=pull.base_branch, asked_at=asked_at, since=now
+        )
+        return lifecycle.request(self.record, run)
+
+
+def answer(situation: Situation, ask: Ask) -> AskAnswer:
+    verb, snapshot = ask.command.verb, situation.snapshot
+    if ask.label:
+        situation = situation._replace(record=_with_label_seen(situation.record, ask))
+    if verb == "help":
+        return situation.reply(replies.help_page())
+    if verb not in _HANDLERS:
+        return situation.reply(replies.unknown_command(verb))
+    if ask.by not in snapshot.writers and not (verb in _OPEN_TO_THE_AUTHOR and ask.by == snapshot.pull.author):
+        return situation.reply(replies.not_allowed(ask.by, ask.label or f"/pawl {verb}"))
+    return _HANDLERS[verb](situation, ask)
+
+
+def _with_label_seen(record: Record, ask: Ask) -> Record:
+    """A label that is added again ends the waiver that it gave before."""
+    waivers = {key: each for key, each in record.waivers.items() if (key, each.grant.origin) != (ask.label, "label")}
+    return replace(record, waivers=waivers, labels=record.labels | {ask.label: SeenLabel(id=ask.id, commit=ask.commit)})
+
+
+def _grant(ask: Ask, commit: str) -> Grant:
+    return Grant(by=ask.by, at=ask.at, commit=commit, origin="label" if ask.label else "comment", id=ask.id)
+
+
+def _start(situation: Situation, ask: Ask) -> AskAnswer:
+    [verb] = [verb for verb in RUN_KINDS if verb == ask.command.verb]
+    return _start_run(situation, ask, verb, ask.command.names)
+
+
+def _start_run(situation: Situation, ask: Ask, verb: Verb, names: tuple[str, ...]) -> AskAnswer:
+    kind, survey, pull = RUN_KINDS[verb], situation.survey, situation.snapshot.pull
+    if objection := _objection(survey, verb, names):
+        return situation.reply(objection)
+    if kind.one_at_a_time:
+        names = names or tuple(sorted(kind.affected(survey.configs, survey.files)))
+        if len(names) != 1:
+            return situation.reply(replies.choose_one(verb, names))
+    if ask.commit is None:
+        by_command = pull.from_fork and not ask.label
+        return situation.reply(replies.name_the_commit(verb, names, pull.head, from_fork=by_command))
+    if (ask.names_commit and ask.commit != pull.head) or not situation.still_current(verb, names, ask.commit):
+        return situation.reply(replies.head_moved(verb, names, ask.commit, pull.head))
+    return AskAnswer(situation.with_request(verb, names, _grant(ask, ask.commit), ask))
+
+
+def _objection(survey: Survey, verb: Verb, names: tuple[str, ...]) -> Document | None:
+    if survey.error:
+        return replies.cannot_run(verb, survey.error)
+    known = sorted(RUN_KINDS[verb].names(survey.configs))
+    if not known:
+        return replies.nothing_configured(verb)
+    if unknown := [name for name in names if name not in known]:
+        return replies.unknown_name(verb, unknown[0], known, survey.sides.head)
+    if len(names) > MAX_NAMES:
+        return replies.too_many("names in one command", MAX_NAMES)
+    if not names and not RUN_KINDS[verb].affected(survey.configs, survey.files):
+        return replies.nothing_affected(verb, known)
+    return None
+
+
+def _retry(situation: Situation, ask: Ask) -> AskAnswer:
+    record, kinds = situation.record, ask.command.names
+    if unknown := set(kinds) - RUN_KINDS.keys():
+        return situation.reply(replies.unknown_kind("retry", min(unknown)))
+    unanswered = (None, "error", "inconclusive")
+    wanted = [run for run in record.ended_runs if (run.verb in kinds if kinds else run.verdict in unanswered)]
+    errored = record.judged is not None and record.judged.verdict == "error"
+    if not wanted and not errored:
+        return situation.reply(replies.nothing_to("retry"))
+    said: list[Document] = []
+    for run in wanted:
+        record, more, _ = _run_again(situation._replace(record=record), ask, run)
+        said += more
+    return AskAnswer(record, tuple(said), judge_again=errored)
+
+
+def _run_again(situation: Situation, ask: Ask, run: Run) -> AskAnswer:
+    verb, names = run.verb, run.request.names
+    approved_before = not ask.names_commit and situation.still_current(verb, names, run.grant.commit)
+    if approved_before and not _objection(situation.survey, verb, names):
+        return AskAnswer(situation.with_request(verb, names, run.grant, ask))
+    return _start_run(situation, ask, verb, names)
+
+
+def _cancel(situation: Situation, ask: Ask) -> AskAnswer:
+    record, kinds = situation.record, ask.command.names
+    if unknown := set(kinds) - RUN_KINDS.keys():
+        return situation.reply(replies.unknown_kind("cancel", min(unknown)))
+    active = [run.verb for run in record.active_runs if run.verb in kinds or not kinds]
+    for verb in active:
+        record = lifecycle.end(record, verb, "cancelled", situation.snapshot.now, ask.by)
+    return AskAnswer(record) if active else situation.reply(replies.nothing_to("cancel"))
+
+
+def _review(situation: Situation, _: Ask) -> AskAnswer:
+    return AskAnswer(situation.record, judge_again=True)
+
+
+def _waive(situation: Situation, ask: Ask) -> AskAnswer:
+    record, earlier = situation.record, situation.survey.earlier
+    key, *words = ask.command.words or ("",)
+    key = key.strip("`")
+    reason = " ".join(words).encode(errors="replace")[:MAX_REASON_BYTES].decode(errors="ignore")
+    if not reason and not ask.label:
+        return situation.reply(replies.waive_usage())
+    if rule_of(key) == "size":
+        key = SIZE_EXCEPTION  # which lapses as the change grows, where a finding's key would not
+    if key not in record.waivers and len(record.waivers) >= MAX_WAIVERS:
+        return situation.reply(replies.too_many("waivers on one pull request", MAX_WAIVERS))
+    if key not in WAIVER_LABELS and not ask.restored:
+        return _waive_finding(situation, ask, key, reason)
+    if ask.commit not in earlier:
+        return situation.reply(replies.waiver_untraced(key))
+    base = earlier[ask.commit].base if key == BASELINE_RAISE else ""
+    return _waived(record, key, Waiver(grant=_grant(ask, ask.commit), reason=reason, base=base))
+
+
+def _waive_finding(situation: Situation, ask: Ask, key: str, reason: str) -> AskAnswer:
+    """Waive a finding as it stands in the last report."""
+    judged = situation.record.judged
+    if judged is None or key not in judged.keys:
+        return situation.reply(replies.unknown_key(key, [*(judged.keys if judged else ()), *WAIVER_LABELS]))
+    return _waived(situation.record, key, Waiver(grant=_grant(ask, judged.head), reason=reason))
+
+
+def _waived(record: Record, key: str, waiver: Waiver) -> AskAnswer:
+    return AskAnswer(replace(record, waivers=record.waivers | {key: waiver}))
+
+
+_HANDLERS: dict[str, Callable[[Situation, Ask], AskAnswer]] = {
+    **dict.fromkeys(RUN_KINDS, _start),
+    "retry": _retry,
+    "cancel": _cancel,
+    "review": _review,
+    "waive": _waive,
+}

@@ -1,0 +1,220 @@
+"""What people have asked of the bot since its last look, and which commit they meant."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from pawlbot.bot.api.checks import GATE
+from pawlbot.bot.api.comments import Comment, reply_name
+from pawlbot.bot.commands import STARTING_VERBS, Command
+from pawlbot.bot.pull.snapshot import Snapshot
+from pawlbot.bot.record import Grant
+from pawlbot.definitions.kinds import RUN_KINDS
+from pawlbot.github.approvals import LabelEvent, fork_head_at, head_at, last_added, logged_head_at
+
+_VERB_OF_LABEL = {kind.label: kind.verb for kind in RUN_KINDS.values()}
+_EVIDENCE_SECONDS = 60  # how long to wait for a late webhook or listing before asking again
+_LISTING_SECONDS = 600
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ask:
+    """A command, or a label or button that stands for one."""
+
+    command: Command
+    by: str
+    at: float
+    origin: Literal["comment", "label", "button"]
+    id: int  # of that comment, label event or check
+    commit: str | None = None  # what it was given for, where that is established
+    label: str = ""
+    restored: bool = False  # the bot has seen it before, under a record that is lost
+
+    @property
+    def names_commit(self) -> bool:
+        """A commit id in a waiver's reason is only text."""
+        return self.command.verb in STARTING_VERBS and self.command.commit is not None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Asks:
+    ready: tuple[Ask, ...]  # oldest first
+    last_comment: int  # every command up to this comment is ready, or was answered before
+    spent_labels: tuple[str, ...]  # answered before, but still on the pull request
+    waiting: bool  # others wait for a late webhook or listing
+
+
+def find_asks(snapshot: Snapshot) -> Asks:
+    """The new asks, each with the commit that its author saw."""
+    ready, waiting = [], []
+    for ask in new_asks(snapshot):
+        if not needs_tracing(snapshot, ask):
+            ready.append(ask)
+        elif _evidence_may_come(snapshot, ask, commit := _trace(snapshot, ask)):
+            waiting.append(ask)
+        else:
+            ready.append(replace(ask, commit=commit))
+    # Comments are answered in order, so one that waits holds up those after it.
+    held_from = min((ask.id for ask in waiting if ask.origin == "comment"), default=math.inf)
+    ready = [ask for ask in ready if ask.origin != "comment" or ask.id < held_from]
+    answered = [comment.id for comment in _unread(snapshot) if comment.id < held_from]
+    labels = _label_states(snapshot)
+    unlisted = "unlisted" in labels.values() and snapshot.now - snapshot.pull.updated_at < _LISTING_SECONDS
+    return Asks(
+        ready=tuple(sorted(ready, key=lambda ask: ask.at)),
+        last_comment=max(answered, default=snapshot.record.last_comment),
+        spent_labels=tuple(label for label, state in labels.items() if state == "spent"),
+        waiting=bool(waiting) or unlisted,
+    )
+
+
+def new_asks(snapshot: Snapshot) -> list[Ask]:
+    """Who asked for what. A commit is filled in only where the ask itself names one."""
+    labels = [label for label, state in _label_states(snapshot).items() if state == "new"]
+    events = [event for label in labels if (event := last_added(label, snapshot.label_events or ()))]
+    return [
+        *(_label_ask(snapshot, event) for event in events),
+        *(ask for comment in _unread(snapshot) for ask in _comment_asks(snapshot, comment)),
+        *_button_asks(snapshot),
+    ]
+
+
+def needs_tracing(snapshot: Snapshot, ask: Ask) -> bool:
+    """Whether the ask is for whatever was the head when it was made. A command to run a fork must name it."""
+    verb = ask.command.verb
+    implied = bool(ask.label) or verb == "waive" or (verb in STARTING_VERBS and not snapshot.pull.from_fork)
+    return implied and ask.commit is None and ask.by in snapshot.writers
+
+
+def runs_fork_by_label(snapshot: Snapshot, ask: Ask) -> bool:
+    return snapshot.pull.from_fork and ask.label in _VERB_OF_LABEL
+
+
+def _trace(snapshot: Snapshot, ask: Ask) -> str | None:
+    # Not the head last reported on: a push can be judged while an earlier ask is still missing from its listing.
+    known_earlier = snapshot.record.caught_up_at
+    if runs_fork_by_label(snapshot, ask):
+        return fork_head_at(ask.at, snapshot.pushes, known_earlier, snapshot.wake_heads.get(ask.id, ()))
+    return head_at(ask.at, snapshot.pushes, known_earlier)
+
+
+def _evidence_may_come(snapshot: Snapshot, ask: Ask, commit: str | None) -> bool:
+    log_lags = bool(snapshot.pushes) and snapshot.pushes[0].commit != snapshot.pull.head
+    webhook_lags = ask.origin == "label" and commit is None
+    return (log_lags or webhook_lags) and snapshot.now - ask.at < _EVIDENCE_SECONDS
+
+
+def is_borne_out(snapshot: Snapshot, grant: Grant) -> bool:
+    """Whether GitHub's own records show this approval of a fork's commit."""
+    if grant.by not in snapshot.writers:
+        return False
+    if grant.origin == "comment":
+        given = [each for each in snapshot.thread.commands if (each.id, each.author) == (grant.id, grant.by)]
+        commands = [command for comment in given for command in comment.commands]
+        return any(command.verb in STARTING_VERBS and command.commit == grant.commit for command in commands)
+    events = [event for event in snapshot.label_events or () if (event.id, event.actor) == (grant.id, grant.by)]
+    moments = [event.at for event in events if event.added and event.label in _VERB_OF_LABEL]
+    return any(logged_head_at(moment, snapshot.pushes, grant.commit) == grant.commit for moment in moments)
+
+
+def doubted_comments(snapshot: Snapshot) -> list[Comment]:
+    """Those whose commands count only if the bot has reacted to them."""
+    return [each for each in _unread(snapshot) if _is_doubted(snapshot, each) and _open_commands(snapshot, each)]
+
+
+def _unread(snapshot: Snapshot) -> list[Comment]:
+    comments = snapshot.thread.commands if snapshot.pull.open else ()
+    return [comment for comment in comments if comment.id > snapshot.record.last_comment]
+
+
+def _is_doubted(snapshot: Snapshot, comment: Comment) -> bool:
+    """An edit may be the bot's own reaction, which GitHub can count as an update."""
+    return comment.edited or comment.id <= snapshot.record.carried_out
+
+
+def _open_commands(snapshot: Snapshot, comment: Comment) -> list[Command]:
+    """Of a comment that was carried out under a lost record, only the waivers that the bot did not refuse."""
+    if comment.id > snapshot.record.carried_out:
+        return comment.commands
+    if comment.edited or reply_name("comment", comment.id) in snapshot.thread.own:
+        return []
+    return [command for command in comment.commands if command.verb == "waive"]
+
+
+def _comment_asks(snapshot: Snapshot, comment: Comment) -> list[Ask]:
+    if _is_doubted(snapshot, comment) and comment.id not in snapshot.acknowledged:
+        return []
+    record = snapshot.record
+    return [
+        Ask(
+            command=command,
+            by=comment.author,
+            at=comment.at,
+            origin="comment",
+            id=comment.id,
+            commit=None if command.verb == "waive" else command.commit,
+            restored=comment.id <= record.carried_out or (comment.has_eyes and record.judged is None),
+        )
+        for command in _open_commands(snapshot, comment)
+    ]
+
+
+def _button_asks(snapshot: Snapshot) -> list[Ask]:
+    check, rerun = snapshot.pressed, snapshot.subject.rerun
+    if not check or not rerun or check.number != snapshot.pull.number:
+        return []
+    review = Ask(command=Command("review"), by=rerun.sender, at=snapshot.now, origin="button", id=check.id)
+    # A run's check has its nonce for a series, so the button works once.
+    pressed_runs = [run for run in snapshot.record.ended_runs if run.nonce == check.series]
+    retries = [replace(review, command=Command("retry", (run.verb,)), commit=run.request.head) for run in pressed_runs]
+    return [review] if check.kind == GATE else retries
+
+
+def _label_ask(snapshot: Snapshot, event: LabelEvent) -> Ask:
+    webhook, verb = snapshot.subject.labelled, _VERB_OF_LABEL.get(event.label)
+    return Ask(
+        command=Command(verb) if verb else Command("waive", (event.label,)),
+        by=event.actor,
+        at=event.at,
+        origin="label",
+        id=event.id,
+        commit=webhook.commit_for(event) if webhook else None,
+        label=event.label,
+    )
+
+
+_LabelState = Literal["new", "unlisted", "spent", "settled"]
+
+
+def _label_states(snapshot: Snapshot) -> dict[str, _LabelState]:
+    if snapshot.label_events is None or not snapshot.pull.open:
+        return {}
+    webhook = snapshot.subject.labelled
+    labels = sorted(snapshot.pull.labels.union([webhook.label] if webhook else []))
+    return {
+        label: _label_state(snapshot, label, [event for event in snapshot.label_events if event.label == label])
+        for label in labels
+    }
+
+
+def _label_state(snapshot: Snapshot, label: str, events: list[LabelEvent]) -> _LabelState:
+    added, present = last_added(label, events), label in snapshot.pull.labels
+    if added is None or _newer_event_is_unlisted(snapshot, added, events[-1]):
+        return "unlisted"
+    webhook, seen, head = snapshot.subject.labelled, snapshot.record.labels.get(label), snapshot.pull.head
+    proven = webhook.commit_for(added) if webhook else None
+    # A late webhook is news if it shows that the label was for the head after all.
+    if seen and seen.id >= added.id and (proven != head or seen.commit == head):
+        return "spent" if present and label not in snapshot.record.waivers else "settled"
+    # The bot may remove a run label just as it is added again, or before its webhook has come.
+    taken_by_bot = label in _VERB_OF_LABEL and events[-1].actor == snapshot.bot_login
+    return "new" if present or (proven and taken_by_bot) else "settled"
+
+
+def _newer_event_is_unlisted(snapshot: Snapshot, added: LabelEvent, last: LabelEvent) -> bool:
+    webhook, record = snapshot.subject.labelled, snapshot.record
+    if webhook and webhook.is_newer_than(added):
+        return True
+    seen = record.labels.get(added.label)
+    removed_by_bot = seen and seen.id == added.id and record.settled and added.label not in record.waivers
+    return added.label in snapshot.pull.labels and (not last.added or bool(removed_by_bot))

@@ -1,0 +1,189 @@
+"""The decisions of one look, in the order that makes a crash after any action harmless.
+
+`acknowledge` makes the first plan. Each of `STEPS` then makes the next, from the snapshot, the plan before it and
+what that plan's actions found out, until one is the last.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from pawlbot.bot.analysis.judge import failed
+from pawlbot.bot.api.checks import GATE, check_showing
+from pawlbot.bot.api.comments import RECORD
+from pawlbot.bot.pull import actions, verdict
+from pawlbot.bot.pull.actions import Action, Outcome, Plan
+from pawlbot.bot.pull.decide.asks import new_asks
+from pawlbot.bot.pull.decide.display import show_runs
+from pawlbot.bot.pull.decide.update import update_record
+from pawlbot.bot.pull.snapshot import LAG_SECONDS, Snapshot
+from pawlbot.bot.record import OpenChecks, Record
+from pawlbot.bot.runs import lifecycle
+from pawlbot.bot.runs.queue import give_way
+from pawlbot.bot.subjects import FollowUp
+from pawlbot.bot.wording import verdicts
+from pawlbot.bot.wording.runs import forgotten
+from pawlbot.definitions.kinds import RUN_KINDS
+from pawlbot.report.markdown import to_markdown
+
+_SOON = 10
+_QUEUED_POLL = 60  # GitHub sends no event that the bot hears when a job reaches its runner
+
+
+def acknowledge(snapshot: Snapshot) -> Plan:
+    """React to new commands, and stop the runs that a lost record has left behind."""
+    record = snapshot.record
+    if snapshot.may_miss_own_comment:
+        return _postponed(snapshot, _SOON)
+    comments = sorted({ask.id for ask in new_asks(snapshot) if ask.origin == "comment" and ask.id > record.carried_out})
+    wanted = (*_stop_forgotten(snapshot), *map(actions.Acknowledge, comments))
+    return Plan(actions=wanted, record=record, last=not snapshot.pull.open and not record.busy)
+
+
+def _postponed(snapshot: Snapshot, delay: float) -> Plan:
+    return Plan(record=snapshot.record, last=True, follow_ups=(FollowUp(snapshot.subject, delay),))
+
+
+def _stop_forgotten(snapshot: Snapshot) -> list[Action]:
+    thread, record = snapshot.thread, snapshot.record
+    if thread.record or snapshot.may_miss_own_comment:
+        return []
+    known = {run.nonce for run in (*record.runs.values(), *record.results.values())}
+    lost = [verb for verb in RUN_KINDS if verb in thread.own and not record.latest(verb)]
+    return [
+        *(actions.CancelRun(run.id) for run in snapshot.started if not run.completed and run.nonce not in known),
+        *(actions.ShowComment(verb, to_markdown(forgotten(verb, snapshot.pull.head))) for verb in lost),
+    ]
+
+
+def respond(snapshot: Snapshot, _: Plan, __: Outcome) -> Plan:
+    """Answer what was asked, write down what is about to be done, and cancel what is no longer wanted."""
+    plan = update_record(snapshot)
+    if snapshot.listing_lags and plan.actions:
+        return _postponed(snapshot, _SOON)  # an earlier attempt may have posted the reply
+    if snapshot.overtaken:
+        return _postponed(snapshot, 0)
+    record, before = plan.record, snapshot.record
+    opens_check = snapshot.retargeted or _starts_run_check(snapshot, record)
+    if opens_check:
+        commits = tuple(sorted({*record.open_checks.commits, snapshot.pull.head}))
+        record = replace(record, open_checks=replace(record.open_checks, commits=commits))
+    # A reply carries its own marker. It goes first, as the record would mark its command as answered.
+    wanted: list[Action] = [*plan.actions]
+    if opens_check or plan.claimed or plan.spent_labels:
+        wanted.append(_write_ahead(snapshot, record, judge_again=plan.judge_again))
+    wanted += map(actions.RemoveLabel, plan.spent_labels)
+    wanted += map(actions.CancelRun, lifecycle.runs_to_cancel(record, snapshot.runs))
+    if plan.claimed:
+        wanted.append(actions.ReadQueue())
+    if before.open_checks.commits and not before.settled:  # the last look may have posted a check and then crashed
+        record = replace(record, open_checks=replace(record.open_checks, unsure_until=snapshot.now + LAG_SECONDS))
+    return replace(plan, actions=tuple(wanted), record=lifecycle.after_cancelling(record, snapshot.runs, snapshot.now))
+
+
+def _starts_run_check(snapshot: Snapshot, record: Record) -> bool:
+    before = snapshot.record
+    shown = {run.nonce for run in before.runs.values()} if snapshot.pull.head in before.open_checks.commits else set()
+    return any(run.nonce not in shown for run in record.active_runs)
+
+
+def _write_ahead(snapshot: Snapshot, record: Record, *, judge_again: bool) -> Action:
+    """Save what a later snapshot could not work out: a nonce, a label that is taken, a check that is pending."""
+    thread = snapshot.thread
+    text = thread.text_of(RECORD) if thread.record else to_markdown(verdicts.checking(snapshot.pull.head))
+    judged = replace(record.judged, inputs="") if record.judged and judge_again else record.judged
+    return actions.SaveRecord(replace(record, settled="", judged=judged), text)
+
+
+def dispatch(_: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
+    """Start the claimed runs, whose nonces are now saved, unless another look took the runner meanwhile."""
+    record = give_way(plan.record, plan.claimed, outcome.elsewhere)
+    runs = [record.runs[verb] for verb in plan.claimed]
+    return replace(plan, actions=tuple(actions.DispatchRun(run) for run in runs if run.dispatched), record=record)
+
+
+def show(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
+    """Show the runs, and have the pull request judged if its verdict may have changed."""
+    record, pull, survey = plan.record, snapshot.pull, snapshot.survey
+    for verb, answer in outcome.dispatched.items():
+        record = lifecycle.after_dispatch(record, verb, answer, snapshot.now)
+    comments, checks = show_runs(snapshot, record)
+    wanted: list[Action] = [*comments]
+    if survey and (plan.judge_again or verdict.is_due(pull, record, survey)):
+        if snapshot.retargeted:  # the head's green check was for another base
+            pending = check_showing(verdicts.checking(pull.head), kind=GATE, commit=pull.head, state="in_progress")
+            wanted.append(actions.PostChecks((*checks, pending), record.open_checks))
+        wanted.append(actions.JudgePull(record, survey))
+    return replace(plan, actions=tuple(wanted), record=record, run_checks=checks)
+
+
+def conclude(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
+    """Post the checks."""
+    record, checks = plan.record, plan.run_checks
+    if outcome.pending is not None:
+        record = replace(record, open_checks=replace(record.open_checks, pending=outcome.pending))
+    if outcome.judgement and snapshot.survey:
+        record = verdict.with_judgement(record, outcome.judgement, snapshot.pull, snapshot.survey)
+        checks += (verdict.gate_check(outcome.judgement, snapshot.pull.head),)
+    return replace(plan, actions=(actions.PostChecks(checks, record.open_checks),), record=record)
+
+
+def settle(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
+    """Save the record and the report. Until then, a sweep takes the look for unfinished."""
+    record, pull, pending = plan.record, snapshot.pull, outcome.pending or ()
+    unsure = snapshot.now < record.open_checks.unsure_until
+    record = replace(
+        record, open_checks=replace(record.open_checks, pending=pending) if unsure else OpenChecks.of(pending)
+    )
+    if not plan.waiting:
+        left = replace(pull, labels=pull.labels.difference(plan.spent_labels))
+        caught_up_at = record.caught_up_at if snapshot.listing_lags else pull.head
+        record = replace(record, settled=left.fingerprint, caught_up_at=caught_up_at)
+    text = outcome.judgement.markdown if outcome.judgement else snapshot.thread.text_of(RECORD)
+    if not text and not pull.open:
+        text = to_markdown(verdicts.closed())
+    wanted: list[Action] = [actions.SaveRecord(record, text), *map(actions.DeleteComment, snapshot.thread.duplicates)]
+    if _left_queue(snapshot, record):
+        wanted.append(actions.ReadQueue())
+    return replace(plan, actions=tuple(wanted), record=record)
+
+
+def follow_up(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
+    """Say when to look again. When a run has left the queue or its runner, those that wait move up."""
+    behind = outcome.elsewhere if _left_queue(snapshot, plan.record) else ()
+    waiting = sorted((run for run in behind if run.state == "waiting"), key=lambda run: run.asked_at)
+    others = [FollowUp(snapshot.subject.source.pull(run.request.pull_request)) for run in waiting]
+    return replace(plan, actions=(), last=True, follow_ups=(*_own_follow_up(snapshot, plan), *others))
+
+
+def _left_queue(snapshot: Snapshot, record: Record) -> bool:
+    return not {run.nonce for run in snapshot.record.active_runs} <= {run.nonce for run in record.active_runs}
+
+
+def _own_follow_up(snapshot: Snapshot, plan: Plan) -> list[FollowUp]:
+    if snapshot.listing_lags or plan.waiting:
+        return [FollowUp(snapshot.subject, _SOON)]
+    record, again = plan.record, snapshot.subject.source.pull(snapshot.pull.number)
+    gave_way = any(record.runs[verb].state == "waiting" for verb in plan.claimed)
+    if gave_way or lifecycle.awaits_listing(record, snapshot.runs):
+        return [FollowUp(again, _SOON)]
+    return [FollowUp(again, _QUEUED_POLL)] if any(run.state == "queued" for run in record.active_runs) else []
+
+
+STEPS: tuple[Callable[[Snapshot, Plan, Outcome], Plan], ...] = (respond, dispatch, show, conclude, settle, follow_up)
+
+
+def give_up(snapshot: Snapshot, message: str) -> list[Action]:
+    """When looks keep failing, end the checks and give up the places in the queue. A look that works mends it all."""
+    if not snapshot.pull.open:
+        return []
+    record, judgement = lifecycle.end_waiting(snapshot.record, snapshot.now, message), failed(message)
+    unsure = replace(record.open_checks, unsure_until=snapshot.now + LAG_SECONDS)
+    wanted = [
+        *_stop_forgotten(snapshot),
+        actions.PostChecks((verdict.gate_check(judgement, snapshot.pull.head),), unsure),
+    ]
+    if RECORD in snapshot.thread.own or not snapshot.listing_lags:
+        judged = record.judged and replace(record.judged, inputs="", verdict="error")
+        record = replace(record, settled="", judged=judged, open_checks=replace(record.open_checks, pending=()))
+        wanted.append(actions.SaveRecord(record, judgement.markdown))
+    return wanted

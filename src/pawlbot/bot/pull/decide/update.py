@@ -1,0 +1,139 @@
+"""Bringing the record up to date with what has happened since the last look: runs, pushes and asks."""
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+
+from pawlbot.bot.analysis.survey import Survey
+from pawlbot.bot.api.comments import reply_name
+from pawlbot.bot.pull.actions import Plan, ShowComment
+from pawlbot.bot.pull.decide.answers import Situation, answer
+from pawlbot.bot.pull.decide.asks import Ask, find_asks, is_borne_out
+from pawlbot.bot.pull.snapshot import Snapshot
+from pawlbot.bot.record import Record, Run
+from pawlbot.bot.runs import lifecycle
+from pawlbot.bot.runs.queue import claim_runners
+from pawlbot.definitions.kinds import RUN_KINDS
+from pawlbot.report.document import Document
+from pawlbot.report.markdown import to_markdown
+from pawlbot.results.labels import BASELINE_RAISE
+from pawlbot.results.runs import Verb
+
+_MOST_REPLIES_TO_OUTSIDERS = 10  # GitHub allows 500 comments an hour, and anyone can ask
+
+
+def update_record(snapshot: Snapshot) -> Plan:
+    """The plan's actions are the replies."""
+    survey, now = snapshot.survey, snapshot.now
+    record = lifecycle.track(snapshot.record, snapshot.runs, now)
+    if survey is None:
+        for run in record.active_runs:
+            record = lifecycle.end(record, run.verb, "closed", now)
+        return Plan(record=record)
+    record = _without_unapproved_runs(snapshot, _without_withdrawn_waivers(snapshot, record))
+    plan = _answer_asks(snapshot, survey, _follow_pushes(Situation(snapshot, survey, record)))
+    if survey.error:
+        return replace(plan, record=lifecycle.end_waiting(plan.record, now, survey.error))
+    record = _repeat_on_push(Situation(snapshot, survey, plan.record))
+    renewed = partial(_under_present_policy, Situation(snapshot, survey, record))
+    record, claimed = claim_runners(record, snapshot.runs.elsewhere, now, renewed, signed=snapshot.signed)
+    return replace(plan, record=record, claimed=claimed)
+
+
+def _without_withdrawn_waivers(snapshot: Snapshot, record: Record) -> Record:
+    """A waiver goes with the label or the comment that gave it."""
+    kept = {
+        key: waiver
+        for key, waiver in record.waivers.items()
+        if (key in snapshot.pull.labels if waiver.grant.origin == "label" else waiver.grant.id in snapshot.thread.ids)
+    }
+    return replace(record, waivers=kept)
+
+
+def _without_unapproved_runs(snapshot: Snapshot, record: Record) -> Record:
+    unapproved = {run.verb for run in snapshot.unproven_runs if not is_borne_out(snapshot, run.grant)}
+    for run in record.active_runs:
+        if run.verb in unapproved:
+            record = lifecycle.end(record, run.verb, "unapproved", snapshot.now)
+    return record
+
+
+def _follow_pushes(situation: Situation) -> Record:
+    def marked(runs: dict[Verb, Run]) -> dict[Verb, Run]:
+        return {verb: replace(run, stale=_is_stale(situation, run)) for verb, run in runs.items()}
+
+    record = replace(situation.record, runs=marked(situation.record.runs), results=marked(situation.record.results))
+    for run in record.active_runs:
+        # A broken policy can't say what matters, which is no reason to waste a run.
+        if run.stale and not situation.survey.error:
+            record = lifecycle.end(record, run.verb, "superseded", situation.snapshot.now)
+    return record
+
+
+def _is_stale(situation: Situation, run: Run) -> bool:
+    request, survey = run.request, situation.survey
+    if survey.error:
+        return request.head != survey.sides.head
+    if request.head != run.grant.commit or not situation.still_current(run.verb, request.names, request.head):
+        return True
+    return run.base_branch != survey.sides.base_branch and request.base != survey.earlier[request.head].base
+
+
+def _answer_asks(snapshot: Snapshot, survey: Survey, record: Record) -> Plan:
+    asks, judge_again = find_asks(snapshot), False
+    spent = list(asks.spent_labels)
+    replies: list[tuple[Ask, Document]] = []
+    for ask in asks.ready:
+        answered = answer(Situation(snapshot, survey, record), ask)
+        record, judge_again = answered.record, judge_again or answered.judge_again
+        replies += [(ask, reply) for reply in answered.replies]
+        if ask.label in snapshot.pull.labels and ask.label not in record.waivers:
+            spent.append(ask.label)
+    return Plan(
+        record=replace(record, last_comment=asks.last_comment),
+        actions=_reply_comments(snapshot, replies),
+        spent_labels=tuple(spent),
+        judge_again=judge_again,
+        waiting=asks.waiting,
+    )
+
+
+def _reply_comments(snapshot: Snapshot, replies: list[tuple[Ask, Document]]) -> tuple[ShowComment, ...]:
+    """One comment for each comment, label or button that has not been replied to."""
+    by_origin: dict[tuple[str, str], list[Document]] = defaultdict(list)
+    for ask, reply in replies:
+        by_origin[reply_name(ask.origin, ask.id), ask.by].append(reply)
+    sent = {name for name in snapshot.thread.own if name.startswith("reply-")}
+    comments = []
+    for (name, person), documents in by_origin.items():
+        if name not in sent and (person in snapshot.writers or len(sent) < _MOST_REPLIES_TO_OUTSIDERS):
+            sent.add(name)
+            comments.append(ShowComment(name, to_markdown(*documents)))
+    return tuple(comments)
+
+
+def _repeat_on_push(situation: Situation) -> Record:
+    pull = situation.snapshot.pull
+    for verb in RUN_KINDS:
+        run = situation.record.latest(verb)
+        wanted = situation.survey.config.bot.run_policy(verb).every_push and not pull.from_fork
+        if wanted and run and run.stale and run.ending not in ("cancelled", "closed"):
+            record = situation.with_request(verb, run.request.names, replace(run.grant, commit=pull.head), None)
+            situation = situation._replace(record=record)
+    return situation.record
+
+
+def _under_present_policy(situation: Situation, run: Run) -> Run:
+    """Of a waiting request, only what was approved is kept: the commit and the names."""
+    snapshot, survey, record = situation
+    waiver = record.waivers.get(BASELINE_RAISE)
+    covered = waiver and survey.earlier.get(waiver.grant.commit)
+    request = replace(
+        run.request,
+        head=run.grant.commit,
+        base=survey.earlier[run.grant.commit].base,
+        policy=survey.policy,
+        labels=(BASELINE_RAISE,) if covered and not covered.changed else (),
+        resume_from=lifecycle.ledger_to_resume(record, snapshot.runs, run.verb),
+    )
+    return replace(run, request=request, limits=lifecycle.limits_of(survey.config.bot.run_policy(run.verb)))

@@ -1,0 +1,148 @@
+"""Taking a snapshot, in three parts. Reading writes nothing to GitHub, and asks only for what a decision will use."""
+
+from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
+
+from pawlbot.bot.analysis.survey import Sides, Survey, survey
+from pawlbot.bot.api.comments import RECORD
+from pawlbot.bot.api.pulls import Pull
+from pawlbot.bot.api.site import Site
+from pawlbot.bot.commands import STARTING_VERBS
+from pawlbot.bot.pull.decide import asks
+from pawlbot.bot.pull.decide.display import kept_report
+from pawlbot.bot.pull.snapshot import Snapshot, recovered_record
+from pawlbot.bot.record import PostedCheck, Record
+from pawlbot.bot.runs.queue import LOOKBACK
+from pawlbot.bot.runs.remote import last_ledger, read_queue, read_runs
+from pawlbot.bot.subjects import Subject
+from pawlbot.definitions.kinds import RUN_KINDS
+from pawlbot.errors import PawlError
+from pawlbot.github.errors import RefusedError
+
+_MOST_EARLIER_HEADS = 5
+
+
+async def read_record(site: Site, subject: Subject) -> Snapshot | None:
+    """The pull request, its comments and the bot's record. None if there is no such pull request."""
+    pull = await site.pulls.get(subject.number)
+    if pull is None:
+        return None
+    thread = await site.comments.thread(pull.number)
+    snapshot = Snapshot(
+        subject=subject,
+        now=site.now(),
+        pull=pull,
+        thread=thread,
+        record=thread.record or Record(),
+        bot_login=site.services.identity.login,
+        signed=bool(site.services.record_key),
+    )
+    untouched = pull.updated_at == pull.created_at and not thread.ids
+    if thread.record or untouched or (snapshot.listing_lags and RECORD not in thread.own):
+        return snapshot
+    since = max(pull.created_at, snapshot.now - LOOKBACK)
+    started = tuple(run for run in await site.workflow.started_since(since) if run.number == pull.number)
+    checks = await _earlier_checks(site, pull, since)
+    record = recovered_record(thread, checks, snapshot.now, started_runs=bool(started))
+    return replace(snapshot, record=record, started=started)
+
+
+async def _earlier_checks(site: Site, pull: Pull, since: float) -> list[PostedCheck]:
+    pushes = await site.timeline.pushes(pull.head_repository, pull.head_branch)
+    commits = [earlier.commit for later, earlier in pairwise(pushes) if later.at >= since][:_MOST_EARLIER_HEADS]
+    # An open pull request's head is listed anyway, when its verdict is posted.
+    commits += [] if pull.open else [pull.head]
+    found = []
+    for commit in dict.fromkeys(commits):
+        with suppress(RefusedError):  # a force push left it to be collected
+            found += await site.checks.on(commit, pull.number)
+    return found
+
+
+async def read_asks(site: Site, snapshot: Snapshot) -> Snapshot:
+    """Add what shows which commands, labels and buttons are new."""
+    if not snapshot.pull.open or snapshot.may_miss_own_comment:
+        return snapshot
+    rerun, doubted = snapshot.subject.rerun, asks.doubted_comments(snapshot)
+    with_labels = _needs_label_events(site, snapshot)
+    return replace(
+        snapshot,
+        label_events=await site.timeline.label_events(snapshot.pull.number) if with_labels else None,
+        acknowledged=frozenset([comment.id for comment in doubted if await site.comments.was_acknowledged(comment)]),
+        pressed=await site.checks.get(rerun.check_id) if rerun else None,
+    )
+
+
+def _needs_label_events(site: Site, snapshot: Snapshot) -> bool:
+    record, pull = snapshot.record, snapshot.pull
+    if snapshot.subject.labelled or any(run.grant.origin == "label" for run in snapshot.unproven_runs):
+        return True
+    # A push spares the call for waivers in force. If one was given anew, its own event or a sweep tells.
+    pushed = record.judged is None or record.judged.head != pull.head
+    return bool(pull.labels.difference(record.waivers if pushed and site.services.hears_labels_later else ()))
+
+
+async def read_rest(site: Site, snapshot: Snapshot) -> Snapshot:
+    """Add who may write, which commit they saw, what the change is, and where the runs are."""
+    pull, record = snapshot.pull, snapshot.record
+    snapshot = await _with_evidence(site, snapshot)
+    asked = asks.find_asks(snapshot).ready
+    surveyed = await _survey(site, snapshot, asked) if pull.open else None
+    unreported = [result for result in record.results.values() if not kept_report(snapshot.thread, result)]
+    runs = await read_runs(site, record, pull.repository_url, unreported)
+    if surveyed and _may_queue(snapshot, surveyed, asked):
+        runs = replace(runs, elsewhere=await read_queue(site, pull.number), ledger_run=await last_ledger(site, record))
+    # An ask is read after the head, so it can be for a push that landed in between.
+    present = await site.pulls.get(pull.number) if any(ask.commit not in (None, pull.head) for ask in asked) else None
+    overtaken = present is not None and present.head != pull.head
+    return replace(snapshot, now=site.now(), survey=surveyed, runs=runs, overtaken=overtaken)
+
+
+async def _with_evidence(site: Site, snapshot: Snapshot) -> Snapshot:
+    pull, new = snapshot.pull, asks.new_asks(snapshot)
+    grants = [run.grant for run in snapshot.unproven_runs] if pull.open else []
+    people = sorted({ask.by for ask in new} | {grant.by for grant in grants})
+    writers = frozenset([person for person in people if await site.timeline.may_write(person)])
+    snapshot = replace(snapshot, writers=writers)
+    untraced = [ask for ask in new if asks.needs_tracing(snapshot, ask)]
+    if not untraced and not any(grant.origin == "label" for grant in grants):
+        return snapshot
+    fork_runs = {ask.id for ask in untraced if asks.runs_fork_by_label(snapshot, ask)}
+    events = [event for event in snapshot.label_events or () if event.id in fork_runs]
+    return replace(
+        snapshot,
+        pushes=await site.timeline.pushes(pull.head_repository, pull.head_branch),
+        wake_heads={event.id: await site.pulls.wake_heads(pull, event) for event in events},
+    )
+
+
+async def _survey(site: Site, snapshot: Snapshot, asked: tuple[asks.Ask, ...]) -> Survey:
+    pull, record = snapshot.pull, snapshot.record
+    base_tip = await site.tip_of(pull.base_branch) or pull.base
+    default_tip = base_tip if pull.base_branch == pull.default_branch else await site.tip_of(pull.default_branch)
+    await site.mirror.fetch([pull.head, base_tip])
+    sides = Sides(pull.head, base_tip, pull.base_branch, default_tip or base_tip)
+    # The commits that something was approved or waived for. One that a command names has to be the head.
+    earlier = {run.request.head for run in (*record.runs.values(), *record.results.values())}
+    earlier |= {waiver.grant.commit for waiver in record.waivers.values()}
+    earlier |= {ask.commit for ask in asked if ask.commit and ask.by in snapshot.writers and not ask.names_commit}
+    judged_tip = record.judged.base_tip if record.judged else None
+    surviving = await site.fetch_surviving(earlier | ({judged_tip} if judged_tip else set()))
+    return await survey_sides(site, sides, earlier & surviving, judged_tip if judged_tip in surviving else None)
+
+
+async def survey_sides(site: Site, sides: Sides, earlier: set[str], judged_tip: str | None) -> Survey:
+    try:
+        return await site.offload(survey, site.mirror.path, sides, earlier, judged_tip)
+    except PawlError as error:
+        return Survey(sides=sides, policy=sides.default_tip, base="", error=str(error))
+
+
+def _may_queue(snapshot: Snapshot, surveyed: Survey, asked: tuple[asks.Ask, ...]) -> bool:
+    record = snapshot.record
+    return (
+        any(ask.by in snapshot.writers and ask.command.verb in STARTING_VERBS for ask in asked)
+        or any(record.latest(verb) and surveyed.config.bot.run_policy(verb).every_push for verb in RUN_KINDS)
+        or any(run.state == "waiting" for run in record.active_runs)
+    )

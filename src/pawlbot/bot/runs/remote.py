@@ -1,0 +1,61 @@
+"""Runs on GitHub: reading their state, their results and the queue, and dispatching one."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from pawlbot.bot.analysis.artifact import collect
+from pawlbot.bot.api.site import Site
+from pawlbot.bot.api.workflow import RunProgress, run_url
+from pawlbot.bot.record import Run, RunBook
+from pawlbot.bot.runs.lifecycle import Dispatched, RunFacts, Upload
+from pawlbot.bot.runs.queue import LOOKBACK, queued_runs
+from pawlbot.errors import PawlError
+from pawlbot.github.errors import GitHubError, RefusedError, UnknownOutcomeError
+
+
+async def read_runs(site: Site, book: RunBook, repository_url: str, unreported: Iterable[Run] = ()) -> RunFacts:
+    """`unreported` are earlier results whose report is wanted again."""
+    dispatched = [run for run in book.active_runs if run.dispatched]
+    ids = {run.nonce: await site.workflow.ids_of(run) for run in (*book.abandoned, *dispatched)}
+    progress, finished = {}, list(unreported)
+    for run in dispatched:
+        run_id = next(iter(ids[run.nonce]), None)
+        progress[run.nonce] = await site.workflow.progress(run_id) if run_id else RunProgress(stage="missing")
+        if progress[run.nonce].stage == "finished":
+            finished.append(replace(run, run_id=run_id))
+    uploads = {run.nonce: await _upload(site, run, repository_url) for run in finished}
+    return RunFacts(ids=ids, progress=progress, uploads=uploads)
+
+
+async def _upload(site: Site, run: Run, repository_url: str) -> Upload:
+    try:
+        archive = await site.workflow.download(run.run_id) if run.run_id else None
+        url = run_url(repository_url, run.run_id)
+        return None if archive is None else await site.offload(collect, archive, run, url)
+    except GitHubError:
+        raise
+    except PawlError as error:
+        return error
+
+
+async def read_queue(site: Site, own_thread: int | None) -> tuple[Run, ...]:
+    """The active runs of all subjects, but for the one whose record is in this thread."""
+    threads = await site.comments.threads_since(site.now() - LOOKBACK)
+    return queued_runs((thread.remembered for thread in threads.values() if thread.number != own_thread), site.now())
+
+
+async def last_ledger(site: Site, book: RunBook) -> int | None:
+    for run_id in book.ledgers:
+        if await site.workflow.has_artifact(run_id):
+            return run_id
+    return None
+
+
+async def dispatch(site: Site, run: Run, default_branch: str) -> Dispatched | None:
+    """None if GitHub's answer was lost. The run then stays claimed, and the next look searches for its nonce."""
+    try:
+        return Dispatched(run_id=await site.workflow.dispatch(run, default_branch))
+    except UnknownOutcomeError:
+        return None
+    except RefusedError as error:
+        return Dispatched(refusal=str(error))
