@@ -42,3 +42,16 @@ def benchmarks_run(bot, pull):
 def test_a_change_to_pyproject_alone(github, tmp_path, text, expected):
     with hosted_bot(github, "server", tmp_path / "mirrors", FILES) as bot:
         assert benchmarks_run(bot, bot.open({"pyproject.toml": text})) == expected
+
+
+def test_what_the_default_branch_has_changed_since_is_not_the_changes_doing(github, tmp_path):
+    with hosted_bot(github, "server", tmp_path / "mirrors", FILES) as bot:
+        pull = bot.open({"pyproject.toml": BUMPED + DECODE})
+        bot.repo.push("main", {"pyproject.toml": PROJECT + DECODE + 'margin = "9%"\n'})
+        assert benchmarks_run(bot, pull) is None
+
+
+def test_a_benchmark_that_a_stacks_parent_adds_runs_for_its_child(github, tmp_path):
+    with hosted_bot(github, "server", tmp_path / "mirrors", FILES) as bot:
+        bot.repo.push("parent", {"pyproject.toml": PROJECT + DECODE + PREFILL.replace("kernels", "prompts")})
+        assert benchmarks_run(bot, bot.open({"prompts/long": "text"}, base="parent")) == ["prefill"]
