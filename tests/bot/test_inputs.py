@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pawlbot.bot import record as records
-from pawlbot.bot.analysis.artifact import MAX_RESULT_BYTES, read_result
 from pawlbot.bot.commands import Command, parse_commands
 from pawlbot.bot.pull.decide.answers import MAX_REASON_BYTES, MAX_WAIVERS
-from pawlbot.bot.wording.markup import REPORT_BYTES
+from pawlbot.bot.runs.artifact import MAX_RESULT_BYTES, read_result
+from pawlbot.bot.wording import REPORT_BYTES
 from pawlbot.errors import PawlError
 from pawlbot.results.common import to_json
 from pawlbot.results.runs import RunRequest

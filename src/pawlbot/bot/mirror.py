@@ -5,6 +5,7 @@ import fcntl
 import os
 import re
 import shutil
+import signal
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
@@ -12,11 +13,18 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from urllib.parse import quote
 
-from pawlbot.bot.mirror_process import locked, run_git_async
 from pawlbot.errors import PawlError
-from pawlbot.git.process import GitError, is_commit_id
-from pawlbot.git.remote import TOKEN_OPTION, token_environment
+from pawlbot.git.process import GitError, as_options, git_environment, is_commit_id
+from pawlbot.git.remote import REMOTE_SETTINGS, TOKEN_OPTION, token_environment
 
+BACKGROUND_NICENESS = 10  # answering deliveries comes first
+_SETTINGS = (
+    *REMOTE_SETTINGS,
+    "core.fsync=objects,reference",
+    "gc.autoDetach=false",  # `Mirrors.trim` collects, when nobody is reading
+    "gc.packRefs=false",  # a loose ref shows, without running git, that its commit is complete
+    "gc.pruneExpire=1.day.ago",
+)
 _PASSING_TROUBLE = re.compile(r"returned error: 5|RPC failed|early EOF|Empty reply|Connection reset")
 _RETRY_PAUSES = (0.1, 0.5)
 _TIPS_KEPT = 200
@@ -74,7 +82,7 @@ class Mirror:
 
     @asynccontextmanager
     async def _writing(self) -> AsyncIterator[int]:
-        async with locked(self.path / "pawl-fetch", fcntl.LOCK_EX) as lock:
+        async with _locked(self.path / "pawl-fetch", fcntl.LOCK_EX) as lock:
             self._drop_leftovers()  # of a crash
             try:
                 yield lock
@@ -95,7 +103,7 @@ class Mirror:
         pauses = [] if arguments[0] == "push" else list(_RETRY_PAUSES)
         while True:
             try:
-                return await run_git_async(self.path, [TOKEN_OPTION, *arguments], env, lock)
+                return await _run_git(self.path, [TOKEN_OPTION, *arguments], env, lock)
             except GitError as error:
                 if not (pauses and _PASSING_TROUBLE.search(str(error))):
                     raise TransferError(f"Cannot {arguments[0]} {self._url}: {error}") from error
@@ -115,7 +123,7 @@ class Mirrors:
         """The mirror of `owner/name`, made if need be, and safe from `trim` until the block ends."""
         path = self._root / str(installation) / f"{quote(repository.lower(), safe='')}.git"
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        async with locked(path.with_suffix(".use"), fcntl.LOCK_SH):
+        async with _locked(path.with_suffix(".use"), fcntl.LOCK_SH):
             if not path.exists():
                 await _create(path)
             yield Mirror(path, url, token)
@@ -129,7 +137,7 @@ class Mirrors:
             limit = min(limit, total + disk.free - min(_SPARE_BYTES, disk.total // 10))
         for path, size in sizes.items():
             with suppress(BlockingIOError, FileNotFoundError):
-                async with locked(path.with_suffix(".use"), fcntl.LOCK_EX, wait=False) as lock:
+                async with _locked(path.with_suffix(".use"), fcntl.LOCK_EX, wait=False) as lock:
                     if total > limit or not await _compact(path, lock):
                         await asyncio.to_thread(_delete, path)
                         total -= size
@@ -151,12 +159,12 @@ def _checked(commit: str) -> str:
 
 
 async def _create(path: Path) -> None:
-    async with locked(path.with_suffix(".create"), fcntl.LOCK_EX) as lock:
+    async with _locked(path.with_suffix(".create"), fcntl.LOCK_EX) as lock:
         if not await asyncio.to_thread(path.exists):
             unfinished = path.with_suffix(".tmp")
             shutil.rmtree(unfinished, ignore_errors=True)
             unfinished.mkdir()
-            await run_git_async(unfinished, ["init", "--quiet", "--bare", "--template="], {}, lock)
+            await _run_git(unfinished, ["init", "--quiet", "--bare", "--template="], {}, lock)
             unfinished.rename(path)
 
 
@@ -164,7 +172,7 @@ async def _compact(path: Path, lock: int) -> bool:
     """Let go of old tips, and repack when git thinks it due. False if the mirror is damaged or long unused."""
     used = await asyncio.to_thread(_drop_old_tips, path)
     try:
-        await run_git_async(path, ["gc", "--auto", "--quiet"], {}, lock)
+        await _run_git(path, ["gc", "--auto", "--quiet"], {}, lock)
     except GitError:
         return False
     os.utime(path, (used, used))
@@ -192,3 +200,52 @@ def _disk_usage(path: Path) -> int:
             with suppress(FileNotFoundError):
                 total += Path(folder, name).lstat().st_blocks * 512
     return total
+
+
+@asynccontextmanager
+async def _locked(path: Path, mode: int, *, wait: bool = True) -> AsyncIterator[int]:
+    """Hold a lock that ends with its holders. filelock has no shared mode, and none that a child can inherit."""
+    descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
+    try:
+        while not _take(descriptor, mode, wait):  # noqa: ASYNC110 (the holder may be another process)
+            await asyncio.sleep(0.02)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _take(descriptor: int, mode: int, wait: bool) -> bool:
+    try:
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        if not wait:
+            raise
+        return False
+    return True
+
+
+async def _run_git(path: Path, arguments: list[str], env: dict[str, str], lock: int | None) -> str:
+    """Run git so that cancelling ends it. It inherits `lock`, which thus outlasts a crash of this process."""
+    process = await asyncio.create_subprocess_exec(
+        "git",
+        *as_options(*_SETTINGS),
+        *arguments,
+        env=git_environment() | env | {"GIT_DIR": str(path)},
+        stdin=asyncio.subprocess.DEVNULL,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.PIPE,
+        pass_fds=() if lock is None else (lock,),
+        process_group=0,
+    )
+    with suppress(OSError):  # it has ended
+        os.setpriority(os.PRIO_PGRP, process.pid, os.nice(0) + BACKGROUND_NICENESS)
+    try:
+        output, complaint = await process.communicate()
+    finally:
+        if process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGTERM)
+            await process.wait()
+    if process.returncode:
+        raise GitError(complaint.decode(errors="replace").strip())
+    return os.fsdecode(output)

@@ -172,6 +172,13 @@ class Record(RunBook):
     judged: Judged | None = None
     memory: Memory | None = None
 
+    @property
+    def review_evidence(self) -> Run | None:
+        """The result that the review holds the description to, unless a push has made it stale."""
+        return next(
+            (run for run in self.results.values() if RUN_KINDS[run.verb].informs_review and not run.stale), None
+        )
+
     def part_for(self, verb: Verb) -> "Record":
         """What a run's own comment keeps a copy of, in case this record's comment is deleted."""
         runs, results = ({verb: each[verb]} if verb in each else {} for each in (self.runs, self.results))

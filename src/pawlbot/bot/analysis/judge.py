@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from pawlbot.bot.analysis.artifact import read_result
 from pawlbot.bot.analysis.baseline import debt_key
 from pawlbot.bot.analysis.survey import Survey
 from pawlbot.bot.record import Waiver
-from pawlbot.bot.wording import verdicts
-from pawlbot.bot.wording.markup import REPORT_BYTES, check_title
+from pawlbot.bot.runs.artifact import read_result
+from pawlbot.bot.wording import REPORT_BYTES, check_title, verdicts
 from pawlbot.code.change import Change
 from pawlbot.errors import PawlError
 from pawlbot.git.comparison import compare_commits

@@ -46,7 +46,6 @@ class Survey:
     base: str
     policy_digest: str = ""
     config: Config = field(default_factory=Config)  # the policy's
-    proposed: Config = field(default_factory=Config)  # the head's, which can add benchmarks
     configs: Configs = field(default_factory=lambda: Configs.of(Config()))
     files: frozenset[str] = frozenset()
     earlier: dict[str, Earlier] = field(default_factory=dict)
@@ -59,10 +58,6 @@ def survey(mirror: Path, sides: Sides, earlier: Collection[str], judged_tip: str
         base = real_base(repository, sides.base_tip, sides.head)
         files = changed_paths(repository, base, sides.head)
         policy, config, error = _find_policy(repository, sides)
-        proposed = config
-        if not files.isdisjoint(CONFIG_FILES):
-            with suppress(PawlError):  # the gate reports it
-                proposed = load_config(repository, sides.head)
         configs = Configs.of(config)
         with suppress(PawlError):  # the gate reports it
             configs = read_configs(repository, policy=policy, base=base, head=sides.head)
@@ -72,7 +67,6 @@ def survey(mirror: Path, sides: Sides, earlier: Collection[str], judged_tip: str
             base=base,
             policy_digest=digest(repository.git("ls-tree", policy, *CONFIG_FILES, ".gitattributes").hex()),
             config=config,
-            proposed=proposed,
             configs=configs,
             files=files,
             earlier={sides.head: Earlier(base, frozenset())} | _compare_all(repository, sides, earlier),

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from pawlbot.bot.record import OpenChecks, PostedCheck, digest
 from pawlbot.bot.services import Services
-from pawlbot.bot.wording.markup import check_title
+from pawlbot.bot.wording import check_title
 from pawlbot.bot.wording.verdicts import LEFT_BEHIND
 from pawlbot.github.payloads import CheckRunPayload
 from pawlbot.report.document import Document

@@ -3,15 +3,23 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from pawlbot.bot.analysis.judge import Judgement, PullCase, failed, judge
+from pawlbot.bot.analysis.survey import Survey
+from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.site import Site
+from pawlbot.bot.api.workflow import RejectedError
 from pawlbot.bot.pull import actions
 from pawlbot.bot.pull.actions import Action, Outcome
 from pawlbot.bot.pull.decide.steps import STEPS, acknowledge, give_up
 from pawlbot.bot.pull.read import read_asks, read_record, read_rest
 from pawlbot.bot.pull.snapshot import Snapshot
-from pawlbot.bot.pull.verdict import judge_pull
+from pawlbot.bot.record import Record
 from pawlbot.bot.runs.remote import dispatch, read_queue
 from pawlbot.bot.subjects import FollowUp, Subject
+from pawlbot.errors import PawlError
+from pawlbot.judge.trust import long_lived_tips
+from pawlbot.results.runs import RunRequest
+from pawlbot.review.request import MAX_OPEN_PULL_REQUESTS, OpenPullRequest
 
 
 async def look(site: Site, subject: Subject) -> list[FollowUp]:
@@ -72,7 +80,58 @@ class _Executor:
             case actions.PostChecks(checks, earlier):
                 return replace(outcome, pending=await site.checks.publish(pull.number, checks, earlier))
             case actions.JudgePull(record, survey):
-                return replace(outcome, judgement=await judge_pull(site, pull, record, survey))
+                return replace(outcome, judgement=await _judge_pull(site, pull, record, survey))
             case actions.ReadQueue():
                 return replace(outcome, elsewhere=await read_queue(site, pull.number))
         return outcome
+
+
+async def _judge_pull(site: Site, pull: Pull, record: Record, survey: Survey) -> Judgement:
+    case = PullCase(
+        survey=survey,
+        description=pull.description,
+        waivers=record.waivers,
+        others=None if survey.config.rules.get("open-overlap") == "off" else await _others(site, pull, survey),
+        difftest=await _difftest(site, record),
+        memory=record.memory,
+    )
+    return await judge_case(site, case)
+
+
+async def judge_case(site: Site, case: PullCase) -> Judgement:
+    if not case.survey.base:
+        return failed(case.survey.error or "")
+    case = replace(case, long_lived_tips=await _long_lived_tips(site, case.survey))
+    try:
+        return await site.offload(judge, site.mirror.path, case)
+    except PawlError as error:
+        return failed(str(error))
+
+
+async def _difftest(site: Site, record: Record) -> tuple[bytes, RunRequest] | None:
+    run = record.review_evidence
+    try:
+        archive = await site.workflow.download(run.run_id) if run and run.run_id else None
+    except RejectedError:
+        return None
+    return (archive, run.request) if run and archive else None
+
+
+async def _others(site: Site, pull: Pull, survey: Survey) -> list[OpenPullRequest]:
+    """Those that the review compares, and then one more if there is one, so that it lists the rest as skipped."""
+    listed = await site.pulls.list_open(pull.base_branch, MAX_OPEN_PULL_REQUESTS + 2)  # this one may be among them
+    others = [
+        OpenPullRequest(other.number, other.head, survey.sides.base_tip)
+        for other in listed
+        if other.number != pull.number
+    ]
+    compared = sorted(others[:MAX_OPEN_PULL_REQUESTS])
+    await site.fetch_neighbours(other.head for other in compared)
+    return compared + others[MAX_OPEN_PULL_REQUESTS:]
+
+
+async def _long_lived_tips(site: Site, survey: Survey) -> tuple[str, ...]:
+    patterns = [f"refs/heads/{pattern}" for pattern in survey.config.bot.long_lived]
+    refs = await site.mirror.list_refs(*patterns) if patterns else {}
+    tips = long_lived_tips(survey.config, {ref.removeprefix("refs/heads/"): tip for ref, tip in refs.items()})
+    return tuple(sorted(await site.fetch_surviving(tips)))

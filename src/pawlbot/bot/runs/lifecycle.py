@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
-from pawlbot.bot.analysis.artifact import Collected
 from pawlbot.bot.api.workflow import RunProgress
 from pawlbot.bot.record import Ending, Run, RunBook, RunLimits
+from pawlbot.bot.runs.artifact import Collected
 from pawlbot.config.bot import RunPolicy
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.errors import PawlError

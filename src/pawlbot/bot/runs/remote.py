@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from pawlbot.bot.analysis.artifact import collect
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.api.workflow import RunProgress, run_url
 from pawlbot.bot.record import Run, RunBook
+from pawlbot.bot.runs.artifact import collect
 from pawlbot.bot.runs.lifecycle import Dispatched, RunFacts, Upload
 from pawlbot.bot.runs.queue import LOOKBACK, queued_runs
 from pawlbot.errors import PawlError

@@ -1,1 +1,20 @@
-"""Everything that the bot says, as report documents."""
+"""Everything that the bot says, as report documents. Here are the sizes and the lines that its texts share."""
+
+from collections.abc import Sequence
+
+from pawlbot.report.document import Document, Listing
+from pawlbot.report.terminal import plain
+
+# A comment holds 65,536 characters and a check 65,535 bytes.
+REPORT_BYTES = 40_000  # beside the record
+RESULT_BYTES = 55_000  # beside a run's status, and its copy of the record
+STATUS_BYTES = 6_000
+
+
+def check_title(report: Document) -> str:
+    """A check's title is not Markdown."""
+    return " ".join(plain(report.title).split())
+
+
+def line_to_paste(verb: str, names: Sequence[str], commit: str) -> Listing:
+    return Listing(" ".join(["/pawl", verb, *names, commit]))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from pawlbot.bot.commands import VERBS
-from pawlbot.bot.wording.markup import line_to_paste
+from pawlbot.bot.wording import line_to_paste
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.errors import did_you_mean
 from pawlbot.report.document import Bullets, Code, Document, Paragraph, Table, prose

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pawlbot.bot.record import Ending, Run
-from pawlbot.bot.wording.markup import line_to_paste
+from pawlbot.bot.wording import line_to_paste
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.report.document import Block, Code, Document, Line, Link, Paragraph, commits_line, joined, prose
 from pawlbot.report.render import document_for

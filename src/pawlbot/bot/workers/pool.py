@@ -19,7 +19,7 @@ from typing import Any, TypeVar, cast
 
 import psutil
 
-from pawlbot.bot.mirror_process import BACKGROUND_NICENESS
+from pawlbot.bot.mirror import BACKGROUND_NICENESS
 from pawlbot.bot.workers import worker
 from pawlbot.errors import PawlError
 

@@ -2,16 +2,17 @@
 
 from dataclasses import replace
 
-from pawlbot.bot.analysis.artifact import Collected
-from pawlbot.bot.api.checks import CONCLUSIONS, Check, State
+from pawlbot.bot.analysis.judge import Judgement
+from pawlbot.bot.api.checks import CONCLUSIONS, GATE, Check, State
 from pawlbot.bot.api.comments import Thread
 from pawlbot.bot.api.workflow import run_url
 from pawlbot.bot.pull.actions import ShowComment
 from pawlbot.bot.pull.snapshot import Snapshot
-from pawlbot.bot.record import Record, Run
+from pawlbot.bot.record import Record, Run, digest
+from pawlbot.bot.runs.artifact import Collected
 from pawlbot.bot.runs.queue import place
+from pawlbot.bot.wording import STATUS_BYTES, check_title
 from pawlbot.bot.wording import runs as wording
-from pawlbot.bot.wording.markup import STATUS_BYTES, check_title
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.report.document import Document
 from pawlbot.report.markdown import to_markdown
@@ -89,3 +90,15 @@ def _run_check(snapshot: Snapshot, status: Document | None, run: Run, text: str)
     # The head gets no check, as even a neutral one would satisfy a rule that requires it.
     was_pending = run.request.head in snapshot.record.open_checks.commits
     return replace(check, commit=run.request.head) if was_pending else None
+
+
+def gate_check(judgement: Judgement, commit: str) -> Check:
+    return Check(
+        kind=GATE,
+        commit=commit,
+        state=CONCLUSIONS[judgement.verdict],
+        title=judgement.title,
+        summary=judgement.markdown,
+        series=digest(judgement.annotations),
+        annotations=judgement.annotations,
+    )

@@ -10,11 +10,11 @@ from dataclasses import replace
 from pawlbot.bot.analysis.judge import failed
 from pawlbot.bot.api.checks import GATE, check_showing
 from pawlbot.bot.api.comments import RECORD
-from pawlbot.bot.pull import actions, verdict
+from pawlbot.bot.pull import actions
 from pawlbot.bot.pull.actions import Action, Outcome, Plan
 from pawlbot.bot.pull.decide.asks import new_asks
-from pawlbot.bot.pull.decide.display import show_runs
-from pawlbot.bot.pull.decide.update import update_record
+from pawlbot.bot.pull.decide.display import gate_check, show_runs
+from pawlbot.bot.pull.decide.update import update_record, verdict_is_due, with_judgement
 from pawlbot.bot.pull.snapshot import LAG_SECONDS, Snapshot
 from pawlbot.bot.record import OpenChecks, Record
 from pawlbot.bot.runs import lifecycle
@@ -108,7 +108,7 @@ def show(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
         record = lifecycle.after_dispatch(record, verb, answer, snapshot.now)
     comments, checks = show_runs(snapshot, record)
     wanted: list[Action] = [*comments]
-    if survey and (plan.judge_again or verdict.is_due(pull, record, survey)):
+    if survey and (plan.judge_again or verdict_is_due(pull, record, survey)):
         if snapshot.retargeted:  # the head's green check was for another base
             pending = check_showing(verdicts.checking(pull.head), kind=GATE, commit=pull.head, state="in_progress")
             wanted.append(actions.PostChecks((*checks, pending), record.open_checks))
@@ -122,8 +122,8 @@ def conclude(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
     if outcome.pending is not None:
         record = replace(record, open_checks=replace(record.open_checks, pending=outcome.pending))
     if outcome.judgement and snapshot.survey:
-        record = verdict.with_judgement(record, outcome.judgement, snapshot.pull, snapshot.survey)
-        checks += (verdict.gate_check(outcome.judgement, snapshot.pull.head),)
+        record = with_judgement(record, outcome.judgement, snapshot.pull, snapshot.survey)
+        checks += (gate_check(outcome.judgement, snapshot.pull.head),)
     return replace(plan, actions=(actions.PostChecks(checks, record.open_checks),), record=record)
 
 
@@ -180,7 +180,7 @@ def give_up(snapshot: Snapshot, message: str) -> list[Action]:
     unsure = replace(record.open_checks, unsure_until=snapshot.now + LAG_SECONDS)
     wanted = [
         *_stop_forgotten(snapshot),
-        actions.PostChecks((verdict.gate_check(judgement, snapshot.pull.head),), unsure),
+        actions.PostChecks((gate_check(judgement, snapshot.pull.head),), unsure),
     ]
     if RECORD in snapshot.thread.own or not snapshot.listing_lags:
         judged = record.judged and replace(record.judged, inputs="", verdict="error")

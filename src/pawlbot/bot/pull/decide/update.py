@@ -1,22 +1,25 @@
-"""Bringing the record up to date with what has happened since the last look: runs, pushes and asks."""
+"""Bringing the record up to date with what has happened since the last look: runs, pushes, asks and the verdict."""
 
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 
+from pawlbot import __version__
+from pawlbot.bot.analysis.judge import Judgement
 from pawlbot.bot.analysis.survey import Survey
 from pawlbot.bot.api.comments import reply_name
+from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.pull.actions import Plan, ShowComment
 from pawlbot.bot.pull.decide.answers import Situation, answer
 from pawlbot.bot.pull.decide.asks import Ask, find_asks, is_borne_out
 from pawlbot.bot.pull.snapshot import Snapshot
-from pawlbot.bot.record import Record, Run
+from pawlbot.bot.record import Judged, Record, Run, digest
 from pawlbot.bot.runs import lifecycle
 from pawlbot.bot.runs.queue import claim_runners
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.report.document import Document
 from pawlbot.report.markdown import to_markdown
-from pawlbot.results.labels import BASELINE_RAISE
+from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
 from pawlbot.results.runs import Verb
 
 _MOST_REPLIES_TO_OUTSIDERS = 10  # GitHub allows 500 comments an hour, and anyone can ask
@@ -137,3 +140,32 @@ def _under_present_policy(situation: Situation, run: Run) -> Run:
         resume_from=lifecycle.ledger_to_resume(record, snapshot.runs, run.verb),
     )
     return replace(run, request=request, limits=lifecycle.limits_of(survey.config.bot.run_policy(run.verb)))
+
+
+def verdict_is_due(pull: Pull, record: Record, survey: Survey) -> bool:
+    judged = record.judged
+    return judged is None or survey.base_touched or judged.inputs != _inputs(pull, record, survey)
+
+
+def with_judgement(record: Record, judgement: Judgement, pull: Pull, survey: Survey) -> Record:
+    waivers = dict(record.waivers)
+    if SIZE_EXCEPTION in waivers and judgement.excepted_size is not None:
+        waivers[SIZE_EXCEPTION] = replace(waivers[SIZE_EXCEPTION], size=judgement.excepted_size)
+    record = replace(record, waivers=waivers, memory=judgement.memory or record.memory)
+    judged = Judged(
+        inputs=_inputs(pull, record, survey),
+        head=pull.head,
+        base_branch=pull.base_branch,
+        base_tip=survey.sides.base_tip,
+        verdict=judgement.verdict,
+        keys=judgement.keys,
+        debts=judgement.debts,
+    )
+    return replace(record, judged=judged)
+
+
+def _inputs(pull: Pull, record: Record, survey: Survey) -> str:
+    evidence = record.review_evidence
+    commits = (pull.head, survey.base, pull.base_branch)
+    policy = (survey.policy_digest, survey.error, __version__)
+    return digest(commits, policy, pull.description, sorted(record.waivers.items()), evidence and evidence.run_id)

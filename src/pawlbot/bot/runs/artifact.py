@@ -6,7 +6,7 @@ import zlib
 from typing import NamedTuple
 
 from pawlbot.bot.record import Run
-from pawlbot.bot.wording.markup import RESULT_BYTES, check_title
+from pawlbot.bot.wording import RESULT_BYTES, check_title
 from pawlbot.bot.wording.runs import result_report
 from pawlbot.errors import PawlError
 from pawlbot.report.markdown import to_markdown
