@@ -76,17 +76,22 @@ async def read_asks(site: Site, snapshot: Snapshot) -> Snapshot:
 
 def _needs_label_events(site: Site, snapshot: Snapshot) -> bool:
     record, pull = snapshot.record, snapshot.pull
-    if snapshot.subject.labelled or any(run.grant.origin == "label" for run in snapshot.unproven_runs):
+    if snapshot.subject.labelled or _has_unproven_label(snapshot):
         return True
     # A push spares the call for waivers in force. If one was given anew, its own event or a sweep tells.
     pushed = record.judged is None or record.judged.head != pull.head
     return bool(pull.labels.difference(record.waivers if pushed and site.services.hears_labels_later else ()))
 
 
+def _has_unproven_label(snapshot: Snapshot) -> bool:
+    return any(run.grant.origin == "label" for run in snapshot.unproven_runs)
+
+
 async def read_rest(site: Site, snapshot: Snapshot) -> Snapshot:
     """Add who may write, which commit they saw, what the change is, and where the runs are."""
     pull, record = snapshot.pull, snapshot.record
-    snapshot = await _with_evidence(site, snapshot)
+    if pull.open:
+        snapshot = await _with_pushes(site, await _with_writers(site, snapshot))
     asked = asks.find_asks(snapshot).ready
     surveyed = await _survey(site, snapshot, asked) if pull.open else None
     unreported = [result for result in record.results.values() if not kept_report(snapshot.thread, result)]
@@ -99,14 +104,15 @@ async def read_rest(site: Site, snapshot: Snapshot) -> Snapshot:
     return replace(snapshot, now=site.now(), survey=surveyed, runs=runs, overtaken=overtaken)
 
 
-async def _with_evidence(site: Site, snapshot: Snapshot) -> Snapshot:
-    pull, new = snapshot.pull, asks.new_asks(snapshot)
-    grants = [run.grant for run in snapshot.unproven_runs] if pull.open else []
-    people = sorted({ask.by for ask in new} | {grant.by for grant in grants})
-    writers = frozenset([person for person in people if await site.timeline.may_write(person)])
-    snapshot = replace(snapshot, writers=writers)
-    untraced = [ask for ask in new if asks.needs_tracing(snapshot, ask)]
-    if not untraced and not any(grant.origin == "label" for grant in grants):
+async def _with_writers(site: Site, snapshot: Snapshot) -> Snapshot:
+    people = sorted({ask.by for ask in asks.new_asks(snapshot)} | {run.grant.by for run in snapshot.unproven_runs})
+    return replace(snapshot, writers=frozenset([person for person in people if await site.timeline.may_write(person)]))
+
+
+async def _with_pushes(site: Site, snapshot: Snapshot) -> Snapshot:
+    pull = snapshot.pull
+    untraced = [ask for ask in asks.new_asks(snapshot) if asks.needs_tracing(snapshot, ask)]
+    if not untraced and not _has_unproven_label(snapshot):
         return snapshot
     fork_runs = {ask.id for ask in untraced if asks.runs_fork_by_label(snapshot, ask)}
     events = [event for event in snapshot.label_events or () if event.id in fork_runs]
@@ -123,13 +129,18 @@ async def _survey(site: Site, snapshot: Snapshot, asked: tuple[asks.Ask, ...]) -
     default_tip = base_tip if pull.base_branch == pull.default_branch else await site.tip_of(pull.default_branch)
     await site.mirror.fetch([pull.head, base_tip])
     sides = Sides(pull.head, base_tip, pull.base_branch, default_tip or base_tip)
-    # The commits that something was approved or waived for. One that a command names has to be the head.
-    earlier = {run.request.head for run in (*record.runs.values(), *record.results.values())}
-    earlier |= {waiver.grant.commit for waiver in record.waivers.values()}
-    earlier |= {ask.commit for ask in asked if ask.commit and ask.by in snapshot.writers and not ask.names_commit}
+    earlier = _earlier_commits(snapshot, asked)
     judged_tip = record.judged.base_tip if record.judged else None
     surviving = await site.fetch_surviving(earlier | ({judged_tip} if judged_tip else set()))
     return await survey_sides(site, sides, earlier & surviving, judged_tip if judged_tip in surviving else None)
+
+
+def _earlier_commits(snapshot: Snapshot, asked: tuple[asks.Ask, ...]) -> set[str]:
+    """Those that something was approved or waived for. A commit that a command names has to be the head."""
+    record = snapshot.record
+    commits = {run.request.head for run in (*record.runs.values(), *record.results.values())}
+    commits |= {waiver.grant.commit for waiver in record.waivers.values()}
+    return commits | {ask.commit for ask in asked if ask.commit and ask.by in snapshot.writers and not ask.names_commit}
 
 
 async def survey_sides(site: Site, sides: Sides, earlier: set[str], judged_tip: str | None) -> Survey:

@@ -46,14 +46,7 @@ class Asks:
 
 def find_asks(snapshot: Snapshot) -> Asks:
     """The new asks, each with the commit that its author saw."""
-    ready, waiting = [], []
-    for ask in new_asks(snapshot):
-        if not needs_tracing(snapshot, ask):
-            ready.append(ask)
-        elif _evidence_may_come(snapshot, ask, commit := _trace(snapshot, ask)):
-            waiting.append(ask)
-        else:
-            ready.append(replace(ask, commit=commit))
+    ready, waiting = _traced_and_waiting(snapshot)
     # Comments are answered in order, so one that waits holds up those after it.
     held_from = min((ask.id for ask in waiting if ask.origin == "comment"), default=math.inf)
     ready = [ask for ask in ready if ask.origin != "comment" or ask.id < held_from]
@@ -66,6 +59,18 @@ def find_asks(snapshot: Snapshot) -> Asks:
         spent_labels=tuple(label for label, state in labels.items() if state == "spent"),
         waiting=bool(waiting) or unlisted,
     )
+
+
+def _traced_and_waiting(snapshot: Snapshot) -> tuple[list[Ask], list[Ask]]:
+    traced, waiting = [], []
+    for ask in new_asks(snapshot):
+        if not needs_tracing(snapshot, ask):
+            traced.append(ask)
+        elif _evidence_may_come(snapshot, ask, commit := _trace(snapshot, ask)):
+            waiting.append(ask)
+        else:
+            traced.append(replace(ask, commit=commit))
+    return traced, waiting
 
 
 def new_asks(snapshot: Snapshot) -> list[Ask]:
@@ -106,12 +111,17 @@ def _evidence_may_come(snapshot: Snapshot, ask: Ask, commit: str | None) -> bool
 
 def is_borne_out(snapshot: Snapshot, grant: Grant) -> bool:
     """Whether GitHub's own records show this approval of a fork's commit."""
-    if grant.by not in snapshot.writers:
-        return False
-    if grant.origin == "comment":
-        given = [each for each in snapshot.thread.commands if (each.id, each.author) == (grant.id, grant.by)]
-        commands = [command for comment in given for command in comment.commands]
-        return any(command.verb in STARTING_VERBS and command.commit == grant.commit for command in commands)
+    was_given = _was_commanded if grant.origin == "comment" else _was_labelled
+    return grant.by in snapshot.writers and was_given(snapshot, grant)
+
+
+def _was_commanded(snapshot: Snapshot, grant: Grant) -> bool:
+    given = [each for each in snapshot.thread.commands if (each.id, each.author) == (grant.id, grant.by)]
+    commands = [command for comment in given for command in comment.commands]
+    return any(command.verb in STARTING_VERBS and command.commit == grant.commit for command in commands)
+
+
+def _was_labelled(snapshot: Snapshot, grant: Grant) -> bool:
     events = [event for event in snapshot.label_events or () if (event.id, event.actor) == (grant.id, grant.by)]
     moments = [event.at for event in events if event.added and event.label in _VERB_OF_LABEL]
     return any(logged_head_at(moment, snapshot.pushes, grant.commit) == grant.commit for moment in moments)
@@ -201,14 +211,19 @@ def _label_state(snapshot: Snapshot, label: str, events: list[LabelEvent]) -> _L
     added, present = last_added(label, events), label in snapshot.pull.labels
     if added is None or _newer_event_is_unlisted(snapshot, added, events[-1]):
         return "unlisted"
-    webhook, seen, head = snapshot.subject.labelled, snapshot.record.labels.get(label), snapshot.pull.head
+    webhook = snapshot.subject.labelled
     proven = webhook.commit_for(added) if webhook else None
-    # A late webhook is news if it shows that the label was for the head after all.
-    if seen and seen.id >= added.id and (proven != head or seen.commit == head):
+    if not _is_news(snapshot, added, proven):
         return "spent" if present and label not in snapshot.record.waivers else "settled"
     # The bot may remove a run label just as it is added again, or before its webhook has come.
     taken_by_bot = label in _VERB_OF_LABEL and events[-1].actor == snapshot.bot_login
     return "new" if present or (proven and taken_by_bot) else "settled"
+
+
+def _is_news(snapshot: Snapshot, added: LabelEvent, proven: str | None) -> bool:
+    """A late webhook is news if it shows that the label was for the head after all."""
+    seen, head = snapshot.record.labels.get(added.label), snapshot.pull.head
+    return seen is None or seen.id < added.id or (proven == head and seen.commit != head)
 
 
 def _newer_event_is_unlisted(snapshot: Snapshot, added: LabelEvent, last: LabelEvent) -> bool:
