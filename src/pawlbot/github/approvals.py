@@ -85,14 +85,20 @@ class Timeline:
 
     async def label_events(self, number: int) -> tuple[LabelEvent, ...]:
         """Each time that a label was added or removed, oldest first."""
-        listing = await self._github.get_all("/repos/{+repo}/issues/{n}/events", repo=self._repository, n=number)
-        events = IssueEventPayload.read_all(data for data in listing if data["event"] in ("labeled", "unlabeled"))
+        events = await self._events(number, "labeled", "unlabeled")
         return tuple(
             LabelEvent(
                 event.id, event.label.name.lower(), event.event == "labeled", event.actor.login, event.created_at
             )
             for event in sorted(events, key=lambda event: event.id)
         )
+
+    async def retargeted_after(self, number: int, label: LabelEvent) -> bool:
+        return any(event.id > label.id for event in await self._events(number, "base_ref_changed"))
+
+    async def _events(self, number: int, *kinds: str) -> list[IssueEventPayload]:
+        listing = await self._github.get_all("/repos/{+repo}/issues/{n}/events", repo=self._repository, n=number)
+        return IssueEventPayload.read_all(data for data in listing if data["event"] in kinds)
 
     async def pushes(self, head_repository: str | None, branch: str) -> tuple[Push, ...]:
         """GitHub's own log of a branch, newest first. Empty where it can't be read, as on a private or deleted fork."""

@@ -9,6 +9,7 @@ from pawlbot.github.payloads import GHOST, PullPayload
 from pawlbot.github.transport import connect
 from pawlbot.job.event import GateEvent
 from pawlbot.job.workflow import Origin
+from pawlbot.results.labels import BASELINE_RAISE
 
 
 async def trace_labels(origin: Origin, subject: GateEvent, waivers: set[str]) -> tuple[dict[str, str], dict[str, str]]:
@@ -38,6 +39,9 @@ async def _commit_of(label: str, timeline: Timeline, pull: PullPayload, subject:
     if event is None or event.actor == GHOST:
         raise PawlError("GitHub does not say who added it. Remove it and add it again.")
     await _require_write_access(timeline, event.actor)
+    if label == BASELINE_RAISE and await timeline.retargeted_after(pull.number, event):
+        # It would now cover the debt of the old base too.
+        raise PawlError("The base branch changed after it was added. Remove it and add it again.")
     source = pull.head.repo
     runs = await timeline.runs_started_by(event, pull.head.ref)
     first_run_head = next((run.head_sha for run in runs if run.head_repository_id == (source and source.id)), "")

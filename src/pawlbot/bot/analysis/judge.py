@@ -113,9 +113,9 @@ def _debts(gate: GateResult) -> dict[str, int]:
 
 
 def _annotations(results: Sequence[GateResult | ReviewResult]) -> list[dict[str, Any]]:
-    found = sorted(
-        (note for result in results for note in annotations(result)), key=lambda note: note.level != "failure"
-    )
+    # The gate and the review both report a file that does not parse, under one key.
+    notes = {(note.key, note.path, note.line): note for result in results for note in annotations(result)}
+    found = sorted(notes.values(), key=lambda note: note.level != "failure")
     return [
         {
             "path": note.path,
