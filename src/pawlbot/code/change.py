@@ -96,6 +96,12 @@ class Change:
     def former_paths(self) -> dict[str, str]:
         return {new: old for old, new in self.renames.items()}
 
+    def path_at_head(self, base_path: str) -> str:
+        return self.renames.get(base_path, base_path)
+
+    def path_at_base(self, head_path: str) -> str:
+        return self.former_paths.get(head_path, head_path)
+
     @cached_property
     def shipped_tests(self) -> set[str]:
         """The changed files with a test's name that production code depends on, by their paths on both sides."""
@@ -111,7 +117,7 @@ class Change:
         shipped: set[str] = set()
         for language in languages():
             shipped |= language.shipped_tests(self.head, list(filter(language.owns, named)), self.is_production)
-        return shipped | {self.former_paths.get(path, path) for path in shipped}
+        return shipped | set(map(self.path_at_base, shipped))
 
     @cached_property
     def facts(self) -> BaseAndHead[dict[str, Facts]]:

@@ -14,7 +14,7 @@ class Lineage:
     """Where each unit of the base is at the head."""
 
     def __init__(self, change: Change) -> None:
-        self._renames = change.renames
+        self._change = change
         self._successors: dict[Spot, Spot] = {}
         self.parts: dict[Spot, list[Spot]] = defaultdict(list)  # the units that were split from each
         self.flows: set[tuple[str, str]] = set()  # code went from the first file to the second
@@ -27,13 +27,18 @@ class Lineage:
                 else:
                     self.parts[source.place].append(pair.head.place)
 
+    def heirs(self, spot: Spot) -> list[Spot]:
+        """A unit's successor, if it has one, and the units that were split from it."""
+        parts = self.parts.get(spot, [])
+        return [self._successors[spot], *parts] if spot in self._successors else parts
+
     def follow(self, path: str, label: str) -> Spot:
         unit, rest = label, ""
         while unit and (path, unit) not in self._successors:
             unit, _, last = unit.rpartition(".")
             rest = f".{last}{rest}"
         if not unit:
-            return self._renames.get(path, path), label
+            return self._change.path_at_head(path), label
         new_path, new_label = self._successors[path, unit]
         return new_path, new_label + rest
 

@@ -26,8 +26,8 @@ class GateRule(RuleCheck[Change, GateFinding | Debt], ABC):
     excused_by_revert = True
     spans_files = False  # one fault puts several files in debt: see `Measured.involved`
     on_names = False  # its entries may be names that are no units, such as variables
-    fixed_limit: int | None = None  # one that `[gate.limits]` does not set
-    new_debt = ""  # how `baseline check` words a new `{unit}` and `{value}`, if "new → 1" would say nothing
+    fixed_limit: int | None = None  # the limit, for a metric that is not in `[gate.limits]`
+    new_debt = ""  # `baseline check`'s message for new debt, with `{unit}` and `{value}`; empty shows just the value
 
     @abstractmethod
     def findings(self, change: Change, /) -> Iterable[GateFinding | Debt]:

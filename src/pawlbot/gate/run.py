@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from pawlbot.code.change import Change
 from pawlbot.code.gc_pause import without_cycle_collection
@@ -52,7 +53,7 @@ def run_gate(
 
 
 def _judge(change: Change, *, policy_only: bool = False) -> tuple[list[GateFinding], list[Debt]]:
-    """What the change did to the policy or else to the code, and the debt that was seen on the way."""
+    """The findings and debt of the policy rules if `policy_only`, and otherwise of all the other rules."""
     rules = [rule for rule, _ in active_rules(change.config) if rule.judges_policy == policy_only]
     seen = [item for rule in rules for item in rule.findings(change)]
     findings = _at_their_levels(change, (item for item in seen if isinstance(item, GateFinding)))
@@ -88,7 +89,7 @@ def _excuse(findings: list[GateFinding], excused: Iterable[GateFinding]) -> list
 def _already_there(
     change: Change, findings: list[GateFinding], ref: str, *, policy_only: bool = False
 ) -> list[GateFinding]:
-    """The blocking findings that would not block a change from `ref` to the head, so that moves are followed."""
+    """The blocking findings that were there at `ref`. Judging `ref` against the head follows code that moved."""
     blocking = [found for found in findings if found.blocking]
     if not blocking:
         return []
@@ -102,11 +103,10 @@ def _subject(found: GateFinding) -> tuple[str, str]:
     return found.metric, rule_for(found.metric).subject(found)
 
 
-class _Waivers:
-    def __init__(self, labelled: bool, labelled_at: str | None, by_key: Mapping[str, str]) -> None:
-        self.labelled = labelled
-        self.labelled_at = labelled_at
-        self.by_key = by_key
+class _Waivers(NamedTuple):
+    labelled: bool
+    labelled_at: str | None
+    by_key: Mapping[str, str]
 
     def apply(self, change: Change, findings: list[GateFinding], *, policy_only: bool = False) -> list[GateFinding]:
         waived = []

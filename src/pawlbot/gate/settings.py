@@ -8,6 +8,7 @@ from pawlbot.config.gate import GateConfig, Limits, Override
 from pawlbot.config.model import Config
 from pawlbot.config.rules import Level
 from pawlbot.config.values import matcher
+from pawlbot.results.gate import Status
 
 MAINTAINABILITY_INDEX = "maintainability-index"
 _RUFF_FAMILIES = ("PL", "C", "T")  # prefixes that ruff accepts for several longer ones
@@ -49,17 +50,30 @@ def badness(metric: str, value: int) -> int:
     return -value if metric == MAINTAINABILITY_INDEX else value
 
 
+def is_worse(metric: str, value: int, than: int) -> bool:
+    return badness(metric, value - than) > 0
+
+
+def best(metric: str, *values: int) -> int:
+    return min(values, key=lambda value: badness(metric, value))
+
+
+def debt_status(metric: str, before: int | None, now: int, *, moved: bool) -> Status | None:
+    """What happened to a value that is debt now. `before` is None if it was not debt. None means nothing did."""
+    if before is None:
+        return "new"
+    if now == before:
+        return "moved" if moved else None
+    return "worse" if is_worse(metric, now, before) else "improved"
+
+
 def is_checked(change: Change, path: str) -> bool:
     """Whether the gate looks at this file at all. One that it leaves out still counts as using names."""
-    return any(change.kind(name) != "generated" and not change.excluded(name) for name in _names(change, path))
+    names = {path, change.path_at_base(path)}  # so that a rename cannot hide a file
+    return any(change.kind(name) != "generated" and not change.excluded(name) for name in names)
 
 
 def is_sized(change: Change, path: str) -> bool:
     """Whether a file is also judged for size, complexity and duplication."""
-    is_test = all(change.kind(name) == "test" for name in _names(change, path))
+    is_test = change.kind(path) == change.kind(change.path_at_base(path)) == "test"
     return is_checked(change, path) and (not is_test or change.config.gate.judge_tests or path in change.shipped_tests)
-
-
-def _names(change: Change, path: str) -> tuple[str, ...]:
-    """A renamed file is judged under its old path too, so that a rename cannot hide it."""
-    return (path, change.former_paths[path]) if path in change.former_paths else (path,)

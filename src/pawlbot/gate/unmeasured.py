@@ -29,9 +29,7 @@ def refuse_newer_syntax(change: Change, revision: Revision, files: Mapping[str, 
 
 def refuse_unmeasurable(change: Change) -> None:
     refuse_newer_syntax(change, change.head, change.facts.head)
-    kept = {
-        path: facts for path, facts in change.facts.base.items() if change.renames.get(path, path) in change.head.tree
-    }
+    kept = {path: facts for path, facts in change.facts.base.items() if change.path_at_head(path) in change.head.tree}
     refuse_newer_syntax(change, change.base, kept)
     for path, facts in newly_broken(change):
         if facts.problem in OVER_A_LIMIT:
@@ -44,7 +42,7 @@ def refuse_unmeasurable(change: Change) -> None:
 def repaired_paths(change: Change) -> set[str]:
     """Files that parse now and did not at the base, where their debt is therefore unknown."""
     broken = [path for path, facts in change.facts.base.items() if facts.problem == "syntax"]
-    return {change.renames.get(path, path) for path in broken} & change.facts.head.keys()
+    return {change.path_at_head(path) for path in broken} & change.facts.head.keys()
 
 
 def skipped_files(change: Change, files: Mapping[str, Facts]) -> Iterator[Skipped]:
@@ -67,7 +65,7 @@ def _reason(path: str, problem: Problem) -> str:
 
 
 def newly_broken(change: Change) -> Iterator[tuple[str, Facts]]:
-    before = {change.renames.get(path, path): facts for path, facts in change.facts.base.items()}
+    before = {change.path_at_head(path): facts for path, facts in change.facts.base.items()}
     for path, facts in change.facts.head.items():
         old = before.get(path)
         if facts.problem and is_checked(change, path) and not (old and old.problem == facts.problem):
@@ -75,6 +73,6 @@ def newly_broken(change: Change) -> Iterator[tuple[str, Facts]]:
 
 
 def is_unmeasured_at_head(change: Change, base_path: str) -> bool:
-    """If so, its debt must not be reported as fixed."""
-    facts = change.facts.head.get(change.renames.get(base_path, base_path))
+    """Whether a file cannot be measured at the head, so that its debt must not be reported as fixed."""
+    facts = change.facts.head.get(change.path_at_head(base_path))
     return bool(facts and facts.problem)

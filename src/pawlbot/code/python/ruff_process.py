@@ -18,7 +18,7 @@ from pawlbot.code.revision import Revision
 from pawlbot.errors import PawlError
 
 _NEWEST_PYTHON_TRIED = 20
-# These say what the project's code is. None of them hides a finding from a file.
+# Ruff settings that are taken from the trusted commit. They describe the code, and exempt no file or rule.
 _TRUSTED_SETTINGS = ("line-length", "target-version", "builtins")
 
 
@@ -51,7 +51,7 @@ def run_ruff(revision: Revision, paths: Iterable[str], selectors: list[str], tru
 
 def python_that_parses(source: str) -> str | None:
     """The oldest Python, newer than the running one, whose grammar takes this source."""
-    if _breaks_grammar(source, sys.version_info.minor) is False:
+    if not _breaks_grammar(source, sys.version_info.minor):
         return None  # ruff is more lenient here, and Python's own verdict stands
     for minor in range(sys.version_info.minor + 1, _NEWEST_PYTHON_TRIED):
         with suppress(PawlError):  # a version that this ruff has not heard of

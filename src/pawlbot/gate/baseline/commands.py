@@ -43,7 +43,7 @@ def update(repository: Repository, *, accept_growth: bool = False) -> BaselineRe
     if accept_growth:
         new = tree.record(new)
         findings = [found.waive() for found in findings]
-    _write(file, new)
+    write_atomically(file, format_baseline(new).encode())
     return BaselineResult(
         verdict="pass",  # only `check` fails on debt
         action="create" if old is None else "update",
@@ -78,7 +78,7 @@ def resolve_conflict(repository: Repository) -> BaselineResult:
 
 def _merge_into(file: Path, versions: list[Baseline]) -> BaselineResult:
     merged = merge_baselines(*versions)
-    _write(file, merged)
+    write_atomically(file, format_baseline(merged).encode())
     return BaselineResult(verdict="pass", action="resolve", entries=len(merged))
 
 
@@ -102,7 +102,3 @@ def _read(file: Path) -> Baseline:
     if not file.exists():
         raise PawlError(_MISSING)
     return parse_baseline(file.read_bytes())
-
-
-def _write(file: Path, baseline: Baseline) -> None:
-    write_atomically(file, format_baseline(baseline).encode())

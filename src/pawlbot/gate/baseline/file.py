@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from pawlbot.config.rules import GATE_RULES
 from pawlbot.errors import PawlError, did_you_mean, not_utf8
-from pawlbot.gate.settings import badness
-from pawlbot.results.gate import Debt
+from pawlbot.gate.settings import best
+from pawlbot.results.gate import Debt, GateFinding
 
 BASELINE_FILE = "pawl-baseline.txt"
 FORMAT = 1
@@ -30,8 +30,8 @@ class Place(NamedTuple):
 Baseline = dict[Place, int]
 
 
-def place_of(debt: Debt) -> Place:
-    return Place(debt.metric, debt.path, debt.unit)
+def place_of(item: Debt | GateFinding) -> Place:
+    return Place(item.metric, item.path, item.unit if isinstance(item, Debt) else item.entry)
 
 
 def format_baseline(baseline: Mapping[Place, int]) -> str:
@@ -51,7 +51,7 @@ def parse_baseline(content: bytes, source: str = BASELINE_FILE) -> Baseline:
         try:
             if entry := _parse_line(line):
                 place, value = entry
-                baseline[place] = _stricter(place, value, baseline.get(place, value))
+                baseline[place] = best(place.metric, value, baseline.get(place, value))
         except ValueError as error:
             raise PawlError(f"{source}, line {number}: {error}") from error
     return baseline
@@ -60,11 +60,7 @@ def parse_baseline(content: bytes, source: str = BASELINE_FILE) -> Baseline:
 def merge_baselines(base: Baseline, ours: Baseline, theirs: Baseline) -> Baseline:
     """The lower value wins, an entry that one side retired stays retired, and a new entry stays."""
     merged = {place: value for place, value in (ours | theirs).items() if place not in base}
-    return merged | {place: _stricter(place, ours[place], theirs[place]) for place in ours.keys() & theirs.keys()}
-
-
-def _stricter(place: Place, *values: int) -> int:
-    return min(values, key=lambda value: badness(place.metric, value))
+    return merged | {place: best(place.metric, ours[place], theirs[place]) for place in ours.keys() & theirs.keys()}
 
 
 def _parse_line(line: str) -> tuple[Place, int] | None:

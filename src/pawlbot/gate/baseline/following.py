@@ -8,7 +8,7 @@ from pawlbot.code.change import Change
 from pawlbot.gate.baseline.file import BASELINE_FILE, Baseline, Place, place_of
 from pawlbot.gate.lineage import Lineage, Spot
 from pawlbot.gate.rule import rule_for
-from pawlbot.gate.settings import badness
+from pawlbot.gate.settings import best, is_worse
 from pawlbot.git.repository import Repository
 from pawlbot.results.gate import Debt
 
@@ -38,14 +38,17 @@ def _follow_the_rest(so_far: Followed, settled: set[Place], change: Change, debt
 
 
 def _likely_starts(repository: Repository, commit: str) -> list[str]:
-    """The commits that the entries may describe. A squashed update may be merged after a move that it predates."""
+    """The commits that the entries may describe: the file's last write, its parent, and the write before.
+
+    The earlier two matter when an update was squashed and merged after the code had moved.
+    """
     writes = repository.git("rev-list", "--max-count=2", commit, "--", BASELINE_FILE).decode().split() or [commit]
     starts = [writes[0], repository.find_commit(f"{writes[0]}^"), *writes[1:]]
     return [start for start in dict.fromkeys(starts) if start and start != commit]
 
 
 def _follow_by_name(followed: Followed, places: set[Place]) -> Followed:
-    """Without history, a qualified name that left one file and is in debt in one other is the best evidence."""
+    """For a shallow clone: an entry moves to the one other file where a unit of the same name is now in debt."""
     baseline, origins = dict(followed.baseline), dict(followed.origins)
     arrivals = defaultdict(list)
     for place in places - baseline.keys():
@@ -67,7 +70,7 @@ def follow(baseline: Baseline, change: Change, debt: list[Debt]) -> Followed:
         heirs = _heirs(place, value, lineage, now)
         for heir in heirs or [place]:
             if heir != place or heir not in followed:
-                followed[heir] = value if len(heirs) < 2 else _at_most(now[heir], value)
+                followed[heir] = value if len(heirs) < 2 else best(place.metric, now[heir].value, value)
                 origins[heir] = place
     return Followed(followed, origins)
 
@@ -88,8 +91,4 @@ def _heirs(place: Place, value: int, lineage: Lineage, now: Mapping[Place, Debt]
 def _owe_no_more(family: list[Debt], allowance: int) -> bool:
     metric = family[0].metric
     limit = rule_for(metric).free_amount(family[0])
-    return badness(metric, sum(member.value - limit for member in family) - (allowance - limit)) <= 0
-
-
-def _at_most(debt: Debt, allowance: int) -> int:
-    return min(debt.value, allowance, key=lambda value: badness(debt.metric, value))
+    return not is_worse(metric, sum(member.value - limit for member in family), allowance - limit)

@@ -37,7 +37,7 @@ class Measured:
             return []
         paths = {found.path for found in findings} | since.facts.base.keys()
         then = follow(Measured(since, since.base, paths).as_baseline(), since, self.debt).baseline
-        return [one for one in findings if then.get(Place(one.metric, one.path, one.entry), 0) <= (one.base or 0)]
+        return [one for one in findings if then.get(place_of(one), 0) <= (one.base or 0)]
 
 
 def checked_files(change: Change, revision: Revision, paths: Iterable[str]) -> dict[str, Facts]:

@@ -16,7 +16,7 @@ from pawlbot.gate.baseline.file import BASELINE_FILE, Baseline, Place, place_of
 from pawlbot.gate.baseline.following import follow_history
 from pawlbot.gate.baseline.measured import Measured
 from pawlbot.gate.rule import GateRule, finding, rule_for
-from pawlbot.gate.settings import badness, level_of, limits_at
+from pawlbot.gate.settings import badness, best, debt_status, is_worse, level_of, limits_at
 from pawlbot.git.comparison import compare_commits
 from pawlbot.git.repository import Repository
 from pawlbot.results.gate import Debt, GateFinding, Status
@@ -35,7 +35,7 @@ class BaselineSurvey(Measured):
         now = self.as_baseline()
         tightened = {place: value for place, value in followed.items() if self._is_unmeasured(place)}
         for place in followed.keys() & now.keys():
-            tightened[place] = now[place] if _growth(place, now[place], followed[place]) < 0 else followed[place]
+            tightened[place] = best(place.metric, now[place], followed[place])
         return tightened
 
     def record(self, baseline: Baseline, accepted: Iterable[tuple[str, str, str]] | None = None) -> Baseline:
@@ -48,7 +48,7 @@ class BaselineSurvey(Measured):
         places = set(map(Place._make, accepted))
         spread = {(metric, path) for metric, path, _ in places if metric in SPREAD_OVER_FILES}
         spread |= {(metric, other) for metric, path in spread for other in self.involved.get((metric, path), ())}
-        refused = {Place(found.metric, found.path, found.entry) for found in self.unrecorded(baseline)} - places
+        refused = set(map(place_of, self.unrecorded(baseline))) - places
         now = self.as_baseline()
         return baseline | {place: now[place] for place in now if place not in refused or place[:2] in spread}
 
@@ -63,7 +63,7 @@ class BaselineSurvey(Measured):
             place = place_of(debt)
             origin = origins.get(place, place)
             recorded = baseline[origin] if place in followed else None
-            if status := _status(debt, recorded, moved=origin != place):
+            if status := debt_status(debt.metric, recorded, debt.value, moved=origin != place):
                 grew = status in ("new", "worse") and place not in tolerated
                 blocking = grew and level_of(self.change.config, debt.metric) == "block"
                 findings.append(_finding(debt, recorded, status, blocking, origin))
@@ -88,9 +88,9 @@ class BaselineSurvey(Measured):
         return place.path in self.files and self.files[place.path].problem not in (None, "link")
 
     def _follow(self, baseline: Baseline) -> tuple[Baseline, dict[Place, Place]]:
-        """History is read only when some debt is not where, or not what, the baseline says."""
-        now = self.as_baseline()
-        if now.keys() <= baseline.keys() and all(_growth(place, now[place], baseline[place]) <= 0 for place in now):
+        """The entries at their present places, and their origins. Reads history only if some debt is unrecorded."""
+        now = self.as_baseline().items()
+        if all(place in baseline and not is_worse(place.metric, value, baseline[place]) for place, value in now):
             return baseline, {}
         return follow_history(baseline, self.change, self.debt)
 
@@ -132,18 +132,6 @@ def _times_the_limit(debt: Debt) -> float:
     if not debt.limit:
         return 1 - 1 / (debt.value + 1)
     return float(((debt.value + 0.001) / debt.limit) ** badness(debt.metric, 1))
-
-
-def _growth(place: Place, value: int, recorded: int) -> int:
-    return badness(place.metric, value - recorded)
-
-
-def _status(debt: Debt, recorded: int | None, *, moved: bool) -> Status | None:
-    if recorded is None:
-        return "new"
-    if debt.value == recorded:
-        return "moved" if moved else None
-    return "worse" if _growth(place_of(debt), debt.value, recorded) > 0 else "improved"
 
 
 def _finding(debt: Debt, recorded: int | None, status: Status, blocking: bool, origin: Place) -> GateFinding:

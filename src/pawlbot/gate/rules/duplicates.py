@@ -69,7 +69,7 @@ class DuplicateRule(GateRule):
         return (place_of(item) for item in debt if gained[item.path] < WINDOW)
 
     def let_through(self, tree: Measured, since: Change, blocking: list[GateFinding]) -> Iterable[GateFinding]:
-        """Old copies that grew in step. A whole tree also blames a new copy's original, so it is all or none."""
+        """Old copies that grew in step. None if there is a new copy, whose original would look like one of them."""
         return [] if any(found.blocking for found in _judge(since)) else tree.within_record_before(since, blocking)
 
 
@@ -117,7 +117,6 @@ def _judge(change: Change) -> Iterator[GateFinding]:
             line=facts.statement_lines[copy.start],
             head=length,
             limit=WINDOW - 1,
-            status="new",
             blocking=True,
             problem=f"{length} significant lines are a copy of {_describe_original(change.head, copy)}.",
             action="Move the shared lines into one function, and call it from both places.",

@@ -16,8 +16,9 @@ from pawlbot.config.model import Config
 from pawlbot.errors import PawlError
 from pawlbot.gate.baseline.file import Baseline, Place, place_of
 from pawlbot.gate.baseline.measured import Measured
+from pawlbot.gate.lineage import Lineage
 from pawlbot.gate.rule import GateRule, finding
-from pawlbot.gate.settings import MAINTAINABILITY_INDEX, badness, is_sized, level_of, limits_at
+from pawlbot.gate.settings import MAINTAINABILITY_INDEX, badness, debt_status, is_sized, level_of, limits_at
 from pawlbot.gate.unmeasured import is_unmeasured_at_head
 from pawlbot.results.gate import Debt, GateFinding, Status
 
@@ -149,15 +150,10 @@ class _LimitJudge:
         self.change = change
         self.before = _read_limits(change, change.base, change.facts.base)
         self.after = _read_limits(change, change.head, change.facts.head)
-        self.pairs = [*change.module_pairs, *change.pairs]
-        # Each base unit's successor, and the units that were split from it.
-        self.heirs: dict[tuple[str, str], list[Located]] = defaultdict(list)
-        for pair in self.pairs:
-            if pair.head and (source := pair.base or pair.split_from):
-                self.heirs[source.place].append(pair.head)
+        self.lineage = Lineage(change)
 
     def findings(self) -> Iterator[GateFinding]:
-        for pair in self.pairs:
+        for pair in (*self.change.module_pairs, *self.change.pairs):
             if pair.head:
                 for now in self.after.get(pair.head.place, {}).values():
                     yield from self._judge(pair, pair.head, now)
@@ -171,14 +167,27 @@ class _LimitJudge:
             source = then = None
         if then is None and self._was_closure_of_worse(pair, now):
             return
-        if status := _status(then, now, moved=bool(source and source.place != head.place)):
-            yield self._finding(status, head, source, (then, now), blocks=self._blocks(pair, now.metric, status, then))
+        origin = "::".join(source.place) if source and source.place != head.place else None
+        if status := _status(then, now, moved=origin is not None):
+            regressed = status in ("new", "worse")
+            yield finding(
+                now.metric,
+                *head.place,
+                line=head.unit.line,
+                base=then.value if then else None,
+                head=now.value,
+                limit=now.limit,
+                status=status,
+                blocking=regressed and self._blocks(pair, head, now.metric, status, then),
+                action=_ACTIONS[now.metric] if regressed else "",
+                origin=origin,
+            )
 
     def _split_paid_off(self, source: Located, then: LimitReading) -> bool:
         return sum(reading.excess for reading in self._inherited(source, then.metric)) <= then.excess
 
     def _inherited(self, source: Located, metric: str) -> Sequence[LimitReading]:
-        readings = (self.after.get(heir.place, {}).get(metric) for heir in self.heirs[source.place])
+        readings = (self.after.get(heir, {}).get(metric) for heir in self.lineage.heirs(source.place))
         return [reading for reading in readings if reading]
 
     def _was_closure_of_worse(self, pair: UnitPair, now: LimitReading) -> bool:
@@ -196,38 +205,11 @@ class _LimitJudge:
             if then.excess and not any(reading.excess for reading in self._inherited(base, metric)):
                 yield finding(metric, base.path, base.unit.label, base=then.value, limit=then.limit, status="fixed")
 
-    def _finding(
-        self,
-        status: Status,
-        head: Located,
-        source: Located | None,
-        readings: tuple[LimitReading | None, LimitReading],
-        *,
-        blocks: bool,
-    ) -> GateFinding:
-        then, now = readings
-        regressed = status in ("new", "worse")
-        return finding(
-            now.metric,
-            head.path,
-            head.unit.label,
-            line=head.unit.line,
-            base=then.value if then else None,
-            head=now.value,
-            limit=now.limit,
-            status=status,
-            blocking=blocks,
-            action=_ACTIONS[now.metric] if regressed else "",
-            origin="::".join(source.place) if source and source.place != head.place else None,
-        )
-
-    def _blocks(self, pair: UnitPair, metric: str, status: Status, then: LimitReading | None) -> bool:
-        if not (pair.head and status in ("new", "worse")):
-            return False
-        if status == "worse" and _may_grow(self.change.config, metric, *pair.head.place):
+    def _blocks(self, pair: UnitPair, head: Located, metric: str, status: Status, then: LimitReading | None) -> bool:
+        if status == "worse" and _may_grow(self.change.config, metric, *head.place):
             return False
         if pair.base and then and metric in ("function-lines", "module-lines"):
-            return not _is_rewrapped(self.change, pair.base, pair.head)
+            return not _is_rewrapped(self.change, pair.base, head)
         return metric == "arguments" or not _was_script(self.change, pair)
 
 
@@ -240,13 +222,10 @@ def _may_grow(config: Config, metric: str, path: str, label: str) -> bool:
 
 
 def _status(then: LimitReading | None, now: LimitReading, *, moved: bool) -> Status | None:
-    if not (then and then.excess):
-        return "new" if now.excess else None
-    if not now.excess:
-        return "fixed"
-    if now.value == then.value:
-        return "moved" if moved else None
-    return "worse" if badness(now.metric, now.value - then.value) > 0 else "improved"
+    before = then.value if then and then.excess else None
+    if now.excess:
+        return debt_status(now.metric, before, now.value, moved=moved)
+    return None if before is None else "fixed"
 
 
 def _is_rewrapped(change: Change, base: Located, head: Located) -> bool:
@@ -261,7 +240,7 @@ def _was_script(change: Change, pair: UnitPair) -> bool:
     head = pair.head
     if pair.base or not head or head.unit.kind != "function":
         return False
-    before = change.facts.base.get(change.former_paths.get(head.path, head.path))
+    before = change.facts.base.get(change.path_at_base(head.path))
     if not before or before.problem:
         return False
     after = change.facts.head[head.path]
@@ -293,7 +272,7 @@ def _explains(steps: list[GateFinding], found: GateFinding) -> bool:
 
 
 def _commits(since: Change, paths: Collection[str]) -> list[str]:
-    """Those that touch these files, oldest first. None if they are too many to judge one by one."""
+    """The commits that touch these files, oldest first. Empty if they are too many to judge one by one."""
     request = os.fsencode("--\n" + "".join(f":(literal){path}\n" for path in paths))
     options = ("--first-parent", "--min-parents=1", "--reverse", f"{since.base.id}..{since.head.id}", "--stdin")
     commits = since.repository.git("rev-list", *options, stdin=request).decode().split()

@@ -19,7 +19,7 @@ from pawlbot.gate import settings
 T = TypeVar("T")
 
 _STRICTNESS = ("off", "note", "block")
-# What a format judges unasked, where that is not every number in it. lm-eval's scores are there to be guarded.
+# The names that a format judges by default. A format that is not listed judges every number.
 _SERVING = ("output_throughput", "median_ttft_ms", "completed", "total_input_tokens", "total_output_tokens")
 _JUDGED_UNASKED = {None: (), "json": (), "lm-eval": ("samples",), "vllm": _SERVING, "sglang": _SERVING}
 
@@ -53,7 +53,7 @@ def declarations(section: type[Any]) -> dict[str, Loosens | None]:
 
 
 def _inside(edit: KeyEdit) -> Loosenings:
-    """The keys of a table, or of each named table. A new table loosens only by what it grants."""
+    """The keys of a table, or of each named table. In a new table only `GRANTED` keys count."""
     if isinstance(edit.new, dict):
         for name, table in edit.new.items():
             yield from _inside(edit.at(name, (edit.old or {}).get(name), table))

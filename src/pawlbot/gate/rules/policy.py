@@ -13,7 +13,7 @@ from pawlbot.gate.baseline.file import BASELINE_FILE, Baseline, parse_baseline
 from pawlbot.gate.baseline.following import follow
 from pawlbot.gate.baseline.measured import Measured
 from pawlbot.gate.rule import GateRule, finding
-from pawlbot.gate.settings import badness
+from pawlbot.gate.settings import is_worse
 from pawlbot.results.gate import Debt, GateFinding
 from pawlbot.results.labels import BASELINE_RAISE
 
@@ -80,11 +80,11 @@ def _judge_baseline(change: Change) -> Iterator[GateFinding]:
     raised = {
         place: value
         for place, value in parse_baseline(content).items()
-        if place not in recorded or badness(place.metric, value - recorded[place]) > 0
+        if place not in recorded or is_worse(place.metric, value, recorded[place])
     }
     allowed = _measured_at_base(change, raised) if raised else {}
     for place, value in raised.items():
-        if place not in allowed or badness(place.metric, value - allowed[place]) > 0:
+        if place not in allowed or is_worse(place.metric, value, allowed[place]):
             entry = f"{place.metric} {place.path}::{place.unit}"
             real = f"measures {allowed[place]}" if place in allowed else "has no such debt"
             yield _finding(BASELINE_FILE, entry, f"`{entry}` is recorded as {value}, and the base {real}.")

@@ -27,22 +27,21 @@ class Edge(NamedTuple):
 
 
 class ImportGraph:
-    def __init__(self, change: Change, revision: Revision) -> None:
+    def __init__(self, change: Change, revision: Revision, files: Mapping[str, Facts]) -> None:
         self.change = change
         self.revision = revision
         self.edges: dict[str, list[str]] = {}
+        checked = [path for path in files if is_checked(change, path)]
+        # The imports of `files`, each with its line.
+        self.lines = {
+            Edge(path, to): line for path in checked for to, line in self.targets(path, files[path].imports).items()
+        }
 
     def targets(self, path: str, rows: Iterable[Import]) -> dict[str, int]:
         """The files that these imports load at once, with the first line that names each."""
         modules = modules_of(self.revision)
         found = [(modules.target_of(path, row), row.line) for row in rows if row.eager]
         return {to: line for to, line in reversed(found) if to and to != path and is_checked(self.change, to)}
-
-    def edges_of(self, files: Mapping[str, Facts]) -> dict[Edge, int]:
-        checked = [path for path in files if is_checked(self.change, path)]
-        return {
-            Edge(path, to): line for path in checked for to, line in self.targets(path, files[path].imports).items()
-        }
 
     def cycles(self, starts: Iterable[str]) -> dict[str, frozenset[str]]:
         """For each file on a cycle that `starts` can reach: all the files that share cycles with it."""
@@ -97,19 +96,18 @@ class CycleRule(GateRule):
 
     def findings(self, change: Change, /) -> Iterator[GateFinding]:
         files = change.facts_in(PYTHON)
-        base, head = ImportGraph(change, change.base), ImportGraph(change, change.head)
-        before, after = base.edges_of(files.base), head.edges_of(files.head)
+        base, head = ImportGraph(change, change.base, files.base), ImportGraph(change, change.head, files.head)
         renames = change.renames | {p.base.path: p.head.path for p in change.module_pairs if p.base and p.head}
         undone = {new: old for old, new in renames.items()}
-        for growth in _grown((head, after), (base, before), lambda path: undone.get(path, path)):
-            yield _arisen(head, growth, after[growth.edge])
+        for growth in _grown(head, base, lambda path: undone.get(path, path)):
+            yield _arisen(head, growth)
         if not any(facts.problem for facts in files.head.values()):
-            for growth in _grown((base, before), (head, after), lambda path: renames.get(path, path)):
+            for growth in _grown(base, head, lambda path: renames.get(path, path)):
                 status: Status = "improved" if growth.other_size else "fixed"
                 yield finding(METRIC, growth.edge.importer, base=growth.size, head=growth.other_size, status=status)
 
     def debt(self, tree: Measured) -> Iterable[Debt]:
-        graph, files = ImportGraph(tree.change, tree.revision), PYTHON.among(tree.files)
+        graph, files = ImportGraph(tree.change, tree.revision, {}), PYTHON.among(tree.files)
         graph.edges = {path: sorted(graph.targets(path, facts.imports)) for path, facts in files.items()}
         cycles = graph.cycles(to for targets in list(graph.edges.values()) for to in targets)
         tree.involved |= {(METRIC, path): group for path, group in cycles.items()}
@@ -119,14 +117,14 @@ class CycleRule(GateRule):
 RULE = CycleRule()
 
 
-def _arisen(graph: ImportGraph, growth: _Growth, line: int) -> GateFinding:
+def _arisen(graph: ImportGraph, growth: _Growth) -> GateFinding:
     names = " → ".join(f"`{modules_of(graph.revision).name_of(path)}`" for path in graph.shortest_cycle(growth.edge))
     effect = f"grows a cycle ({growth.other_size} → {growth.size} modules)" if growth.other_size else "closes a cycle"
     return finding(
         METRIC,
         growth.edge.importer,
         identity=growth.first_member,
-        line=line,
+        line=graph.lines[growth.edge],
         base=growth.other_size or None,
         head=growth.size,
         status="worse" if growth.other_size else "new",
@@ -136,17 +134,12 @@ def _arisen(graph: ImportGraph, growth: _Growth, line: int) -> GateFinding:
     )
 
 
-def _grown(
-    here: tuple[ImportGraph, Mapping[Edge, int]],
-    there: tuple[ImportGraph, Mapping[Edge, int]],
-    path_there: Callable[[str], str],
-) -> Iterator[_Growth]:
-    """The cycles here that no one cycle there contains."""
-    (graph, edges), (other_graph, other_edges) = here, there
-    added = sorted(edge for edge in edges if Edge(*map(path_there, edge)) not in other_edges)
+def _grown(graph: ImportGraph, other: ImportGraph, path_there: Callable[[str], str]) -> Iterator[_Growth]:
+    """The cycles of `graph` that no one cycle of `other` contains."""
+    added = sorted(edge for edge in graph.lines if Edge(*map(path_there, edge)) not in other.lines)
     for group, group_edges in graph.cycles_through(added).items():
         members = set(map(path_there, group))
-        old = other_graph.cycles(members)
+        old = other.cycles(members)
         largest = max((old.get(path, frozenset()) for path in sorted(members)), key=len)
         if not members <= largest:
             joining = [edge for edge in group_edges if not set(map(path_there, edge)) <= largest]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from pawlbot.code.change import Change
+from pawlbot.code.change import BaseAndHead, Change
 from pawlbot.code.facts import Facts
 from pawlbot.code.python.language import PYTHON, modules_of
 from pawlbot.code.python.source import is_python
@@ -39,7 +39,7 @@ class DeadCodeRule(GateRule):
         return _debt(find_dead(Usage(tree.change, tree.revision, tree.files), suspects))
 
     def let_through(self, tree: Measured, since: Change, blocking: list[GateFinding]) -> Iterable[GateFinding]:
-        """Such as an unused name that lost its last mention in the docs."""
+        """Dead code that no change was blamed for, such as an unused name that lost its last mention in the docs."""
         blamed = {found.key for found in _DeadCodeJudge(since).findings() if found.blocking}
         return tree.within_record_before(since, [found for found in blocking if found.key not in blamed])
 
@@ -47,9 +47,12 @@ class DeadCodeRule(GateRule):
 RULE = DeadCodeRule()
 
 
+def _is_debt(dead: Dead) -> bool:
+    return dead.certainty == "certain" and not dead.item.noqa
+
+
 def _debt(dead: Iterable[Dead]) -> Iterator[Debt]:
-    certain = (one for one in dead if one.certainty == "certain" and not one.item.noqa)
-    return counted_debt((Place(METRIC, *_place(one)), one.item.line) for one in certain)
+    return counted_debt((Place(METRIC, *_place(one)), one.item.line) for one in dead if _is_debt(one))
 
 
 class _DeadCodeJudge:
@@ -57,21 +60,22 @@ class _DeadCodeJudge:
         self.change = change
         self.lineage = Lineage(change)
         before, after = self.files = change.facts_in(PYTHON)
-        self._usage = Usage(change, change.base, before), Usage(change, change.head, after)
-        suspects = list(suspects_in(change, before)), list(suspects_in(change, after))
+        self._usage = BaseAndHead(Usage(change, change.base, before), Usage(change, change.head, after))
+        suspects = BaseAndHead(list(suspects_in(change, before)), list(suspects_in(change, after)))
         self._base_places = {self.lineage.follow(path, unit.label) for path in before for unit in before[path].units}
         affected = self._names_whose_use_changed() | self._names_defined_differently(*suspects)
         untouched = list(suspects_in(change, self._untouched_files(affected))) if affected else []
         self._untouched = {suspect.path for suspect in untouched}
-        self.before, self.after = (
-            find_dead(usage, _relevant(own, untouched, affected))
-            for usage, own in zip(self._usage, suspects, strict=True)
-        )
+        self.before = find_dead(self._usage.base, _relevant(suspects.base, untouched, affected))
+        self.after = find_dead(self._usage.head, _relevant(suspects.head, untouched, affected))
 
     def findings(self) -> Iterator[GateFinding]:
+        def followed(old: Dead) -> Spot:
+            return self.lineage.follow(*_place(old))
+
         rounds: list[MatchingPass[Dead]] = [
-            MatchingPass(lambda old: (self._followed(old), _content(old)), lambda new: (_place(new), _content(new))),
-            MatchingPass(self._followed, _place),
+            MatchingPass(lambda old: (followed(old), _content(old)), lambda new: (_place(new), _content(new))),
+            MatchingPass(followed, _place),
             MatchingPass(_content, _content, self._may_have_moved),
         ]
         # The parts of a dead function are no deader than it was.
@@ -130,19 +134,13 @@ class _DeadCodeJudge:
         paths.update(path for path, name in dropped if path not in definers.get(name, [path]))  # it only passed it on
         return head.facts(sorted(paths - changed.keys()))
 
-    def _followed(self, old: Dead) -> Spot:
-        return self.lineage.follow(old.path, old.item.label)
-
     def _may_have_moved(self, old: Dead, new: Dead) -> bool:
         return (old.path, new.path) in self.lineage.flows or old.item.kind == "variable"
 
     def _was_paid(self, old: Dead) -> bool:
-        lives_on = is_unmeasured_at_head(self.change, old.path) or self._parts_are_dead(old)
-        return old.certainty == "certain" and not old.item.noqa and not lives_on
-
-    def _parts_are_dead(self, old: Dead) -> bool:
         parts = self.lineage.parts.get(_place(old))
-        return parts is not None and any(_place(dead) in parts for dead in self.after)
+        lives_on = parts and any(_place(dead) in parts for dead in self.after)
+        return _is_debt(old) and not lives_on and not is_unmeasured_at_head(self.change, old.path)
 
     def _arisen(self, dead: Dead) -> GateFinding:
         item = dead.item
@@ -154,7 +152,6 @@ class _DeadCodeJudge:
             line=item.line,
             base=0 if orphaned else None,
             head=1,
-            status="new",
             blocking=certain and not item.noqa,
             suppressed=item.noqa,
             problem=_problem(dead, orphaned),

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from pawlbot.code.python.ruff_process import Diagnostic
 
 _COUNT = re.compile(r"(?<![\w`])\d+")  # such as a line number or a length, and not the digits of a name
+_NAME_THEIR_SUBJECT = ("F401", "F811", "F821", "F841", "C901", "ARG", "N8", "PLR09")
 
 
 class Lint(NamedTuple):
@@ -33,12 +34,14 @@ class Lint(NamedTuple):
 
 
 def _find_lint(change: Change, revision: Revision, files: Mapping[str, Facts]) -> list[Lint]:
+    if not (selectors := ruff_selectors(change.config)):
+        return []
     from pawlbot.code.python.ruff_process import run_ruff
 
     paths = [path for path, facts in PYTHON.among(files).items() if not facts.problem and is_checked(change, path)]
     import_lines = {(path, imported.line) for path in paths for imported in files[path].imports}
     found = []
-    for row in run_ruff(revision, paths, ruff_selectors(change.config), change.at(change.comparison.policy)):
+    for row in run_ruff(revision, paths, selectors, change.at(change.comparison.policy)):
         if level_of(change.config, f"ruff:{row.code}") != "off":
             facts = files[row.path]
             place = row.path, facts.unit_at(row.line).label
@@ -58,14 +61,13 @@ class LintRule(GateRule):
     new_debt = "`{unit}` has {value} of these findings."
 
     def findings(self, change: Change, /) -> Iterator[GateFinding | Debt]:
-        if ruff_selectors(change.config):
-            before = _find_lint(change, change.base, change.facts.base)
-            after = _find_lint(change, change.head, change.facts.head)
-            yield from _compare(change, before, after)
-            yield from _debt(after)
+        before = _find_lint(change, change.base, change.facts.base)
+        after = _find_lint(change, change.head, change.facts.head)
+        yield from _compare(change, before, after)
+        yield from _debt(after)
 
     def debt(self, tree: Measured) -> Iterable[Debt]:
-        return _debt(_find_lint(tree.change, tree.revision, tree.files)) if ruff_selectors(tree.change.config) else ()
+        return _debt(_find_lint(tree.change, tree.revision, tree.files))
 
     def checked(self, config: Config, names: Iterable[str]) -> Iterable[str]:
         return [f"ruff:{selector}" for selector in ruff_selectors(config)]
@@ -105,11 +107,7 @@ def _content(lint: Lint) -> object:
 def _edited_in_place(old: Lint, new: Lint) -> bool:
     """Whether two findings in one unit are the same: by the name in the message, or the statements around."""
     about_a_file = old.diagnostic.line == new.diagnostic.line == 1
-    return old.neighbours == new.neighbours or about_a_file or _names_its_subject(new)
-
-
-def _names_its_subject(lint: Lint) -> bool:
-    return lint.diagnostic.code.startswith(("F401", "F811", "F821", "F841", "C901", "ARG", "N8", "PLR09"))
+    return old.neighbours == new.neighbours or about_a_file or new.diagnostic.code.startswith(_NAME_THEIR_SUBJECT)
 
 
 def _arisen(lint: Lint, identity: str) -> GateFinding:
@@ -120,7 +118,6 @@ def _arisen(lint: Lint, identity: str) -> GateFinding:
         identity=identity,
         line=row.line,
         head=1,
-        status="new",
         blocking=not row.suppressed,
         suppressed=row.suppressed,
         problem=f"{row.message.rstrip('.')}.",
