@@ -28,7 +28,7 @@ def judge(folder: Path, commit: str, lines: list[str], *, show: bool) -> Counter
         change = change.under(config)
         for line in lines:
             kind, text = line[0], line[2:].replace("\\n", "\n")
-            findings = run_review(change, config, ReviewRequest(description=f"Tidy\n\n{text}")).findings
+            findings = run_review(change, ReviewRequest(description=f"Tidy\n\n{text}")).findings
             outcome = "blocked" if any(f.blocking for f in findings) else "noted" if findings else "passed"
             counts.update((kind, f"{kind} {outcome}"))
             if show and outcome != ("passed" if kind == "T" else "blocked"):

@@ -133,7 +133,7 @@ def replay(commit: Commit, *, plant: bool, show: bool) -> Counter[str]:
     message = commit.git("log", "-1", "--format=%B", commit.id)
     with open_repository(commit.folder) as repository:
         change = Change(compare(repository, f"{commit.id}^", commit.id))
-        real = run_review(change, change.config, ReviewRequest(description=message)).findings
+        real = run_review(change, ReviewRequest(description=message)).findings
         for finding in (f for f in real if f.rule != "size" and (f.blocking or show)):
             commit.tell(
                 f"{'BLOCKS' if finding.blocking else 'note'} {finding.rule} {finding.path or ''}: {finding.problem}"
@@ -153,7 +153,7 @@ def judge_plants(commit: Commit, change: Change, message: str, known: set[str], 
     claims_only = change.under(config)
     for kind, sentence in plants(commit):
         request = ReviewRequest(description=message.replace("\n", f"\n\n{sentence}\n\n", 1))
-        new = [finding for finding in run_review(claims_only, config, request).findings if finding.key not in known]
+        new = [finding for finding in run_review(claims_only, request).findings if finding.key not in known]
         blocked = any(finding.blocking for finding in new)
         counts.update({kind: 1, f"{kind} reported": bool(new), f"{kind} blocked": blocked})
         if show and (bool(new) if kind == "true" else not blocked):

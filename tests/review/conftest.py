@@ -11,9 +11,9 @@ from pawlbot.review.run import run_review
 def review_as_bot(repo):
     """Review the current branch through `run_review`, for what only the bot passes."""
 
-    def review(**request):
+    def review(*waivers, **request):
         with open_repository(repo.path) as repository:
             change = Change(compare(repository, "main", "HEAD"))
-            return run_review(change, change.config, ReviewRequest(**request))
+            return run_review(change, ReviewRequest(**request), waivers)
 
     return review

@@ -1,7 +1,7 @@
 """`conflict`, `overlap`, `open-overlap`, and what one review remembers of the last."""
 
 from pawlbot.report.render import render
-from pawlbot.results.common import to_json
+from pawlbot.results.common import GivenWaiver, to_json
 from pawlbot.results.loading import parse
 from pawlbot.results.review import Memory
 from pawlbot.review.request import OpenPullRequest
@@ -93,6 +93,7 @@ def test_merging_the_base_leaves_the_change_identical_and_moving_a_line_does_not
 def test_a_finding_is_waived_by_its_key(repo, review_as_bot):
     repo.change(steps(), steps(first=2))
     keys = [finding.key for finding in review_as_bot(description="Adds `ghost_one` and `ghost_two`.").findings]
-    one, both = (review_as_bot(description="Adds `ghost_one` and `ghost_two`.", waived_keys=keys[:n]) for n in (1, 2))
+    waivers = [GivenWaiver(name=key) for key in keys]
+    one, both = (review_as_bot(*waivers[:n], description="Adds `ghost_one` and `ghost_two`.") for n in (1, 2))
     assert (one.verdict, both.verdict) == ("fail", "waived")
     assert [(finding.blocking, finding.waived) for finding in one.findings] == [(True, False), (False, True)]

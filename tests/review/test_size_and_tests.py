@@ -2,6 +2,7 @@
 
 import pytest
 
+from pawlbot.results.common import GivenWaiver
 from tests.support.review import found, numbered_lines, review
 
 
@@ -35,9 +36,9 @@ def test_an_exact_revert_is_free(repo):
 def test_the_exception_holds_until_the_size_grows_by_a_quarter(repo, review_as_bot):
     repo.change({}, {"a.go": numbered_lines(1500)})
     assert review(repo, None, "--label", "size-exception")["verdict"] == "waived"
-    assert review_as_bot(labels=["size-exception"], excepted_size=1201).verdict == "waived"
-    assert review_as_bot(labels=["size-exception"], excepted_size=1199).verdict == "fail"
-    assert review_as_bot(excepted_size=1500).verdict == "fail"
+    assert review_as_bot(GivenWaiver(name="size-exception", size=1201)).verdict == "waived"
+    assert review_as_bot(GivenWaiver(name="size-exception", size=1199)).verdict == "fail"
+    assert review_as_bot(GivenWaiver(name="baseline-raise", size=1500)).verdict == "fail"
 
 
 def test_a_growing_refactor_and_a_needless_exception_are_notes(repo):

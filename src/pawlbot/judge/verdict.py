@@ -71,18 +71,20 @@ class Judge:
         return replace(result, terms=replace(self._merged_terms(charged, result), waivers=tuple(used)))
 
     def review(self, request: "ReviewRequest") -> "ReviewResult":
-        """The review. Its waivers come from this judge, and not from `request`."""
-        result = self._review_with(request, self._size_waiver)
+        from pawlbot.review.run import run_review
+
+        others = [waiver for waiver in self._waivers.values() if waiver.name != SIZE_EXCEPTION]
+        result = run_review(self._change, request, [*others, self._size_waiver] if self._size_waiver else others)
         if any(found.rule == "size" and found.blocking for found in result.findings) and self._trusted:
             from pawlbot.judge.merged_debt import merged_parts
 
             if sizes := [self._size_at(commit) or 0 for commit in merged_parts(self._comparison, self._trusted)]:
                 size = max(*sizes, self.excepted_size(result) or 0)
-                result = self._review_with(request, GivenWaiver(name=SIZE_EXCEPTION, size=size))
+                result = run_review(self._change, request, [*others, GivenWaiver(name=SIZE_EXCEPTION, size=size)])
         return self._with_unparsable(result)
 
     def excepted_size(self, review: "ReviewResult") -> int | None:
-        """The size that `size-exception` was given for. The bot keeps it, as the commit may not last."""
+        """The size that `size-exception` was given for. The bot stores it, as a force-push may drop the commit."""
         if not (waiver := self._size_waiver):
             return None
         return review.summary.size if waiver.size is None else waiver.size
@@ -144,7 +146,7 @@ class Judge:
 
     @cached_property
     def _size_waiver(self) -> GivenWaiver | None:
-        """`size-exception` with the size that it was given for, which is none for the head's."""
+        """`size-exception` with the size that it was given for. That is none if it was given at the head."""
         waiver = self._waivers.get(SIZE_EXCEPTION)
         if waiver is None or waiver.size is not None or waiver.commit is None:
             return waiver
@@ -152,24 +154,10 @@ class Judge:
         return None if size is None else replace(waiver, size=size)
 
     def _size_at(self, commit: str) -> int | None:
-        from pawlbot.review.request import ReviewRequest
-        from pawlbot.review.run import run_review
+        from pawlbot.review.context import Review
 
-        if not (base := self._base_of(commit)):
-            return None
-        return run_review(self._change.between(base, commit), self._change.config, ReviewRequest()).summary.size
-
-    def _review_with(self, request: "ReviewRequest", exception: GivenWaiver | None) -> "ReviewResult":
-        from pawlbot.review.run import run_review
-
-        size = exception.size if exception else None
-        labels = (SIZE_EXCEPTION,) if exception else ()
-        request = replace(request, labels=labels, excepted_size=size, waived_keys=self._waivers.keys())
-        result = run_review(self._change, self._change.config, request)
-        used = [GivenWaiver(name=found.key) for found in result.findings if found.key in self._waivers]
-        if exception:
-            used.insert(0, GivenWaiver(name=SIZE_EXCEPTION, size=None if size == result.summary.size else size))
-        return replace(result, terms=Terms(waivers=tuple(used)))
+        base = self._base_of(commit)
+        return Review(self._change.between(base, commit)).summary.size if base else None
 
     def _with_unparsable(self, review: "ReviewResult") -> "ReviewResult":
         """The gate alone decides what an unreadable file means, so the review fails or stops exactly when it does."""

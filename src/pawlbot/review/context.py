@@ -1,6 +1,6 @@
 """What every rule of the review is given."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -10,7 +10,7 @@ from pawlbot.code.language import language_of
 from pawlbot.git.comparison import FileChange, changed_files
 from pawlbot.git.patch import read_patches
 from pawlbot.git.process import split_records
-from pawlbot.results.common import Skipped
+from pawlbot.results.common import GivenWaiver, Skipped
 from pawlbot.results.review import Summary
 from pawlbot.review.description.prose import Sentence, read_sentences
 from pawlbot.review.interface import Effect, interface_effects
@@ -29,11 +29,14 @@ class TrialMerge(NamedTuple):
 class Review:
     """A change, the facts about it that several rules use, and the lists of what was and was not checked."""
 
-    def __init__(self, change: Change, request: ReviewRequest) -> None:
+    def __init__(
+        self, change: Change, request: ReviewRequest | None = None, waivers: Iterable[GivenWaiver] = ()
+    ) -> None:
         self.change = change
-        self.request = request
+        self.request = request or ReviewRequest()
+        self.waivers = {waiver.name: waiver for waiver in waivers}
         self.conventions = ConventionsByPath(change)
-        self.sentences: list[Sentence] = read_sentences(request.description or "")
+        self.sentences: list[Sentence] = read_sentences(self.request.description or "")
         self.patches = read_patches(change.comparison, is_text=lambda path: bool(language_of(path)))
         self.by_kind = by_kind(change, self.patches)
         self.checked: list[str] = []

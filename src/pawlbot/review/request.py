@@ -1,6 +1,6 @@
 """What a review is told about a pull request, beyond its commits."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -23,9 +23,6 @@ class OpenPullRequest(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class ReviewRequest:
     description: str | None = None  # Markdown
-    labels: Collection[str] = ()
-    excepted_size: int | None = None  # `summary.size` when `size-exception` was given; none means the present size
-    waived_keys: Collection[str] = ()
     difftest: "DifftestResult | None" = None
     open_pull_requests: Sequence[OpenPullRequest] | None = None  # the most recently updated first
     memory: Memory | None = None  # the previous result's

@@ -1,12 +1,12 @@
 """The review: what a change does, and where that differs from what it claims. Nothing here runs the change's code."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from pawlbot.code.change import Change
 from pawlbot.code.gc_pause import without_cycle_collection
-from pawlbot.config.model import Config
 from pawlbot.config.rules import REVIEW_REGISTRY, Evidence, RuleCheck
-from pawlbot.results.common import verdict_of
+from pawlbot.results.common import GivenWaiver, Terms, verdict_of
+from pawlbot.results.labels import SIZE_EXCEPTION
 from pawlbot.results.review import ReviewFinding, ReviewResult
 from pawlbot.review.context import Review
 from pawlbot.review.findings import settle
@@ -24,10 +24,11 @@ _WHY_UNREADABLE = {
 
 
 @without_cycle_collection()
-def run_review(change: Change, config: Config, request: ReviewRequest) -> ReviewResult:
-    review = Review(change if config is change.config else change.under(config), request)
+def run_review(change: Change, request: ReviewRequest, waivers: Iterable[GivenWaiver] = ()) -> ReviewResult:
+    """A `size-exception` among the waivers covers the size that it names or, naming none, the present size."""
+    review = Review(change, request, waivers)
     found = list(_run_rules(review, "code", "a moved base"))
-    for path, problem in unreadable(*review.change.facts).items():
+    for path, problem in unreadable(*change.facts).items():
         review.skip(path, f"{_WHY_UNREADABLE[problem]}, so only its lines and conflicts were checked")
     if request.description is None:
         review.skip("the description's claims", "none was given: pass `--description FILE`")
@@ -36,19 +37,26 @@ def run_review(change: Change, config: Config, request: ReviewRequest) -> Review
     if request.open_pull_requests is not None:
         found += _run_rules(review, "other pull requests")
 
-    findings = settle(found, config.rules, request.waived_keys)
-    memory, comparison = remember(review, findings), change.comparison
+    findings = settle(found, change.config.rules, review.waivers)
+    memory = remember(review, findings)
     return ReviewResult(
         verdict=verdict_of(findings),
-        commits=comparison.commits,
-        base_tip=None if comparison.base_tip == comparison.base else comparison.base_tip,
+        commits=change.comparison.commits,
+        base_tip=change.comparison.commits.base_tip,
         findings=findings,
         summary=review.summary,
         checked=tuple(review.checked),
         skipped=tuple(review.skipped),
         progress=progress(memory, findings, review.checked),
         memory=memory,
+        terms=Terms(waivers=tuple(_waivers_used(review, findings))),
     )
+
+
+def _waivers_used(review: Review, findings: Sequence[ReviewFinding]) -> Iterator[GivenWaiver]:
+    if exception := review.waivers.get(SIZE_EXCEPTION):
+        yield GivenWaiver(name=SIZE_EXCEPTION, size=None if exception.size == review.summary.size else exception.size)
+    yield from (GivenWaiver(name=found.key) for found in findings if found.key in review.waivers)
 
 
 def _run_rules(review: Review, *evidence: Evidence) -> Iterator[ReviewFinding]:

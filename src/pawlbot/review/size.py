@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pawlbot.config.review import ReviewConfig
+from pawlbot.results.common import GivenWaiver
 from pawlbot.results.labels import SIZE_EXCEPTION
 from pawlbot.results.review import ReviewFinding, Summary
 from pawlbot.review.context import Review
 from pawlbot.review.findings import Location, Wording, finding
-from pawlbot.review.request import ReviewRequest
 
 _GROWTH_ALLOWED = 1.25
 _NOTABLE_GROWTH = 10  # lines; giving a function a name and a docstring costs a few
@@ -19,13 +19,13 @@ _SPLIT = "Split it into changes that can be reviewed alone"
 
 
 def findings(review: Review) -> Iterator[ReviewFinding]:
-    summary, limits, request = review.summary, review.change.config.review, review.request
+    summary, limits, exception = review.summary, review.change.config.review, review.waivers.get(SIZE_EXCEPTION)
     if summary.size > limits.size_limit:
-        yield _over_the_limit(summary, limits, request)
+        yield _over_the_limit(summary, limits, exception)
     elif summary.size > limits.size_note:
         wording = Wording(_problem(summary, limits.size_note), _IMPACT, f"{_SPLIT}, if it can be.")
         yield finding("size", "large change", Location(), wording)
-    if SIZE_EXCEPTION in request.labels and summary.size <= limits.size_limit:
+    if exception and summary.size <= limits.size_limit:
         wording = Wording(
             f"`{SIZE_EXCEPTION}` is no longer needed: the size is {summary.size:,}, within {limits.size_limit:,}.",
             "The label suggests a larger change than this is.",
@@ -42,18 +42,17 @@ def findings(review: Review) -> Iterator[ReviewFinding]:
         yield finding("size", "growing refactor", Location(), wording)
 
 
-def _over_the_limit(summary: Summary, limits: ReviewConfig, request: ReviewRequest) -> ReviewFinding:
-    problem, given_at = _problem(summary, limits.size_limit), request.excepted_size
+def _over_the_limit(summary: Summary, limits: ReviewConfig, exception: GivenWaiver | None) -> ReviewFinding:
+    problem, given_at = _problem(summary, limits.size_limit), exception.size if exception else None
     action = f"{_SPLIT}, or ask a maintainer for the `{SIZE_EXCEPTION}` label."
-    is_labelled = SIZE_EXCEPTION in request.labels
-    is_outgrown = is_labelled and given_at is not None and summary.size >= given_at * _GROWTH_ALLOWED
+    is_outgrown = given_at is not None and summary.size >= given_at * _GROWTH_ALLOWED
     if is_outgrown:
         problem += (
             f" `{SIZE_EXCEPTION}` was given at {given_at:,}, and the change has since grown by a quarter or more."
         )
         action = f"{_SPLIT}, or ask a maintainer to remove `{SIZE_EXCEPTION}` and add it again."
     found = finding("size", "over the size limit", Location(), Wording(problem, _IMPACT, action), blocking=True)
-    return replace(found, waived=is_labelled and not is_outgrown)
+    return replace(found, waived=bool(exception) and not is_outgrown)
 
 
 def _problem(summary: Summary, limit: int) -> str:

@@ -9,7 +9,6 @@ from pawlbot.review.context import Review
 from pawlbot.review.description.number_claims import NumberClaim, number_claims
 from pawlbot.review.description.readings import Reading, Readings
 from pawlbot.review.findings import Location, Wording, finding
-from pawlbot.review.request import ReviewRequest
 
 MAX_FIGURES = 200
 MAX_EARLIER_COMMITS = 30
@@ -67,7 +66,7 @@ class _History:
     def _at(self, commit: str) -> Readings:
         if commit not in self._readings:
             base = self._change.repository.merge_base(self._change.comparison.base, commit)
-            self._readings[commit] = Readings(Review(self._change.between(base, commit), ReviewRequest()))
+            self._readings[commit] = Readings(Review(self._change.between(base, commit)))
         return self._readings[commit]
 
 
