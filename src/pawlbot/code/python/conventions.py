@@ -5,7 +5,7 @@ import builtins
 import keyword
 import re
 import sys
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 from pawlbot.code.conventions import Conventions, Setting
@@ -14,12 +14,16 @@ from pawlbot.code.matching import Located
 from pawlbot.code.python.language import modules_of
 from pawlbot.code.python.modules import module_of, short_name_of
 from pawlbot.code.python.names.bindings import HERE, ModuleInterface, Reference
-from pawlbot.code.python.names.settings import settings_in
 from pawlbot.code.python.names.signature import accepts_all_calls_of, show
 from pawlbot.code.python.names.symbols import Gap, Symbols
+from pawlbot.code.python.source import parse_python
+from pawlbot.code.python.syntax import dotted, last_name, source_of, string_of
 
 _BUILTIN = frozenset((*dir(builtins), *keyword.kwlist, *sys.stdlib_module_names))
 _TOUCHES_SETTINGS = re.compile(rb"[\"'](?:--?\w|[A-Z][A-Z0-9_]++[\"'])|default|environ|getenv")
+_DECLARES_SETTINGS = ("add_argument", "option(", "Option(", "environ", "getenv", "envvar")
+_DECLARES_FLAG = ("add_argument", "add_option", "addoption", "option", "Option")
+_READS_VARIABLE = (("environ", "get"), ("environ", "pop"), ("environ", "setdefault"))
 _SKIPS = frozenset(("skip", "skipif", "skipIf", "skipUnless", "skipTest", "SkipTest", "xfail", "expectedFailure"))
 _ASSERTION = re.compile(r"^[^#\n]*?(?:assert|raises|warns|fail\(|check|verify|expect)", re.MULTILINE | re.IGNORECASE)
 _SKIPS_FILE = re.compile(rb"^(?:pytestmark\b[^\n]*\.skip\b|pytest\.skip\()", re.MULTILINE)
@@ -76,8 +80,16 @@ class PythonConventions(Conventions):
     def may_touch_settings(self, changed_lines: bytes) -> bool:
         return bool(_TOUCHES_SETTINGS.search(changed_lines))
 
-    def settings_in(self, source: str) -> Iterable[Setting]:
-        return settings_in(source)
+    def settings_in(self, source: str) -> Iterator[Setting]:
+        if not any(sign in source for sign in _DECLARES_SETTINGS):
+            return
+        for node in ast.walk(parse_python(source)):
+            match node:
+                case ast.Call():
+                    yield from _settings_of_call(node)
+                case ast.Subscript(value=owner, slice=key, ctx=ast.Load()) | ast.Compare(left=key, comparators=[owner]):
+                    if last_name(owner) == "environ" and string_of(key):
+                        yield Setting("variable", string_of(key), node.lineno)
 
     def is_test_case(self, unit: Unit) -> bool:
         return unit.short_name.lower().startswith("test") and not unit.local
@@ -116,3 +128,20 @@ def _is_private(name: str) -> bool:
 
 def _may_have(outline: ModuleInterface, name: str) -> bool:
     return name in outline.source or bool(outline.stars) or outline.is_open or "__getattr__" in outline.source
+
+
+def _settings_of_call(call: ast.Call) -> Iterator[Setting]:
+    if last_name(call) in _DECLARES_FLAG:
+        flags = "/".join(map(string_of, call.args)).split("/")  # click writes `--on/--off`
+        default = source_of(_keyword(call, "default"))
+        yield from (Setting("flag", flag, call.lineno, default) for flag in flags if flag.startswith("-"))
+        if variable := string_of(_keyword(call, "envvar")):
+            yield Setting("variable", variable, call.lineno)
+    elif last_name(call) == "getenv" or dotted(call.func)[-2:] in _READS_VARIABLE:
+        name, fallback, *_ = *call.args, _keyword(call, "default"), None
+        if string_of(name):
+            yield Setting("variable", string_of(name), call.lineno, source_of(fallback))
+
+
+def _keyword(call: ast.Call, name: str) -> ast.expr | None:
+    return next((keyword.value for keyword in call.keywords if keyword.arg == name), None)
