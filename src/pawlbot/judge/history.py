@@ -35,7 +35,7 @@ def real_base(repository: Repository, base_tip: str, head: str) -> str:
 
 
 def from_real_base(comparison: Comparison) -> Comparison:
-    """A comparison from the merge base, moved on to the real base."""
+    """The comparison with its merge base replaced by `real_base`."""
     base = _past_squashes(comparison.repository, comparison.base, comparison.base_tip, comparison.head)
     return replace(comparison, base=base, commits=replace(comparison.commits, base=base))
 

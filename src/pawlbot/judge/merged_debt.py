@@ -10,13 +10,14 @@ from pawlbot.results.gate import GateFinding
 
 
 def brought_along(comparison: Comparison, tips: Iterable[str]) -> list[str]:
-    """For each of these branches, the newest commit that the change brings along, if its base lacks that."""
+    """For each of these branches, its newest commit that the head has, unless the base branch has it too."""
     repository = comparison.repository
     shared = {repository.find_merge_base(tip, comparison.head) for tip in set(tips) - {comparison.base_tip}}
     return sorted(commit for commit in shared if commit and not is_ancestor(repository, commit, comparison.base_tip))
 
 
 def merged_parts(comparison: Comparison, trusted: TrustedTips) -> list[str]:
+    """The commits of the change that are already on the default branch or a long-lived one."""
     return brought_along(comparison, (trusted.default, *trusted.long_lived))
 
 
@@ -28,8 +29,8 @@ def merged_versions(comparison: Comparison, trusted: TrustedTips) -> list[str]:
 def merged_policy(comparison: Comparison, findings: Sequence[GateFinding], trusted: TrustedTips) -> dict[str, str]:
     """For the key of each finding about policy, the trusted commit that the change may have it from.
 
-    A baseline file's entries go with the debt. Configuration goes only from the default branch: what was loosened
-    for one release must not reach another branch unasked.
+    Baseline entries may come from any trusted branch. Configuration may come only from the default branch, so that
+    a limit loosened for one release does not spread to other branches.
     """
     of_baseline = _newest(comparison, merged_parts(comparison, trusted))
     of_config = _newest(comparison, brought_along(comparison, [trusted.default]))

@@ -38,7 +38,7 @@ def long_lived_tips(config: Config, branches: Mapping[str, str]) -> tuple[str, .
 def tips_in_clone(repository: Repository, config: Config, base: str | None) -> TrustedTips | None:
     """The trusted branches as a developer's clone has them: `origin`'s copies or, without that remote, its own.
 
-    A base that is no branch, such as `HEAD~1`, makes no pull request: a merged commit must answer for its own debt.
+    None for a base that is not a branch, such as `HEAD~1`. Otherwise a commit on `main` would excuse its own debt.
     """
     branches = repository.branches()
     if base is not None and base.removeprefix("refs/heads/").removeprefix("refs/remotes/") not in branches:

@@ -103,7 +103,7 @@ def _settings(revision: Revision, conventions: ConventionsByPath, paths: Sequenc
 
 
 def _read_elsewhere(change: Change, variables: Sequence[str]) -> set[str]:
-    """The variables that production code spells on both sides, in whatever file or form."""
+    """Those of the variables that some production file mentions at the base, and some at the head."""
     kept = set(variables)
     for revision in (change.head, change.base):
         mentions = revision.mentioning(kept) if kept else {}

@@ -13,7 +13,7 @@ _LONGEST_SUBJECT = 60
 
 
 def remember(review: Review, findings: Sequence[ReviewFinding]) -> Memory:
-    """Reviewing the same commits and description again replaces the latest visit, and keeps the one before it."""
+    """What the next review compares with. A repeat of the same commits and description is not a new visit."""
     description = (review.request.description or "").encode(errors="backslashreplace")
     visit = Visit(
         base=review.change.comparison.base,

@@ -1,4 +1,4 @@
-"""`tests-removed`: tests that stop checking code which stays."""
+"""`tests-removed`: tests that are deleted, skipped or emptied while the code that they cover remains."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -87,7 +87,7 @@ def _emptied(conventions: Conventions, tests: Sequence[UnitPair]) -> list[UnitPa
 
 
 def _may_be_emptied(conventions: Conventions, pair: UnitPair) -> bool:
-    """A test that calls something new may have left the asserting to a helper."""
+    """Whether an edited test calls nothing that may assert. Any new call may be to a helper that does."""
     if not (pair.base and pair.head) or pair.identical:
         return False
     calls = set(pair.head.unit.calls) - {"print"}

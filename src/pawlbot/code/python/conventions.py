@@ -56,7 +56,7 @@ class PythonConventions(Conventions):
             return parts[0] in exports
         if not any(map(_is_private, module_of(function.path).split("/"))):
             return True
-        # A private module's name is public if a package passes it on.
+        # A private module's name is public if an `__init__.py` re-exports it.
         return any(path.endswith("__init__.py") for path in self.change.head.mentioning(parts[:1]).get(parts[0], ()))
 
     def certainly_gone(self, functions: Collection[Located]) -> set[tuple[str, str]]:
@@ -105,7 +105,7 @@ class PythonConventions(Conventions):
         return bool(_ASSERTION.search(re.sub(r'(?s)""".*?"""|assert (?:True|1)\b', "", code)))
 
     def _is_gone(self, function: Located) -> bool:
-        """An alias, an import or a base class may still offer it. The methods of a renamed class are not gone."""
+        """Whether no alias, import or base class still offers it. The methods of a renamed class are not gone."""
         *owners, name = function.unit.name.split(".")
         if function.path not in self.change.head.tree:
             return not owners and not self.change.head.defining([name])[name]

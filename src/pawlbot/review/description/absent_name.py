@@ -95,7 +95,7 @@ class _NamedSymbols:
     def _may_be_ours(self, claim: NameClaim) -> bool:
         root, dot, _ = claim.name.partition(".")
         if not claim.is_object and claim.name.rpartition(".")[2] in self._vocabulary.nearby:
-            return False  # settled, at no cost
+            return False  # the changed files have the word, so it exists
         if dot:
             return self._definitions.owns(root)
         return not self._definitions.is_builtin(root) and (claim.is_object or self._looks_ours(claim))

@@ -34,7 +34,7 @@ _CODE = re.compile(r"`[^`]++`")
 _NOT_ASSERTED = re.compile(r"\"[^\"]{1,400}+\"|“[^“”]{1,400}+”|https?://\S++")
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bapprox)(?<!\bcf)[.!?;](?=\s|$)|[。！？；]")  # noqa: RUF001
 _HTML_QUOTE = re.compile(r"<(/?)(?:blockquote|pre|samp|del|s)>")
-# Each kind of arrow and sign becomes one, and decoration goes.
+# Arrows, plus signs and minus signs each get one spelling, and emoji are dropped.
 _SPELLINGS = (
     (r"-{1,2}>|={1,2}>|[⟶⇒⟹➔➜➝➞➡⇨↦]", "→"),
     (r"(?:➖ ?|[‐‑‒﹣－]|(?<=[ /(])—)(?=\d)", "−"),  # noqa: RUF001
@@ -65,7 +65,7 @@ class Sentence(NamedTuple):
 
 
 def code_spans(text: str) -> Iterator[tuple[int, int]]:
-    """Where the text has code: in backticks, or a word that can be nothing else."""
+    """The spans of code in the text: those in backticks, and bare words such as `a_b` or `f()`."""
     for found in re.finditer(_WORD, text):
         word = (found[1] or "").rstrip(".")
         is_class = re.fullmatch(r"[A-Z]\w*?[a-z][A-Z]\w++", word[:80]) and text.startswith(" class", found.end())

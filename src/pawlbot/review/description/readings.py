@@ -1,4 +1,4 @@
-"""Every fair way to count what a description counts. The first of each list is the one to suggest."""
+"""The values that a description's figure could fairly have. In each list, the first is suggested as the correction."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -76,7 +76,7 @@ class Readings:
             yield from ((new - old,) for old, new in zip_longest(before, after, fillvalue=0))
 
     def _lines_changed(self, claim: NumberClaim) -> Iterator[Reading]:
-        """In a list of files, "`x.py` (27 lines)" may be the size of its diff."""
+        """Other meanings of "`x.py` (27 lines)": in a list of files, it may be the size of the file's diff."""
         if claim.subject and re.match(r"\(\d", claim.text):
             for lines in (self._diffstat.of_file(path) for _, path in self._files_named(claim.subject)):
                 yield from ((lines.added + lines.removed,), (lines.added,), (lines.removed,))

@@ -18,7 +18,7 @@ _MOST_NAMESAKES = 20
 
 
 class Vocabulary:
-    """The changed files are searched first, and usually settle the matter."""
+    """Which words the repository's files contain. The changed files are searched first, as that usually suffices."""
 
     def __init__(self, change: Change, patches: Sequence[FilePatch]) -> None:
         self._change = change
@@ -32,7 +32,7 @@ class Vocabulary:
         return self._unmentioned(missing, self._change.comparison.base_tip) if has_moved_on and missing else missing
 
     def spelled(self, texts: Collection[str]) -> set[str]:
-        """The paths or flags that some file's text has."""
+        """Those of the paths or flags that appear in a file at the head, or in a removed line."""
         if not texts:
             return set()
         holders = self._change.head.mentioning({word for text in texts for word in _WORD.findall(text)})
@@ -125,7 +125,7 @@ class Definitions:
         return owner in self._modules
 
     def lacks_member(self, owner: str, word: str) -> bool:
-        """Whether the class or module is self-contained, and its files never spell the word."""
+        """Whether the class or module inherits nothing, and the word appears in none of its files."""
         if word in self._modules or not self.is_closed(owner):
             return False
         paths = [path for path, _ in self._classes(owner)] if owner[0].isupper() else self._modules[owner]

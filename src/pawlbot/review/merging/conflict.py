@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from pawlbot.git.comparison import Comparison, FileChange
 from pawlbot.results.review import ReviewFinding
@@ -12,20 +11,6 @@ from pawlbot.review.findings import Location, Wording, finding, listed, listed_c
 from pawlbot.review.merging.shared_functions import shared_functions
 
 _PULL_REQUEST = re.compile(r"^Merge pull request (#\d+)|\((#\d+)\)$")
-
-
-class _Landed(NamedTuple):
-    """A commit that reached the base branch after the change left it."""
-
-    commit: str
-    subject: str
-
-    def __str__(self) -> str:
-        found = _PULL_REQUEST.search(self.subject)
-        if found and found[1]:
-            return f"{found[1]} ({self.commit[:7]})"
-        title = _PULL_REQUEST.sub("", self.subject).strip().replace("`", "")[:60]
-        return f"{found[2]} ({self.commit[:7]}, “{title}”)" if found else f"{self.commit[:7]} (“{title}”)"
 
 
 def findings(review: Review) -> Iterator[ReviewFinding]:
@@ -58,9 +43,9 @@ def _aliases(paths: Iterable[str], files: Iterable[FileChange]) -> dict[str, set
     return aliases
 
 
-def _commits(landed: dict[str, list[_Landed]], paths: Iterable[str]) -> str:
+def _commits(landed: dict[str, list[str]], paths: Iterable[str]) -> str:
     commits = dict.fromkeys(commit for path in sorted(paths) for commit in landed.get(path, ()))
-    return listed([str(commit) for commit in commits], 6) or "the base branch's work on it"
+    return listed(list(commits), 6) or "the base branch's work on it"
 
 
 def _conflict(path: str, units: Sequence[str], commits: str) -> ReviewFinding:
@@ -73,16 +58,25 @@ def _conflict(path: str, units: Sequence[str], commits: str) -> ReviewFinding:
     return finding("conflict", path, Location(path), wording, blocking=True)
 
 
-def _landed_on_base(comparison: Comparison, paths: Collection[str]) -> dict[str, list[_Landed]]:
+def _landed_on_base(comparison: Comparison, paths: Collection[str]) -> dict[str, list[str]]:
     """For each path, the commits on the base branch that touched it since the merge base, oldest first."""
     options = ("--first-parent", "--diff-merges=first-parent", "--no-renames", "--name-only", "--reverse", "-z")
     span = f"{comparison.base}..{comparison.base_tip}"
     request = "".join(f"{line}\n" for line in (span, "--", *(f":(literal){p}" for p in paths if "\n" not in p)))
     output = comparison.repository.git("log", *options, "--format=%x00%H %s", "--stdin", stdin=os.fsencode(request))
-    landed: dict[str, list[_Landed]] = {}
+    landed: dict[str, list[str]] = {}
     for entry in os.fsdecode(output).split("\0\0"):
         heading, *touched = entry.strip("\0").split("\0")
         commit, _, subject = heading.partition(" ")
         for path in touched:
-            landed.setdefault(path.removeprefix("\n"), []).append(_Landed(commit, subject))
+            landed.setdefault(path.removeprefix("\n"), []).append(_cite(commit[:7], subject))
     return landed
+
+
+def _cite(commit: str, subject: str) -> str:
+    """A commit as a finding names it: by its pull request's number, if its subject gives one."""
+    found = _PULL_REQUEST.search(subject)
+    if found and found[1]:
+        return f"{found[1]} ({commit})"
+    title = _PULL_REQUEST.sub("", subject).strip().replace("`", "")[:60]
+    return f"{found[2]} ({commit}, “{title}”)" if found else f"{commit} (“{title}”)"

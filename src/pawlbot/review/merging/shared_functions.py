@@ -20,7 +20,7 @@ class SharedFunction(NamedTuple):
 
 
 def shared_functions(change: Change, base: str, head: str, files: Sequence[FileChange]) -> list[SharedFunction]:
-    """The other work goes from `base` to `head`, and changes `files`."""
+    """The functions that both `change` and the other work edit. That goes from `base` to `head`, in `files`."""
     our_paths = {file.base_path for file in change.files}
     common = {
         file.base_path: file.head_path for file in files if file.base_path in our_paths and language_of(file.base_path)

@@ -1,6 +1,6 @@
 """`stale-reference` and `signature`: code that relies on what the change took away, at the head or once merged.
 
-These two rules are for Python alone, where only running the code would show the fault.
+Both rules apply only to Python, which has no compiler to report such faults.
 """
 
 import re
@@ -35,10 +35,9 @@ def findings(review: Review) -> Iterator[ReviewFinding]:
     base = Symbols(change.base)
     watched = watched_names(change.base, change.head, change.files)
     users = likely_users(change.head, watched) if watched else {}
-    former_paths = {file.head_path: file.base_path for file in change.files}
     whereabouts = _whereabouts(change)
     base.load({entry.path for entries in users.values() for entry in entries})
-    at_head = broken_uses(Symbols(change.head), base, users, former_paths)
+    at_head = broken_uses(Symbols(change.head), base, users, change.former_paths)
     yield from (_describe(whereabouts, broken, merged=False) for broken in at_head.values())
     if review.merge:
         once_merged = _broken_by_merging(change, review.merge, base, watched)
@@ -63,7 +62,7 @@ def _broken_by_merging(
 
 
 def _taken_by_base(change: Change, theirs: Sequence[FileChange]) -> list[Watched]:
-    """What the base branch took away. Only names that the changed files spell count, so a busy base costs little."""
+    """The names that the base branch removed or narrowed. To save time, only those that the changed files mention."""
     ours = change.facts_in(PYTHON).head
     words = set[str]().union(*map(str.split, change.head.derive(PYTHON.words, ours).values()))
     near = [file for file in theirs if file.base_path in ours or short_name_of(file.base_path) in words]
@@ -93,11 +92,7 @@ def _describe(whereabouts: Mapping[str, str], broken: Breakage, *, merged: bool)
 
 def _whereabouts(change: Change) -> dict[str, str]:
     """For each name that was moved or renamed, the words that say where it went."""
-    modules = {
-        short_name_of(file.base_path): f": the module is now `{file.head_path}`"
-        for file in change.files
-        if file.base_path != file.head_path
-    }
+    modules = {short_name_of(old): f": the module is now `{new}`" for old, new in change.renames.items()}
     return modules | {
         pair.base.unit.short_name: f": it is now `{pair.head.unit.name}` in `{pair.head.path}`"
         for pair in change.pairs

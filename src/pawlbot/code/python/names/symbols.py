@@ -69,7 +69,7 @@ class Symbols:
         return self._fields[record]
 
     def is_requirement(self, name: str) -> bool:
-        """Whether the project asks for a package of this name, as it would after dropping its own copy."""
+        """Whether the project depends on a package of this name, which may have replaced a vendored copy."""
         package = rf"(?:py(?:thon-)?)?{name.replace('_', '[-_]')}"
         pattern = rf"(?:^|[\"']){package} ?[<>=~!]=|^{package}$"
         pattern += rf"|^ *(?:\w*(?:dependencies|requires) ?= ?\[.*)?[\"']{package}[\"']"

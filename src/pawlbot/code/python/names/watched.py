@@ -97,7 +97,7 @@ def likely_users(revision: Revision, watched: Sequence[Watched]) -> dict[str, li
 def _suspects(entry: Watched, holders: dict[str, set[str]]) -> Iterable[str]:
     spelled = [word for word in entry.words if word != "__init__"]
     paths = set.intersection(*(holders.get(word, set()) for word in spelled or [entry.module]))
-    # A common name counts only beside its module's, unless a package may pass it on.
+    # For a common name, a file must also mention the module, unless an `__init__.py` may re-export the name.
     naming_module = paths & holders.get(entry.module, set())
     is_passed_on = entry.path.endswith("__init__.py") or any(path.endswith("__init__.py") for path in naming_module)
     if entry.kind == "removed import":
