@@ -68,7 +68,7 @@ class Unused(NamedTuple):
     label: str  # qualified
     line: int
     kind: str  # function, class, method, attribute, variable, import, local, parameter or unreachable
-    grade: Grade  # that it is dead if no other file uses it
+    grade: Grade  # how sure it is to be dead, if no other file uses it
     noqa: bool
 
 
@@ -89,7 +89,7 @@ class Facts(NamedTuple):
     statements: Sequence[int] = ()  # hashes, blind to formatting
     patterns: Sequence[int] = ()  # the same, also blind to the names of variables
     statement_lines: Sequence[int] = ()
-    identifiers: Sequence[str] = ()  # those of each, with spaces between, by which a text search finds copies
+    identifiers: Sequence[str] = ()  # each line's, with spaces between, to search other files for copies
 
     @property
     def module(self) -> Unit:

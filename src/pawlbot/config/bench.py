@@ -143,13 +143,11 @@ class Benchmark(Section):
             raise ValueError("needs either a `command` or `workloads`")
         if self.setup_cache and not self.setup:
             raise ValueError("has a `setup-cache` but no `setup`")
-        if not all(margin is None or 0 < margin < 1 for margin in self._margins()):
+        margins = [self.margin, *(metric.margin for metric in self.metrics.values())]
+        if not all(margin is None or 0 < margin < 1 for margin in margins):
             raise ValueError("needs every `margin` to be above 0% and below 100%")
         if any("\0" in value for value in self.env.values()):
             raise ValueError("has a NUL character in `env`")
-
-    def _margins(self) -> list[float | None]:
-        return [self.margin, *(metric.margin for metric in self.metrics.values())]
 
     @property
     def clients(self) -> dict[str, Workload]:

@@ -4,6 +4,7 @@ import re
 from dataclasses import field, fields
 from typing import Annotated, Literal
 
+from pawlbot.config.rules import RUFF_SELECTOR
 from pawlbot.config.section import Loosens, Parsed, Section, key_of
 from pawlbot.config.values import Pattern
 
@@ -15,7 +16,7 @@ def _parse_limit(value: object) -> object:
 
 
 def _parse_selector(value: object) -> str:
-    if not isinstance(value, str) or not re.fullmatch("[A-Z]+[0-9]*", value):
+    if not isinstance(value, str) or not re.fullmatch(RUFF_SELECTOR, value):
         raise ValueError('should be a ruff rule or prefix, such as "F401" or "B"')
     return value
 
@@ -23,7 +24,7 @@ def _parse_selector(value: object) -> str:
 _LIMIT = Parsed(_parse_limit, {"anyOf": [{"type": "integer", "minimum": 1}, {"const": False}]})
 Limit = Annotated[int | Literal[False], _LIMIT, Loosens.RAISED]
 LimitOverride = Annotated[int | Literal[False] | None, _LIMIT, Loosens.RAISED]
-Selector = Annotated[str, Parsed(_parse_selector, {"type": "string", "pattern": "^[A-Z]+[0-9]*$"})]
+Selector = Annotated[str, Parsed(_parse_selector, {"type": "string", "pattern": f"^{RUFF_SELECTOR}$"})]
 
 
 class Limits(Section):

@@ -68,7 +68,8 @@ REVIEW_REGISTRY = (
 GATE_RULES = tuple(name for entry in GATE_REGISTRY for name in entry.names)
 REVIEW_RULES = tuple(name for entry in REVIEW_REGISTRY for name in entry.names)
 ADVISORY_RULES = tuple(name for entry in (*GATE_REGISTRY, *REVIEW_REGISTRY) for name in entry.advisory)
-_RUFF_RULE = r"ruff:[A-Z]+[0-9]*"
+RUFF_SELECTOR = "[A-Z]+[0-9]*"
+_RUFF_RULE = f"ruff:{RUFF_SELECTOR}"
 
 
 def _parse_rule_name(name: str) -> str:

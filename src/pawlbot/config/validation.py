@@ -1,7 +1,7 @@
 """The parts that need pydantic: validating a table, with errors that name the key, and the JSON Schema."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields, is_dataclass
 from functools import cache
 from types import UnionType
@@ -21,7 +21,7 @@ _IN_TOML_TERMS = {"an object": "a table", "a valid array": "a list", "a valid ":
 
 
 @cache
-def config_adapter() -> TypeAdapter[Config]:
+def _config_adapter() -> TypeAdapter[Config]:
     return TypeAdapter(Config)
 
 
@@ -29,7 +29,7 @@ def validate(table: Any, prefix: tuple[str, ...]) -> Config:
     """Build the configuration from parsed TOML found under `prefix`, or raise ValueError."""
     try:
         # As JSON, strict mode takes tables for sections and lists for tuples, yet never "20" or true for a number.
-        return config_adapter().validate_json(json.dumps(table, default=str))
+        return _config_adapter().validate_json(json.dumps(table, default=str))
     except ValidationError as error:
         # A mistyped key also shows up as a missing one, so unknown keys come first.
         details = sorted(error.errors(), key=lambda detail: detail["type"] != "unexpected_keyword_argument")
@@ -83,8 +83,8 @@ def _item_type(hint: Any, step: int | str) -> Any:
     return None
 
 
-def _members(hint: Any) -> Iterator[Any]:
-    yield from get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+def _members(hint: Any) -> tuple[Any, ...]:
+    return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
 
 
 class _ForToml(GenerateJsonSchema):
@@ -111,4 +111,4 @@ _AS_WRITTEN: dict[str, Callable[[float], str]] = {"time-span": _duration, "perce
 
 
 def config_schema() -> dict[str, Any]:
-    return {"$schema": _ForToml.schema_dialect} | config_adapter().json_schema(schema_generator=_ForToml)
+    return {"$schema": _ForToml.schema_dialect} | _config_adapter().json_schema(schema_generator=_ForToml)

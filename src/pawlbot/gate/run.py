@@ -1,6 +1,6 @@
 """The gate: what a change did to the code's metrics, and whether that fails it."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,27 +9,25 @@ from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.gate import unmeasured
 from pawlbot.gate.rule import active_rules, rule_for
 from pawlbot.gate.settings import is_checked, level_of
-from pawlbot.results.common import Skipped, verdict_of
+from pawlbot.results.common import GivenWaiver, Skipped, verdict_of
 from pawlbot.results.gate import Debt, GateFinding, GateResult
-from pawlbot.results.labels import BASELINE_RAISE
 
 
 @without_cycle_collection()
 def run_gate(
     change: Change,
-    labels: Collection[str] = (),
-    waived_at: str | None = None,
+    label: GivenWaiver | None = None,
     *,
     waived_keys: Mapping[str, str] | None = None,
     accepted_at: Sequence[str] = (),
 ) -> GateResult:
     """Judge a change.
 
-    The `baseline-raise` label waives every failure, or only those that were there at the ref `waived_at`.
+    The `baseline-raise` `label` waives every failure, or only those that were there at its commit.
     `waived_keys` waives single findings, each as it stood at its ref. Debt that is no worse than at one of the refs
     `accepted_at`, such as the tip of another trusted branch, does not block.
     """
-    waivers = _Waivers(BASELINE_RAISE in labels, waived_at, waived_keys or {})
+    waivers = _Waivers(label, waived_keys or {})
     loosened, _ = _judge(change, policy_only=True)
     loosened = waivers.apply(change, loosened, policy_only=True)
     config_error = change.config_error
@@ -104,14 +102,13 @@ def _subject(found: GateFinding) -> tuple[str, str]:
 
 
 class _Waivers(NamedTuple):
-    labelled: bool
-    labelled_at: str | None
+    label: GivenWaiver | None
     by_key: Mapping[str, str]
 
     def apply(self, change: Change, findings: list[GateFinding], *, policy_only: bool = False) -> list[GateFinding]:
         waived = []
-        if self.labelled:
-            at = self.labelled_at
+        if self.label:
+            at = self.label.commit
             waived += findings if at is None else _already_there(change, findings, at, policy_only=policy_only)
         for ref in set(self.by_key.values()):
             named = [found for found in findings if self.by_key.get(found.key) == ref]

@@ -133,8 +133,7 @@ class Judge:
         """A label with a base covers only its findings, which are among `keys`."""
         from pawlbot.gate.run import run_gate
 
-        labels, waived_at = ([BASELINE_RAISE], label.commit) if label and not label.base else ([], None)
-        return run_gate(self._change, labels, waived_at, waived_keys=keys, accepted_at=merged)
+        return run_gate(self._change, label if label and not label.base else None, waived_keys=keys, accepted_at=merged)
 
     def _base_of(self, commit: str) -> str:
         """The real base that a commit of the change has now. Empty if it is gone, or shares no history with it."""

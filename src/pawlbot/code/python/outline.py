@@ -22,7 +22,7 @@ _BRANCHING_EXPRESSIONS = {ast.BoolOp, ast.IfExp, ast.comprehension}
 _DEFINITIONS = {ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef}
 # In characters. A formatter breaks a statement that is wider than a line into short ones, an argument on each.
 _WIDEST_LINE, _WRAPPED_LINE = 120, 30
-_MOST_LINES = 5  # so that no single statement is a copy, and no single edit makes one
+_MOST_LINES = 5  # that one statement counts as: half a window of the duplicate rule, so it is never a copy alone
 
 
 def _node_types(root: type) -> Iterator[Any]:

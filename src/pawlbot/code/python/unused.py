@@ -141,7 +141,7 @@ class UnusedFinder:
 
     def _attributes(self, scope: Scope) -> Iterator[Unused]:
         unit = self.units[scope]
-        # Enum members, fields and options are all read by a base, a decorator or the class around them.
+        # A base, a decorator or an outer class may read the attributes, as with enums, fields and options.
         if not (unit.bases or unit.decorators or scope.node.keywords or "." in unit.name):
             for name, node in _assignments(scope, self.uses).items():
                 if not _is_conventional(name):

@@ -89,6 +89,7 @@ def _heirs(place: Place, value: int, lineage: Lineage, now: Mapping[Place, Debt]
 
 
 def _owe_no_more(family: list[Debt], allowance: int) -> bool:
+    """Whether the parts of a split unit together have no more debt than its entry allowed."""
     metric = family[0].metric
     limit = rule_for(metric).free_amount(family[0])
     return not is_worse(metric, sum(member.value - limit for member in family), allowance - limit)

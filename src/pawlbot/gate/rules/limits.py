@@ -165,8 +165,12 @@ class _LimitJudge:
         then = self.before.get(source.place, {}).get(now.metric) if source else None
         if source and not pair.base and not (then and now.excess and self._split_paid_off(source, then)):
             source = then = None
-        if then is None and self._was_closure_of_worse(pair, now):
-            return
+        if then or not self._was_closure_of_worse(pair, now):
+            yield from self._compare(pair, head, source, then, now)
+
+    def _compare(
+        self, pair: UnitPair, head: Located, source: Located | None, then: LimitReading | None, now: LimitReading
+    ) -> Iterator[GateFinding]:
         origin = "::".join(source.place) if source and source.place != head.place else None
         if status := _status(then, now, moved=origin is not None):
             regressed = status in ("new", "worse")

@@ -78,7 +78,7 @@ class _DeadCodeJudge:
             MatchingPass(followed, _place),
             MatchingPass(_content, _content, self._may_have_moved),
         ]
-        # The parts of a dead function are no deader than it was.
+        # Splitting a dead function makes no new dead code.
         parts = {part for old in self.before for part in self.lineage.parts.get(_place(old), ())}
         for old, new in pair_up(self.before, [dead for dead in self.after if _place(dead) not in parts], rounds):
             yield from self._judge(old, new)
