@@ -1,7 +1,9 @@
 """The REST client. Paths are URI templates, filled and escaped from the keyword arguments."""
 
+import asyncio
 import json
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -153,26 +155,27 @@ class GitHub:
 
     async def _send(self, request: _Request, etag: str | None = None) -> Answer:
         renewed = False
-        attempts = stamina.retry_context(
-            on=_TransientError,
-            attempts=_ATTEMPTS,
-            timeout=None,
-            wait_initial=_FIRST_BACKOFF,
-            wait_jitter=_FIRST_BACKOFF,
-        )
+
+        async def attempt() -> Answer:
+            nonlocal renewed
+            await self._limits.wait(creating=request.method == "POST" and not request.repeatable)
+            token = await self.token()
+            answer = await self._exchange(request, _headers(token, etag, has_body=bool(request.body)))
+            if answer.status == 401 and not renewed and self._credential.discard(token):
+                renewed = True
+                raise _TransientError("401")
+            return answer
+
+        with suppress(_TransientError):  # the first attempt nearly always works, so it is spared the cost of stamina
+            return await attempt()
+        await asyncio.sleep(_FIRST_BACKOFF)
+        wait = 2 * _FIRST_BACKOFF
+        retry = stamina.AsyncRetryingCaller(_ATTEMPTS - 1, timeout=None, wait_initial=wait, wait_jitter=_FIRST_BACKOFF)
         try:
-            async for attempt in attempts:
-                with attempt:
-                    await self._limits.wait(creating=request.method == "POST" and not request.repeatable)
-                    token = await self.token()
-                    answer = await self._exchange(request, _headers(token, etag, has_body=bool(request.body)))
-                    if answer.status == 401 and not renewed and self._credential.discard(token):
-                        renewed = True
-                        raise _TransientError("401")
+            return await retry(_TransientError, attempt)
         except _TransientError as trouble:
             where = self._transport.api_url
             raise UnavailableError(f"{request} failed {_ATTEMPTS} times at {where} ({trouble}).") from trouble
-        return answer
 
     async def _exchange(self, request: _Request, headers: dict[str, str]) -> Answer:
         try:

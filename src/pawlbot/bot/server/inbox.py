@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Protocol, TypeVar
 
@@ -55,6 +56,8 @@ def check_version(found: int, where: str) -> None:
 
 async def persist(action: Callable[[], Awaitable[_Value]]) -> _Value:
     """Repeat an operation on the inbox until the disk has room again, or the database is back."""
+    with suppress(InboxError):  # the first attempt nearly always works, so it is spared the cost of stamina
+        return await action()
     retry = stamina.AsyncRetryingCaller(attempts=None, timeout=None, wait_initial=1, wait_exp_base=1, wait_jitter=0)
     return await retry(_log_if_unavailable, action)
 

@@ -26,8 +26,8 @@ _QUEUE = "pawl"
 _SCHEMA_LOCK = int.from_bytes(b"pawl")
 _POLL_SECONDS = 0.25  # nothing announces that a delay is over, or that a lock is free
 _DATABASE_SECONDS = 5  # well inside the ten that GitHub waits for an answer
-_MOST_LOOKUPS = 50  # for a larger batch, one listing of all waiting jobs is quicker
-_CONFLICT_ATTEMPTS = 10
+_ROWS_FOR_A_QUERY = 15  # listing this many more jobs costs about as much as one more query
+_RETRY = stamina.AsyncRetryingCaller(attempts=10, timeout=None, wait_initial=0, wait_jitter=0.01)
 
 _log = structlog.get_logger()
 
@@ -40,6 +40,7 @@ class PostgresInbox:
         self._takeover = takeover
         self._beat = takeover / 6
         self._ended: set[int | None] = set()
+        self._known: set[str | None] = set()  # the queueing locks of jobs that probably wait: a hint, never trusted
         self._batches = Batches(self._defer)
         app.task(name="look", queue=_QUEUE, pass_context=True)(self._look)
         app.task(name="wake", queue=_QUEUE, pass_context=True)(self._wake)
@@ -85,40 +86,49 @@ class PostgresInbox:
     async def _defer(self, jobs: Sequence[Job]) -> None:
         # By key, which keeps each key's order, and makes it rare for two replicas' batches to deadlock.
         wanted = [_stored(job) for job in sorted(jobs, key=lambda job: job.key)]
-        attempts = stamina.retry_context(
-            on=_is_conflict, attempts=_CONFLICT_ATTEMPTS, timeout=None, wait_initial=0, wait_jitter=0.01
-        )
         async with asyncio.timeout(_DATABASE_SECONDS):
-            async for attempt in attempts:
-                with attempt:
-                    await self._merge(wanted)
+            try:
+                await self._merge(wanted)  # as in `persist`, the first attempt is spared the cost of stamina
+            except (AlreadyEnqueued, ConnectorException) as error:
+                if not _is_conflict(error):
+                    raise
+                await _RETRY(_is_conflict, self._merge, wanted)
 
     async def _merge(self, wanted: Sequence[StoredJob]) -> None:
         """Defer the jobs that are not waiting yet, and replace those that wait with a later turn or fewer failures.
 
-        Procrastinate refuses a whole batch if one job of it is already waiting, so those are looked up first.
+        Procrastinate refuses a whole batch if one job of it is already waiting, so those that probably are waiting
+        are looked up first. If it still refuses, the next attempt looks up all of them.
         """
-        waiting = await self._waiting([job.queueing_lock for job in wanted])
+        locks = {job.queueing_lock for job in wanted}
+        waiting = await self._waiting(locks & self._known)
+        self._known |= locks
         changes = [change for job in wanted if (change := _change(waiting.get(job.queueing_lock), job))]
-        if not changes:
-            return
-        async with self._connector.pool.connection() as connection, connection.transaction():
-            for job in changes:
-                if (old := waiting.get(job.queueing_lock)) and old.id:
-                    await self._jobs.cancel_job_by_id_async(old.id, delete_job=True, connection=connection)
-            await self._jobs.batch_defer_jobs_async(changes, connection=connection)
+        if replaced := [old.id for job in changes if (old := waiting.get(job.queueing_lock)) and old.id]:
+            async with self._connector.pool.connection() as connection, connection.transaction():
+                for job_id in replaced:
+                    await self._jobs.cancel_job_by_id_async(job_id, delete_job=True, connection=connection)
+                await self._jobs.batch_defer_jobs_async(changes, connection=connection)
+        elif changes:
+            await self._jobs.batch_defer_jobs_async(changes)
 
-    async def _waiting(self, locks: Sequence[str | None]) -> dict[str | None, StoredJob]:
-        asked = locks if len(locks) <= _MOST_LOOKUPS else [None]
+    async def _waiting(self, locks: set[str | None]) -> dict[str | None, StoredJob]:
+        """The waiting jobs with these locks, from one query each or from one listing, whichever is cheaper."""
+        if len(self._known) < _ROWS_FOR_A_QUERY * (len(locks) - 1):
+            waiting = {job.queueing_lock: job for job in await self._jobs.list_jobs_async(queue=_QUEUE, status="todo")}
+            self._known = set(waiting)
+            return waiting
         listings = await asyncio.gather(
-            *(self._jobs.list_jobs_async(queue=_QUEUE, status="todo", queueing_lock=lock) for lock in asked)
+            *(self._jobs.list_jobs_async(queue=_QUEUE, status="todo", queueing_lock=lock) for lock in locks)
         )
         return {job.queueing_lock: job for listing in listings for job in listing}
 
     async def _wake(self, context: procrastinate.JobContext, /, key: str, payload: str, failures: int) -> None:
+        self._known.discard(context.job.queueing_lock)
         await self._conclude(context, [Job(key, payload, failures=failures)])
 
     async def _look(self, context: procrastinate.JobContext, /, key: str, payload: str, failures: int) -> None:
+        self._known.discard(context.job.queueing_lock)
         job = Job(key, payload, failures=failures)
         following: Sequence[Job] = [job]  # unless the handler gets to its end
         try:
@@ -167,6 +177,8 @@ class PostgresInbox:
                     await self.submit([_job(stored.task_kwargs)])
                     await self._jobs.finish_job(stored, Status.ABORTED, delete_job=True)
                 self._ended -= ended
+                if self._known and len(self._known) > 2 * await self.size():  # other replicas took most of them
+                    self._known.clear()
 
     async def _abandoned(self, ended: set[int | None]) -> list[StoredJob]:
         """The jobs of dead replicas, and those whose end this replica could not record."""
