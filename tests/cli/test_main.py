@@ -23,6 +23,11 @@ def test_a_command_imports_only_what_it_uses(repo, command):
     assert not imported & HEAVY
 
 
+def test_the_gate_action_reads_its_event_without_pydantic():
+    code = "import sys, pawlbot.cli.job, pawlbot.job.check; sys.exit('pydantic' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_has_help(tmp_path, name):
     assert invoke_pawl(name, "--help", cwd=tmp_path).stdout.startswith(f"Usage: pawl {name}")

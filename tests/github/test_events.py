@@ -123,7 +123,7 @@ def test_githubs_own_examples_give_subjects_that_survive_the_inbox():
     assert kinds >= {"pull", "push", "merge-group"}
 
 
-@pytest.mark.parametrize("wrong", [[], {}, "x", -1, 1e400, True, 10**30])
+@pytest.mark.parametrize("wrong", [[], {}, "x", -1, 1e400, True, 10**30, "\ud800"])
 def test_a_field_of_the_wrong_type_crashes_nothing(events, wrong):
     for (name, _, _), data in events.items():
         copies = [data | {key: wrong} for key in data]

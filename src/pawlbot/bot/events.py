@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from pawlbot.bot.subjects import Rerun, Source, Subject
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.github.approvals import Labelled
-from pawlbot.github.events import QUEUE_PREFIX, EventPayload, read_event
+from pawlbot.github.events import QUEUE_PREFIX, EventPayload
 from pawlbot.github.payloads import RepositoryPayload
 from pawlbot.results.labels import WAIVER_LABELS
 from pawlbot.results.runs import RUN_WORKFLOW
@@ -48,7 +48,7 @@ def concerns_of(name: str, data: object, source: Source | None = None) -> Concer
     """
     if name not in _READERS:
         return Concerns()
-    event = read_event(data)
+    event = EventPayload(data)
     source = source or source_in(event)
     try:
         subjects = tuple(_READERS[name](_required(source, "repository.full_name"), event))
@@ -60,8 +60,8 @@ def concerns_of(name: str, data: object, source: Source | None = None) -> Concer
 
 def source_in(event: EventPayload) -> Source | None:
     """The event's repository. Its id is 0 and its address empty where the event does not give them."""
-    found = event.named_repository
-    if not found or not found.full_name:
+    found = event.repository
+    if not found:
         return None
     installation = event.installation or 0
     return Source(name=found.full_name, clone_url=found.clone_url or "", id=found.id or 0, installation=installation)
@@ -87,7 +87,7 @@ def titled_run(title: str) -> tuple[int, str] | None:
 
 def is_pull_request_push(name: str, data: object) -> bool:
     """Whether an Actions event is the end of the wake run for a push."""
-    return name == "workflow_run" and (read_event(data).workflow_run.display_title or "").startswith("synchronize ")
+    return name == "workflow_run" and (EventPayload(data).workflow_run.display_title or "").startswith("synchronize ")
 
 
 def _required(value: _Value | None, field: str) -> _Value:
@@ -99,21 +99,23 @@ def _required(value: _Value | None, field: str) -> _Value:
 def _pull_request(source: Source, event: EventPayload) -> Iterator[Subject]:
     labels = _LABELS_BY_ACTION.get(event.action or "")
     if event.label_name in (None, *labels) if labels else event.action in (None, *_PULL_ACTIONS):
-        number = _required(event.pull_number, "pull_request.number")
+        number = _required(event.pull_request.number, "pull_request.number")
         yield Subject(source=source, kind="pull", number=number, labelled=_labelled(event))
 
 
 def _labelled(event: EventPayload) -> Labelled | None:
     """Without any one of these facts, the look has to find the label's commit as if the event had been lost."""
+    if event.action != "labeled":
+        return None
     pull = event.pull_request
-    if event.action == "labeled" and event.label_name and pull.head and event.sender and pull.updated_at:
+    if event.label_name and pull.head and event.sender and pull.updated_at:
         return Labelled(label=event.label_name, commit=pull.head, sender=event.sender, at=pull.updated_at)
     return None
 
 
 def _issue_comment(source: Source, event: EventPayload) -> Iterator[Subject]:
     # Deleting a `waive` command withdraws it, and a deleted report has to be posted again.
-    body = event.comment
+    body = event.issue.comment
     concerns_pawl = body is None or "/pawl" in body.lower() or body.startswith("<!-- pawl:")
     by_a_person = event.action in (None, "created", "deleted") and event.sender_type != "Bot"
     if event.issue.may_be_pull and concerns_pawl and by_a_person:
@@ -121,10 +123,11 @@ def _issue_comment(source: Source, event: EventPayload) -> Iterator[Subject]:
 
 
 def _push(source: Source, event: EventPayload) -> Iterator[Subject]:
-    branch = _required(event.ref, "ref").removeprefix("refs/heads/")
-    if branch != event.ref and not event.deleted and not branch.startswith(QUEUE_PREFIX):
+    push = event.push
+    branch = _required(push.ref, "ref").removeprefix("refs/heads/")
+    if branch != push.ref and not push.deleted and not branch.startswith(QUEUE_PREFIX):
         yield Subject(source=source, kind="push", branch=branch)
-        if event.repository.default_branch in (None, branch):
+        if push.default_branch in (None, branch):
             yield Subject(source=source, kind="baseline")
 
 
@@ -154,10 +157,10 @@ def _workflow_run(source: Source, event: EventPayload) -> Iterator[Subject]:
 def _check_run(source: Source, event: EventPayload) -> Iterator[Subject]:
     if event.action not in (None, *_BUTTON_ACTIONS):
         return
-    if found := _CHECK_ID.match(_required(event.check_external_id, "check_run.external_id")):
+    if found := _CHECK_ID.match(_required(event.check_run.external_id, "check_run.external_id")):
         rerun = None
-        if event.action and event.check_id and event.sender:
-            rerun = Rerun(check_id=event.check_id, sender=event.sender)
+        if event.action and (check_id := event.check_run.id) and event.sender:
+            rerun = Rerun(check_id=check_id, sender=event.sender)
         yield Subject(source=source, kind="pull", number=int(found[1]), rerun=rerun)
 
 

@@ -26,7 +26,7 @@ from pawlbot.errors import PawlError
 from pawlbot.github.auth import PlainToken
 from pawlbot.github.client import GitHub
 from pawlbot.github.errors import RateLimitedError
-from pawlbot.github.events import load_event_file, read_event
+from pawlbot.github.events import EventPayload, load_event_file
 from pawlbot.github.transport import connect
 
 _LONGEST_WAIT = 30  # a later job sees to whatever is further off
@@ -155,7 +155,7 @@ async def _connect(settings: _Settings, event: object, stack: AsyncExitStack) ->
 
 async def _source(github: GitHub, name: str, event: object) -> Source:
     """The event usually describes the repository, which saves a call."""
-    source = source_in(read_event(event))
+    source = source_in(EventPayload(event))
     if source and source.name == name and source.id and source.clone_url:
         return replace(source, installation=0)
     return source_of(await github.get("/repos/{+repo}", repo=name), 0)

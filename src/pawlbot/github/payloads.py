@@ -11,20 +11,16 @@ from typing import Annotated, Any, Self
 from pydantic import AliasPath, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from pawlbot.github.errors import GitHubError
+from pawlbot.github.events import describe
 
 GHOST = "ghost"  # GitHub's name for a deleted account
-
-
-def seconds(text: str) -> float:
-    """One of GitHub's timestamps, as seconds since the epoch."""
-    return datetime.fromisoformat(text).timestamp()
 
 
 def timestamp(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-Moment = Annotated[float, BeforeValidator(lambda text: seconds(str(text)))]
+Moment = Annotated[float, BeforeValidator(lambda text: datetime.fromisoformat(str(text)).timestamp())]
 
 
 def at(*path: str, default: Any = ...) -> Any:
@@ -73,8 +69,6 @@ class RepositoryPayload(Payload):
     full_name: str
     clone_url: str = ""
     default_branch: str = ""
-    archived: bool = False
-    disabled: bool = False
 
 
 class LabelPayload(Payload):
@@ -95,7 +89,6 @@ class PullPayload(Payload):
     state: str
     title: str = ""
     body: str = ""
-    draft: bool = False
     user: _User
     head: BranchPayload
     base: BranchPayload
@@ -118,11 +111,6 @@ class PullPayload(Payload):
     @property
     def from_fork(self) -> bool:
         return self.head.repo is None or self.head.repo.id != self.repository.id
-
-
-def describe(title: str, body: str) -> str:
-    """A pull request's title and body, as the review reads them."""
-    return f"{title}\n\n{body}"
 
 
 class CommentPayload(Payload):

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pawlbot.errors import PawlError
-from pawlbot.github.events import EventMergeGroup, EventPayload, load_event_file, queue_entry, read_event
-from pawlbot.github.payloads import describe
+from pawlbot.github.events import EventMergeGroup, EventPayload, load_event_file, queue_entry
 from pawlbot.job.workflow import variable
 
 
@@ -24,10 +23,10 @@ class GateEvent:
 
 def read_subject() -> GateEvent:
     name = os.environ.get("GITHUB_EVENT_NAME", "")
-    event = read_event(load_event_file(Path(variable("GITHUB_EVENT_PATH"))))
-    if name.startswith("pull_request") or "pull_request" in event.model_fields_set:
+    event = EventPayload(load_event_file(Path(variable("GITHUB_EVENT_PATH"))))
+    if name.startswith("pull_request") or event.has("pull_request"):
         return _of_pull_request(event)
-    if name == "merge_group" or "merge_group" in event.model_fields_set:
+    if name == "merge_group" or event.has("merge_group"):
         return _of_merge_group(event.merge_group)
     return GateEvent(head=variable("GITHUB_SHA"))
 
@@ -41,22 +40,22 @@ def _of_pull_request(event: EventPayload) -> GateEvent:
         head=pull.head,
         base=f"refs/heads/{pull.base_branch}",
         base_branch=pull.base_branch,
-        number=event.pull_number,
-        description=describe(pull.title or "", pull.body or ""),
-        labels=None if pull.labels is None else tuple(label.name.lower() for label in pull.labels),
+        number=pull.number,
+        description=pull.description,
+        labels=pull.labels,
         label_just_added=event.label_name if event.action == "labeled" and event.sender else None,
         sender=event.sender or "",
     )
 
 
 def _of_merge_group(group: EventMergeGroup) -> GateEvent:
-    if not group.head_sha or not group.base_sha or not group.base_ref:
+    if not group.head_sha or not group.base_sha or not group.base_branch:
         raise PawlError("GitHub's event does not name the merge group's head and base. Queue the pull request again.")
     entry = queue_entry(group.branch or "")
     return GateEvent(
         head=group.head_sha,
         base=group.base_sha,
-        base_branch=group.base_ref.removeprefix("refs/heads/"),
+        base_branch=group.base_branch,
         number=entry.number if entry else None,
         labels=None,
     )

@@ -61,10 +61,9 @@ class Sweep:
             raise GitHubError(f"{error}. {APP_CREDENTIALS_FIX}") from error
 
     async def _repositories(self, installation: int) -> list[Subject]:
+        github = self._app.installation(installation)
         try:
-            listed = await self._app.installation(installation).get_all(
-                "/installation/repositories", key="repositories"
-            )
+            listed = await github.get_all("/installation/repositories", key="repositories")
         except GitHubError as error:
             _log.warning("installation not swept", installation=installation, error=str(error))
             return []
