@@ -55,7 +55,7 @@ def replay(repository: Repository, merges: Sequence[Merge], policy: str, progres
 
 
 def _replay_run(repository: Repository, policy: str, merges: Sequence[Merge]) -> list[set[str] | None]:
-    gc.collect()  # the last run's store, since a worker collects nothing by itself
+    gc.collect()  # frees the last run's store: automatic collection is off in a worker
     store = Store(repository, cache_folder())
     return [_blocking_rules(store, merge, policy) for merge in merges]
 

@@ -94,7 +94,7 @@ def missing_labels(repository: HostedRepository) -> list[str]:
 
 
 def create_labels(repository: HostedRepository) -> list[str]:
-    """Create the labels that are missing, and return their names. Existing ones keep their looks."""
+    """Create the labels that are missing, and return their names. Existing ones are left as they are."""
     missing = missing_labels(repository)
     for name in missing:
         repository.create_label(name, *LABELS[name])

@@ -13,7 +13,7 @@ from pawlbot.results.runs import RUN_WORKFLOW
 
 Mode = Literal["gate", "serverless", "server"]
 
-# Each file is its own template, followed by these.
+# Each file is the template of the same name, followed by the templates listed here.
 _FILES: dict[Mode, dict[str, tuple[str, ...]]] = {
     "gate": {"pawl-gate.yml": ()},
     "serverless": {"pawl-wake.yml": (), "pawl-bot.yml": (), RUN_WORKFLOW: ("report-job.yml",)},

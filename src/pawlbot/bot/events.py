@@ -119,7 +119,7 @@ def _issue_comment(source: Source, event: EventPayload) -> Iterator[Subject]:
     concerns_pawl = body is None or "/pawl" in body.lower() or body.startswith("<!-- pawl:")
     by_a_person = event.action in (None, "created", "deleted") and event.sender_type != "Bot"
     if event.issue.may_be_pull and concerns_pawl and by_a_person:
-        yield Subject(source=source, kind="pull", number=_required(event.issue.number, "issue.number"))
+        yield source.pull(_required(event.issue.number, "issue.number"))
 
 
 def _push(source: Source, event: EventPayload) -> Iterator[Subject]:
@@ -149,9 +149,10 @@ def _workflow_run(source: Source, event: EventPayload) -> Iterator[Subject]:
         return
     title = _required(run.display_title, "workflow_run.display_title")
     if woken := _WAKE_TITLE.fullmatch(title):
-        yield Subject(source=source, kind="pull", number=int(woken[2]))
-    elif dispatched := _RUN_TITLE.search(title):
-        yield Subject(source=source, kind="pull", number=int(dispatched[1]))
+        yield source.pull(int(woken[2]))
+    elif dispatched := titled_run(title):
+        number, _ = dispatched
+        yield source.pull(number)
 
 
 def _check_run(source: Source, event: EventPayload) -> Iterator[Subject]:

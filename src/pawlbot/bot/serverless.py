@@ -23,6 +23,7 @@ from pawlbot.bot.subjects import FollowUp, Source, Subject
 from pawlbot.bot.workers.pool import WorkerLimits, Workers
 from pawlbot.config.folders import cache_folder
 from pawlbot.errors import PawlError
+from pawlbot.github.addresses import PUBLIC_API
 from pawlbot.github.auth import PlainToken
 from pawlbot.github.client import GitHub
 from pawlbot.github.errors import RateLimitedError
@@ -40,7 +41,7 @@ class _Settings(BaseSettings):
 
     github_token: SecretStr
     github_repository: str
-    github_api_url: str = "https://api.github.com"
+    github_api_url: str = PUBLIC_API
     github_event_name: str = ""
     github_event_path: Path | None = None
     pawl_github_api_url: str | None = None
@@ -58,7 +59,7 @@ async def run_job(number: int | None, tell: Callable[[str], None]) -> list[str]:
         source, services = await _connect(settings, event, stack)
         if number and not await Pulls(services, source.name).get(number):
             raise PawlError(f"{source.name} has no pull request {number}.")
-        named = [Subject(source=source, kind="pull", number=number)] if number else []
+        named = [source.pull(number)] if number else []
         return await work_through([*job_subjects(source, settings.github_event_name, event), *named], services, tell)
 
 
@@ -76,7 +77,7 @@ async def work_through(
     tell: Callable[[str], None],
     sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
 ) -> list[str]:
-    """Look at each subject and at what follows from it. One that fails goes to the back of the queue, twice."""
+    """Look at each subject and at what follows from it. One that fails is tried again after the others."""
     services = replace(services, swept=[] if services.serverless else None)
     due = dict.fromkeys(subjects, services.clock())
     looks: Counter[Subject] = Counter()

@@ -31,7 +31,8 @@ from pawlbot.git.repository import open_repository
 @format_option("init")
 def command(mode: Mode, source: str | None, merges: int, output_format: str) -> None:
     """Write a configuration, a baseline and the workflows. No existing file is changed."""
-    pinned = ActionSource(*source.partition("@")[::2]) if source else installed_source()
+    name, _, commit = (source or "").partition("@")
+    pinned = ActionSource(name, commit) if source else installed_source()
     with open_repository(Path()) as repository:
         result = run_init(repository, mode, pinned, merges, _with_progress)
     finish(result, output_format)

@@ -1,7 +1,7 @@
 """Documents as GitHub Markdown that fits a comment."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pawlbot.report.document import (
@@ -9,6 +9,7 @@ from pawlbot.report.document import (
     Bullets,
     Document,
     Folded,
+    Line,
     Listing,
     Paragraph,
     Table,
@@ -102,14 +103,12 @@ def _rows(block: Paragraph | Bullets | Table | Listing, most_rows: int) -> _Rows
             return _Rows("", [f"- {inline_markdown(item)}" for item in items[:most_rows]], len(items))
         case Table(headings, rows, align):
             rule = "|".join("--:" if letter == "r" else "---" for letter in align.ljust(len(headings)))
-            heading, *body = _table_rows(Table(headings, rows[:most_rows]))
-            return _Rows(f"{heading}\n|{rule}|\n", body, len(rows))
+            return _Rows(f"{_table_row(headings)}\n|{rule}|\n", list(map(_table_row, rows[:most_rows])), len(rows))
         case Listing(text):
             shown = printable(clipped(text.rstrip("\n"), MAX_LISTING_CHARACTERS))
             fence = fence_for(shown, 3)
             return _Rows("", [f"{fence}\n{shown}\n{fence}"], 1)
 
 
-def _table_rows(table: Table) -> Iterator[str]:
-    for row in (table.headings, *table.rows):
-        yield f"| {' | '.join(inline_markdown(cell, in_table=True) for cell in row)} |"
+def _table_row(cells: Sequence[Line]) -> str:
+    return f"| {' | '.join(inline_markdown(cell, in_table=True) for cell in cells)} |"

@@ -227,3 +227,14 @@ async def test_a_bad_database_url_is_named_without_its_password(cluster, url):
         async with open_postgres(url):
             pass
     assert "hunter2" not in str(raised.value)
+
+
+async def test_jobs_that_wait_from_before_a_restart_are_merged_with_new_ones(open_inbox):
+    async with open_inbox() as inbox:
+        await inbox.submit([Job("a", "first"), Job("b", "second")])
+    async with open_inbox() as inbox:
+        await inbox.submit([Job("a", "first", failures=2), Job("b", "second"), Job("c", "third")])
+        assert await inbox.size() == 3
+        async with serving(inbox, handler := Recorder()):
+            await shrinks_to(inbox, 0)
+    assert sorted((job.payload, job.failures) for job in handler.jobs) == [("first", 2), ("second", 0), ("third", 0)]

@@ -24,7 +24,7 @@ def _answer(request: bytes) -> tuple[Any, Exception | None]:
     try:
         function, arguments, environment, seconds = pickle.loads(request)
         os.environ.update(environment)
-        signal.alarm(seconds)  # the server keeps the time; this is for when it has been killed
+        signal.alarm(seconds)  # the server enforces the time limit; this does if the server has been killed
         return function(*arguments), None
     except (PawlError, OSError) as error:
         return None, error
