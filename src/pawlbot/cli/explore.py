@@ -13,8 +13,7 @@ from pawlbot.cli.common import (
     strict_option,
 )
 from pawlbot.definitions.kinds import RunOptions
-from pawlbot.explore.plan import plan_explore
-from pawlbot.explore.run import run_explore
+from pawlbot.explore.run import plan_explore, run_explore
 from pawlbot.results.common import Result
 
 
