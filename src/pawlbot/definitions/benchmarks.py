@@ -6,9 +6,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pawlbot.config.bench import Benchmark
-from pawlbot.config.loading import CONFIG_FILES
 from pawlbot.config.values import matching_paths
-from pawlbot.definitions.configs import Configs, check_names, grant_secrets, proposals
+from pawlbot.definitions.configs import Configs, check_names, grant_secrets, includes_config, proposals
 from pawlbot.errors import PawlError
 from pawlbot.results.common import Skipped, to_json
 from pawlbot.results.labels import BASELINE_RAISE
@@ -41,11 +40,10 @@ def affected_benchmarks(configs: Configs, paths: Collection[str]) -> list[str]:
     Labels play no part, since they can come and go between the bot's answer and the job's start.
     """
     proposed = _proposed(configs)
-    edits_config = any(path in paths for path in CONFIG_FILES)
     return [
         name
         for name in benchmark_names(configs)
-        if (edits_config and name in proposed and proposed[name] != configs.base.bench.get(name))
+        if (includes_config(paths) and name in proposed and proposed[name] != configs.base.bench.get(name))
         or any(_touched(each, paths) for each in (configs.trusted.bench.get(name), proposed.get(name)) if each)
     ]
 

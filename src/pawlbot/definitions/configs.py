@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-from pawlbot.config.loading import ConfigError, load_config
+from pawlbot.config.loading import CONFIG_FILES, ConfigError, load_config
 from pawlbot.config.model import Config
 from pawlbot.errors import PawlError, nearest_or_all
 from pawlbot.git.comparison import Comparison
@@ -52,6 +52,10 @@ def read_configs(repository: Repository, *, policy: str, base: str, head: str) -
 
 def configs_of(comparison: Comparison) -> Configs:
     return read_configs(comparison.repository, policy=comparison.policy, base=comparison.base, head=comparison.head)
+
+
+def includes_config(paths: Collection[str]) -> bool:
+    return any(path in paths for path in CONFIG_FILES)
 
 
 def proposals(trusted: Mapping[str, T], inherited: Mapping[str, T], head: Mapping[str, T]) -> dict[str, T | None]:

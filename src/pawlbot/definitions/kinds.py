@@ -4,9 +4,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pawlbot.config.loading import CONFIG_FILES
 from pawlbot.definitions.benchmarks import affected_benchmarks, benchmark_names
-from pawlbot.definitions.configs import Configs
+from pawlbot.definitions.configs import Configs, includes_config
 from pawlbot.definitions.difftest import difftest_names
 from pawlbot.definitions.rounds import affected_rounds, round_names
 from pawlbot.results.labels import BASELINE_RAISE
@@ -47,7 +46,7 @@ class RunKind:
             return False
         known = self.names(configs)
         unaffected = set(known).difference(self.affected(configs, pushed))
-        return any(path in pushed for path in CONFIG_FILES) or not unaffected.issuperset(names or known)
+        return includes_config(pushed) or not unaffected.issuperset(names or known)
 
 
 RUN_KINDS: dict[Verb, RunKind] = {

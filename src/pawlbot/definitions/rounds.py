@@ -5,9 +5,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pawlbot.config.explore import Round
-from pawlbot.config.loading import CONFIG_FILES
 from pawlbot.definitions.benchmarks import BenchmarkDefinition, affected_benchmarks, benchmark_names, define_benchmark
-from pawlbot.definitions.configs import Configs, Secrets, check_names, grant_secrets
+from pawlbot.definitions.configs import Configs, Secrets, check_names, grant_secrets, includes_config
 from pawlbot.errors import PawlError
 from pawlbot.results.common import Skipped
 from pawlbot.results.labels import BASELINE_RAISE
@@ -30,11 +29,10 @@ def round_names(configs: Configs) -> list[str]:
 def affected_rounds(configs: Configs, paths: Collection[str]) -> list[str]:
     """The rounds whose definition is among `paths`, or that run a benchmark which these affect."""
     unaffected = set(benchmark_names(configs)).difference(affected_benchmarks(configs, paths))
-    edits_config = any(path in paths for path in CONFIG_FILES)
     return [
         name
         for name, config in _rounds(configs).items()
-        if (edits_config and configs.head.explore.get(name) != configs.base.explore.get(name))
+        if (includes_config(paths) and configs.head.explore.get(name) != configs.base.explore.get(name))
         or not unaffected.issuperset(filter(None, (config.bench, config.holdout)))
     ]
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from pawlbot.bench import sampler as bench
 from pawlbot.bench.guards import check_guards
 from pawlbot.bench.metrics import selects, setting_for
-from pawlbot.bench.sample import Reading
+from pawlbot.bench.sample import Launch, Reading
+from pawlbot.bench.sampler import Sampler
 from pawlbot.errors import PawlError, did_you_mean
 from pawlbot.explore.definition import Target
 from pawlbot.explore.sampling import Guards, MeasuredRun, OutOfBudgetError, Sample
@@ -21,12 +21,12 @@ from pawlbot.runner.session import Session
 @dataclass
 class BenchRig:
     runner: Session
-    sampler: bench.Sampler
-    others: Sequence[bench.Sampler]  # whose reused servers must stop before this one runs
+    sampler: Sampler
+    others: Sequence[Sampler]  # whose reused servers must stop before this one runs
     target: Target
     side: str
     commit: str
-    better: Better  # a format has the last word, once it has been read
+    better: Better  # replaced by the direction that a result file states
     _readings: dict[str, Reading] = field(default_factory=dict)
 
     @property
@@ -53,9 +53,7 @@ class BenchRig:
             other.close()
         try:
             with self.runner.within(seconds):
-                taken = self.sampler.take(
-                    bench.Launch(self.side, self.commit, launch.args, launch.env), seed, warmup=warmup
-                )
+                taken = self.sampler.take(Launch(self.side, self.commit, launch.args, launch.env), seed, warmup=warmup)
         except OutOfTime:
             return self._failure("run", "timeout", "It was still running when the time budget ended.")
         if taken.failure:
@@ -64,7 +62,7 @@ class BenchRig:
         return sample if isinstance(sample, Failure) else MeasuredRun(sample, taken.disturbance)
 
     def broken_guard(self, base: Sequence[Sample], head: Sequence[Sample], guards: Guards) -> str | None:
-        """Says which guard `head` breaks. Only those that a run has shown are checked: the ledger's were before."""
+        """Says which guard `head` breaks, of those that this command's runs have reported."""
         chosen = {name: each for name, each in self._readings.items() if self._guards_of(name, each) == guards}
         before, after = (
             [

@@ -67,6 +67,10 @@ class RoundDefinition:
     skipped: tuple[Skipped, ...]
 
     @property
+    def targets(self) -> list[Target]:
+        return [self.target, self.holdout] if self.holdout else [self.target]
+
+    @property
     def margin(self) -> float:
         return margin_of(self.target.benchmark, self.target.objective)
 
@@ -132,6 +136,6 @@ def _check_runnable(definition: RoundDefinition) -> None:
             "Add `variants`, a `grid`, `levers`, a `proposer` or a `seed-grid`."
         )
     flags = config.args or any(each.edit.args for each in variants) or any(name[0] == "-" for name in config.space)
-    for target in filter(None, (definition.target, definition.holdout)):
+    for target in definition.targets:
         if flags and not target.benchmark.takes_args:
             raise PawlError(f"The round's flags would not reach `bench.{target.name}`. Put `{{args}}` in its command.")

@@ -12,25 +12,18 @@ LEAST_MOVE = 0.01  # for gains that show no noise at all
 _ORDER = ("broken", "flipped", "moved", "fixed", "new", "gone")
 
 
-def _leaders_and_failures(head: RoundResult) -> list[VariantResult]:
-    return [
-        result
-        for result in head.variants
-        if result.judged.outcome in ("keep", "failed") or result.judged.cause in ("small-gain", "noise", "guard")
-    ]
-
-
 def for_the_base(
     head: RoundResult, declared: Sequence[Candidate], gone: Collection[str], past_winners: Collection[str]
 ) -> list[Candidate]:
     """The head's leaders and failures, the winners of earlier commits, and what only the base declares."""
-    chosen = _leaders_and_failures(head)
-    names = {*gone, *past_winners, *(result.name for result in chosen)}
-    undeclared = [result for result in chosen if result.source in ("proposer", "bundle")]
-    return [
-        *(candidate for candidate in declared if candidate.name in names),
-        *(Candidate(result.name, result.source, result.edit) for result in undeclared),
+    chosen = [
+        result
+        for result in head.variants
+        if result.judged.outcome in ("keep", "failed") or result.judged.cause in ("small-gain", "noise", "guard")
     ]
+    names = {*gone, *past_winners, *(result.name for result in chosen)}
+    undeclared = [Candidate.of(result) for result in chosen if result.source in ("proposer", "bundle")]
+    return [candidate for candidate in declared if candidate.name in names] + undeclared
 
 
 def differences(base: RoundResult, head: RoundResult, new: Sequence[str], gone: Sequence[str]) -> list[Difference]:

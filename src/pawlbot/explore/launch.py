@@ -46,6 +46,10 @@ def _as_flag(words: tuple[str, ...]) -> Flag:
     return Flag(key, negated, (attached, *words[1:]) if equals else words[1:], words)
 
 
+def _words_of(key: str, flags: Iterable[Flag]) -> tuple[str, ...]:
+    return tuple(word for flag in flags if flag.key == key for word in flag.words)
+
+
 def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
@@ -97,12 +101,10 @@ class Launches:
 
     def settings_changed(self, launch: LaunchRecord, edit: Edit) -> int:
         """How many flags and variables the edit would really change."""
-        by_key: dict[str, tuple[list[str], list[str]]] = {}
-        for side, words in enumerate((edit.args, edit.remove)):
-            for flag in parse_flags(words):
-                by_key.setdefault(flag.key, ([], []))[side].extend(flag.words)
+        added, removed = parse_flags(edit.args), parse_flags(edit.remove)
+        keys = {flag.key for flag in (*added, *removed)}
         parts = [
-            *(Edit(args=tuple(args), remove=tuple(remove)) for args, remove in by_key.values()),
+            *(Edit(args=_words_of(key, added), remove=_words_of(key, removed)) for key in keys),
             *(Edit(env={name: value}) for name, value in edit.env.items()),
             *(Edit(unset=(name,)) for name in set(edit.unset)),
         ]

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pawlbot import __version__
-from pawlbot.bench import sampler as bench
 from pawlbot.bench.decision import DEFAULT_MOST_PAIRS
 from pawlbot.bench.decision_pooled import LEAST_POOLED_PAIRS
 from pawlbot.bench.pairs import MOST_REPEATS
+from pawlbot.bench.sampler import Sampler, open_sampler
 from pawlbot.config.explore import Round
 from pawlbot.definitions.kinds import RunOptions
 from pawlbot.errors import PawlError
@@ -30,8 +30,8 @@ from pawlbot.explore.sides import ExploredSide, explore_both, verdict_of
 from pawlbot.git.comparison import Comparison
 from pawlbot.results.common import SideName, Skipped
 from pawlbot.results.explore import ExplorePlan, ExploreResult, PlannedVariant, Provenance
-from pawlbot.runner import session as runner
 from pawlbot.runner.cancelling import OutOfTime
+from pawlbot.runner.session import Session, open_session
 
 
 def run_explore(
@@ -45,7 +45,7 @@ def run_explore(
     path = ledger_path(options.ledger, comparison.repository, definition.name)
     meter = Meter(definition.head.budget)
     budget = Budget.of(meter, options.time_limit)
-    with open_ledger(path) as ledger, runner.open_session(options.logs, budget.seconds) as running, ExitStack() as held:
+    with open_ledger(path) as ledger, open_session(options.logs, budget.seconds) as running, ExitStack() as held:
         samplers = _hold_devices(held, running, comparison, definition)
         sampler = BudgetedSampler(budget, random.Random(), running.progress.show)
         sides = _Sides(comparison, definition, ledger, running, samplers, sampler, [path, running.logs])
@@ -81,11 +81,11 @@ def run_explore(
 
 def plan_explore(comparison: Comparison, options: RunOptions, *, against_base: bool) -> ExplorePlan:
     definition = define(comparison, options, against_base=against_base)
-    config, warmup = definition.head, _warmup(definition.target)
+    config, warmup = definition.head, definition.target.benchmark.warmup_samples
     variants = definition.variants(config)
     proposals = config.proposer.proposals if config.proposer else 0
     budget = config.budget.runs or UNLIMITED
-    reserved = runs_to_reserve(budget, definition.holdout and _warmup(definition.holdout))
+    reserved = runs_to_reserve(budget, definition.holdout and definition.holdout.benchmark.warmup_samples)
     screens = is_short(budget - reserved - warmup, len(variants), warmup)
     most = _most_runs(definition, len(variants) + proposals)
     if definition.base:
@@ -109,13 +109,9 @@ def plan_explore(comparison: Comparison, options: RunOptions, *, against_base: b
     )
 
 
-def _warmup(target: Target) -> int:
-    return target.benchmark.warmup_samples
-
-
 def _most_runs(definition: RoundDefinition, variants: int) -> int:
     config = definition.head
-    warmup = max(map(_warmup, filter(None, (definition.target, definition.holdout))))
+    warmup = max(target.benchmark.warmup_samples for target in definition.targets)
     confirmations = (1 + min(MOST_SMALLER_STACKS, 2 * variants)) * (2 if definition.holdout else 1)
     bundle = 1
     comparisons = variants + bundle + len(config.levers) + confirmations
@@ -123,15 +119,12 @@ def _most_runs(definition: RoundDefinition, variants: int) -> int:
 
 
 def _hold_devices(
-    held: ExitStack, running: runner.Session, comparison: Comparison, definition: RoundDefinition
-) -> dict[str, bench.Sampler]:
-    targets = filter(None, (definition.target, definition.holdout))
+    held: ExitStack, running: Session, comparison: Comparison, definition: RoundDefinition
+) -> dict[str, Sampler]:
     try:
         return {
-            target.name: held.enter_context(
-                bench.open_sampler(running, comparison.repository, target.name, target.benchmark)
-            )
-            for target in targets
+            target.name: held.enter_context(open_sampler(running, comparison.repository, target.name, target.benchmark))
+            for target in definition.targets
         }
     except OutOfTime as error:
         raise PawlError("The time budget ended before the GPUs were free.") from error
@@ -142,8 +135,8 @@ class _Sides:
     comparison: Comparison
     definition: RoundDefinition
     ledger: Ledger
-    running: runner.Session
-    samplers: dict[str, bench.Sampler]
+    running: Session
+    samplers: dict[str, Sampler]
     sampler: BudgetedSampler
     own_files: Sequence[Path]
 

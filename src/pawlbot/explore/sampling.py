@@ -94,6 +94,9 @@ class BudgetedSampler:
     def spare_runs(self) -> int:
         return self.budget.runs_left() - self.reserved
 
+    def spare_seconds(self) -> float:
+        return self.budget.seconds_left(self.reserved)
+
     def warmups(self, *subjects: Contender) -> int:
         return sum(each.rig.warmup for each in subjects if each.key not in self._warm)
 
@@ -131,7 +134,7 @@ class BudgetedSampler:
     def _execute(self, subject: Contender, seed: int, *, warmup: bool = False) -> MeasuredRun:
         self.require(1)
         meter = self.budget.meter
-        allowed, started = self.budget.seconds_left(self.reserved), meter.seconds
+        allowed, started = self.spare_seconds(), meter.seconds
         meter.runs += 1
         left = self.budget.runs_left()
         seconds_left = (left + 1) * meter.run_seconds if meter.run_seconds and left < UNLIMITED else None

@@ -5,13 +5,17 @@ from typing import Literal, NamedTuple
 
 from pawlbot.config.explore import Lever, Range, Round, Value, Variant
 from pawlbot.explore.launch import Launches
-from pawlbot.results.explore import Edit, LaunchRecord, Source
+from pawlbot.results.explore import Edit, LaunchRecord, Source, VariantResult
 
 
 class Candidate(NamedTuple):
     name: str
     source: Source
     edit: Edit
+
+    @classmethod
+    def of(cls, result: VariantResult) -> "Candidate":
+        return cls(result.name, result.source, result.edit)
 
 
 def declared_variants(config: Round, launches: Launches) -> list[Candidate]:

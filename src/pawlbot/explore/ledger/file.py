@@ -111,7 +111,7 @@ def ledger_path(chosen: Path | None, repository: Repository, name: str) -> Path:
 
 
 def view_ledger(path: Path) -> LedgerView:
-    """The latest word on each variant of each round and side."""
+    """The latest verdict on each variant of each round and side."""
     rows = read_ledger(path)
     judging = (row for row in rows if row.outcome and row.stage in ("propose", "screen", "trial", "undo"))
     latest = {(row.round, row.side, row.name): row for row in judging}

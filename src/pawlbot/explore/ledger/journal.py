@@ -56,9 +56,8 @@ class Journal:
         self._name = name
         self.side = side
         self.provenance = provenance
-        self.rows: list[
-            LedgerRow
-        ] = []  # those that hold for this code, device, benchmark and threshold, single pairs aside
+        # The rows that hold for this code, device, benchmark and threshold, except those of single pairs.
+        self.rows: list[LedgerRow] = []
         self._by_launch: dict[tuple[str, str], list[LedgerRow]] = defaultdict(list)
         self._unjudged: dict[tuple[Stage, str, str], list[LedgerRow]] = defaultdict(list)
         for row in ledger.rows:
@@ -129,7 +128,7 @@ class Journal:
         self._index(row)
 
     def finish(self, winner: Contender, start: str) -> None:
-        """Mark the round as finished, so that the next one tries its failures and draws again."""
+        """Mark the round as finished, so that the next one measures its failed and undecided variants again."""
         rows = self.own_rows()
         if rows and rows[-1].stage != "end":
             self.write("end", THE_ROUND, winner, start, TrialOutcome(None, "finished", "the round is finished"))

@@ -46,7 +46,7 @@ class Consultation:
         self._proposals_left = config.proposals
 
     def run(self) -> str | None:
-        """Names the budget that ended before the proposer had had its full say, if any. Raises ProposerError."""
+        """Ask until the proposals are used up. Names the budget that ran out first, if any. Raises ProposerError."""
         give_turns(self._stack, self._earlier_proposals())
         while self._proposals_left > 0:
             if spent := self._spent_budget():
@@ -79,7 +79,7 @@ class Consultation:
         stack.keeps = [keep for keep in stack.keeps if keep.candidate.source != "proposer"]
         for result in list(stack.results.values()):
             if result.source == "proposer" and result.judged.cause in ("gain", "small-gain", "budget"):
-                candidate = Candidate(result.name, result.source, result.edit)
+                candidate = Candidate.of(result)
                 self._record(candidate, _UNACCOUNTED)
                 stack.report(candidate, _UNACCOUNTED)
 
@@ -96,7 +96,7 @@ class Consultation:
 
     def _next_answer(self) -> ProposerAnswer:
         sampler = self._session.sampler
-        seconds = min(self._config.timeout, sampler.budget.seconds_left(sampler.reserved))
+        seconds = min(self._config.timeout, sampler.spare_seconds())
         try:
             answer = parse(ProposerAnswer, self._ask(to_json(self._question()), seconds), "The proposer's answer")
         except PawlError as error:
@@ -147,7 +147,7 @@ class Consultation:
 
     def _question(self) -> Question:
         session, sampler = self._session, self._session.sampler
-        seconds = sampler.budget.seconds_left(sampler.reserved)
+        seconds = sampler.spare_seconds()
         return Question(
             objective=session.rig.objective,
             better=session.rig.better,

@@ -21,7 +21,7 @@ Evidence = Literal["kept", "too-large", "not-kept", "reversal"]
 
 class ProposerAnswer(Data):
     variants: Annotated[list[Any], MaxLen(MAX_VARIANTS)] = field(default_factory=list)  # each is refused by itself
-    cost: Any = None  # checked apart, since a wrong cost is recorded rather than rubbish
+    cost: Any = None  # checked in `fee`, so that an answer with an invalid cost is still recorded
 
     @property
     def fee(self) -> float | None:

@@ -102,7 +102,7 @@ def _undo(stack: Stack, keep: Keep, setback: TrialOutcome, *, on_holdout: bool) 
         setback.outcome, setback.cause, f"undone, as it did not confirm {place}: {setback.reason}", gain
     )
     if setback.cause == "budget":
-        # The ledger keeps its word, so that the same command can still confirm it.
+        # The keep stays in the ledger, so that the same command can still confirm it.
         finding = replace(finding, reason=f"not confirmed {place}: {setback.reason}")
     else:
         finding = replace(finding, failure=setback.failure)

@@ -14,7 +14,7 @@ from pawlbot.results.explore import LaunchRecord
 # A wrong keep has to pass both its trial and the confirmation, so each can be looser than a benchmark's verdict.
 STEP_ERROR_RATE = 0.05
 # A useless keep can hide among real ones in the confirmation, so a larger round splits that rate among its trials.
-VARIANTS_AN_ERROR_RATE = 8
+VARIANTS_PER_ERROR_RATE = 8
 RESERVED_PAIRS = 5
 # With fewer runs than this, only the least confirmation is reserved.
 TIGHT_RUNS = 48
@@ -39,7 +39,7 @@ class RoundSession:
         """For a variant's trial."""
         config = self.config
         variants = config.declared_count + (config.proposer.proposals if config.proposer else 0)
-        return Rule(self.min_gain, config.max_pairs, ceil(variants / VARIANTS_AN_ERROR_RATE), STEP_ERROR_RATE)
+        return Rule(self.min_gain, config.max_pairs, ceil(variants / VARIANTS_PER_ERROR_RATE), STEP_ERROR_RATE)
 
     def subject(self, launch: LaunchRecord) -> Contender:
         return Contender(self.rig, launch, self.launches.fingerprint(launch))

@@ -15,7 +15,7 @@ class Keep(NamedTuple):
     candidate: Candidate
     subject: Contender
     over: str  # the fingerprint of the stack that it was kept over
-    provisional: bool = False  # it only leads a short budget's screening, so the confirmation is its trial
+    provisional: bool = False  # it led the screening but had no trial, so the confirmation decides it
 
 
 class Stack:

@@ -48,8 +48,7 @@ def promote_leader(stack: Stack) -> None:
     gain, name = max(undecided, default=(-inf, ""))
     if stack.keeps or gain <= session.min_gain:
         return
-    leader = stack.results[name]
-    candidate = Candidate(leader.name, leader.source, leader.edit)
+    candidate = Candidate.of(stack.results[name])
     stack.keeps.append(Keep(candidate, stack.subject_of(candidate), session.start.fingerprint, provisional=True))
 
 
