@@ -40,8 +40,7 @@ class Launch:
 
 @dataclass(frozen=True)
 class Sample:
-    seed: int
-    seconds: float  # all that it cost, a server's boot included
+    seconds: float = 0.0  # all that it cost, a server's boot included
     readings: Mapping[str, Reading] = field(default_factory=dict)
     gpu: GpuUse | None = None
     failure: Failure | None = None

@@ -16,8 +16,6 @@ from pawlbot.runner.failures import RunFailed
 from pawlbot.runner.gpu.lease import Lease, lease_gpus
 from pawlbot.runner.session import Session
 
-__all__ = ["Launch", "Sampler", "open_sampler"]
-
 _REUSED_SERVERS = 2  # the two sides of a pair
 _FRESH_CHECK_SECONDS = 1.0
 
@@ -73,7 +71,7 @@ class Sampler:
             started = time.monotonic()
             sample = self._take(checkout, launch, seed, "warmup" if warmup else "run")
         except RunFailed as error:
-            sample = Sample(seed, 0, failure=error.failure)
+            sample = Sample(failure=error.failure)
         return replace(sample, seconds=time.monotonic() - started)
 
     def close(self) -> None:
@@ -117,7 +115,7 @@ class Sampler:
         if not (self._benchmark.server and self._benchmark.server.reuse):
             self.close()
             self._wait_for_gpus("gpu-not-freed", "If the benchmark starts a container, stop it in `teardown`.")
-        return Sample(seed, 0, readings, use)
+        return Sample(readings=readings, gpu=use)
 
     def _live_launch(self, checkout: Checkout, launch: Launch) -> LiveLaunch:
         if reused := next((live for live in self._live if live.launch == launch), None):
