@@ -36,15 +36,12 @@ def evident_key(base: Sequence[Object], head: Sequence[Object], *, must_match: b
 
 def combined_key(base: Sequence[Object], head: Sequence[Object]) -> tuple[str, ...]:
     """Fields that together tell the rows apart and match them up, such as a model and a batch size."""
-    columns = {
-        name: [list(map(canonical, column(rows, name))) for rows in (base, head)]
-        for name, value in base[len(base) // 2].items()
-        if type(value) not in (dict, list)
-    }
+    names = [name for name, value in base[len(base) // 2].items() if type(value) not in (dict, list)]
+    on_base, on_head = ({name: list(map(canonical, column(rows, name))) for name in names} for rows in (base, head))
     key: tuple[str, ...] = ()
     distinct = 1
-    for name in sorted(columns, key=lambda name: -len(set(columns[name][0]))):
-        before, after = (set(zip(*(columns[part][side] for part in (*key, name)), strict=True)) for side in (0, 1))
+    for name in sorted(names, key=lambda name: -len(set(on_base[name]))):
+        before, after = (set(zip(*(side[part] for part in (*key, name)), strict=True)) for side in (on_base, on_head))
         if max(len(before), len(after)) > distinct and _overlap(before, after):
             key, distinct = (*key, name), max(len(before), len(after))
             if len(before) >= _MOSTLY * len(base) and len(after) >= _MOSTLY * len(head):

@@ -28,7 +28,7 @@ _SETS_PYTHON_PATH = re.compile(r"(?<![\w$,.-])(?<!, )(?<!\w\()PYTHONPATH=(?=([^\
 
 def keeping_python_path(command: str, folders: str) -> str:
     """The shell command, with `folders` put first wherever it sets PYTHONPATH."""
-    return _SETS_PYTHON_PATH.sub(lambda found: found[0] + shlex.quote(folders) + ":" * len(found[1]), command)
+    return _SETS_PYTHON_PATH.sub(lambda found: found[0] + shlex.quote(folders) + (":" if found[1] else ""), command)
 
 
 @dataclass(frozen=True)

@@ -65,8 +65,10 @@ class SuiteRunner:
     def _find_pytest(self) -> str:
         """The project's own environment first, and the one that Pawl runs in last."""
         work_tree = self.side.repository.work_tree
-        local = [folder / name for folder in (self.side.root, work_tree) if folder for name in (".venv", "venv")]
-        environments = [*local[:2], *filter(None, [os.environ.get("VIRTUAL_ENV")]), *local[2:]]
+        in_checkout, in_work_tree = (
+            [folder / ".venv", folder / "venv"] if folder else [] for folder in (self.side.root, work_tree)
+        )
+        environments = filter(None, [*in_checkout, os.environ.get("VIRTUAL_ENV"), *in_work_tree])
         pythons = [*(f"{folder}/bin/python" for folder in environments), "python", "python3"]
         tries = [
             (f"{shlex.quote(python)} -c {shlex.quote(_HAS_PYTEST)}", [python, "-m", "pytest"]) for python in pythons

@@ -155,7 +155,8 @@ def _plan(result: BenchResult, plan: Sequence[PlannedBenchmark]) -> Document:
     for planned in plan:
         blocks.append(Paragraph(_with_notes(planned.name, planned.notes)))
         blocks.append(Listing("\n".join(planned.commands)))
-    least, most = map(sum, zip((0, 0), *(planned.runs for planned in plan), strict=True))
+    runs = [planned.runs for planned in plan]
+    least, most = sum(low for low, _ in runs), sum(high for _, high in runs)
     title = f"Plan: {counted(len(plan), 'benchmark')}, {_span((least, most))} runs"
     footer = [
         commits_line(result.commits),
