@@ -56,10 +56,21 @@ def run_with_secret(repo, seen, *arguments):
         ("explore", QUIET, benchmark() + PASS_ENV + ROUND),
         ("explore", QUIET, QUIET + proposer(extra=PASS_ENV)),
         ("explore", QUIET + proposer(), QUIET + proposer(extra=PASS_ENV)),
+        ("explore", QUIET + proposer(extra=PASS_ENV).replace("sh note.sh;", ""), QUIET + proposer(extra=PASS_ENV)),
         ("difftest", "", f"[difftest]\n{PASS_ENV}{PROBE}"),
         ("difftest", "", f"[difftest]\n{PASS_ENV}{SUITE}"),
     ],
-    ids=["new benchmark", "old benchmark", "renamed", "round", "new proposer", "old proposer", "probe", "suite"],
+    ids=[
+        "new benchmark",
+        "old benchmark",
+        "renamed",
+        "round",
+        "new proposer",
+        "old proposer",
+        "edited",
+        "probe",
+        "suite",
+    ],
 )
 def test_a_secret_that_a_change_names_needs_the_label(repo, seen, command, trusted, proposed):
     repo.change(FILES | {"pawl.toml": trusted}, {"pawl.toml": proposed})

@@ -19,6 +19,13 @@ def test_ceilings_and_prices_are_the_trusted_ones_unless_the_change_is_stricter(
     assert within_policy(name, proposed, {}) == proposed
 
 
+def test_a_new_round_cannot_take_the_missing_ceiling_of_each_old_one():
+    by_runs, by_time = (Round(bench="b", budget=budget) for budget in (RoundLimits(runs=10), RoundLimits(time=60)))
+    trusted = {"r": by_runs, "s": by_time}
+    assert within_policy("new", Round(bench="b"), trusted) == by_time
+    assert within_policy("new", by_runs, trusted) == by_runs
+
+
 def test_a_real_job_keeps_to_the_default_branchs_budget_runner_and_timeout(github, tmp_path):
     def configured(runs, extra=""):
         return {"pawl.toml": f"{PROJECT['pawl.toml']}budget.runs = {runs}\n{extra}"}

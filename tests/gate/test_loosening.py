@@ -84,15 +84,15 @@ def test_every_key_declares_what_loosens_it():
         (ROUND, "budget.cost = 5", "", "explore.r.budget.cost"),
         (ROUND, "budget.cost-per-run = 5", "", "explore.r.budget.cost-per-run"),
         (ROUND, "", "max-pairs = 13", "explore.r.max-pairs"),
-        (ROUND + "budget.runs = 9\n", "", '[explore.s]\nbench = "b"', "explore.s.budget.runs"),
-        ("", "", PROPOSER + 'proposer.pass-env = ["KEY"]', "explore.r.proposer.pass-env.KEY"),
+        ("", ROUND, "", "explore.r"),
+        (PROPOSER, "", 'proposer.pass-env = ["KEY"]', "explore.r.proposer.pass-env.KEY"),
         ("", PROBE, "", "difftest.probes.p"),
         (PROBE, 'files = ["a"]', "", "difftest.probes.p.files.a"),
         (PROBE, "", 'ignore-text = [".*"]', "difftest.probes.p.ignore-text..*"),
         ("[difftest]\n", "", "tests.enabled = false", "difftest.tests.enabled"),
         ("[difftest]\n", "", "coverage = false", "difftest.coverage"),
         ("[difftest]\n", "", 'pass-env = ["TOKEN"]', "difftest.pass-env.TOKEN"),
-        ("[difftest]\n", 'env.STRICT = "1"', "", "difftest.env.STRICT"),
+        (ROUND, 'holdout = "other"', "", "explore.r.holdout"),
     ],
 )
 def test_one_way_loosens_and_the_way_back_does_not(table, strict, loose, key):
@@ -120,6 +120,9 @@ def test_a_new_entry_loosens_what_was_judged_without_it(table, added, key):
         (BENCH, BENCH.replace("run", "true"), "bench.b.command"),
         (BENCH + 'metrics.m.better = "lower"', BENCH + 'metrics.m.better = "higher"', "bench.b.metrics.m.better"),
         (BENCH + 'guards.g.tolerance = "1%"', BENCH + "guards.g.tolerance = 0.01", "bench.b.guards.g.tolerance"),
+        (PROBE, PROBE + 'inputs = ["*.py"]', "difftest.probes.p.inputs"),
+        ("", '[difftest]\nenv.PYTEST_ADDOPTS = "-k smoke"', "difftest.env.PYTEST_ADDOPTS"),
+        ("", '[difftest]\nsetup = "rm test_a.py"', "difftest.setup"),
         (PROBE, PROBE + "status = 1", "difftest.probes.p.status"),
         ("", '[difftest]\ntests.command = "pytest tests/one.py"', "difftest.tests.command"),
         ("", '[bot.difftest]\nrunner = ["self-hosted"]', "bot.difftest.runner"),
@@ -127,6 +130,17 @@ def test_a_new_entry_loosens_what_was_judged_without_it(table, added, key):
 )
 def test_an_edit_of_unknown_effect_loosens_both_ways(one, other, key):
     assert looser(one, other) == looser(other, one) == [key]
+
+
+def test_a_new_round_must_fit_the_whole_budget_of_one_old_round():
+    old = ROUND + 'budget.runs = 9\n[explore.s]\nbench = "b"\nbudget.time = "1m"\n'
+    new = old + '[explore.t]\nbench = "b"\n'
+    assert looser(old, new) == ["explore.t.budget.runs"]
+    assert looser(old, new + "budget.runs = 9") == looser(old, new + 'budget.time = "30s"') == []
+
+
+def test_a_new_round_is_granted_no_secret():
+    assert looser("", PROPOSER + 'proposer.pass-env = ["KEY"]') == ["explore.r.proposer.pass-env.KEY"]
 
 
 @pytest.mark.parametrize(
@@ -141,7 +155,7 @@ def test_an_edit_of_unknown_effect_loosens_both_ways(one, other, key):
         (BENCH + 'metrics."a*" = {}\n', BENCH + 'metrics."a*" = {}\nmetrics."b_*".primary = false'),
         (TIMED, TIMED + 'margin = "2%"'),
         (ROUND, ROUND + 'grid.A = [1, 2]\nmin-gain = "1%"\n[explore.s]\nbench = "b"'),
-        ("", '[difftest]\nsetup = "make"\nenv.A = "1"\n[bot.bench]\nrunner = ["gpu", "self-hosted"]'),
+        ("", '[difftest]\nsetup-timeout = "1h"\n[bot.bench]\nrunner = ["gpu", "self-hosted"]'),
         ("", '[rules]\noverlap = "note"'),
     ],
 )

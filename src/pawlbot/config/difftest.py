@@ -45,7 +45,7 @@ class ProbeConfig(Section):
     command: Annotated[Text, Loosens.CHANGED]
     scenarios: Annotated[tuple[str, ...], Loosens.REMOVED] = ()
     files: Annotated[tuple[Text, ...], Loosens.REMOVED] = ()
-    inputs: Annotated[tuple[Text, ...], Loosens.REMOVED] = ()
+    inputs: Annotated[tuple[Text, ...], Loosens.CHANGED] = ()
     status: Annotated[int, Interval(ge=0, le=255), Loosens.CHANGED] = 0
     key: Annotated[tuple[Text, ...], Loosens.CHANGED] = ()
     ignore: Annotated[tuple[Text, ...], Loosens.ADDED] = ()
@@ -72,9 +72,9 @@ class ProbeConfig(Section):
 class DifftestConfig(Section):
     """What `pawl difftest` runs on both sides. With no keys, that is pytest."""
 
-    setup: Annotated[Text | None, Loosens.REPLACED] = None
+    setup: Annotated[Text | None, Loosens.CHANGED] = None
     setup_timeout: Annotated[Duration, Loosens.NEVER] = 1800.0
-    env: Annotated[dict[str, str], Loosens.REPLACED] = field(default_factory=dict)
+    env: Annotated[dict[str, str], Loosens.CHANGED] = field(default_factory=dict)
     pass_env: Annotated[tuple[str, ...], Loosens.GRANTED] = ()
     coverage: Annotated[bool, Loosens.DISABLED] = True
     tests: Suite = field(default_factory=Suite)

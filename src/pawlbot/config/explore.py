@@ -169,7 +169,7 @@ class Round(LaunchSettings):
     bench: Annotated[str, Loosens.NEVER]
     objective: Annotated[str | None, Loosens.NEVER] = None  # the benchmark's only primary metric
     min_gain: Annotated[Percentage | None, Loosens.NEVER] = None  # the benchmark's margin
-    holdout: Annotated[str | None, Loosens.NEVER] = None
+    holdout: Annotated[str | None, Loosens.REPLACED] = None
     holdout_objective: Annotated[str | None, Loosens.NEVER] = None  # the objective
     max_pairs: Annotated[int, Ge(3), Le(1000), Loosens.RAISED] = 12
     base_round: Annotated[Literal["leaders", "full"], Loosens.NEVER] = "leaders"

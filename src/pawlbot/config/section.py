@@ -52,7 +52,7 @@ class Loosens(Enum):
     GUARDS = "dropping a guard"
     DIRECTION = 'any edit, except to `"equal"`'
     TOLERANCE = "raising it, or changing its unit"
-    ROUNDS = "a new round that may spend more than every old one"
+    ROUNDS = "dropping a round, or a new one that no old one's budget covers"
     BRANCHES = "matching more branches"
     RUNNER = "other labels"
 

@@ -52,7 +52,8 @@ def plan_difftest(comparison: Comparison, names: Sequence[str], labels: Collecti
             scenarios += _scenarios(name, probe, _files(comparison, prefer_trusted=is_trusted), comparison)
     if not runs_tests and not scenarios:
         raise PawlError("There is nothing to run: `difftest.tests.enabled` is false, and there is no probe.")
-    return DifftestPlan(config, runs_tests, scenarios, list(_notes(overruled, scenarios)))
+    notes = [*_own_settings(config, configs.trusted.difftest), *_notes(overruled, scenarios)]
+    return DifftestPlan(config, runs_tests, scenarios, notes)
 
 
 def _merge(configs: Configs, labels: Collection[str]) -> tuple[DifftestConfig, list[str]]:
@@ -73,6 +74,12 @@ def _merge(configs: Configs, labels: Collection[str]) -> tuple[DifftestConfig, l
 def _left_unset(trusted: DifftestConfig) -> set[str]:
     """The keys that a change may set without the label."""
     return {key for key, value in vars(DifftestConfig()).items() if value == vars(trusted)[key]}
+
+
+def _own_settings(config: DifftestConfig, trusted: DifftestConfig) -> Iterator[Skipped]:
+    for key, value in vars(config).items():
+        if key != "probes" and value != vars(trusted)[key]:
+            yield Skipped(name=f"the trusted difftest.{key_of(key)}", reason="the change's own ran, on both sides")
 
 
 def _notes(overruled: Sequence[str], scenarios: Sequence[Scenario]) -> Iterator[Skipped]:

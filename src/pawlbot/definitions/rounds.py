@@ -2,14 +2,17 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from math import inf
 from typing import Any, NamedTuple
 
-from pawlbot.config.explore import Round
+from pawlbot.config.explore import Round, RoundLimits
 from pawlbot.definitions.benchmarks import BenchmarkDefinition, affected_benchmarks, benchmark_names, define_benchmark
 from pawlbot.definitions.configs import Configs, Secrets, check_names, grant_secrets, includes_config
 from pawlbot.errors import PawlError
 from pawlbot.results.common import Skipped
 from pawlbot.results.labels import BASELINE_RAISE
+
+_CEILINGS = ("runs", "time", "cost")
 
 
 class RoundChoice(NamedTuple):
@@ -58,19 +61,19 @@ def choose_round(configs: Configs, names: Sequence[str], labels: Collection[str]
 
 
 def within_policy(name: str, proposed: Round, trusted: Mapping[str, Round]) -> Round:
-    """A round that the trusted branch lacks gets the most that any of its rounds has, so a new name gains nothing."""
-    rounds = [trusted[name]] if name in trusted else list(trusted.values())
-    if not rounds:
+    """A round that the trusted branch lacks is held to one of its rounds, so a new name gains nothing."""
+    held = [_held_to(each, proposed) for each in ([trusted[name]] if name in trusted else trusted.values())]
+    if not held or proposed in held:
         return proposed
-    held: dict[str, Any] = {}
-    for key in ("runs", "time", "cost"):
-        ceilings, asked = [getattr(each.budget, key) for each in rounds], getattr(proposed.budget, key)
-        if None not in ceilings:
-            held[key] = min(max(ceilings), asked or max(ceilings))
-    for key in ("cost_per_hour", "cost_per_run"):
-        held[key] = max(getattr(proposed.budget, key), min(getattr(each.budget, key) for each in rounds))
-    max_pairs = min(proposed.max_pairs, max(each.max_pairs for each in rounds))
-    return replace(proposed, budget=replace(proposed.budget, **held), max_pairs=max_pairs)
+    return max(held, key=lambda each: [getattr(each.budget, key) or inf for key in _CEILINGS])
+
+
+def _held_to(trusted: Round, proposed: Round) -> Round:
+    old, new = vars(trusted.budget), vars(proposed.budget)
+    ceilings: dict[str, Any] = {key: min(filter(None, (old[key], new[key])), default=None) for key in _CEILINGS}
+    prices = {key: max(old[key], new[key]) for key in ("cost_per_hour", "cost_per_run")}
+    budget = RoundLimits(**ceilings, **prices)
+    return replace(proposed, budget=budget, max_pairs=min(proposed.max_pairs, trusted.max_pairs))
 
 
 def _rounds(configs: Configs) -> dict[str, Round]:
@@ -101,9 +104,11 @@ def _benchmark(configs: Configs, name: str, labels: Collection[str]) -> Benchmar
 
 
 def _with_granted_secrets(config: Round, trusted: Round | None, labels: Collection[str]) -> tuple[Round, Secrets]:
-    allowed = trusted.proposer.pass_env if trusted and trusted.proposer else ()
-    secrets = grant_secrets(config.proposer.pass_env if config.proposer else (), allowed, labels)
-    return replace(config, proposer=config.proposer and replace(config.proposer, pass_env=secrets.passed)), secrets
+    """A secret was granted to one command, so a proposer with another command does not inherit it."""
+    proposer, granted_to = config.proposer, trusted and trusted.proposer
+    allowed = granted_to.pass_env if proposer and granted_to and proposer.command == granted_to.command else ()
+    secrets = grant_secrets(proposer.pass_env if proposer else (), allowed, labels)
+    return replace(config, proposer=proposer and replace(proposer, pass_env=secrets.passed)), secrets
 
 
 def _at_base(configs: Configs, name: str, head: Round, labels: Collection[str]) -> Round | None:

@@ -74,15 +74,15 @@ def _never(_: KeyEdit) -> Loosenings:
 
 
 def _changed(edit: KeyEdit) -> Loosenings:
-    if edit.old != edit.new:
+    if isinstance(edit.old, dict):
+        for name in edit.old | edit.new:
+            yield from _changed(edit.at(name, edit.old.get(name), edit.new.get(name)))
+    elif edit.old != edit.new:
         yield edit.key, "is dropped" if edit.new is None else "is changed, and may check less than before"
 
 
 def _replaced(edit: KeyEdit) -> Loosenings:
-    if isinstance(edit.old, dict):
-        for name, value in edit.old.items():
-            yield from _changed(edit.at(name, value, edit.new.get(name)))
-    elif edit.old is not None and not isinstance(edit.new, Section):
+    if edit.old is not None and not isinstance(edit.new, Section):
         yield from _changed(edit)
 
 
@@ -276,10 +276,12 @@ def _wider_tolerance(edit: KeyEdit) -> Loosenings:
 
 
 def _dearer_rounds(edit: KeyEdit) -> Loosenings:
-    """A round under a new name may spend as much as the dearest of the old ones."""
+    """A round under a new name must fit the budget of one old round. Dropping them all would lift that bound."""
+    yield from _removed(edit)
     for name in edit.new.keys() - edit.old.keys() if edit.old else ():
         against = [dict(_inside(edit.at(name, old, edit.new[name]))) for old in edit.old.values()]
-        for key in set(against[0]).intersection(*against):
+        spending = [[key for key in keys if not key.endswith(".holdout")] for keys in against]
+        for key in min(spending, key=len):
             yield key, "allows more than any existing round does"
 
 
