@@ -26,9 +26,11 @@ APP_PERMISSIONS = {
     "metadata": "read",
     "pull_requests": "write",
 }
-WORKFLOW_PERMISSIONS = {name: level for name, level in APP_PERMISSIONS.items() if name != "merge_queues"}
+# What the first release's workflow files ask for, and what today's do.
+EARLIER_WORKFLOW_PERMISSIONS = {name: level for name, level in APP_PERMISSIONS.items() if name != "merge_queues"}
+WORKFLOW_PERMISSIONS = EARLIER_WORKFLOW_PERMISSIONS | {"statuses": "write"}
 APP_EVENTS = ("check_run", "check_suite", "issue_comment", "merge_group", "pull_request", "push")
-APP_EVENTS += ("workflow_job", "workflow_run")
+APP_EVENTS += ("pull_request_review", "pull_request_review_comment", "workflow_job", "workflow_run")
 
 
 @cache

@@ -34,7 +34,9 @@ class Faults:
         self.retry_after = 1
         self.git_failures = 0.0
         self.run_lag = 0.0  # seconds for which a new run is missing from listings
-        self.listing_lag = 0.0  # the same for comments, issue events and check runs
+        self.listing_lag = 0.0  # the same for comments, reviews, issue events, check runs and statuses
+        self.late_stamps = 0.0  # a new comment's `updated_at` is a second after its `created_at`
+        self.queue_lag = 0.0  # seconds for which a new run is "not queued yet", and can't be cancelled
         self.dropped = 0.0
         self.repeated = 0.0
         self.reordered = 0.0

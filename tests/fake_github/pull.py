@@ -1,7 +1,9 @@
 """A pull request, as its users act on it."""
 
-from tests.fake_github import shapes
-from tests.fake_github.records import Comment, IssueEvent, MergeGroup, atomic
+import re
+
+from tests.fake_github import merge_box, review_shapes, shapes
+from tests.fake_github.records import Comment, IssueEvent, MergeGroup, Notification, Review, ReviewComment, atomic
 from tests.fake_github.runs import FakeRun
 
 
@@ -19,6 +21,10 @@ class FakePull:
         self.state = "open"
         self.labels = []
         self.comments = []
+        self.reviews = []
+        self.review_comments = []
+        self.subscribers = {user}
+        self.notifications = []
         self.events = []
         self.created = self.github.now()
         self.closed = self.merged_by = self.merge_commit = None
@@ -29,8 +35,20 @@ class FakePull:
 
     @property
     def checks(self):
-        """The newest check run of each name on the head commit."""
+        """The newest check run or status of each name on the head commit."""
         return self.repo.checks_on(self.head)
+
+    def required(self, name):
+        """What the merge box says of a required name: "success", "failure", "pending" or "expected"."""
+        return merge_box.required(self.repo, self.head, name)
+
+    @property
+    def broken_rules(self):
+        return merge_box.broken_rules(self.repo, self.base, self.head)
+
+    def notified(self, user):
+        """The bots' texts that reached this person's inbox."""
+        return [each.body for each in self.notifications if each.user == user and each.sender.endswith("[bot]")]
 
     @property
     def bot_comments(self):
@@ -88,9 +106,12 @@ class FakePull:
         return self._emit("unlabeled", user, label=shapes.label(self.repo, name))
 
     @atomic
-    def comment(self, body, *, user="maintainer"):
-        now = self.github.now()
-        comment = Comment(self.github.next_id(), self, user, body, now, now)
+    def comment(self, body, *, user="maintainer", late=False):
+        """With `late`, or the fault `late_stamps`, its `updated_at` is a second after its `created_at`."""
+        now, faults = self.github.now(), self.github.faults
+        late = late or (faults.late_stamps > 0 and faults.random.random() < faults.late_stamps)
+        comment = Comment(self.github.next_id(), self, user, body, now, now + late)
+        self._notify(user, body)
         self.comments.append(comment)
         self.repo.comments[comment.id] = comment
         self._emit_comment("created", comment, user)
@@ -100,8 +121,9 @@ class FakePull:
     def edit_comment(self, comment, body, *, user=None):
         """Anyone with write access can edit anyone's comment, and its author stays the same."""
         changes = {"body": {"from": comment.body}}
+        self._notify(user or comment.user, body, before=comment.body)
         comment.body, comment.edits = body, comment.edits + 1
-        comment.updated = max(self.github.now(), comment.created + 1)  # timestamps have whole seconds
+        comment.updated = max(self.github.now(), comment.created + 2)  # an edit takes a person that long
         self._emit_comment("edited", comment, user or comment.user, changes=changes)
 
     @atomic
@@ -109,6 +131,31 @@ class FakePull:
         self.comments.remove(comment)
         del self.repo.comments[comment.id]
         self._emit_comment("deleted", comment, user)
+
+    @atomic
+    def review(self, body="", state="COMMENTED", *, user="maintainer", commit=None):
+        """Submit a review, written on the page of `commit`: by default the head."""
+        review = Review(self.github.next_id(), self, user, body, self.github.now(), state, commit or self.head)
+        self.reviews.append(review)
+        self._notify(user, body)
+        shape = review_shapes.review(review, in_webhook=True)
+        self._emit_review("pull_request_review", "submitted", user, review=shape)
+        return review
+
+    @atomic
+    def review_comment(self, body, *, path="README.md", user="maintainer", commit=None):
+        """Comment on a line. GitHub wraps that in a review with no body."""
+        review, now = self.review(user=user, commit=commit), self.github.now()
+        comment = ReviewComment(self.github.next_id(), self, user, body, now, now, review=review, path=path)
+        self.review_comments.append(comment)
+        self._notify(user, body)
+        self._emit_review("pull_request_review_comment", "created", user, comment=review_shapes.comment(comment))
+        return comment
+
+    @atomic
+    def delete_review_comment(self, comment, *, user="maintainer"):
+        self.review_comments.remove(comment)
+        self._emit_review("pull_request_review_comment", "deleted", user, comment=review_shapes.comment(comment))
 
     @atomic
     def edit(self, *, user=None, **fields):
@@ -132,6 +179,12 @@ class FakePull:
         return self._emit("ready_for_review", self.user)
 
     @atomic
+    def convert_to_draft(self):
+        self.draft = True
+        self._record("convert_to_draft", self.user)
+        return self._emit("converted_to_draft", self.user)
+
+    @atomic
     def close(self, *, user="maintainer"):
         self.state, self.closed = "closed", self.github.now()
         self._record("closed", user)
@@ -147,6 +200,8 @@ class FakePull:
     @atomic
     def merge(self, method="merge", *, user="maintainer"):
         """Merge or squash into the base branch, and return the new commit."""
+        assert not self.draft, "a draft can't be merged"
+        assert not (self.repo.rules and self.broken_rules), f"a commit breaks the rules: {self.broken_rules}"
         squash = {"merge": False, "squash": True}[method]
         message = f"{self.title} (#{self.number})" if squash else f"Merge pull request #{self.number}\n\n{self.title}"
         self.base = self.repo.branches[self.base_ref]
@@ -165,9 +220,9 @@ class FakePull:
         head = self.repo.store.merge(base, self.head, f"Merge pull request #{self.number}")
         group = MergeGroup(f"gh-readonly-queue/{self.base_ref}/pr-{self.number}-{base}", head, self.base_ref, base)
         self.repo.set_branch(group.branch, head, user="github-merge-queue[bot]")
-        self.repo.emit("merge_group", user, action="checks_requested", merge_group=shapes.merge_group(group))
-        for workflow in self.repo.pull_request_workflows():
-            FakeRun(self.repo, workflow, user, title="checks_requested", branch=group.branch).finish()
+        event = self.repo.emit("merge_group", user, action="checks_requested", merge_group=shapes.merge_group(group))
+        for workflow in self.repo.pull_request_workflows(event):
+            self.repo.queue_run(FakeRun(self.repo, workflow, user, title=event.action, branch=group.branch), event)
         return group
 
     def _pin(self):
@@ -182,13 +237,33 @@ class FakePull:
         self.updated = self.github.now()
         details |= {"number": self.number, "pull_request": shapes.full_pull(self, computed=False)}
         event = self.repo.emit("pull_request", user, action=action, **details)
-        title = f"{action} {self.number} {self.head} {details.get('label', {}).get('name', '')}".strip()
-        for workflow in self.repo.pull_request_workflows() if event.starts_workflows else ():
-            if self.state == "closed" or self.test_merge():
-                FakeRun(self.repo, workflow, user, title=title, pull=self).finish()
+        self._start_workflows(event, user)
         return event
+
+    def _emit_review(self, name, action, user, **details):
+        self.updated = self.github.now()
+        event = self.repo.emit(name, user, action=action, pull_request=shapes.listed_pull(self), **details)
+        self._start_workflows(event, user)
+
+    def _start_workflows(self, event, user):
+        title = f"{event.action} {self.number} {self.head} {event.payload.get('label', {}).get('name', '')}".strip()
+        for workflow in self.repo.pull_request_workflows(event) if event.starts_workflows else ():
+            if self.state == "closed" or self.test_merge():
+                self.repo.queue_run(FakeRun(self.repo, workflow, user, title=title, pull=self, event=event.name), event)
+
+    def _notify(self, sender, body, *, before=None):
+        """New text reaches everyone who takes part. An edit reaches only those whom it newly mentions."""
+        mentioned = _mentions(body) - _mentions(before or "")
+        reached = mentioned | (self.subscribers if before is None and body else set())
+        self.notifications += [Notification(user, sender, body) for user in sorted(reached - {sender})]
+        self.subscribers |= mentioned | {sender}
 
     def _emit_comment(self, action, comment, user, **details):
         self.updated = self.github.now()
         details |= {"issue": shapes.issue(self), "comment": shapes.comment(comment)}
         return self.repo.emit("issue_comment", user, action=action, **details)
+
+
+def _mentions(text):
+    prose = re.sub(r"(`+).*?\1|<!--.*?-->", " ", text, flags=re.DOTALL)
+    return set(re.findall(r"(?<![\w/@\\])@([A-Za-z0-9][\w-]*)", prose))

@@ -36,6 +36,30 @@ class Comment:
     reactions: list = field(default_factory=list)
 
 
+@dataclass(eq=False)
+class Review:
+    id: int
+    pull: Any = field(repr=False)
+    user: str
+    body: str
+    created: float
+    state: str
+    commit: str  # the one that the reviewer's page showed
+
+
+@dataclass(eq=False)
+class ReviewComment(Comment):
+    review: Review | None = None
+    path: str = ""
+
+
+@dataclass
+class Notification:
+    user: str
+    sender: str
+    body: str  # as it was then
+
+
 @dataclass
 class IssueEvent:
     id: int
@@ -63,10 +87,13 @@ class Check:
     text: str | None = None
     annotations: list = field(default_factory=list)
     actions: list = field(default_factory=list)
+    suite: Any = field(default=None, repr=False)  # the workflow run that it shows under, or None for an App's own
 
 
 @dataclass
 class Status:
+    """A commit status. Its properties let a test read it as it would a check."""
+
     id: int
     user: str
     created: float
@@ -75,6 +102,12 @@ class Status:
     context: str
     description: str | None
     target_url: str | None
+
+    name = property(lambda self: self.context)
+    head_sha = property(lambda self: self.sha)
+    title = property(lambda self: self.description)
+    status = property(lambda self: "in_progress" if self.state == "pending" else "completed")
+    conclusion = property(lambda self: {"pending": None, "error": "failure"}.get(self.state, self.state))
 
 
 @dataclass

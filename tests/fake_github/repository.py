@@ -1,8 +1,9 @@
 """A repository on the fake, as its users act on it."""
 
 import json
+from contextlib import contextmanager
 
-from tests.fake_github import shapes
+from tests.fake_github import shapes, workflow_text
 from tests.fake_github.auth import ACTIONS_APP_ID, ACTIONS_LOGIN, ROLES, WORKFLOW_PERMISSIONS
 from tests.fake_github.gitstore import GitStore
 from tests.fake_github.pull import FakePull
@@ -33,7 +34,11 @@ class FakeRepository:
         self.comments = {}
         self.checks = []
         self.statuses = []
+        self.rules = set()  # "signatures" and "sign-off": see `require`
+        self.signed_commits = set()
+        self.workflow_permissions = WORKFLOW_PERMISSIONS
         self.runs = []
+        self._starting_together = None
         self.pushes = []
         self._events_seen = 0
         self.artifacts = {}
@@ -67,8 +72,38 @@ class FakeRepository:
         return None if content is None else content.decode()
 
     def checks_on(self, sha):
-        """The newest check run of each name on a commit."""
-        return {check.name: check for check in self.checks if check.head_sha == sha}
+        """The newest check run or status of each name on a commit."""
+        return {each.name: each for each in self.reports if each.head_sha == sha}
+
+    @property
+    def reports(self):
+        """Every check run, and the newest status of each name on each commit, oldest first."""
+        statuses = {(status.sha, status.context): status for status in self.statuses}
+        return sorted([*self.checks, *statuses.values()], key=lambda each: each.id)
+
+    def require(self, *rules):
+        """Require "signatures", on every branch, or a "sign-off" by each commit's author, to merge."""
+        self.rules |= set(rules)
+        if "signatures" in rules:  # nothing that the tests push with git is signed
+            hook = self.store.path / "hooks/pre-receive"
+            hook.parent.mkdir(exist_ok=True)
+            hook.write_text("#!/bin/sh\necho 'GH013: Commits must have verified signatures.' >&2\nexit 1\n")
+            hook.chmod(0o755)
+
+    @contextmanager
+    def at_once(self, order=reversed):
+        """The workflow runs that start inside reach their concurrency groups together, in the given order."""
+        self._starting_together = []
+        yield
+        started, self._starting_together = self._starting_together, None
+        with self.github.lock:
+            self._run_in_groups(order(started))
+
+    def queue_run(self, run, event):
+        if self._starting_together is None:
+            self._run_in_groups([(run, event)])
+        else:
+            self._starting_together.append((run, event))
 
     @atomic
     def push(self, branch, files, message="Change", *, user="developer", start=None):
@@ -129,7 +164,7 @@ class FakeRepository:
 
     def actions_token(self, permissions=None):
         """A workflow's GITHUB_TOKEN."""
-        granted = (WORKFLOW_PERMISSIONS if permissions is None else permissions) | {"metadata": "read"}
+        granted = (self.workflow_permissions if permissions is None else permissions) | {"metadata": "read"}
         details = {"permissions": granted, "repositories": [self], "app_id": ACTIONS_APP_ID}
         return self.github.issue_token("actions", ACTIONS_LOGIN, expires=self.github.now() + 86400, **details).text
 
@@ -154,10 +189,10 @@ class FakeRepository:
             "PAWL_GITHUB_API_URL": self.github.api_url,
         }
 
-    def pull_request_workflows(self):
-        """Those of Pawl's `pull_request` workflows that are installed. Their runs end at once."""
-        listing = self.store.of_commits("ls-tree", "--name-only", self.head, ".github/workflows/")
-        return [name for name in ("pawl-wake.yml", "pawl-gate.yml") if name in listing]
+    def pull_request_workflows(self, event):
+        """Those of Pawl's installed workflows that this event on a pull request starts. Their runs end at once."""
+        names = ("pawl-wake.yml", "pawl-gate.yml")
+        return [name for name in names if workflow_text.starts(self._workflow(name), event)]
 
     @atomic
     def bot_triggers(self):
@@ -171,11 +206,27 @@ class FakeRepository:
         match event.name, event.action:
             case "workflow_run", "completed":
                 return event.payload["workflow_run"]["path"].endswith("/pawl-wake.yml")
-            case "issue_comment", "created" | "deleted":
-                body, by_a_person = event.payload["comment"]["body"], event.payload["sender"]["type"] != "Bot"
-                deleted_report = event.action == "deleted" and body.startswith("<!-- pawl:")
-                return ("/pawl" in body.lower() and by_a_person) or deleted_report
+            case "issue_comment", _:
+                return workflow_text.starts(self._workflow("pawl-bot.yml"), event)
         return event.name == "push" and event.payload["ref"] == f"refs/heads/{self.default_branch}"
+
+    def _workflow(self, name):
+        """A workflow's text on the default branch, or "" if it is not there."""
+        return self.store.of_commits("show", f"{self.head}:.github/workflows/{name}", accept=(0, 128)) + "\n"
+
+    def _run_in_groups(self, started):
+        """A group has one run going and one pending, which a newcomer replaces whatever `cancel-in-progress` says."""
+        groups = {}
+        for run, event in started:
+            context = {"event": event.payload, "event_name": event.name, "ref": run.branch, "run_id": run.id}
+            name, cancels = workflow_text.concurrency(self._workflow(run.workflow), context)
+            group = groups.setdefault(name or run.id, [])
+            while len(group) > (0 if cancels else 1):
+                group.pop().finish("cancelled")
+            group.append(run)
+        for run in (run for group in groups.values() for run in group):
+            run.check_name = workflow_text.job_name(self._workflow(run.workflow))
+            run.finish()
 
     def _moved(self, branch, sha, user):
         before = self.branches.pop(branch, None)

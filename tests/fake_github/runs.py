@@ -13,7 +13,7 @@ from tests.fake_github.runner import Runner
 class FakeRun:
     """A dispatched run has the jobs of Pawl's run workflow: `admit`, then `measure` on the requested runner."""
 
-    def __init__(self, repo, workflow, user, *, title, inputs=None, branch=None, pull=None):
+    def __init__(self, repo, workflow, user, *, title, inputs=None, branch=None, pull=None, event=None):
         self.github = repo.github
         self.repo = repo
         self.id = self.github.next_id()
@@ -22,7 +22,8 @@ class FakeRun:
         self.title = title
         self.inputs = inputs or {}
         self.pull = pull
-        self.event = "pull_request" if pull else "merge_group" if inputs is None else "workflow_dispatch"
+        self.event = event or ("pull_request" if pull else "merge_group" if inputs is None else "workflow_dispatch")
+        self.check_name = None  # of the check that its job makes, once it has left the concurrency group's queue
         self.branch = pull.branch if pull else branch
         self.head = pull.head if pull else repo.branches[branch]
         self.number = len(repo.runs) + 1
@@ -56,6 +57,11 @@ class FakeRun:
     @property
     def artifacts(self):
         return [artifact for artifact in self.repo.artifacts.values() if artifact.run is self]
+
+    @property
+    def listed_artifacts(self):
+        """Enterprise Server's artifacts, of version 3, reach the API only once the whole run has ended."""
+        return [] if self.github.prefix and self.status != "completed" else self.artifacts
 
     @property
     def waits_for_twin(self):

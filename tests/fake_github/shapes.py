@@ -162,7 +162,7 @@ def full_pull(pull, *, computed=True):
         "merged": bool(pull.merged_by),
         "merged_by": pull.merged_by and user(pull.github, pull.merged_by),
         "maintainer_can_modify": False,
-        "review_comments": 0,
+        "review_comments": len(pull.review_comments),
     }
 
 
@@ -248,7 +248,7 @@ def check(repo, run):
         "app": app(repo.github, run.user),
         "started_at": timestamp(run.created),
         "completed_at": timestamp(run.completed),
-        "check_suite": {"id": number_of(run.head_sha)},
+        "check_suite": {"id": run.suite.id if run.suite else number_of(run.head_sha + run.user)},
         "pull_requests": pulls_at(repo, run.head_sha),
         "output": output | {"annotations_count": len(run.annotations), "annotations_url": f"{url}/annotations"},
     }

@@ -59,6 +59,8 @@ def cancel_run(request, repo, run_id):
     run = _find(repo, run_id)
     if run.status == "completed":
         raise ApiError(409, "Cannot cancel a workflow run that is completed.")
+    if request.github.now() < run.created + request.github.faults.queue_lag:
+        raise ApiError(409, "Cannot cancel a workflow run that has not been queued yet.")
     run.slow_to_cancel &= not request.path.endswith("force-cancel")
     run.cancel()
     return Response(202, {})
@@ -66,7 +68,8 @@ def cancel_run(request, repo, run_id):
 
 @route("GET", f"{_RUN}/artifacts", "actions:read")
 def list_artifacts(request, repo, run_id):
-    artifacts = [each for each in _find(repo, run_id).artifacts if request.query.get("name", each.name) == each.name]
+    listed = _find(repo, run_id).listed_artifacts
+    artifacts = [each for each in listed if request.query.get("name", each.name) == each.name]
     return paginate(request, artifacts, run_shapes.artifact, "artifacts")
 
 

@@ -1,10 +1,12 @@
 """Check runs and commit statuses."""
 
-from tests.fake_github import shapes
+from tests.fake_github import merge_box, shapes
 from tests.fake_github.records import Check, Status
 from tests.fake_github.routing import REPO, ApiError, Response, found, paginate, require, route
 
 _CHECK = f"{REPO}/check-runs/{{check_run_id}}"
+_LISTED_SUITES = 1000
+_STATUSES_OF_A_NAME = 1000
 _BUTTON_LIMITS = {"label": 20, "identifier": 20, "description": 40}
 _ANNOTATION_EXTRAS = ("start_column", "end_column", "title", "raw_details")
 
@@ -15,6 +17,7 @@ def create_check(request, repo):
     require(asked.get("name"), "name is missing")
     require(repo.store.has_commit(asked.get("head_sha", "")), "No commit found for SHA")
     check = Check(github.next_id(), request.user, github.now(), asked["name"], asked["head_sha"])
+    check.suite = merge_box.suite_for(repo, check.head_sha, request.user)
     _apply(request, check, asked)
     repo.checks.append(check)
     return Response(201, shapes.check(repo, check))
@@ -44,6 +47,8 @@ def list_annotations(request, repo, check_run_id):
 def list_checks(request, repo, ref):
     github, query = request.github, request.query
     checks = [check for check in github.listed(repo.checks) if check.head_sha == repo.resolve(ref)]
+    newest_suites = [run for run in repo.runs if run.head == repo.resolve(ref)][-_LISTED_SUITES:]
+    checks = [check for check in checks if check.suite is None or check.suite in newest_suites]
     if query.get("filter", "latest") == "latest":
         checks = list({(check.user, check.name): check for check in checks}.values())
 
@@ -60,14 +65,19 @@ def create_status(request, repo, sha):
     github, asked = request.github, request.json
     require(repo.store.has_commit(sha), "No commit found for SHA")
     require(len(asked.get("description") or "") <= 140, "description is too long (maximum is 140 characters)")
-    details = asked["state"], asked.get("context", "default"), asked.get("description"), asked.get("target_url")
+    require(max(asked.get("description") or " ") <= "\uffff", "description doesn't accept 4-byte Unicode")
+    require(asked.get("state") in ("error", "failure", "pending", "success"), "state is not included in the list")
+    context = asked.get("context", "default")
+    earlier = sum((status.sha, status.context) == (sha, context) for status in repo.statuses)
+    require(earlier < _STATUSES_OF_A_NAME, "This SHA and context has reached the maximum number of statuses.")
+    details = asked["state"], context, asked.get("description"), asked.get("target_url")
     repo.statuses.append(Status(github.next_id(), request.user, github.now(), sha, *details))
     return Response(201, shapes.status(repo, repo.statuses[-1]))
 
 
 @route("GET", f"{REPO}/commits/{{ref+}}/statuses", "statuses:read")
 def list_statuses(request, repo, ref):
-    statuses = [status for status in reversed(repo.statuses) if status.sha == repo.resolve(ref)]
+    statuses = [status for status in request.github.listed(reversed(repo.statuses)) if status.sha == repo.resolve(ref)]
     return paginate(request, statuses, lambda status: shapes.status(repo, status))
 
 

@@ -2,7 +2,7 @@
 
 import base64
 
-from tests.fake_github import shapes
+from tests.fake_github import merge_box, shapes
 from tests.fake_github.routing import REPO, Response, found, paginate, require, route
 
 
@@ -58,6 +58,7 @@ def create_ref(request, repo):
     branch, sha = request.json["ref"].removeprefix("refs/heads/"), request.json["sha"]
     require(branch not in repo.branches, "Reference already exists")
     require(repo.store.has_commit(sha), "Object does not exist")
+    _check_signatures(repo, sha)
     repo.set_branch(branch, sha, user=request.user)
     return Response(201, _ref(repo, branch))
 
@@ -68,6 +69,7 @@ def update_ref(request, repo, ref):
     require(branch in repo.branches, "Reference does not exist")
     forward = repo.store.merge_base(repo.branches[branch], sha) == repo.branches[branch]
     require(forward or request.json.get("force"), "Update is not a fast forward")
+    _check_signatures(repo, sha)
     repo.set_branch(branch, sha, user=request.user)
     return _ref(repo, branch)
 
@@ -100,19 +102,24 @@ def create_tree(request, repo):
 def create_commit(request, repo):
     asked = request.json
     parents = [word for parent in asked.get("parents", ()) for word in ("-p", parent)]
-    author = {"GIT_AUTHOR_NAME": request.user}
+    own = {"name": request.user, "email": f"{shapes.number_of(request.user)}+{request.user}@users.noreply.github.com"}
+    author = {f"GIT_AUTHOR_{field.upper()}": asked.get("author", own)[field] for field in own}
     sha = repo.store.git("commit-tree", *parents, "-m", asked["message"], asked["tree"], env=author)
+    if request.token.kind != "user" and not asked.keys() & {"author", "committer", "signature"}:
+        repo.signed_commits.add(sha)
     return Response(201, get_commit(request, repo, sha))
 
 
 @route("GET", f"{REPO}/git/commits/{{commit_sha}}", "contents:read")
 def get_commit(request, repo, commit_sha):
     found(repo.store.has_commit(commit_sha) or None)
-    described = repo.store.git("log", "-1", "--format=%T%n%P%n%an%n%B", commit_sha) + "\n"
-    tree, parents, name, message = described.split("\n", 3)
+    described = repo.store.git("log", "-1", "--format=%T%n%P%n%an%n%ae%n%B", commit_sha) + "\n"
+    tree, parents, name, email, message = described.split("\n", 4)
     urls = dict.fromkeys(("url", "html_url"), f"{repo.url}/git/commits/{commit_sha}")
-    who = {"name": name, "email": "noreply@example.com", "date": shapes.LONG_AGO}
-    verification = {"verified": False, "reason": "unsigned", "signature": None, "payload": None, "verified_at": None}
+    who = {"name": name, "email": email, "date": shapes.LONG_AGO}
+    signed = commit_sha in repo.signed_commits
+    verification = {"verified": signed, "reason": "valid" if signed else "unsigned"}
+    verification |= dict.fromkeys(("signature", "payload", "verified_at"))
     return urls | {
         "sha": commit_sha,
         "node_id": f"C_{commit_sha}",
@@ -123,6 +130,11 @@ def get_commit(request, repo, commit_sha):
         "tree": {"sha": tree, "url": f"{repo.url}/git/trees/{tree}"},
         "parents": [urls | {"sha": parent} for parent in parents.split()],
     }
+
+
+def _check_signatures(repo, sha):
+    unsigned = repo.rules and "signatures" in merge_box.broken_rules(repo, repo.head, sha)
+    require(not unsigned, "Repository rule violations found: Commits must have verified signatures.")
 
 
 def _store(repo, content):

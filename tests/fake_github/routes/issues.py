@@ -17,7 +17,7 @@ def get_comment(request, repo, comment_id):
 
 @route("GET", f"{REPO}/issues/comments", _READ)
 def list_repository_comments(request, repo):
-    comments = _listed_comments(request, repo.comments.values())
+    comments = listed_comments(request, repo.comments.values())
     comments.sort(key=lambda each: getattr(each, request.query.get("sort", "created")))
     return paginate(request, comments[:: -1 if request.query.get("direction") == "desc" else 1], shapes.comment)
 
@@ -29,7 +29,7 @@ def get_issue(request, repo, issue_number):
 
 @route("GET", f"{_ISSUE}/comments", _READ)
 def list_comments(request, repo, issue_number):
-    return paginate(request, _listed_comments(request, found(repo.pulls.get(issue_number)).comments), shapes.comment)
+    return paginate(request, listed_comments(request, found(repo.pulls.get(issue_number)).comments), shapes.comment)
 
 
 @route("POST", f"{_ISSUE}/comments", _WRITE)
@@ -53,16 +53,23 @@ def delete_comment(request, repo, comment_id):
 
 @route("GET", f"{_COMMENT}/reactions", _READ)
 def list_reactions(request, repo, comment_id):
-    reactions = found(repo.comments.get(comment_id)).reactions
-    wanted = [each for each in reactions if request.query.get("content", each.content) == each.content]
+    return reactions_to(request, found(repo.comments.get(comment_id)))
+
+
+def reactions_to(request, comment):
+    wanted = [each for each in comment.reactions if request.query.get("content", each.content) == each.content]
     return paginate(request, wanted, lambda each: shapes.reaction(request.github, each))
 
 
 @route("POST", f"{_COMMENT}/reactions", _WRITE)
 def create_reaction(request, repo, comment_id):
+    return react(request, found(repo.comments.get(comment_id)))
+
+
+def react(request, comment):
     github, content = request.github, request.json.get("content")
     require(content in shapes.REACTIONS, "content is not a reaction")
-    reactions = found(repo.comments.get(comment_id)).reactions
+    reactions = comment.reactions
     if same := [each for each in reactions if (each.user, each.content) == (request.user, content)]:
         return shapes.reaction(github, same[0])
     reactions.append(Reaction(github.next_id(), request.user, content, github.now()))
@@ -107,7 +114,7 @@ def list_timeline(request, repo, issue_number):
     return paginate(request, sorted(request.github.listed(pull.events + pull.comments), key=lambda e: e.id), shape)
 
 
-def _listed_comments(request, comments):
+def listed_comments(request, comments):
     since = request.query.get("since", "")
     return [each for each in request.github.listed(comments) if shapes.timestamp(each.updated) >= since]
 

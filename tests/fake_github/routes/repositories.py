@@ -39,3 +39,11 @@ def create_label(request, repo):
     require(len(asked.get("description") or "") <= 100, "description is too long (maximum is 100 characters)")
     repo.labels[asked["name"]] = {"color": asked.get("color", "ededed"), "description": asked.get("description")}
     return Response(201, shapes.label(repo, asked["name"]))
+
+
+@route("GET", "/users/{username}", "token")
+def get_user(request, username):
+    counts = dict.fromkeys(("public_repos", "public_gists", "followers", "following"), 0)
+    profile = dict.fromkeys(("name", "company", "blog", "location", "email", "hireable", "bio"))
+    dates = dict.fromkeys(("created_at", "updated_at"), shapes.LONG_AGO)
+    return shapes.user(request.github, username) | counts | profile | dates
