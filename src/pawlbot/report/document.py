@@ -22,6 +22,15 @@ class CommandLine(Code):
 
 
 @dataclass(frozen=True)
+class Place(Code):
+    """A file or a line of one. It becomes a link when its commit and the repository's web address are known."""
+
+    path: str
+    line: int | None
+    commit: str | None
+
+
+@dataclass(frozen=True)
 class Strong:
     text: str
 
@@ -99,8 +108,14 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def location(path: str, line: int | None) -> Code:
-    return Code(f"{path}:{line}" if line else path)
+def location(path: str, line: int | None, commit: str | None = None) -> Place:
+    """Give `commit` only if the file has that line there."""
+    return Place(f"{path}:{line}" if line else path, path, line, commit)
+
+
+def committed_head(commits: Commits) -> str | None:
+    """The head, unless what was judged differs from that commit."""
+    return None if commits.uncommitted else commits.head
 
 
 def commits_line(commits: Commits) -> str:

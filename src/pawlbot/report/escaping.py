@@ -3,9 +3,10 @@
 import html
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 
-from pawlbot.report.document import Code, CommandLine, Line, Link, Span, Strong, one_row, spans
+from pawlbot.report.document import Code, CommandLine, Line, Link, Place, Span, Strong, one_row, spans
 
 MAX_SPAN_CHARACTERS = 1000
 _MAX_COMMAND_CHARACTERS = 10_000  # room for over a hundred waivers
@@ -16,12 +17,14 @@ _MARKUP = re.compile(r"[\\`*\[\]<>&~#|]|(?<![^\W_])_|_(?![^\W_])")
 _BLOCK_OPENER = re.compile(r"^(\d*)([-+=.)])(?=[-=\s]|$)")
 
 
-def inline_markdown(line: Line, *, in_table: bool = False) -> str:
+def inline_markdown(line: Line, *, in_table: bool = False, repository_url: str = "") -> str:
     pieces = [""]
     for span in _inert_spans(line):
         piece = _span_markdown(span, in_table)
-        touching_code = isinstance(span, Code) and pieces[-1].endswith("`")
-        pieces.append(f" {piece}" if touching_code else piece)
+        if repository_url and isinstance(span, Place) and span.commit:
+            piece = f"[{piece}]({_address_of(span, repository_url)})"
+        would_combine = pieces[-1][-1:] + piece[:1] in ("``", "![")  # into one run of backticks, or an image
+        pieces.append(f" {piece}" if would_combine else piece)
     text = "".join(pieces).strip()
     return text if in_table else _BLOCK_OPENER.sub(r"\1\\\2", text)
 
@@ -48,8 +51,8 @@ def _inert_markup(span: Code | Strong | Link) -> Span:
     text = _clipped_row(span.text, _MAX_COMMAND_CHARACTERS if isinstance(span, CommandLine) else MAX_SPAN_CHARACTERS)
     if not text.strip():
         return text
-    if isinstance(span, Link):
-        return Link(text, span.url)
+    if isinstance(span, Link | Place):
+        return replace(span, text=text)
     return Code(text) if isinstance(span, Code) or _ACTIVE.search(text) else Strong(text.strip())
 
 
@@ -95,6 +98,14 @@ def _span_html(span: Span) -> str:
 
 def _escape(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def _address_of(place: Place, repository_url: str) -> str:
+    from urllib.parse import quote
+
+    path = quote(place.path, errors="surrogateescape")
+    line = f"?plain=1#L{place.line}" if place.line else ""  # a rendered page, such as Markdown, has no lines
+    return f"{_safe_url(repository_url.rstrip('/'))}/blob/{quote(place.commit or '')}/{path}{line}"
 
 
 def _safe_url(url: str) -> str:

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from pawlbot.report.document import (
     Block,
@@ -50,9 +51,13 @@ class _Part:
         return body
 
 
-def to_markdown(*documents: Document, limit: int = COMMENT_BYTES) -> str:
-    """The documents in at most `limit` bytes. Whole rows are dropped to fit, folded and last ones first."""
-    layouts = [[_part(block, limit // _SHORTEST_ROW_BYTES) for block in document.blocks] for document in documents]
+def to_markdown(*documents: Document, limit: int = COMMENT_BYTES, repository_url: str = "") -> str:
+    """The documents in at most `limit` bytes. Whole rows are dropped to fit, folded and last ones first.
+
+    With the repository's web address, each place in a paragraph, list or table links to its commit.
+    """
+    most_rows = limit // _SHORTEST_ROW_BYTES
+    layouts = [[_part(block, most_rows, repository_url) for block in document.blocks] for document in documents]
     turns = _by_importance(layouts)
 
     def render(rows_allowed: int) -> str:
@@ -89,26 +94,27 @@ def _render_document(document: Document, parts: Sequence[_Part]) -> str:
     return "\n\n".join(filter(None, pieces))
 
 
-def _part(block: Block, most_rows: int) -> _Part:
+def _part(block: Block, most_rows: int, repository_url: str) -> _Part:
     if isinstance(block, Folded):
-        return _Part([_rows(inner, most_rows) for inner in block.blocks], inline_html(block.summary))
-    return _Part([_rows(block, most_rows)])
+        return _Part([_rows(inner, most_rows, repository_url) for inner in block.blocks], inline_html(block.summary))
+    return _Part([_rows(block, most_rows, repository_url)])
 
 
-def _rows(block: Paragraph | Bullets | Table | Listing, most_rows: int) -> _Rows:
+def _rows(block: Paragraph | Bullets | Table | Listing, most_rows: int, repository_url: str) -> _Rows:
+    inline = partial(inline_markdown, repository_url=repository_url)
+
+    def table_row(cells: Sequence[Line]) -> str:
+        return f"| {' | '.join(inline(cell, in_table=True) for cell in cells)} |"
+
     match block:
         case Paragraph(line):
-            return _Rows("", [inline_markdown(line)], 1)
+            return _Rows("", [inline(line)], 1)
         case Bullets(items):
-            return _Rows("", [f"- {inline_markdown(item)}" for item in items[:most_rows]], len(items))
+            return _Rows("", [f"- {inline(item)}" for item in items[:most_rows]], len(items))
         case Table(headings, rows, align):
             rule = "|".join("--:" if letter == "r" else "---" for letter in align.ljust(len(headings)))
-            return _Rows(f"{_table_row(headings)}\n|{rule}|\n", list(map(_table_row, rows[:most_rows])), len(rows))
+            return _Rows(f"{table_row(headings)}\n|{rule}|\n", list(map(table_row, rows[:most_rows])), len(rows))
         case Listing(text):
             shown = printable(clipped(text.rstrip("\n"), MAX_LISTING_CHARACTERS))
             fence = fence_for(shown, 3)
             return _Rows("", [f"{fence}\n{shown}\n{fence}"], 1)
-
-
-def _table_row(cells: Sequence[Line]) -> str:
-    return f"| {' | '.join(inline_markdown(cell, in_table=True) for cell in cells)} |"

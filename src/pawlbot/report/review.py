@@ -17,6 +17,7 @@ from pawlbot.report.document import (
     Strong,
     Table,
     commits_line,
+    committed_head,
     counted,
     joined,
     location,
@@ -44,9 +45,10 @@ _STATUSES = ("changed", "added", "removed", "renamed", "moved")
 def document(result: ReviewResult) -> Document:
     progress, summary = result.progress, result.summary
     statuses = dict.fromkeys(progress.new, " (new)") | dict.fromkeys(progress.holding, " (holds)") if progress else {}
+    commits = {"head": committed_head(result.commits), "base": result.commits.base, "base_tip": result.base_tip}
     blocking, notes, waived = list[Line](), list[Line](), list[Line]()
     for finding in result.findings:
-        (blocking if finding.blocking else waived if finding.waived else notes).append(_item(finding, statuses))
+        (blocking if finding.blocking else waived if finding.waived else notes).append(_item(finding, statuses, commits))
     counts = [f"failed, {counted(len(blocking), 'finding')} to fix" if blocking else "nothing blocks"]
     if notes:
         counts.append(counted(len(notes), "note"))
@@ -68,10 +70,10 @@ def document(result: ReviewResult) -> Document:
     return Document(title, blocks, list(_footer(result)))
 
 
-def _item(finding: ReviewFinding, statuses: dict[str, str]) -> Line:
+def _item(finding: ReviewFinding, statuses: dict[str, str], commits: dict[str, str | None]) -> Line:
     place: Span = f"Description, line {finding.line}" if finding.line else ""
     if finding.path:
-        place = location(finding.path, finding.line)
+        place = location(finding.path, finding.line, commits.get(finding.found_in))
     return (
         *((place, " ") if place else ()),
         Strong(finding.rule),

@@ -6,6 +6,7 @@ from pawlbot.results.common import Commits, Data, Result, Skipped, Terms
 
 # What to call a thing that is added to the interface or removed from it, by the `kind` of its change.
 INTERFACE_NOUNS = {"signature": "public function", "flag": "flag", "variable": "environment variable"}
+FoundIn = Literal["head", "base", "base_tip", "merge"]
 
 
 class ReviewFinding(Data):
@@ -16,6 +17,7 @@ class ReviewFinding(Data):
     subject: str  # a few words: the name, file or figure at fault
     path: str | None = None  # none when the place is the description, or the change as a whole
     line: int | None = None  # in `path`, or else in the description
+    found_in: FoundIn = "head"  # the version of the file that `line` counts in
     blocking: bool
     waived: bool = False  # a label or a maintainer dismissed it, so it does not block
     problem: str

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pawlbot.config.rules import ADVISORY_RULES, REVIEW_RULES, Level
 from pawlbot.results.common import finding_key
-from pawlbot.results.review import ReviewFinding
+from pawlbot.results.review import FoundIn, ReviewFinding
 
 _ORDER = ("unparsable", *REVIEW_RULES)
 
@@ -14,6 +14,7 @@ _ORDER = ("unparsable", *REVIEW_RULES)
 class Location(NamedTuple):
     path: str | None = None  # none for the description, or the change as a whole
     line: int | None = None
+    found_in: FoundIn = "head"
 
 
 class Wording(NamedTuple):

@@ -1,13 +1,14 @@
 """The review: what a change does, and where that differs from what it claims. Nothing here runs the change's code."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from pawlbot.code.change import Change
 from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.config.rules import REVIEW_REGISTRY, Evidence, RuleCheck
 from pawlbot.results.common import GivenWaiver, Terms, verdict_of
 from pawlbot.results.labels import SIZE_EXCEPTION
-from pawlbot.results.review import ReviewFinding, ReviewResult
+from pawlbot.results.review import FoundIn, ReviewFinding, ReviewResult
 from pawlbot.review.context import Review
 from pawlbot.review.findings import settle
 from pawlbot.review.memory import progress, remember
@@ -37,7 +38,7 @@ def run_review(change: Change, request: ReviewRequest, waivers: Iterable[GivenWa
     if request.open_pull_requests is not None:
         found += _run_rules(review, "other pull requests")
 
-    findings = settle(found, change.config.rules, review.waivers)
+    findings = settle((_placed(review, each) for each in found), change.config.rules, review.waivers)
     memory = remember(review, findings)
     return ReviewResult(
         verdict=verdict_of(findings),
@@ -51,6 +52,21 @@ def run_review(change: Change, request: ReviewRequest, waivers: Iterable[GivenWa
         memory=memory,
         terms=Terms(waivers=tuple(_waivers_used(review, findings))),
     )
+
+
+def _placed(review: Review, found: ReviewFinding) -> ReviewFinding:
+    """Name a commit that has the finding's file, for one that the head lacks or that was read from the trial merge."""
+    change, path = review.change, found.path
+    if path is None or (found.found_in == "head" and path in change.head.tree):
+        return found
+    sides: dict[FoundIn, str] = {"head": change.head.id, "base": change.base.id, "base_tip": change.comparison.base_tip}
+    entries = {side: entry for side, commit in sides.items() if (entry := change.at(commit).tree.get(path))}
+    if found.found_in == "merge" and review.merge:
+        merged = change.at(review.merge.tree).tree.get(path)
+        entries = {side: entry for side, entry in entries.items() if entry == merged}
+    elif found.found_in in entries:
+        return found
+    return replace(found, found_in=next(iter(entries), "merge"))
 
 
 def _waivers_used(review: Review, findings: Sequence[ReviewFinding]) -> Iterator[GivenWaiver]:
