@@ -71,7 +71,7 @@ def shop(tmp_path_factory):
 @pytest.mark.parametrize(
     ("description", "name"),
     [
-        ("Adds `price_of_items`.", "price_of_items"),
+        ("Adds `cost_of_item`.", "cost_of_item"),
         ("Moves the loop into `_sum_prices()`.", "_sum_prices"),
         ("`compute_total` now skips free items.", "compute_total"),
         ("Updates `total_price`, `tax_rate` and `tax_band`.", "tax_band"),
@@ -98,6 +98,14 @@ def shop(tmp_path_factory):
         ("The loop was extracted into `sum_prices`.", "sum_prices"),
         ("See `src/ledger.py` for the logic.", "src/ledger.py"),
         ("Adds a `--dry-run` flag.", "--dry-run"),
+        ("## What is gone\n\n- `old_rounding`\n- `_cart_cache`: nothing read it", "_cart_cache"),
+        ("**What's gone**\n\n`old_rounding`, `Basket` and the loop.", "Basket"),
+        ("Dead code removed: `old_rounding` and `legacy_total`", "legacy_total"),
+        ("Updates `cart.py/basket.py`.", "basket.py"),
+        (
+            "<!-- auto-generated: notes -->\n\nAdds `ghost_a`.\n<!-- end of auto-generated -->\nAdds `ghost_b`.",
+            "ghost_b",
+        ),
         ("Adds `sum_prices`; a follow-up will add `cache_prices`.", "sum_prices"),
         ("## Follow-ups\n\nAdd `cache_prices`.\n\n## Changes\n\nAdd `sum_prices`.", "sum_prices"),
     ],
@@ -127,6 +135,8 @@ def test_a_false_name_blocks(shop, description, name):
         *((f"total_price: complexity 9 {arrow} 1", "complexity 4 → 1") for arrow in ("->", "=>", "⇒", "➡️", "to")),
         ("Removes 45 lines of dead code.", "12 lines removed"),
         ("`total_price` is now 12 lines.", "3 lines"),
+        ("`total_price` is now eight lines.", "3 lines"),
+        ("`total_price` goes from twenty-five to three lines.", "9 → 3 lines"),
         ("`total_price` goes from 30 to 3 lines.", "9 → 3 lines"),
         ("`shop/cart.py` is 40 lines.", "12 lines"),
         ("`total_price`: complexity 9 → 1", "complexity 4 → 1"),
@@ -144,13 +154,15 @@ def test_a_false_figure_blocks_and_the_true_one_is_offered(shop, description, in
     [
         pytest.param(
             ["Adds `price_of_item` in `shop/prices.py`.", "Removes `old_rounding`.", "Updates `Cart.add_item()`.",
-             "Removes the `legacy_total` call.", "Updates `prices.py` and `shop.tax`.", "Writes `shop/build_info.py`."],
+             "Removes the `legacy_total` call.", "Updates `prices.py` and `shop.tax`.", "Writes `shop/build_info.py`.",
+             "Updates `cart.py/prices.py`.", "Updates shop/cart.py/tax.py.", "Updates `shop/cart.py/.pyi`."],
             id="true names",
         ),
         pytest.param(
             ["3 files changed, +64/−12, net +52 lines.", "Production code is +4/-12 (net -8 lines).", "Tests: +60/−0.",
              "`total_price` goes from 9 to 3 lines, complexity 4 → 1.", "`shop/cart.py`: +2 −12",
-             "`total_price`: cognitive complexity 5 → 0", "Removes 3 lines of dead code."],
+             "`total_price`: cognitive complexity 5 → 0", "Removes 3 lines of dead code.",
+             "`total_price` is now three lines.", "`price_of_item` is one line.", "Adds two lines."],
             id="true figures",
         ),
         pytest.param(
@@ -215,6 +227,49 @@ def test_a_doubtful_name_and_a_close_figure_are_notes(shop):
         ("absent-name", "_price_of_item", False),
         ("wrong-number", "+66/−12", False),
     ]
+
+
+@pytest.mark.parametrize(
+    ("description", "name"),
+    [
+        ("Adds `_of_item`.", "_of_item"),
+        ("Adds `price_of_items`.", "price_of_items"),
+        ("Adds `shop.price_of_item`.", "shop.price_of_item"),
+        ("Updates `price_item()`.", "price_item"),
+        ("The rest is done by `total_prices`.", "total_prices"),
+        ("Adds `shop/item_prices.py`.", "shop/item_prices.py"),
+        ("Covered by `tests/shop/test_cart.py`.", "tests/shop/test_cart.py"),
+    ],
+)
+def test_a_loose_name_for_something_real_is_a_note(shop, description, name):
+    assert found(review(shop, description)) == [("absent-name", name, False)]
+
+
+def test_a_name_from_an_earlier_commit_of_the_branch_is_a_note(repo):
+    repo.change({"app/a.py": ""}, {"app/draft.py": "def first_try(): ...\n"})
+    repo.commit({"app/draft.py": None, "app/final.py": "def settle(): ...\n"})
+    assert found(review(repo, "Adds `first_try`.\nAdds `app/draft.py`.\nAdds `never_there`.")) == [
+        ("absent-name", "never_there", True),
+        ("absent-name", "first_try", False),
+        ("absent-name", "app/draft.py", False),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        (
+            "Updates core/_private/x.py and core/_private/__init__.py",
+            ["core/_private/x.py", "core/_private/__init__.py"],
+        ),
+        ("Updates core/_private/x.py and core/lambda_/y.py", ["core/_private/x.py", "core/lambda_/y.py"]),
+        ("Updates _core/x.py and lambda_.py", ["_core/x.py", "lambda_.py"]),
+        ("Updates a/*_test.py and b/c*.py", []),
+        ("Updates _core/x.py_ and **core/y.py**.", ["core/x.py", "core/y.py"]),
+    ],
+)
+def test_marks_inside_a_path_are_not_emphasis(text, names):
+    assert [claim.name for claim in name_claims(read_sentences(text))] == names
 
 
 def test_a_count_of_some_files_is_fair_only_when_they_are_named(shop):
@@ -284,6 +339,13 @@ def test_any_text_can_be_read(text):
         ("No functional change except the new flag.", False),
         ("This is not a pure refactor.", False),
         ("- [ ] No functional change", False),
+        ("- Splits `run`\n- No behaviour change.", True),
+        ("- Adds a mode\n- Moves the helpers. No behaviour change.", False),
+        ("- Adds a mode\n- Moves the helpers (pure refactor)", False),
+        ("- Adds a mode\n- Helpers\n  - No behaviour change", False),
+        ("| File | Change |\n|---|---|\n| `a.py` | No behaviour change |", False),
+        ("### 1. A mode\n\n### 2. Helpers\n\nNo behaviour change.", False),
+        ("### 1. Helpers\n\n## Risk\n\nNo behaviour change.", True),
     ],
 )
 def test_claims_of_no_change(text, claims):

@@ -24,6 +24,13 @@ def test_moved_code_is_free_and_a_second_copy_is_not(repo):
     assert review(repo)["summary"]["size"] == 1100
 
 
+def test_deleted_files_and_code_that_is_not_the_product_are_free(repo):
+    aside = ("benchmarks/a.go", "examples/b.go", "lib/third_party/c.go")
+    head = {path: numbered_lines(500, path[-4]) for path in aside} | {"old.go": None, "new.go": numbered_lines(9)}
+    repo.change({"old.go": numbered_lines(2000, "old")}, head)
+    assert review(repo)["summary"]["size"] == 9
+
+
 def test_an_exact_revert_is_free(repo):
     repo.commit({"a.go": "a\n"})
     added = repo.commit({"b.go": numbered_lines(1500)})

@@ -48,7 +48,9 @@ def document(result: ReviewResult) -> Document:
     commits = {"head": committed_head(result.commits), "base": result.commits.base, "base_tip": result.base_tip}
     blocking, notes, waived = list[Line](), list[Line](), list[Line]()
     for finding in result.findings:
-        (blocking if finding.blocking else waived if finding.waived else notes).append(_item(finding, statuses, commits))
+        (blocking if finding.blocking else waived if finding.waived else notes).append(
+            _item(finding, statuses, commits)
+        )
     counts = [f"failed, {counted(len(blocking), 'finding')} to fix" if blocking else "nothing blocks"]
     if notes:
         counts.append(counted(len(notes), "note"))

@@ -1,7 +1,7 @@
 """What a change does, in figures."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from pawlbot.code.change import Change
 from pawlbot.code.matching import Located, UnitPair
@@ -11,6 +11,7 @@ from pawlbot.results.review import InterfaceChange, Summary, UnitChange, UnitMea
 from pawlbot.review.pairs import changed_pairs, is_edited, readable, sides_of
 
 _DATA_FILE = re.compile(r"\.(?:[ct]sv|ipynb|jsonl?|map|min\.css|min\.js|pot?|snap|svg)\Z")
+_NOT_THE_PRODUCT = re.compile(r"^(?:benchmarks?|examples?)/|(?:^|/)(?:third_?party|3rd_?party|_?vendor(?:ed)?)/")
 
 PatchesByKind = dict[Kind, list[FilePatch]]
 
@@ -28,16 +29,16 @@ def by_kind(change: Change, patches: Iterable[FilePatch]) -> PatchesByKind:
 def summarise(change: Change, kinds: PatchesByKind, interface: Iterable[InterfaceChange]) -> Summary:
     production = count_lines(kinds["production"])
     moved = count_moved(kinds["production"])
-    size = production.added + production.removed - moved
     limits = change.config.review
-    reverts = change.reverts if size > min(limits.size_note, limits.size_limit) else None
+    is_large = production.added + production.removed - moved > min(limits.size_note, limits.size_limit)
+    reverts = change.reverts if is_large else None
     return Summary(
         production=production,
         tests=count_lines(kinds["test"]),
         docs=count_lines(kinds["docs"]),
         other=count_lines(kinds["generated"]),
         moved_lines=moved,
-        size=0 if reverts else size,
+        size=0 if reverts else _size(kinds["production"], moved),
         reverts=reverts,
         units=tuple(
             _unit_change(pair)
@@ -46,6 +47,16 @@ def summarise(change: Change, kinds: PatchesByKind, interface: Iterable[Interfac
         ),
         interface=tuple(interface),
     )
+
+
+def _size(production: Sequence[FilePatch], moved: int) -> int:
+    """The lines that take reading: not those of deleted files, nor of code that is another project's or never ships."""
+    counted = [patch for patch in production if not _NOT_THE_PRODUCT.search(patch.path)]
+    kept = [patch for patch in counted if patch.file.head]
+    lines = count_lines(kept)
+    moved_out = moved if len(kept) == len(production) else count_moved(kept)
+    moved_in = moved if len(counted) == len(production) else count_moved(counted)
+    return lines.added + lines.removed - (moved_in + moved_out) // 2
 
 
 def _is_production(change: Change, pair: UnitPair) -> bool:

@@ -11,7 +11,7 @@ from pawlbot.code.python.modules import folders_of
 from pawlbot.results.review import ReviewFinding
 from pawlbot.review.context import Review
 from pawlbot.review.description.name_claims import NameClaim, name_claims
-from pawlbot.review.description.vocabulary import Definitions, Vocabulary, closest
+from pawlbot.review.description.vocabulary import Definitions, Vocabulary, closest, parts_of
 from pawlbot.review.findings import Location, Wording, finding
 
 MAX_NAMES = 500
@@ -35,13 +35,14 @@ class _Fault(NamedTuple):
     problem: str
     is_certain: bool
     nearest: str | None = None
+    is_absence: bool = False
 
 
 def _names_nothing(claim: NameClaim, is_certain: bool, nearest: str | None) -> _Fault:
     problem = f"The description names `{claim.name}`, which exists neither at the base nor at the head."
     if claim.stance == "adds":
         problem = f"The description says that the change adds `{claim.name}`, but the head has no such thing."
-    return _Fault(claim, problem, is_certain, nearest)
+    return _Fault(claim, problem, is_certain, nearest, is_absence=True)
 
 
 def _removed_not_added(claim: NameClaim) -> _Fault:
@@ -62,10 +63,18 @@ def findings(review: Review) -> Iterator[ReviewFinding]:
         ),
         *_flag_faults(real, vocabulary),
     )
-    for claim, problem, is_certain, nearest in sorted(faults, key=lambda fault: fault.claim.line):
-        hint = f"Did you mean `{nearest}`? " if nearest else ""
-        wording = Wording(problem, _IMPACT, f"{hint}Correct the description, or the code.")
-        yield finding(_RULE, claim.name, Location(line=claim.line), wording, blocking=is_certain and not claim.hedged)
+    yield from (_finding(fault, vocabulary) for fault in sorted(faults, key=lambda fault: fault.claim.line))
+
+
+def _finding(fault: _Fault, vocabulary: Vocabulary) -> ReviewFinding:
+    claim, problem = fault.claim, fault.problem
+    blocking = fault.is_certain and not claim.hedged
+    last_part = basename(_path(claim)) if _is_file(claim.name) else claim.name.rpartition(".")[2]
+    if blocking and fault.is_absence and vocabulary.was_on_the_branch(last_part):
+        blocking, problem = False, f"{problem} It may be left over from an earlier commit of the branch."
+    hint = f"Did you mean `{fault.nearest}`? " if fault.nearest else ""
+    wording = Wording(problem, _IMPACT, f"{hint}Correct the description, or the code.")
+    return finding(_RULE, claim.name, Location(line=claim.line), wording, blocking=blocking)
 
 
 def _flag_faults(claims: Sequence[NameClaim], vocabulary: Vocabulary) -> Iterator[_Fault]:
@@ -108,10 +117,7 @@ class _NamedSymbols:
 
     def _absence(self, claim: NameClaim, owner: str, word: str) -> _Fault:
         definitions = self._definitions
-        if owner:
-            is_ours = claim.is_object or definitions.is_closed(owner)
-        else:
-            is_ours = claim.stance != "mentions" or definitions.is_changed(definitions.near_miss(word))
+        is_ours = claim.is_object or definitions.is_closed(owner) if owner else claim.stance != "mentions"
         is_prefix = word.endswith("_") and not claim.is_object  # as in "the new `lora_` keys"
         is_code = claim.formatted or claim.stance == "adds"
         is_certain = is_ours and is_code and not is_prefix and not self._vocabulary.has_loosely(word)
@@ -119,9 +125,8 @@ class _NamedSymbols:
 
     def _contradiction(self, claim: NameClaim, owner: str, word: str) -> _Fault | None:
         if owner and self._definitions.lacks_member(owner, word):
-            return _Fault(
-                claim, f"The description names `{claim.name}`, but `{owner}` has no `{word}`.", claim.is_object
-            )
+            problem = f"The description names `{claim.name}`, but `{owner}` has no `{word}`."
+            return _Fault(claim, problem, claim.is_object and owner[0].isupper())  # modules are often left out
         if claim.stance == "adds" and self._vocabulary.is_only_at_base(word):
             return _removed_not_added(claim)
         if claim.stance == "removes" and (path := self._definitions.still_defining(word, owner, claim.source)):
@@ -151,7 +156,20 @@ class _NamedFiles:
         spelled = self._vocabulary.spelled([_path(claim) for claim in missing])
         for claim in (claim for claim in missing if _path(claim) not in spelled):
             is_certain = self._is_source(claim.name) or (claim.is_object and self._is_among_ours(claim.name))
-            yield _names_nothing(claim, is_certain, self._nearest(_path(claim)))
+            meant = self._counterpart(_path(claim))
+            yield _names_nothing(claim, is_certain and not meant, meant or self._nearest(_path(claim)))
+
+    def _counterpart(self, written: str) -> str | None:
+        """A changed file of the same kind whose path has all the words of this one's name, or a new one with half."""
+        stem, suffix = splitext(basename(written))
+        words = parts_of(stem) - {"test"}
+        shares = {
+            file.head_path: shared
+            for file in self._change.files
+            if words and file.head_path.endswith(suffix)
+            if (shared := len(words & parts_of(file.head_path))) >= len(words) / (1 if file.base else 2)
+        }
+        return max(shares, key=shares.__getitem__, default=None)
 
     def _contradictions(self, claim: NameClaim, matches: set[str]) -> Iterator[_Fault]:
         at_base, at_head, _ = (matches & paths for paths in self._paths)

@@ -87,6 +87,7 @@ _ELSEWHERE = (
     r"|repo(?:sitory)?|ago|already|typos?|misspel\w++|nonexistent|non-existent|exists?|v\d++|\d++\.\d++)\b|\bin #\d|\""
 )
 _NAME = re.compile(r"@?(?P<name>[\w./-]++(?:::[\w.]++){0,3})(?:\([^()]*+\))?(?::L?\d++(?:-\d++)?)?")
+_ONE_FILE = re.compile(r"(?!$)([^:]*?\.(?:[ch]|[a-z]{2,4})(?=/|$)|.++)/?")
 _WINDOW = 120
 _LONGEST_NAME = 200
 
@@ -116,6 +117,9 @@ def _claims_in(sentence: Sentence) -> Iterator[NameClaim]:
         claim = NameClaim(
             name, stance, sentence.line, sentence.text[end - 1] in "`)", hedged, source[1] if source else None
         )
+        if len(files := _ONE_FILE.findall(name)) > 1:  # `A.md/B.md` means both
+            yield from (claim._replace(name=file) for file in files if not re.fullmatch(r"\.\w++", file))
+            continue
         file, _, symbol = name.partition("::")
         if symbol:  # a test's id
             yield claim._replace(name=file, stance="edits")

@@ -91,6 +91,12 @@ _OBJECT_OF_PREPOSITION = (
 )
 _ANOTHER_NOUN = r"(?i)\b(?:the|an?|its|their) (?!length|size|line count|\d)"
 _OF_THE_WHOLE = r"(?i)\b(?:net|delta|change|overall|total|result|pr|codebase|code base)\b|\d files|^(?:saves|\d)"
+_SMALL = (
+    "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
+    "eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_NUMBER_WORDS = dict(zip(f"{_SMALL} {_TENS}".split(), (*range(1, 20), *range(20, 100, 10)), strict=True))
 _DIFFSTAT_SPAN = re.compile(r"`([-−+\d,/ →]{2,30})`")
 
 
@@ -107,9 +113,24 @@ class NumberClaim(NamedTuple):
 
 
 def number_claims(sentences: Iterable[Sentence]) -> list[NumberClaim]:
-    return [
-        claim for sentence in sentences if _may_count(sentence.text) for claim in _claims_in(with_backticks(sentence))
-    ]
+    claims = []
+    for sentence in sentences:
+        if _may_count(sentence.text):
+            claims += _claims_in(with_backticks(sentence))
+        # "Adds two lines" is loose talk, but a length is exact in words too.
+        if " line" in sentence.words and (spelled := _with_digits(sentence)) != sentence:
+            lengths = (claim for claim in _claims_in(with_backticks(spelled)) if claim.figure == "length")
+            claims += [claim for claim in lengths if claim.text not in sentence.text]
+    return claims
+
+
+def _with_digits(sentence: Sentence) -> Sentence:
+    def digits(found: re.Match[str]) -> str:
+        return str(sum(_NUMBER_WORDS[word] for word in found[0].lower().split("-")))
+
+    word = "|".join(_NUMBER_WORDS)
+    spelled = rf"(?i)(?<![\w`./-])(?<!hundred )(?<!hundred and )(?:{word})(?:-(?:{word}))?(?= lines?\b| to )"
+    return sentence._replace(text=re.sub(spelled, digits, sentence.text))
 
 
 def _may_count(text: str) -> bool:

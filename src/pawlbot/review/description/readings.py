@@ -108,7 +108,7 @@ class Readings:
         unit = located.unit
         from_def = self._line_counts(revision, located.path, slice(unit.line - 1, unit.last_line))
         with_decorators, body_alone = unit.last_line - unit.first_line + 1, unit.last_line - unit.line
-        return [*from_def, unit.length, with_decorators, body_alone]
+        return [*from_def, unit.length, with_decorators, body_alone, unit.length - 1]
 
     def _line_counts(self, revision: Revision, path: str, span: slice = _EVERY_LINE) -> list[int]:
         """How many lines there are: in all, without blank ones, and without comments as well."""

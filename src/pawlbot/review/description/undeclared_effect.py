@@ -164,6 +164,14 @@ def _wrong_list(field: str, mentions: Sequence[set[str]], record: "RecordChange"
 
 
 def no_change_claim(sentences: Iterable[Sentence]) -> Sentence | None:
-    """The first sentence that claims, without reservation, that nothing observable changes."""
+    """The first sentence that claims, of the whole change and without reservation, that nothing observable changes."""
     cued = (s for s in sentences if any(cue in s.words.lower() for cue in _CUES))
-    return next((s for s in cued if re.search(_NO_CHANGE, s.words) and not re.search(_LIMITED, s.words)), None)
+    claims = (s for s in cued if re.search(_NO_CHANGE, s.words) and not re.search(_LIMITED, s.words))
+    return next(filter(_is_about_the_whole, claims), None)
+
+
+def _is_about_the_whole(claim: Sentence) -> bool:
+    """A bullet that also says what it changes speaks only for that. One that opens with the claim names nothing."""
+    return not claim.part or bool(
+        re.match(rf"(?i)(?:\[x\] )?(?:{_NO_CHANGE.removeprefix('(?i)')})[^`:]*+$", claim.part)
+    )

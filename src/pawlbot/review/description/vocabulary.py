@@ -9,11 +9,13 @@ from pawlbot.code.conventions import ConventionsByPath
 from pawlbot.code.facts import Unit
 from pawlbot.code.text import DEFINES
 from pawlbot.git.patch import FilePatch
-from pawlbot.review.pairs import changed_pairs, sides_of
+from pawlbot.review.pairs import sides_of
 
+MAX_BRANCH_COMMITS = 250
 _MOST_CANDIDATES = 300
 _WORD = re.compile(r"\w+")
 _NEAR_MISS = 0.8
+_SLIP = 0.85
 _MOST_NAMESAKES = 20
 
 
@@ -41,8 +43,19 @@ class Vocabulary:
         return {t for t in texts if t in self.removed_text or any(t in sources.get(path, "") for path in suspects[t])}
 
     def has_loosely(self, word: str) -> bool:
-        """Whether the word exists in another case, or with or without a leading underscore."""
-        return not self._lowered.isdisjoint((word.lower(), word.lower().strip("_"), f"_{word.lower()}"))
+        """Whether the word exists in another case, is almost one that the change adds, or is short for one nearby."""
+        if not self._lowered.isdisjoint((word.lower(), word.lower().strip("_"), f"_{word.lower()}")):
+            return True
+        new_files = " ".join(file.head_path for file in self._change.files if not file.base)
+        if closest(word, (self._added - self._removed).union(_WORD.findall(new_files)), _SLIP):
+            return True
+        parts = parts_of(word)
+        longer = (name for name in self.nearby if all(part in name.lower() for part in parts))
+        return any(parts <= parts_of(name) and "test" not in parts_of(name) - parts for name in longer)
+
+    def was_on_the_branch(self, name: str) -> bool:
+        """Whether an earlier commit of the change spelled it, or there are too many commits to tell."""
+        return self._branch_diffs is None or bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", self._branch_diffs))
 
     def is_only_at_base(self, word: str) -> bool:
         if word in self._added or word not in self._removed or word in self.in_paths:
@@ -57,6 +70,15 @@ class Vocabulary:
 
     def _unmentioned(self, words: set[str], revision: str) -> set[str]:
         return {word for word, paths in self._change.at(revision).mentioning(words).items() if not paths}
+
+    @cached_property
+    def _branch_diffs(self) -> str | None:
+        comparison, git = self._change.comparison, self._change.repository.git
+        span = f"{comparison.base}..{comparison.head}"
+        if (commits := int(git("rev-list", "--count", span))) > MAX_BRANCH_COMMITS:
+            return None
+        options = ("--patch", "--unified=0", "--format=", "--no-renames", "--no-ext-diff", "--no-textconv")
+        return git("log", *options, span, "--").decode(errors="replace") if commits > 1 else ""
 
     @cached_property
     def removed_text(self) -> str:
@@ -86,6 +108,11 @@ class Vocabulary:
         for text in self._change.head.words.values():
             words.update(text.split())
         return {word.lower() for word in words}
+
+
+def parts_of(name: str) -> set[str]:
+    """The words of a name or a path, in lower case."""
+    return set(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()))
 
 
 def closest(word: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
@@ -143,9 +170,6 @@ class Definitions:
         """A function or class of the changed files whose name is almost this."""
         return closest(word, self._nearby, _NEAR_MISS)
 
-    def is_changed(self, name: str | None) -> bool:
-        return name in self._changed
-
     def nearest(self, word: str) -> str | None:
         return closest(word, self._nearby) or closest(word, self._anywhere)
 
@@ -164,10 +188,6 @@ class Definitions:
         for side in (side for pair in self._change.pairs for side in sides_of(pair)):
             units.setdefault(side.unit.short_name, []).append((side.path, side.unit))
         return units
-
-    @cached_property
-    def _changed(self) -> set[str]:
-        return {side.unit.short_name for pair in changed_pairs(self._change.pairs) for side in sides_of(pair)}
 
     @cached_property
     def _taken_away(self) -> set[str]:
