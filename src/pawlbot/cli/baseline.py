@@ -32,11 +32,12 @@ def update(accept_growth: bool, output_format: str) -> None:
 
 
 @command.command()
+@click.argument("path", required=False, type=click.Path(path_type=Path))
 @format_option("baseline", COMMON_FORMATS)
-def show(output_format: str) -> None:
-    """Rank the recorded debt."""
+def show(path: Path | None, output_format: str) -> None:
+    """Total and rank the recorded debt, or only that of a file or folder."""
     with open_repository(Path()) as repository:
-        finish(baseline_commands.show(repository), output_format)
+        finish(baseline_commands.show(repository, path), output_format)
 
 
 @command.command()

@@ -38,6 +38,9 @@ class Unit(NamedTuple):
     start: int  # the body is `Facts.statements[start:stop]`
     stop: int
     calls: Sequence[str]  # the last part of each name that it calls
+    arguments: int | None = None  # the parameters that count. None where they cannot be grouped, as in a kernel
+    fallbacks: int = 0  # branches that only supply a default, such as `name or ""`
+    prose: int = 0  # of a module's lines, those of docstrings and the licence header
 
     @property
     def short_name(self) -> str:
@@ -102,6 +105,11 @@ class Facts(NamedTuple):
 
     def body(self, unit: Unit) -> Sequence[int]:
         return self.statements[unit.start : unit.stop]
+
+    def decorators_around(self, unit: Unit) -> list[str]:
+        """The unit's own, and those of the units that hold it."""
+        holders = (one for one in self.units if one.line <= unit.line <= one.last_line and unit.kind != "module")
+        return [name for holder in holders for name in holder.decorators]
 
     def statement_at(self, line: int) -> int | None:
         """The hash of the last statement that starts by this line."""

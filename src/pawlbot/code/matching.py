@@ -10,6 +10,7 @@ from pawlbot.code.facts import Facts, Unit
 _SAME_CODE = 0.6
 _SAME_CODE_AND_NAME = 0.3
 _SAME_PATTERNS = 0.9  # with other names for its variables too
+_SAME_WORDS = 0.8  # for a function and a method, which must be as alike in length and complexity
 _FEWEST_TELLING_STATEMENTS = 2
 _FEWEST_TELLING_PATTERNS = 8
 _FEWEST_TELLING_PARAMETERS = 4
@@ -21,6 +22,7 @@ class Located(NamedTuple):
     unit: Unit
     body: Sequence[int]  # statement hashes
     patterns: Sequence[int] = ()  # the same, blind to the names of variables
+    identifiers: Sequence[str] = ()  # each statement's
 
     @property
     def place(self) -> tuple[str, str]:
@@ -50,7 +52,13 @@ class UnitPair(NamedTuple):
 def locate(files: Mapping[str, Facts], *, modules: bool = False) -> list[Located]:
     """The files' classes and functions, or else the modules themselves."""
     return [
-        Located(path, unit, facts.body(unit), facts.patterns[unit.start : unit.stop])
+        Located(
+            path,
+            unit,
+            facts.body(unit),
+            facts.patterns[unit.start : unit.stop],
+            facts.identifiers[unit.start : unit.stop],
+        )
         for path, facts in files.items()
         for unit in (facts.definitions[:1] if modules else facts.units)
     ]
@@ -72,6 +80,7 @@ def match_units(base: Sequence[Located], head: Sequence[Located], renames: Mappi
     matcher.pair_by(lambda path, unit: (path, unit.fingerprint) if unit.stop > unit.start else None, only_unique=True)
     matcher.pair_by(_signature_and_body, only_unique=True)
     matcher.pair_by_patterns()
+    matcher.pair_functions_with_methods()
     pairs = [*matcher.pairs, *(UnitPair(located, None) for located in matcher.base.values())]
     return [*pairs, *_with_sources(list(matcher.head.values()), pairs)]
 
@@ -109,6 +118,17 @@ class _Matcher:
             for new, after in self.head.items()
             for old, shared in _sharing_patterns(after, index)
             if shared >= _SAME_PATTERNS * len(index.bodies[old]) and _is_class(self.base[old]) == _is_class(after)
+        )
+
+    def pair_functions_with_methods(self) -> None:
+        """Reaching variables through the receiver changes most statements, but not their number or their words."""
+        before, after = _vocabularies(self.base), _vocabularies(self.head)
+        self._pair_best(
+            (-shared, old, new)
+            for old, old_words in before.items()
+            for new, new_words in after.items()
+            if _could_be_converted(self.base[old], self.head[new])
+            and (shared := len(old_words & new_words)) >= _SAME_WORDS * min(len(old_words), len(new_words))
         )
 
     def _pair_best(self, scored: Iterable[tuple[float, int, int]]) -> None:
@@ -153,6 +173,23 @@ def _grouped(
         if (value := key(renames.get(located.path, located.path), located.unit)) is not None:
             groups[value, _is_class(located)].append(number)
     return groups
+
+
+def _vocabularies(units: Mapping[int, Located]) -> dict[int, set[str]]:
+    """The words of each function that is long enough to tell by them, without a method's receiver."""
+    vocabularies = {}
+    for number, located in units.items():
+        unit = located.unit
+        if unit.kind in ("function", "method") and len(located.body) >= _FEWEST_TELLING_PATTERNS:
+            receiver = [parameter.name for parameter in unit.parameters[:1] if unit.kind == "method"]
+            if words := set(" ".join(located.identifiers).split()).difference(receiver):
+                vocabularies[number] = words
+    return vocabularies
+
+
+def _could_be_converted(before: Located, after: Located) -> bool:
+    sizes = ((len(before.body), len(after.body)), (before.unit.complexity, after.unit.complexity))
+    return before.unit.kind != after.unit.kind and all(min(pair) >= _SAME_WORDS * max(pair) for pair in sizes)
 
 
 def _with_sources(added: Sequence[Located], pairs: Sequence[UnitPair]) -> Iterator[UnitPair]:

@@ -4,9 +4,9 @@ import re
 from dataclasses import field, fields
 from typing import Annotated, Literal
 
-from pawlbot.config.rules import RUFF_SELECTOR
+from pawlbot.config.rules import REVIEW_RULES, RUFF_SELECTOR, Level, RuleName
 from pawlbot.config.section import Loosens, Parsed, Section, key_of
-from pawlbot.config.values import Pattern
+from pawlbot.config.values import Pattern, Percentage
 
 
 def _parse_limit(value: object) -> object:
@@ -21,10 +21,18 @@ def _parse_selector(value: object) -> str:
     return value
 
 
+def _parse_decorator(value: object) -> str:
+    if not isinstance(value, str) or not re.fullmatch(_DECORATOR, value):
+        raise ValueError('should be the name of a decorator, without arguments, such as "triton.jit"')
+    return value.removeprefix("@")
+
+
+_DECORATOR = r"@?\w+(\.\w+)*"
 _LIMIT = Parsed(_parse_limit, {"anyOf": [{"type": "integer", "minimum": 1}, {"const": False}]})
 Limit = Annotated[int | Literal[False], _LIMIT, Loosens.RAISED]
 LimitOverride = Annotated[int | Literal[False] | None, _LIMIT, Loosens.RAISED]
 Selector = Annotated[str, Parsed(_parse_selector, {"type": "string", "pattern": f"^{RUFF_SELECTOR}$"})]
+Decorator = Annotated[str, Parsed(_parse_decorator, {"type": "string", "pattern": f"^{_DECORATOR}$"})]
 
 
 class Limits(Section):
@@ -37,10 +45,11 @@ class Limits(Section):
     arguments: Limit = 8
     module_lines: Limit = 1000
     maintainability_index: Annotated[Limit, Loosens.LOWERED] = False
+    duplicate_code: Limit = 9  # significant lines in one copy. Copies of fewer than 10 are never found
 
 
 class LimitOverrides(Section):
-    """The limits that differ for some paths."""
+    """The limits that differ for some code."""
 
     cyclomatic_complexity: LimitOverride = None
     cognitive_complexity: LimitOverride = None
@@ -49,13 +58,23 @@ class LimitOverrides(Section):
     arguments: LimitOverride = None
     module_lines: LimitOverride = None
     maintainability_index: Annotated[LimitOverride, Loosens.LOWERED] = None
+    duplicate_code: LimitOverride = None
 
 
 class Override(Section):
-    """Limits for the files that match `paths`. Of several that match, the last wins."""
+    """Limits and rules for the code that matches both `paths` and `decorators`. Of several, the last wins."""
 
-    paths: Annotated[tuple[Pattern, ...], Loosens.OVERRIDES]
-    limits: LimitOverrides
+    paths: Annotated[tuple[Pattern, ...] | None, Loosens.OVERRIDES] = None  # left out, it is every file
+    # Any of these, on the unit or on one around it. `jit` also matches `triton.jit`.
+    decorators: Annotated[tuple[Decorator, ...], Loosens.OVERRIDES] = ()
+    limits: LimitOverrides = field(default_factory=LimitOverrides)
+    rules: Annotated[dict[RuleName, Level], Loosens.OVERRIDES] = field(default_factory=dict)  # the gate's, but `policy`
+
+    def __post_init__(self) -> None:
+        if self.paths is None and not self.decorators:
+            raise ValueError("needs `paths` or `decorators`")
+        if refused := [rule for rule in self.rules if rule in ("policy", *REVIEW_RULES)]:
+            raise ValueError(f"cannot set `{refused[0]}`, which judges a whole change. Set it under `[rules]`")
 
 
 class GateConfig(Section):
@@ -69,6 +88,8 @@ class GateConfig(Section):
     ruff: Annotated[tuple[Selector, ...], Loosens.SELECTORS] = ()
     # Of a module that is already over `module-lines`.
     module_growth: Annotated[Literal["note", "block"], Loosens.LOWERED] = "note"
+    # How far a unit that is already over a limit may exceed its entry in the baseline, with only a note.
+    growth: Annotated[Percentage, Loosens.INCREASED] = 0.1
     limits: Limits = field(default_factory=Limits)
     overrides: Annotated[tuple[Override, ...], Loosens.OVERRIDES] = ()
 

@@ -34,6 +34,7 @@ class Loosens(Enum):
 
     NEVER = "nothing"
     RAISED = "raising or lifting it"
+    INCREASED = "raising it"  # for a key where zero is the strictest value, and not "no limit"
     LOWERED = "lowering it"
     ENABLED = "turning it on"
     DISABLED = "turning it off"
@@ -47,7 +48,7 @@ class Loosens(Enum):
     # Each of these serves one key. `gate/rules/loosening.py` has all the comparisons.
     LEVELS = "a softer level"
     SELECTORS = "selecting fewer rules"
-    OVERRIDES = "a looser limit for any path"
+    OVERRIDES = "a looser limit or rule for any code"
     METRICS = "dropping a primary metric"
     GUARDS = "dropping a guard"
     DIRECTION = 'any edit, except to `"equal"`'

@@ -52,6 +52,14 @@ class GateRule(RuleCheck[Change, GateFinding | Debt], ABC):
     def action(self, metric: str) -> str:
         return "Fix it, or record it with `pawl baseline update --raise`."
 
+    def ceiling(self, config: Config, place: "Place", entry: int) -> int:
+        """The worst value that an entry covers. Growth up to it is a note, and does not raise the entry."""
+        return entry
+
+    def newly_counted(self, tree: "Measured", debt: list[Debt]) -> Iterable["Place"]:
+        """Where a baseline file of format 1 may hold too little, because the rule found less then."""
+        return ()
+
     def tolerated(self, tree: "Measured", debt: list[Debt], recorded: "Baseline") -> Iterable["Place"]:
         """Where this rule's debt may be over its record with only a note."""
         return ()
@@ -69,7 +77,8 @@ def rule_for(metric: str) -> GateRule:
 
 def active_rules(config: Config) -> Iterator[tuple[GateRule, list[str]]]:
     """Each rule that is not wholly off, with its names that are on."""
-    on_in_part = {_family(name) for name, level in config.rules.items() if level != "off"}
+    tables = (config.rules, *(override.rules for override in config.gate.overrides))
+    on_in_part = {_family(name) for rules in tables for name, level in rules.items() if level != "off"}
     for entry in GATE_REGISTRY:
         if names := [name for name in entry.names if name in on_in_part or level_of(config, name) != "off"]:
             yield rule_for(names[0]), names
@@ -89,6 +98,7 @@ class FindingDetails(TypedDict, total=False):
     blocking: bool
     suppressed: bool
     problem: str
+    remark: str
     action: str
     origin: str | None
 

@@ -8,7 +8,7 @@ from pawlbot.code.change import Change
 from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.gate import unmeasured
 from pawlbot.gate.rule import active_rules, rule_for
-from pawlbot.gate.settings import is_checked, level_of
+from pawlbot.gate.settings import is_checked, level_at_line
 from pawlbot.results.common import GivenWaiver, Skipped, verdict_of
 from pawlbot.results.gate import Debt, GateFinding, GateResult
 
@@ -73,7 +73,10 @@ def _excuse_old_debt(
 
 
 def _at_their_levels(change: Change, findings: Iterable[GateFinding]) -> list[GateFinding]:
-    levelled = ((found, level_of(change.config, found.metric)) for found in findings)
+    levelled = (
+        (found, level_at_line(change.config, found.metric, found.path, change.facts.head.get(found.path), found.line))
+        for found in findings
+    )
     return [
         found if level == "block" else replace(found, blocking=False) for found, level in levelled if level != "off"
     ]

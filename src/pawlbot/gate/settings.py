@@ -1,9 +1,13 @@
-"""What a configuration means for one metric at one path."""
+"""What a configuration means for one metric in one place."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
+from math import ceil
 
 from pawlbot.code.change import Change
+from pawlbot.code.facts import Facts
 from pawlbot.config.gate import GateConfig, Limits, Override
 from pawlbot.config.model import Config
 from pawlbot.config.rules import Level
@@ -14,12 +18,31 @@ MAINTAINABILITY_INDEX = "maintainability-index"
 _RUFF_FAMILIES = ("PL", "C", "T")  # prefixes that ruff accepts for several longer ones
 
 
-def level_of(config: Config, metric: str) -> Level:
-    """For `ruff:CODE`, the most specific entry in `[rules]` decides."""
-    if not metric.startswith("ruff:"):
-        return config.rules.get(metric, "block")
-    entries = [rule for rule in config.rules if rule.startswith("ruff:") and selects(rule[5:], metric[5:])]
-    return config.rules.get(max(entries, key=len, default="ruff"), "block")
+def level_of(config: Config, metric: str, path: str | None = None, decorators: Sequence[str] = ()) -> Level:
+    """With a `path`, overrides apply."""
+    overrides = () if path is None else overrides_at(config.gate, path, decorators)
+    return level_among([config.rules, *(override.rules for override in overrides)], metric)
+
+
+def level_among(tables: Sequence[Mapping[str, Level]], metric: str) -> Level:
+    """The last table that has an entry decides. For `ruff:CODE`, that is its most specific one."""
+    for rules in reversed(tables):
+        if entries := [rule for rule in rules if _covers(rule, metric)]:
+            return rules[max(entries, key=len)]
+    return "block"
+
+
+def level_at_line(config: Config, metric: str, path: str, facts: Facts | None, line: int | None) -> Level:
+    if not config.gate.overrides:
+        return level_of(config, metric)
+    decorators = facts.decorators_around(facts.unit_at(line)) if facts and line and not facts.problem else ()
+    return level_of(config, metric, path, decorators)
+
+
+def _covers(rule: str, metric: str) -> bool:
+    if rule.startswith("ruff") and metric.startswith("ruff:"):
+        return rule == "ruff" or selects(rule[5:], metric[5:])
+    return rule == metric
 
 
 def selects(selector: str, code: str) -> bool:
@@ -33,12 +56,17 @@ def ruff_selectors(config: Config) -> list[str]:
     return sorted({selector for selector in named if level_of(config, f"ruff:{selector}") != "off"})
 
 
-def limits_at(gate: GateConfig, path: str) -> Limits:
-    limits = gate.limits
-    for override in gate.overrides:
-        if matcher(override.paths)(path):
-            limits = overridden(limits, override)
-    return limits
+def limits_at(gate: GateConfig, path: str, decorators: Sequence[str] = ()) -> Limits:
+    return reduce(overridden, overrides_at(gate, path, decorators), gate.limits)
+
+
+def overrides_at(gate: GateConfig, path: str, decorators: Sequence[str]) -> list[Override]:
+    return [override for override in gate.overrides if _applies(override, path, decorators)]
+
+
+def _applies(override: Override, path: str, decorators: Sequence[str]) -> bool:
+    worn = (f".{name}".endswith(f".{wanted}") for name in decorators for wanted in override.decorators)
+    return (not override.decorators or any(worn)) and (override.paths is None or matcher(override.paths)(path))
 
 
 def overridden(limits: Limits, override: Override) -> Limits:
@@ -52,6 +80,11 @@ def badness(metric: str, value: int) -> int:
 
 def is_worse(metric: str, value: int, than: int) -> bool:
     return badness(metric, value - than) > 0
+
+
+def ceiling(gate: GateConfig, metric: str, mark: int) -> int:
+    """The worst value that `gate.growth` allows a unit with this mark."""
+    return mark + badness(metric, ceil(round(mark * gate.growth, 6)))  # in floats, 10% of 30 is over 3
 
 
 def best(metric: str, *values: int) -> int:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from pawlbot import __version__
 from pawlbot.report.document import printable
-from pawlbot.report.gate import describe
+from pawlbot.report.gate import by_unit, describe
 from pawlbot.results import gate, review
 from pawlbot.results.baseline import BaselineResult
 
@@ -80,9 +80,8 @@ def _annotations(result: ResultWithFindings) -> Iterator[Annotation]:
         for remark in result.findings:
             yield _annotation(remark, remark.rule, f"{remark.problem} {remark.impact} {remark.action}")
         return
-    for found in result.findings:
-        if found.status in ("new", "worse"):
-            yield _annotation(found, found.metric, f"{describe(found)} {found.action}")
+    for group in by_unit([found for found in result.findings if found.status in ("new", "worse")]):
+        yield _annotation(group[0], group[0].metric, f"{describe(group)} {group[0].action}")
 
 
 def _annotation(found: gate.GateFinding | review.ReviewFinding, rule: str, message: str) -> Annotation:

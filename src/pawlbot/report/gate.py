@@ -12,19 +12,20 @@ from pawlbot.report.document import (
     Line,
     Paragraph,
     Strong,
-    Table,
     commits_line,
     counted,
+    joined,
     location,
     prose,
     reproduce_command,
     skipped_block,
 )
 from pawlbot.results.common import GivenWaiver, Terms
-from pawlbot.results.gate import Debt, GateFinding, GateResult
+from pawlbot.results.gate import GateFinding, GateResult
 from pawlbot.results.labels import BASELINE_RAISE
 
 _GROUPS = {"new": "note", "worse": "note", "improved": "improved", "fixed": "improved", "moved": "moved"}
+_IMPORTANCE = ("blocking", "waived", "suppressed", "note", "improved", "moved")
 _MOST_UNFOLDED = 5
 
 
@@ -37,10 +38,9 @@ def document(result: GateResult) -> Document:
     if merged := result.terms.already_merged:
         note = f"Not charged again, as already merged on a trusted branch: {counted(merged, 'finding')}."
         blocks.append(Paragraph(note))
-    blocks += [
-        Folded(f"Outside this change: {len(result.outside):,} over a limit", [debt_table(result.outside)]),
-        skipped_block(result.skipped),
-    ]
+    if places := len({(item.path, item.unit) for item in result.outside}):
+        blocks.append(Paragraph(f"Outside this change: {counted(places, 'place')} over a limit in these files."))
+    blocks.append(skipped_block(result.skipped))
     checked = f"{counted(result.files, 'Python file')}, {counted(len(result.checked), 'metric')}"
     terms = result.terms
     if result.verdict == "waived" and terms == Terms():  # saved by the first release, which kept no terms
@@ -51,7 +51,7 @@ def document(result: GateResult) -> Document:
 
 
 def summary(findings: Sequence[GateFinding]) -> str:
-    counts = Counter(map(_group, findings))
+    counts = Counter(_group(group[0]) for group in by_unit(findings))
     blocking, waived, improved = counts["blocking"], counts["waived"], counts["improved"]
     notes = counts["note"] + counts["suppressed"]
     parts = [
@@ -65,8 +65,8 @@ def summary(findings: Sequence[GateFinding]) -> str:
 
 def finding_blocks(findings: Sequence[GateFinding], *, restored: bool = False) -> list[Block]:
     groups: dict[str, list[Line]] = defaultdict(list)
-    for found in findings:
-        groups[_group(found)].append(_bullet(found))
+    for group in by_unit(findings):
+        groups[_group(group[0])].append(_bullet(group))
     return [
         Bullets(groups["blocking"]),
         *_section("Waived", groups["waived"]),
@@ -88,26 +88,34 @@ def _section(title: str, items: Sequence[Line], *, folded: bool = False) -> list
     return [Paragraph(Strong(title)), Bullets(items)]
 
 
-def debt_table(debt: Sequence[Debt]) -> Table:
-    rows: list[Sequence[Line]] = [
-        (Code(f"{item.path}::{item.unit}"), item.metric, str(item.value), str(item.limit or "")) for item in debt
-    ]
-    return Table(["Where", "Metric", "Value", "Limit"], rows, align="llrr")
+def by_unit(findings: Sequence[GateFinding]) -> list[list[GateFinding]]:
+    """What is reported together: all the measurements of one unit, the most important first."""
+    together = defaultdict(list)
+    for number, found in enumerate(findings):
+        together[number if found.problem else (found.path, found.entry, found.waived)].append(found)
+    return [sorted(group, key=lambda found: _IMPORTANCE.index(_group(found))) for group in together.values()]
 
 
-def describe(found: GateFinding) -> str:
-    """What happened, as a sentence with code in backticks."""
-    if found.problem:
-        return found.problem
+def describe(group: Sequence[GateFinding]) -> str:
+    """What happened to one unit, as a sentence with code in backticks."""
+    first = group[0]
+    if first.problem:
+        return f"{first.problem.removesuffix('.')} ({first.remark})." if first.remark else first.problem
+    origin = f", from `{first.origin}`" if first.origin else ""
+    others = "".join(f"; {found.metric} {_values(found)}" for found in group[1:])
+    return f"`{first.unit}` {_values(first)}{others}{origin}."
+
+
+def _values(found: GateFinding) -> str:
     before = "new" if found.base is None else found.base
     after = "gone" if found.head is None else found.head
     limit = f", limit {found.limit}" if found.limit else ""
-    origin = f", from `{found.origin}`" if found.origin else ""
-    return f"`{found.unit}` {before} → {after}{limit}{origin}."
+    return f"{before} → {after}{limit}" + (f" ({found.remark})" if found.remark else "")
 
 
-def _bullet(found: GateFinding) -> Line:
-    where = location(found.path, found.line)
-    metric = Strong(found.metric) if found.blocking else found.metric
-    advice = (" ", *prose(found.action), " ", Code(found.key)) if found.blocking else ()
-    return (where, " ", metric, ": ", *prose(describe(found)), *advice)
+def _bullet(group: Sequence[GateFinding]) -> Line:
+    first = group[0]
+    metric = Strong(first.metric) if first.blocking else first.metric
+    keys = joined((Code(found.key) for found in group if found.blocking), " ")
+    advice = (" ", *prose(first.action), " ", *keys) if first.blocking else ()
+    return (location(first.path, first.line), " ", metric, ": ", *prose(describe(group)), *advice)

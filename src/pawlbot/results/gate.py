@@ -36,6 +36,7 @@ class GateFinding(Data):
     waived: bool = False
     suppressed: bool = False  # by a noqa comment that the change adds
     problem: str = ""  # one sentence, with code in backticks
+    remark: str = ""  # why growth blocks or does not, as a phrase
     action: str = ""
     origin: str | None = None  # `path::unit` at the base, when the code moved
 

@@ -123,12 +123,12 @@ class Outline:
             self.identifiers.append("" if part else identifiers)
         if kind in _BRANCHING:
             scope.branches.append(node)
+        # Radon counts an assertion once, whatever is in it. Defaults and decorators run in the scope around them.
+        if branches and (kind is not ast.Assert or any(type(inner) is ast.Lambda for inner in ast.walk(node))):
+            scope.branches += branches
         if kind in _DEFINITIONS:
             self._push_blocks(node, self._open_scope(node, context))
-            return
-        if kind is not ast.Assert:  # radon counts an assertion once, whatever is in it
-            scope.branches += branches
-        if _BLOCK_FIELDS[kind]:
+        elif _BLOCK_FIELDS[kind]:
             self._push_blocks(node, context)
 
     def _open_scope(self, node: Definition, outer: _Context) -> _Context:

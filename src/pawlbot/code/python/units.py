@@ -1,11 +1,12 @@
 """From an outline's scopes to measured units."""
 
 import ast
+import re
 from array import array
 from collections import Counter
 from collections.abc import Iterator
 from hashlib import blake2b
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 from radon.visitors import CodeVisitor, ComplexityVisitor
 
@@ -13,6 +14,12 @@ from pawlbot.code.facts import MODULE, Parameter, ParameterKind, Unit, UnitKind
 from pawlbot.code.python.outline import Outline, Scope, dotted_name
 
 _ROLES = ("setter", "deleter", "overload")
+# Triton, Numba, CuTe, Warp, Taichi, TileLang, Helion and CuPy take only tensors and scalars. So do PyTorch's operators.
+_KERNEL = re.compile(
+    r"(?!jax\.)(.*[._])?(n?jit|(raw)?kernel|autotune|heuristics|(gu)?vectorize|cfunc|prim_func|dsl_user_op"
+    r"|(custom|triton|fake)_op|register_fake)|(wp|warp|ti|taichi)\.func"
+)
+_AUTOGRAD = ("forward", "backward", "setup_context", "jvp", "vmap")
 
 
 class _Shallow(CodeVisitor):  # type: ignore[misc]
@@ -39,6 +46,7 @@ def measure_units(outline: Outline, lines: list[str]) -> Iterator[Unit]:
         line, last_line = (node.lineno, node.end_lineno) if scope.parent else (1, len(lines))
         labels[scope] = _label(scope, labels.get(scope.parent, MODULE), decorator_names, namesakes)
         shape = array("I", outline.shape[scope.shape_start : scope.shape_stop])
+        parameters = list(_parameters(node.args)) if scope.is_function else []
         yield Unit(
             name=scope.name,
             label=labels[scope],
@@ -49,7 +57,7 @@ def measure_units(outline: Outline, lines: list[str]) -> Iterator[Unit]:
             local=scope.is_local,
             decorators=decorator_names,
             bases=[dotted_name(base) for base in getattr(node, "bases", [])],
-            parameters=list(_parameters(node.args)) if scope.is_function else [],
+            parameters=parameters,
             complexity=_complexity(scope),
             length=code_lines[last_line] - code_lines[line - 1] if scope.parent else len(lines),
             nesting=scope.nesting,
@@ -57,7 +65,40 @@ def measure_units(outline: Outline, lines: list[str]) -> Iterator[Unit]:
             start=scope.start,
             stop=scope.stop,
             calls=sorted(scope.calls - {""}),
+            arguments=_arguments(scope, parameters, decorator_names),
+            fallbacks=sum(map(_is_fallback, scope.branches)),
+            prose=0 if scope.parent else _count_prose(outline, lines),
         )
+
+
+def _arguments(scope: Scope, parameters: list[Parameter], decorators: list[str]) -> int | None:
+    """Those that a caller may pass by position."""
+    names = [parameter.name for parameter in parameters if parameter.kind.startswith("positional")]
+    is_method, is_static = _kind(scope) == "method", "staticmethod" in decorators
+    is_autograd = is_method and scope.node.name in _AUTOGRAD and (is_static or names[:1] == ["ctx"])
+    if is_autograd or any(map(_KERNEL.fullmatch, decorators)):
+        return None
+    return len(names[1:] if is_method and not is_static else names)
+
+
+def _is_fallback(branch: ast.AST) -> bool:
+    match branch:
+        case ast.BoolOp(
+            op=ast.Or(), values=[*_, ast.Constant() | ast.List(elts=[]) | ast.Tuple(elts=[]) | ast.Dict(keys=[])]
+        ):
+            return True
+    return False
+
+
+def _count_prose(outline: Outline, lines: list[str]) -> int:
+    """The lines of docstrings and of the comments that open the file, with the blank lines after them."""
+    prose = set(range(sum(1 for _ in takewhile(lambda line: line.lstrip()[:1] in ("", "#"), lines))))
+    for docstring in outline.docstrings:
+        stop = docstring.end_lineno or 0
+        while stop < len(lines) and not lines[stop].strip():
+            stop += 1
+        prose.update(range(docstring.lineno - 1, stop))
+    return len(prose)
 
 
 def _count_code_lines(outline: Outline, lines: list[str]) -> list[int]:

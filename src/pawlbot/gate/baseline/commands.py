@@ -6,8 +6,16 @@ from pawlbot.config.loading import CONFIG_FILES, parse_config
 from pawlbot.config.model import Config
 from pawlbot.errors import PawlError
 from pawlbot.files import write_atomically
-from pawlbot.gate.baseline.file import BASELINE_FILE, Baseline, format_baseline, merge_baselines, parse_baseline
-from pawlbot.gate.baseline.survey import BaselineSurvey, ranked, survey
+from pawlbot.gate.baseline.file import (
+    BASELINE_FILE,
+    Baseline,
+    format_baseline,
+    format_of,
+    merge_baselines,
+    parse_baseline,
+)
+from pawlbot.gate.baseline.ranking import by_folder, hotspots, ranked, recent_edits
+from pawlbot.gate.baseline.survey import BaselineSurvey, survey
 from pawlbot.git.process import run_git, split_records
 from pawlbot.git.repository import Repository
 from pawlbot.git.uncommitted import snapshot
@@ -53,16 +61,30 @@ def update(repository: Repository, *, accept_growth: bool = False) -> BaselineRe
     )
 
 
-def show(repository: Repository) -> BaselineResult:
+def show(repository: Repository, within: Path | None = None) -> BaselineResult:
     file = _file(repository)
-    baseline = _read(file)
+    baseline = _read(file) if within is None else _entries_within(file, within)
     present = [file.with_name(name) for name in CONFIG_FILES if file.with_name(name).is_file()]
     config = parse_config(present[0].read_bytes(), present[0].name) if present else Config()
-    return BaselineResult(verdict="pass", action="show", entries=len(baseline), debt=ranked(baseline, config.gate))
+    debt = ranked(baseline, config.gate)
+    worst = hotspots(debt, recent_edits(repository))
+    return BaselineResult(
+        verdict="pass", action="show", entries=len(baseline), debt=debt, folders=by_folder(debt), worst=worst
+    )
+
+
+def _entries_within(file: Path, within: Path) -> Baseline:
+    wanted = within.resolve()
+    entries = {
+        place: value for place, value in _read(file).items() if (file.parent / place.path).is_relative_to(wanted)
+    }
+    if not entries and not (wanted.exists() and wanted.is_relative_to(file.parent)):
+        raise PawlError(f"`{within}` is not a file or folder of this repository.")
+    return entries
 
 
 def resolve_files(base: Path, ours: Path, theirs: Path) -> BaselineResult:
-    return _merge_into(ours, [parse_baseline(file.read_bytes(), str(file)) for file in (base, ours, theirs)])
+    return _merge_into(ours, [(file.read_bytes(), str(file)) for file in (base, ours, theirs)])
 
 
 def resolve_conflict(repository: Repository) -> BaselineResult:
@@ -73,12 +95,13 @@ def resolve_conflict(repository: Repository) -> BaselineResult:
     if not blobs:
         raise PawlError(f"{BASELINE_FILE} has no merge conflict. To merge three files, give BASE OURS THEIRS.")
     contents = repository.read_blobs(blobs.values())
-    return _merge_into(file, [parse_baseline(contents[blobs[stage]]) if stage in blobs else {} for stage in "123"])
+    return _merge_into(file, [(contents.get(blobs.get(stage, ""), b""), BASELINE_FILE) for stage in "123"])
 
 
-def _merge_into(file: Path, versions: list[Baseline]) -> BaselineResult:
-    merged = merge_baselines(*versions)
-    write_atomically(file, format_baseline(merged).encode())
+def _merge_into(file: Path, versions: list[tuple[bytes, str]]) -> BaselineResult:
+    """Each version is its content and its name. Merging measures nothing, so it migrates nothing."""
+    merged = merge_baselines(*(parse_baseline(*version) for version in versions))
+    write_atomically(file, format_baseline(merged, max(format_of(content) for content, _ in versions)).encode())
     return BaselineResult(verdict="pass", action="resolve", entries=len(merged))
 
 

@@ -8,15 +8,14 @@ from typing import NamedTuple
 from pawlbot.config.rules import GATE_RULES
 from pawlbot.errors import PawlError, did_you_mean, not_utf8
 from pawlbot.gate.settings import best
+from pawlbot.git.repository import Repository
 from pawlbot.results.gate import Debt, GateFinding
 
 BASELINE_FILE = "pawl-baseline.txt"
-FORMAT = 1
+FORMAT = 2  # goes up when more counts as debt. The lines are the same as in format 1
 MAX_BASELINE_BYTES = 64 * 2**20
 
-_HEADER = (
-    f"# pawl baseline, format {FORMAT}\n# Existing debt. `pawl baseline update` keeps it, and only ever lowers it.\n"
-)
+_HEADER = "# pawl baseline, format {}\n# Existing debt. `pawl baseline update` keeps it, and only ever lowers it.\n"
 _VERSION = re.compile(r"#\W*pawl\b\D*(\d{1,9})", re.IGNORECASE)
 _CONFLICT = ("<<<<<<<", "=======", ">>>>>>>", "|||||||")
 
@@ -34,9 +33,9 @@ def place_of(item: Debt | GateFinding) -> Place:
     return Place(item.metric, item.path, item.unit if isinstance(item, Debt) else item.entry)
 
 
-def format_baseline(baseline: Mapping[Place, int]) -> str:
+def format_baseline(baseline: Mapping[Place, int], version: int = FORMAT) -> str:
     lines = (f"{metric} {_quoted(path)}::{unit} {value}\n" for (metric, path, unit), value in baseline.items())
-    return _HEADER + "".join(sorted(lines))
+    return _HEADER.format(version) + "".join(sorted(lines))
 
 
 def parse_baseline(content: bytes, source: str = BASELINE_FILE) -> Baseline:
@@ -57,6 +56,20 @@ def parse_baseline(content: bytes, source: str = BASELINE_FILE) -> Baseline:
     return baseline
 
 
+def format_of(content: bytes) -> int:
+    """A file without a header, such as an empty one, may be from the first release."""
+    lines = content.decode("utf-8-sig", errors="replace").splitlines()
+    return next((int(version[1]) for line in lines if (version := _VERSION.match(line.strip()))), 1)
+
+
+def readable_baseline(repository: Repository, commit: str) -> Baseline:
+    """A commit's entries. It has none if its file is missing or corrupt, since a change may be repairing it."""
+    try:
+        return parse_baseline(repository.read_file(commit, BASELINE_FILE) or b"")
+    except PawlError:
+        return {}
+
+
 def merge_baselines(base: Baseline, ours: Baseline, theirs: Baseline) -> Baseline:
     """The lower value wins, an entry that one side retired stays retired, and a new entry stays."""
     merged = {place: value for place, value in (ours | theirs).items() if place not in base}
@@ -64,7 +77,7 @@ def merge_baselines(base: Baseline, ours: Baseline, theirs: Baseline) -> Baselin
 
 
 def _parse_line(line: str) -> tuple[Place, int] | None:
-    if (version := _VERSION.match(line)) and int(version[1]) != FORMAT:
+    if (version := _VERSION.match(line)) and not 1 <= int(version[1]) <= FORMAT:
         raise ValueError(f"this is format {version[1]}, and this Pawl reads format {FORMAT}. Upgrade Pawl.")
     if not line or line.startswith("#"):
         return None

@@ -67,7 +67,7 @@ def follow(baseline: Baseline, change: Change, debt: list[Debt]) -> Followed:
     followed: Baseline = {}
     origins = {}
     for place, value in baseline.items():
-        heirs = _heirs(place, value, lineage, now)
+        heirs = _heirs(place, rule_for(place.metric).ceiling(change.config, place, value), lineage, now)
         for heir in heirs or [place]:
             if heir != place or heir not in followed:
                 followed[heir] = value if len(heirs) < 2 else best(place.metric, now[heir].value, value)

@@ -7,10 +7,11 @@ from pawlbot.code.change import Change
 from pawlbot.code.facts import Facts
 from pawlbot.code.language import language_of
 from pawlbot.code.revision import Revision
+from pawlbot.config.rules import Level
 from pawlbot.gate.baseline.file import Baseline, Place, place_of
 from pawlbot.gate.baseline.following import follow
-from pawlbot.gate.rule import active_rules
-from pawlbot.gate.settings import is_checked
+from pawlbot.gate.rule import active_rules, rule_for
+from pawlbot.gate.settings import is_checked, is_worse, level_at_line
 from pawlbot.gate.unmeasured import refuse_newer_syntax, skipped_files
 from pawlbot.results.gate import Debt, GateFinding
 
@@ -26,7 +27,18 @@ class Measured:
         # For a metric and a path: the other files that the same fault puts in debt. Rules that span files fill it.
         self.involved: dict[tuple[str, str], Collection[str]] = {}
         rules = active_rules(change.config) if self.files else ()
-        self.debt = [debt for rule, _ in rules for debt in rule.debt(self) if debt.path in self.files]
+        found = (debt for rule, _ in rules for debt in rule.debt(self) if debt.path in self.files)
+        self.debt = [debt for debt in found if self.level(debt) != "off"]
+
+    def level(self, debt: Debt) -> Level:
+        return level_at_line(self.change.config, debt.metric, debt.path, self.files[debt.path], debt.line)
+
+    def covers(self, place: Place, entry: int | None, value: int) -> bool:
+        """Whether a value is within an entry and its allowance."""
+        return entry is not None and not is_worse(place.metric, value, self.ceiling(place, entry))
+
+    def ceiling(self, place: Place, entry: int) -> int:
+        return rule_for(place.metric).ceiling(self.change.config, place, entry)
 
     def as_baseline(self) -> Baseline:
         return {place_of(debt): debt.value for debt in self.debt}

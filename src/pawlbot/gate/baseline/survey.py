@@ -8,17 +8,17 @@ from typing import TypeVar
 
 from pawlbot.code.change import Change
 from pawlbot.code.gc_pause import without_cycle_collection
-from pawlbot.config.gate import GateConfig, limits_by_metric
 from pawlbot.config.loading import load_config
 from pawlbot.config.model import Config
 from pawlbot.config.rules import GATE_RULES
-from pawlbot.gate.baseline.file import BASELINE_FILE, Baseline, Place, place_of
+from pawlbot.gate.baseline.file import BASELINE_FILE, FORMAT, Baseline, Place, format_of, place_of
 from pawlbot.gate.baseline.following import follow_history
 from pawlbot.gate.baseline.measured import Measured
 from pawlbot.gate.rule import GateRule, finding, rule_for
-from pawlbot.gate.settings import badness, best, debt_status, is_worse, level_of, limits_at
+from pawlbot.gate.settings import badness, best, debt_status, is_worse
 from pawlbot.git.comparison import compare_commits
 from pawlbot.git.repository import Repository
+from pawlbot.results.baseline import NEWLY_COUNTED
 from pawlbot.results.gate import Debt, GateFinding, Status
 
 SPREAD_OVER_FILES = tuple(name for name in GATE_RULES if rule_for(name).spans_files)
@@ -30,8 +30,9 @@ class BaselineSurvey(Measured):
     """One commit's debt, with the operations that compare it to a baseline and update one."""
 
     def tighten(self, baseline: Baseline) -> Baseline:
-        """Only lowers and removes. The entries of a file that could not be measured stay as they are."""
+        """Only lowers, removes and migrates. The entries of a file that could not be measured stay as they are."""
         followed, _ = self._follow(baseline)
+        followed = followed | self._newly_counted(followed)
         now = self.as_baseline()
         tightened = {place: value for place, value in followed.items() if self._is_unmeasured(place)}
         for place in followed.keys() & now.keys():
@@ -41,16 +42,25 @@ class BaselineSurvey(Measured):
     def record(self, baseline: Baseline, accepted: Iterable[tuple[str, str, str]] | None = None) -> Baseline:
         """Raise the entries of these metrics, paths and units to what they measure, or all of them.
 
-        Growth that the gate lets through without a waiver is recorded too.
+        Growth within an entry's allowance is never recorded, or it could creep. Other growth that the gate lets through
+        without a waiver, such as reformatting, raises an entry only until its allowance covers it.
         """
-        if accepted is None:
-            return baseline | self.as_baseline()
-        places = set(map(Place._make, accepted))
+        refused = set(map(place_of, self.unrecorded(baseline)))
+        places = refused if accepted is None else set(map(Place._make, accepted))
         spread = {(metric, path) for metric, path, _ in places if metric in SPREAD_OVER_FILES}
         spread |= {(metric, other) for metric, path in spread for other in self.involved.get((metric, path), ())}
-        refused = set(map(place_of, self.unrecorded(baseline))) - places
-        now = self.as_baseline()
-        return baseline | {place: now[place] for place in now if place not in refused or place[:2] in spread}
+        recorded = dict(baseline)
+        for place, value in self.as_baseline().items():
+            if place not in refused:
+                recorded[place] = self._raised_to_cover(place, baseline.get(place, value), value)
+            elif place in places or place[:2] in spread:
+                recorded[place] = value
+        return recorded
+
+    def _raised_to_cover(self, place: Place, entry: int, value: int) -> int:
+        while not self.covers(place, entry, value):
+            entry += badness(place.metric, 1)
+        return entry
 
     def unrecorded(self, baseline: Baseline) -> list[GateFinding]:
         return [found for found in self.compare(baseline) if found.blocking]
@@ -58,19 +68,40 @@ class BaselineSurvey(Measured):
     def compare(self, baseline: Baseline) -> list[GateFinding]:
         followed, origins = self._follow(baseline)
         tolerated = {place for rule, debt in _by_rule(self.debt) for place in rule.tolerated(self, debt, followed)}
+        adopted = self._newly_counted(followed)
         findings = []
         for debt in self.debt:
             place = place_of(debt)
             origin = origins.get(place, place)
             recorded = baseline[origin] if place in followed else None
             if status := debt_status(debt.metric, recorded, debt.value, moved=origin != place):
-                grew = status in ("new", "worse") and place not in tolerated
-                blocking = grew and level_of(self.change.config, debt.metric) == "block"
-                findings.append(_finding(debt, recorded, status, blocking, origin))
+                excuse = NEWLY_COUNTED if place in adopted else self._allowance(place, recorded, debt.value)
+                grew = status in ("new", "worse") and place not in tolerated and not excuse
+                found = _finding(debt, recorded, status, grew and self.level(debt) == "block", origin)
+                findings.append(replace(found, remark=excuse) if excuse else found)
         now = self.as_baseline()
         paid = [place for place in followed if place not in now and not self._is_unmeasured(place)]
         fixed = [finding(*place, base=followed[place], status="fixed") for place in paid]
         return self._excuse_what_passed(findings) + fixed
+
+    def _allowance(self, place: Place, entry: int | None, value: int) -> str:
+        """A remark, for growth that the entry covers."""
+        if entry is not None and is_worse(place.metric, value, entry) and self.covers(place, entry, value):
+            return f"allowed up to {self.ceiling(place, entry)}"
+        return ""
+
+    def _newly_counted(self, recorded: Baseline) -> Baseline:
+        """The debt that a file in an older format lacks because it did not count then. It is taken as recorded."""
+        content = self.change.repository.read_file(self.revision.id, BASELINE_FILE)
+        if content is None or format_of(content) == FORMAT:
+            return {}
+        debt = [item for item in self.debt if not self.covers(place_of(item), recorded.get(place_of(item)), item.value)]
+        places = {place for rule, own in _by_rule(debt) for place in rule.newly_counted(self, own)}
+        return {place_of(item): item.value for item in debt if place_of(item) in places or self._was_unread(item.path)}
+
+    def _was_unread(self, path: str) -> bool:
+        """Whether format 1 may have left a file out: it had only `*.py`, and few of those with a test's name."""
+        return not path.endswith(".py") or path in self.change.shipped_tests
 
     def _excuse_what_passed(self, findings: list[GateFinding]) -> list[GateFinding]:
         """Growth that the gate let through, such as reformatting, must not fail the default branch."""
@@ -90,7 +121,7 @@ class BaselineSurvey(Measured):
     def _follow(self, baseline: Baseline) -> tuple[Baseline, dict[Place, Place]]:
         """The entries at their present places, and their origins. Reads history only if some debt is unrecorded."""
         now = self.as_baseline().items()
-        if all(place in baseline and not is_worse(place.metric, value, baseline[place]) for place, value in now):
+        if all(self.covers(place, baseline.get(place), value) for place, value in now):
             return baseline, {}
         return follow_history(baseline, self.change, self.debt)
 
@@ -105,33 +136,11 @@ def survey(
     return BaselineSurvey(change, change.head)
 
 
-def ranked(baseline: Baseline, gate: GateConfig) -> list[Debt]:
-    """The worst first, by how many times its limit a value is."""
-    limits = {path: limits_by_metric(limits_at(gate, path)) for _, path, _ in baseline}
-    debt = [
-        Debt(
-            metric=metric,
-            path=path,
-            unit=unit,
-            value=value,
-            limit=limits[path].get(metric) or rule_for(metric).fixed_limit,
-        )
-        for (metric, path, unit), value in sorted(baseline.items())
-    ]
-    return sorted(debt, key=_times_the_limit, reverse=True)
-
-
 def _by_rule(items: Iterable[_Item]) -> Iterable[tuple[GateRule, list[_Item]]]:
     groups = defaultdict(list)
     for item in items:
         groups[rule_for(item.metric)].append(item)
     return groups.items()
-
-
-def _times_the_limit(debt: Debt) -> float:
-    if not debt.limit:
-        return 1 - 1 / (debt.value + 1)
-    return float(((debt.value + 0.001) / debt.limit) ** badness(debt.metric, 1))
 
 
 def _finding(debt: Debt, recorded: int | None, status: Status, blocking: bool, origin: Place) -> GateFinding:

@@ -3,61 +3,46 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 
 from pawlbot.code.change import Change
-from pawlbot.code.facts import MODULE, Facts, Unit
-from pawlbot.code.language import Language, language_of
+from pawlbot.code.facts import MODULE
+from pawlbot.code.language import language_of
 from pawlbot.code.matching import Located, UnitPair
 from pawlbot.code.revision import Revision
-from pawlbot.config.gate import Limits, limits_by_metric
+from pawlbot.config.gate import limits_by_metric
 from pawlbot.config.model import Config
-from pawlbot.errors import PawlError
-from pawlbot.gate.baseline.file import Baseline, Place, place_of
+from pawlbot.gate.baseline.file import Baseline, Place, place_of, readable_baseline
 from pawlbot.gate.baseline.measured import Measured
 from pawlbot.gate.lineage import Lineage
+from pawlbot.gate.readings import COGNITIVE, OF_ANY_CODE, LimitReading, limit_debt, read_limits
 from pawlbot.gate.rule import GateRule, finding
-from pawlbot.gate.settings import MAINTAINABILITY_INDEX, badness, debt_status, is_sized, level_of, limits_at
+from pawlbot.gate.settings import MAINTAINABILITY_INDEX, best, ceiling, debt_status, is_worse
 from pawlbot.gate.unmeasured import is_unmeasured_at_head
 from pawlbot.results.gate import Debt, GateFinding, Status
 
-_COGNITIVE = "cognitive-complexity"
 _ACTIONS = {
     "cyclomatic-complexity": "Move some branches into a function of their own, or replace them with a table.",
-    _COGNITIVE: "Return early, and move the deepest blocks into functions of their own.",
+    COGNITIVE: "Return early, and move the deepest blocks into functions of their own.",
     "function-lines": "Split it into steps with names.",
     "nested-blocks": "Return early, or move the innermost block into a function.",
-    "arguments": "Group the arguments that travel together into one object.",
+    "arguments": "Make the options keyword-only, or group the arguments that travel together.",
     "module-lines": "Move a part that stands alone into a module of its own.",
     MAINTAINABILITY_INDEX: "Split the module, or simplify its most complex functions.",
 }
-_OF_ANY_CODE = ("cyclomatic-complexity", "nested-blocks")  # also outside functions, or code could hide there
+_COMPLEXITIES = ("cyclomatic-complexity", COGNITIVE)
 _MOSTLY = 0.8
 _MOST_COMMITS = 50
-_DEFAULTS = limits_by_metric(Limits())
-
-
-class LimitReading(NamedTuple):
-    metric: str
-    value: int
-    limit: int
-
-    @property
-    def excess(self) -> int:
-        return max(0, badness(self.metric, self.value - self.limit))
-
-
-Readings = dict[tuple[str, str], dict[str, LimitReading]]  # by path and label, then by metric
 
 
 class LimitRule(GateRule):
     def findings(self, change: Change, /) -> Iterable[GateFinding | Debt]:
         judge = _LimitJudge(change)
-        return [*judge.findings(), *_limit_debt(judge.after, change.facts.head)]
+        return [*judge.findings(), *limit_debt(judge.after, change.facts.head)]
 
     def debt(self, tree: Measured) -> Iterable[Debt]:
-        return _limit_debt(_read_limits(tree.change, tree.revision, tree.files), tree.files)
+        return limit_debt(read_limits(tree.change, tree.revision, tree.files), tree.files)
 
     def checked(self, config: Config, names: Iterable[str]) -> Iterable[str]:
         gate = config.gate
@@ -67,89 +52,32 @@ class LimitRule(GateRule):
     def action(self, metric: str) -> str:
         return _ACTIONS[metric]
 
+    def ceiling(self, config: Config, place: Place, entry: int) -> int:
+        return entry if may_grow(config, *place) else ceiling(config.gate, place.metric, entry)
+
+    def newly_counted(self, tree: Measured, debt: list[Debt]) -> Iterable[Place]:
+        """Branches in defaults, decorators and assertions, which count towards the code around them."""
+        return (place_of(item) for item in debt if item.metric in OF_ANY_CODE and _holds_units(tree, item))
+
     def tolerated(self, tree: Measured, debt: list[Debt], recorded: Baseline) -> Iterable[Place]:
-        return (place for place in map(place_of, debt) if place in recorded and _may_grow(tree.change.config, *place))
+        return (place for place in map(place_of, debt) if place in recorded and may_grow(tree.change.config, *place))
 
     def let_through(self, tree: Measured, since: Change, blocking: list[GateFinding]) -> Iterable[GateFinding]:
         """Units that were within their record, and that no commit grew in a way that blocks."""
         touched = [found for found in blocking if found.path in since.facts.head]
         growth = _growth(since, {found.path for found in touched}) if touched else {}
-        return (found for found in touched if found.key in growth and _explains(growth[found.key], found))
+        covered = {found.key: self.ceiling(since.config, place_of(found), found.base or 0) for found in touched}
+        return (found for found in touched if found.key in growth and _explains(growth[found.key], covered[found.key]))
 
 
 RULE = LimitRule()
 
 
-def _read_limits(change: Change, revision: Revision, files: Mapping[str, Facts]) -> Readings:
-    limits = {path: _active_limits(change, path) for path, facts in files.items() if not facts.problem}
-
-    def limited_by(metric: str) -> list[str]:
-        return [path for path in limits if metric in limits[path]]
-
-    cognitive = revision.by_language(lambda it: it.cognitive, limited_by(_COGNITIVE))
-    indexes = revision.by_language(lambda it: it.maintainability, limited_by(MAINTAINABILITY_INDEX))
-    readings: Readings = {}
-    for path, active in limits.items():
-        if not (active and (language := language_of(path))):
-            continue
-        scores = _by_line(path, cognitive[path]) if path in cognitive else None
-        for unit in files[path].definitions:
-            readings[path, unit.label] = {
-                metric: LimitReading(metric, value, _limit(unit, metric, active[metric]))
-                for metric, value in _values(language, unit, scores, indexes.get(path)).items()
-                if metric in active and value is not None
-            }
-    return readings
-
-
-def _limit_debt(readings: Readings, files: Mapping[str, Facts]) -> Iterator[Debt]:
-    for path, facts in files.items():
-        for unit in facts.definitions:
-            for metric, reading in readings.get((path, unit.label), {}).items():
-                if reading.excess:
-                    value, limit = reading.value, reading.limit
-                    yield Debt(metric=metric, path=path, unit=unit.label, value=value, line=unit.line, limit=limit)
-
-
-def _by_line(path: str, scores: list[tuple[int, int]] | None) -> dict[int, int]:
-    if scores is None:
-        raise PawlError(
-            f"The cognitive complexity of `{path}` cannot be measured. Fix its syntax, or add it to `gate.exclude`."
-        )
-    return dict(scores)
-
-
-def _active_limits(change: Change, path: str) -> dict[str, int]:
-    limits = limits_by_metric(limits_at(change.config.gate, path)) if is_sized(change, path) else {}
-    return {metric: limit for metric, limit in limits.items() if limit and level_of(change.config, metric) != "off"}
-
-
-def _limit(unit: Unit, metric: str, configured: int) -> int:
-    """For code outside functions, a limit is never tighter than the default."""
-    is_loose_code = unit.kind in ("module", "class") and metric in _OF_ANY_CODE
-    return max(configured, _DEFAULTS[metric]) if is_loose_code else configured
-
-
-def _values(
-    language: Language, unit: Unit, cognitive: Mapping[int, int] | None, maintainability: int | None
-) -> dict[str, int | None]:
-    """None for a metric that the language does not have."""
-    values: dict[str, int | None] = dict(zip(_OF_ANY_CODE, (unit.complexity, unit.nesting), strict=True))
-    if unit.kind == "module":
-        return values | {"module-lines": unit.length, MAINTAINABILITY_INDEX: maintainability}
-    if unit.kind == "class":
-        return values
-    values |= {"function-lines": unit.length, "arguments": language.arguments(unit)}
-    if cognitive is not None and not unit.local:
-        values[_COGNITIVE] = cognitive.get(unit.first_line) or cognitive.get(unit.line, 0)
-    return values
-
-
 class _LimitJudge:
     def __init__(self, change: Change) -> None:
         self.change = change
-        self.before = _read_limits(change, change.base, change.facts.base)
-        self.after = _read_limits(change, change.head, change.facts.head)
+        self.before = read_limits(change, change.base, change.facts.base)
+        self.after = read_limits(change, change.head, change.facts.head)
         self.lineage = Lineage(change)
 
     def findings(self) -> Iterator[GateFinding]:
@@ -174,6 +102,7 @@ class _LimitJudge:
         origin = "::".join(source.place) if source and source.place != head.place else None
         if status := _status(then, now, moved=origin is not None):
             regressed = status in ("new", "worse")
+            blocking, remark = self._ruling(pair, head, then, now) if regressed else (False, "")
             yield finding(
                 now.metric,
                 *head.place,
@@ -182,7 +111,8 @@ class _LimitJudge:
                 head=now.value,
                 limit=now.limit,
                 status=status,
-                blocking=regressed and self._blocks(pair, head, now.metric, status, then),
+                blocking=blocking,
+                remark=remark,
                 action=_ACTIONS[now.metric] if regressed else "",
                 origin=origin,
             )
@@ -196,7 +126,7 @@ class _LimitJudge:
 
     def _was_closure_of_worse(self, pair: UnitPair, now: LimitReading) -> bool:
         """Whether this was a closure, whose cognitive score was already counted in its parent's."""
-        if not (pair.base and pair.base.unit.local and now.metric == _COGNITIVE):
+        if not (pair.base and pair.base.unit.local and now.metric == COGNITIVE):
             return False
         path, label = pair.base.place
         parents = (self.before.get((path, label[:end]), {}) for end, letter in enumerate(label) if letter == ".")
@@ -209,20 +139,68 @@ class _LimitJudge:
             if then.excess and not any(reading.excess for reading in self._inherited(base, metric)):
                 yield finding(metric, base.path, base.unit.label, base=then.value, limit=then.limit, status="fixed")
 
-    def _blocks(self, pair: UnitPair, head: Located, metric: str, status: Status, then: LimitReading | None) -> bool:
-        if status == "worse" and _may_grow(self.change.config, metric, *head.place):
+    def _ruling(self, pair: UnitPair, head: Located, then: LimitReading | None, now: LimitReading) -> tuple[bool, str]:
+        """Whether new or grown debt blocks, and a remark on why."""
+        was_debt = then is not None and then.excess > 0
+        if was_debt and may_grow(self.change.config, now.metric, *head.place):
+            return False, ""
+        if excuse := self._excuse(pair, head, then, now):
+            return False, excuse
+        if not (pair.base and then and was_debt and self.change.config.gate.growth):
+            return True, ""
+        entry = self._entries.get(Place(now.metric, *pair.base.place))
+        if entry is None:
+            return True, "no entry in the baseline, so no allowance"
+        most = ceiling(self.change.config.gate, now.metric, best(now.metric, entry, then.value))
+        return is_worse(now.metric, now.value, most), f"allowed up to {most}"
+
+    def _excuse(self, pair: UnitPair, head: Located, then: LimitReading | None, now: LimitReading) -> str:
+        if now.metric == "arguments":
+            return "from a split that lowered the debt" if self._split_lowered_debt(pair.split_from) else ""
+        if now.metric in _COMPLEXITIES and _is_from_fallbacks(pair.base, head, then, now):
+            return "only by defaults"
+        if now.metric == "module-lines" and _is_from_prose(pair.base, head, now):
+            return "only by docstrings or a header"
+        if pair.base and then and now.metric in ("function-lines", "module-lines"):
+            return "only by line breaks" if _is_rewrapped(self.change, pair.base, head) else ""
+        return "was a script" if _was_script(self.change, pair) else ""
+
+    def _split_lowered_debt(self, source: Located | None) -> bool:
+        """Whether the debt of a unit that was split fell by some measure of its body, and rose by none."""
+        if source is None:
             return False
-        if pair.base and then and metric in ("function-lines", "module-lines"):
-            return not _is_rewrapped(self.change, pair.base, head)
-        return metric == "arguments" or not _was_script(self.change, pair)
+        before = [then for then in self.before.get(source.place, {}).values() if then.metric != "arguments"]
+        gains = [then.excess - sum(now.excess for now in self._inherited(source, then.metric)) for then in before]
+        return any(gains) and min(gains) >= 0
+
+    @cached_property
+    def _entries(self) -> Baseline:
+        return readable_baseline(self.change.repository, self.change.comparison.policy)
 
 
-def _may_grow(config: Config, metric: str, path: str, label: str) -> bool:
+def may_grow(config: Config, metric: str, path: str, label: str) -> bool:
     """Whether a unit that is over this limit already may grow with only a note."""
     if metric == "module-lines":
         return config.gate.module_growth == "note"
     language = language_of(path)
     return (metric, label) == ("cyclomatic-complexity", MODULE) and bool(language and language.is_package_front(path))
+
+
+def _holds_units(tree: Measured, debt: Debt) -> bool:
+    labels = (unit.label for unit in tree.files[debt.path].units)
+    return debt.unit == MODULE or any(label.startswith(f"{debt.unit}.") for label in labels)
+
+
+def _is_from_fallbacks(base: Located | None, head: Located, then: LimitReading | None, now: LimitReading) -> bool:
+    """Whether a unit is within its limit, or no worse than it was, but for defaults such as `name or ""`."""
+    before = then.value - base.unit.fallbacks if base and then else 0
+    return now.value - head.unit.fallbacks <= max(now.limit, before)
+
+
+def _is_from_prose(base: Located | None, head: Located, now: LimitReading) -> bool:
+    """Whether a module would not have crossed its limit, or grown, but for the docstrings and header that it gained."""
+    prose, length = (base.unit.prose, base.unit.length) if base else (0, 0)
+    return now.value - (head.unit.prose - prose) <= max(now.limit, length)
 
 
 def _status(then: LimitReading | None, now: LimitReading, *, moved: bool) -> Status | None:
@@ -270,8 +248,8 @@ def _growth(since: Change, paths: Collection[str]) -> dict[str, list[GateFinding
     return growth
 
 
-def _explains(steps: list[GateFinding], found: GateFinding) -> bool:
-    was_recorded = steps[0].status == "new" or (steps[0].base or 0) <= (found.base or 0)
+def _explains(steps: list[GateFinding], covered: int) -> bool:
+    was_recorded = steps[0].status == "new" or (steps[0].base or 0) <= covered
     return was_recorded and not any(step.blocking for step in steps)
 
 

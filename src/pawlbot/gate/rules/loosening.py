@@ -3,13 +3,14 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import fields, replace
 from fnmatch import fnmatchcase
-from itertools import chain
+from functools import reduce
+from itertools import chain, combinations
 from math import inf
 from typing import Any, NamedTuple, TypeVar, get_type_hints
 
 from pawlbot.bench.metrics import is_timed, selects, setting_for
 from pawlbot.config.bench import WALL_TIME, Benchmark, Guard, Metric, Tolerance
-from pawlbot.config.gate import GateConfig, Limits
+from pawlbot.config.gate import GateConfig, Limits, Override
 from pawlbot.config.model import Config
 from pawlbot.config.rules import ADVISORY_RULES
 from pawlbot.config.section import Loosens, Section, key_of
@@ -89,6 +90,11 @@ def _replaced(edit: KeyEdit) -> Loosenings:
 def _raised(edit: KeyEdit) -> Loosenings:
     if (edit.new or inf) > (edit.old or inf):
         yield edit.key, _how_loosened(edit.old, edit.new)
+
+
+def _increased(edit: KeyEdit) -> Loosenings:
+    if edit.new > edit.old:
+        yield edit.key, "is loosened"
 
 
 def _enabled(edit: KeyEdit) -> Loosenings:
@@ -189,22 +195,44 @@ def _dropped_selectors(edit: KeyEdit) -> Loosenings:
 
 
 def _looser_overrides(edit: KeyEdit) -> Loosenings:
-    if edit.old != edit.new:
-        cases = _limits_by_path(edit.table.old, edit.table.new, edit.paths)
-        for (before, after), where in {limits: where for where, limits in cases.items()}.items():
-            for key, problem in _inside(edit._replace(old=before, new=after)):
-                yield key, f"{problem} for `{where}`"
+    if edit.old == edit.new:
+        return
+    old, new = edit.table.table.old, edit.table.table.new
+    rules = sorted({rule for override in (*edit.old, *edit.new) for rule in override.rules} | {*old.rules})
+    cases = {
+        tuple(_settings_under(config, overrides, rules) for config, overrides in zip((old, new), both, strict=True)): at
+        for at, both in _overrides_by_place(old.gate, new.gate, edit.paths).items()
+    }
+    for ((old_limits, old_levels), (new_limits, new_levels)), where in cases.items():
+        softened = map(_lowered, map(edit.at("rules", None, None).at, rules, old_levels, new_levels))
+        for key, problem in chain(_inside(edit._replace(old=old_limits, new=new_limits)), *softened):
+            yield key, f"{problem} for `{where}`"
 
 
-def _limits_by_path(old: GateConfig, new: GateConfig, paths: Collection[str]) -> dict[str, tuple[Limits, Limits]]:
-    """An override can wait for files that a later change adds, so samples of its patterns are tried too."""
-    patterns = [pattern for override in (*old.overrides, *new.overrides) for pattern in override.paths]
-    tried = chain(*map(_samples, patterns), paths)
-    cases = {path: (settings.limits_at(old, path), settings.limits_at(new, path)) for path in tried}
-    known = {override.paths for override in old.overrides}
+def _settings_under(config: Config, overrides: list[Override], rules: list[str]) -> tuple[Limits, tuple[str, ...]]:
+    tables = [config.rules, *(override.rules for override in overrides)]
+    levels = tuple(settings.level_among(tables, rule) for rule in rules)
+    return reduce(settings.overridden, overrides, config.gate.limits), levels
+
+
+def _overrides_by_place(
+    old: GateConfig, new: GateConfig, paths: Collection[str]
+) -> dict[str, tuple[list[Override], list[Override]]]:
+    """An override can wait for code that a later change adds, so samples of its patterns are tried too."""
+    every = (*old.overrides, *new.overrides)
+    samples = [sample for override in every for pattern in override.paths or ("*",) for sample in _samples(pattern)]
+    names = sorted({name for override in every for name in override.decorators})
+    cases = {
+        " @".join([path, *worn]): (settings.overrides_at(old, path, worn), settings.overrides_at(new, path, worn))
+        for worn in chain(*(combinations(names, count) for count in (2, 1, 0)))
+        for path in chain(samples, paths)
+    }
     for override in new.overrides:
-        if override.paths not in known and _is_unsampled(override.paths):
-            cases[", ".join(override.paths)] = old.limits, settings.overridden(old.limits, override)
+        if override.paths and _is_unsampled(override.paths):
+            known = [
+                one for one in old.overrides if (one.paths, one.decorators) == (override.paths, override.decorators)
+            ]
+            cases[", ".join(override.paths)] = known, [override]
     return cases
 
 
@@ -288,6 +316,7 @@ def _dearer_rounds(edit: KeyEdit) -> Loosenings:
 COMPARISONS: dict[Loosens, Callable[[KeyEdit], Loosenings]] = {
     Loosens.NEVER: _never,
     Loosens.RAISED: _raised,
+    Loosens.INCREASED: _increased,
     Loosens.LOWERED: _lowered,
     Loosens.ENABLED: _enabled,
     Loosens.DISABLED: _lowered,

@@ -8,9 +8,17 @@ from pawlbot.code.change import Change
 from pawlbot.code.paths import GeneratedFiles
 from pawlbot.config.loading import CONFIG_FILES, ConfigError, load_config
 from pawlbot.config.model import Config
-from pawlbot.errors import PawlError
-from pawlbot.gate.baseline.file import BASELINE_FILE, Baseline, parse_baseline
-from pawlbot.gate.baseline.following import follow
+from pawlbot.config.rules import LIMITS
+from pawlbot.gate.baseline.file import (
+    BASELINE_FILE,
+    FORMAT,
+    Baseline,
+    Place,
+    format_of,
+    parse_baseline,
+    readable_baseline,
+)
+from pawlbot.gate.baseline.following import follow, follow_history
 from pawlbot.gate.baseline.measured import Measured
 from pawlbot.gate.rule import GateRule, finding
 from pawlbot.gate.settings import is_worse
@@ -76,25 +84,41 @@ def _judge_baseline(change: Change) -> Iterator[GateFinding]:
     if content is None:
         yield _finding(BASELINE_FILE, "deleted", "The baseline file is deleted.")
         return
-    recorded = _baseline_at_base(change)
+    before = change.repository.read_file(change.comparison.base, BASELINE_FILE)
+    if before is not None and format_of(content) < format_of(before) <= FORMAT:
+        yield _finding(BASELINE_FILE, "format", "The baseline file goes back to an older format, which counts less.")
+    recorded, proposed = readable_baseline(change.repository, change.comparison.base), parse_baseline(content)
+    problems = dict(_lost_marks(change, recorded, proposed)) | dict(_above_the_base(change, recorded, proposed))
+    for place, problem in problems.items():
+        entry = f"{place.metric} {place.path}::{place.unit}"
+        yield _finding(BASELINE_FILE, entry, f"`{entry}` {problem}.")
+
+
+def _above_the_base(change: Change, recorded: Baseline, proposed: Baseline) -> Iterator[tuple[Place, str]]:
     raised = {
         place: value
-        for place, value in parse_baseline(content).items()
+        for place, value in proposed.items()
         if place not in recorded or is_worse(place.metric, value, recorded[place])
     }
     allowed = _measured_at_base(change, raised) if raised else {}
     for place, value in raised.items():
         if place not in allowed or is_worse(place.metric, value, allowed[place]):
-            entry = f"{place.metric} {place.path}::{place.unit}"
             real = f"measures {allowed[place]}" if place in allowed else "has no such debt"
-            yield _finding(BASELINE_FILE, entry, f"`{entry}` is recorded as {value}, and the base {real}.")
+            yield place, f"is recorded as {value}, and the base {real}"
 
 
-def _baseline_at_base(change: Change) -> Baseline:
-    try:
-        return parse_baseline(change.repository.read_file(change.comparison.base, BASELINE_FILE) or b"")
-    except PawlError:  # a change may repair it
-        return {}
+def _lost_marks(change: Change, recorded: Baseline, proposed: Baseline) -> Iterator[tuple[Place, str]]:
+    """An entry whose allowance is in use must stay. Raised, or removed and added again, it would give a new one."""
+    edited = {place.path for place, _ in recorded.items() ^ proposed.items() if place.metric in LIMITS}
+    if not (recorded and edited):
+        return
+    under_own = change.under(change.proposed_config)
+    tree = Measured(under_own, under_own.head, edited)
+    marks = follow_history(recorded, under_own, tree.debt).baseline
+    for place, value in tree.as_baseline().items():
+        mark = marks.get(place, value)
+        if is_worse(place.metric, value, mark) and tree.covers(place, mark, value) and proposed.get(place) != mark:
+            yield place, f"must stay at {mark}, which its allowance for growth is measured from"
 
 
 def _measured_at_base(change: Change, entries: Baseline) -> Baseline:
