@@ -1,65 +1,148 @@
-"""Replay real commits through the gate, each against its first parent, and count what would have blocked.
+"""Adopt Pawl at an older commit of real repositories, and judge the merges that came next.
 
-python scripts/benchmarks/gate_replay.py REPOSITORY... [--commits 100] [--skip 0] [--findings FILE]
+python scripts/benchmarks/gate_replay.py REPOSITORY... [--merges 50] [--skip 0] [--strict] [--blockers FILE]
 
-The findings file has one blocking finding a line, with the code that it points at, for labelling as right or wrong.
+The limits are fitted as `pawl init` fits them, on the 50 merges before. Each later merge then gets the gate and the
+review, with its message as its description. After each, the baseline is kept up as the bot keeps it, and whatever
+blocked is taken as waived. Only the limits' entries are kept, since the gate reads no others. Nothing is written to
+the repository. The blockers file has one JSON object a line, with the code that it points at, for labelling.
 """
 
 import argparse
+import gc
 import json
-import tempfile
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
+from statistics import median
 
+from pawlbot.admin.fitting import blocking_rules, fit
+from pawlbot.admin.init import settings_with
+from pawlbot.admin.replay import recent_merges, replay
+from pawlbot.bot.wording.verdicts import folded_if_long, with_how_to_waive
 from pawlbot.code.change import Change
+from pawlbot.code.store import Store
+from pawlbot.config.folders import cache_folder
+from pawlbot.config.model import Config
 from pawlbot.errors import PawlError
-from pawlbot.gate.run import run_gate
+from pawlbot.gate.baseline.file import BASELINE_FILE, format_baseline, place_of
+from pawlbot.gate.baseline.following import follow
+from pawlbot.gate.readings import limit_debt, read_limits
+from pawlbot.gate.rule import rule_for
+from pawlbot.gate.settings import best, is_worse
 from pawlbot.git.comparison import compare
-from pawlbot.git.repository import open_repository
+from pawlbot.git.repository import Entry, open_repository
+from pawlbot.judge.history import commit_with
+from pawlbot.judge.verdict import Judge
+from pawlbot.report.markdown import to_markdown
+from pawlbot.report.render import document_for
+from pawlbot.review.request import ReviewRequest
+
+FITTED_ON = 50
 
 
-def replay(folder, commits, skip, cache):
-    """Yields each commit with its blocking findings, or with None if Pawl refused to judge it."""
+def adopt(folder, commit, strict):
+    """The text of `pawl.toml`."""
+    if strict:
+        return settings_with({})
     with open_repository(folder) as repository:
-        options = ["--first-parent", "--min-parents=1", f"--max-count={commits}", f"--skip={skip}"]
-        history = repository.git("rev-list", *options, repository.resolve("HEAD"), "--", "*.py").decode().split()
-    for commit in history:
-        with open_repository(folder) as repository:
-            change = Change(compare(repository, f"{commit}^", commit), cache)
-            try:
-                findings = run_gate(change).findings
-            except PawlError as error:
-                print(f"{folder.name} {commit[:9]}: {error}")
-                yield commit, None
-            else:
-                yield commit, [asdict(found) | {"code": code_at(change, found)} for found in findings if found.blocking]
+        replayed = replay(repository, recent_merges(repository, commit, FITTED_ON), commit, Config(), iter)
+    raised = fit(replayed, Config())
+    before, after = (sum(map(bool, blocking_rules(replayed, Config(), limits))) for limits in ({}, raised))
+    print(f"{folder.name}: of {len(replayed)} earlier merges, {before} fail by default and {after} with {raised}")
+    return settings_with(raised)
+
+
+def change_of(repository, merge, settings, baseline):
+    """The merge, held to a trusted commit that has these settings and this baseline."""
+    texts = {"pawl.toml": settings, BASELINE_FILE: format_baseline(baseline)}
+    blobs = {path: repository.git("hash-object", "-w", "--stdin", stdin=text.encode()) for path, text in texts.items()}
+    files = {path: Entry("100644", blob.decode().strip()) for path, blob in blobs.items()}
+    policy = commit_with(repository, merge.parent, files, "Adopt Pawl")
+    comparison = compare(repository, merge.parent, merge.commit, policy=policy)
+    return Change(comparison, store=Store(repository, cache_folder()))
+
+
+def debt_in(change, revision, paths):
+    files = revision.facts(paths)
+    return list(limit_debt(read_limits(change, revision, files), files))
+
+
+def kept_up(baseline, change):
+    debt = debt_in(change, change.head, change.facts.head)
+    followed = follow(baseline, change, debt).baseline
+    touched = change.facts.base.keys() | change.facts.head.keys()
+    kept = {place: value for place, value in followed.items() if place.path not in touched}
+    for item in debt:
+        place, entry = place_of(item), followed.get(place_of(item), item.value)
+        outgrown = is_worse(item.metric, item.value, rule_for(item.metric).ceiling(change.config, place, entry))
+        kept[place] = item.value if outgrown else best(item.metric, entry, item.value)
+    return kept
+
+
+def judged(change, merge):
+    """The blocking findings, and the length of the comment."""
+    judge = Judge(change)
+    results = [judge.gate, judge.review(ReviewRequest(description=merge.message))]
+    reports = [folded_if_long(document_for(result)) for result in results]
+    if any(result.verdict == "fail" for result in results):
+        reports[-1] = with_how_to_waive(reports[-1])
+    about = {"commit": merge.commit, "title": merge.message.partition("\n")[0]}
+    blockers = [
+        about | {"rule": getattr(found, "metric", "")} | asdict(found) | {"code": code_at(change, found)}
+        for result in results
+        for found in result.findings
+        if found.blocking
+    ]
+    return blockers, sum(len(to_markdown(report)) for report in reports)
 
 
 def code_at(change, found):
-    lines = change.head.sources([found.path]).get(found.path, "").split("\n")
-    return lines[(found.line or 1) - 1].strip()
+    lines = change.head.sources([found.path]).get(found.path, "").split("\n") if found.path else []
+    return "".join(lines[(found.line or 1) - 1 :][:1]).strip()
+
+
+def run(folder, arguments):
+    """Yields the blockers and the comment's length for each merge that could be judged."""
+    with open_repository(folder) as repository:
+        merges = recent_merges(repository, "HEAD", arguments.skip + arguments.merges)[arguments.skip :][::-1]
+    settings = adopt(folder, merges[0].parent, arguments.strict)
+    with open_repository(folder) as repository:
+        first = change_of(repository, merges[0], settings, {})
+        baseline = {place_of(item): item.value for item in debt_in(first, first.base, first.base.source_paths)}
+    for merge in merges:
+        gc.collect()
+        with open_repository(folder) as repository:
+            try:
+                change = change_of(repository, merge, settings, baseline)
+                baseline = kept_up(baseline, change)
+                yield judged(change, merge)
+            except PawlError as error:
+                print(f"{folder.name} {merge.commit[:9]} was not judged: {error}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("repositories", nargs="+", type=Path)
-    parser.add_argument("--commits", type=int, default=100, help="that touch Python, a repository")
-    parser.add_argument("--skip", type=int, default=0, help="newest commits to pass over")
-    parser.add_argument("--findings", type=Path)
+    parser.add_argument("--merges", type=int, default=50, help="to judge, in each repository")
+    parser.add_argument("--skip", type=int, default=0, help="newest merges to pass over")
+    parser.add_argument("--strict", action="store_true", help="keep the default limits")
+    parser.add_argument("--blockers", type=Path)
     arguments = parser.parse_args()
     rows = []
-    print(f"{'Repository':<16}{'Commits':>8}{'Refused':>9}{'Blocked':>9}  Blocking findings")
-    with tempfile.TemporaryDirectory() as cache:
-        for folder in map(Path.resolve, arguments.repositories):
-            results = dict(replay(folder, arguments.commits, arguments.skip, Path(cache)))
-            found = [{"repository": folder.name, "commit": c} | f for c in results for f in results[c] or ()]
-            refused, blocked = list(results.values()).count(None), sum(map(bool, results.values()))
-            counts = ", ".join(f"{n} {metric}" for metric, n in Counter(f["metric"] for f in found).most_common())
-            print(f"{folder.name:<16}{len(results):>8}{refused:>9}{blocked:>9}  {counts}", flush=True)
-            rows += found
-    if arguments.findings:
-        arguments.findings.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    for folder in map(Path.resolve, arguments.repositories):
+        outcomes = list(run(folder, arguments))
+        failed = [blockers for blockers, _ in outcomes if blockers]
+        rules = Counter(rule for blockers in failed for rule in {found["rule"] for found in blockers})
+        print(
+            f"{folder.name}: {len(failed)} of {len(outcomes)} merges fail, with {sum(map(len, failed))} blockers. "
+            f"The median comment has {median(length for _, length in outcomes):,.0f} characters. "
+            f"Merges by rule: {dict(rules.most_common())}",
+            flush=True,
+        )
+        rows += [{"repository": folder.name} | found for blockers in failed for found in blockers]
+        if arguments.blockers:
+            arguments.blockers.write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
 if __name__ == "__main__":

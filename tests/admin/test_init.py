@@ -71,7 +71,7 @@ def test_it_counts_the_merges_that_each_rule_would_have_blocked(project):
     project.commit({"use.py": "from new import new\nnew(1)\n"})
     project.switch("main")
     project.git("merge", "--no-ff", "--no-edit", "feature")
-    history = project.pawl("init", "--format", "json").json["history"]
+    history = project.pawl("init", "--strict", "--format", "json").json["history"]
     assert history.pop("latest") == {"cyclomatic-complexity": project.git("rev-parse", "HEAD").strip()}
     assert history == {"judged": 2, "not_judged": 0, "blocked": 1, "blocked_by": {"cyclomatic-complexity": 1}}
     assert "would have blocked 1 of the last 2 merges" in project.pawl("init").stdout
@@ -79,7 +79,7 @@ def test_it_counts_the_merges_that_each_rule_would_have_blocked(project):
 
 def test_softening_a_rule_goes_as_the_report_says(project):
     project.commit({"new.py": f"{tangled('new')}new(1)\n"})
-    assert "baseline-raise" in project.pawl("init").stdout
+    assert "baseline-raise" in project.pawl("init", "--strict").stdout
     project.write({"pawl.toml": '[rules]\ncyclomatic-complexity = "note"\n'})
     assert project.pawl("init", "--format", "json").json["history"]["blocked"] == 0
     assert (project.pawl("gate").status, project.pawl("gate", "--label", "baseline-raise").status) == (1, 0)
@@ -89,7 +89,7 @@ def test_a_history_long_enough_to_share_among_workers_is_counted_once(project):
     for number in range(7):
         name = f"new{number}"
         project.commit({f"{name}.py": f"{tangled(name)}\n{name}(1)\n"} if number in (0, 6) else {"README.md": name})
-    history = project.pawl("init", "--format", "json").json["history"]
+    history = project.pawl("init", "--strict", "--format", "json").json["history"]
     assert (history["judged"], history["not_judged"], history["blocked_by"]["cyclomatic-complexity"]) == (7, 0, 2)
     assert history["latest"]["cyclomatic-complexity"] == project.git("rev-parse", "HEAD").strip()
 

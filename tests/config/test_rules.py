@@ -24,7 +24,7 @@ def test_every_rule_module_is_registered_and_the_reverse():
 def test_each_name_has_one_rule_and_each_limit_a_name():
     names = GATE_RULES + REVIEW_RULES
     assert len(set(names)) == len(names)
-    assert tuple(limits_by_metric(Limits())) == LIMITS
+    assert tuple(limits_by_metric(Limits())) == (*LIMITS, "duplicate-code")
 
 
 def test_reading_the_registry_imports_no_rule():

@@ -23,12 +23,12 @@ def test_update_creates_then_only_lowers_and_raise_records(repo):
     repo.pawl("baseline", "update")
     assert entries(repo) == [f"{CC} a.py::f 25", f"{CC} a.py::g 25"]
     repo.commit()
-    repo.write({"a.py": branchy("f", 22) + branchy("g", 27, word="w"), "b.py": branchy("h", 21, word="z")})
+    repo.write({"a.py": branchy("f", 22) + branchy("g", 29, word="w"), "b.py": branchy("h", 21, word="z")})
     repo.pawl("baseline", "update")
     assert entries(repo) == [f"{CC} a.py::f 22", f"{CC} a.py::g 25"]
     assert repo.pawl("baseline", "check").status == 1
     repo.pawl("baseline", "update", "--raise")
-    assert entries(repo) == [f"{CC} a.py::f 22", f"{CC} a.py::g 27", f"{CC} b.py::h 21"]
+    assert entries(repo) == [f"{CC} a.py::f 22", f"{CC} a.py::g 29", f"{CC} b.py::h 21"]
     assert repo.pawl("baseline", "check").status == 0
     assert [item["unit"] for item in repo.pawl("baseline", "show", "--format", "json").json["debt"]] == ["g", "f", "h"]
 
@@ -113,7 +113,7 @@ def test_only_accepted_growth_is_recorded_with_the_files_it_involves(repo):
         (b"nonsense\n", "line 1"),
         (b"arguments a.py::f nine\n", "line 1"),
         (b"argument a.py::f 9\n", "Did you mean `arguments`?"),
-        (b"# pawl baseline, format 2\n", "Upgrade Pawl"),
+        (b"# pawl baseline, format 3\n", "Upgrade Pawl"),
         (b"<<<<<<< HEAD\n", "pawl baseline resolve"),
         (b"\xff\xfe", "not UTF-8"),
     ],

@@ -85,7 +85,7 @@ def test_the_heads_own_attributes_and_tool_settings_hide_nothing(repo):
     [(f"{CC} a.py::f 25\n", "pass"), (f"{CC} a.py::f 26\n", "fail"), (f"{CC} a.py::g 21\n", "fail"), (None, "fail")],
 )
 def test_a_baseline_entry_cannot_exceed_what_the_base_measures(repo, text, verdict):
-    repo.change({"a.py": branchy("f", 25), "pawl-baseline.txt": f"{CC} a.py::f 22\n"}, {"pawl-baseline.txt": text})
+    repo.change({"a.py": branchy("f", 25), "pawl-baseline.txt": f"{CC} a.py::f 21\n"}, {"pawl-baseline.txt": text})
     assert gate(repo)["verdict"] == verdict
 
 

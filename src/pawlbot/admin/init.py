@@ -1,20 +1,22 @@
 """`pawl init`: the files that adopt Pawl in a repository."""
 
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import get_args
 
-from pawlbot.admin.replay import Progress, recent_merges, replay
+from pawlbot.admin.fitting import SIZE, blocking_rules, fit, limits_of
+from pawlbot.admin.replay import Progress, history_of, recent_merges, replay
 from pawlbot.admin.workflows import ActionSource, Mode, read_template, workflow_files
-from pawlbot.config.loading import has_config, load_config
+from pawlbot.config.loading import has_config, load_config, parse_config
 from pawlbot.errors import PawlError
 from pawlbot.gate.baseline.file import BASELINE_FILE, format_baseline
 from pawlbot.gate.baseline.survey import survey
 from pawlbot.git.comparison import compare
 from pawlbot.git.process import run_git
 from pawlbot.git.repository import Repository
-from pawlbot.results.init import InitResult
+from pawlbot.results.init import FittedLimit, InitResult
 
 _SETUP_STEPS: dict[Mode, str] = {
     "gate": "Run `pawl setup` to create the labels.",
@@ -29,8 +31,13 @@ def run_init(
     source: ActionSource | None,
     merges: int,
     progress: Progress = iter,
+    *,
+    strict: bool = False,
 ) -> InitResult:
-    """Write whichever of the configuration, the baseline and the workflows are missing."""
+    """Write whichever of the configuration, the baseline and the workflows are missing.
+
+    A new configuration gets limits that fit the replayed merges, unless `strict`.
+    """
     root = repository.work_tree
     if root is None:
         raise PawlError("This repository has no working tree. Run `pawl init` in a clone that has one.")
@@ -38,13 +45,20 @@ def run_init(
     comparison = compare(repository, branch)
     config = load_config(repository, comparison.head)
 
+    workflows = workflow_files(mode, source, default_branch=branch.removeprefix("origin/"))
+
+    is_configured = has_config(repository, comparison.head) or (root / "pawl.toml").exists()
+    recent = recent_merges(repository, comparison.base_tip, merges)
+    replayed = replay(repository, recent, comparison.head, config, progress)
+    raised = {} if strict or is_configured else fit(replayed, config)
+    history = history_of(replayed, blocking_rules(replayed, config, raised), len(recent))
+
     # Beside settings that live in another file, a new pawl.toml would shadow them.
-    elsewhere = has_config(repository, comparison.head) and not (root / "pawl.toml").exists()
-    wanted = {} if elsewhere else {"pawl.toml": read_template("pawl.toml")}
+    wanted = {} if is_configured and not (root / "pawl.toml").exists() else {"pawl.toml": settings_with(raised)}
+    in_force = parse_config(wanted["pawl.toml"].encode()) if raised else config
     # The default branch's debt, not the working tree's: a baseline above what the base measures fails the gate.
-    wanted[BASELINE_FILE] = format_baseline(survey(repository, comparison.base, config).as_baseline())
-    wanted |= workflow_files(mode, source, default_branch=branch.removeprefix("origin/"))
-    history = replay(repository, recent_merges(repository, comparison.base_tip, merges), comparison.head, progress)
+    wanted[BASELINE_FILE] = format_baseline(survey(repository, comparison.base, in_force).as_baseline())
+    wanted |= workflows
 
     written = tuple(path for path, text in wanted.items() if _create(root, path, text))
     return InitResult(
@@ -52,8 +66,18 @@ def run_init(
         written=written,
         kept=tuple(path for path in wanted if path not in written),
         history=history,
+        fitted=tuple(FittedLimit(rule=rule, limit=raised[rule], default=limits_of(config)[rule]) for rule in raised),
         next_steps=tuple(_next_steps(root, mode, source, written)),
     )
+
+
+def settings_with(raised: Mapping[str, int]) -> str:
+    """The text of a new `pawl.toml`, with each raised limit beside its default."""
+    text = read_template("pawl.toml")
+    for rule, limit in raised.items():
+        key = "size-limit" if rule == SIZE else rule
+        text = re.sub(rf"(?m)^# {key} = (\d+)$", f"{key} = {limit}".ljust(35) + r"# the default is \1", text)
+    return text
 
 
 def _default_branch(repository: Repository) -> str:

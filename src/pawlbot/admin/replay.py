@@ -3,13 +3,16 @@
 import gc
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
+from pawlbot.admin.fitting import SIZE, Replayed, limits_of
 from pawlbot.code.change import Change
 from pawlbot.code.store import Store, map_on_cores
 from pawlbot.config.folders import cache_folder
+from pawlbot.config.model import Config
 from pawlbot.errors import PawlError
 from pawlbot.git.comparison import compare
 from pawlbot.git.process import split_records
@@ -39,32 +42,44 @@ def recent_merges(repository: Repository, tip: str, count: int) -> list[Merge]:
     return [Merge(ids.split()[0], ids.split()[1], message) for ids, _, message in records]
 
 
-def replay(repository: Repository, merges: Sequence[Merge], policy: str, progress: Progress) -> History:
-    """Judge each merge under the configuration at `policy`, with its message as its description."""
+def replay(
+    repository: Repository, merges: Sequence[Merge], policy: str, config: Config, progress: Progress
+) -> list[Replayed]:
+    """Judge each merge, with its message as its description. Gives those that could be judged, oldest first."""
+    without_allowance = replace(config, gate=replace(config.gate, growth=0))
     runs = [merges[start : start + _MERGES_IN_A_RUN] for start in range(0, len(merges), _MERGES_IN_A_RUN)]
-    coming = chain.from_iterable(map_on_cores(partial(_replay_run, repository, policy), runs))
-    outcomes = [rules for _, rules in zip(progress(merges), coming, strict=True)]
-    judged = {merge.commit: rules for merge, rules in zip(merges, outcomes, strict=True) if rules is not None}
+    coming = chain.from_iterable(map_on_cores(partial(_replay_run, repository, policy, without_allowance), runs))
+    return [outcome for _, outcome in zip(progress(merges), coming, strict=True) if outcome][::-1]
+
+
+def history_of(replayed: Sequence[Replayed], blocking: Sequence[set[str]], merges: int) -> History:
     return History(
-        judged=len(judged),
-        not_judged=len(outcomes) - len(judged),
-        blocked=sum(map(bool, judged.values())),
-        blocked_by=dict(Counter(rule for rules in judged.values() for rule in sorted(rules)).most_common()),
-        latest={rule: commit for commit, rules in reversed(judged.items()) for rule in sorted(rules)},
+        judged=len(replayed),
+        not_judged=merges - len(replayed),
+        blocked=sum(map(bool, blocking)),
+        blocked_by=dict(Counter(rule for rules in blocking for rule in sorted(rules)).most_common()),
+        latest={rule: one.commit for one, rules in zip(replayed, blocking, strict=True) for rule in sorted(rules)},
     )
 
 
-def _replay_run(repository: Repository, policy: str, merges: Sequence[Merge]) -> list[set[str] | None]:
+def _replay_run(repository: Repository, policy: str, config: Config, merges: Sequence[Merge]) -> list[Replayed | None]:
     gc.collect()  # frees the last run's store: automatic collection is off in a worker
     store = Store(repository, cache_folder())
-    return [_blocking_rules(store, merge, policy) for merge in merges]
+    return [_judged(store, merge, policy, config) for merge in merges]
 
 
-def _blocking_rules(store: Store, merge: Merge, policy: str) -> set[str] | None:
+def _judged(store: Store, merge: Merge, policy: str, config: Config) -> Replayed | None:
     try:
-        change = Change(compare(store.repository, merge.parent, merge.commit, policy=policy), store=store)
-        judge = Judge(change)
+        comparison = compare(store.repository, merge.parent, merge.commit, policy=policy)
+        judge = Judge(Change(comparison, config=config, store=store))
         gate, review = judge.gate, judge.review(ReviewRequest(description=merge.message))
     except PawlError:
         return None
-    return {f.metric for f in gate.findings if f.blocking} | {f.rule for f in review.findings if f.blocking}
+    rules = {f.metric for f in gate.findings if f.blocking} | {f.rule for f in review.findings if f.blocking}
+    limits = limits_of(config)
+    return Replayed(
+        commit=merge.commit,
+        faults=rules - limits.keys(),
+        measured=[found for found in gate.findings if found.metric in limits],
+        size=review.summary.size if SIZE in rules else 0,
+    )

@@ -28,13 +28,14 @@ from pawlbot.git.repository import open_repository
 @click.option(
     "--merges", type=click.IntRange(0, 1000), default=50, show_default=True, help="How many recent merges to replay."
 )
+@click.option("--strict", is_flag=True, help="Write the default limits, and not those that fit the replayed merges.")
 @format_option("init")
-def command(mode: Mode, source: str | None, merges: int, output_format: str) -> None:
+def command(mode: Mode, source: str | None, merges: int, strict: bool, output_format: str) -> None:
     """Write a configuration, a baseline and the workflows. No existing file is changed."""
     name, _, commit = (source or "").partition("@")
     pinned = ActionSource(name, commit) if source else installed_source()
     with open_repository(Path()) as repository:
-        result = run_init(repository, mode, pinned, merges, _with_progress)
+        result = run_init(repository, mode, pinned, merges, _with_progress, strict=strict)
     finish(result, output_format)
 
 

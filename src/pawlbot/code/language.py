@@ -9,7 +9,7 @@ from functools import cache
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, TypeVar
 
-from pawlbot.code.facts import Facts, Unit
+from pawlbot.code.facts import Facts
 from pawlbot.code.store import Derivation
 from pawlbot.code.text import decode_text
 
@@ -42,16 +42,16 @@ class Language(ABC):
     def decode(self, content: bytes) -> str:
         return decode_text(content)
 
-    def arguments(self, unit: Unit) -> int:
-        """How many of a function's parameters count towards the limit."""
-        return len(unit.parameters)
-
     def is_test(self, path: str) -> bool:
         """Beyond the names and folders that tests have in every language."""
         return False
 
     def is_package_front(self, path: str) -> bool:
         """Whether the file gathers a package's imports, with a branch for each optional one."""
+        return False
+
+    def was_always_read(self, path: str) -> bool:
+        """Whether the first release measured such a file, so that a baseline of format 1 has its debt."""
         return False
 
     def shipped_tests(self, revision: "Revision", tests: Collection[str], ships: Callable[[str], bool]) -> set[str]:

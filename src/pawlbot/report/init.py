@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pawlbot.report.document import Block, Bullets, Code, Document, Line, Paragraph, Table, counted, prose
-from pawlbot.results.init import History, InitResult
+from pawlbot.results.init import ONE_IN, History, InitResult
 from pawlbot.results.labels import BASELINE_RAISE
 
 _CHOOSING = (
@@ -18,7 +18,24 @@ def document(result: InitResult) -> Document:
     kept = [(Code(path), " was already there, and is unchanged") for path in result.kept]
     steps: list[Block] = [Paragraph("Next:"), Bullets([prose(step) for step in result.next_steps])]
     title = f"Wrote {counted(len(result.written), 'file')}" if result.written else "Nothing to write"
-    return Document(title, [Bullets([*files, *kept]), *_history(result.history), *steps])
+    return Document(title, [Bullets([*files, *kept]), *_fitted(result), *_history(result.history), *steps])
+
+
+def _fitted(result: InitResult) -> Iterator[Block]:
+    if not result.fitted:
+        return
+    history = result.history
+    if history.blocked * ONE_IN <= history.judged:
+        yield Paragraph(f"These limits are loosened, so that at most 1 in {ONE_IN} recent merges would have failed:")
+    else:
+        yield Paragraph(
+            f"These limits are loosened as far as helps, up to three times their defaults. That does not reach 1 in "
+            f"{ONE_IN}: {history.blocked / history.judged:.0%} of recent merges would still have failed."
+        )
+    yield Table(
+        ["Rule", "Limit", "Default"], [[Code(f.rule), str(f.limit), str(f.default)] for f in result.fitted], "lrr"
+    )
+    yield Paragraph(prose(f"Until they are merged, the gate needs `--label {BASELINE_RAISE}` to accept them."))
 
 
 def _history(history: History) -> Iterator[Block]:

@@ -4,6 +4,8 @@ from typing import Literal
 
 from pawlbot.results.common import Data, Result
 
+ONE_IN = 5  # fitting aims for at most one merge in this many to fail
+
 
 class History(Data):
     """What the rules would have done to the default branch's recent merges."""
@@ -15,9 +17,16 @@ class History(Data):
     latest: dict[str, str]  # for each of those rules, the last merge that it blocked
 
 
+class FittedLimit(Data):
+    rule: str
+    limit: int
+    default: int
+
+
 class InitResult(Result):
     kind: Literal["init"] = "init"
     written: tuple[str, ...]
     kept: tuple[str, ...]  # already there, and left alone
     history: History
+    fitted: tuple[FittedLimit, ...] = ()  # the limits that were loosened. `history` is under these
     next_steps: tuple[str, ...]

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Collection
 from weakref import WeakKeyDictionary
 
-from pawlbot.code.facts import Facts, Unit, facts_from_json
+from pawlbot.code.facts import Facts, facts_from_json
 from pawlbot.code.language import Language
 from pawlbot.code.python.modules import Modules, module_of
 from pawlbot.code.python.source import decode_leniently, is_python
@@ -32,16 +32,14 @@ class Python(Language):
     owns = staticmethod(is_python)
     decode = staticmethod(decode_leniently)
 
-    def arguments(self, unit: Unit) -> int:
-        named = sum(parameter.kind not in ("*", "**") for parameter in unit.parameters)
-        has_receiver = unit.kind == "method" and "staticmethod" not in unit.decorators
-        return max(0, named - 1) if has_receiver else named
-
     def is_test(self, path: str) -> bool:
         return path.rpartition("/")[2] in ("tests.py", "conftest.py")
 
     def is_package_front(self, path: str) -> bool:
         return path.endswith("__init__.py")
+
+    def was_always_read(self, path: str) -> bool:
+        return path.endswith(".py")
 
     def shipped_tests(self, revision: Revision, tests: Collection[str], ships: Callable[[str], bool]) -> set[str]:
         suspects = [path for path in _possible_importers(revision, tests) if not _DEVELOPMENT.search(path)]

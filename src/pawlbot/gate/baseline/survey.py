@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from pawlbot.code.change import Change
 from pawlbot.code.gc_pause import without_cycle_collection
+from pawlbot.code.language import languages
 from pawlbot.config.loading import load_config
 from pawlbot.config.model import Config
 from pawlbot.config.rules import GATE_RULES
@@ -100,8 +101,8 @@ class BaselineSurvey(Measured):
         return {place_of(item): item.value for item in debt if place_of(item) in places or self._was_unread(item.path)}
 
     def _was_unread(self, path: str) -> bool:
-        """Whether format 1 may have left a file out: it had only `*.py`, and few of those with a test's name."""
-        return not path.endswith(".py") or path in self.change.shipped_tests
+        """Whether format 1 may have left a file out. Of those with a test's name, it had only some."""
+        return not any(language.was_always_read(path) for language in languages()) or path in self.change.shipped_tests
 
     def _excuse_what_passed(self, findings: list[GateFinding]) -> list[GateFinding]:
         """Growth that the gate let through, such as reformatting, must not fail the default branch."""

@@ -229,9 +229,8 @@ def _overrides_by_place(
     }
     for override in new.overrides:
         if override.paths and _is_unsampled(override.paths):
-            known = [
-                one for one in old.overrides if (one.paths, one.decorators) == (override.paths, override.decorators)
-            ]
+            scope = override.paths, override.decorators
+            known = [one for one in old.overrides if (one.paths, one.decorators) == scope]
             cases[", ".join(override.paths)] = known, [override]
     return cases
 
