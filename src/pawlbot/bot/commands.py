@@ -1,66 +1,132 @@
-"""Finding `/pawl` commands in a comment."""
+"""Finding commands in a comment or a review, as people type them."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import dropwhile, islice, takewhile
 from typing import TYPE_CHECKING
 
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.git.process import is_commit_id
+from pawlbot.results.labels import WAIVER_LABELS
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 STARTING_VERBS = (*RUN_KINDS, "retry")
-VERBS = (*STARTING_VERBS, "review", "waive", "cancel", "help")
+VERBS = (*STARTING_VERBS, "review", "waive", "cancel", "status", "help")
 MAX_COMMANDS = 20
 
-_COMMAND = re.compile(r"/pawl(?:\s+(.*))?", re.IGNORECASE)
+_FILLERS = ("please", "pls", "plz", "kindly", "and", "again", "now", "this", "it")
+_THANKS = ("thanks", "thank", "thx", "ty", "cheers")
+
+# Any App's slug, since a webhook does not name it.
+_MAY_COMMAND = re.compile(rf"[/@]pawl|@[\w-]+(?:\[bot\])?[\s,:]+(?:{'|'.join((*VERBS, *_FILLERS))})\b", re.IGNORECASE)
 _QUOTING_TAG = re.compile(r"<(/?)(?:blockquote|pre|code)\b", re.IGNORECASE)
+# Code, quotations, and hidden or struck text inside a paragraph. One that is never closed runs to its end.
+_QUOTED = re.compile(
+    r"(`++).*?(?:(?<!`)\1(?!`)|\Z)|<!--.*?(?:-->|\Z)|~~.*?(?:~~|\Z)|(?<!\w)[\"“][^\"”\n]*[\"”]?", re.DOTALL
+)
+# Not an abbreviation's stop or an ellipsis. Chinese and Japanese stops take no space.
+_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<![.!?])(?:\.|[!?][.!?]*+)(?=\s|$)|[\u3002\uff01\uff1f]")
+_WORD = re.compile(r"(?:\[[^][\s]*\]|[^\s,;])+")  # a comma between square brackets is part of a name
+_SHORTCODE = re.compile(r":[\w+-]+:")
+_KEY = re.compile(r"[a-z][\w-]*:(?!//)\S+")
 
 
 @dataclass(frozen=True)
 class Command:
     verb: str  # not always one of VERBS
-    words: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()  # of a waiver: one key, then the reason
+    by_mention: bool = False  # after `@pawl`, an unknown verb is more likely talk than a slip
 
     @property
     def commit(self) -> str | None:
-        return next((word.lower() for word in self.names_and_commits if is_commit_id(word.lower())), None)
+        return next((word.lower() for word in self.words if is_commit_id(word.lower())), None)
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(sorted({word for word in self.names_and_commits if not is_commit_id(word.lower())}))
-
-    @property
-    def names_and_commits(self) -> list[str]:
-        # People copy names and keys from reports, where they are code.
-        return [bare for word in self.words if (bare := word.strip("`,"))]
+        return tuple(sorted({word for word in self.words if not is_commit_id(word.lower())}))
 
 
-def parse_commands(body: str) -> list[Command]:
-    """Commands start a line of an ordinary paragraph: one in a quotation, a list or code is only talk."""
-    if "/pawl" not in body.lower():
-        return []
-    found = (_COMMAND.fullmatch(line.strip()) for line in _own_lines(body.removeprefix("\ufeff")))
-    words = [(match[1] or "help").split() for match in found if match]
-    return [Command(verb.lower(), tuple(rest)) for verb, *rest in words[:MAX_COMMANDS]]
+def may_command(body: str) -> bool:
+    """A quick test that errs towards yes."""
+    return bool(_MAY_COMMAND.search(body))
 
 
-def _own_lines(body: str) -> Iterator[str]:
+def parse_commands(body: str, slug: str = "pawl") -> list[Command]:
+    """Commands start a line or a sentence of an ordinary paragraph: one in a quotation, a list or code is only talk.
+
+    They begin with `/pawl`, `@pawl` or a mention of the App called `slug`. A waiver of several keys is one for each.
+    """
+    address = re.compile(rf"\s*([/@]pawl|@{re.escape(slug)})(?:\[bot\])?[,:]?(?:\s+|$)", re.IGNORECASE)
+    lines = _own_lines(body.removeprefix("\ufeff")) if may_command(body) else ()
+    return list(islice((each for line, masked in lines for each in _commands_in(line, masked, address)), MAX_COMMANDS))
+
+
+def _commands_in(line: str, masked: str, address: re.Pattern[str]) -> Iterator[Command]:
+    for start, end in _sentences(masked):
+        if not (found := address.match(masked, start, end)):
+            continue
+        by_mention = found[1].startswith("@")
+        words = dropwhile(lambda word: word[0].lower() in _FILLERS, _WORD.finditer(line, found.end(), end))
+        first = next(words, None)
+        verb = first[0].lower().removesuffix(":") if first else "help"
+        if first and verb == "waive" and start == 0:
+            yield from (Command(verb, each, by_mention) for each in _waivers(line[first.end() :]))
+            return
+        # A waiver inside a line is too easily talk. Without its words it grants nothing, and is told how to ask.
+        yield Command(verb, () if verb == "waive" else _names(word[0] for word in words), by_mention)
+
+
+def _sentences(text: str) -> Iterator[tuple[int, int]]:
+    start = 0
+    for stop in _SENTENCE_END.finditer(text):
+        yield start, stop.start()
+        start = stop.end()
+    yield start, len(text)
+
+
+def _names(words: Iterator[str]) -> tuple[str, ...]:
+    """Without politeness and emoji. People copy names from reports, where they are code, and code is always a name."""
+    asked = takewhile(lambda word: word.lower() not in _THANKS, words)
+    named = (word for word in asked if word.lower() not in _FILLERS and not _SHORTCODE.fullmatch(word))
+    return tuple(word.strip("`") for word in named if re.search(r"\w", word))
+
+
+def _waivers(text: str) -> list[tuple[str, ...]]:
+    """Each leading key, followed by the reason."""
+    keys: list[str] = []
+    end = 0
+    for word in _WORD.finditer(text):
+        key = word[0].rstrip(":.").strip("`")
+        if keys and key == "and":
+            continue
+        # A label waives much, and a reason may start with its name, so it is a further key only in a list.
+        listed_label = key in WAIVER_LABELS and text[end : word.start()].strip()
+        if keys and not (_KEY.fullmatch(key) or listed_label):
+            break
+        keys.append(key)
+        end = word.end()
+    reason = text[end:].lstrip(" ,;").split()
+    return [(key, *reason) for key in list(dict.fromkeys(keys))[:MAX_COMMANDS]] or [()]
+
+
+def _own_lines(body: str) -> Iterator[tuple[str, str]]:
+    """Each line of the author's own words, and the same with what it quotes masked."""
     quoting = 0
     tokens = _parser().parse(body)
     for before, token in zip([None, *tokens], tokens, strict=False):
         if token.type == "html_block":
             quoting = _quoting_after(token.content, quoting)
         elif token.type == "inline" and before and before.type == "paragraph_open" and before.level == 0:
-            in_code = False
-            for line in token.content.split("\n"):
-                if not quoting and not in_code:
-                    yield line
+            hidden = _QUOTED.sub(lambda found: re.sub(".", "_", found[0]), token.content)
+            for line, masked in zip(token.content.split("\n"), hidden.split("\n"), strict=True):
+                if not quoting:
+                    own = tag.start() if (tag := _QUOTING_TAG.search(masked)) else len(masked)
+                    yield line, masked[:own].ljust(len(masked), "_")
                 quoting = _quoting_after(line, quoting)
-                in_code ^= len(re.findall("`+", line)) % 2 == 1
 
 
 def _quoting_after(text: str, depth: int) -> int:
