@@ -8,7 +8,20 @@ from contextlib import contextmanager
 from pawlbot.admin.workflows import workflow_files
 from tests.fake_github.webhooks import Event
 from tests.support.server import Server
-from tests.support.storm import GATE_CHECK, POLICY, TANGLED, bench_result
+
+GATE_CHECK = "Pawl"
+TANGLED = "def choose(x):\n" + "".join(f"    if x == {n}:\n        return {n}\n" for n in range(25)) + "\n\nchoose(1)\n"
+POLICY = '[bench.speed]\ncommand = "true"\n\n[bot.bench]\nconcurrent-runs = 3\n'
+
+
+def bench_result(request):
+    return {
+        "schema": 1,
+        "kind": "bench",
+        "verdict": "pass",
+        "commits": {"base": request["base"], "head": request["head"]},
+        "benchmarks": [{"name": "speed", "verdict": "pass", "runs": 6}],
+    }
 
 
 def create(github, name="acme/project"):
