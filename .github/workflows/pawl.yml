@@ -7,10 +7,7 @@ on:
 
 permissions: {}
 
-concurrency:
-  group: pawl-gate-${{ github.event.pull_request.number }}
-  cancel-in-progress: true
-
+# No `concurrency`: GitHub can replace a commit's newest run while it waits, which leaves the commit with no check.
 jobs:
   gate:
     name: Gate and review

@@ -3,7 +3,7 @@ description: Bring the bot's comments, checks and runs up to date, once. It need
 
 inputs:
   token:
-    description: Needs write access to `actions`, `checks`, `contents` and `pull-requests`, and read access to `issues`.
+    description: Needs write access to `actions`, `checks`, `contents`, `pull-requests` and `statuses`, and read access to `issues`.
     default: ${{ github.token }}
   app-slug:
     description: The App's slug, if the token is an App's.

@@ -203,12 +203,12 @@ class FakeRepository:
         return [event for event in ours if event.starts_workflows and self._starts_bot(event)]
 
     def _starts_bot(self, event):
-        match event.name, event.action:
-            case "workflow_run", "completed":
-                return event.payload["workflow_run"]["path"].endswith("/pawl-wake.yml")
-            case "issue_comment", _:
-                return workflow_text.starts(self._workflow("pawl-bot.yml"), event)
-        return event.name == "push" and event.payload["ref"] == f"refs/heads/{self.default_branch}"
+        if event.name == "push":
+            return event.payload["ref"] == f"refs/heads/{self.default_branch}"
+        if event.name == "workflow_run" and not event.payload["workflow_run"]["path"].endswith("/pawl-wake.yml"):
+            return False
+        text = self._workflow("pawl-bot.yml")
+        return workflow_text.starts(text, event) and workflow_text.passes(text, event)
 
     def _workflow(self, name):
         """A workflow's text on the default branch, or "" if it is not there."""
@@ -222,11 +222,13 @@ class FakeRepository:
             name, cancels = workflow_text.concurrency(self._workflow(run.workflow), context)
             group = groups.setdefault(name or run.id, [])
             while len(group) > (0 if cancels else 1):
-                group.pop().finish("cancelled")
-            group.append(run)
-        for run in (run for group in groups.values() for run in group):
-            run.check_name = workflow_text.job_name(self._workflow(run.workflow))
-            run.finish()
+                replaced, _ = group.pop()
+                replaced.finish("cancelled")
+            group.append((run, event))
+        for run, event in (each for group in groups.values() for each in group):
+            text = self._workflow(run.workflow)
+            run.check_name = workflow_text.job_name(text)
+            run.finish("success" if workflow_text.passes(text, event) else "skipped")
 
     def _moved(self, branch, sha, user):
         before = self.branches.pop(branch, None)

@@ -13,11 +13,14 @@ _FUNCTIONS = {
 
 
 def starts(text, event):
-    """Whether an event is among the workflow's triggers, and passes its first job's `if`."""
+    """Whether an event is among the workflow's triggers."""
     trigger = re.search(rf"^  {event.name}:.*\n((?:    .*\n)*)", text, re.MULTILINE)
     types = trigger and re.search(r"types: \[(.*)\]", trigger[1])
-    if not trigger or (types and event.action not in types[1].split(", ")):
-        return False
+    return bool(trigger) and (not types or event.action in types[1].split(", "))
+
+
+def passes(text, event):
+    """Whether an event passes the `if` of the workflow's first job. Otherwise its run ends as skipped."""
     condition = re.search(r"^    if: (?:>-)?(.*\n(?:      .*\n)*)", text, re.MULTILINE)
     return not condition or bool(evaluate(condition[1], {"event_name": event.name, "event": event.payload}))
 

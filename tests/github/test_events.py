@@ -19,6 +19,8 @@ REPOSITORY = ("repository", "repository.full_name")
 NEEDED = {
     "pull_request": (),
     "issue_comment": (*REPOSITORY, "issue", "issue.number"),
+    "pull_request_review": ("pull_request", "pull_request.number"),
+    "pull_request_review_comment": ("pull_request", "pull_request.number"),
     "push": (*REPOSITORY, "ref"),
     "merge_group": (*REPOSITORY, "merge_group", "merge_group.head_ref", "merge_group.head_sha"),
     "workflow_run": (*REPOSITORY, "workflow_run", "workflow_run.display_title"),
@@ -49,6 +51,8 @@ def events(tmp_path_factory):
         pull.label("baseline-raise")
         pull.unlabel("baseline-raise")
         pull.delete_comment(pull.comment("/pawl bench"))
+        pull.review("/pawl bench")
+        pull.review_comment("/pawl bench")
         pull.enqueue()
         button = {"action": "rerequested", "check_run": {"id": 5, "external_id": "pawl/1/gate//0"}}
         around = {key: github.hooks.events[-1].payload[key] for key in ("repository", "installation", "sender")}
@@ -66,7 +70,9 @@ def test_whenever_the_subject_can_still_be_told_it_is_looked_at_and_otherwise_th
         whole = concerns_of(name, data)
         for path, copy in damaged(data):
             concerns = concerns_of(name, copy)
-            if path not in (NEEDED_IN_QUEUE if trigger == "merge_group" else NEEDED[name]):
+            if path == "review.body":  # which is how GitHub says that a review has no words
+                assert not concerns.subjects and not concerns.problem
+            elif path not in (NEEDED_IN_QUEUE if trigger == "merge_group" else NEEDED[name]):
                 assert places(concerns) >= places(whole) and not concerns.problem, (name, path)
             else:
                 assert f"`{name}` event has no usable" in concerns.problem, (name, path)

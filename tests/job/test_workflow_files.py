@@ -1,6 +1,7 @@
 """The workflows that users get, and the Actions that they call, as text."""
 
 import subprocess
+from itertools import permutations
 from pathlib import Path
 from typing import get_args
 
@@ -47,6 +48,18 @@ def test_the_job_that_runs_pull_request_code_can_only_read(mode):
     assert set(job["permissions"].values()) == {"read"}
     assert "secrets" not in str(job)
     assert "env" not in workflow
+
+
+@pytest.mark.parametrize("path", [None, ".github/workflows/pawl.yml"], ids=["template", "own"])
+def test_a_pull_request_opened_with_several_labels_gets_its_gate_check_in_any_order(github, path):
+    files = {".github/workflows/pawl-gate.yml": (ROOT / path).read_text()} if path else workflow_files("gate")
+    repo = github.create_repository(files=files)
+    for order in permutations(range(3)):
+        with repo.at_once(lambda runs, order=order: [runs[index] for index in order]):
+            pull = repo.open_pull({"a.py": ""})
+            pull.label("bug")
+            pull.label("docs")
+        assert pull.required("Gate and review") == "success"
 
 
 def test_no_action_of_the_bot_restores_a_cache():

@@ -14,7 +14,8 @@ from aiohttp import web
 
 from pawlbot.errors import PawlError
 
-APP_EVENTS = ("check_run", "issue_comment", "merge_group", "pull_request", "push", "workflow_run")
+REVIEW_EVENTS = ("pull_request_review", "pull_request_review_comment")  # without them, the sweep finds their commands
+APP_EVENTS = ("check_run", "issue_comment", "merge_group", "pull_request", "push", "workflow_run", *REVIEW_EVENTS)
 CODE_LIFETIME_SECONDS = 3600
 
 _FORM = """<!doctype html><meta charset="utf-8"><title>Create Pawl's GitHub App</title>

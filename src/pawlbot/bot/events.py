@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
+from pawlbot.bot.commands import may_command
 from pawlbot.bot.subjects import Rerun, Source, Subject
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.github.approvals import Labelled
@@ -116,10 +117,17 @@ def _labelled(event: EventPayload) -> Labelled | None:
 def _issue_comment(source: Source, event: EventPayload) -> Iterator[Subject]:
     # Deleting a `waive` command withdraws it, and a deleted report has to be posted again.
     body = event.issue.comment
-    concerns_pawl = body is None or "/pawl" in body.lower() or body.startswith("<!-- pawl:")
+    concerns_pawl = body is None or may_command(body) or body.startswith("<!-- pawl:")
     by_a_person = event.action in (None, "created", "deleted") and event.sender_type != "Bot"
     if event.issue.may_be_pull and concerns_pawl and by_a_person:
         yield source.pull(_required(event.issue.number, "issue.number"))
+
+
+def _review(source: Source, event: EventPayload) -> Iterator[Subject]:
+    """A review, or one of its comments on a line."""
+    written = event.action in (None, "submitted", "created", "deleted") and event.sender_type != "Bot"
+    if written and (event.review_text is None or may_command(event.review_text)):
+        yield source.pull(_required(event.pull_request.number, "pull_request.number"))
 
 
 def _push(source: Source, event: EventPayload) -> Iterator[Subject]:
@@ -168,6 +176,8 @@ def _check_run(source: Source, event: EventPayload) -> Iterator[Subject]:
 _READERS: dict[str, Callable[[Source, EventPayload], Iterator[Subject]]] = {
     "pull_request": _pull_request,
     "issue_comment": _issue_comment,
+    "pull_request_review": _review,
+    "pull_request_review_comment": _review,
     "push": _push,
     "merge_group": _merge_group,
     "workflow_run": _workflow_run,

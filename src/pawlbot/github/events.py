@@ -154,6 +154,14 @@ class EventPayload:
         return EventIssue(issue.number("number"), may_be_pull, self._root.text("comment", "body"))
 
     @property
+    def review_text(self) -> str | None:
+        """What a review or its comment says. An approval with no words has a null body, and a state."""
+        review = self._root.at("review")
+        if review.text("state"):
+            return review.text("body") or ""
+        return review.text("body") or self._root.text("comment", "body")
+
+    @property
     def push(self) -> EventPush:
         root = self._root
         return EventPush(root.text("ref"), root.at("deleted").value is True, root.text("repository", "default_branch"))

@@ -19,9 +19,10 @@ jobs:
   reconcile:
     name: reconcile
     if: >-
-      github.event_name != 'issue_comment' ||
+      github.event_name != 'issue_comment' && github.event.workflow_run.conclusion != 'skipped' ||
       (github.event.issue.pull_request &&
-      (contains(github.event.comment.body, '/pawl') && github.event.sender.type != 'Bot' ||
+      (github.event.sender.type != 'Bot' &&
+      (contains(github.event.comment.body, '/pawl') || contains(github.event.comment.body, '@pawl')) ||
       github.event.action == 'deleted' && startsWith(github.event.comment.body, '<!-- pawl:')))
     runs-on: ubuntu-latest
     timeout-minutes: 30
@@ -31,10 +32,11 @@ jobs:
       cancel-in-progress: false
     permissions:
       actions: write # to dispatch and cancel runs
-      checks: write # to report
+      checks: write # to annotate the changed lines
       contents: write # to push the branch that tightens the baseline
       issues: read # to read commands
       pull-requests: write # to comment, and to remove run labels
+      statuses: write # to report in a way that a branch can require
     steps:
       - uses: PAWL/bot/reconcile@COMMIT
         with:

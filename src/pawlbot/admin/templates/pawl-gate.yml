@@ -8,10 +8,7 @@ on:
 
 permissions: {}
 
-concurrency:
-  group: pawl-gate-${{ github.event.pull_request.number || github.ref }}
-  cancel-in-progress: ${{ github.event.action == 'synchronize' }}
-
+# No `concurrency`: GitHub can replace a commit's newest run while it waits, which leaves the commit with no check.
 jobs:
   gate:
     name: Gate and review

@@ -11,10 +11,11 @@
       cancel-in-progress: false
     permissions:
       actions: write # to read the result, and to dispatch the next run in the queue
-      checks: write # to report
+      checks: write # to annotate the changed lines
       contents: write # to push the branch that tightens the baseline
       issues: read # to read commands
       pull-requests: write # to comment
+      statuses: write # to report in a way that a branch can require
     steps:
       - uses: PAWL/bot/reconcile@COMMIT
         with:
