@@ -1,9 +1,12 @@
 """Git's smart HTTP protocol, behind the same tokens as the API."""
 
+from weakref import WeakKeyDictionary
+
 from tests.fake_github.auth import authenticate
 from tests.fake_github.routing import ApiError, Response, found
 
 _CHALLENGE = {"WWW-Authenticate": 'Basic realm="GitHub"'}
+_CAPABILITIES = WeakKeyDictionary()  # by repository
 
 
 def serve_git(request, full_name, endpoint):
@@ -21,6 +24,11 @@ def serve_git(request, full_name, endpoint):
             response = _backend(request, repo, endpoint)
             repo.notice_pushes(token.login)
             return response
+    if (endpoint, service, request.headers.get("Git-Protocol")) == ("info/refs", "git-upload-pack", "version=2"):
+        # This answer lists no refs, only what git can do, so keeping it spares two processes on every fetch.
+        if repo not in _CAPABILITIES:
+            _CAPABILITIES[repo] = _backend(request, repo, endpoint)
+        return _CAPABILITIES[repo]
     return _backend(request, repo, endpoint)
 
 
