@@ -1,0 +1,45 @@
+import tomllib
+
+from tests.gate.samples import branchy
+
+CC = "cyclomatic-complexity"
+
+
+def history(repo, merges):
+    """Ten merges: these, and then some that change no code."""
+    repo.commit({"old.py": branchy("old", 80, word="w") + "old(1)\n"})
+    for number in range(10):
+        repo.commit(merges[number] if number < len(merges) else {"README.md": str(number)})
+
+
+def added(name, complexity):
+    return {f"{name}.py": branchy(name, complexity, word=name * 2) + f"{name}(1)\n"}
+
+
+def test_limits_are_loosened_as_little_as_reaches_one_in_five(repo):
+    history(repo, [added("a", 23), added("b", 26), added("c", 29), added("d", 30)])
+    result = repo.pawl("init", "--format", "json").json
+    assert (result["fitted"], result["history"]["blocked"]) == ([{"rule": CC, "limit": 26, "default": 20}], 2)
+    text = (repo.path / "pawl.toml").read_text()
+    assert tomllib.loads(text)["gate"]["limits"] == {CC: 26} and "# the default is 20" in text
+    assert "b.py" not in (repo.path / "pawl-baseline.txt").read_text()
+    assert repo.pawl("baseline", "check").status == repo.pawl("gate", "--label", "baseline-raise").status == 0
+    again = repo.pawl("init", "--format", "json").json
+    assert (again["fitted"], again["history"]) == ([], result["history"])
+
+
+def test_strict_writes_the_defaults_and_the_replay_keeps_the_baseline_up(repo):
+    history(repo, [{"old.py": branchy("old", value, word="w") + "old(1)\n"} for value in (84, 87, 90, 95)])
+    result = repo.pawl("init", "--strict", "--format", "json").json
+    assert (result["fitted"], result["history"]["latest"][CC]) == ([], repo.git("rev-parse", "HEAD~7"))
+    assert result["history"]["blocked"] == 1
+
+
+def test_faults_are_not_fitted_away_and_no_limit_passes_three_times_its_default(repo):
+    long = {"long.py": "".join(f"print({n})\n" for n in range(1150))}
+    history(repo, [{"x.py": "def _x(): ...\n"}, {"y.py": "def ("}, added("a", 61), long])
+    report = " ".join(repo.pawl("init").stdout.split())
+    settings = tomllib.loads((repo.path / "pawl.toml").read_text())
+    assert "30% of recent merges would still have failed" in report
+    assert (settings["gate"]["limits"], settings["review"]) == ({"module-lines": 1200}, {"size-limit": 1200})
+    assert settings["rules"] == {}
