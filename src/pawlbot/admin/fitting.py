@@ -3,9 +3,7 @@
 Each merge is replayed once, with no allowance for growth. What other limits would have done follows from its values.
 """
 
-from collections.abc import Mapping, Sequence
-from functools import reduce
-from operator import or_
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pawlbot.config.gate import limits_by_metric
@@ -42,31 +40,42 @@ def blocking_rules(merges: Sequence[Replayed], config: Config, raised: Mapping[s
 
 def fit(merges: Sequence[Replayed], config: Config) -> dict[str, int]:
     """The limits to raise. Each starts where it fails the fewest, and comes down for as long as few enough fail."""
-    defaults = {rule: limit for rule, limit in limits_of(config).items() if limit}
-    options = {
-        rule: {limit: _failures(merges, config, rule, limit) for limit in _candidates(default)}
-        for rule, default in defaults.items()
-    }
-    faulty = frozenset(index for index, merge in enumerate(merges) if merge.faults)
-
-    def failing(limits: Mapping[str, int]) -> int:
-        return len(reduce(or_, (options[rule][limit] for rule, limit in limits.items()), faulty))
-
-    chosen = {rule: min(by_limit, key=lambda limit: len(by_limit[limit])) for rule, by_limit in options.items()}
-    most = max(len(merges) // ONE_IN, min(failing(chosen), failing(defaults)))
-    while failing(defaults) > most:
-        # Of the steps that stay within `most`, the one that tightens the most for each merge that it fails.
-        steps = [
-            ((chosen[rule] - limit) / defaults[rule] / max(count - failing(chosen), 0.01), rule, limit)
-            for rule in options
-            for limit in options[rule]
-            if limit < chosen[rule] and (count := failing(chosen | {rule: limit})) <= most
-        ]
-        if not steps:
-            return {rule: limit for rule, limit in chosen.items() if limit > defaults[rule]}
+    choices = _Choices(merges, config)
+    defaults, chosen = choices.defaults, choices.most_lenient()
+    most = max(len(merges) // ONE_IN, choices.failing(chosen))
+    if choices.failing(defaults) <= most:
+        return {}
+    while steps := list(choices.tightenings(chosen, most)):
         _, rule, limit = max(steps)
         chosen[rule] = limit
-    return {}
+    return {rule: limit for rule, limit in chosen.items() if limit > defaults[rule]}
+
+
+class _Choices:
+    """The values that each limit may take, with the merges that each would fail."""
+
+    def __init__(self, merges: Sequence[Replayed], config: Config) -> None:
+        self.defaults = {rule: limit for rule, limit in limits_of(config).items() if limit}
+        self._faulty = frozenset(index for index, merge in enumerate(merges) if merge.faults)
+        self._failures = {
+            rule: {limit: _failures(merges, config, rule, limit) for limit in _candidates(default)}
+            for rule, default in self.defaults.items()
+        }
+
+    def failing(self, limits: Mapping[str, int]) -> int:
+        return len(self._faulty.union(*(self._failures[rule][limit] for rule, limit in limits.items())))
+
+    def most_lenient(self) -> dict[str, int]:
+        """Not always the highest: a long module that grows only blocks where it crosses the limit."""
+        return {rule: min((len(failed[it]), it) for it in failed)[1] for rule, failed in self._failures.items()}
+
+    def tightenings(self, chosen: dict[str, int], most: int) -> Iterator[tuple[float, str, int]]:
+        """The lower limits that fail at most `most` merges, each after how much it tightens for each merge it adds."""
+        now = self.failing(chosen)
+        for rule, limits in self._failures.items():
+            for limit in limits:
+                if limit < chosen[rule] and (count := self.failing(chosen | {rule: limit})) <= most:
+                    yield (chosen[rule] - limit) / self.defaults[rule] / max(count - now, 0.01), rule, limit
 
 
 def _candidates(default: int) -> range:
@@ -93,11 +102,15 @@ def _blocks(found: GateFinding, raised: int | None, config: Config, entries: dic
         return False
     entries[place] = found.head
     if entry is None or found.base is None or not is_worse(metric, found.base, limit):
-        # Growth that was only a note may cross a higher limit.
-        crossed = found.status == "worse" and level_of(config, metric) == "block"
-        return found.blocking or (crossed and may_grow(config, metric, found.path, found.entry))
+        return found.blocking or _would_block_crossing(found, config)
     mark = best(metric, entry, found.base)
     if is_worse(metric, found.head, ceiling(config.gate, metric, mark)):
         return found.blocking
     entries[place] = best(metric, mark, found.head)
     return False
+
+
+def _would_block_crossing(found: GateFinding, config: Config) -> bool:
+    """Growth that was only a note, as the unit was over the limit, blocks where it crosses a higher one."""
+    is_free = found.status == "worse" and may_grow(config, found.metric, found.path, found.entry)
+    return is_free and level_of(config, found.metric) == "block"

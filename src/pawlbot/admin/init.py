@@ -47,14 +47,15 @@ def run_init(
 
     workflows = workflow_files(mode, source, default_branch=branch.removeprefix("origin/"))
 
-    is_configured = has_config(repository, comparison.head) or (root / "pawl.toml").exists()
+    has_own_file = (root / "pawl.toml").exists()
+    is_configured = has_own_file or has_config(repository, comparison.head)
     recent = recent_merges(repository, comparison.base_tip, merges)
     replayed = replay(repository, recent, comparison.head, config, progress)
     raised = {} if strict or is_configured else fit(replayed, config)
     history = history_of(replayed, blocking_rules(replayed, config, raised), len(recent))
 
     # Beside settings that live in another file, a new pawl.toml would shadow them.
-    wanted = {} if is_configured and not (root / "pawl.toml").exists() else {"pawl.toml": settings_with(raised)}
+    wanted = {} if is_configured and not has_own_file else {"pawl.toml": settings_with(raised)}
     in_force = parse_config(wanted["pawl.toml"].encode()) if raised else config
     # The default branch's debt, not the working tree's: a baseline above what the base measures fails the gate.
     wanted[BASELINE_FILE] = format_baseline(survey(repository, comparison.base, in_force).as_baseline())
@@ -66,7 +67,7 @@ def run_init(
         written=written,
         kept=tuple(path for path in wanted if path not in written),
         history=history,
-        fitted=tuple(FittedLimit(rule=rule, limit=raised[rule], default=limits_of(config)[rule]) for rule in raised),
+        fitted=tuple(_beside_defaults(raised, limits_of(config))),
         next_steps=tuple(_next_steps(root, mode, source, written)),
     )
 
@@ -78,6 +79,10 @@ def settings_with(raised: Mapping[str, int]) -> str:
         key = "size-limit" if rule == SIZE else rule
         text = re.sub(rf"(?m)^# {key} = (\d+)$", f"{key} = {limit}".ljust(35) + r"# the default is \1", text)
     return text
+
+
+def _beside_defaults(raised: Mapping[str, int], defaults: Mapping[str, int]) -> Iterator[FittedLimit]:
+    return (FittedLimit(rule=rule, limit=limit, default=defaults[rule]) for rule, limit in raised.items())
 
 
 def _default_branch(repository: Repository) -> str:

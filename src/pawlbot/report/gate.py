@@ -13,6 +13,7 @@ from pawlbot.report.document import (
     Paragraph,
     Strong,
     commits_line,
+    committed_head,
     counted,
     joined,
     location,
@@ -30,7 +31,7 @@ _MOST_UNFOLDED = 5
 
 
 def document(result: GateResult) -> Document:
-    blocks = finding_blocks(result.findings, restored=bool(result.reverts))
+    blocks = finding_blocks(result.findings, committed_head(result.commits), restored=bool(result.reverts))
     if result.verdict == "fail":
         blocks.insert(1, Paragraph(("A maintainer can accept this debt with the ", Code(BASELINE_RAISE), " label.")))
     if result.reverts:
@@ -63,10 +64,12 @@ def summary(findings: Sequence[GateFinding]) -> str:
     return ", ".join(filter(None, parts))
 
 
-def finding_blocks(findings: Sequence[GateFinding], *, restored: bool = False) -> list[Block]:
+def finding_blocks(
+    findings: Sequence[GateFinding], commit: str | None = None, *, restored: bool = False
+) -> list[Block]:
     groups: dict[str, list[Line]] = defaultdict(list)
     for group in by_unit(findings):
-        groups[_group(group[0])].append(_bullet(group))
+        groups[_group(group[0])].append(_bullet(group, commit))
     return [
         Bullets(groups["blocking"]),
         *_section("Waived", groups["waived"]),
@@ -113,9 +116,11 @@ def _values(found: GateFinding) -> str:
     return f"{before} → {after}{limit}" + (f" ({found.remark})" if found.remark else "")
 
 
-def _bullet(group: Sequence[GateFinding]) -> Line:
+def _bullet(group: Sequence[GateFinding], commit: str | None) -> Line:
+    """Only what must be fixed is linked, since a link doubles a bullet's length."""
     first = group[0]
     metric = Strong(first.metric) if first.blocking else first.metric
     keys = joined((Code(found.key) for found in group if found.blocking), " ")
     advice = (" ", *prose(first.action), " ", *keys) if first.blocking else ()
-    return (location(first.path, first.line), " ", metric, ": ", *prose(describe(group)), *advice)
+    where = location(first.path, first.line, commit if first.blocking and first.line else None)
+    return (where, " ", metric, ": ", *prose(describe(group)), *advice)

@@ -124,7 +124,7 @@ class Outline:
         if kind in _BRANCHING:
             scope.branches.append(node)
         # Radon counts an assertion once, whatever is in it. Defaults and decorators run in the scope around them.
-        if branches and (kind is not ast.Assert or any(type(inner) is ast.Lambda for inner in ast.walk(node))):
+        if branches and (kind is not ast.Assert or _holds_lambda(node)):
             scope.branches += branches
         if kind in _DEFINITIONS:
             self._push_blocks(node, self._open_scope(node, context))
@@ -245,6 +245,10 @@ def _inside(node: Any, block: str, context: _Context) -> _Context:
     skipped_on_import = kind is ast.If and context.eager and _block_skipped_on_import(node.test) == block
     optional = context.optional or (kind in _TRIES and bool(node.handlers))
     return _Context(context.scope, context.depth + 1, context.eager and not skipped_on_import, optional)
+
+
+def _holds_lambda(node: ast.AST) -> bool:
+    return any(type(inner) is ast.Lambda for inner in ast.walk(node))
 
 
 def _has_elif(node: ast.If) -> bool:

@@ -80,10 +80,12 @@ class BaselineSurvey(Measured):
                 grew = status in ("new", "worse") and place not in tolerated and not excuse
                 found = _finding(debt, recorded, status, grew and self.level(debt) == "block", origin)
                 findings.append(replace(found, remark=excuse) if excuse else found)
+        return self._excuse_what_passed(findings) + self._paid(followed)
+
+    def _paid(self, recorded: Baseline) -> list[GateFinding]:
         now = self.as_baseline()
-        paid = [place for place in followed if place not in now and not self._is_unmeasured(place)]
-        fixed = [finding(*place, base=followed[place], status="fixed") for place in paid]
-        return self._excuse_what_passed(findings) + fixed
+        paid = [place for place in recorded if place not in now and not self._is_unmeasured(place)]
+        return [finding(*place, base=recorded[place], status="fixed") for place in paid]
 
     def _allowance(self, place: Place, entry: int | None, value: int) -> str:
         """A remark, for growth that the entry covers."""
