@@ -16,10 +16,15 @@ static int load(long handle, struct state *s) {
 }
 #define LOAD struct state s; if (load(h, &s)) return 15
 
-int nvmlInitWithFlags(unsigned flags) { return 0; }
+static int error_in(const char *variable) { return getenv(variable) ? atoi(getenv(variable)) : 0; }
+
+int nvmlInitWithFlags(unsigned flags) { return error_in("FAKE_INIT_ERROR"); }
 int nvmlSystemGetDriverVersion(char *out, unsigned size) { snprintf(out, size, "580.65"); return 0; }
 int nvmlDeviceGetCount_v2(unsigned *count) { *count = 2; return 0; }
-int nvmlDeviceGetHandleByIndex_v2(unsigned index, long *handle) { *handle = index + 1; return 0; }
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, long *handle) {
+    *handle = index + 1;
+    return error_in(index ? "FAKE_GPU1_ERROR" : "FAKE_GPU0_ERROR");
+}
 int nvmlDeviceGetUUID(long h, char *out, unsigned size) { snprintf(out, size, "GPU-abc%ld-00", h - 1); return 0; }
 int nvmlDeviceGetName(long h, char *out, unsigned size) { snprintf(out, size, "Stand-in"); return 0; }
 int nvmlDeviceGetMemoryInfo(long h, u64 *out) { LOAD; out[0] = 81920ull << 20; out[2] = s.mib << 20; return 0; }
@@ -27,7 +32,8 @@ int nvmlDeviceGetUtilizationRates(long h, unsigned *out) { LOAD; *out = s.percen
 int nvmlDeviceGetPowerUsage(long h, unsigned *out) { LOAD; *out = 70000 + 6000 * s.percent; return 0; }
 int nvmlDeviceGetClockInfo(long h, unsigned kind, unsigned *out) { *out = 1980; return kind == 1 ? 0 : 3; }
 
-int nvmlDeviceGetCurrentClocksThrottleReasons(long h, u64 *out) { LOAD; *out = s.reasons; return 0; }
+/* As from CUDA 14, the query has only its newer name. */
+int nvmlDeviceGetCurrentClocksEventReasons(long h, u64 *out) { LOAD; *out = s.reasons; return 0; }
 
 int nvmlDeviceGetComputeRunningProcesses_v3(long h, unsigned *count, struct process *out) {
     LOAD;

@@ -125,6 +125,34 @@ def test_memory_must_be_free_after_teardown(repo, gpus, monkeypatch, order):
     assert (status, benchmark["failure"]["error"]) == (2, "gpu-not-freed")
 
 
+NO_PERMISSION, MISMATCH, NOT_LOADED = "4", "18", "9"
+
+
+def test_a_gpu_that_denies_permission_hides_no_other(repo, gpus):
+    change(repo, *SAME, IMPATIENT, command=f'test "$CUDA_VISIBLE_DEVICES" = 0 && {COPY}')  # CUDA does not count it
+    status, benchmark = bench(repo, env={"FAKE_GPU0_ERROR": NO_PERMISSION})
+    assert (status, [device["id"] for device in benchmark["devices"]]) == (0, ["GPU-abc1-00"])
+    (gpus / "1").write_text("500 95 0")
+    assert bench(repo, env={"FAKE_GPU0_ERROR": NO_PERMISSION})[1]["failure"]["error"] == "gpu-busy"
+
+
+@pytest.mark.parametrize(
+    "errors",
+    [
+        {"FAKE_INIT_ERROR": MISMATCH},
+        {"FAKE_INIT_ERROR": NOT_LOADED},
+        dict.fromkeys(("FAKE_GPU0_ERROR", "FAKE_GPU1_ERROR"), NO_PERMISSION),
+    ],
+)
+def test_a_driver_that_cannot_be_read_is_never_no_gpu(repo, gpus, monkeypatch, errors):
+    monkeypatch.setattr("pawlbot.runner.gpu.nvidia.CONTROL_DEVICE", gpus)
+    change(repo, *SAME)
+    status, benchmark = bench(repo, env=errors)
+    assert (status, classed(benchmark)) == (2, ("", "gpu", "gpu-driver", "environment"))
+    assert "`gpus = 0`" in benchmark["failure"]["message"]
+    assert bench(repo, env=errors | {"CUDA_VISIBLE_DEVICES": ""})[0] == 0
+
+
 def test_a_lost_gpu_is_the_machines_fault(repo, gpus):
     change(repo, *SAME, command=f"rm $FAKE_GPUS/1; {COPY}")
     assert classed(bench(repo)[1]) == ("", "gpu", "gpu-driver", "environment")
@@ -161,12 +189,13 @@ def amd_answers(number):
     }
 
 
-@pytest.fixture(params=["a list", "wrapped"])
+@pytest.fixture(params=["a list", "wrapped", "after a warning"])
 def amd_smi(request, tmp_path, monkeypatch):
     for topic in amd_answers(0):
         entries = [{"gpu": number, **amd_answers(number)[topic]} for number in (0, 1)]
         (tmp_path / topic).write_text(json.dumps({"gpu_data": entries} if request.param == "wrapped" else entries))
-    (tmp_path / "amd-smi").write_text(f'#!/bin/sh\ncat "{tmp_path}/$1"\n')
+    warning = "echo '[WARNING] User is missing the groups: [render] {video}'" if "warning" in request.param else ""
+    (tmp_path / "amd-smi").write_text(f'#!/bin/sh\n{warning}\ncat "{tmp_path}/$1"\n')
     (tmp_path / "amd-smi").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
 
@@ -185,3 +214,15 @@ def test_a_benchmark_takes_the_free_amd_gpu(repo, amd_smi):
     change(repo, *SAME, "gpus = 1", command=f'test "$HIP_VISIBLE_DEVICES" = 1 && {COPY}')
     status, benchmark = bench(repo, env={"HIP_VISIBLE_DEVICES": "0,1"})
     assert (status, [(d["vendor"], d["driver"]) for d in benchmark["devices"]]) == (0, [("amd", "6.8.5")])
+
+
+@pytest.mark.parametrize(
+    ("script", "status"),
+    [("echo Permission denied; exit 1", 2), ("echo 'not initialized (amdgpu not found in modules)' >&2; exit 255", 0)],
+)
+def test_an_amd_smi_that_fails_stops_the_run_unless_there_is_no_driver(repo, tmp_path, monkeypatch, script, status):
+    (tmp_path / "amd-smi").write_text(f"#!/bin/sh\n{script}\n")
+    (tmp_path / "amd-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    change(repo, *SAME)
+    assert bench(repo, env={"HIP_VISIBLE_DEVICES": "0"})[0] == status

@@ -126,3 +126,15 @@ def test_a_command_that_cannot_start_is_a_clear_error(session, tmp_path):
     with pytest.raises(PawlError, match=r"Cannot start a command.*No such file"):
         session.run(shell(tmp_path / "absent", "true"), 90)
     assert session.run(shell(tmp_path, "true"), 90).ok
+
+
+def test_usage_counts_every_descendant_while_it_runs_and_once_it_has_ended(session, tmp_path):
+    (tmp_path / "hold.py").write_text(
+        "import time\nheld = b'x' * 60_000_000\nwhile time.process_time() < 0.1: pass\n"
+        "print(file=open('ready', 'a'), flush=True)\ntime.sleep(300)\n"
+    )
+    hold = f"{shlex.quote(sys.executable)} hold.py"
+    process = session.start(shell(tmp_path, f"({hold} &); exec {hold}"))
+    wait_until(lambda: len(lines_of(tmp_path / "ready")) == 2)
+    for usage in (process.usage(), session.stop(process).usage):
+        assert usage.cpu_seconds >= 0.16 and 120e6 < usage.peak_bytes < 200e6

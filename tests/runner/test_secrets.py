@@ -1,9 +1,15 @@
+import os
+import subprocess
+import sys
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pawlbot.runner.environment import inherited_environment
-from pawlbot.runner.redaction import excerpt_of, redact
+from pawlbot.runner.redaction import StreamRedactor, excerpt_of, known_secrets, redact
+from tests.support.benchmarks import config
+from tests.support.processes import lines_of, wait_until
 
 HIDDEN = "x7Qm" * 10
 
@@ -38,6 +44,30 @@ def test_ordinary_output_is_left_alone(line):
 @given(st.text(), st.text())
 def test_a_known_secret_never_survives(before, after):
     assert HIDDEN not in redact(before + HIDDEN + after, {"SERVICE_PASSWORD": HIDDEN})
+
+
+KEY = f"-----BEGIN RSA PRIVATE KEY-----\n{'k9Zp' * 16}\n{'k9Zp' * 16}\n-----END RSA PRIVATE KEY-----"
+PIECES = ["plain é\n", "50%\r", "." * 40_000, f" {HIDDEN} ", f"\nusing ghs_{'k9Zp' * 9}\n", f"\n{KEY}\n", "\n"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=6), st.sampled_from([29, 61, 4096]))
+def test_output_loses_its_secrets_and_nothing_else_wherever_it_is_cut(pieces, size):
+    output, env = "".join(pieces).encode(), {"SERVICE_PASSWORD": HIDDEN}
+    redactor = StreamRedactor(known_secrets(env))
+    written = b"".join(redactor.feed(output[at : at + size]) for at in range(0, len(output), size)) + redactor.finish()
+    assert written.decode() == redact(output.decode(), env)
+
+
+@pytest.mark.parametrize("printed", ['echo "$SERVICE_PASSWORD"', 'printf %.20s "$SERVICE_PASSWORD"'])
+def test_a_secret_is_not_in_the_log_when_pawl_is_killed(repo, tmp_path, printed):
+    command = f"echo begun; {printed}; echo $$ > {tmp_path}/pid; exec sleep 300"
+    repo.change({"pawl.toml": config('pass-env = ["SERVICE_PASSWORD"]', command=command)}, {"a": "1"})
+    arguments = [sys.executable, "-m", "pawlbot", "bench", "--logs", tmp_path / "logs"]
+    with subprocess.Popen(arguments, cwd=repo.path, env=os.environ | {"SERVICE_PASSWORD": HIDDEN}) as pawl:
+        wait_until(lambda: lines_of(tmp_path / "pid"))
+        pawl.kill()
+    [log] = (tmp_path / "logs").iterdir()
+    wait_until(lambda: log.read_text().split() == ["begun", "***"])
 
 
 def test_an_excerpt_is_the_end_as_a_terminal_showed_it(tmp_path):

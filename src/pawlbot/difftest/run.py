@@ -50,7 +50,8 @@ def run_difftest(comparison: Comparison, options: RunOptions) -> DifftestResult:
 
 def _prepare(session: Session, comparison: Comparison, plan: DifftestPlan) -> tuple[DifftestSide, DifftestSide]:
     config = plan.config
-    recipe = Recipe(setup=config.setup, setup_timeout=config.setup_timeout, env=config.env, pass_env=config.pass_env)
+    # Not strict: a test command that fails must still get to write its report.
+    recipe = Recipe(config.setup, config.setup_timeout, env=config.env, pass_env=config.pass_env, strict=False)
     base = DifftestSide(session, comparison.repository, "base", comparison.base, recipe)
     base.checkout.set_up()
     head = DifftestSide(session, comparison.repository, "head", comparison.head, recipe)

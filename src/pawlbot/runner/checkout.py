@@ -12,7 +12,7 @@ from pawlbot.git.repository import Repository
 from pawlbot.results.failure import Failure, Stage
 from pawlbot.runner import storage
 from pawlbot.runner.environment import compile_caches, import_roots, inherited_environment, own_search_path
-from pawlbot.runner.failures import RunFailed, blame, command_failure
+from pawlbot.runner.failures import RunFailed, blame, command_failure, full_disk
 from pawlbot.runner.git_checkout import check_out
 from pawlbot.runner.process import Finished, ShellCommand
 from pawlbot.runner.session import Session
@@ -42,6 +42,7 @@ class Recipe:
     env: Mapping[str, str] = field(default_factory=dict)
     pass_env: tuple[str, ...] = ()  # secrets to let through
     python_path: tuple[str, ...] = ()  # import roots beyond the usual ones
+    strict: bool = True  # see `ShellCommand.strict`. A teardown never is, so that all of it is tried
 
 
 class Checkout:
@@ -78,7 +79,8 @@ class Checkout:
         # The hook comes first even when a variant, or the command itself, brings a PYTHONPATH of its own.
         merged["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self._hook), merged.get("PYTHONPATH")]))
         text = keeping_python_path(text, str(self._hook))
-        return ShellCommand(text, self.cwd, merged, f"{self.side}-{name}", stdout)
+        strict = self._recipe.strict and name != "teardown"
+        return ShellCommand(text, self.cwd, merged, f"{self.side}-{name}", stdout, strict)
 
     def run(
         self, text: str, name: str, timeout: float, env: Variables | None = None, stdout: Path | None = None
@@ -93,7 +95,7 @@ class Checkout:
 
     def failure(self, stage: Stage, error: str, message: str, finished: Finished | None = None) -> RunFailed:
         """A failure of this side that no exit status shows."""
-        return RunFailed(
+        return full_disk(self.side, stage, self.cwd, finished) or RunFailed(
             Failure(
                 side=self.side,
                 stage=stage,

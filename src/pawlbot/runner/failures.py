@@ -1,7 +1,9 @@
 """Telling whose fault a failed command is: the change's, the machine's, or the benchmark's own."""
 
+import os
 import re
 import signal
+from dataclasses import replace
 from pathlib import Path
 
 from pawlbot.errors import PawlError
@@ -10,13 +12,14 @@ from pawlbot.results.failure import Cause, Failure, Stage
 from pawlbot.runner.process import Finished
 
 _MACHINE_FAULTS = {
-    "disk-full": r"No space left on device|Disk quota exceeded",
     "network": r"Temporary failure in name resolution|Could not resolve host|Network is unreachable",
     "gpu-driver": r"Driver/library version mismatch|driver version is insufficient|Found no NVIDIA driver"
     r"|uncorrectable ECC error|fallen off the bus|busy or unavailable",
     "port-taken": r"[Aa]ddress already in use",
     "container-engine": r"Cannot connect to the Docker daemon",
 }
+_DISK_FULL = r"No space left on device|Disk quota exceeded"
+_LEAST_FREE_BYTES = 2**20
 _OUT_OF_MEMORY = r"(?i)out of memory|MemoryError|bad_alloc"
 _SHELL_ERRORS: dict[int | None, str] = {126: "not-executable", 127: "not-found"}
 _HINTS = {"not-found": " Commands run in `/bin/sh`, in a fresh checkout that has no ignored files, such as `.venv`."}
@@ -44,7 +47,28 @@ def blame(side: str) -> Cause:
     return "harness" if side == "base" else "change"
 
 
+def full_disk(side: str, stage: Stage, workspace: Path, finished: Finished | None) -> RunFailed | None:
+    """The failure to report if the disk is full. It never names the base, since the head may have filled it."""
+    excerpt = finished.excerpt if finished else ""
+    if not ((finished and finished.disk_full) or re.search(_DISK_FULL, excerpt) or _is_full(workspace)):
+        return None
+    message = "The disk is full. Free some space, or find out whether the change writes more than the base."
+    log = str(finished.log) if finished else ""
+    failure = Failure(
+        side="" if side == "base" else side, stage=stage, error="disk-full", cause="environment", message=message
+    )
+    return RunFailed(replace(failure, excerpt=excerpt, workspace=str(workspace), log=log))
+
+
+def _is_full(folder: Path) -> bool:
+    disk = os.statvfs(next(filter(Path.exists, [folder, *folder.parents])))
+    no_space = disk.f_blocks > 0 and disk.f_bavail * disk.f_frsize < _LEAST_FREE_BYTES
+    return no_space or (disk.f_files > 0 and disk.f_favail == 0)
+
+
 def command_failure(finished: Finished, side: str, stage: Stage, workspace: Path) -> RunFailed:
+    if failure := full_disk(side, stage, workspace, finished):
+        return failure
     excerpt = finished.excerpt
     error, ending = _ending(finished)
     cause = "environment" if stage in ("checkout", "teardown") else blame(side)
@@ -71,6 +95,8 @@ def _ending(finished: Finished) -> tuple[str, str]:
     if status is None:
         return "timeout", f"timed out after {rough_duration(finished.seconds)}"
     number = -status if status < 0 else status - 128  # a shell reports its child's signal as 128 + N
+    if number == signal.SIGPIPE:
+        return "signal", "was cut off by the next command of its pipe, such as `head`, which must read all its input"
     if name := next((known.name for known in signal.Signals if known == number), None):
         return "signal", f"was killed by {name}"
     return _SHELL_ERRORS.get(status, "exit"), f"exited with status {status}"

@@ -2,26 +2,32 @@
 
 import json
 import os
+import re
 import select
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pawlbot.errors import PawlError
 from pawlbot.runner.cancelling import Cancellation
 from pawlbot.runner.environment import inherited_environment
-from pawlbot.runner.redaction import excerpt_of
+from pawlbot.runner.redaction import excerpt_of, known_secrets
+from pawlbot.runner.usage import Usage
 
 MAX_LOG_BYTES = 4 * 2**20
 MAX_STDOUT_BYTES = 64 * 2**20
+_PIPE = re.compile(r"(?<!\|)\|(?!\|)")
 _CANCELLED_GRACE_SECONDS = 1.0
 _CANCELLED_PATIENCE_SECONDS = 2.0
+_USAGE_PATIENCE_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,22 @@ class ShellCommand:
     env: Mapping[str, str]
     name: str  # becomes part of the log's file name
     stdout: Path | None = None
+    strict: bool = False  # any part that fails is a failure, even before a `;` or a `|`
+
+    @property
+    def argv(self) -> list[str]:
+        shell = _shell_with_pipefail() if self.strict and _PIPE.search(self.text) else ["/bin/sh"]
+        # In a script of several lines, the first line to fail always ends it.
+        return [*shell, "-ec" if self.strict or "\n" in self.text.strip() else "-c", self.text]
+
+
+@cache
+def _shell_with_pipefail() -> list[str]:
+    """`/bin/sh`, or bash set to behave like the older dash that lacks the option."""
+    shell = ["/bin/sh", "-o", "pipefail"]
+    if subprocess.run([*shell, "-c", ":"], capture_output=True).returncode == 0:
+        return shell
+    return [shutil.which("bash") or "bash", "--posix", "+B", "-O", "xpg_echo", "-o", "pipefail"]
 
 
 @dataclass(frozen=True)
@@ -41,6 +63,8 @@ class Finished:
     seconds: float
     log: Path
     truncated: bool = False  # its standard output went over the cap
+    disk_full: bool = False  # its output could not all be written
+    usage: Usage = field(default_factory=Usage)
 
     @property
     def ok(self) -> bool:
@@ -63,7 +87,7 @@ class Warden:
         its_input, self._requests = os.pipe()
         self._replies, its_output = os.pipe()
         self._process = subprocess.Popen(
-            [sys.executable, "-P", str(Path(__file__).with_name("warden.py"))],
+            [sys.executable, "-P", "-m", "pawlbot.runner.warden"],
             stdin=its_input,
             stdout=its_output,
             env=inherited_environment(),
@@ -105,13 +129,10 @@ class Process:
         self._cancellation = cancellation
         self._news: dict[str, Any] = {}
         self._started = time.monotonic()
-        outputs = [(str(log), MAX_LOG_BYTES)]
+        outputs: list[tuple[str, int, list[str] | None]] = [(str(log), MAX_LOG_BYTES, known_secrets(command.env))]
         if command.stdout:
-            outputs.append((str(command.stdout.absolute()), MAX_STDOUT_BYTES))
-        # In a script of several lines, the first line to fail ends it.
-        options = "-ec" if "\n" in command.text.strip() else "-c"
-        argv = ["/bin/sh", options, command.text]
-        warden.send(argv=argv, cwd=str(command.cwd.absolute()), env=dict(command.env), outputs=outputs)
+            outputs.append((str(command.stdout.absolute()), MAX_STDOUT_BYTES, None))
+        warden.send(argv=command.argv, cwd=str(command.cwd.absolute()), env=dict(command.env), outputs=outputs)
 
     @property
     def status(self) -> int | None:
@@ -128,6 +149,13 @@ class Process:
     def gone(self) -> bool:
         """Whether `stop` saw every descendant end."""
         return bool(self._news.get("stopped"))
+
+    def usage(self) -> Usage:
+        """What the command has used so far."""
+        self._news.pop("usage", None)
+        self._warden.send(usage=True)
+        self._listen("usage", _USAGE_PATIENCE_SECONDS)
+        return Usage(*self._news.get("usage", ()))
 
     def wait(self, seconds: float, *, regardless: bool = False) -> bool:
         """Whether the command itself ends in this time. A cancel ends the wait, unless `regardless`."""
@@ -150,7 +178,8 @@ class Process:
         if not self._warden.alive and "pid" in self._news:
             with suppress(OSError):
                 os.killpg(self._news["pid"], signal.SIGKILL)
-        return Finished(status, seconds, self.log, self._news.get("truncated", False))
+        truncated, disk_full = (self._news.get(key, False) for key in ("truncated", "disk_full"))
+        return Finished(status, seconds, self.log, truncated, disk_full, Usage(*self._news.get("usage", ())))
 
     def _listen(self, awaited: str, seconds: float, *, regardless: bool = False) -> None:
         end = time.monotonic() + seconds

@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 _EXCERPT_LINES = 20
 _EXCERPT_LINE_CHARACTERS = 240
 _EXCERPT_WINDOW_BYTES = 64 * 1024
 _SHORTEST_SECRET = 6
+_LONGEST_SECRET = 16 * 1024
 
 _SECRET_NAME = re.compile(
     r"(TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|APIKEY|(^|_)(KEY|PAT|PASS|AUTH|DSN))(_|$)", re.IGNORECASE
@@ -42,11 +43,20 @@ def is_secret(name: str, value: str) -> bool:
     return bool(named_so or re.search(r"://[^/\s@:]*:[^/\s@]+@", value))
 
 
+def known_secrets(env: Mapping[str, str]) -> list[str]:
+    """Each line of each secret in this process's environment or in `env`, longest first."""
+    values = (value for name, value in [*os.environ.items(), *env.items()] if is_secret(name, value))
+    lines = {line.strip() for value in values for line in value.splitlines()}
+    return sorted((line for line in lines if len(line) >= _SHORTEST_SECRET), key=len, reverse=True)
+
+
 def redact(text: str, env: Mapping[str, str] | None = None) -> str:
     """`text` without the secrets of this process's environment or of `env`, or anything shaped like a credential."""
-    variables = [*os.environ.items(), *(env or {}).items()]
-    known = {value for name, value in variables if len(value) >= _SHORTEST_SECRET and is_secret(name, value)}
-    for value in sorted(known, key=len, reverse=True):
+    return _without(known_secrets(env or {}), text)
+
+
+def _without(secrets: Sequence[str], text: str) -> str:
+    for value in secrets:
         text = text.replace(value, "***")
     lowered = text.lower()
     for word, shape in _SHAPES:
@@ -55,15 +65,44 @@ def redact(text: str, env: Mapping[str, str] | None = None) -> str:
     return text
 
 
-def redact_file(log: Path, env: Mapping[str, str]) -> None:
-    if log.exists() and (text := log.read_bytes().decode(errors="surrogateescape")):
-        cleaned = redact(text, env)
-        if cleaned != text:
-            log.write_bytes(cleaned.encode(errors="surrogateescape"))
+class StreamRedactor:
+    """Takes the secrets out of output that arrives in pieces. It holds back whatever could be the start of one."""
+
+    def __init__(self, secrets: Sequence[str]) -> None:
+        self._secrets = secrets
+        self._held = b""
+
+    def feed(self, chunk: bytes) -> bytes:
+        """The output that is now safe to write."""
+        self._held += chunk
+        end = self._held.rfind(b"\n") + 1
+        key = self._held.rfind(b"-----BEGIN ", 0, end)
+        if key >= 0 and self._held.find(b"-----END ", key, end) < 0:
+            end = self._held.rfind(b"\n", 0, key) + 1
+        if len(self._held) - end <= 2 * _LONGEST_SECRET:
+            safe, self._held = self._held[:end], self._held[end:]
+            return self._cleaned(safe)
+        cleaned = self._cleaned(self._held)
+        self._held = cleaned[-_LONGEST_SECRET:]
+        return cleaned[:-_LONGEST_SECRET]
+
+    def finish(self) -> bytes:
+        """The rest. A command that was killed may have printed only the start of a secret."""
+        rest, self._held = self._cleaned(self._held), b""
+        starts = (secret[:size] for secret in self._secrets for size in range(len(secret), _SHORTEST_SECRET - 1, -1))
+        cut = next(filter(rest.endswith, map(os.fsencode, starts)), None) if rest else None
+        return rest.removesuffix(cut) + b"***" if cut else rest
+
+    def _cleaned(self, output: bytes) -> bytes:
+        return os.fsencode(_without(self._secrets, os.fsdecode(output))) if output else b""
+
+
+def without_terminal_codes(text: str) -> str:
+    return _TERMINAL_CODE.sub("", text)
 
 
 def excerpt_of(log: Path) -> str:
-    """The last lines of a log that has been through `redact_file`, as a terminal would have shown them."""
+    """The last lines of a log, as a terminal would have shown them."""
     ending = log.read_bytes()[-_EXCERPT_WINDOW_BYTES:].decode(errors="replace") if log.exists() else ""
-    shown = [line.rstrip().rpartition("\r")[2] for line in redact(_TERMINAL_CODE.sub("", ending)).split("\n")]
+    shown = [line.rstrip().rpartition("\r")[2] for line in redact(without_terminal_codes(ending)).split("\n")]
     return "\n".join([line[:_EXCERPT_LINE_CHARACTERS] for line in shown if line][-_EXCERPT_LINES:])

@@ -15,7 +15,6 @@ from pawlbot.runner import storage
 from pawlbot.runner.cancelling import Cancellation, Cancelled, OutOfTime, catching_signals
 from pawlbot.runner.process import Finished, Process, ShellCommand, Warden
 from pawlbot.runner.progress import Progress
-from pawlbot.runner.redaction import redact_file
 
 T = TypeVar("T")
 
@@ -35,7 +34,7 @@ class Session:
         self.cleanup = ExitStack()  # unwound when the session closes
         self._deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
         self._idle_wardens: list[Warden] = []
-        self._running: dict[Process, tuple[Warden, ShellCommand]] = {}
+        self._running: dict[Process, Warden] = {}
         self._numbers = itertools.count(1)
         self._made: dict[str, Any] = {}
 
@@ -101,13 +100,12 @@ class Session:
         return self._start(command)
 
     def stop(self, process: Process, grace: float = _GRACE_SECONDS) -> Finished:
-        warden, command = self._running.pop(process)
+        warden = self._running.pop(process)
         finished = process.stop(grace)
         if process.gone:
             self._idle_wardens.append(warden)
         else:
             warden.close()
-        redact_file(finished.log, command.env)
         return finished
 
     def close(self) -> None:
@@ -123,7 +121,7 @@ class Session:
             warden = Warden()
         name = re.sub(r"[^A-Za-z0-9_.]+", "-", command.name)[:100]
         process = Process(warden, command, self.logs / f"{next(self._numbers):04}-{name}.log", self.cancellation)
-        self._running[process] = warden, command
+        self._running[process] = warden
         return process
 
     def _dismiss_wardens(self) -> None:

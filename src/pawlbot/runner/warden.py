@@ -1,10 +1,12 @@
-"""A small process that stands between Pawl and one command at a time. It runs as a script.
+"""A small process that stands between Pawl and one command at a time.
 
 As a subreaper it inherits every orphan, so its descendants are exactly the command's, whatever they did to get away.
 One JSON message starts a command and another stops it. If Pawl dies, that stops it too.
+It also takes secrets out of the log before they are written, and counts what the command uses.
 """
 
 import ctypes
+import errno
 import json
 import os
 import select
@@ -14,6 +16,9 @@ import sys
 import time
 from contextlib import suppress
 from typing import Any
+
+from pawlbot.runner.redaction import StreamRedactor
+from pawlbot.runner.usage import UsageMeter
 
 _PR_SET_CHILD_SUBREAPER = 36
 _TAIL_BYTES = 64 * 1024
@@ -25,13 +30,15 @@ _POLL_SECONDS = 0.05
 class CappedFile:
     """Copies a pipe to a file. Past the limit it keeps only the end, which is where errors are."""
 
-    def __init__(self, path: str, limit: int) -> None:
+    def __init__(self, path: str, limit: int, secrets: list[str] | None) -> None:
         self.pipe, self.inlet = os.pipe()
         os.set_blocking(self.pipe, False)
         self.file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
         self.room = limit
         self.tail = b""
         self.overflow = 0
+        self.redactor = None if secrets is None else StreamRedactor(secrets)
+        self.disk_full = False
 
     def pump(self) -> bool:
         """Copy what is waiting. False once the pipe is closed or has nothing."""
@@ -39,17 +46,22 @@ class CappedFile:
             chunk = os.read(self.pipe, 2**20)
         except BlockingIOError:
             return False
-        fitting, rest = chunk[: self.room], chunk[self.room :]
+        self._keep(self.redactor.feed(chunk) if self.redactor else chunk)
+        return bool(chunk)
+
+    def _keep(self, output: bytes) -> None:
+        fitting, rest = output[: self.room], output[self.room :]
         self.room -= len(fitting)
         self.overflow += len(rest)
         self.tail = (self.tail + rest)[-_TAIL_BYTES:]
         self._write(fitting)
-        return bool(chunk)
 
     def close(self) -> None:
         for _ in range(32):  # bounded, since a process that could not be killed may still be writing
             if not self.pump():
                 break
+        if self.redactor:
+            self._keep(self.redactor.finish())
         if left_out := self.overflow - len(self.tail):
             self._write(f"\n[{left_out:,} bytes left out]\n".encode())
         self._write(self.tail)
@@ -57,8 +69,10 @@ class CappedFile:
         os.close(self.file)
 
     def _write(self, content: bytes) -> None:
-        with suppress(OSError):  # a full disk must not leave the command unsupervised
-            os.write(self.file, content)
+        try:
+            self.disk_full |= os.write(self.file, content) < len(content)
+        except OSError as error:  # it must not leave the command unsupervised
+            self.disk_full |= error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 class Ward:
@@ -66,7 +80,8 @@ class Ward:
 
     def __init__(self, request: dict[str, Any], wakeup: int) -> None:
         self.wakeup = wakeup
-        self.outputs = [CappedFile(path, limit) for path, limit in request["outputs"]]
+        self.outputs = [CappedFile(*output) for output in request["outputs"]]
+        self.meter = UsageMeter()
         self.open_pipes = {output.pipe: output for output in self.outputs}
         self.kill_at: float | None = None
         self.orphaned = False
@@ -87,13 +102,16 @@ class Ward:
     def supervise(self) -> None:
         _reply(pid=self.command.pid)
         while self.kill_at is None:
-            self._attend(None)
+            self._attend(self.meter.seconds_to_next_look())
+            self.meter.look_if_due()
             if not self._reap():
                 _reply(deserted=True)
         alive = self._end_descendants()
         for output in self.outputs:
             output.close()
-        _reply(stopped=not alive, truncated=self.outputs[-1].overflow > 0)
+        disk_full = any(output.disk_full for output in self.outputs)
+        truncated = self.outputs[-1].overflow > 0
+        _reply(stopped=not alive, truncated=truncated, disk_full=disk_full, usage=self.meter.ended)
 
     def _end_descendants(self) -> bool:
         """Ask, then kill. True if something survived even that."""
@@ -108,18 +126,23 @@ class Ward:
             self._attend(_POLL_SECONDS)
         return alive
 
-    def _attend(self, timeout: float | None) -> None:
+    def _attend(self, timeout: float) -> None:
         watched = [self.wakeup, *self.open_pipes, *([] if self.orphaned else [0])]
         for ready in select.select(watched, [], [], timeout)[0]:
             if ready == self.wakeup:
                 if signal.SIGTERM in os.read(ready, 4096):
                     self._stop_within(_ORPHANED_GRACE_SECONDS)
             elif ready == 0:
-                request = _read_request()
-                self.orphaned = request is None
-                self._stop_within(request["grace"] if request else _ORPHANED_GRACE_SECONDS)
+                self._obey(_read_request())
             elif not self.open_pipes[ready].pump():
                 del self.open_pipes[ready]
+
+    def _obey(self, request: dict[str, Any] | None) -> None:
+        if request and "usage" in request:
+            _reply(usage=self.meter.look())
+        else:
+            self.orphaned = request is None
+            self._stop_within(request["grace"] if request else _ORPHANED_GRACE_SECONDS)
 
     def _stop_within(self, grace: float) -> None:
         self.kill_at = min(self.kill_at or float("inf"), time.monotonic() + grace)
@@ -128,11 +151,12 @@ class Ward:
         """Collect the children that have ended. True while any is left."""
         while True:
             try:
-                pid, status = os.waitpid(-1, os.WNOHANG)
+                pid, status, used = os.wait4(-1, os.WNOHANG)
             except ChildProcessError:
                 return False
             if pid == 0:
                 return True
+            self.meter.add_ended(used)
             if pid == self.command.pid:
                 self.command.returncode = os.waitstatus_to_exitcode(status)
                 _reply(status=self.command.returncode, seconds=time.perf_counter() - self.started)

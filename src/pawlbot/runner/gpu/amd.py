@@ -1,16 +1,24 @@
 """AMD GPUs, through `amd-smi --json`."""
 
 import json
+import re
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from pawlbot.results.bench import Device
-from pawlbot.runner.gpu.driver import DriverError, Gpu, GpuState, narrowed
+from pawlbot.runner.gpu.driver import DriverError, Gpu, GpuState, hides_all, narrowed
 
 _TIMEOUT_SECONDS = 30
 _THERMAL_LIMITS = ("prochot", "socket_thermal", "vr_thermal", "hbm_thermal")
+_BEFORE_JSON = re.compile(r'(?ms)\A.*?^\s*(?=\[\s*[{\]]|\{\s*")')
+_SIGNS_OF_ROCM = (Path("/dev/kfd"), Path("/opt/rocm"))  # a laptop's graphics have the first alone
+
+
+class _NoDriverError(DriverError):
+    """`amd-smi` is installed on a machine with no AMD GPU."""
 
 
 class Amd:
@@ -21,16 +29,22 @@ class Amd:
         self._numbers: dict[str, int] = {}  # amd-smi's own, by device id
 
     def visible(self, env: Mapping[str, str]) -> list[Gpu]:
-        if not self._program:
+        chosen = env.get("HIP_VISIBLE_DEVICES", env.get("CUDA_VISIBLE_DEVICES"))
+        if hides_all(chosen) or not (self._program or all(path.exists() for path in _SIGNS_OF_ROCM)):
             return []
-        facts = self._ask("static", "--asic", "--driver", "--vram")
+        if not self._program:
+            raise DriverError("ROCm is installed, but its `amd-smi` is not.")
+        try:
+            facts = self._ask("static", "--asic", "--driver", "--vram")
+        except _NoDriverError:
+            return []
         # The runtime numbers GPUs by their place in the kernel's topology, and amd-smi by the bus.
         listed = sorted(self._ask("list").items(), key=lambda item: (_number(item[1], "node_id") or 0, item[0]))
         present = [Gpu(self._describe(number, entry, facts.get(number, {})), "") for number, entry in listed]
         # HIP's variable counts within what ROCr's has left.
         left = narrowed(present, env.get("ROCR_VISIBLE_DEVICES"))
         numbered = [Gpu(gpu.device, str(index)) for index, gpu in enumerate(left)]
-        return narrowed(numbered, env.get("HIP_VISIBLE_DEVICES", env.get("CUDA_VISIBLE_DEVICES")))
+        return narrowed(numbered, chosen)
 
     def states(self, gpus: Sequence[Gpu]) -> list[GpuState]:
         numbers = [self._numbers[gpu.device.id] for gpu in gpus]
@@ -58,10 +72,12 @@ class Amd:
         """Each GPU's part of an answer. ROCm 6 prints a list, and ROCm 7 wraps it in `gpu_data`."""
         command = [str(self._program), *arguments, "--json"]
         try:
-            done = subprocess.run(
-                command, capture_output=True, check=True, timeout=_TIMEOUT_SECONDS, start_new_session=True
-            )
-            answer, _ = json.JSONDecoder().raw_decode(done.stdout.decode().lstrip())  # some releases print it twice
+            done = subprocess.run(command, capture_output=True, timeout=_TIMEOUT_SECONDS, start_new_session=True)
+            if done.returncode and b"amdgpu not found" in done.stdout + done.stderr:
+                raise _NoDriverError("AMD's driver is not loaded.")
+            done.check_returncode()
+            # A warning may come before the JSON, and some releases print the JSON twice.
+            answer, _ = json.JSONDecoder().raw_decode(_BEFORE_JSON.sub("", done.stdout.decode(errors="replace")))
             entries = answer.get("gpu_data", [answer]) if isinstance(answer, dict) else answer
             return {int(entry["gpu"]): entry for entry in entries}
         except (OSError, subprocess.SubprocessError, ValueError, KeyError, TypeError) as error:

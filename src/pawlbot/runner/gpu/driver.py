@@ -1,5 +1,6 @@
 """What Pawl needs from a vendor's driver."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
@@ -38,6 +39,11 @@ class Driver(Protocol):
 
     def selecting(self, gpus: Sequence[Gpu]) -> dict[str, str]:
         """Variables under which a command sees these GPUs and no others."""
+
+
+def hides_all(listed: str | None) -> bool:
+    """Whether a visible-devices variable leaves no GPU on any machine, so that the driver need not answer."""
+    return listed is not None and not re.match(r"\s*(\d|GPU-|MIG-)", listed)
 
 
 def narrowed(gpus: Sequence[Gpu], listed: str | None) -> list[Gpu]:

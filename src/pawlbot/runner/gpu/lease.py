@@ -72,10 +72,11 @@ def _find(session: Session, count: int | None, env: Mapping[str, str]) -> tuple[
     if count == 0:
         return None, []
     driver, visible, trouble = session.once(f"GPUs under {env}", lambda: _detect({**os.environ, **env}))
+    if trouble:
+        raise _refusal("gpu-driver", f"{trouble} Mend that, or set `gpus = 0` if this benchmark needs no GPU.")
     if count and len(visible) < count:
-        found = trouble or f"This machine shows {len(visible) or 'none'}."
-        noun = "GPUs" if count > 1 else "GPU"
-        raise _refusal("gpu-missing", f"The benchmark needs {count} {noun}. {found}")
+        needed = f"{count} GPUs" if count > 1 else "1 GPU"
+        raise _refusal("gpu-missing", f"The benchmark needs {needed}. This machine shows {len(visible) or 'none'}.")
     return driver, visible
 
 
@@ -118,6 +119,8 @@ def _lock_file(gpu: Gpu) -> Path:
 
 
 def _busy(gpu: Gpu, state: GpuState) -> str | None:
+    if state.memory_mib is None and state.busy_percent is None and not state.pids:
+        return f"GPU {gpu.selector} may be busy, as its driver gives neither its load nor its memory"
     if (state.busy_percent or 0) >= _BUSY_PERCENT:
         return f"GPU {gpu.selector} is {state.busy_percent:.0f}% busy"
     return _occupied(gpu, state, max(_BUSY_MEMORY_MIB, _BUSY_MEMORY_SHARE * (gpu.device.memory_mib or 0)))

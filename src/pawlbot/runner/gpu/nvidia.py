@@ -1,13 +1,15 @@
 """NVIDIA GPUs, through NVML."""
 
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import pynvml
 
 from pawlbot.results.bench import Device
-from pawlbot.runner.gpu.driver import DriverError, Gpu, GpuState, narrowed
+from pawlbot.runner.gpu.driver import DriverError, Gpu, GpuState, hides_all, narrowed
 
+CONTROL_DEVICE = Path("/dev/nvidiactl")  # it is there when the driver is, even in a container that lacks NVML
 # NVML's reasons for a lower clock: hardware slowdown, software and hardware thermal slowdown, and the power brake.
 _THROTTLING = 0x08 | 0x20 | 0x40 | 0x80
 
@@ -25,10 +27,10 @@ class Nvidia:
             if listed and listed.startswith("MIG-"):  # a process can use one slice only
                 name = listed.split(",")[0].strip()
                 return [self._describe(pynvml.nvmlDeviceGetHandleByUUID(name), name)]
-            indexes = range(pynvml.nvmlDeviceGetCount())
-            return narrowed([self._describe(pynvml.nvmlDeviceGetHandleByIndex(i), str(i)) for i in indexes], listed)
+            return narrowed([self._describe(handle, str(i)) for i, handle in enumerate(_permitted())], listed)
         except pynvml.NVMLError as error:
-            if error.value in (pynvml.NVML_ERROR_LIBRARY_NOT_FOUND, pynvml.NVML_ERROR_DRIVER_NOT_LOADED):
+            absent = error.value in (pynvml.NVML_ERROR_LIBRARY_NOT_FOUND, pynvml.NVML_ERROR_DRIVER_NOT_LOADED)
+            if hides_all(listed) or (absent and not CONTROL_DEVICE.exists()):
                 return []
             raise DriverError(f"NVIDIA's driver does not answer: {error}.") from error
 
@@ -52,6 +54,19 @@ class Nvidia:
         return Gpu(device, selector)
 
 
+def _permitted() -> list[Any]:
+    """The handles of the GPUs that this process may use. NVML also counts the others, and CUDA does not."""
+    handles, refusal = [], None
+    for index in range(pynvml.nvmlDeviceGetCount()):
+        try:
+            handles.append(pynvml.nvmlDeviceGetHandleByIndex(index))
+        except pynvml.NVMLError_NoPermission as error:
+            refusal = error
+    if refusal and not handles:
+        raise refusal
+    return handles
+
+
 def _state(handle: Any) -> GpuState:
     memory = _ask(pynvml.nvmlDeviceGetMemoryInfo, handle)
     load = _ask(pynvml.nvmlDeviceGetUtilizationRates, handle)
@@ -62,9 +77,15 @@ def _state(handle: Any) -> GpuState:
         power_w=milliwatts and milliwatts / 1000,
         clock_mhz=_ask(pynvml.nvmlDeviceGetClockInfo, handle, pynvml.NVML_CLOCK_SM),
         memory_clock_mhz=_ask(pynvml.nvmlDeviceGetClockInfo, handle, pynvml.NVML_CLOCK_MEM),
-        throttled=bool((_ask(pynvml.nvmlDeviceGetCurrentClocksThrottleReasons, handle) or 0) & _THROTTLING),
+        throttled=bool(_slowdown_reasons(handle) & _THROTTLING),
         pids=frozenset(process.pid for process in _ask(pynvml.nvmlDeviceGetComputeRunningProcesses, handle) or ()),
     )
+
+
+def _slowdown_reasons(handle: Any) -> int:
+    """Drivers before 535 have only the first of these queries, and those from CUDA 14 only the second."""
+    names = ("nvmlDeviceGetCurrentClocksThrottleReasons", "nvmlDeviceGetCurrentClocksEventReasons")
+    return max((_ask(getattr(pynvml, name), handle) or 0 for name in names if hasattr(pynvml, name)), default=0)
 
 
 def _ask(query: Callable[..., Any], *arguments: object) -> Any:
