@@ -7,7 +7,7 @@ from pathlib import Path
 from pawlbot.bot.record import digest
 from pawlbot.bot.wording.baseline import TITLE
 from pawlbot.config.loading import load_config
-from pawlbot.gate.baseline.file import BASELINE_FILE, Baseline, format_baseline, parse_baseline
+from pawlbot.gate.baseline.file import BASELINE_FILE, FORMAT, Baseline, format_baseline, format_of, parse_baseline
 from pawlbot.gate.baseline.survey import SPREAD_OVER_FILES, survey
 from pawlbot.gate.settings import badness
 from pawlbot.git.process import run_git
@@ -34,7 +34,8 @@ def propose(mirror: Path, tip: str, accepted: Mapping[str, list[int]]) -> Propos
     """Tighten the file, and record the growth that merged pull requests were allowed, up to the value allowed."""
     with open_repository(mirror) as repository:
         config = load_config(repository, tip)
-        before = parse_baseline(repository.read_file(tip, BASELINE_FILE) or b"")
+        content = repository.read_file(tip, BASELINE_FILE) or b""
+        before = parse_baseline(content)
         tree = survey(repository, tip, config)
         tightened = tree.tighten(before)
         allowed = [
@@ -45,7 +46,7 @@ def propose(mirror: Path, tip: str, accepted: Mapping[str, list[int]]) -> Propos
         after = tree.record(tightened, allowed)
         return Proposal(
             wanted=config.bot.baseline_pull_request,
-            text=format_baseline(after) if after != before else None,
+            text=format_baseline(after) if after != before or format_of(content) < FORMAT else None,
             before=before,
             after=after,
             unrecorded=tree.unrecorded(after),
