@@ -12,7 +12,6 @@ import argparse
 import gc
 import json
 from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
 from statistics import median
 
@@ -34,6 +33,7 @@ from pawlbot.git.comparison import compare
 from pawlbot.git.repository import Entry, open_repository
 from pawlbot.judge.history import commit_with
 from pawlbot.judge.verdict import Judge
+from pawlbot.report.gate import by_unit, describe
 from pawlbot.report.markdown import to_markdown
 from pawlbot.report.render import document_for
 from pawlbot.review.request import ReviewRequest
@@ -88,11 +88,15 @@ def judged(change, merge):
     if any(result.verdict == "fail" for result in results):
         reports[-1] = with_how_to_waive(reports[-1])
     about = {"commit": merge.commit, "title": merge.message.partition("\n")[0]}
+    gate, review = ([found for found in result.findings if found.blocking] for result in results)
+    # The measurements of one unit are one blocker, as in the comment.
+    said = [(group[0], group[0].metric, describe(group), group[0].action) for group in by_unit(gate)]
+    said += [(found, found.rule, found.problem, found.action) for found in review]
     blockers = [
-        about | {"rule": getattr(found, "metric", "")} | asdict(found) | {"code": code_at(change, found)}
-        for result in results
-        for found in result.findings
-        if found.blocking
+        about
+        | {"rule": rule, "path": found.path, "line": found.line, "problem": problem, "action": action}
+        | {"code": code_at(change, found)}
+        for found, rule, problem, action in said
     ]
     return blockers, sum(len(to_markdown(report)) for report in reports)
 
@@ -137,7 +141,7 @@ def main():
         print(
             f"{folder.name}: {len(failed)} of {len(outcomes)} merges fail, with {sum(map(len, failed))} blockers. "
             f"The median comment has {median(length for _, length in outcomes):,.0f} characters. "
-            f"Merges by rule: {dict(rules.most_common())}",
+            f"Merges by first rule: {dict(rules.most_common())}",
             flush=True,
         )
         rows += [{"repository": folder.name} | found for blockers in failed for found in blockers]

@@ -1,10 +1,12 @@
 """What the limits know of GPU code, of honest changes, and of overrides."""
 
+from textwrap import indent
+
 import pytest
 
 from pawlbot.config.loading import parse_config
 from pawlbot.gate.rules.loosening import loosenings
-from tests.gate.samples import blockers, branchy, gate, rows
+from tests.gate.samples import blockers, branchy, gate, rows, steps
 
 CC = "cyclomatic-complexity"
 RULES = '[rules]\ndead-code = "off"\nduplicate-code = "off"\n'
@@ -75,6 +77,13 @@ def test_prose_may_take_a_module_past_its_limit(repo, top, blocks):
 def test_debt_follows_a_function_that_becomes_a_renamed_method(repo, word, expected):
     method = branchy("run", 35, word=f"self.{word}", indent="    ", arguments="self")
     assert blocked(judge(repo, {"a.py": branchy("promote", 35)}, {"a.py": "class Job:\n" + method})) == expected
+
+
+@pytest.mark.parametrize(("inner", "own", "expected"), [(60, 60, []), (101, 5, ["make.C.m"]), (60, 101, ["make"])])
+def test_a_factory_is_not_blocked_for_the_length_of_what_it_defines(repo, inner, own, expected):
+    method = indent(steps("m", inner, word="self"), " " * 8)
+    source = steps("make", own).replace(":\n", f":\n    class C:\n{method}", 1)
+    assert blocked(judge(repo, {}, {"a.py": source})) == expected
 
 
 def test_a_lambda_hides_nothing(repo):

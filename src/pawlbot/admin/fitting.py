@@ -3,7 +3,7 @@
 Each merge is replayed once, with no allowance for growth. What other limits would have done follows from its values.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pawlbot.config.gate import limits_by_metric
@@ -14,8 +14,7 @@ from pawlbot.results.gate import GateFinding
 from pawlbot.results.init import ONE_IN
 
 SIZE = "size"
-_MOST_TIMES = 3
-_STEPS = 10  # a limit moves by a tenth of its default
+_TENTHS = range(10, 31)  # of its default, that a limit may be
 
 Failures = frozenset[int]  # indexes into the merges
 
@@ -39,47 +38,30 @@ def blocking_rules(merges: Sequence[Replayed], config: Config, raised: Mapping[s
 
 
 def fit(merges: Sequence[Replayed], config: Config) -> dict[str, int]:
-    """The limits to raise. Each starts where it fails the fewest, and comes down for as long as few enough fail."""
-    choices = _Choices(merges, config)
-    defaults, chosen = choices.defaults, choices.most_lenient()
-    most = max(len(merges) // ONE_IN, choices.failing(chosen))
-    if choices.failing(defaults) <= most:
-        return {}
-    while steps := list(choices.tightenings(chosen, most)):
-        _, rule, limit = max(steps)
-        chosen[rule] = limit
-    return {rule: limit for rule, limit in chosen.items() if limit > defaults[rule]}
+    """The limits to raise, under the smallest common factor that fails few enough merges, or else the fewest.
+
+    Within that factor a limit goes only as high as spares a merge. Choosing each one freely loosens less in sum, but
+    fits the past too closely: a limit stays tight just because the merges that it failed also failed another.
+    """
+    defaults = {rule: limit for rule, limit in limits_of(config).items() if limit}
+    choices = [_within(tenths, defaults, merges, config) for tenths in _TENTHS]
+
+    def shortfall(raised: dict[str, int]) -> int:
+        return max(sum(map(bool, blocking_rules(merges, config, raised))), len(merges) // ONE_IN)
+
+    return min(choices, key=shortfall)
 
 
-class _Choices:
-    """The values that each limit may take, with the merges that each would fail."""
+def _within(most: int, defaults: Mapping[str, int], merges: Sequence[Replayed], config: Config) -> dict[str, int]:
+    """For each rule, the lowest limit that fails the fewest merges, up to `most` tenths of its default.
 
-    def __init__(self, merges: Sequence[Replayed], config: Config) -> None:
-        self.defaults = {rule: limit for rule, limit in limits_of(config).items() if limit}
-        self._faulty = frozenset(index for index, merge in enumerate(merges) if merge.faults)
-        self._failures = {
-            rule: {limit: _failures(merges, config, rule, limit) for limit in _candidates(default)}
-            for rule, default in self.defaults.items()
-        }
-
-    def failing(self, limits: Mapping[str, int]) -> int:
-        return len(self._faulty.union(*(self._failures[rule][limit] for rule, limit in limits.items())))
-
-    def most_lenient(self) -> dict[str, int]:
-        """Not always the highest: a long module that grows only blocks where it crosses the limit."""
-        return {rule: min((len(failed[it]), it) for it in failed)[1] for rule, failed in self._failures.items()}
-
-    def tightenings(self, chosen: dict[str, int], most: int) -> Iterator[tuple[float, str, int]]:
-        """The lower limits that fail at most `most` merges, each after how much it tightens for each merge it adds."""
-        now = self.failing(chosen)
-        for rule, limits in self._failures.items():
-            for limit in limits:
-                if limit < chosen[rule] and (count := self.failing(chosen | {rule: limit})) <= most:
-                    yield (chosen[rule] - limit) / self.defaults[rule] / max(count - now, 0.01), rule, limit
-
-
-def _candidates(default: int) -> range:
-    return range(default, _MOST_TIMES * default + 1, max(1, default // _STEPS))
+    That is not always the highest, since a long module blocks only where it crosses the limit.
+    """
+    raised = {}
+    for rule, default in defaults.items():
+        limits = {default * tenths // 10 for tenths in _TENTHS if tenths <= most}
+        _, raised[rule] = min((len(_failures(merges, config, rule, limit)), limit) for limit in limits)
+    return {rule: limit for rule, limit in raised.items() if limit > defaults[rule]}
 
 
 def _failures(merges: Sequence[Replayed], config: Config, rule: str, limit: int | None) -> Failures:

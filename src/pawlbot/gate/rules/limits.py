@@ -157,13 +157,28 @@ class _LimitJudge:
     def _excuse(self, pair: UnitPair, head: Located, then: LimitReading | None, now: LimitReading) -> str:
         if now.metric == "arguments":
             return "from a split that lowered the debt" if self._split_lowered_debt(pair.split_from) else ""
-        if now.metric in _COMPLEXITIES and _is_from_fallbacks(pair.base, head, then, now):
-            return "only by defaults"
-        if now.metric == "module-lines" and _is_from_prose(pair.base, head, now):
-            return "only by docstrings or a header"
+        if incidental := self._incidental_cause(pair.base, head, then, now):
+            return f"only by {incidental}"
         if pair.base and then and now.metric in ("function-lines", "module-lines"):
             return "only by line breaks" if _is_rewrapped(self.change, pair.base, head) else ""
         return "was a script" if _was_script(self.change, pair) else ""
+
+    def _incidental_cause(
+        self, base: Located | None, head: Located, then: LimitReading | None, now: LimitReading
+    ) -> str:
+        """What the metric counts that makes no code harder to read, if the growth is only that."""
+        if now.metric in _COMPLEXITIES and _is_from_fallbacks(base, head, then, now):
+            return "defaults"
+        if now.metric == "module-lines" and _is_from_prose(base, head, now):
+            return "docstrings or a header"
+        if now.metric == "function-lines" and self._is_from_inner_units(base, head, now):
+            return "the functions inside it"
+        return ""
+
+    def _is_from_inner_units(self, base: Located | None, head: Located, now: LimitReading) -> bool:
+        """Whether a factory is within its limit, or no longer, but for what it defines, which is judged apart."""
+        before = self.change.facts.base[base.path].own_length(base.unit) if base else 0
+        return self.change.facts.head[head.path].own_length(head.unit) <= max(now.limit, before)
 
     def _split_lowered_debt(self, source: Located | None) -> bool:
         """Whether the debt of a unit that was split fell by some measure of its body, and rose by none."""
