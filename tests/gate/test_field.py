@@ -36,10 +36,14 @@ class Fused(torch.autograd.Function):
     @staticmethod
     def helper({MANY}): ...
 def options(a, *, {MANY}): ...
+def launcher({MANY}): kernel0[grid]({MANY})
+def tiled({MANY}): ct.launch(stream, grid, kernel0, ({MANY}))
+def dispatch({MANY}): handlers[a0](a1)
+def api(a, {MANY.replace(",", "=0,")}=0): ...
 @cache
 def plain({MANY}): ...
 """
-    assert blocked(judge(repo, {}, {"a.py": source})) == ["Fused.helper", "plain"]
+    assert blocked(judge(repo, {}, {"a.py": source})) == ["Fused.helper", "dispatch", "plain"]
 
 
 @pytest.mark.parametrize(("moved", "expected"), [(15, []), (0, ["part"])])

@@ -106,14 +106,6 @@ class Facts(NamedTuple):
     def body(self, unit: Unit) -> Sequence[int]:
         return self.statements[unit.start : unit.stop]
 
-    def own_length(self, unit: Unit) -> int:
-        """A function's lines, without those of the functions and methods inside it."""
-        length, end = unit.length, unit.line
-        for inner in self.units:
-            if end < inner.line <= unit.last_line and inner.kind != "class":
-                length, end = length - inner.length, inner.last_line
-        return length
-
     def decorators_around(self, unit: Unit) -> list[str]:
         """The unit's own, and those of the units that hold it."""
         holders = (one for one in self.units if one.line <= unit.line <= one.last_line and unit.kind != "module")

@@ -22,6 +22,7 @@ _BRANCHING_EXPRESSIONS = {ast.BoolOp, ast.IfExp, ast.comprehension}
 _DEFINITIONS = {ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef}
 # In characters. A formatter breaks a statement that is wider than a line into short ones, an argument on each.
 _WIDEST_LINE, _WRAPPED_LINE = 120, 30
+_MOST_ARGUMENTS_OF_A_HANDLER, _FEWEST_ARGUMENTS_OF_A_LAUNCH = 8, 3
 _MOST_LINES = 5  # that one statement counts as: half a window of the duplicate rule, so it is never a copy alone
 
 
@@ -57,6 +58,7 @@ class Scope:
     stop: int = 0
     shape_stop: int = 0
     nesting: int = 0
+    launches: bool = False  # it starts a kernel
     loads: set[str] = field(default_factory=set)
     stores: set[str] = field(default_factory=set)
     calls: set[str] = field(default_factory=set)
@@ -186,6 +188,8 @@ class Outline:
     def _note(self, node: Any, kind: type, scope: Scope) -> None:
         if kind is ast.Call:
             scope.calls.add(getattr(node.func, "id", None) or getattr(node.func, "attr", ""))
+            if type(node.func) is not ast.Name and _is_launch(node):
+                scope.launches = True
             if len(node.keywords) > 1:
                 _refuse_repeated_keyword(node)
         elif kind is ast.Constant:
@@ -245,6 +249,14 @@ def _inside(node: Any, block: str, context: _Context) -> _Context:
     skipped_on_import = kind is ast.If and context.eager and _block_skipped_on_import(node.test) == block
     optional = context.optional or (kind in _TRIES and bool(node.handlers))
     return _Context(context.scope, context.depth + 1, context.eager and not skipped_on_import, optional)
+
+
+def _is_launch(call: ast.Call) -> bool:
+    """`kernel[grid](…)` with more arguments than a handler from a table would take, or `launch` with a grid."""
+    count = len(call.args) + len(call.keywords)
+    if type(call.func) is ast.Subscript:
+        return count > _MOST_ARGUMENTS_OF_A_HANDLER
+    return count >= _FEWEST_ARGUMENTS_OF_A_LAUNCH and getattr(call.func, "attr", "") == "launch"
 
 
 def _holds_lambda(node: ast.AST) -> bool:

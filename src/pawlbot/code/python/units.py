@@ -75,8 +75,8 @@ def _arguments(scope: Scope, parameters: list[Parameter], decorators: list[str])
     """Those that a caller may pass by position."""
     names = [parameter.name for parameter in parameters if parameter.kind.startswith("positional")]
     is_method, is_static = _kind(scope) == "method", "staticmethod" in decorators
-    is_autograd = is_method and scope.node.name in _AUTOGRAD and (is_static or names[:1] == ["ctx"])
-    if is_autograd or any(map(_KERNEL.fullmatch, decorators)):
+    is_autograd = is_method and scope.node.name in _AUTOGRAD and (is_static or "ctx" in names[:2])
+    if is_autograd or scope.launches or any(map(_KERNEL.fullmatch, decorators)):
         return None
     return len(names[1:] if is_method and not is_static else names)
 

@@ -15,6 +15,7 @@ from pawlbot.config.gate import limits_by_metric
 from pawlbot.config.model import Config
 from pawlbot.gate.baseline.file import Baseline, Place, place_of, readable_baseline
 from pawlbot.gate.baseline.measured import Measured
+from pawlbot.gate.incidental import incidental_cause
 from pawlbot.gate.lineage import Lineage
 from pawlbot.gate.readings import COGNITIVE, OF_ANY_CODE, LimitReading, limit_debt, read_limits
 from pawlbot.gate.rule import GateRule, finding
@@ -27,11 +28,10 @@ _ACTIONS = {
     COGNITIVE: "Return early, and move the deepest blocks into functions of their own.",
     "function-lines": "Split it into steps with names.",
     "nested-blocks": "Return early, or move the innermost block into a function.",
-    "arguments": "Make the options keyword-only, or group the arguments that travel together.",
+    "arguments": "Group the arguments that travel together, or make some keyword-only.",
     "module-lines": "Move a part that stands alone into a module of its own.",
     MAINTAINABILITY_INDEX: "Split the module, or simplify its most complex functions.",
 }
-_COMPLEXITIES = ("cyclomatic-complexity", COGNITIVE)
 _MOSTLY = 0.8
 _MOST_COMMITS = 50
 
@@ -155,30 +155,13 @@ class _LimitJudge:
         return is_worse(now.metric, now.value, most), f"allowed up to {most}"
 
     def _excuse(self, pair: UnitPair, head: Located, then: LimitReading | None, now: LimitReading) -> str:
+        if cause := incidental_cause(self.change, pair.base, head, then, now):
+            return f"only by {cause}"
         if now.metric == "arguments":
             return "from a split that lowered the debt" if self._split_lowered_debt(pair.split_from) else ""
-        if incidental := self._incidental_cause(pair.base, head, then, now):
-            return f"only by {incidental}"
         if pair.base and then and now.metric in ("function-lines", "module-lines"):
             return "only by line breaks" if _is_rewrapped(self.change, pair.base, head) else ""
         return "was a script" if _was_script(self.change, pair) else ""
-
-    def _incidental_cause(
-        self, base: Located | None, head: Located, then: LimitReading | None, now: LimitReading
-    ) -> str:
-        """What the metric counts that makes no code harder to read, if the growth is only that."""
-        if now.metric in _COMPLEXITIES and _is_from_fallbacks(base, head, then, now):
-            return "defaults"
-        if now.metric == "module-lines" and _is_from_prose(base, head, now):
-            return "docstrings or a header"
-        if now.metric == "function-lines" and self._is_from_inner_units(base, head, now):
-            return "the functions inside it"
-        return ""
-
-    def _is_from_inner_units(self, base: Located | None, head: Located, now: LimitReading) -> bool:
-        """Whether a factory is within its limit, or no longer, but for what it defines, which is judged apart."""
-        before = self.change.facts.base[base.path].own_length(base.unit) if base else 0
-        return self.change.facts.head[head.path].own_length(head.unit) <= max(now.limit, before)
 
     def _split_lowered_debt(self, source: Located | None) -> bool:
         """Whether the debt of a unit that was split fell by some measure of its body, and rose by none."""
@@ -204,18 +187,6 @@ def may_grow(config: Config, metric: str, path: str, label: str) -> bool:
 def _holds_units(tree: Measured, debt: Debt) -> bool:
     labels = (unit.label for unit in tree.files[debt.path].units)
     return debt.unit == MODULE or any(label.startswith(f"{debt.unit}.") for label in labels)
-
-
-def _is_from_fallbacks(base: Located | None, head: Located, then: LimitReading | None, now: LimitReading) -> bool:
-    """Whether a unit is within its limit, or no worse than it was, but for defaults such as `name or ""`."""
-    before = then.value - base.unit.fallbacks if base and then else 0
-    return now.value - head.unit.fallbacks <= max(now.limit, before)
-
-
-def _is_from_prose(base: Located | None, head: Located, now: LimitReading) -> bool:
-    """Whether a module would not have crossed its limit, or grown, but for the docstrings and header that it gained."""
-    prose, length = (base.unit.prose, base.unit.length) if base else (0, 0)
-    return now.value - (head.unit.prose - prose) <= max(now.limit, length)
 
 
 def _status(then: LimitReading | None, now: LimitReading, *, moved: bool) -> Status | None:
