@@ -21,16 +21,20 @@ WINDOW = max(2 * DEFAULT_MOST_PAIRS, 40)
 SLOWDOWNS = (0, 0.05, 0.10)
 
 
-def recorded(path):
-    """A source of windows: consecutive times from one machine, starting anywhere. None if no machine has enough."""
+def machines_in(path):
+    """Each machine's consecutive times."""
     text = path.read_text(encoding="utf-8-sig")
     if path.suffix == ".txt":
-        machines = [[float(word) for word in text.split()]]
-    else:
-        by_machine = defaultdict(list)
-        for row in sorted(csv.DictReader(text.splitlines()), key=lambda row: row["starttime"]):
-            by_machine[row["VM_id"]].append(1 / float(row["value"]))
-        machines = [times for times in by_machine.values() if len(times) >= WINDOW]
+        return [[float(word) for word in text.split()]]
+    by_machine = defaultdict(list)
+    for row in sorted(csv.DictReader(text.splitlines()), key=lambda row: row["starttime"]):
+        by_machine[row["VM_id"]].append(1 / float(row["value"]))
+    return [times for times in by_machine.values() if len(times) >= WINDOW]
+
+
+def recorded(path):
+    """A source of windows: consecutive times from one machine, starting anywhere. None if no machine has enough."""
+    machines = machines_in(path)
 
     def window(rng):
         [times] = rng.choices(machines, weights=map(len, machines))
@@ -88,8 +92,8 @@ SYNTHETIC = {
 }
 
 
-def pawl(times, factor, rng):
-    """Each rule gives whether it reported a change, whether that was a slowdown, and the runs it took."""
+def compare(times, factor, rng, noise=None):
+    """Pawl's decision on these times, with the head's multiplied by `factor`, and each side's values."""
     base, head, rule = [], [], Rule(margin=0.03)
     while True:
         pair = len(base)
@@ -98,9 +102,15 @@ def pawl(times, factor, rng):
         head_first = (pair + flip) % 2
         base.append(times[2 * pair + head_first])
         head.append(times[2 * pair + 1 - head_first] * factor)
-        decision = decide(base, head, "lower", rule)
+        decision = decide(base, head, "lower", rule, noise)
         if decision.stop:
-            return decision.verdict in ("better", "worse"), decision.verdict == "worse", 2 * len(base)
+            return decision, base, head
+
+
+def pawl(times, factor, rng):
+    """Each rule gives whether it reported a change, whether that was a slowdown, and the runs it took."""
+    decision, base, _ = compare(times, factor, rng)
+    return decision.verdict in ("better", "worse"), decision.verdict == "worse", 2 * len(base)
 
 
 def _rank_test(times, factor):

@@ -62,8 +62,8 @@ class SimulatedRig:
     def run(self, launch, *_, **__):
         return MeasuredRun({"speed": self.true_speed(launch) * self.rng.gauss(1, self.noise)})
 
-    def broken_guard(self, base, head, guards):
-        return None
+    def guards(self, base, head, kind, rule):
+        return []
 
 
 def side_of(config, rig, sampler, *, side="head", ledger=None, holdout=None):

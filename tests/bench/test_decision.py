@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pawlbot.bench.decision import DEFAULT_MOST_PAIRS, Rule, decide
-from pawlbot.bench.decision_pooled import Spread, assess, pool
+from pawlbot.bench.decision_pooled import assess, pool
+from pawlbot.bench.estimates import Spread
 from scripts.benchmarks.decision import SYNTHETIC, pawl, recorded, replay
 
 RULE = Rule(margin=0.03)

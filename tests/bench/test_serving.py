@@ -72,14 +72,14 @@ def test_each_sample_boots_once_for_its_warming_and_all_its_workloads(serving, t
     assert (plan["runs"][0], plan["boots"][0]) == (benchmark["runs"], 6) == (18, 6)
 
 
-def test_a_reused_server_is_reset_before_each_sample(serving, tmp_path):
+def test_a_reused_server_is_reset_before_each_run_and_each_boot_is_one_sample(serving, tmp_path):
     reuse = f'reuse = true\nreset = "{PYTHON} client.py reset"\nwarm = "{PYTHON} client.py warm"'
     serving.commit({"pawl.toml": config(SPEED, SERVE, reuse, command=client("run"))})
     status, benchmark = bench(serving)
-    assert (status, benchmark["boots"]) == (0, 2)
+    assert (status, benchmark["boots"], benchmark["pairs"], benchmark["runs"]) == (0, 6, 3, 24)
     assert [[kind for kind, _ in seen] for seen in requests_by_server(tmp_path)] == [
         ["warm", *["reset", "run"] * 3]
-    ] * 2
+    ] * 6
 
 
 def test_a_server_that_crashes_fails_with_its_own_log(serving):

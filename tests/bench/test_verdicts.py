@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from pawlbot.bench.sample import Reading
 from tests.support.benchmarks import COPY, SPEED, bench, change, classed, config, verdicts
 from tests.support.processes import lines_of
 
@@ -43,10 +44,17 @@ def test_only_a_command_is_measured_by_its_wall_time(repo):
     assert not benchmark["notes"]
 
 
-def test_a_forgotten_format_is_pointed_out(repo):
-    change(repo, {"benchmarks": []}, {"benchmarks": [1]}, "budget.runs = 6")
-    assert "set `format` or `metrics`" in bench(repo)[1]["notes"][0]
-    assert "demo: Only wall time is measured." in repo.pawl("bench", "--plan").stdout
+@pytest.mark.parametrize(("result", "advice"), [({"tps": 5}, '`metrics."tps" = {'), ([1], "the tool's `format`")])
+def test_a_result_that_nothing_reads_is_an_error(repo, result, advice):
+    repo.commit({"pawl.toml": config(command="sh run.sh"), "run.sh": COPY, "result.json": json.dumps(result)})
+    status, benchmark = bench(repo)
+    assert (status, benchmark["failure"]["cause"], benchmark["metrics"]) == (2, "harness", [])
+    assert advice in benchmark["failure"]["message"]
+
+
+def test_wall_time_can_be_chosen_over_a_result(repo):
+    change(repo, {"tps": 5}, {"tps": 5}, "metrics.wall_time = {}", 'budget.time = "1ms"')
+    assert [metric["name"] for metric in bench(repo)[1]["metrics"] if metric["primary"]] == ["wall_time"]
 
 
 def test_a_spent_budget_is_inconclusive_and_says_what_it_would_take(repo):
@@ -105,7 +113,12 @@ def test_known_units_convert_and_others_are_incomparable(repo):
         ("{ tolerance = 0.01 }", 0.79, True),
         ("{ tolerance = 0.01 }", 0.78, False),
         ('{ tolerance = "5%" }', 0.77, True),
-        ("{}", 0.9, True),
+        ("{}", 0.9, False),
+        ('{ better = "higher" }', 0.9, True),
+        ("{ min = 0.5 }", 0.5, True),
+        ("{ min = 0.5 }", 0.4, False),
+        ("{ max = 0.85 }", 0.9, False),
+        ("{ min = 0.5, tolerance = 0.1 }", 0.6, False),
         ('{ better = "equal" }', 0.9, False),
         ('{ better = "lower" }', 0.9, False),
     ],
@@ -114,6 +127,93 @@ def test_faster_but_wrong_fails(repo, guard, accuracy, held):
     change(repo, {"speed": 1, "score": 0.8}, {"speed": 2, "score": accuracy}, SPEED, f"guards.score = {guard}")
     status, benchmark = bench(repo)
     assert (status, benchmark["guards"][0]["held"]) == (0 if held else 1, held)
+
+
+def test_a_guard_with_no_direction_breaks_either_way_and_says_what_to_declare(repo):
+    change(repo, {"speed": 1, "loss": 0.1}, {"speed": 2, "loss": 9.9}, SPEED, "guards.loss.tolerance = 0.01")
+    outcome = repo.pawl("bench")
+    assert (outcome.status, outcome.stdout.startswith("Benchmarks: 1 guard broken")) == (1, True)
+    assert 'better = "higher"' in " ".join(outcome.stdout.split())
+
+
+def test_an_undecided_guard_is_inconclusive(repo):
+    change(
+        repo,
+        0,
+        1,
+        'guards.speed = { tolerance = "5%" }',
+        "metrics.other.primary = false",
+        "budget.runs = 8",
+        command=NOISY,
+    )
+    outcome = repo.pawl("bench", "--strict")
+    assert (outcome.status, outcome.stdout.splitlines()[0]) == (2, "Benchmarks: 1 guard undecided")
+
+
+@pytest.mark.parametrize(("speed", "status"), [(1, 0), (9, 1)])
+def test_a_limit_holds_for_a_benchmark_that_only_the_head_can_run(repo, speed, status):
+    added = {"pawl.toml": config("guards.speed.max = 5"), "result.json": json.dumps({"speed": speed})}
+    repo.change({"README": ""}, added)
+    outcome, benchmark = bench(repo)
+    assert (outcome, benchmark["guards"][0]["undecided"]) == (status, False)
+
+
+@pytest.mark.parametrize(("settings", "sleep"), [("", 300), ("warmup = 0", 300), ('budget.time = "1ms"', 1)])
+def test_a_head_that_uses_up_the_time_fails(repo, settings, sleep):
+    change(repo, 0, sleep, settings, command="sleep $(cat result.json)")
+    status, benchmark = bench(repo, "--time-limit", "3" if sleep > 1 else "5m")
+    assert (status, classed(benchmark)) == (1, ("head", "run", "timeout", "change"))
+
+
+def test_a_seed_on_which_the_head_is_wild_is_run_again_and_keeps_it_from_passing(repo):
+    second = "echo >> runs; [ $(wc -l < runs) != 2 ] || echo $PAWL_SEED > hard"
+    slow = """[ "$PAWL_SIDE $PAWL_SEED" != "head $(cat hard)" ] || echo '{"speed": 10}' > $PAWL_OUT"""
+    change(
+        repo,
+        {"speed": 100},
+        {"speed": 100},
+        SPEED,
+        "warmup = 0",
+        "budget.runs = 20",
+        command=f"{COPY}; {second}; {slow}",
+    )
+    (metric,) = bench(repo)[1]["metrics"]
+    assert (metric["verdict"], metric["note"]) == ("inconclusive", "far worse in 2 of the head's runs")
+    assert metric["interval"][0] < -metric["margin"]
+    assert metric["head"] / metric["base"] - 1 == pytest.approx(metric["change"])
+
+
+@pytest.mark.parametrize("name", ["case-$$", "case-$PAWL_SEED"])
+def test_names_that_differ_between_runs_of_the_base_are_the_benchmarks_fault(repo, name):
+    command = f"""echo '[{{"name": "'{name}'", "unit": "s", "value": 1}}]' > $PAWL_OUT"""
+    change(repo, 0, 1, 'format = "customSmallerIsBetter"', command=command)
+    status, benchmark = bench(repo)
+    assert (status, classed(benchmark)) == (2, ("", "result", "unsteady-names", "harness"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "status"), [("", 0), ("guards.ratio = {}", 1), ('metrics.ratio.better = "lower"', 1)]
+)
+def test_a_nan_stops_a_run_only_if_it_decides(repo, monkeypatch, settings, status):
+    def read(path, *_):
+        return {name: Reading(value, primary=False) for name, value in json.loads(path.read_text()).items()}
+
+    monkeypatch.setattr("pawlbot.bench.formats.read_results", read)
+    change(repo, {"speed": 1, "ratio": 1}, {"speed": 1, "ratio": float("nan")}, SPEED, settings)
+    assert bench(repo)[0] == status
+
+
+@pytest.mark.parametrize("verb", ["bench", "difftest", "explore"])
+def test_a_head_that_the_base_contains_is_refused(repo, verb):
+    change(repo, {"speed": 100}, {"speed": 200}, SPEED)
+    outcome = repo.pawl(verb, "--base", "HEAD", "--head", "main")
+    assert (outcome.status, "--exact" in outcome.stderr) == (2, True)
+
+
+def test_exact_compares_two_commits_as_given(repo):
+    change(repo, {"speed": 100}, {"speed": 200}, SPEED)
+    status, benchmark = bench(repo, "--base", "HEAD", "--head", "main", "--exact")
+    assert (status, benchmark["metrics"][0]["change"]) == (1, pytest.approx(-0.5))
 
 
 def test_faster_by_doing_less_fails_with_no_guard_declared(repo):

@@ -312,6 +312,29 @@ def test_a_head_that_does_not_start_fails(repo):
     assert done.status == 1 and "breaks the launch" in repo.pawl("explore", "--base", "main").stdout
 
 
+def test_a_limit_bounds_what_is_kept(repo):
+    limited = BENCH.replace("tolerance = 3", "min = 87")
+    repo.commit({"run.sh": SCRIPT, "pawl.toml": config("lossy", "lossy2", bench=limited)})
+    done = explore(repo)
+    assert (done.json["kept"], done.json["variants"][1]["cause"]) == (["lossy"], "guard")
+
+
+def test_a_starting_launch_outside_its_limit_is_no_answer(repo):
+    repo.commit(
+        {"run.sh": SCRIPT, "pawl.toml": config("idle", "fast", bench=BENCH.replace("tolerance = 3", "min = 95"))}
+    )
+    done = explore(repo).json
+    assert (done["verdict"], done["kept"]) == ("inconclusive", [])
+    assert "under its `min` of 95" in done["cut_short"]
+
+
+def test_a_gain_is_not_kept_while_a_guard_is_undecided(repo):
+    wobbling = SCRIPT.replace("--fragile)", "--fast2) speed=2000; echo >> n; accuracy=$((77 + $(wc -l < n) % 2 * 20))")
+    repo.commit({"run.sh": wobbling, "pawl.toml": config("fast2", extra="max-pairs = 4")})
+    (variant,) = explore(repo).json["variants"]
+    assert (variant["outcome"], "the guard `accuracy`" in variant["reason"]) == ("inconclusive", True)
+
+
 def test_a_change_cannot_loosen_the_guards(repo):
     done, _ = changed(repo, config("lazy"), {"pawl.toml": config("lazy").replace(", work = {}", "")})
     assert done.json["kept"] == [] and "baseline-raise" in done.json["skipped"][0]["reason"]

@@ -70,7 +70,16 @@ def test_every_key_declares_what_loosens_it():
         (BENCH, "", 'paths = ["src/"]', "bench.b.paths"),
         (BENCH, 'paths = ["src/**"]', 'paths = ["src/kernels/**"]', "bench.b.paths"),
         (BENCH, 'paths = ["src/*"]', 'paths = ["src/*", "!src/a.py"]', "bench.b.paths"),
-        (BENCH + 'setup = "make"\n', "", 'setup-cache = ["README"]', "bench.b.setup-cache"),
+        (
+            BENCH + 'setup = "make"\n',
+            'setup-cache = ["README", "src/"]',
+            'setup-cache = ["README"]',
+            "bench.b.setup-cache",
+        ),
+        (BENCH, "guards.g.max = 0", "guards.g.max = 0.5", "bench.b.guards.g.max"),
+        (BENCH, "guards.g.min = -1", "guards.g.min = -2", "bench.b.guards.g.min"),
+        (BENCH + "guards.g.min = 0\n", "guards.g.max = 1", "", "bench.b.guards.g.max"),
+        (BENCH + "guards.g.max = 1\n", "guards.g.tolerance = 0", "", "bench.b.guards.g.tolerance"),
         (BENCH, "guards.g = {}", "", "bench.b.guards.g"),
         (BENCH, "guards.g = {}", "guards.g.tolerance = 0.1", "bench.b.guards.g.tolerance"),
         (BENCH, 'guards.g.better = "equal"', 'guards.g.better = "lower"', "bench.b.guards.g.better"),
@@ -123,6 +132,9 @@ def test_a_new_entry_loosens_what_was_judged_without_it(table, added, key):
         (PROBE, PROBE + 'inputs = ["*.py"]', "difftest.probes.p.inputs"),
         ("", '[difftest]\nenv.PYTEST_ADDOPTS = "-k smoke"', "difftest.env.PYTEST_ADDOPTS"),
         ("", '[difftest]\nsetup = "rm test_a.py"', "difftest.setup"),
+        (BENCH, BENCH + 'setup = "echo exit >run.sh"', "bench.b.setup"),
+        (VLLM + "metrics.a_ms = {}", VLLM + 'metrics.a_ms.better = "higher"', "bench.b.metrics.a_ms.better"),
+        (BENCH, BENCH + 'teardown = "echo exit >run.sh"', "bench.b.teardown"),
         (PROBE, PROBE + "status = 1", "difftest.probes.p.status"),
         ("", '[difftest]\ntests.command = "pytest tests/one.py"', "difftest.tests.command"),
         ("", '[bot.difftest]\nrunner = ["self-hosted"]', "bot.difftest.runner"),
@@ -130,6 +142,11 @@ def test_a_new_entry_loosens_what_was_judged_without_it(table, added, key):
 )
 def test_an_edit_of_unknown_effect_loosens_both_ways(one, other, key):
     assert looser(one, other) == looser(other, one) == [key]
+
+
+def test_a_larger_budget_is_worded_as_spending():
+    old, new = (parse_config(text.encode()) for text in (BENCH, BENCH + "budget.runs = 62"))
+    assert loosenings(old, new, []) == {"bench.b.budget.runs": "is raised, so a run may spend more"}
 
 
 def test_a_new_round_must_fit_the_whole_budget_of_one_old_round():
@@ -148,7 +165,10 @@ def test_a_new_round_is_granted_no_secret():
     [
         ("", BENCH + 'margin = "20%"\npaths = ["src/"]\nbudget.runs = 200\n' + PROPOSER + PROBE),
         (BENCH, BENCH.replace("bench.b", "bench.renamed")),
-        (BENCH, BENCH + 'timeout = "2h"\nsetup = "make"\nguards.accuracy.tolerance = 0.01'),
+        (BENCH, BENCH + 'timeout = "2h"\nguards.accuracy.tolerance = 0.01\nguards.p99.max = 200'),
+        (BENCH + 'setup = "make"', BENCH + 'setup = "make"\nsetup-cache = ["Makefile"]'),
+        (BENCH, BENCH + 'metrics.wall_time.better = "lower"'),
+        (VLLM, VLLM + 'metrics.output_throughput.better = "higher"\nmetrics.median_ttft_ms.better = "lower"'),
         (BENCH + "metrics.a = {}", BENCH + 'metrics.a.unit = "s"\nmetrics.b = { better = "lower", margin = "9%" }'),
         (VLLM, VLLM + 'guards.p99_ttft_ms.tolerance = "10%"\nmetrics.p99_itl_ms.better = "lower"'),
         (VLLM + "metrics.output_throughput = {}", VLLM + 'metrics.output_throughput.margin = "1%"'),

@@ -9,11 +9,13 @@ from pawlbot.bench.decision import LEAST_PAIRS, Rule, decide, judge
 from pawlbot.bench.estimates import (
     Estimate,
     Scale,
+    Spread,
+    combined,
     narrowest,
     paired_estimates,
     rounding_variance,
     scale_for,
-    squares,
+    spread_of,
 )
 from pawlbot.results.common import Better
 
@@ -39,26 +41,12 @@ class Assessment(NamedTuple):
     interval: tuple[float, float] | None
 
 
-class Spread(NamedTuple):
-    variance: float  # of one pair's difference
-    freedom: int
-
-
-def spread_of(base: Sequence[float], head: Sequence[float]) -> Spread:
-    """The noise in two or more pairs."""
-    scale = scale_for(base, head)
-    differences = [after - before for before, after in zip(scale.apply(base), scale.apply(head), strict=True)]
-    return Spread(squares(differences) / (len(base) - 1), len(base) - 1)
-
-
 def pool(spreads: Sequence[Spread]) -> Spread:
     """The noise that variants have in common. One that met a wild run is left out."""
     if not spreads:
         return Spread(0.0, 0)
     ceiling = WILD_AMONG_OTHERS * median(spread.variance for spread in spreads)
-    tame = [spread for spread in spreads if spread.variance <= ceiling]
-    freedom = sum(spread.freedom for spread in tame)
-    return Spread(sum(spread.variance * spread.freedom for spread in tame) / freedom, freedom)
+    return combined([spread for spread in spreads if spread.variance <= ceiling])
 
 
 def as_gain(
@@ -82,8 +70,7 @@ def assess(base: Sequence[float], head: Sequence[float], better: Better, rule: R
     estimates = paired_estimates(before, after)
     own = spread_of(base, head)
     if others.freedom and own.variance <= NOISIER_THAN_POOL * others.variance:
-        freedom = own.freedom + others.freedom
-        variance = (own.variance * own.freedom + others.variance * others.freedom) / freedom
+        variance, freedom = combined([own, others])
         error = sqrt(max(variance, rounding_variance(before, after)) / len(base))
         # It replaces the estimates that it improves on: the narrowest of many would be too narrow.
         estimates = [Estimate(estimates[0].centre, error, freedom), *(e for e in estimates if e.freedom < own.freedom)]

@@ -1,11 +1,13 @@
 """From pairs of samples to verdicts."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from statistics import median
 from typing import Any
 
-from pawlbot.bench.decision import LEAST_PAIRS, Rule, decide
-from pawlbot.bench.guards import check_guards
+from pawlbot.bench.decision import Decision, Rule, decide
+from pawlbot.bench.estimates import PAIRS_TO_TRUST_A_CONSTANT, Spread, spread_of
+from pawlbot.bench.guards import check_guards, is_guarded
 from pawlbot.bench.metrics import margin_of, setting_for, unmatched
 from pawlbot.bench.pairs import RunPair
 from pawlbot.bench.sample import Reading
@@ -21,24 +23,92 @@ _WORST_FIRST: tuple[Verdict, ...] = ("fail", "error", "inconclusive", "waived", 
 SamplePair = RunPair[Mapping[str, Reading]]  # the base's are empty when only the head can run the benchmark
 
 
-def is_settled(benchmark: Benchmark, pairs: Sequence[SamplePair]) -> bool:
-    """Whether more pairs could change nothing that decides."""
-    if len(pairs) >= LEAST_PAIRS and all(_breaks_a_guard(benchmark, pair) for pair in pairs):
-        return True
-    primaries = [name for name, reading in _readings(benchmark, pairs).items() if reading.primary]
-    return all(_judge(benchmark, name, pairs, len(primaries)).verdict != "inconclusive" for name in primaries)
+@dataclass
+class Findings:
+    """One benchmark's pairs so far, and what they show."""
+
+    benchmark: Benchmark
+    pairs: list[SamplePair] = field(default_factory=list)
+    noise: Mapping[str, Spread] = field(default_factory=dict)  # remembered, by metric
+
+    def is_settled(self) -> bool:
+        """Whether more pairs could change nothing that decides."""
+        guards = self.guards()
+        if any(guard.broken for guard in guards):
+            return True
+        primaries = self._primaries()
+        verdicts = {self._judge(name, len(primaries)).verdict for name in primaries}
+        # Only further runs of the base can tell a metric that is gone from one whose name comes and goes.
+        if "inconclusive" in verdicts or ("removed" in verdicts and len(self.pairs) < PAIRS_TO_TRUST_A_CONSTANT):
+            return False
+        return "worse" in verdicts or all(guard.held for guard in guards)
+
+    def metrics(self) -> list[MetricResult]:
+        """Every metric, the primary ones first."""
+        names, primaries = _readings(self.benchmark, self.pairs), self._primaries()
+        others = [name for name, reading in names.items() if not reading.primary]
+        return [
+            *(self._judge(name, len(primaries)) for name in primaries),
+            *(self._judge(name, len(names)) for name in others),
+        ]
+
+    def guards(self) -> list[GuardResult]:
+        base, head = [pair.base for pair in self.pairs], [pair.head for pair in self.pairs]
+        return check_guards(self.benchmark, base, head, Rule(0, self.benchmark.budget.pairs), self.noise)
+
+    def wild_pairs(self) -> set[int]:
+        """The pairs in which a primary metric was far worse on the head than usual."""
+        primaries = {name: reading for name, reading in self._primaries().items() if self._is_complete(name)}
+        return {index for name, kind in primaries.items() for index in self._decide(name, kind, len(primaries)).wild}
+
+    def spreads(self, start: int) -> dict[str, Spread]:
+        """The noise of each number that decides, in the pairs from `start` on."""
+        if len(self.pairs) < start + 2:
+            return {}
+        names = filter(self._is_complete, deciding_names(self.benchmark, self.pairs[0].base))
+        return {name: spread_of(*self._values(name, start)) for name in names}
+
+    def _primaries(self) -> dict[str, Reading]:
+        return {name: reading for name, reading in _readings(self.benchmark, self.pairs).items() if reading.primary}
+
+    def _is_complete(self, name: str) -> bool:
+        return all(name in pair.base and name in pair.head for pair in self.pairs)
+
+    def _values(self, name: str, start: int = 0) -> RunPair[tuple[float, ...]]:
+        complete = [pair for pair in self.pairs[start:] if name in pair.base and name in pair.head]
+        return RunPair(
+            tuple(pair.base[name].value for pair in complete), tuple(pair.head[name].value for pair in complete)
+        )
+
+    def _decide(self, name: str, kind: Reading, sharing: int) -> Decision:
+        rule = Rule(margin_of(self.benchmark, name), self.benchmark.budget.pairs, sharing)
+        return decide(*self._values(name), kind.better or "higher", rule, self.noise.get(name))
+
+    def _judge(self, name: str, sharing: int) -> MetricResult:
+        """The result for one metric. The error rate is divided among `sharing` metrics."""
+        before = [pair.base[name] for pair in self.pairs if name in pair.base]
+        after = [pair.head[name] for pair in self.pairs if name in pair.head]
+        kind = (before or after)[0]
+        if obstacle := _obstacle(before, after, len(self.pairs)):
+            found = _shown(tuple(each.value for each in before), tuple(each.value for each in after))
+            found["verdict"], found["note"] = obstacle
+        else:
+            found = _shown(*self._values(name)) | _compared(self._decide(name, kind, sharing), kind)
+        margin = margin_of(self.benchmark, name)
+        return MetricResult(name=name, unit=kind.unit, better=kind.better, primary=kind.primary, margin=margin, **found)
 
 
-def judge_metrics(benchmark: Benchmark, pairs: Sequence[SamplePair]) -> list[MetricResult]:
-    """Every metric, the primary ones first."""
-    readings = _readings(benchmark, pairs)
-    primaries = sum(reading.primary for reading in readings.values())
-    ordered = sorted(readings, key=lambda name: not readings[name].primary)
-    return [_judge(benchmark, name, pairs, primaries if readings[name].primary else len(readings)) for name in ordered]
+def deciding_names(benchmark: Benchmark, readings: Mapping[str, Reading]) -> set[str]:
+    return {name for name, reading in readings.items() if reading.primary or is_guarded(benchmark, name, reading)}
 
 
-def judge_guards(benchmark: Benchmark, pairs: Sequence[SamplePair]) -> list[GuardResult]:
-    return check_guards(benchmark, [pair.base for pair in pairs], [pair.head for pair in pairs])
+def unsteady_names(benchmark: Benchmark, first: Mapping[str, Reading], later: Mapping[str, Reading]) -> str | None:
+    """Why two results of the base can't be compared, if the numbers that decide have other names."""
+    if differing := sorted(deciding_names(benchmark, first) ^ deciding_names(benchmark, later)):
+        return (
+            f"`{differing[0]}` is in some of the base's results and not in others. Every run must use the same names."
+        )
+    return None
 
 
 def definition_fault(benchmark: Benchmark, pair: SamplePair, *, established: bool) -> str | None:
@@ -66,7 +136,7 @@ def verdict_of(metrics: Sequence[MetricResult], guards: Sequence[GuardResult]) -
         "incomparable": "inconclusive",
     }
     found = ["waived" if m.waived else verdicts.get(m.verdict, "pass") for m in metrics if m.primary]
-    return worst([*found, "pass" if all(guard.held for guard in guards) else "fail"])
+    return worst([*found, *("fail" if guard.broken else "inconclusive" for guard in guards if not guard.held)])
 
 
 def worst(verdicts: Iterable[str]) -> Verdict:
@@ -82,10 +152,6 @@ def _needs_direction(benchmark: Benchmark, readings: Mapping[str, Reading]) -> s
     return next((name for name in undirected if setting_for(benchmark.metrics, name) is not None), None)
 
 
-def _breaks_a_guard(benchmark: Benchmark, pair: SamplePair) -> bool:
-    return not all(guard.held for guard in judge_guards(benchmark, [pair]))
-
-
 def _readings(benchmark: Benchmark, pairs: Sequence[SamplePair]) -> dict[str, Reading]:
     """One reading for each metric, the base's where it has one. Guards are reported apart."""
     readings: dict[str, Reading] = {}
@@ -94,31 +160,27 @@ def _readings(benchmark: Benchmark, pairs: Sequence[SamplePair]) -> dict[str, Re
     return {
         name: reading
         for name, reading in readings.items()
-        if reading.primary or (not reading.work and setting_for(benchmark.guards, name) is None)
+        if reading.primary or not is_guarded(benchmark, name, reading)
     }
 
 
-def _judge(benchmark: Benchmark, name: str, pairs: Sequence[SamplePair], sharing: int) -> MetricResult:
-    """The result for one metric. The error rate is divided among `sharing` metrics."""
-    before = [pair.base[name] for pair in pairs if name in pair.base]
-    after = [pair.head[name] for pair in pairs if name in pair.head]
-    first = (before or after)[0]
-    margin = margin_of(benchmark, name)
-    if obstacle := _obstacle(before, after, len(pairs)):
-        verdict, note = obstacle
-        found: dict[str, Any] = {"verdict": verdict, "note": note} | _values(before, after)
-    else:
-        complete = [pair for pair in pairs if name in pair.base and name in pair.head]
-        found = _compare(name, complete, first, Rule(margin, benchmark.budget.pairs, sharing))
-    return MetricResult(name=name, unit=first.unit, better=first.better, primary=first.primary, margin=margin, **found)
-
-
-def _compare(name: str, pairs: Sequence[SamplePair], kind: Reading, rule: Rule) -> dict[str, Any]:
-    found = _values([pair.base[name] for pair in pairs], [pair.head[name] for pair in pairs])
-    decision = decide(found["base_samples"], found["head_samples"], kind.better or "higher", rule)
-    found |= {"verdict": decision.verdict, "change": decision.change, "interval": decision.interval}
+def _compared(decision: Decision, kind: Reading) -> dict[str, Any]:
+    found: dict[str, Any] = {
+        "verdict": decision.verdict,
+        "change": decision.change,
+        "interval": decision.interval,
+        "remembered_noise": decision.remembered,
+    }
+    if decision.base is not None and decision.change is not None:
+        # Twelve digits undo the logarithms' rounding.
+        found |= {
+            "base": float(f"{decision.base:.12g}"),
+            "head": float(f"{decision.base * (1 + decision.change):.12g}"),
+        }
     if kind.better is None and decision.verdict in ("better", "worse"):
         found |= {"verdict": "incomparable", "note": "changed, but no `better` says which way is good"}
+    elif decision.wild:
+        found["note"] = f"far worse in {len(decision.wild)} of the head's runs"
     elif kind.primary and decision.verdict == "inconclusive":
         found["more_runs"] = 2 * decision.more_pairs
     return found
@@ -136,8 +198,7 @@ def _obstacle(before: Sequence[Reading], after: Sequence[Reading], pairs: int) -
     return None
 
 
-def _values(before: Sequence[Reading], after: Sequence[Reading]) -> dict[str, Any]:
-    base, head = (tuple(reading.value for reading in side) for side in (before, after))
+def _shown(base: tuple[float, ...], head: tuple[float, ...]) -> dict[str, Any]:
     return {
         "base": median(base) if base else None,
         "head": median(head) if head else None,

@@ -1,16 +1,19 @@
 """One launch, live: its server if it has one, its clients, and its teardown."""
 
 from collections import Counter
+from math import isfinite
 from pathlib import Path
+from statistics import fmean
 
 from pawlbot.bench import metrics
+from pawlbot.bench.guards import is_guarded
 from pawlbot.bench.sample import SEED_LIMIT, Launch, Reading
 from pawlbot.config.bench import WALL_TIME, Benchmark, Server, Workload
 from pawlbot.errors import did_you_mean
 from pawlbot.results.failure import Stage
 from pawlbot.runner import storage
 from pawlbot.runner.checkout import Checkout
-from pawlbot.runner.failures import command_failure
+from pawlbot.runner.failures import RunFailed, command_failure
 from pawlbot.runner.process import Finished, Process
 from pawlbot.runner.readiness import HOST, free_port, wait_until_ready
 from pawlbot.runner.redaction import redact
@@ -27,6 +30,7 @@ class LiveLaunch:
         self, session: Session, checkout: Checkout, benchmark: Benchmark, launch: Launch, spent: Counter[str]
     ) -> None:
         self.launch = launch
+        self.unread = ""
         self._session = session
         self._checkout = checkout
         self._benchmark = benchmark
@@ -35,18 +39,25 @@ class LiveLaunch:
         self._server: Process | None = None
 
     def make_ready(self, seed: int) -> None:
-        """Boot and warm the server, or reset it if it is up."""
+        """Boot and warm the server, if there is one."""
         self._env["PAWL_SEED"] = str(seed)
-        server = self._benchmark.server
-        if server is None:
-            return
-        if self._server is None:
+        if server := self._benchmark.server:
             self._boot(server)
             self._warm(server, seed)
-        if server.reset:
-            self._run(server.reset, "reset")
 
-    def measure(self, stage: Stage) -> dict[str, Reading]:
+    def measure(self, stage: Stage, seed: int) -> dict[str, Reading]:
+        """One sample. The runs on a reused server share the luck of its boot, so only their mean counts as one."""
+        runs = [self._measure_once(stage, (seed + run) % SEED_LIMIT) for run in range(self._benchmark.runs_a_sample)]
+        return {
+            name: reading._replace(value=fmean(run[name].value for run in runs))
+            for name, reading in runs[0].items()
+            if all(name in run for run in runs)
+        }
+
+    def _measure_once(self, stage: Stage, seed: int) -> dict[str, Reading]:
+        self._env["PAWL_SEED"] = str(seed)
+        if self._benchmark.server and self._benchmark.server.reset:
+            self._run(self._benchmark.server.reset, "reset")
         readings: dict[str, Reading] = {}
         finished = None
         for prefix, client in self._benchmark.clients.items():
@@ -55,7 +66,12 @@ class LiveLaunch:
         if missing := metrics.unmatched(self._benchmark.guards, readings):
             message = f"The guard `{missing[0]}` is missing from the result.{did_you_mean(missing[0], readings)}"
             raise self._checkout.failure("guard", "guard-missing", message, finished)
-        return metrics.configured(self._benchmark, readings)
+        readings = metrics.configured(self._benchmark, readings)
+        for name, reading in readings.items():
+            if not isfinite(reading.value) and (reading.primary or is_guarded(self._benchmark, name, reading)):
+                message = f"`{name}` is {reading.value}, and a number that decides has to be finite."
+                raise self._checkout.failure("result", "bad-result", message, finished)
+        return {name: reading for name, reading in readings.items() if isfinite(reading.value)}
 
     def close(self) -> None:
         self._stop_server()
@@ -88,10 +104,18 @@ class LiveLaunch:
         readings = {}
         if metrics.must_write(self._benchmark, prefix, client) or (self._wants_numbers() and path.exists()):
             readings = self._read(path, client, finished)
+        elif path.is_file() and path.stat().st_size:
+            self.unread = metrics.what_to_declare(self._names_in(path, client, finished))
         if metrics.is_timed(self._benchmark, prefix, client):
             readings.setdefault(WALL_TIME, Reading(finished.seconds, "s", "lower"))
         storage.remove(path.parent)
         return finished, readings
+
+    def _names_in(self, path: Path, client: Workload, finished: Finished) -> list[str]:
+        try:
+            return list(self._read(path, client, finished))
+        except RunFailed:
+            return []
 
     def _wants_numbers(self) -> bool:
         return bool(self._benchmark.guards or self._benchmark.metrics)

@@ -4,17 +4,21 @@ import random
 import time
 from dataclasses import replace
 from functools import partial
+from math import inf
 
 from pawlbot.bench.decision import LEAST_PAIRS_FOR_A_CHANGE
-from pawlbot.bench.judging import SamplePair, definition_fault, is_settled
+from pawlbot.bench.judging import Findings, SamplePair, definition_fault, unsteady_names
+from pawlbot.bench.overrun import overrun
 from pawlbot.bench.pairs import MOST_REPEATS, PairSampler, RunPair, new_seed
+from pawlbot.bench.resuming import saved_pairs
 from pawlbot.bench.sample import Launch, Sample
 from pawlbot.bench.sampler import Sampler
 from pawlbot.definitions.benchmarks import BenchmarkDefinition
 from pawlbot.git.comparison import Comparison
-from pawlbot.results.bench import SampleRecord
+from pawlbot.results.bench import BenchmarkResult, SampleRecord
 from pawlbot.results.common import SideName
 from pawlbot.results.failure import Failure
+from pawlbot.runner.cancelling import OutOfTime
 from pawlbot.runner.failures import RunFailed
 from pawlbot.runner.session import Session
 
@@ -23,7 +27,9 @@ class PairedMeasurement:
     """Measures one benchmark on both sides. Its attributes hold what was measured, however `run` ends."""
 
     def __init__(self, session: Session, comparison: Comparison, definition: BenchmarkDefinition) -> None:
-        self.pairs: list[SamplePair] = []
+        self.findings = Findings(definition.benchmark)
+        self.pairs = self.findings.pairs
+        self.resumed = 0  # how many of the pairs an earlier command took
         self.records: list[SampleRecord] = []
         self.notes: list[str] = []
         self.head_only = False
@@ -31,53 +37,92 @@ class PairedMeasurement:
         self._definition = definition
         self._launches = {"base": Launch("base", comparison.base), "head": Launch("head", comparison.head)}
         self._rng = random.Random()
-        self._pair_sampler = PairSampler(self._rng)
-        self._pair_seconds: list[float] = []
+        # With no warm-up, a head that uses up the time limit in its first run must have a base to be held against.
+        base_first = session.seconds_left < inf and not definition.benchmark.warmup_samples
+        self._pair_sampler = PairSampler(self._rng, base_first=base_first)
+        self._warmup_seconds: list[float] = []
+        self._budget_end = inf
+        self._inherited = 0  # records of an earlier command, which may have had another machine's pace
+
+    @property
+    def pair_seconds(self) -> float:
+        """How long a pair takes. Warm-ups count only until there is one."""
+        if not self.pairs:
+            return sum(self._warmup_seconds) / max(len(self._warmup_seconds), 1)
+        return sum(record.seconds for record in self.records if record.role == "measured") / len(self.pairs)
+
+    def resume(self, earlier: BenchmarkResult) -> None:
+        self.pairs += saved_pairs(earlier)
+        self.records += earlier.samples
+        self.resumed, self._inherited = len(self.pairs), len(self.records)
 
     def run(self, sampler: Sampler, fair_seconds: float) -> None:
         """Raises `RunFailed`, `Cancelled` and `OutOfTime`. `fair_seconds` is this benchmark's share of the limit."""
         fair_end = time.monotonic() + fair_seconds
         try:
             self._compare(sampler, fair_end)
+        except OutOfTime:
+            side, started = sampler.running or ("", 0)
+            self._blame_overrun(time.monotonic() - started if side == "head" else 0)
+            raise
         except RunFailed as error:
             failure = error.failure
             if not (self._definition.new and failure.side == "base" and failure.cause == "harness" and not self.pairs):
                 raise
             self.notes.append(f"The base can't run it, so there is nothing to compare with. {failure.message}")
-            self._measure_head_alone(sampler)
+            self._measure_head_alone(sampler, fair_end)
         finally:
             self._note_disturbances()
-        sampler.close()
 
     def _compare(self, sampler: Sampler, fair_end: float) -> None:
-        benchmark = self._definition.benchmark
         for launch in self._launches.values():
             sampler.prepare(launch.side, launch.commit)
-        budget_end = time.monotonic() + (benchmark.budget.time or float("inf"))
+        self._budget_end = time.monotonic() + (self._definition.benchmark.budget.time or inf)
         self._warm_up(sampler, "base", "head")
         while True:
-            taken = self._pair_sampler.take(partial(self._take, sampler), self._doubts_base)
+            taken = self._pair_sampler.take(partial(self._take, sampler), self._doubts_base, self._suspect_seed())
             if taken is None:
                 continue
-            self._pair_seconds.append(taken.base.seconds + taken.head.seconds)
             self._add(RunPair(taken.base.readings, taken.head.readings))
-            if is_settled(benchmark, self.pairs) or len(self.pairs) >= benchmark.budget.pairs:
-                return
-            # A share of the time that is too small for any verdict would only be wasted.
-            end = min(budget_end, fair_end) if len(self.pairs) >= LEAST_PAIRS_FOR_A_CHANGE else budget_end
-            if self._mean_pair_seconds() > min(end - time.monotonic(), self._session.seconds_left):
-                self.notes.append("Its time ran out.")
+            if self._is_over(fair_end):
                 return
 
-    def _measure_head_alone(self, sampler: Sampler) -> None:
+    def _measure_head_alone(self, sampler: Sampler, fair_end: float) -> None:
         self.head_only = True
         self._warm_up(sampler, "head")
-        self._add(RunPair({}, self._take(sampler, "head", new_seed(self._rng)).readings))
+        while not self.pairs or not self._is_over(fair_end):
+            self._add(RunPair({}, self._take(sampler, "head", new_seed(self._rng)).readings))
+
+    def _is_over(self, fair_end: float) -> bool:
+        if self.findings.is_settled() or len(self.pairs) >= self._most_pairs:
+            return True
+        # A share of the time that is too small for any verdict would only be wasted.
+        end = min(self._budget_end, fair_end if len(self.pairs) >= LEAST_PAIRS_FOR_A_CHANGE else inf)
+        if self.pair_seconds <= min(end - time.monotonic(), self._session.seconds_left):
+            return False
+        self._blame_overrun(0)
+        self.notes.append("Its time ran out.")
+        return True
+
+    @property
+    def _most_pairs(self) -> int:
+        return self.resumed + self._definition.benchmark.budget.pairs
+
+    def _blame_overrun(self, unfinished: float) -> None:
+        if failure := overrun(self.records[self._inherited :], unfinished):
+            raise RunFailed(failure)
+
+    def _suspect_seed(self) -> int | None:
+        """The seed of a wild run of the head's. If the seed was the cause, it shows again."""
+        seeds = [record.seed for record in self.records if record.role == "measured" and record.side == "head"]
+        suspects = (seeds[index] for index in sorted(self.findings.wild_pairs()) if index < len(seeds))
+        # Only one is repeated: more would overstate how often such runs come.
+        return next(suspects, None) if len(set(seeds)) == len(seeds) else None
 
     def _warm_up(self, sampler: Sampler, *sides: SideName) -> None:
         for _ in range(sampler.warmups):
             seed = new_seed(self._rng)
-            self._pair_seconds.append(sum(self._take(sampler, side, seed, warmup=True).seconds for side in sides))
+            self._warmup_seconds.append(sum(self._take(sampler, side, seed, warmup=True).seconds for side in sides))
 
     def _doubts_base(self, failure: Failure) -> bool:
         return failure.cause == "change" and not any(record.side == "base" for record in self.records)
@@ -85,19 +130,27 @@ class PairedMeasurement:
     def _add(self, pair: SamplePair) -> None:
         established = not (self._definition.new or self._definition.redefined)
         if not self.pairs and (fault := definition_fault(self._definition.benchmark, pair, established=established)):
-            raise RunFailed(Failure(side="", stage="result", error="no-metric", cause="harness", message=fault))
+            raise _harness_fault("no-metric", fault)
+        if self.pairs and (fault := unsteady_names(self._definition.benchmark, self.pairs[0].base, pair.base)):
+            self.pairs.clear()  # or the head would be blamed for each name that it lacks
+            raise _harness_fault("unsteady-names", fault)
         self.pairs.append(pair)
         latest = slice(-1 if self.head_only else -2, None)
         self.records[latest] = [replace(record, role="measured", values={}) for record in self.records[latest]]
 
     def _take(self, sampler: Sampler, side: SideName, seed: int, *, warmup: bool = False) -> Sample:
-        most = self._definition.benchmark.budget.pairs
-        left = min((most - len(self.pairs)) * self._mean_pair_seconds(), self._session.seconds_left)
+        most = self._most_pairs
+        # No pair starts after the budget's time, but the one in hand is finished.
+        in_budget = max(self._budget_end - time.monotonic(), self.pair_seconds)
+        left = min((most - len(self.pairs)) * self.pair_seconds, in_budget, self._session.seconds_left)
         step = "warm-up" if warmup else f"pair {len(self.pairs) + 1} of at most {most}"
         self._session.progress.show(f"{self._definition.name}: {step}, {side}", left)
         sample = sampler.take(self._launches[side], seed, warmup=warmup)
         if sample.failure:
             raise RunFailed(sample.failure)
+        # A change may start to write a result before the definition that reads it is in force.
+        if sample.unread and (side == "base" or self._definition.new):
+            raise _harness_fault("no-metric", sample.unread)
         # A sample counts only once its pair is complete.
         self.records.append(
             SampleRecord(
@@ -111,12 +164,12 @@ class PairedMeasurement:
         )
         return sample
 
-    def _mean_pair_seconds(self) -> float:
-        recent = self._pair_seconds[-len(self.pairs) :]  # warm-ups count only until there is a pair
-        return sum(recent) / max(len(recent), 1)
-
     def _note_disturbances(self) -> None:
         if count := len(self._pair_sampler.disturbances):
             how = " or ".join(sorted(set(self._pair_sampler.disturbances)))
             kept = f", and {count - MOST_REPEATS} kept, so the result may be off" if count > MOST_REPEATS else ""
             self.notes.append(f"Pairs in which the GPU was {how}: {min(count, MOST_REPEATS)} repeated{kept}.")
+
+
+def _harness_fault(error: str, message: str) -> RunFailed:
+    return RunFailed(Failure(side="", stage="result", error=error, cause="harness", message=message))

@@ -1,15 +1,25 @@
 """A benchmark's configuration, applied to the numbers that a run wrote."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import TypeVar
 
 from pawlbot.bench.sample import Reading
 from pawlbot.config.bench import WALL_TIME, Benchmark, Workload
+from pawlbot.results.common import Better
 
 T = TypeVar("T")
 
+_ONE_DIRECTION: dict[str | None, Better] = {
+    "pytest-benchmark": "lower",
+    "google-benchmark": "lower",
+    "hyperfine": "lower",
+    "pyperf": "lower",
+    "nvbench": "lower",
+    "customSmallerIsBetter": "lower",
+    "customBiggerIsBetter": "higher",
+}
 _REPEAT = re.compile(r" \(\d+\)$")
 
 
@@ -39,6 +49,23 @@ def margin_of(benchmark: Benchmark, name: str) -> float:
     return metric.margin if metric and metric.margin else benchmark.margin
 
 
+def evident_direction(benchmark: Benchmark, pattern: str) -> Better | None:
+    """The `better` that a name has when none is declared, where the definition alone tells."""
+    last = pattern.rpartition("/")[2]
+    if last == WALL_TIME:
+        return "lower"
+    directions = {_direction_in(client.format, last) for client in benchmark.clients.values()}
+    return directions.pop() if len(directions) == 1 else None
+
+
+def _direction_in(format_name: str | None, name: str) -> Better | None:
+    if format_name in ("vllm", "sglang"):
+        return "lower" if name.endswith("_ms") else "higher" if name.endswith(("_throughput", "completed")) else None
+    if format_name == "google-benchmark" and name.endswith("_per_second"):
+        return "higher"
+    return _ONE_DIRECTION.get(format_name)
+
+
 def is_timed(benchmark: Benchmark, prefix: str, client: Workload) -> bool:
     """Whether the command's wall time is one of its metrics."""
     asked_for = WALL_TIME in benchmark.metrics or prefix + WALL_TIME in benchmark.metrics
@@ -50,10 +77,14 @@ def must_write(benchmark: Benchmark, prefix: str, client: Workload) -> bool:
     return bool(client.format) or not is_timed(benchmark, prefix, client)
 
 
-def ignores_its_result(benchmark: Benchmark) -> bool:
-    """Whether a command writes a result that nothing reads, which is what a forgotten `format` looks like."""
-    unread = [client for client in benchmark.clients.values() if not client.format and "PAWL_OUT" in client.command]
-    return bool(unread) and not (benchmark.metrics or benchmark.guards)
+def what_to_declare(names: Sequence[str]) -> str:
+    """The words for a result that nothing reads, given the numbers at its top level."""
+    example = f'`metrics."{names[0] if names else "NAME"}" = {{ better = "higher" }}`'
+    found = f" It has: {', '.join(names[:10])}." if names else ""
+    return (
+        f"The command wrote `$PAWL_OUT`, but nothing says how to judge it.{found} Declare a metric, as in {example}, "
+        "or the tool's `format`. To judge wall time alone, declare `metrics.wall_time = {}`."
+    )
 
 
 def configured(benchmark: Benchmark, readings: Mapping[str, Reading]) -> dict[str, Reading]:

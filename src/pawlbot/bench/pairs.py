@@ -5,6 +5,7 @@ What a run is, and when to stop, are the caller's. Everything that compares two 
 
 import random
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from pawlbot.bench.sample import SEED_LIMIT
@@ -15,6 +16,7 @@ from pawlbot.runner.failures import RunFailed
 MOST_REPEATS = 3  # of disturbed pairs, in one comparison
 
 Order = tuple[SideName, SideName]
+_ORDERS: tuple[Order, ...] = (("base", "head"), ("head", "base"))
 
 
 class Disturbable(Protocol):
@@ -38,27 +40,28 @@ def new_seed(rng: random.Random) -> int:
 
 def balanced_orders(rng: random.Random) -> Iterator[Order]:
     """Each side goes first once in every two pairs, so an advantage in going second can't pass for a change."""
-    orders: list[Order] = [("base", "head"), ("head", "base")]
     while True:
-        yield from rng.sample(orders, 2)
+        yield from rng.sample(_ORDERS, 2)
 
 
 class PairSampler:
     """The pairs of one comparison."""
 
-    def __init__(self, rng: random.Random) -> None:
+    def __init__(self, rng: random.Random, *, base_first: bool = False) -> None:
         self.disturbances: list[str] = []
         self._rng = rng
-        self._orders = balanced_orders(rng)
+        self._orders = chain(_ORDERS if base_first else (), balanced_orders(rng))
         self._order_to_repeat: Order | None = None
 
-    def take(self, run: Callable[[SideName, int], R], doubts_base: Callable[[Failure], bool]) -> RunPair[R] | None:
+    def take(
+        self, run: Callable[[SideName, int], R], doubts_base: Callable[[Failure], bool], seed: int | None = None
+    ) -> RunPair[R] | None:
         """Call `run` with each side and the seed. None means that the pair was disturbed, and has to be taken again.
 
         `run` raises `RunFailed`. If the head fails first and `doubts_base` holds for that failure, the base is run all
         the same, and its own failure comes first: the head is to blame only once the base is known to work.
         """
-        seed = new_seed(self._rng)
+        seed = new_seed(self._rng) if seed is None else seed
         order, self._order_to_repeat = self._order_to_repeat or next(self._orders), None
         runs: dict[SideName, R] = {}
         for side in order:

@@ -2,23 +2,23 @@
 
 import json
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from pawlbot.bench.decision import LEAST_PAIRS
-from pawlbot.bench.judging import judge_guards, judge_metrics, verdict_of, worst
-from pawlbot.bench.live_launch import warming_runs
+from pawlbot.bench.identity import change_hash, definition_hash, describe_device, digest
+from pawlbot.bench.judging import verdict_of, worst
 from pawlbot.bench.measuring import PairedMeasurement
-from pawlbot.bench.metrics import ignores_its_result
-from pawlbot.bench.pairs import MOST_REPEATS
+from pawlbot.bench.memory import Lesson, NoiseMemory
+from pawlbot.bench.plan import notes_on, plan_for
+from pawlbot.bench.resuming import is_final
 from pawlbot.bench.sampler import Sampler, open_sampler
-from pawlbot.config.bench import Benchmark
 from pawlbot.definitions.benchmarks import BenchmarkChoice, BenchmarkDefinition, choose_benchmarks
 from pawlbot.definitions.configs import configs_of
 from pawlbot.definitions.kinds import RunOptions
 from pawlbot.errors import PawlError
 from pawlbot.git.comparison import Comparison
-from pawlbot.results.bench import BenchmarkResult, BenchResult, PlannedBenchmark
+from pawlbot.results.bench import BenchmarkResult, BenchResult
 from pawlbot.results.common import Skipped, Verdict, to_json
 from pawlbot.results.failure import Failure
 from pawlbot.runner.cancelling import Cancelled, OutOfTime
@@ -27,21 +27,31 @@ from pawlbot.runner.redaction import is_secret, redact
 from pawlbot.runner.session import Session, open_session
 
 
-def run_bench(comparison: Comparison, options: RunOptions) -> BenchResult:
-    """Run the named benchmarks, or those that the change affects. After a signal, returns what it has so far."""
+def run_bench(
+    comparison: Comparison, options: RunOptions, *, memory: Path | None = None, earlier: BenchResult | None = None
+) -> BenchResult:
+    """Run the named benchmarks, or those that the change affects. After a signal, returns what it has so far.
+
+    `memory` is the folder of remembered noise. A job gives none, since a pull request's code could have written it.
+    Each benchmark of `earlier` that has the same subject is resumed.
+    """
     started = time.monotonic()
     definitions, skipped, waived = _choose(comparison, options)
+    runs = _runs_for(comparison, definitions, memory, earlier)
     verdicts: list[Verdict] = ["waived" if waived else "pass"]
     results = []
     with open_session(options.logs, options.time_limit) as session:
-        for index, definition in enumerate(definitions):
-            if session.cancellation.requested or session.seconds_left <= 0:
+        for index, run in enumerate(runs):
+            stopped = session.cancellation.requested or session.seconds_left <= 0
+            if run.earlier and (stopped or is_final(run.earlier)):
+                results.append(run.earlier)
+            elif stopped:
                 reason = "cancelled" if session.cancellation.requested else "the time limit came"
-                skipped.append(Skipped(name=definition.name, reason=f"{reason} before it started"))
+                skipped.append(Skipped(name=run.definition.name, reason=f"{reason} before it started"))
                 verdicts.append("inconclusive")
             else:
                 share = session.seconds_left / (len(definitions) - index)
-                results.append(_run_one(session, comparison, definition, share))
+                results.append(run.measure(session, share))
         cancelled = session.cancellation.requested
     return BenchResult(
         verdict=worst([*verdicts, *(result.verdict for result in results), "error" if cancelled else "pass"]),
@@ -55,52 +65,114 @@ def run_bench(comparison: Comparison, options: RunOptions) -> BenchResult:
     )
 
 
-def plan_bench(comparison: Comparison, options: RunOptions) -> BenchResult:
+def plan_bench(comparison: Comparison, options: RunOptions, *, memory: Path | None = None) -> BenchResult:
     """What `run_bench` would run, without running anything."""
     definitions, skipped, _ = _choose(comparison, options)
     return BenchResult(
         verdict="inconclusive",
         commits=comparison.commits,
-        plan=tuple(map(_plan_for, definitions)),
+        plan=tuple(plan_for(each, NoiseMemory(memory, each), options.time_limit) for each in definitions),
         skipped=(*skipped, *comparison.skipped),
     )
+
+
+def require_resumable(comparison: Comparison, options: RunOptions, earlier: BenchResult) -> None:
+    """Raise if resuming would drop any of the saved pairs."""
+    runs = _runs_for(comparison, _choose(comparison, options).definitions, None, earlier)
+    saved = {benchmark.name: benchmark for benchmark in earlier.benchmarks}
+    for run in runs:
+        if run.definition.name in saved and not run.earlier:
+            changed = (
+                "The code or the definition has changed"
+                if saved[run.definition.name].subject
+                else "It is from an older Pawl"
+            )
+            raise PawlError(f"`{run.definition.name}` can't be resumed. {changed}. Start again without `--resume`.")
 
 
 def _choose(comparison: Comparison, options: RunOptions) -> BenchmarkChoice:
     return choose_benchmarks(configs_of(comparison), comparison.paths, options.names, options.labels)
 
 
-def _run_one(
-    session: Session, comparison: Comparison, definition: BenchmarkDefinition, share: float
-) -> BenchmarkResult:
-    started = time.monotonic()
-    measured = PairedMeasurement(session, comparison, definition)
-    sampler = failure = None
-    try:
-        with open_sampler(session, comparison.repository, definition.name, definition.benchmark) as sampler:
-            measured.run(sampler, share)
-    except RunFailed as error:
-        failure = error.failure
-    except Cancelled:
-        measured.notes.append("It was cancelled.")
-    except OutOfTime:
-        measured.notes.append("The time limit cut it short.")
-    except (PawlError, OSError) as error:  # what was measured so far, here and in other benchmarks, still stands
-        if session.cancellation.requested:  # Ctrl-C reaches git too
+@dataclass(frozen=True)
+class _BenchmarkRun:
+    comparison: Comparison
+    definition: BenchmarkDefinition
+    subject: str
+    memory: NoiseMemory
+    earlier: BenchmarkResult | None
+
+    def measure(self, session: Session, share: float) -> BenchmarkResult:
+        started, definition = time.monotonic(), self.definition
+        measured = PairedMeasurement(session, self.comparison, definition)
+        sampler = failure = None
+        try:
+            with open_sampler(session, self.comparison.repository, definition.name, definition.benchmark) as sampler:
+                self._recall(measured, _machine(sampler))
+                measured.run(sampler, share)
+        except RunFailed as error:
+            failure = error.failure
+        except Cancelled:
             measured.notes.append("It was cancelled.")
-        else:
-            failure = Failure(side="", stage="run", error="system", cause="environment", message=str(error))
-    return replace(_result(definition, measured, sampler, failure), seconds=round(time.monotonic() - started, 2))
+        except OutOfTime:
+            measured.notes.append("The time limit cut it short.")
+        except (PawlError, OSError) as error:  # what was measured so far, here and in other benchmarks, still stands
+            if session.cancellation.requested:  # Ctrl-C reaches git too
+                measured.notes.append("It was cancelled.")
+            else:
+                failure = Failure(side="", stage="run", error="system", cause="environment", message=str(error))
+        machine = _machine(sampler) if sampler else ""
+        if self.earlier and not sampler:  # it got no GPU, and the saved pairs must outlast that
+            measured.resume(self.earlier)
+            machine = self.earlier.machine
+        seconds = round(time.monotonic() - started, 2)
+        self._learn(measured, machine, seconds)
+        return replace(
+            _result(definition, measured, sampler, failure), seconds=seconds, subject=self.subject, machine=machine
+        )
+
+    def _recall(self, measured: PairedMeasurement, machine: str) -> None:
+        earlier = self.earlier
+        if earlier and earlier.pairs and earlier.machine == machine:
+            measured.resume(earlier)  # with no remembered noise, which these very pairs may have taught
+            measured.notes.append(f"Resumed after pair {earlier.pairs}.")
+            return
+        if earlier and earlier.pairs:
+            measured.notes.append(f"Started again, since the earlier pairs were taken on {earlier.machine}.")
+        measured.findings.noise = self.memory.noise(machine)
+
+    def _learn(self, measured: PairedMeasurement, machine: str, seconds: float) -> None:
+        taken = len(measured.pairs) - measured.resumed
+        if taken > 0 and not measured.head_only:
+            pair, noise = measured.pair_seconds, measured.findings.spreads(measured.resumed)
+            other = max(seconds - taken * pair, 0)
+            self.memory.learn(Lesson(machine=machine, noise=dict(noise), pair_seconds=pair, other_seconds=other))
+
+
+def _runs_for(
+    comparison: Comparison, definitions: list[BenchmarkDefinition], memory: Path | None, earlier: BenchResult | None
+) -> list[_BenchmarkRun]:
+    saved = {benchmark.subject: benchmark for benchmark in earlier.benchmarks} if earlier else {}
+    change = change_hash(comparison)
+    runs = []
+    for each in definitions:
+        subject = digest([change, each.name, definition_hash(each.benchmark), each.raised, each.redefined])
+        runs.append(_BenchmarkRun(comparison, each, subject, NoiseMemory(memory, each), saved.get(subject)))
+    return runs
+
+
+def _machine(sampler: Sampler) -> str:
+    return ", driver ".join(filter(None, describe_device(sampler.devices)))
 
 
 def _result(
     definition: BenchmarkDefinition, measured: PairedMeasurement, sampler: Sampler | None, failure: Failure | None
 ) -> BenchmarkResult:
-    metrics = judge_metrics(definition.benchmark, measured.pairs)
+    metrics = measured.findings.metrics()
     if definition.raised:
         # A metric that was compared and moved, in a direction that no one named, may be a slowdown.
         metrics = [replace(m, waived=m.verdict in ("removed", "incomparable") and m.change is None) for m in metrics]
-    guards = judge_guards(definition.benchmark, measured.pairs)
+    guards = measured.findings.guards()
     verdicts = [verdict_of(metrics, guards), "waived" if definition.redefined else "pass"]
     if failure:
         verdicts.append("fail" if failure.cause == "change" else "error")
@@ -113,7 +185,7 @@ def _result(
         metrics=tuple(metrics),
         guards=tuple(guards),
         failure=failure,
-        notes=(*_notes_on(definition), *measured.notes),
+        notes=(*notes_on(definition), *measured.notes),
         devices=sampler.devices if sampler else (),
         samples=tuple(measured.records),
         definition=_redacted(json.loads(to_json(definition.benchmark))),
@@ -127,38 +199,3 @@ def _redacted(value: Any, key: str = "") -> Any:
     if isinstance(value, str):
         return "***" if key.isupper() and is_secret(key, value) else redact(value)
     return value
-
-
-def _plan_for(definition: BenchmarkDefinition) -> PlannedBenchmark:
-    benchmark = definition.benchmark
-    most_pairs = benchmark.budget.pairs + (0 if benchmark.gpus == 0 else MOST_REPEATS)
-    (least_runs, least_boots), (most_runs, most_boots) = (_cost(benchmark, n) for n in (LEAST_PAIRS, most_pairs))
-    steps = {
-        "setup": benchmark.setup,
-        "server": benchmark.server.command if benchmark.server else None,
-        **{f"run {prefix[:-1]}".strip(): client.command for prefix, client in benchmark.clients.items()},
-        "teardown": benchmark.teardown,
-    }
-    return PlannedBenchmark(
-        name=definition.name,
-        commands=tuple(f"{step}: {redact(command)}" for step, command in steps.items() if command),
-        runs=(least_runs, most_runs),
-        boots=(least_boots, most_boots),
-        gpus=benchmark.gpus,
-        notes=_notes_on(definition),
-    )
-
-
-def _notes_on(definition: BenchmarkDefinition) -> tuple[str, ...]:
-    """What the report says of a definition, whatever was measured."""
-    unread = "Only wall time is measured. To use what it writes to `$PAWL_OUT`, set `format` or `metrics`."
-    notes = (definition.note, definition.withheld, unread if ignores_its_result(definition.benchmark) else "")
-    return tuple(filter(None, notes))
-
-
-def _cost(benchmark: Benchmark, pairs: int) -> tuple[int, int]:
-    """The commands executed and the servers booted, on both sides."""
-    if benchmark.server is None:
-        return 2 * (pairs + benchmark.warmup) * len(benchmark.clients), 0
-    boots = 2 if benchmark.server.reuse else 2 * pairs
-    return 2 * pairs * len(benchmark.clients) + boots * warming_runs(benchmark), boots

@@ -14,7 +14,7 @@ SEED_LIMIT = 2**31
 
 
 class Reading(NamedTuple):
-    value: float  # finite, and in `unit`
+    value: float  # in `unit`. Only a reader gives one that is not finite
     unit: str = ""  # one unit a quantity within a format, so two sides compare only if these are equal
     better: Better | None = None  # None where the format does not say
     primary: bool = True  # decides stopping and failure, unless the configuration says otherwise
@@ -44,6 +44,7 @@ class Sample:
     readings: Mapping[str, Reading] = field(default_factory=dict)
     gpu: GpuUse | None = None
     failure: Failure | None = None
+    unread: str = ""  # what to declare, if the command wrote a result that nothing reads
 
     @property
     def disturbance(self) -> Literal["throttled", "shared"] | None:

@@ -16,7 +16,6 @@ from pawlbot.runner.failures import RunFailed
 from pawlbot.runner.gpu.lease import Lease, lease_gpus
 from pawlbot.runner.session import Session
 
-_REUSED_SERVERS = 2  # the two sides of a pair
 _FRESH_CHECK_SECONDS = 1.0
 
 
@@ -31,9 +30,9 @@ class Sampler:
         self._benchmark = benchmark
         self._lease = lease
         self._spent: Counter[str] = Counter()
-        self._live: list[LiveLaunch] = []  # least recently used first
         self._only_set_up: dict[Checkout, LiveLaunch | None] = {}  # None once a sample has taken over its teardown
         self._free_at = time.monotonic()
+        self.running: tuple[str, float] | None = None  # the side and start of a sample that has not finished
 
     @property
     def runs(self) -> int:
@@ -68,24 +67,21 @@ class Sampler:
         started = time.monotonic()
         try:
             checkout = self.prepare(launch.side, launch.commit)
+            if time.monotonic() - self._free_at > _FRESH_CHECK_SECONDS:
+                self._wait_for_gpus("gpu-busy", "Another program is using it.")
             started = time.monotonic()
+            self.running = launch.side, started
             sample = self._take(checkout, launch, seed, "warmup" if warmup else "run")
         except RunFailed as error:
-            sample = Sample(failure=error.failure)
+            sample, self.running = Sample(failure=error.failure), None
         return replace(sample, seconds=time.monotonic() - started)
 
-    def close(self) -> None:
-        """Stop and tear down whatever is live. Raises `RunFailed` if a teardown fails."""
-        with ExitStack() as stack:
-            while self._live:
-                stack.callback(self._live.pop().close)
-
     def abandon(self) -> None:
-        """Like `close`, but quiet, and it also tears down a side that was set up and never got to run."""
-        self._live += filter(None, self._only_set_up.values())
-        self._only_set_up.clear()
-        with suppress(RunFailed):
-            self.close()
+        """Quietly tear down each side that was set up and never got to run."""
+        with ExitStack() as stack:
+            for live in filter(None, self._only_set_up.values()):
+                stack.enter_context(suppress(RunFailed))
+                stack.callback(live.close)
 
     def _set_up(self, launch: Launch, recipe: Recipe) -> Checkout | RunFailed:
         try:
@@ -97,39 +93,28 @@ class Sampler:
         return checkout
 
     def _take(self, checkout: Checkout, launch: Launch, seed: int, stage: Stage) -> Sample:
-        if time.monotonic() - self._free_at > _FRESH_CHECK_SECONDS:
-            self._wait_for_gpus("gpu-busy", "Another program is using it.")
         if self._lease:
             launch = replace(launch, env=self._lease.driver.selecting(self._lease.gpus) | dict(launch.env))
-        live = self._live_launch(checkout, launch)
+        live = self._new_launch(checkout, launch)
         self._only_set_up[checkout] = None
         self._free_at = 0
         with self._torn_down_on_error(live):
             live.make_ready(seed)
             watch = self._lease and self._lease.watch(containers=bool(self._benchmark.teardown))
             try:
-                readings = live.measure(stage)
+                readings = live.measure(stage, seed)
             finally:
                 use = watch.finish(self._session.cancellation.clip(5, spare=5)) if watch else None
-        self._live.append(live)
-        if not (self._benchmark.server and self._benchmark.server.reuse):
-            self.close()
-            self._wait_for_gpus("gpu-not-freed", "If the benchmark starts a container, stop it in `teardown`.")
-        return Sample(readings=readings, gpu=use)
-
-    def _live_launch(self, checkout: Checkout, launch: Launch) -> LiveLaunch:
-        if reused := next((live for live in self._live if live.launch == launch), None):
-            self._live.remove(reused)
-            return reused
-        if len(self._live) == _REUSED_SERVERS:
-            self._live.pop(0).close()
-        return self._new_launch(checkout, launch)
+        live.close()
+        self.running = None
+        self._wait_for_gpus("gpu-not-freed", "If the benchmark starts a container, stop it in `teardown`.")
+        return Sample(readings=readings, gpu=use, unread=live.unread)
 
     def _new_launch(self, checkout: Checkout, launch: Launch) -> LiveLaunch:
         return LiveLaunch(self._session, checkout, self._benchmark, launch, self._spent)
 
     def _wait_for_gpus(self, error: str, advice: str) -> None:
-        if self._lease and not self._live:  # a reused server is meant to be holding them
+        if self._lease:
             self._lease.wait_until_free(error, advice)
             self._free_at = time.monotonic()
 
@@ -153,4 +138,4 @@ def open_sampler(session: Session, repository: Repository, name: str, benchmark:
         try:
             yield sampler
         finally:
-            sampler.abandon()  # a caller that wants to hear of a failed teardown has called `close` itself
+            sampler.abandon()

@@ -3,19 +3,26 @@ from typing import TypedDict, Unpack
 
 import click
 
-from pawlbot.bench.run import plan_bench, run_bench
+from pawlbot.bench.identity import digest
+from pawlbot.bench.run import plan_bench, require_resumable, run_bench
 from pawlbot.cli.common import (
+    EXISTING_FILE,
     base_option,
+    exact_option,
     finish,
     format_option,
     head_option,
     label_option,
-    open_comparison,
+    open_sides,
     policy_option,
     strict_option,
 )
+from pawlbot.config.folders import cache_folder
 from pawlbot.config.values import parse_duration
 from pawlbot.definitions.kinds import RunOptions
+from pawlbot.errors import PawlError
+from pawlbot.results.bench import BenchResult
+from pawlbot.results.loading import read_result
 
 
 def _duration(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
@@ -32,16 +39,42 @@ class _BenchFlags(TypedDict):
     time_limit: float | None
     logs: Path | None
     strict: bool
+    exact: bool
+    resume: Path | None
     output_format: str
+
+
+def _saved_result(path: Path) -> BenchResult:
+    with path.open("rb") as file:
+        result = read_result(file)
+    if not isinstance(result, BenchResult) or result.plan is not None:
+        raise PawlError(f"{path} holds no measurements to resume. Save some with `pawl bench --format json`.")
+    return result
+
+
+def _as_before(flags: _BenchFlags, earlier: BenchResult) -> _BenchFlags:
+    """The commits of the saved result, wherever the command names none."""
+    commits = earlier.commits
+    return {
+        **flags,
+        "base": flags["base"] or commits.base_tip or commits.base,
+        "head": flags["head"] or (None if commits.uncommitted else commits.head),
+        "policy": flags["policy"] or commits.policy,
+        "exact": flags["exact"] or commits.exact,
+    }
 
 
 @click.command("bench")
 @click.argument("names", metavar="[NAME]...", nargs=-1)
 @base_option
 @head_option
+@exact_option
 @policy_option
 @label_option
 @click.option("--plan", is_flag=True, help="Say what would run, and run nothing.")
+@click.option(
+    "--resume", metavar="FILE", type=EXISTING_FILE, help="Add pairs to this result, saved with --format json."
+)
 @click.option("--time-limit", metavar="DURATION", callback=_duration, help="Stop after this long, such as 45m.")
 @click.option(
     "--logs",
@@ -53,7 +86,19 @@ class _BenchFlags(TypedDict):
 @format_option("bench")
 def command(names: tuple[str, ...], labels: tuple[str, ...], plan: bool, **flags: Unpack[_BenchFlags]) -> None:
     """Benchmark a change against its base: the named benchmarks, or every one that the change affects."""
+    earlier = _saved_result(flags["resume"]) if flags["resume"] else None
+    if earlier:
+        if plan:
+            raise click.UsageError("--plan and --resume don't go together.")
+        names, labels, flags = names or earlier.names or (), labels or earlier.labels, _as_before(flags, earlier)
     options = RunOptions(names=names, labels=labels, time_limit=flags["time_limit"], logs=flags["logs"])
-    with open_comparison(flags["base"], flags["head"], flags["policy"]) as comparison:
-        result = plan_bench(comparison, options) if plan else run_bench(comparison, options)
+    with open_sides(flags["base"], flags["head"], flags["policy"], exact=flags["exact"]) as comparison:
+        memory = cache_folder() / "noise" / digest(comparison.repository.git_dir.resolve())
+        if earlier:
+            require_resumable(comparison, options, earlier)
+        result = (
+            plan_bench(comparison, options, memory=memory)
+            if plan
+            else run_bench(comparison, options, memory=memory, earlier=earlier)
+        )
     finish(result, flags["output_format"], strict=flags["strict"] and not plan)

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 import click
 
-from pawlbot.errors import did_you_mean
+from pawlbot.errors import PawlError, did_you_mean
 from pawlbot.git.comparison import Comparison, compare
 from pawlbot.git.repository import open_repository
 from pawlbot.judge.history import from_real_base
@@ -24,6 +25,7 @@ base_option = click.option(
     "--base", metavar="REF", help="Compare with the merge base of this ref.  [default: the default branch]"
 )
 head_option = click.option("--head", metavar="REF", help="The change to judge.  [default: the working tree]")
+exact_option = click.option("--exact", is_flag=True, help="Compare with the base itself, not with the merge base.")
 policy_option = click.option("--policy", metavar="REF", help="Trust this ref's configuration.  [default: the base]")
 repo_option = click.option("--repo", "name", metavar="OWNER/REPO", help="The GitHub repository.  [default: origin]")
 strict_option = click.option("--strict", is_flag=True, help="Exit 2 when the result is inconclusive.")
@@ -71,6 +73,21 @@ def open_comparison(
 ) -> Iterator[Comparison]:
     with open_repository(Path()) as repository:
         yield from_real_base(compare(repository, base, head, staged=staged, policy=policy))
+
+
+@contextmanager
+def open_sides(base: str | None, head: str | None, policy: str | None, *, exact: bool) -> Iterator[Comparison]:
+    """The comparison for a command that runs both sides."""
+    with open_comparison(base, head, policy) as comparison:
+        tip, commits = comparison.base_tip, comparison.commits
+        if exact and comparison.base != tip:
+            comparison = replace(comparison, base=tip, commits=replace(commits, base=tip, base_tip=None, exact=True))
+        elif (base or head) and tip != comparison.base == commits.head and not commits.uncommitted:
+            raise PawlError(
+                f"The base already contains `{head or 'HEAD'}`, so their merge base is the head, "
+                "which would be compared with itself. To compare the two commits as given, add `--exact`."
+            )
+        yield comparison
 
 
 def finish(result: Result, output_format: str, *, strict: bool = False) -> NoReturn:

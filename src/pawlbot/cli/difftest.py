@@ -2,11 +2,12 @@ import click
 
 from pawlbot.cli.common import (
     base_option,
+    exact_option,
     finish,
     format_option,
     head_option,
     label_option,
-    open_comparison,
+    open_sides,
     policy_option,
     strict_option,
 )
@@ -18,6 +19,7 @@ from pawlbot.difftest.run import run_difftest
 @click.argument("names", metavar="[NAME]...", nargs=-1)
 @base_option
 @head_option
+@exact_option
 @policy_option
 @label_option
 @strict_option
@@ -26,6 +28,7 @@ def command(
     names: tuple[str, ...],
     labels: tuple[str, ...],
     strict: bool,
+    exact: bool,
     output_format: str,
     **revisions: str | None,
 ) -> None:
@@ -33,6 +36,6 @@ def command(
 
     NAME is a probe, or `tests` for the suite. With no configuration, this runs pytest.
     """
-    with open_comparison(revisions["base"], revisions["head"], revisions["policy"]) as comparison:
+    with open_sides(revisions["base"], revisions["head"], revisions["policy"], exact=exact) as comparison:
         result = run_difftest(comparison, RunOptions(names=names, labels=labels))
     finish(result, output_format, strict=strict)

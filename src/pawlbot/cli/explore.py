@@ -4,11 +4,12 @@ from typing import TypedDict, Unpack
 import click
 
 from pawlbot.cli.common import (
+    exact_option,
     finish,
     format_option,
     head_option,
     label_option,
-    open_comparison,
+    open_sides,
     policy_option,
     strict_option,
 )
@@ -22,6 +23,7 @@ class _ExploreFlags(TypedDict):
     policy: str | None
     labels: tuple[str, ...]
     strict: bool
+    exact: bool
     output_format: str
 
 
@@ -29,6 +31,7 @@ class _ExploreFlags(TypedDict):
 @click.argument("name", required=False)
 @click.option("--base", metavar="REF", help="Also report what the change since this ref did to the ledger.")
 @head_option
+@exact_option
 @click.option(
     "--ledger",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -48,11 +51,11 @@ def command(
     The same command resumes a round that was cut short.
     """
     against_base = base is not None
-    if full and not against_base:
-        raise click.UsageError("--full needs --base.")
+    if (full or flags["exact"]) and not against_base:
+        raise click.UsageError(f"{'--full' if full else '--exact'} needs --base.")
     options = RunOptions(names=() if name is None else (name,), labels=flags["labels"], ledger=flags["ledger"])
     # One side alone needs no default branch.
-    with open_comparison(base or head or "HEAD", head, flags["policy"]) as comparison:
+    with open_sides(base or head or "HEAD", head, flags["policy"], exact=flags["exact"]) as comparison:
         if plan:
             result: Result = plan_explore(comparison, options, against_base=against_base)
         else:

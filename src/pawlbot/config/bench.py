@@ -20,6 +20,7 @@ from pawlbot.config.values import (
 from pawlbot.results.common import Better
 
 WALL_TIME = "wall_time"
+RUNS_ON_A_REUSED_SERVER = 3
 ARGS_PLACEHOLDER = re.compile(r"(?<!\$)\{args\}")
 
 FormatName = Literal[
@@ -71,10 +72,28 @@ class Metric(Section):
 
 
 class Guard(Section):
-    """A number that must not get worse, whatever the speed: work done, or an accuracy score."""
+    """A number that must not get worse, whatever the speed: work done, an accuracy score, or a latency."""
 
     better: Annotated[Literal["higher", "lower", "equal"] | None, Loosens.DIRECTION] = None
     tolerance: Annotated[WrittenTolerance | None, Loosens.TOLERANCE] = None
+    # Limits on the head's mean, in the metric's own unit. With one, the base matters only if `tolerance` is set.
+    max: Annotated[float | None, Loosens.CEILING] = None
+    min: Annotated[float | None, Loosens.FLOOR] = None
+
+    def __post_init__(self) -> None:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("has a `min` above its `max`")
+
+    @property
+    def is_only_a_limit(self) -> bool:
+        return self.tolerance is None and (self.max, self.min) != (None, None)
+
+    @property
+    def direction(self) -> Literal["higher", "lower", "equal"] | None:
+        """`better`, or what a limit on one side implies."""
+        if self.better or (self.max is None) == (self.min is None):
+            return self.better
+        return "higher" if self.max is None else "lower"
 
 
 class Server(Section):
@@ -84,9 +103,10 @@ class Server(Section):
     # An HTTP path that answers 2xx; without one, an open port is enough.
     ready: Annotated[str | None, Loosens.NEVER] = None
     ready_timeout: Annotated[Duration, Loosens.NEVER] = 900.0
-    warm: Annotated[ShellCommand | None, Loosens.REPLACED] = None
+    warm: Annotated[ShellCommand | None, Loosens.CHANGED] = None
+    # Run the client three times on each boot, with `reset` before each. Their mean is one sample.
     reuse: Annotated[bool, Loosens.ENABLED] = False
-    reset: Annotated[ShellCommand | None, Loosens.REPLACED] = None
+    reset: Annotated[ShellCommand | None, Loosens.CHANGED] = None
 
     def __post_init__(self) -> None:
         if self.ready is not None and not re.fullmatch(r"/[!-~]*", self.ready):
@@ -105,8 +125,10 @@ class Workload(Section):
 class BenchBudget(Section):
     """The most to spend on one benchmark. `runs` counts measured samples, both sides together."""
 
-    runs: Annotated[int, Ge(6), Le(2000), Loosens.RAISED] = 60
-    time: Annotated[Duration | None, Loosens.RAISED] = None
+    runs: Annotated[int, Ge(6), Le(2000), Loosens.SPENDS] = 60
+    time: Annotated[Duration | None, Loosens.SPENDS] = None
+    # The price of an hour on the machine, in any currency. It limits nothing: estimates use it.
+    cost_per_hour: Annotated[Annotated[float, Ge(0)] | None, Loosens.NEVER] = None
 
     @property
     def pairs(self) -> int:
@@ -125,10 +147,10 @@ class Benchmark(Section):
     warmup: Annotated[int, Ge(0), Le(100), Loosens.NEVER] = 1
     timeout: Annotated[Duration, Loosens.NEVER] = 1800.0
     budget: BenchBudget = field(default_factory=BenchBudget)
-    setup: Annotated[ShellCommand | None, Loosens.REPLACED] = None
+    setup: Annotated[ShellCommand | None, Loosens.CHANGED] = None
     setup_timeout: Annotated[Duration, Loosens.NEVER] = 3600.0
-    setup_cache: Annotated[tuple[Pattern, ...], Loosens.NARROWED] = ()
-    teardown: Annotated[ShellCommand | None, Loosens.REPLACED] = None
+    setup_cache: Annotated[tuple[Pattern, ...], Loosens.CACHED] = ()
+    teardown: Annotated[ShellCommand | None, Loosens.CHANGED] = None
     server: Annotated[Server | None, Loosens.REPLACED] = None
     folder: Annotated[Folder, Loosens.CHANGED] = "."
     paths: Annotated[tuple[Pattern, ...], Loosens.NARROWED] = ()
@@ -169,6 +191,11 @@ class Benchmark(Section):
     def warmup_samples(self) -> int:
         """Whole samples to discard. A server is warmed within each sample instead."""
         return 0 if self.server else self.warmup
+
+    @property
+    def runs_a_sample(self) -> int:
+        """How often one sample runs each client."""
+        return RUNS_ON_A_REUSED_SERVER if self.server and self.server.reuse else 1
 
     @property
     def takes_args(self) -> bool:

@@ -35,6 +35,7 @@ class Loosens(Enum):
     NEVER = "nothing"
     RAISED = "raising or lifting it"
     INCREASED = "raising it"  # for a key where zero is the strictest value, and not "no limit"
+    SPENDS = "raising or lifting it, which spends more"
     LOWERED = "lowering it"
     ENABLED = "turning it on"
     DISABLED = "turning it off"
@@ -52,6 +53,9 @@ class Loosens(Enum):
     METRICS = "dropping a primary metric"
     GUARDS = "dropping a guard"
     DIRECTION = 'any edit, except to `"equal"`'
+    CEILING = "raising or dropping it"
+    FLOOR = "lowering or dropping it"
+    CACHED = "matching fewer files, once it is set"
     TOLERANCE = "raising it, or changing its unit"
     ROUNDS = "dropping a round, or a new one that no old one's budget covers"
     BRANCHES = "matching more branches"

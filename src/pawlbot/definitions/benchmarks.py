@@ -1,6 +1,5 @@
 """Which benchmarks run, and by whose definition: a change may add one, but not loosen one."""
 
-import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,7 +8,7 @@ from pawlbot.config.bench import Benchmark
 from pawlbot.config.values import matching_paths
 from pawlbot.definitions.configs import Configs, check_names, grant_secrets, includes_config, proposals
 from pawlbot.errors import PawlError
-from pawlbot.results.common import Skipped, to_json
+from pawlbot.results.common import Skipped
 from pawlbot.results.labels import BASELINE_RAISE
 
 
@@ -90,10 +89,6 @@ def define_benchmark(configs: Configs, name: str, labels: Collection[str]) -> Be
     same_run = trusted == replace(own, margin=trusted.margin, budget=trusted.budget, paths=trusted.paths)
     note = f"This change's own definition applies, under `{BASELINE_RAISE}`."
     return BenchmarkDefinition(name, own, new=is_new or not same_run, raised=True, note=note, redefined=True)
-
-
-def definition_hash(benchmark: Benchmark) -> str:
-    return hashlib.sha256(to_json(benchmark).encode()).hexdigest()[:16]
 
 
 def _proposed(configs: Configs) -> dict[str, Benchmark | None]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from pawlbot.bench.decision import Rule
 from pawlbot.bench.guards import check_guards
 from pawlbot.bench.metrics import selects, setting_for
 from pawlbot.bench.sample import Launch, Reading
@@ -10,6 +11,7 @@ from pawlbot.bench.sampler import Sampler
 from pawlbot.errors import PawlError, did_you_mean
 from pawlbot.explore.definition import Target
 from pawlbot.explore.sampling import Guards, MeasuredRun, OutOfBudgetError, Sample
+from pawlbot.results.bench import GuardResult
 from pawlbot.results.common import Better
 from pawlbot.results.explore import LaunchRecord
 from pawlbot.results.failure import Failure, Stage
@@ -22,7 +24,6 @@ from pawlbot.runner.session import Session
 class BenchRig:
     runner: Session
     sampler: Sampler
-    others: Sequence[Sampler]  # whose reused servers must stop before this one runs
     target: Target
     side: str
     commit: str
@@ -49,8 +50,6 @@ class BenchRig:
             raise OutOfBudgetError from error
 
     def run(self, launch: LaunchRecord, seed: int, seconds: float, *, warmup: bool) -> MeasuredRun | Failure:
-        for other in self.others:
-            other.close()
         try:
             with self.runner.within(seconds):
                 taken = self.sampler.take(Launch(self.side, self.commit, launch.args, launch.env), seed, warmup=warmup)
@@ -61,9 +60,9 @@ class BenchRig:
         sample = self._sample_of(taken.readings)
         return sample if isinstance(sample, Failure) else MeasuredRun(sample, taken.disturbance)
 
-    def broken_guard(self, base: Sequence[Sample], head: Sequence[Sample], guards: Guards) -> str | None:
-        """Says which guard `head` breaks, of those that this command's runs have reported."""
-        chosen = {name: each for name, each in self._readings.items() if self._guards_of(name, each) == guards}
+    def guards(self, base: Sequence[Sample], head: Sequence[Sample], kind: Guards, rule: Rule) -> list[GuardResult]:
+        """Judges the guards that this command's runs have reported."""
+        chosen = {name: each for name, each in self._readings.items() if self._guards_of(name, each) == kind}
         before, after = (
             [
                 {name: each._replace(value=sample[name]) for name, each in chosen.items() if name in sample}
@@ -71,8 +70,7 @@ class BenchRig:
             ]
             for side in (base, head)
         )
-        broken = (result for result in check_guards(self.target.benchmark, before, after) if not result.held)
-        return next((f"the guard `{result.name}` {result.reason}" for result in broken), None)
+        return check_guards(self.target.benchmark, before, after, rule)
 
     def _guards_of(self, name: str, reading: Reading) -> Guards | None:
         guard = setting_for(self.target.benchmark.guards, name)

@@ -4,17 +4,18 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from pawlbot.bench.identity import definition_hash, digest
 from pawlbot.bench.metrics import margin_of, setting_for
 from pawlbot.bench.sample import with_args
 from pawlbot.config.bench import ARGS_PLACEHOLDER, WALL_TIME, Benchmark
 from pawlbot.config.explore import Round
 from pawlbot.config.loading import load_config
-from pawlbot.definitions.benchmarks import BenchmarkDefinition, definition_hash
+from pawlbot.definitions.benchmarks import BenchmarkDefinition
 from pawlbot.definitions.configs import Configs, configs_of
 from pawlbot.definitions.kinds import RunOptions
 from pawlbot.definitions.rounds import choose_round
 from pawlbot.errors import PawlError, did_you_mean
-from pawlbot.explore.launch import Launches, digest
+from pawlbot.explore.launch import Launches
 from pawlbot.explore.variants import Candidate, declared_variants
 from pawlbot.git.comparison import Comparison
 from pawlbot.results.common import Better, Skipped

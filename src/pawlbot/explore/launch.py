@@ -1,10 +1,9 @@
 """Launches: applying a variant to one, and the one fingerprint that says whether two are the same."""
 
-import hashlib
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from pawlbot.bench.identity import digest
 from pawlbot.config.explore import FLAG_NAME, Round
 from pawlbot.results.explore import Edit, LaunchRecord
 
@@ -48,10 +47,6 @@ def _as_flag(words: tuple[str, ...]) -> Flag:
 
 def _words_of(key: str, flags: Iterable[Flag]) -> tuple[str, ...]:
     return tuple(word for flag in flags if flag.key == key for word in flag.words)
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
 class Launches:

@@ -9,7 +9,7 @@ from pawlbot.explore.proposers.consulting import Ask, Consultation, ProposerErro
 from pawlbot.explore.search.confirmation import confirm
 from pawlbot.explore.search.session import RoundSession
 from pawlbot.explore.search.stack import Stack
-from pawlbot.explore.search.trial import run_trial
+from pawlbot.explore.search.trial import run_trial, starting_samples
 from pawlbot.explore.search.turns import give_turns, give_turns_if_promising, promote_leader
 from pawlbot.explore.variants import Candidate, LeverMove, claim_name, lever_moves, seed_variants
 from pawlbot.results.explore import Gain, LeverGain, RoundResult, VariantResult
@@ -32,6 +32,8 @@ def run_round(
     levers, attributed = attribute(session)
     if stack.not_reached or not attributed or any(result.cause == "budget" for result in stack.results.values()):
         stopped = stopped or _out_of_budget(stack, session.sampler.budget.tightest())
+    if not confirmed.keeps:
+        stopped = stopped or _broken_limit(session)
     if not stopped:
         session.journal.finish(confirmed.subject, session.start.fingerprint)
     return RoundResult(
@@ -44,6 +46,14 @@ def run_round(
         levers=tuple(levers),
         cut_short=stopped,
     )
+
+
+def _broken_limit(session: RoundSession) -> str | None:
+    """Why the starting launch is no answer either, if it is outside a guard's limits."""
+    starting = starting_samples(session)
+    guards = (guard for kind in ("work", "accuracy") for guard in session.rig.guards([], starting, kind, session.rule))
+    reasons = (f"its guard `{guard.name}` {guard.reason}" for guard in guards if guard.broken)
+    return next((f"Nothing was kept, and the starting launch won't do: {reason}." for reason in reasons), None)
 
 
 def _search(

@@ -9,6 +9,7 @@ from pathlib import Path
 from pawlbot import __version__
 from pawlbot.bench.decision import DEFAULT_MOST_PAIRS
 from pawlbot.bench.decision_pooled import LEAST_POOLED_PAIRS
+from pawlbot.bench.identity import describe_device
 from pawlbot.bench.pairs import MOST_REPEATS
 from pawlbot.bench.sampler import Sampler, open_sampler
 from pawlbot.config.explore import Round
@@ -19,7 +20,7 @@ from pawlbot.explore.budget import UNLIMITED, Budget, Meter
 from pawlbot.explore.definition import RoundDefinition, Target, define
 from pawlbot.explore.ledger.file import Ledger, ledger_path, open_ledger
 from pawlbot.explore.ledger.journal import Journal
-from pawlbot.explore.ledger.provenance import code_hash, describe_device
+from pawlbot.explore.ledger.provenance import code_hash
 from pawlbot.explore.proposers.process import asking
 from pawlbot.explore.round import run_round
 from pawlbot.explore.sampling import BudgetedSampler
@@ -168,5 +169,4 @@ class _Sides:
         )
 
     def _rig(self, target: Target, side: str, commit: str) -> BenchRig:
-        others = [sampler for name, sampler in self.samplers.items() if name != target.name]
-        return BenchRig(self.running, self.samplers[target.name], others, target, side, commit, target.better)
+        return BenchRig(self.running, self.samplers[target.name], target, side, commit, target.better)

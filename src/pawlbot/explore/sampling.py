@@ -5,8 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
+from pawlbot.bench.decision import Rule
+from pawlbot.bench.overrun import HUNG_FACTOR
 from pawlbot.bench.pairs import PairSampler, new_seed
 from pawlbot.explore.budget import UNLIMITED, Budget
+from pawlbot.results.bench import GuardResult
 from pawlbot.results.common import Better
 from pawlbot.results.explore import LaunchRecord
 from pawlbot.results.failure import Failure
@@ -15,8 +18,6 @@ from pawlbot.runner.failures import RunFailed
 Sample = dict[str, float]  # the objective and the guards
 # Work is compared within pairs, which share a seed. Accuracy has a tolerance, and is compared with the start.
 Guards = Literal["work", "accuracy"]
-# A run that the time budget ends has hung if it took this many times as long as the others.
-HUNG_FACTOR = 5
 
 
 class MeasuredRun(NamedTuple):
@@ -42,8 +43,8 @@ class Rig(Protocol):
     def run(self, launch: LaunchRecord, seed: int, seconds: float, *, warmup: bool) -> MeasuredRun | Failure:
         """One run, which is ended after `seconds`."""
 
-    def broken_guard(self, base: Sequence[Sample], head: Sequence[Sample], guards: Guards) -> str | None:
-        """Says how `head` did less or worse work than `base`."""
+    def guards(self, base: Sequence[Sample], head: Sequence[Sample], kind: Guards, rule: Rule) -> list[GuardResult]:
+        """Whether `head` did as much and as good work as `base`, and kept within its limits."""
 
 
 class Contender(NamedTuple):

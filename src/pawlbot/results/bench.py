@@ -45,7 +45,7 @@ class MetricResult(Data):
     verdict: MetricVerdict
     change: float | None = None  # head / base − 1
     interval: tuple[float, float] | None = None
-    base: float | None = None  # the median sample
+    base: float | None = None  # a typical value, from which `change` leads to the head's
     head: float | None = None
     unit: str = ""
     better: Better | None = None
@@ -54,6 +54,7 @@ class MetricResult(Data):
     more_runs: int | None = None  # when inconclusive: about how many more would decide
     waived: bool = False  # removed or incomparable, under the label that allows it
     note: str = ""
+    remembered_noise: bool = False  # the verdict rests on the noise of earlier comparisons
     base_samples: tuple[float, ...] = ()  # pair by pair
     head_samples: tuple[float, ...] = ()
 
@@ -64,8 +65,15 @@ class GuardResult(Data):
     base: float | None  # the mean sample
     head: float | None
     reason: str = ""  # when it did not hold
+    undecided: bool = False  # it was shown neither to hold nor to be broken
+    better: Better | None = None  # as the format or `metrics` has it
+    work: bool = False  # the format counts it as work done
     base_samples: tuple[float, ...] = ()
     head_samples: tuple[float, ...] = ()
+
+    @property
+    def broken(self) -> bool:
+        return not (self.held or self.undecided)
 
 
 class BenchmarkResult(Data):
@@ -82,6 +90,8 @@ class BenchmarkResult(Data):
     devices: tuple[Device, ...] = ()
     samples: tuple[SampleRecord, ...] = ()
     definition: dict[str, Any] = field(default_factory=dict)
+    subject: str = ""  # a digest of both sides' code and the definition. Only the same subject can be resumed
+    machine: str = ""  # the kind of device and its driver
 
 
 class PlannedBenchmark(Data):
@@ -92,6 +102,8 @@ class PlannedBenchmark(Data):
     runs: tuple[int, int]
     boots: tuple[int, int]
     gpus: int | None = None
+    seconds: tuple[float, float] | None = None  # None until it has been measured on this machine
+    cost: tuple[float, float] | None = None  # given `budget.cost-per-hour`
     notes: tuple[str, ...] = ()
 
 

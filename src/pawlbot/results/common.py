@@ -28,6 +28,7 @@ class Commits(Data):
     head: str
     uncommitted: bool = False  # the head also had changes that were not committed
     staged: bool = False  # of those, only the staged ones counted
+    exact: bool = False  # the base was taken as given, though the head does not descend from it
     base_tip: str | None = None  # when the base branch has moved on from the merge base
     policy: str | None = None  # the commit whose configuration applied, when that is not the base's tip
 

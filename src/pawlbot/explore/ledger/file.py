@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import quote
 
+from pawlbot.bench.identity import digest
 from pawlbot.config.folders import cache_folder
 from pawlbot.errors import PawlError
-from pawlbot.explore.launch import digest
 from pawlbot.git.repository import Repository
 from pawlbot.results.common import to_json
 from pawlbot.results.explore import LedgerRow, LedgerView

@@ -1,16 +1,12 @@
 """What a ledger's row was measured on: the code and the device. A row holds only while both stay the same."""
 
-import os
-import platform
 import tomllib
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from pawlbot.explore.launch import digest
+from pawlbot.bench.identity import digest
 from pawlbot.git.repository import Repository
-from pawlbot.results.bench import Device
 
 
 def code_hash(repository: Repository, commit: str, own_files: Collection[Path]) -> str:
@@ -29,21 +25,3 @@ def code_hash(repository: Repository, commit: str, own_files: Collection[Path]) 
             project["tool"].pop("pawl", None)
             files["pyproject.toml"] = project
     return digest(files)
-
-
-def describe_device(gpus: Sequence[Device]) -> tuple[str, str]:
-    """The device and its driver. Any GPU of a model counts as the same, since the next run may get another."""
-    if not gpus:
-        return f"no GPU, {_processor()}", ""
-    models = Counter(gpu.model for gpu in gpus)
-    drivers = sorted({gpu.driver for gpu in gpus})
-    return ", ".join(f"{count} × {model}" for model, count in sorted(models.items())), ", ".join(drivers)
-
-
-def _processor() -> str:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    model = next(
-        (line.partition(":")[2].strip() for line in lines if line.startswith("model name")), platform.machine()
-    )
-    return f"{os.cpu_count()} × {model}"

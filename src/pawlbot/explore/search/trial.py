@@ -1,20 +1,18 @@
 """Measuring one launch against another until the shared rule has an answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from pawlbot.bench.decision import LEAST_PAIRS, Rule, decide
 from pawlbot.bench.decision_pooled import (
     LEAST_POOLED_PAIRS,
     Assessment,
-    Spread,
     Standing,
     as_gain,
     assess,
     pool,
-    spread_of,
 )
-from pawlbot.bench.estimates import PAIRS_TO_TRUST_A_CONSTANT
+from pawlbot.bench.estimates import PAIRS_TO_TRUST_A_CONSTANT, Spread, spread_of
 from pawlbot.explore.ledger.journal import Step, TrialOutcome
 from pawlbot.explore.sampling import Contender, CrashedError, OutOfBudgetError, Pairs, Rig, Sample
 from pawlbot.explore.search.session import RoundSession
@@ -38,6 +36,7 @@ _REASONS: dict[Standing, str] = {
     "worse": "worse by more than {margin}",
     "noise": "too noisy to tell after {pairs} pairs",
 }
+_GAIN, _NO_WORSE = ("gain",), ("gain", "no-gain")
 _STANDINGS: dict[str, Standing] = {"better": "gain", "worse": "worse", "same": "no-gain", "inconclusive": "noise"}
 
 
@@ -55,7 +54,7 @@ def run_trial(
 
     def look(pairs: Pairs) -> TrialOutcome:
         finding = assessed(session, pairs, others)
-        return guarded(finding, session.rig, pairs.base if stack == session.start else starting)
+        return guarded(finding, session.rig, pairs.base if stack == session.start else starting, session.rule)
 
     return _measure(session, Step(stage, candidate, subject, stack.fingerprint), stack, session.rule, look)
 
@@ -74,7 +73,7 @@ def compare_afresh(session: RoundSession, step: Step, base: Contender, rule: Rul
         decision = decide(before, after, rig.better, planned)
         gain, interval = as_gain(decision.change, decision.interval, rig.better, before)
         finding = _finding(Assessment(_STANDINGS[decision.verdict], gain, interval), rule, pairs, rig.objective)
-        return guarded(finding, rig, pairs.base)
+        return guarded(finding, rig, pairs.base, planned, passing=_NO_WORSE if step.stage == "compare" else _GAIN)
 
     return _measure(session, step, base, rule, look)
 
@@ -84,14 +83,24 @@ def assessed(session: RoundSession, pairs: Pairs, others: Spread) -> TrialOutcom
     return _finding(assessment, session.rule, pairs, session.rig.objective)
 
 
-def guarded(finding: TrialOutcome, rig: Rig, starting: Sequence[Sample]) -> TrialOutcome:
-    """The finding, unless the variant did less work than its pairs or lost accuracy against `starting`."""
+def guarded(
+    finding: TrialOutcome, rig: Rig, starting: Sequence[Sample], rule: Rule, passing: Collection[str] = _GAIN
+) -> TrialOutcome:
+    """The finding, unless the variant did less work than its pairs, lost accuracy against `starting` or broke a limit.
+
+    A finding with a `passing` cause stays open until every guard is known to hold.
+    """
     pairs = finding.pairs
-    broken = rig.broken_guard(pairs.base, pairs.head, "work")
-    # Accuracy scores are noisy too, so one low score ends no trial that is still open.
-    if finding.cause != "noise" or len(pairs) >= LEAST_PAIRS:
-        broken = broken or rig.broken_guard(starting, pairs.head, "accuracy")
-    return replace(finding, outcome="revert", cause="guard", reason=broken) if broken else finding
+    if finding.outcome == "revert" and finding.cause not in passing:  # no more pairs will come
+        rule = rule._replace(most_pairs=len(pairs))
+    guards = [*rig.guards(pairs.base, pairs.head, "work", rule), *rig.guards(starting, pairs.head, "accuracy", rule)]
+    if broken := next((guard for guard in guards if guard.broken), None):
+        return replace(finding, outcome="revert", cause="guard", reason=f"the guard `{broken.name}` {broken.reason}")
+    if finding.cause in passing and (unsure := next((guard for guard in guards if guard.undecided), None)):
+        return replace(
+            finding, outcome="inconclusive", cause="noise", reason=f"the guard `{unsure.name}` {unsure.reason}"
+        )
+    return finding
 
 
 def starting_samples(session: RoundSession) -> list[Sample]:

@@ -139,4 +139,6 @@ class _Screening:
         pairs = Pairs([self._reference], [sampler.run(subject, self._seed)])
         reason = "screened once; the budget went to the leaders"
         finding = replace(assessed(self._session, pairs, pool([])), cause="budget", reason=reason)
-        return guarded(finding, rig, starting_samples(self._session) if self._stack.keeps else pairs.base)
+        return guarded(
+            finding, rig, starting_samples(self._session) if self._stack.keeps else pairs.base, self._session.rule
+        )

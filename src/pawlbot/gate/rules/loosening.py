@@ -8,7 +8,7 @@ from itertools import chain, combinations
 from math import inf
 from typing import Any, NamedTuple, TypeVar, get_type_hints
 
-from pawlbot.bench.metrics import is_timed, selects, setting_for
+from pawlbot.bench.metrics import evident_direction, is_timed, selects, setting_for
 from pawlbot.config.bench import WALL_TIME, Benchmark, Guard, Metric, Tolerance
 from pawlbot.config.gate import GateConfig, Limits, Override
 from pawlbot.config.model import Config
@@ -16,6 +16,7 @@ from pawlbot.config.rules import ADVISORY_RULES
 from pawlbot.config.section import Loosens, Section, key_of
 from pawlbot.config.values import matcher
 from pawlbot.gate import settings
+from pawlbot.results.common import Better
 
 T = TypeVar("T")
 
@@ -97,6 +98,21 @@ def _increased(edit: KeyEdit) -> Loosenings:
         yield edit.key, "is loosened"
 
 
+def _spends_more(edit: KeyEdit) -> Loosenings:
+    if (edit.new or inf) > (edit.old or inf):
+        yield edit.key, f"is {'raised' if edit.new else 'lifted'}, so a run may spend more"
+
+
+def _higher_ceiling(edit: KeyEdit) -> Loosenings:
+    if edit.old is not None and (edit.new is None or edit.new > edit.old):
+        yield edit.key, "is dropped" if edit.new is None else f"is raised from {edit.old:g} to {edit.new:g}"
+
+
+def _lower_floor(edit: KeyEdit) -> Loosenings:
+    if edit.old is not None and (edit.new is None or edit.new < edit.old):
+        yield edit.key, "is dropped" if edit.new is None else f"is lowered from {edit.old:g} to {edit.new:g}"
+
+
 def _enabled(edit: KeyEdit) -> Loosenings:
     if edit.new and not edit.old:
         yield edit.key, "is turned on"
@@ -150,6 +166,10 @@ def _widened(edit: KeyEdit) -> Loosenings:
 def _narrowed(edit: KeyEdit) -> Loosenings:
     if edit.new and _selecting_more(edit.new, edit.old or ("*",), edit.paths):
         yield edit.key, "covers fewer files"
+
+
+def _narrower_cache(edit: KeyEdit) -> Loosenings:
+    return _narrowed(edit) if edit.old else _never(edit)
 
 
 def _selecting_more(old: tuple[str, ...], new: tuple[str, ...], paths: Collection[str]) -> list[str]:
@@ -220,8 +240,7 @@ def _overrides_by_place(
 ) -> dict[str, tuple[list[Override], list[Override]]]:
     """An override can wait for code that a later change adds, so samples of its patterns are tried too."""
     every = (*old.overrides, *new.overrides)
-    samples = [sample for override in every for pattern in override.paths or ("*",) for sample in _samples(pattern)]
-    names = sorted({name for override in every for name in override.decorators})
+    samples, names = _sampled_paths(every), sorted({name for override in every for name in override.decorators})
     cases = {
         " @".join([path, *worn]): (settings.overrides_at(old, path, worn), settings.overrides_at(new, path, worn))
         for worn in chain(*(combinations(names, count) for count in (2, 1, 0)))
@@ -235,6 +254,10 @@ def _overrides_by_place(
     return cases
 
 
+def _sampled_paths(overrides: Collection[Override]) -> list[str]:
+    return [sample for override in overrides for pattern in override.paths or ("*",) for sample in _samples(pattern)]
+
+
 def _is_unsampled(patterns: tuple[str, ...]) -> bool:
     return not all(any(map(matcher((pattern,)), _samples(pattern))) for pattern in patterns)
 
@@ -245,6 +268,8 @@ def _looser_metrics(edit: KeyEdit) -> Loosenings:
         before = _earlier(edit.old, name) or (Metric() if _is_judged_unasked(old, name) else None)
         after = setting_for(edit.new, name) or (Metric() if name == WALL_TIME and _is_timed(new) else None)
         if before and before.primary and (name in edit.old or name in edit.new or _is_timed(old)):
+            before = replace(before, better=before.better or evident_direction(old, name))
+            after = after and replace(after, better=after.better or evident_direction(old, name))
             yield from _looser_metric(edit.at(name, before, after), old.margin, new.margin)
 
 
@@ -265,7 +290,18 @@ def _looser_guards(edit: KeyEdit) -> Loosenings:
         if not before and _is_judged_unasked(old, name) and not setting_for(old.metrics, name):
             before = Guard(tolerance=Tolerance(old.margin, relative=True))  # a guard replaces the format's own check
         if before:
-            yield from (_inside if after else _changed)(edit.at(name, before, after))
+            yield from _looser_guard(edit.at(name, before, after), evident_direction(old, name))
+
+
+def _looser_guard(edit: KeyEdit, evident: Better | None) -> Loosenings:
+    if not edit.new:
+        return _changed(edit)
+    before, after = (replace(guard, better=guard.direction or evident) for guard in (edit.old, edit.new))
+    if before.is_only_a_limit:  # it had no comparison with the base to loosen
+        before = replace(before, better=after.better, tolerance=after.tolerance)
+    elif after.is_only_a_limit:
+        after = replace(after, tolerance=Tolerance(inf))
+    return _inside(edit._replace(old=before, new=after))
 
 
 def _earlier(entries: Mapping[str, T], name: str) -> T | None:
@@ -316,6 +352,7 @@ COMPARISONS: dict[Loosens, Callable[[KeyEdit], Loosenings]] = {
     Loosens.NEVER: _never,
     Loosens.RAISED: _raised,
     Loosens.INCREASED: _increased,
+    Loosens.SPENDS: _spends_more,
     Loosens.LOWERED: _lowered,
     Loosens.ENABLED: _enabled,
     Loosens.DISABLED: _lowered,
@@ -332,6 +369,9 @@ COMPARISONS: dict[Loosens, Callable[[KeyEdit], Loosenings]] = {
     Loosens.METRICS: _looser_metrics,
     Loosens.GUARDS: _looser_guards,
     Loosens.DIRECTION: _other_direction,
+    Loosens.CEILING: _higher_ceiling,
+    Loosens.FLOOR: _lower_floor,
+    Loosens.CACHED: _narrower_cache,
     Loosens.TOLERANCE: _wider_tolerance,
     Loosens.ROUNDS: _dearer_rounds,
     Loosens.BRANCHES: _more_branches,

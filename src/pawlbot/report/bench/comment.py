@@ -1,7 +1,7 @@
 """The report of `pawl bench`."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from pawlbot.config.values import written_percentage
 from pawlbot.report.bench import wording
@@ -26,9 +26,13 @@ from pawlbot.report.document import (
 )
 from pawlbot.report.measurements import interval_plot, percent, percent_range, quantity
 from pawlbot.results.bench import BenchmarkResult, BenchResult, MetricResult, PlannedBenchmark
+from pawlbot.results.durations import rough_duration
 from pawlbot.results.labels import BASELINE_RAISE
 
 _MOST_ROWS_UNFOLDED = 20
+_BROKEN_GUARD = "The change does less, or does it worse, so its speed doesn't count."
+_ADD_PAIRS = "To add pairs, comment `/pawl retry`, or give the result's JSON to `pawl bench --resume`."
+_UNDECIDED_GUARD = f"Undecided is not held. {_ADD_PAIRS}"
 
 
 def document(result: BenchResult) -> Document:
@@ -36,7 +40,7 @@ def document(result: BenchResult) -> Document:
         return _plan(result, result.plan)
     blocks = [
         *(block for benchmark in result.benchmarks for block in _failure(benchmark)),
-        Bullets(list(_broken_guards(result))),
+        Bullets(list(_guards_not_held(result))),
         *_metrics(result),
         _held_guards(result),
         _gpu_use(result),
@@ -73,12 +77,12 @@ def _failure(benchmark: BenchmarkResult) -> Iterator[Block]:
             yield Listing(failure.excerpt)
 
 
-def _broken_guards(result: BenchResult) -> Iterator[Line]:
+def _guards_not_held(result: BenchResult) -> Iterator[Line]:
     for benchmark in result.benchmarks:
         for guard in benchmark.guards:
             if not guard.held:
-                why = "The change does less, or does it worse, so its speed doesn't count."
-                yield Strong(benchmark.name), ": the guard ", Code(guard.name), f" {guard.reason}. {why}"
+                why = _BROKEN_GUARD if guard.broken else _UNDECIDED_GUARD
+                yield Strong(benchmark.name), ": the guard ", Code(guard.name), *prose(f" {guard.reason}. {why}")
 
 
 def _advice(rows: Sequence[MetricRow]) -> Iterator[Line]:
@@ -86,7 +90,7 @@ def _advice(rows: Sequence[MetricRow]) -> Iterator[Line]:
     if "removed" in verdicts:
         yield prose(f"A primary metric is gone. If it was renamed or dropped on purpose, add `{BASELINE_RAISE}`.")
     if "inconclusive" in verdicts:
-        yield prose("Inconclusive is not unchanged. For an answer, allow a larger `budget` or use a quieter machine.")
+        yield prose(f"Inconclusive is not unchanged. {_ADD_PAIRS}")
 
 
 def _table(rows: Sequence[MetricRow]) -> Table:
@@ -146,12 +150,24 @@ def _footer(result: BenchResult) -> list[Line]:
     words = ["bench", *names]
     words += [word for label in result.labels for word in ("--label", label)]
     spent = [wording.hardware(result), wording.cost(result)] if result.benchmarks else []
+    if any(metric.remembered_noise for benchmark in result.benchmarks for metric in benchmark.metrics):
+        spent.append("with the noise of earlier runs")
     return [commits_line(result.commits), *spent, reproduce_command(shlex.join(words), result.commits)]
 
 
 def _plan(result: BenchResult, plan: Sequence[PlannedBenchmark]) -> Document:
-    rows = [[p.name, _span(p.runs), _span(p.boots), "any" if p.gpus is None else str(p.gpus)] for p in plan]
-    blocks: list[Block] = [Table(["Benchmark", "Runs", "Boots", "GPUs"], rows, "lrrr")]
+    columns = {
+        "Benchmark": [planned.name for planned in plan],
+        "Runs": [_span(planned.runs) for planned in plan],
+        "Boots": [_span(planned.boots) for planned in plan],
+        "GPUs": ["any" if planned.gpus is None else str(planned.gpus) for planned in plan],
+        "Time": [_span(each.seconds, rough_duration) if each.seconds else "not timed yet" for each in plan],
+    }
+    if any(planned.cost for planned in plan):
+        columns["Cost"] = [_span(planned.cost, "{:,.2f}".format) if planned.cost else "–" for planned in plan]
+    blocks: list[Block] = [
+        Table(list(columns), list(zip(*columns.values(), strict=True)), "l".ljust(len(columns), "r"))
+    ]
     for planned in plan:
         blocks.append(Paragraph(_with_notes(planned.name, planned.notes)))
         blocks.append(Listing("\n".join(planned.commands)))
@@ -166,5 +182,5 @@ def _plan(result: BenchResult, plan: Sequence[PlannedBenchmark]) -> Document:
     return Document(title, [*blocks, skipped_block(result.skipped)], footer)
 
 
-def _span(bounds: tuple[int, int]) -> str:
-    return " to ".join(f"{bound:,}" for bound in dict.fromkeys(bounds))
+def _span(bounds: tuple[float, float], words: Callable[[float], str] = "{:,}".format) -> str:
+    return " to ".join(dict.fromkeys(map(words, bounds)))

@@ -11,7 +11,7 @@ from pawlbot.report.document import joined, printable, prose
 from pawlbot.report.escaping import inline_html
 from pawlbot.report.measurements import percent, percent_range, quantity
 from pawlbot.report.terminal import to_text
-from pawlbot.results.bench import BenchmarkResult, BenchResult, MetricResult
+from pawlbot.results.bench import BenchmarkResult, BenchResult, GuardResult, MetricResult
 from pawlbot.results.common import to_json
 
 _LEGEND = (
@@ -56,7 +56,7 @@ def _section(benchmark: BenchmarkResult) -> Iterator[str]:
     metrics = sorted((row.metric for row in wording.worst_first([benchmark])), key=lambda metric: not metric.primary)
     yield _table(["Metric", "Base", "Head", "Change", "Interval", "Samples"], [_metric_row(m) for m in metrics])
     guard_rows = [
-        f"<td>{_text(guard.name)}<br>{_verdict('same' if guard.held else 'worse', guard.reason or 'held')}"
+        f"<td>{_text(guard.name)}<br>{_guard_verdict(guard)}"
         f"{_numbers(quantity(guard.base, ''), quantity(guard.head, ''))}"
         f"<td>{samples_svg(guard.base_samples, guard.head_samples, '')}"
         for guard in benchmark.guards
@@ -94,6 +94,12 @@ def _table(headings: Sequence[str], rows: Sequence[str]) -> str:
 
 def _numbers(*cells: str) -> str:
     return "".join(f'<td class="number">{_text(cell)}' for cell in cells)
+
+
+def _guard_verdict(guard: GuardResult) -> str:
+    if guard.held:
+        return _verdict("same", "held")
+    return _verdict("worse" if guard.broken else "inconclusive", guard.reason)
 
 
 def _verdict(kind: str, words: str) -> str:

@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pawlbot.report.document import counted
 from pawlbot.report.measurements import number
-from pawlbot.results.bench import BenchmarkResult, BenchResult, MetricResult
+from pawlbot.results.bench import BenchmarkResult, BenchResult, GuardResult, MetricResult
 from pawlbot.results.durations import rough_duration
 from pawlbot.results.failure import Failure
 
@@ -57,26 +57,29 @@ def tally(rows: Iterable[MetricRow]) -> list[str]:
 
 
 def headline(result: BenchResult) -> str:
-    guards = [guard.held for benchmark in result.benchmarks for guard in benchmark.guards]
-    parts = _troubles(result, guards.count(False))
+    guards = [guard for benchmark in result.benchmarks for guard in benchmark.guards]
+    parts = _troubles(result, guards)
     parts += tally(row for row in worst_first(result.benchmarks) if row.metric.primary)
     quiet = f"{counted(len(guards), 'guard')} held" if guards else "none ran"
     waived = " (waived)" if result.verdict == "waived" else ""
     return f"Benchmarks: {', '.join(parts) or quiet}{waived}"
 
 
-def _troubles(result: BenchResult, broken_guards: int) -> list[str]:
+def _troubles(result: BenchResult, guards: Sequence[GuardResult]) -> list[str]:
+    broken_guards, undecided = sum(guard.broken for guard in guards), sum(guard.undecided for guard in guards)
     causes = [benchmark.failure.cause for benchmark in result.benchmarks if benchmark.failure]
     broken = causes.count("change")
     # Inconclusive, though no metric is: some benchmark never got as far as a sample.
     unreached = result.verdict == "inconclusive" and not any(
-        benchmark.verdict == "inconclusive" and benchmark.metrics for benchmark in result.benchmarks
+        benchmark.verdict == "inconclusive" and (benchmark.metrics or benchmark.guards)
+        for benchmark in result.benchmarks
     )
     troubles = {
         "cancelled": result.cancelled,
         "out of time": unreached,
         f"{broken} broken by this change": broken,
         f"{counted(broken_guards, 'guard')} broken": broken_guards,
+        f"{counted(undecided, 'guard')} undecided": undecided,
         f"{len(causes) - broken} could not run": len(causes) - broken,
     }
     return [text for text, count in troubles.items() if count]

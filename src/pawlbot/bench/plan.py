@@ -1,0 +1,58 @@
+"""What `pawl bench --plan` says that one benchmark would run, and how long that would take."""
+
+from math import inf
+
+from pawlbot.bench.decision import LEAST_PAIRS, LEAST_PAIRS_WITH_MEMORY
+from pawlbot.bench.estimates import LEAST_REMEMBERED_FREEDOM
+from pawlbot.bench.live_launch import warming_runs
+from pawlbot.bench.memory import NoiseMemory, Pace
+from pawlbot.bench.pairs import MOST_REPEATS
+from pawlbot.config.bench import Benchmark
+from pawlbot.definitions.benchmarks import BenchmarkDefinition
+from pawlbot.results.bench import PlannedBenchmark
+from pawlbot.runner.redaction import redact
+
+
+def plan_for(definition: BenchmarkDefinition, memory: NoiseMemory, time_limit: float | None) -> PlannedBenchmark:
+    benchmark = definition.benchmark
+    knows_noise = any(noise.freedom >= LEAST_REMEMBERED_FREEDOM for noise in memory.noise().values())
+    least = LEAST_PAIRS_WITH_MEMORY if knows_noise else LEAST_PAIRS
+    most = benchmark.budget.pairs + (0 if benchmark.gpus == 0 else MOST_REPEATS)
+    steps = {
+        "setup": benchmark.setup,
+        "server": benchmark.server.command if benchmark.server else None,
+        **{f"run {prefix[:-1]}".strip(): client.command for prefix, client in benchmark.clients.items()},
+        "teardown": benchmark.teardown,
+    }
+    seconds = cost = None
+    if pace := memory.pace():
+        soonest, latest = (min(_seconds(benchmark, pace, pairs), time_limit or inf) for pairs in (least, most))
+        seconds = round(soonest, 2), round(latest, 2)
+        if (price := benchmark.budget.cost_per_hour) is not None:
+            cost = soonest * price / 3600, latest * price / 3600
+    return PlannedBenchmark(
+        name=definition.name,
+        commands=tuple(f"{step}: {redact(command)}" for step, command in steps.items() if command),
+        runs=(_runs(benchmark, least), _runs(benchmark, most)),
+        boots=(2 * least, 2 * most) if benchmark.server else (0, 0),
+        gpus=benchmark.gpus,
+        seconds=seconds,
+        cost=cost,
+        notes=notes_on(definition),
+    )
+
+
+def notes_on(definition: BenchmarkDefinition) -> tuple[str, ...]:
+    """What the report says of a definition, whatever was measured."""
+    return tuple(filter(None, (definition.note, definition.withheld)))
+
+
+def _runs(benchmark: Benchmark, pairs: int) -> int:
+    """The commands executed, on both sides."""
+    a_sample = benchmark.runs_a_sample * len(benchmark.clients) + (warming_runs(benchmark) if benchmark.server else 0)
+    return 2 * (pairs + benchmark.warmup_samples) * a_sample
+
+
+def _seconds(benchmark: Benchmark, pace: Pace, pairs: int) -> float:
+    allowed = max(benchmark.budget.time or inf, pace.pair_seconds)
+    return pace.other_seconds + min(pairs * pace.pair_seconds, allowed)
