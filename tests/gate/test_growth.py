@@ -91,6 +91,16 @@ def test_recording_a_reformatting_gives_no_new_allowance(repo):
     assert (list(proposal.after.values()), proposal.unrecorded) == ([130], [])
 
 
+def test_an_update_does_not_turn_a_note_into_a_failure(repo):
+    repo.commit({"pawl.toml": RULES + "[gate.limits]\nmodule-lines = 35\n"} | code(30) | recorded(30))
+    options = ", ".join(f"a{n}=0" for n in range(12))
+    repo.commit({"a.py": "# Licence\n" * 9 + branchy("f", 29), "b.py": f"def g({options}): ...\n"})
+    repo.pawl("baseline", "update")
+    repo.commit()
+    assert (repo.path / FILE).read_text().endswith("a.py::f 29\nmodule-lines a.py::<module> 39\n")
+    assert passes_check(repo)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_no_sequence_of_passing_changes_creeps_past_the_allowance(repo, seed):
     chance = random.Random(seed)

@@ -6,6 +6,7 @@ from pawlbot.code.change import Change
 from pawlbot.code.facts import Facts, Unit
 from pawlbot.code.matching import Located
 from pawlbot.gate.readings import COGNITIVE, LimitReading
+from pawlbot.results.gate import Debt
 
 
 def _fallbacks(_: Facts, unit: Unit) -> int:
@@ -32,6 +33,15 @@ _CAUSES: dict[str, tuple[str, Callable[[Facts, Unit], int]]] = {
     "arguments": ("optional parameters", _optional_parameters),
     "function-lines": ("the functions inside it", _inner_lines),
 }
+
+
+def is_all_incidental(debt: Debt, facts: Facts) -> bool:
+    """Whether a unit would be within its limit without it, which takes no history to tell."""
+    if debt.metric not in _CAUSES:
+        return False
+    _, amount = _CAUSES[debt.metric]
+    unit = next(unit for unit in facts.definitions if unit.label == debt.unit)
+    return debt.value - amount(facts, unit) <= (debt.limit or 0)
 
 
 def incidental_cause(

@@ -47,7 +47,7 @@ def update(repository: Repository, *, accept_growth: bool = False) -> BaselineRe
     if old is None:
         new, findings = tree.as_baseline(), []
     else:
-        new, findings = tree.tighten(old), tree.compare(old)
+        new, findings = tree.with_what_passed(tree.tighten(old), old), tree.compare(old)
     if accept_growth:
         new = tree.record(new)
         findings = [found.waive() for found in findings]

@@ -15,7 +15,9 @@ BASELINE_FILE = "pawl-baseline.txt"
 FORMAT = 2  # goes up when more counts as debt. The lines are the same as in format 1
 MAX_BASELINE_BYTES = 64 * 2**20
 
-_HEADER = "# pawl baseline, format {}\n# Existing debt. `pawl baseline update` keeps it, and only ever lowers it.\n"
+_HEADER = (
+    "# pawl baseline, format {}\n# Existing debt. `pawl baseline update` keeps it, and records nothing that blocks.\n"
+)
 _VERSION = re.compile(r"#\W*pawl\b\D*(\d{1,9})", re.IGNORECASE)
 _CONFLICT = ("<<<<<<<", "=======", ">>>>>>>", "|||||||")
 

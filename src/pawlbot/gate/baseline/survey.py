@@ -66,8 +66,20 @@ class BaselineSurvey(Measured):
     def unrecorded(self, baseline: Baseline) -> list[GateFinding]:
         return [found for found in self.compare(baseline) if found.blocking]
 
+    def with_what_passed(self, baseline: Baseline, written: Baseline) -> Baseline:
+        """Also covers the growth that only the history since `written` excuses, as rewriting the file ends that."""
+        findings = self._against(written, *self._follow(written))
+        raised = {place_of(found): found.head or 0 for found in self._passed(findings)}
+        return baseline | {at: self._raised_to_cover(at, baseline.get(at, now), now) for at, now in raised.items()}
+
     def compare(self, baseline: Baseline) -> list[GateFinding]:
         followed, origins = self._follow(baseline)
+        findings = self._against(baseline, followed, origins)
+        passed = {found.key for found in self._passed(findings)}
+        excused = (replace(found, blocking=False, action="") if found.key in passed else found for found in findings)
+        return [*excused, *self._paid(followed)]
+
+    def _against(self, baseline: Baseline, followed: Baseline, origins: dict[Place, Place]) -> list[GateFinding]:
         tolerated = {place for rule, debt in _by_rule(self.debt) for place in rule.tolerated(self, debt, followed)}
         adopted = self._newly_counted(followed)
         findings = []
@@ -80,7 +92,7 @@ class BaselineSurvey(Measured):
                 grew = status in ("new", "worse") and place not in tolerated and not excuse
                 found = _finding(debt, recorded, status, grew and self.level(debt) == "block", origin)
                 findings.append(replace(found, remark=excuse) if excuse else found)
-        return self._excuse_what_passed(findings) + self._paid(followed)
+        return findings
 
     def _paid(self, recorded: Baseline) -> list[GateFinding]:
         now = self.as_baseline()
@@ -106,17 +118,16 @@ class BaselineSurvey(Measured):
         """Whether format 1 may have left a file out. Of those with a test's name, it had only some."""
         return not any(language.was_always_read(path) for language in languages()) or path in self.change.shipped_tests
 
-    def _excuse_what_passed(self, findings: list[GateFinding]) -> list[GateFinding]:
-        """Growth that the gate let through, such as reformatting, must not fail the default branch."""
+    def _passed(self, findings: list[GateFinding]) -> list[GateFinding]:
+        """The growth that the gate let through, such as reformatting. It must not fail the default branch."""
         blocking = [found for found in findings if found.blocking]
         if not blocking:
-            return findings
+            return []
         head = self.revision.id
         written = self.change.repository.git("rev-list", "--first-parent", "--max-count=1", head, "--", BASELINE_FILE)
         since = self.change.between(written.decode().strip() or head, head)
         groups = _by_rule(blocking) if since.files else ()
-        passed = {found.key for rule, own in groups for found in rule.let_through(self, since, own)}
-        return [replace(found, blocking=False, action="") if found.key in passed else found for found in findings]
+        return [found for rule, own in groups for found in rule.let_through(self, since, own)]
 
     def _is_unmeasured(self, place: Place) -> bool:
         return place.path in self.files and self.files[place.path].problem not in (None, "link")

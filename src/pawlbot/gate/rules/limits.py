@@ -15,7 +15,7 @@ from pawlbot.config.gate import limits_by_metric
 from pawlbot.config.model import Config
 from pawlbot.gate.baseline.file import Baseline, Place, place_of, readable_baseline
 from pawlbot.gate.baseline.measured import Measured
-from pawlbot.gate.incidental import incidental_cause
+from pawlbot.gate.incidental import incidental_cause, is_all_incidental
 from pawlbot.gate.lineage import Lineage
 from pawlbot.gate.readings import COGNITIVE, OF_ANY_CODE, LimitReading, limit_debt, read_limits
 from pawlbot.gate.rule import GateRule, finding
@@ -60,7 +60,10 @@ class LimitRule(GateRule):
         return (place_of(item) for item in debt if item.metric in OF_ANY_CODE and _holds_units(tree, item))
 
     def tolerated(self, tree: Measured, debt: list[Debt], recorded: Baseline) -> Iterable[Place]:
-        return (place for place in map(place_of, debt) if place in recorded and may_grow(tree.change.config, *place))
+        for item in debt:
+            place, facts = place_of(item), tree.files[item.path]
+            if (place in recorded and may_grow(tree.change.config, *place)) or is_all_incidental(item, facts):
+                yield place
 
     def let_through(self, tree: Measured, since: Change, blocking: list[GateFinding]) -> Iterable[GateFinding]:
         """Units that were within their record, and that no commit grew in a way that blocks."""
