@@ -6,6 +6,7 @@ from pawlbot.report.document import Block, Code, Document, Folded, Line, Paragra
 from pawlbot.report.gate import finding_blocks, summary
 from pawlbot.results.baseline import NEWLY_COUNTED, BaselineResult
 
+_MOST_LISTED = 50
 _DONE = {"create": "created with", "update": "now has", "resolve": "merged into"}
 
 
@@ -44,5 +45,7 @@ def _ranking(result: BaselineResult) -> list[Block]:
     return [
         Table(["Folder", "Entries", "Mostly"], folders, "lrl"),
         Table(["Worst places", "Recent edits", "Debt"], worst, "lrl"),
-        Folded("Every entry, the worst first", [Table(["Where", "Metric", "Value", "Limit"], every, "llrr")]),
+        Paragraph(prose("To list entries, give a path, or use `--format json`."))
+        if worst and len(every) > _MOST_LISTED
+        else Folded("Every entry, the worst first", [Table(["Where", "Metric", "Value", "Limit"], every, "llrr")]),
     ]

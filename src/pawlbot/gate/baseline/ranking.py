@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from posixpath import commonpath, dirname
+from pathlib import PurePosixPath
+from posixpath import dirname
 
 from pawlbot.config.gate import GateConfig, limits_by_metric
 from pawlbot.gate.baseline.file import Baseline
@@ -27,12 +28,13 @@ def ranked(baseline: Baseline, gate: GateConfig) -> list[Debt]:
 
 
 def by_folder(debt: list[Debt]) -> list[FolderDebt]:
-    """Totals for the folders just below the one that holds all the debt, the most first."""
-    top = commonpath([dirname(item.path).lstrip("/") for item in debt]) if debt else ""
+    """Totals, the most first. A folder that holds over half of the entries is shown as its subfolders."""
+    above = {item.path: [str(folder) for folder in PurePosixPath(item.path).parents][::-1] for item in debt}
+    totals = Counter(folder for item in debt for folder in above[item.path])
     metrics: dict[str, Counter[str]] = defaultdict(Counter)
     for item in debt:
-        folder = dirname(item.path).split("/")[: top.count("/") + 2 if top else 1]
-        metrics["/".join(folder) or "."][item.metric] += 1
+        small_enough = (folder for folder in above[item.path] if 2 * totals[folder] <= len(debt))
+        metrics[next(small_enough, dirname(item.path) or ".")][item.metric] += 1
     folders = [FolderDebt(path=path, entries=dict(counts.most_common())) for path, counts in sorted(metrics.items())]
     return sorted(folders, key=lambda folder: -sum(folder.entries.values()))
 
