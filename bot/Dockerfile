@@ -1,8 +1,9 @@
 # Build from the repository's root: docker build --file bot/Dockerfile --tag pawl .
 FROM python:3.13-slim AS build
-COPY pyproject.toml README.md LICENSE /source/
+COPY pyproject.toml constraints.txt README.md LICENSE /source/
 COPY src /source/src
-RUN python -m venv /opt/pawl && /opt/pawl/bin/pip install --no-cache-dir "/source[postgres]"
+RUN python -m venv /opt/pawl \
+    && /opt/pawl/bin/pip install --no-cache-dir --constraint /source/constraints.txt "/source[postgres]"
 
 FROM python:3.13-slim
 # tini reaps the children of a worker that was ended for passing a limit.
