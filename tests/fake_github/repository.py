@@ -46,7 +46,11 @@ class FakeRepository:
         self.actions_enabled = True
         self.forks_need_approval = False
         self.disabled_workflows = set()
+        self.allowed_actions = None  # or the allow-list, as GitHub's API gives it
+        self.actions_access = "none"  # who may use a private repository's Actions
         self.variables = {}
+        self.secrets = {}
+        self.organization_secrets = {}
         self.runners = []  # of routes.settings.Runner
         github.repositories[full_name.lower()] = self
 
@@ -56,7 +60,7 @@ class FakeRepository:
 
     @property
     def dispatches(self):
-        return [run for run in self.runs if run.event == "workflow_dispatch"]
+        return [run for run in self.runs if "request" in run.inputs]
 
     def role(self, login):
         return self.roles.get(login, "none" if self.private else "read")
@@ -170,6 +174,7 @@ class FakeRepository:
 
     def actions_environment(self, event_name="schedule", payload=None, *, permissions=None, run_id=1):
         """The variables that a job on the default branch has."""
+        workflow = next((run.workflow for run in self.runs if run.id == run_id), "pawl-bot.yml")
         event_file = self.github.folder / f"event-{self.github.next_id()}.json"
         payload = {"repository": shapes.repository(self)} | (payload or {})
         event_file.write_text(json.dumps({key: value for key, value in payload.items() if key != "installation"}))
@@ -183,6 +188,8 @@ class FakeRepository:
             "GITHUB_EVENT_NAME": event_name,
             "GITHUB_EVENT_PATH": str(event_file),
             "GITHUB_REF": f"refs/heads/{self.default_branch}",
+            "GITHUB_REF_NAME": self.default_branch,
+            "GITHUB_WORKFLOW_REF": f"{self.full_name}/.github/workflows/{workflow}@refs/heads/{self.default_branch}",
             "GITHUB_SHA": self.head,
             "GITHUB_RUN_ID": str(run_id),
             "GITHUB_RUN_ATTEMPT": "1",

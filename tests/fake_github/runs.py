@@ -36,7 +36,7 @@ class FakeRun:
         self.jobs = []
         self.log = ""
         repo.runs.append(self)
-        if self.event == "workflow_dispatch":
+        if "request" in self.inputs:
             self._end_job(self._add_job("admit", ["ubuntu-latest"]), "success")
             self.measure = self._add_job("measure", json.loads(self.inputs.get("runner", "[]")))
         self._emit("requested")

@@ -7,6 +7,7 @@ import signal
 import psutil
 import pytest
 
+from pawlbot.job.folder import JobFolder
 from tests.fake_github.runner import Runner
 from tests.job.projects import MEASURED, dispatch, measured_project, result_of
 from tests.support.repo import invoke_pawl
@@ -165,3 +166,9 @@ def test_a_change_cannot_raise_a_benchmarks_run_counts(github):
     run = dispatch(project.open_pull({"pawl.toml": greedy, "speed": "80\n"}))
     run.play()
     assert 0 < result_of(run)["benchmarks"][0]["runs"] <= 60
+
+
+def test_the_default_branch_is_fetched_under_its_name(github):
+    pull = measured_project(github).open_pull({"speed": "80\n"})
+    runner, _ = fetch_in_process(dispatch(pull))
+    assert (JobFolder(runner.folder).clone / "refs/heads/main").read_text().strip() == pull.repo.head

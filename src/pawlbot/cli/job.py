@@ -5,7 +5,7 @@ import click
 
 from pawlbot.cli.common import EXIT_STATUS
 from pawlbot.errors import PawlError
-from pawlbot.job.workflow import SUMMARY_BYTES, add_summary, set_output, variable
+from pawlbot.job.workflow import SUMMARY_BYTES, add_summary, repository_url, set_output, variable
 from pawlbot.report.markdown import to_markdown
 from pawlbot.report.render import document_for, render
 from pawlbot.results.common import ErrorResult, Result, urgency
@@ -67,4 +67,4 @@ def check() -> None:
 
 def _show(results: list[Result]) -> None:
     click.echo("\n".join(render(result, "text") for result in results), nl=False)
-    add_summary(to_markdown(*map(document_for, results), limit=SUMMARY_BYTES))
+    add_summary(to_markdown(*map(document_for, results), limit=SUMMARY_BYTES, repository_url=repository_url()))

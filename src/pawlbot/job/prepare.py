@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import os
 import sys
 import zipfile
 
@@ -17,8 +18,11 @@ def prepare(folder: JobFolder, request_text: str) -> None:
     with folder.recording_errors():
         request, origin = folder.request(), Origin.from_environment()
         pinned = {"base": request.base, "head": request.head, "policy": request.policy}
+        refspecs = [f"{commit}:refs/pawl/{name}" for name, commit in pinned.items()]
+        if branch := os.environ.get("GITHUB_REF_NAME"):  # tools such as asv look for the default branch by its name
+            refspecs.append(f"{request.policy}:refs/heads/{branch}")
         # With history and tags, from which many builds take their version.
-        fetch(folder.clone, origin, [f"{commit}:refs/pawl/{name}" for name, commit in pinned.items()])
+        fetch(folder.clone, origin, refspecs)
         if request.resume_from is not None:
             _resume(folder, origin, request.resume_from)
 

@@ -30,6 +30,12 @@ def variable(name: str) -> str:
     raise PawlError(f"{name} is not set. This command belongs in a workflow: `pawl init` writes them.")
 
 
+def repository_url() -> str:
+    """The repository's web address, or "" outside a workflow."""
+    server, repository = os.environ.get("GITHUB_SERVER_URL"), os.environ.get("GITHUB_REPOSITORY")
+    return f"{server}/{repository}" if server and repository else ""
+
+
 def set_output(name: str, value: str) -> None:
     _append("GITHUB_OUTPUT", f"{name}={value}\n")
 

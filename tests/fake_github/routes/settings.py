@@ -1,9 +1,12 @@
 """What an administrator sees: Actions' settings, variables, runners, and creating an App from a manifest."""
 
+import base64
 import json
 import secrets
 from dataclasses import dataclass, field
 from urllib.parse import parse_qs, urlencode
+
+from nacl.public import PrivateKey, SealedBox
 
 from tests.fake_github import shapes
 from tests.fake_github.routing import REPO, Response, found, paginate, require, route
@@ -11,6 +14,7 @@ from tests.fake_github.routing import REPO, Response, found, paginate, require, 
 _ADMIN = "administration:read"
 _PERMISSIONS = f"{REPO}/actions/permissions"
 _GROUPS = "/orgs/{org}/actions/runner-groups"
+_SECRETS_KEY = PrivateKey.generate()
 _DATES = {"created_at": shapes.LONG_AGO, "updated_at": shapes.LONG_AGO}
 
 
@@ -30,7 +34,18 @@ class RunnerGroup:
 
 @route("GET", _PERMISSIONS, _ADMIN)
 def get_permissions(request, repo):
-    return {"enabled": repo.actions_enabled, "allowed_actions": "all"}
+    return {"enabled": repo.actions_enabled, "allowed_actions": "selected" if repo.allowed_actions else "all"}
+
+
+@route("GET", f"{_PERMISSIONS}/selected-actions", _ADMIN)
+def get_allowed_actions(request, repo):
+    return found(repo.allowed_actions)
+
+
+@route("GET", f"{_PERMISSIONS}/access", _ADMIN)
+def get_actions_access(request, repo):
+    require(repo.private, "Access policy only applies to internal and private repositories.")
+    return {"access_level": repo.actions_access}
 
 
 @route("GET", f"{_PERMISSIONS}/workflow", _ADMIN)
@@ -63,6 +78,25 @@ def get_variable(request, repo, name):
 @route("GET", f"{REPO}/actions/organization-variables", _ADMIN)
 def list_organization_variables(request, repo):
     return paginate(request, [], key="variables")
+
+
+@route("GET", f"{REPO}/actions/secrets", _ADMIN)
+@route("GET", f"{REPO}/actions/organization-secrets", _ADMIN)
+def list_secrets(request, repo):
+    names = repo.organization_secrets if "organization-" in request.path else repo.secrets
+    return paginate(request, names, lambda name: {"name": name} | _DATES, key="secrets")
+
+
+@route("GET", f"{REPO}/actions/secrets/public-key", _ADMIN)
+def get_public_key(request, repo):
+    return {"key_id": "1", "key": base64.b64encode(bytes(_SECRETS_KEY.public_key)).decode()}
+
+
+@route("PUT", f"{REPO}/actions/secrets/{{secret_name}}", _ADMIN)
+def set_secret(request, repo, secret_name):
+    sealed = base64.b64decode(request.json["encrypted_value"])
+    repo.secrets[secret_name] = SealedBox(_SECRETS_KEY).decrypt(sealed).decode()
+    return Response(201, {})
 
 
 @route("GET", f"{REPO}/actions/workflows/{{workflow_id}}", "actions:read")
