@@ -9,7 +9,7 @@ inputs:
     description: The App's slug, if the token is an App's.
     default: ""
   record-key:
-    description: A secret that signs the bot's records, so that editing its comment can't forge one.
+    description: A secret that signs the bot's records, so that editing its comment can't forge one. `pawl setup` creates it.
     default: ""
   pull-request:
     description: The pull request to look at first. By default, the event's.

@@ -1,11 +1,15 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from pawlbot.admin.setup import LABELS
 from pawlbot.admin.workflows import ActionSource, workflow_files
 from pawlbot.gate.baseline.file import BASELINE_FILE, format_baseline
+from tests.admin.projects import host_pawl
 from tests.fake_github.routes.settings import Runner, RunnerGroup
 
-SOURCE = ActionSource("acme/pawl", "0" * 40)
+RELEASED = Path(__file__).parents[1] / "released/v1/init"
 RUN_WORKFLOW = "acme/project/.github/workflows/pawl-run.yml@refs/heads/main"
 
 
@@ -21,11 +25,13 @@ def doctor(github, repo):
     return doctor
 
 
-def healthy(github, mode="serverless", source=SOURCE, **options):
+def healthy(github, mode="serverless", source=host_pawl, **options):
+    source = source(github) if callable(source) else source
     project = github.create_repository("acme/project", files=workflow_files(mode, source), **options)
     project.labels = {name.upper(): {"color": "ededed", "description": None} for name in LABELS}
     project.runners = [Runner("gpu-1")]
     project.forks_need_approval = True
+    project.secrets["PAWL_RECORD_KEY"] = "key"
     return project
 
 
@@ -82,7 +88,67 @@ def test_runner_groups_decide_who_reaches_an_organizations_runners(github, docto
     group.workflows = []
     assert "can run on `shared-gpu`" in listed(doctor())
     group.public = False
-    assert listed(doctor()).startswith("runners: No runner has the labels `self-hosted, gpu`")
+    assert listed(doctor(), "unchecked").startswith("runners: No listed runner has the labels `self-hosted, gpu`")
+
+
+def test_with_no_runner_listed_it_cannot_tell_whether_forks_reach_one(github, doctor, repo):
+    project = healthy(github)
+    project.runners, project.forks_need_approval = [], False
+    outcome = doctor()
+    assert outcome.status == 2 and "forks: Could not tell" in listed(outcome, "unchecked")
+    repo.write({"pawl.toml": ""})
+    outcome = doctor()
+    assert outcome.status == 0 and "forks: Could not tell" in listed(outcome, "advice")
+
+
+@pytest.mark.parametrize(
+    ("pawl", "access", "private", "by_variables", "fault"),
+    [
+        ("acme/pawl", "organization", True, False, ""),
+        ("acme/pawl", "none", True, False, "does not share its Actions"),
+        ("other/pawl", "organization", True, False, "only with its owner's repositories"),
+        ("acme/pawl", "organization", False, False, "A public repository cannot use"),
+        ("acme/pawl", "organization", True, True, "token cannot check out"),
+    ],
+)
+def test_a_private_pawl_must_be_within_reach(github, doctor, pawl, access, private, by_variables, fault):
+    source = host_pawl(github, pawl, private=True)
+    github.repositories[pawl].actions_access = access
+    project = healthy(github, source=None if by_variables else source, private=private)
+    project.variables = {"PAWL_REPOSITORY": pawl, "PAWL_COMMIT": source.commit}
+    outcome = doctor()
+    assert (outcome.status, listed(outcome).count("workflows: ")) == ((1, 1) if fault else (0, 0)), outcome.stdout
+    assert fault in listed(outcome)
+
+
+def test_pawl_must_be_there_and_allowed(github, doctor):
+    project = healthy(github, source=ActionSource("other/pawl", "0" * 40))
+    assert "`other/pawl` does not exist" in listed(doctor())
+    source = host_pawl(github, "other/pawl")
+    assert "does not hold Pawl at `0000" in listed(doctor())
+    project.push("main", workflow_files("serverless", source))
+    project.allowed_actions = {"github_owned_allowed": False, "patterns_allowed": ["Other/pawl/*", "actions/upload*"]}
+    assert "Allow `actions/setup-python@*` under" in listed(doctor())
+    project.allowed_actions["github_owned_allowed"] = True
+    assert doctor().status == 0
+    project.allowed_actions["patterns_allowed"] = ["*", "!other/pawl/bot/run@*"]
+    assert "Allow `other/pawl/bot/run@*` under" in listed(doctor())
+
+
+@pytest.mark.parametrize(
+    ("mode", "misses"),
+    [("gate", ["`concurrency`"]), ("serverless", ["`statuses: write`", "in a review", "`@pawl`", "PAWL_RECORD_KEY"])],
+)
+def test_the_first_releases_workflows_pass_and_are_told_what_they_miss(github, doctor, mode, misses):
+    source = host_pawl(github)
+    project = healthy(github, mode, source)
+    project.secrets.clear()
+    for path in (RELEASED / mode).glob(".github/workflows/*.txt"):
+        pinned = re.sub(r"(acme/pawl/\S+@)\w+", rf"\g<1>{source.commit}", path.read_text())
+        project.push("main", {f".github/workflows/{path.stem}": pinned})
+    outcome = doctor()
+    assert outcome.status == 0, outcome.stdout
+    assert [miss for miss in misses if miss not in listed(outcome, "advice")] == []
 
 
 def test_the_app_is_checked_in_server_mode(github, doctor, tmp_path):
@@ -91,6 +157,9 @@ def test_the_app_is_checked_in_server_mode(github, doctor, tmp_path):
     app = github.server_environment(tmp_path)
     assert doctor(**app).status == 0
     assert "are of one App" in listed(doctor(**app | {"PAWL_APP_ID": "9"}))
+    github.app.events = [event for event in github.app.events if "review" not in event]
+    outcome = doctor(**app)
+    assert outcome.status == 0 and "waits for the next sweep" in listed(outcome, "advice")
     github.app.permissions = github.app.permissions | {"checks": "read"}
     github.app.events = [event for event in github.app.events if event != "push"]
     faults = listed(doctor(**app))
@@ -111,7 +180,7 @@ def test_every_page_of_a_listing_is_read(github, doctor):
 
 
 def test_the_api_may_call_itself_by_another_name(github, doctor):
-    healthy(github, source=None).variables = {"PAWL_REPOSITORY": "acme/pawl", "PAWL_COMMIT": "0" * 40}
+    healthy(github, source=None).variables = {"PAWL_REPOSITORY": "acme/pawl", "PAWL_COMMIT": host_pawl(github).commit}
     assert doctor(PAWL_GITHUB_API_URL=github.api_url.replace("127.0.0.1", "localhost")).status == 0
 
 

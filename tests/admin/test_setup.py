@@ -76,6 +76,7 @@ def test_the_app_is_created_through_a_browser(enterprise_github, tmp_path):
     assert github.app.permissions["contents"] == "read"
     stored = dotenv_values(folder / "pawl.env")
     assert (stored["PAWL_APP_ID"], stored["PAWL_WEBHOOK_SECRET"]) == (str(github.app.id), github.app.webhook_secret)
+    assert len(stored["PAWL_RECORD_KEY"]) == 64 and stored["PAWL_RECORD_KEY"] not in printed
     assert "PRIVATE KEY" in (folder / "app.pem").read_text()
     assert {path.stat().st_mode & 0o777 for path in folder.iterdir()} == {0o600}
     assert github.app.webhook_secret not in printed

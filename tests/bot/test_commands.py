@@ -1,5 +1,7 @@
 """Commands as people type them, and the events that carry them."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,6 +10,8 @@ from pawlbot.admin.manifest import APP_EVENTS
 from pawlbot.admin.workflows import workflow_files
 from pawlbot.bot.commands import MAX_COMMANDS, Command, may_command, parse_commands
 from pawlbot.bot.events import concerns_of
+from tests.bot.samples import KERNEL, PROJECT
+from tests.job.projects import tangled
 
 SLUG = "ratchet-ci"
 COMMIT = "0123456789" * 4
@@ -117,3 +121,13 @@ def test_a_command_wakes_the_bot_wherever_it_is_written_and_other_talk_does_not(
         assert woken() == set(), write
     pull.delete_review_comment(pull.review_comments[0])
     assert woken() == {pull.number}
+
+
+def test_the_bot_answers_to_its_own_name_and_waives_several_keys_at_once(github, start_bot):
+    github.app.slug = SLUG
+    bot = start_bot("server", PROJECT)
+    pull = bot.open(KERNEL | {"debt.py": tangled("route", 22) + tangled("plan", 23)})
+    keys = re.findall(r"`([a-z-]+:[0-9a-f]{8})`", bot.text(pull))
+    assert len(set(keys)) > 1
+    bot.say(pull, f"LGTM! @{SLUG} bench please, thanks!\n/pawl waive {', '.join(keys)} generated code")
+    assert (len(bot.repo.dispatches), pull.checks["Pawl"].conclusion) == (1, "success")

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import secrets
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from pawlbot.admin.manifest import app_manifest, obtain_code
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.errors import PawlError
 from pawlbot.github.addresses import is_web_address, site_of
+from pawlbot.github.record_key import RECORD_KEY
 from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
 
 KEY_FILE = "app.pem"
@@ -80,6 +82,7 @@ def _store_credentials(app: dict[str, Any], folder: Path) -> None:
         "PAWL_APP_ID": app["id"],
         "PAWL_PRIVATE_KEY_FILE": folder / KEY_FILE,
         "PAWL_WEBHOOK_SECRET": app["webhook_secret"] or "",
+        RECORD_KEY: os.environ.get(RECORD_KEY, "").strip() or secrets.token_hex(),
         "PAWL_GITHUB_API_URL": api_url(),
     }
     environment = "".join(f"{name}={shlex.quote(str(value))}\n" for name, value in settings.items())

@@ -4,15 +4,19 @@ import webbrowser
 from pathlib import Path
 
 import click
+from github.Repository import Repository as HostedRepository
 from platformdirs import user_config_path
 
 from pawlbot.admin.api import TOKEN_FIX, hosted_repository, repository_name, translated_errors
+from pawlbot.admin.installed import installed_workflows, mode_of
 from pawlbot.admin.manifest import app_permissions
 from pawlbot.admin.setup import ENVIRONMENT_FILE, AppRequest, create_app, create_labels
+from pawlbot.admin.signing import give_server_key, give_workflows_key
 from pawlbot.cli.common import repo_option
 from pawlbot.errors import PawlError
 from pawlbot.git.repository import open_repository
 from pawlbot.github.errors import RefusedError
+from pawlbot.github.record_key import RECORD_KEY
 
 
 @click.command("setup")
@@ -27,7 +31,10 @@ from pawlbot.github.errors import RefusedError
 @click.option("--no-push", is_flag=True, help="Deny the App write access to contents, and so the baseline's upkeep.")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="The local page's port, to forward over SSH.")
 def command(name: str | None, webhook_url: str | None, credentials: Path | None, no_push: bool, port: int) -> None:
-    """Create the labels and, with --webhook-url, the GitHub App. The token comes from GH_TOKEN or GITHUB_TOKEN."""
+    """Create the labels, the key that signs the bot's records and, with --webhook-url, the GitHub App.
+
+    It never replaces a key. The token comes from GH_TOKEN or GITHUB_TOKEN.
+    """
     if name is None:
         with open_repository(Path()) as clone:
             name = repository_name(clone)
@@ -48,6 +55,22 @@ def command(name: str | None, webhook_url: str | None, credentials: Path | None,
         click.echo(f"- Start the server: set -a; . {settings}; set +a; pawl serve")
         if no_push:
             click.echo("- Set `baseline-pull-request = false` under [bot].")
+    elif outcome := _give_key(repository, folder):
+        click.echo(outcome)
+
+
+def _give_key(repository: HostedRepository, folder: Path) -> str:
+    try:
+        with translated_errors():
+            workflows = installed_workflows(repository)
+            match mode_of(workflows):
+                case "gate":
+                    return ""
+                case "server":
+                    return give_server_key(folder / ENVIRONMENT_FILE)
+            return give_workflows_key(repository, workflows)
+    except RefusedError as error:
+        return f"Did not create {RECORD_KEY}: {error} {TOKEN_FIX}"
 
 
 def _open_page(url: str) -> None:

@@ -17,9 +17,12 @@ def document(result: DoctorResult) -> Document:
     if counts["unchecked"]:
         summary.append(f"{counts['unchecked']} not checked")
     unchecked: list[Block] = [Paragraph("Not checked:"), listed("unchecked")] if counts["unchecked"] else []
+    advice: list[Block] = [Paragraph("Worth changing:"), listed("advice")] if counts["advice"] else []
+    if advice:
+        summary.append(f"{counts['advice']} worth changing")
     return Document(
         f"Doctor: {', '.join(summary) or 'all is well'}",
-        [listed("fault"), *unchecked, Folded(f"{counts['ok']} in order", [listed("ok")])],
+        [listed("fault"), *unchecked, *advice, Folded(f"{counts['ok']} in order", [listed("ok")])],
     )
 
 

@@ -9,7 +9,7 @@ Topic = Literal["configuration", "workflows", "permissions", "labels", "runners"
 
 class Diagnosis(Data):
     topic: Topic
-    status: Literal["ok", "fault", "unchecked"]
+    status: Literal["ok", "fault", "unchecked", "advice"]  # with advice Pawl works, but less well
     finding: str
     fix: str = ""
 

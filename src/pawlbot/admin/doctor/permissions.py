@@ -1,7 +1,7 @@
 """Whether Actions, the workflows' tokens and the App may do what Pawl needs."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from github import Auth, GithubIntegration
@@ -10,11 +10,13 @@ from github.Repository import Repository as HostedRepository
 from jwt import PyJWTError
 
 from pawlbot.admin.api import actions_setting, admin_client, translated_errors, unless_missing
-from pawlbot.admin.doctor.workflows import missing_grants, mode_of
-from pawlbot.admin.manifest import APP_EVENTS, app_permissions
+from pawlbot.admin.doctor.workflows import missing_grants
+from pawlbot.admin.installed import has_secret, mode_of
+from pawlbot.admin.manifest import APP_EVENTS, REVIEW_EVENTS, app_permissions
 from pawlbot.config.bot import BotConfig
 from pawlbot.errors import PawlError
 from pawlbot.github.errors import APP_CREDENTIALS_FIX, RefusedError
+from pawlbot.github.record_key import RECORD_KEY
 from pawlbot.results.doctor import Diagnosis
 
 _SETTINGS = "Settings > Actions > General"
@@ -25,21 +27,26 @@ def check_permissions(
 ) -> Iterator[Diagnosis]:
     mode = mode_of(workflows)
     faults = list(_check_actions(repository, opens_pull_requests=mode == "serverless" and bot.baseline_pull_request))
-    for path, grant in missing_grants(mode, workflows) if mode else ():
-        faults.append(_fault(f"`{path}` lacks the permission `{grant}`.", "Add it to the job's `permissions`."))
+    faults += [_lacking(path, grant) for path, grant in (missing_grants(mode, workflows) if mode else ())]
     yield from faults or [Diagnosis(topic="permissions", status="ok", finding="Actions allows what the workflows do.")]
+    if mode == "serverless" and not has_secret(repository, RECORD_KEY):
+        yield _advice(f"Without the secret `{RECORD_KEY}`, an edited record is believed.", "Run `pawl setup`.")
     if mode == "server":
         yield from list(_check_app(repository.full_name, bot)) or [
             Diagnosis(topic="permissions", status="ok", finding="The App has the permissions and events that it needs.")
         ]
 
 
+def _lacking(path: str, grant: str) -> Diagnosis:
+    finding, fix = f"`{path}` lacks the permission `{grant}`.", "Add it to the job's `permissions`."
+    if grant == "statuses: write":
+        return _advice(f"{finding} Pawl posts checks instead, and a required one can wait for ever.", fix)
+    return _fault(finding, fix)
+
+
 def _check_actions(repository: HostedRepository, *, opens_pull_requests: bool) -> Iterator[Diagnosis]:
-    actions = actions_setting(repository)
-    if not actions["enabled"]:
+    if not actions_setting(repository)["enabled"]:
         yield _fault("Actions is off for this repository.", f"Turn it on under {_SETTINGS}.")
-    elif actions.get("allowed_actions") == "local_only":
-        yield _fault("Only the owner's own actions may run.", f"Allow GitHub's actions and Pawl's under {_SETTINGS}.")
     if opens_pull_requests and not actions_setting(repository, "/workflow")["can_approve_pull_request_reviews"]:
         yield _fault(
             "Actions may not open pull requests, so the bot cannot keep the baseline.",
@@ -65,8 +72,16 @@ def _check_app(name: str, bot: BotConfig) -> Iterator[Diagnosis]:
     for scope, level in app_permissions(baseline_pull_request=bot.baseline_pull_request).items():
         if installation.permissions.get(scope) not in (level, "write"):
             yield _fault(f"The App lacks the permission `{scope}: {level}`.", fix)
-    if unheard := [event for event in APP_EVENTS if event not in installation.events]:
-        yield _fault(f"The App does not subscribe to `{'`, `'.join(unheard)}`.", fix)
+    yield from _check_events(installation.events, fix)
+
+
+def _check_events(subscribed: Sequence[str], fix: str) -> Iterator[Diagnosis]:
+    unheard = [event for event in APP_EVENTS if event not in subscribed]
+    finding = f"The App does not subscribe to `{'`, `'.join(unheard)}`."
+    if set(unheard) - set(REVIEW_EVENTS):
+        yield _fault(finding, fix)
+    elif unheard:
+        yield _advice(f"{finding} A command in a review waits for the next sweep.", fix)
 
 
 def _installation(name: str) -> Installation:
@@ -85,3 +100,7 @@ def _installation(name: str) -> Installation:
 
 def _fault(finding: str, fix: str) -> Diagnosis:
     return Diagnosis(topic="permissions", status="fault", finding=finding, fix=fix)
+
+
+def _advice(finding: str, fix: str) -> Diagnosis:
+    return Diagnosis(topic="permissions", status="advice", finding=finding, fix=fix)

@@ -8,7 +8,8 @@ from github.Repository import Repository as HostedRepository
 from pawlbot.admin.api import TOKEN_FIX, hosted_repository, repository_name, translated_errors
 from pawlbot.admin.doctor.permissions import check_permissions
 from pawlbot.admin.doctor.runners import check_forks, check_runners, find_runners
-from pawlbot.admin.doctor.workflows import check_workflows, installed_workflows
+from pawlbot.admin.doctor.workflows import check_workflows
+from pawlbot.admin.installed import installed_workflows
 from pawlbot.admin.setup import missing_labels
 from pawlbot.config.loading import load_config
 from pawlbot.config.model import Config
@@ -65,7 +66,7 @@ def _check_github(name: str, config: Config) -> list[Diagnosis]:
         "permissions": lambda: check_permissions(repository, workflows(), config.bot),
         "labels": lambda: _check_labels(repository),
         "runners": lambda: check_runners(repository, runners(), config),
-        "forks": lambda: check_forks(repository, runners()),
+        "forks": lambda: check_forks(repository, runners(), config),
     }
     checks: list[Diagnosis] = []
     for topic, inspect in inspections.items():

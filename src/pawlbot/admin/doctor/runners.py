@@ -13,6 +13,7 @@ from pawlbot.results.doctor import Diagnosis
 from pawlbot.results.runs import RUN_WORKFLOW
 
 _HOSTED_PREFIXES = ("ubuntu-", "windows-", "macos-")
+_SINGLE_USE = "Single-use runners are listed only while they work."
 
 
 class Runner(NamedTuple):
@@ -42,15 +43,22 @@ def _runner(runner: dict[str, Any], workflows: Sequence[str] | None) -> Runner:
 
 
 def check_runners(repository: HostedRepository, runners: Sequence[Runner], config: Config) -> Iterator[Diagnosis]:
+    wanted = _self_hosted_labels(config)
+    if not wanted:
+        yield Diagnosis(topic="runners", status="ok", finding="Nothing that is configured needs a self-hosted runner.")
+    for verb, labels in wanted.items():
+        yield _check_matching(_having(labels, runners), verb, ", ".join(labels), _run_workflow(repository))
+
+
+def _self_hosted_labels(config: Config) -> dict[str, Sequence[str]]:
     wanted = {
         verb: config.bot.run_policy(verb).runner for verb, kind in RUN_KINDS.items() if kind.names(Configs.of(config))
     }
-    self_hosted = {verb: labels for verb, labels in wanted.items() if not labels[0].startswith(_HOSTED_PREFIXES)}
-    if not self_hosted:
-        yield Diagnosis(topic="runners", status="ok", finding="Nothing that is configured needs a self-hosted runner.")
-    for verb, labels in self_hosted.items():
-        matching = [runner for runner in runners if runner.labels >= set(map(str.lower, labels))]
-        yield _check_matching(matching, verb, ", ".join(labels), _run_workflow(repository))
+    return {verb: labels for verb, labels in wanted.items() if not labels[0].startswith(_HOSTED_PREFIXES)}
+
+
+def _having(labels: Sequence[str], runners: Sequence[Runner]) -> list[Runner]:
+    return [runner for runner in runners if runner.labels >= set(map(str.lower, labels))]
 
 
 def _check_matching(matching: Sequence[Runner], verb: str, labels: str, workflow: str) -> Diagnosis:
@@ -62,26 +70,30 @@ def _check_matching(matching: Sequence[Runner], verb: str, labels: str, workflow
     elif matching:
         finding, fix = f"The runners for `{verb}` refuse Pawl's workflow.", f"Allow `{workflow}` in their group."
     else:
-        finding = f"No runner has the labels `{labels}`."
-        fix = f"Add one under Settings > Actions > Runners, or change `runner` under `[bot.{verb}]`."
-    return Diagnosis(topic="runners", status="fault", finding=finding, fix=fix)
+        finding = f"No listed runner has the labels `{labels}`. {_SINGLE_USE}"
+        fix = f"If there is none, add one under Settings > Actions > Runners, or change `runner` under `[bot.{verb}]`."
+    return Diagnosis(topic="runners", status="fault" if matching else "unchecked", finding=finding, fix=fix)
 
 
-def check_forks(repository: HostedRepository, runners: Sequence[Runner]) -> Iterator[Diagnosis]:
-    """Whether a fork's own workflow can reach a runner. Only a restricted group or a required approval stops it."""
+def check_forks(repository: HostedRepository, runners: Sequence[Runner], config: Config) -> Iterator[Diagnosis]:
+    """Whether a fork's own workflow can reach a runner. Only a required approval or a restricted group stops it."""
     exposed = [runner.name for runner in runners if runner.workflows is None]
-    if not exposed:
-        yield Diagnosis(topic="forks", status="ok", finding="No self-hosted runner is open to a fork's workflows.")
+    unlisted = any(not _having(labels, runners) for labels in _self_hosted_labels(config).values())
+    fix = (
+        "Require approval for all external contributors under Settings > Actions > General. On an Enterprise plan, "
+        f"you can instead put the runners in a group that allows only `{_run_workflow(repository)}`."
+    )
+    if runners and not exposed and not unlisted:
+        yield Diagnosis(topic="forks", status="ok", finding="No listed runner is open to a fork's workflows.")
     elif _forks_need_approval(repository):
         yield Diagnosis(topic="forks", status="ok", finding="No fork's workflow runs without a maintainer's approval.")
+    elif exposed:
+        finding = f"A fork's own workflow can run on `{'`, `'.join(exposed[:5])}` with no one's approval."
+        yield Diagnosis(topic="forks", status="fault", finding=finding, fix=fix)
     else:
-        yield Diagnosis(
-            topic="forks",
-            status="fault",
-            finding=f"A fork's own workflow can run on `{'`, `'.join(exposed[:5])}` with no one's approval.",
-            fix=f"Put the runners in a group that allows only `{_run_workflow(repository)}`, or require approval for "
-            "all external contributors under Settings > Actions > General.",
-        )
+        finding = f"Could not tell whether a fork's own workflow can reach a runner. {_SINGLE_USE}"
+        # Where Pawl needs no such runner, there is most likely none.
+        yield Diagnosis(topic="forks", status="unchecked" if unlisted else "advice", finding=finding, fix=fix)
 
 
 def _forks_need_approval(repository: HostedRepository) -> bool:

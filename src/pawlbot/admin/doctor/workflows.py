@@ -1,40 +1,26 @@
-"""Whether the default branch has the workflows that its mode needs, switched on and able to find Pawl."""
+"""Whether the default branch has the workflows that its mode needs, switched on, current and able to find Pawl."""
 
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
-from typing import get_args
 
-from github.ContentFile import ContentFile
 from github.Repository import Repository as HostedRepository
 
-from pawlbot.admin.api import plain_listing, unless_missing
+from pawlbot.admin.doctor.reach import obstacles
+from pawlbot.admin.installed import VARIABLES, mode_of, variable
 from pawlbot.admin.workflows import Mode, workflow_files
 from pawlbot.results.doctor import Diagnosis
 
-_VARIABLES = {
-    "PAWL_REPOSITORY": ("[^/]+/[^/]+", "the OWNER/REPO that holds Pawl"),
-    "PAWL_COMMIT": ("[0-9a-f]{40}", "a full commit id of Pawl"),
-}
 _GRANT = re.compile(r"^ +([a-z-]+): *(read|write)\b", re.MULTILINE)
-
-
-def installed_workflows(repository: HostedRepository) -> dict[str, str]:
-    """The text of each of Pawl's workflows that the default branch has."""
-    paths = sorted({path for mode in get_args(Mode) for path in workflow_files(mode)})
-    found = {path: unless_missing(repository.get_contents, path) for path in paths}
-    files = {path: file for path, file in found.items() if isinstance(file, ContentFile)}
-    return {path: file.decoded_content.decode(errors="replace") for path, file in files.items()}
-
-
-def mode_of(workflows: Mapping[str, str]) -> Mode | None:
-    """The mode that these workflows are for. The server's only workflow is also one of the serverless bot's."""
-    server = workflow_files("server").keys()
-    if workflows.keys() & (workflow_files("serverless").keys() - server):
-        return "serverless"
-    if workflows.keys() & server:
-        return "server"
-    return "gate" if workflows else None
+# For each file, what shows that an earlier Pawl wrote it, and what that costs.
+_OUTDATED = {
+    "pawl-gate.yml": (
+        r"(?m)^concurrency:",
+        "can leave a commit with no check, as its `concurrency` cancels waiting runs",
+    ),
+    "pawl-wake.yml": (r"(?s)\A(?!.*pull_request_review)", "leaves a command in a review to the next sweep"),
+    "pawl-bot.yml": (r"(?s)\A(?!.*@pawl)", "leaves a command that starts with `@pawl` to the next sweep"),
+}
 
 
 def check_workflows(repository: HostedRepository, workflows: Mapping[str, str]) -> Iterator[Diagnosis]:
@@ -42,12 +28,24 @@ def check_workflows(repository: HostedRepository, workflows: Mapping[str, str]) 
     if mode is None:
         yield _fault("The default branch has none of Pawl's workflows.", "Run `pawl init`, and merge what it writes.")
         return
-    faults = [fault for path in workflow_files(mode) if (fault := _check_file(repository, mode, path, workflows))]
+    sound = True
+    for fault in _faults(repository, mode, workflows):
+        sound = False
+        yield fault
+    if sound:
+        finding = f"The workflows of `{mode}` mode are active, and can get Pawl."
+        yield Diagnosis(topic="workflows", status="ok", finding=finding)
+    for file, (sign, cost) in _OUTDATED.items():
+        if (text := workflows.get(f".github/workflows/{file}")) and re.search(sign, text):
+            fix = "Delete it, and run `pawl init` to write today's."
+            yield Diagnosis(topic="workflows", status="advice", finding=f"`{file}` {cost}.", fix=fix)
+
+
+def _faults(repository: HostedRepository, mode: Mode, workflows: Mapping[str, str]) -> Iterator[Diagnosis]:
+    yield from filter(None, (_check_file(repository, mode, path, workflows) for path in workflow_files(mode)))
     if any("vars.PAWL_REPOSITORY" in text for text in workflows.values()):
-        faults += _check_variables(repository)
-    yield from faults or [
-        Diagnosis(topic="workflows", status="ok", finding=f"The workflows of `{mode}` mode are active.")
-    ]
+        yield from _check_variables(repository)
+    yield from (_fault(*obstacle) for obstacle in dict.fromkeys(obstacles(repository, workflows)))
 
 
 def _check_file(repository: HostedRepository, mode: Mode, path: str, workflows: Mapping[str, str]) -> Diagnosis | None:
@@ -62,21 +60,11 @@ def _check_file(repository: HostedRepository, mode: Mode, path: str, workflows: 
 
 
 def _check_variables(repository: HostedRepository) -> Iterator[Diagnosis]:
-    for variable, (pattern, meaning) in _VARIABLES.items():
-        value = _variable(repository, variable)
+    for name, (pattern, meaning) in VARIABLES.items():
+        value = variable(repository, name)
         if not re.fullmatch(pattern, value):
             problem = f"is `{value}`" if value else "is not set"
-            yield _fault(f"The variable `{variable}` {problem}.", f"Run `gh variable set {variable}`, with {meaning}.")
-
-
-def _variable(repository: HostedRepository, name: str) -> str:
-    """The repository's own value, or else its organization's."""
-    if own := unless_missing(repository.get_variable, name):
-        return own.value
-    if repository.owner.type != "Organization":
-        return ""
-    shared = plain_listing(repository, f"{repository.url}/actions/organization-variables", "variables")
-    return next((entry["value"] for entry in shared if entry["name"] == name), "")
+            yield _fault(f"The variable `{name}` {problem}.", f"Run `gh variable set {name}`, with {meaning}.")
 
 
 def missing_grants(mode: Mode, workflows: Mapping[str, str]) -> Iterator[tuple[str, str]]:

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 
 from pawlbot.bot import record as records
-from pawlbot.bot.commands import Command, parse_commands
+from pawlbot.bot.commands import Command, may_command, parse_commands
 from pawlbot.bot.record import NewerRecordError, Record
 from pawlbot.bot.services import Services
 from pawlbot.bot.subjects import Source
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.github.errors import RefusedError
 from pawlbot.github.payloads import CommentPayload, ReactionPayload, timestamp
+from pawlbot.github.record_key import unsigned_until
 
 RECORD = "record"
 DAY = 86_400
@@ -29,17 +30,19 @@ class Comment:
     at: float
     edited: bool = False
     has_eyes: bool = False  # someone, usually the bot, has reacted as the bot does
+    updated: float = 0
+    slug: str = "pawl"  # of the App, which a command may mention
 
     @cached_property
     def commands(self) -> list[Command]:
-        return parse_commands(self.body)
+        return parse_commands(self.body, self.slug)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Thread:
     number: int
     ids: frozenset[int] = frozenset()  # of all listed comments
-    commands: tuple[Comment, ...] = ()  # comments by people that mention `/pawl`, oldest first
+    commands: tuple[Comment, ...] = ()  # comments by people that may hold a command, oldest first
     own: Mapping[str, Comment] = field(default_factory=dict)  # by the name in the marker
     duplicates: tuple[int, ...] = ()  # the bot's comments that repeat the name of an earlier one
     record: Record | None = None
@@ -58,6 +61,7 @@ class Comments:
     def __init__(self, services: Services, source: Source) -> None:
         self._github = services.github
         self._login = services.identity.login
+        self._slug = services.identity.slug
         self._key = services.record_key
         self._repository = source.name
         self._repository_id = source.id
@@ -126,23 +130,27 @@ class Comments:
                 duplicates.append(comment.id)
             elif marker:
                 own[marker[1]] = _comment(comment)
-            elif comment.user.is_person and "/pawl" in comment.body.lower():
-                commands.append(_comment(comment))
+            elif comment.user.is_person and may_command(comment.body):
+                commands.append(replace(_comment(comment), slug=self._slug))
         ids = frozenset(by_id)
         return self._with_record(
             Thread(number=number, ids=ids, commands=tuple(commands), own=own, duplicates=tuple(duplicates))
         )
 
     def _with_record(self, thread: Thread) -> Thread:
-        body = thread.own[RECORD].body if RECORD in thread.own else ""
-        if record := records.decode(body, self._key, self._place(thread.number)):
+        if record := self._decode(thread.own.get(RECORD), "", self._place(thread.number)):
             return replace(thread, record=record)
         parts = [part for verb in RUN_KINDS if (part := self._copy_in(thread, verb))]
         return replace(thread, copy=reduce(Record.with_part, parts)) if parts else thread
 
     def _copy_in(self, thread: Thread, name: str) -> Record | None:
-        body = thread.own[name].body.removeprefix(_marker(name)) if name in thread.own else ""
-        return records.decode(body, self._key, f"{self._place(thread.number)}/{name}")
+        return self._decode(thread.own.get(name), _marker(name), f"{self._place(thread.number)}/{name}")
+
+    def _decode(self, comment: Comment | None, marker: str, place: str) -> Record | None:
+        if comment is None:
+            return None
+        body, predates_key = comment.body.removeprefix(marker), comment.updated <= unsigned_until(self._key)
+        return records.decode(body, self._key, place) or (records.decode(body, b"", place) if predates_key else None)
 
     def _place(self, number: int) -> str:
         return f"{self._repository_id}/{number}"
@@ -168,4 +176,5 @@ def _comment(comment: CommentPayload) -> Comment:
         at=comment.created_at,
         edited=comment.updated_at != comment.created_at,
         has_eyes=comment.eyes > 0,
+        updated=comment.updated_at,
     )

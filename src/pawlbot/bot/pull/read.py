@@ -19,6 +19,7 @@ from pawlbot.bot.subjects import Subject
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.errors import PawlError
 from pawlbot.github.errors import RefusedError
+from pawlbot.github.record_key import unsigned_until
 
 _MOST_EARLIER_HEADS = 5
 
@@ -36,7 +37,8 @@ async def read_record(site: Site, subject: Subject) -> Snapshot | None:
         thread=thread,
         record=thread.record or Record(),
         bot_login=site.services.identity.login,
-        signed=bool(site.services.record_key),
+        # A dated key also signs what it took over from an unsigned record.
+        signed=bool(site.services.record_key) and not unsigned_until(site.services.record_key),
     )
     untouched = pull.updated_at == pull.created_at and not thread.ids
     if thread.record or untouched or (snapshot.listing_lags and RECORD not in thread.own):
