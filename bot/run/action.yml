@@ -24,6 +24,10 @@ runs:
         touch "$job/started"
         printf %s "$PAWL_REQUEST" >"$job/artifact/request.json"
         echo '{"schema": 1, "kind": "error", "verdict": "error", "error": "Pawl was not installed on the runner. The job log says why."}' >"$job/artifact/result.json"
+        if [[ $GITHUB_API_URL == */api/v3 ]]; then
+          cp -RT "$GITHUB_ACTION_PATH/enterprise" "$GITHUB_WORKSPACE/.pawl-upload"
+          echo "enterprise=true" >>"$GITHUB_OUTPUT"
+        fi
         if ! "${PAWL_PYTHON:-python3}" -I -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
           echo "needs-python=true" >>"$GITHUB_OUTPUT"
         fi
@@ -60,16 +64,20 @@ runs:
         exec "$PAWL_INTERPRETER" -P -m pawlbot job measure "$RUNNER_TEMP/pawl-job"
 
     - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
-      if: always()
+      if: always() && !steps.begin.outputs.enterprise
       with:
         name: pawl-result
         path: ${{ runner.temp }}/pawl-job/artifact
         if-no-files-found: error
 
     - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
-      if: always()
+      if: always() && !steps.begin.outputs.enterprise
       with:
         name: pawl-logs
         path: ${{ runner.temp }}/pawl-job/logs
         if-no-files-found: ignore
         retention-days: 14
+
+    # github.com fails a job that so much as names version 3. An Action in the workspace is read only when it runs.
+    - uses: ./.pawl-upload # zizmor: ignore[self-repository] The first step put it there.
+      if: always() && steps.begin.outputs.enterprise

@@ -37,3 +37,10 @@ def test_outside_actions_it_says_what_is_missing(tmp_path):
     outcome = invoke_pawl("reconcile", cwd=tmp_path)
     assert outcome.status == 2
     assert "GITHUB_TOKEN is not set" in outcome.stderr
+
+
+def test_a_job_that_gets_no_secrets_touches_no_record(github, tmp_path):
+    repo = github.create_repository(files=workflow_files("serverless") | PROJECT)
+    repo.open_pull(DEBT)
+    env = repo.actions_environment("push") | {"GITHUB_ACTOR": "dependabot[bot]"}
+    assert (invoke_pawl("reconcile", cwd=tmp_path, env=env).status, github.calls) == (0, [])

@@ -29,7 +29,9 @@ from pawlbot.github.client import GitHub
 from pawlbot.github.errors import RateLimitedError
 from pawlbot.github.events import EventPayload, load_event_file
 from pawlbot.github.transport import connect
+from pawlbot.results.runs import RUN_WORKFLOW
 
+_BOT_WORKFLOW = "pawl-bot.yml"
 _LONGEST_WAIT = 30  # a later job sees to whatever is further off
 _MOST_LOOKS = 12  # at one subject in one job
 _ATTEMPTS = 3
@@ -42,6 +44,9 @@ class _Settings(BaseSettings):
     github_token: SecretStr
     github_repository: str
     github_api_url: str = PUBLIC_API
+    github_actor: str = ""
+    github_ref: str = ""
+    github_workflow_ref: str = ""
     github_event_name: str = ""
     github_event_path: Path | None = None
     pawl_github_api_url: str | None = None
@@ -54,13 +59,27 @@ class _Settings(BaseSettings):
 async def run_job(number: int | None, tell: Callable[[str], None]) -> list[str]:
     """Do what the job's environment asks, and return what went wrong."""
     settings = _read_settings()
+    if (settings.github_event_name, settings.github_actor) == ("push", "dependabot[bot]"):
+        tell("This job gets no secrets, so it would discard signed records. The next sweep does its work.")
+        return []
     event = load_event_file(settings.github_event_path) if settings.github_event_path else {}
     async with AsyncExitStack() as stack:
         source, services = await _connect(settings, event, stack)
         if number and not await Pulls(services, source.name).get(number):
             raise PawlError(f"{source.name} has no pull request {number}.")
         named = [source.pull(number)] if number else []
-        return await work_through([*job_subjects(source, settings.github_event_name, event), *named], services, tell)
+        subjects = [*job_subjects(source, settings.github_event_name, event), *named]
+        problems = await work_through(subjects, services, tell)
+        if _reports_on_enterprise(settings):
+            path = "/repos/{+repo}/actions/workflows/{file}/dispatches"
+            body = {"ref": settings.github_ref}
+            await services.github.post(path, body, repeatable=True, repo=source.name, file=_BOT_WORKFLOW)
+        return problems
+
+
+def _reports_on_enterprise(settings: _Settings) -> bool:
+    """There a run's last job can't see its artifact yet. The job that it dispatches starts as the run ends, and can."""
+    return settings.github_api_url.endswith("/api/v3") and f"/{RUN_WORKFLOW}@" in settings.github_workflow_ref
 
 
 def job_subjects(source: Source, event: str, payload: object) -> list[Subject]:
