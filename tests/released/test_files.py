@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.admin.projects import host_pawl
 from tests.fake_github.routes.settings import Runner
 from tests.released.stored import V1, files_in, json_in
 
@@ -116,8 +117,9 @@ def test_doctor_accepts_what_init_wrote(github, repo, tmp_path, installation):
     files = files_in(f"init/{installation}") | {BASELINE: "# pawl baseline, format 1\n"}
     repo.commit(files)
     repo.git("remote", "add", "origin", "git@github.example:acme/project.git")
-    project = github.create_repository("acme/project", files)
+    project, commit = github.create_repository("acme/project", files), host_pawl(github).commit
     project.runners, project.forks_need_approval = [Runner("gpu-1")], True
+    github.repositories["acme/pawl"].branches["a" * 40] = commit  # the id that the stored workflows pin
     project.variables |= {"PAWL_REPOSITORY": "acme/pawl", "PAWL_COMMIT": "a" * 40}
     labels = ("baseline-raise", "size-exception", "run-bench", "run-explore", "run-difftest")
     project.labels = {name: {"color": "ededed", "description": None} for name in labels}
