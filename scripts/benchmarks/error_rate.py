@@ -1,6 +1,6 @@
 """Check the decision rule's correction for repeated looks, with intervals that are computed apart from Pawl's.
 
-    python scripts/benchmarks/error_rate.py [--pairs TOTAL]
+    python scripts/benchmarks/error_rate.py [--pairs TOTAL] [--resumed]
 
 This is the worst case: normal noise, no margin, and an alarm at any look at any metric counts.
 """
@@ -14,6 +14,7 @@ from pawlbot.bench.decision import LEAST_PAIRS_FOR_A_CHANGE, Rule
 
 BUDGETS = (4, 12, 30, 100, 300)
 METRICS = (1, 10, 100)
+RESUMED = 8
 BATCH = 10_000
 
 
@@ -30,12 +31,12 @@ def estimates(base, head):
     yield middle.mean(axis=1), np.sqrt(winsorized.var(axis=1) * pairs / kept / (kept - 1)), kept - 1
 
 
-def alarm_shares(budget, rng):
+def alarm_shares(budget, length, rng):
     """For one batch of comparisons of one metric, at the level for each number of metrics."""
-    base, head = rng.standard_normal((2, BATCH, budget))
-    levels = np.array([[Rule(0, budget, metrics).level] for metrics in METRICS])
+    base, head = rng.standard_normal((2, BATCH, length))
     alarmed = np.zeros((len(METRICS), BATCH), dtype=bool)
-    for pairs in range(LEAST_PAIRS_FOR_A_CHANGE, budget + 1):
+    for pairs in range(LEAST_PAIRS_FOR_A_CHANGE, length + 1):
+        levels = np.array([[Rule(0, budget, metrics, pairs=pairs).level] for metrics in METRICS])
         (centre, reach), (other_centre, other_reach) = (
             (abs(centre), -stdtrit(freedom, levels / 2) * error)
             for centre, error, freedom in estimates(base[:, :pairs], head[:, :pairs])
@@ -47,12 +48,14 @@ def alarm_shares(budget, rng):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--pairs", type=int, default=30_000_000, help="how many to simulate for each budget")
-    total, rng = parser.parse_args().pairs, np.random.default_rng(0)
+    parser.add_argument("--resumed", action="store_true", help=f"go on to {RESUMED} times each budget")
+    options, rng = parser.parse_args(), np.random.default_rng(0)
     print(f"| Budget in pairs | Comparisons | {' | '.join(f'Metrics: {metrics}' for metrics in METRICS)} |")
     print("|--:" * (2 + len(METRICS)) + "|")
-    for budget in BUDGETS:
-        batches = max(total // budget // BATCH, 1)
-        shares = np.mean([alarm_shares(budget, rng) for _ in range(batches)], axis=0)
+    for budget in BUDGETS[:3] if options.resumed else BUDGETS:
+        length = budget * (RESUMED if options.resumed else 1)
+        batches = max(options.pairs // length // BATCH, 1)
+        shares = np.mean([alarm_shares(budget, length, rng) for _ in range(batches)], axis=0)
         cells = [f"{1 - (1 - share) ** metrics:.1%}" for share, metrics in zip(shares, METRICS, strict=True)]
         print(f"| {budget} | {batches * BATCH:,} | {' | '.join(cells)} |", flush=True)
 

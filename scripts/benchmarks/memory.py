@@ -16,7 +16,7 @@ from pawlbot.bench.memory import KEPT_COMPARISONS, recent_noise
 from scripts.benchmarks.decision import SLOWDOWNS, SYNTHETIC, WINDOW, compare, independent, machines_in
 
 LEARNING = 3  # comparisons on each machine that teach, and are not counted
-# Tripling does most harm where it takes the noise from just under the margin to just over it.
+# Tripling does most harm where it takes the noise from under the margin to over it.
 SHAPES = {f"normal {size:.1%}": independent(lambda rng, s=size: rng.gauss(0, s)) for size in (0.005, 0.008, 0.015)}
 
 
@@ -47,6 +47,10 @@ def replay(histories, trials, rng):
                     tripled[slowdown].append(compare([time**3 for time in times], 1 + slowdown, rng, noise)[0].verdict)
             used += 2 * len(base)
             spreads.insert(0, spread_of(base, head))
+    return summary(usual, tripled)
+
+
+def summary(usual, tripled):
     return {
         "alarms": fmean(verdict in ("better", "worse") for verdict, _ in usual[0]),
         "caught": [fmean(verdict == "worse" for verdict, _ in usual[size]) for size in SLOWDOWNS[1:]],

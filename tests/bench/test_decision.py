@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from pawlbot.bench.decision import DEFAULT_MOST_PAIRS, Rule, decide
 from pawlbot.bench.decision_pooled import assess, pool
 from pawlbot.bench.estimates import Spread
+from scripts.benchmarks import memory
+from scripts.benchmarks import verdicts as cases
 from scripts.benchmarks.decision import SYNTHETIC, pawl, recorded, replay
 
 RULE = Rule(margin=0.03)
@@ -36,6 +38,44 @@ def test_a_quiet_machine_needs_few_runs(shape):
 def test_a_noisy_machine_raises_few_alarms_and_shows_a_slowdown(shape):
     (alarms, _, caught), runs = replay(pawl, SYNTHETIC[shape], 300)
     assert alarms <= 0.02 and caught >= 0.9 and runs[2] <= 20
+
+
+def test_remembered_noise_halves_the_runs_and_survives_a_tripling():
+    rng = random.Random(0)
+    found = memory.replay(memory.generated(memory.SHAPES["normal 0.5%"], rng), 150, rng)
+    assert (found["alarms"], found["caught"]) == (0, [1, 1])
+    assert max(found["runs"]) <= 5
+    assert found["tripled alarms"] < 0.05 and found["tripled misses"] < 0.05
+
+
+def test_pairs_that_contradict_the_remembered_noise_stand_alone():
+    quiet = Spread(0.005**2, 30)
+    assert decide([100, 100], [108.1, 108], "lower", RULE, quiet).verdict == "worse"
+    assert decide([100, 100], [112, 104], "lower", RULE, quiet) == decide([100, 100], [112, 104], "lower", RULE)
+
+
+@pytest.mark.parametrize(
+    ("case", "wrong", "most"),
+    [
+        ("Guard, 8% noise, 5% tolerance: identical code", ["fail"], 0.02),
+        ("The same guard, 20% worse", ["pass", "inconclusive"], 0.05),
+        ("`max`, 8% noise: 10% over it", ["pass", "inconclusive"], 0.05),
+        ("Reused server, 3% between boots: identical code", ["better", "worse"], 0.04),
+        ("Ten times slower on one seed in seven", ["same", "better"], 0),
+        ("Ten times slower in one run in seven, at random", ["same", "better"], 0.1),
+    ],
+)
+def test_cases_that_mislead_a_simple_rule(case, wrong, most):
+    found, _ = cases.shares(cases.CASES[case], 50)
+    assert sum(found[verdict] for verdict in wrong) <= most
+
+
+def test_resuming_for_ever_adds_a_third_to_the_error_rate():
+    def spent(doubling):  # a doubling's looks count for about 7
+        return 7 * RULE._replace(pairs=DEFAULT_MOST_PAIRS * 2**doubling).level
+
+    assert RULE._replace(pairs=DEFAULT_MOST_PAIRS).level == RULE.level
+    assert sum(map(spent, range(1, 500))) == pytest.approx(RULE.error_rate / 3, rel=0.01)
 
 
 def test_recorded_series_are_replayed(tmp_path):

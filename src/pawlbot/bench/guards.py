@@ -60,23 +60,27 @@ def check_guards(
     rule = rule._replace(metrics=rule.metrics * len(guarded), pairs=len(candidate))
     results = []
     for name, reading in guarded.items():
-        before, after = (tuple(s[name].value for s in side if name in s) for side in (reference, candidate))
-        found = GuardResult(
-            name=name,
-            held=False,
-            base=fmean(before) if before else None,
-            head=fmean(after) if len(after) == len(candidate) else None,
-            reason="is missing",
-            better=reading.better,
-            work=reading.work,
-            base_samples=before,
-            head_samples=after,
-        )
+        found = _observed(name, reading, reference, candidate)
         if found.head is None:
             results.append(found)
         elif bounds := list(_bounds(benchmark, found, (noise or {}).get(name))):
             results.append(_judged(found, bounds, rule))
     return results
+
+
+def _observed(name: str, kind: Reading, reference: Samples, candidate: Samples) -> GuardResult:
+    before, after = (tuple(run[name].value for run in side if name in run) for side in (reference, candidate))
+    return GuardResult(
+        name=name,
+        held=False,
+        base=fmean(before) if before else None,
+        head=fmean(after) if len(after) == len(candidate) else None,
+        reason="is missing",
+        better=kind.better,
+        work=kind.work,
+        base_samples=before,
+        head_samples=after,
+    )
 
 
 def _judged(found: GuardResult, bounds: Sequence[_Bound], rule: Rule) -> GuardResult:

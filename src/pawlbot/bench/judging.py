@@ -56,10 +56,17 @@ class Findings:
         base, head = [pair.base for pair in self.pairs], [pair.head for pair in self.pairs]
         return check_guards(self.benchmark, base, head, Rule(0, self.benchmark.budget.pairs), self.noise)
 
-    def wild_pairs(self) -> set[int]:
-        """The pairs in which a primary metric was far worse on the head than usual."""
-        primaries = {name: reading for name, reading in self._primaries().items() if self._is_complete(name)}
-        return {index for name, kind in primaries.items() for index in self._decide(name, kind, len(primaries)).wild}
+    def seed_to_repeat(self, seeds: Sequence[int]) -> int | None:
+        """Of the pairs' seeds, one on which the head was wild. If the seed was the cause, that will show again."""
+        if len(set(seeds)) < len(seeds):  # more than one repeat would overstate how often such runs come
+            return None
+        primaries = self._primaries()
+        decisions = (
+            self._decide(name, kind, len(primaries)) for name, kind in primaries.items() if self._is_complete(name)
+        )
+        return next(
+            (seed for decision in decisions for index, seed in enumerate(seeds) if index in decision.wild), None
+        )
 
     def spreads(self, start: int) -> dict[str, Spread]:
         """The noise of each number that decides, in the pairs from `start` on."""

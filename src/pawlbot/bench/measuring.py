@@ -113,11 +113,8 @@ class PairedMeasurement:
             raise RunFailed(failure)
 
     def _suspect_seed(self) -> int | None:
-        """The seed of a wild run of the head's. If the seed was the cause, it shows again."""
         seeds = [record.seed for record in self.records if record.role == "measured" and record.side == "head"]
-        suspects = (seeds[index] for index in sorted(self.findings.wild_pairs()) if index < len(seeds))
-        # Only one is repeated: more would overstate how often such runs come.
-        return next(suspects, None) if len(set(seeds)) == len(seeds) else None
+        return self.findings.seed_to_repeat(seeds)
 
     def _warm_up(self, sampler: Sampler, *sides: SideName) -> None:
         for _ in range(sampler.warmups):

@@ -15,23 +15,26 @@ _LEAST_SECONDS_LOST = 0.5  # any machine can stall for less
 def overrun(records: Sequence[SampleRecord], unfinished: float) -> Failure | None:
     """The head's failure, if its runs used up the time. `unfinished` is how long the one that was cut short took."""
     base = [record for record in records if record.side == "base"]
-    if not base:
+    evidence = base and (_hung(base, unfinished) or _slow(base, [each for each in records if each.side == "head"]))
+    if not evidence:
         return None
+    message = f"The head used up the time. {evidence}."
+    return Failure(side="head", stage="run", error="timeout", cause="change", message=message)
+
+
+def _hung(base: Sequence[SampleRecord], unfinished: float) -> str | None:
     # A warm-up may compile or download, so it sets the standard only while there is no other run.
     slowest = max(record.seconds for record in [each for each in base if each.role != "warmup"] or base)
     if unfinished > max(HUNG_FACTOR * slowest, slowest + _LEAST_SECONDS_LOST):
-        return _failure(
-            f"A run was still going after {unfinished:,.1f} s, and the base's took {slowest:,.1f} s at most"
-        )
-    by_seed = {record.seed: record.seconds for record in base}
-    pairs = [(by_seed[each.seed], each.seconds) for each in records if each.side == "head" and each.seed in by_seed]
-    factor = _SLOW_FACTOR if len(pairs) > 1 else HUNG_FACTOR
-    on_base, on_head = sum(before for before, _ in pairs), sum(after for _, after in pairs)
-    if on_head - on_base > _LEAST_SECONDS_LOST and all(after > factor * before for before, after in pairs):
-        return _failure(f"Its runs took {on_head:,.1f} s, and the same on the base took {on_base:,.1f} s")
+        return f"A run was still going after {unfinished:,.1f} s, and the base's took {slowest:,.1f} s at most"
     return None
 
 
-def _failure(evidence: str) -> Failure:
-    message = f"The head used up the time. {evidence}."
-    return Failure(side="head", stage="run", error="timeout", cause="change", message=message)
+def _slow(base: Sequence[SampleRecord], head: Sequence[SampleRecord]) -> str | None:
+    by_seed = {record.seed: record.seconds for record in base}
+    pairs = [(by_seed[record.seed], record.seconds) for record in head if record.seed in by_seed]
+    factor = _SLOW_FACTOR if len(pairs) > 1 else HUNG_FACTOR
+    on_base, on_head = sum(before for before, _ in pairs), sum(after for _, after in pairs)
+    if on_head - on_base > _LEAST_SECONDS_LOST and all(after > factor * before for before, after in pairs):
+        return f"Its runs took {on_head:,.1f} s, and the same on the base took {on_base:,.1f} s"
+    return None

@@ -18,12 +18,6 @@ def plan_for(definition: BenchmarkDefinition, memory: NoiseMemory, time_limit: f
     knows_noise = any(noise.freedom >= LEAST_REMEMBERED_FREEDOM for noise in memory.noise().values())
     least = LEAST_PAIRS_WITH_MEMORY if knows_noise else LEAST_PAIRS
     most = benchmark.budget.pairs + (0 if benchmark.gpus == 0 else MOST_REPEATS)
-    steps = {
-        "setup": benchmark.setup,
-        "server": benchmark.server.command if benchmark.server else None,
-        **{f"run {prefix[:-1]}".strip(): client.command for prefix, client in benchmark.clients.items()},
-        "teardown": benchmark.teardown,
-    }
     seconds = cost = None
     if pace := memory.pace():
         soonest, latest = (min(_seconds(benchmark, pace, pairs), time_limit or inf) for pairs in (least, most))
@@ -32,7 +26,7 @@ def plan_for(definition: BenchmarkDefinition, memory: NoiseMemory, time_limit: f
             cost = soonest * price / 3600, latest * price / 3600
     return PlannedBenchmark(
         name=definition.name,
-        commands=tuple(f"{step}: {redact(command)}" for step, command in steps.items() if command),
+        commands=_commands(benchmark),
         runs=(_runs(benchmark, least), _runs(benchmark, most)),
         boots=(2 * least, 2 * most) if benchmark.server else (0, 0),
         gpus=benchmark.gpus,
@@ -45,6 +39,16 @@ def plan_for(definition: BenchmarkDefinition, memory: NoiseMemory, time_limit: f
 def notes_on(definition: BenchmarkDefinition) -> tuple[str, ...]:
     """What the report says of a definition, whatever was measured."""
     return tuple(filter(None, (definition.note, definition.withheld)))
+
+
+def _commands(benchmark: Benchmark) -> tuple[str, ...]:
+    steps = {
+        "setup": benchmark.setup,
+        "server": benchmark.server.command if benchmark.server else None,
+        **{f"run {prefix[:-1]}".strip(): client.command for prefix, client in benchmark.clients.items()},
+        "teardown": benchmark.teardown,
+    }
+    return tuple(f"{step}: {redact(command)}" for step, command in steps.items() if command)
 
 
 def _runs(benchmark: Benchmark, pairs: int) -> int:

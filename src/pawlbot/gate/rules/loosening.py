@@ -268,15 +268,16 @@ def _looser_metrics(edit: KeyEdit) -> Loosenings:
         before = _earlier(edit.old, name) or (Metric() if _is_judged_unasked(old, name) else None)
         after = setting_for(edit.new, name) or (Metric() if name == WALL_TIME and _is_timed(new) else None)
         if before and before.primary and (name in edit.old or name in edit.new or _is_timed(old)):
-            before = replace(before, better=before.better or evident_direction(old, name))
-            after = after and replace(after, better=after.better or evident_direction(old, name))
-            yield from _looser_metric(edit.at(name, before, after), old.margin, new.margin)
+            yield from _looser_metric(
+                edit.at(name, before, after), old.margin, new.margin, evident_direction(old, name)
+            )
 
 
-def _looser_metric(edit: KeyEdit, old_margin: float, new_margin: float) -> Loosenings:
+def _looser_metric(edit: KeyEdit, old_margin: float, new_margin: float, evident: Better | None) -> Loosenings:
     before, after = edit.old, edit.new
     if not after:
         return _changed(edit)
+    before, after = (replace(metric, better=metric.better or evident) for metric in (before, after))
     if before.margin or after.margin:  # otherwise the benchmark's own key reports it
         before = replace(before, margin=before.margin or old_margin)
         after = replace(after, margin=after.margin or new_margin)

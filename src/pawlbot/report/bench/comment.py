@@ -156,18 +156,9 @@ def _footer(result: BenchResult) -> list[Line]:
 
 
 def _plan(result: BenchResult, plan: Sequence[PlannedBenchmark]) -> Document:
-    columns = {
-        "Benchmark": [planned.name for planned in plan],
-        "Runs": [_span(planned.runs) for planned in plan],
-        "Boots": [_span(planned.boots) for planned in plan],
-        "GPUs": ["any" if planned.gpus is None else str(planned.gpus) for planned in plan],
-        "Time": [_span(each.seconds, rough_duration) if each.seconds else "not timed yet" for each in plan],
-    }
-    if any(planned.cost for planned in plan):
-        columns["Cost"] = [_span(planned.cost, "{:,.2f}".format) if planned.cost else "–" for planned in plan]
-    blocks: list[Block] = [
-        Table(list(columns), list(zip(*columns.values(), strict=True)), "l".ljust(len(columns), "r"))
-    ]
+    headings = ["Benchmark", "Runs", "Boots", "GPUs", "Time", *(["Cost"] if any(each.cost for each in plan) else [])]
+    rows = [_planned_cells(planned)[: len(headings)] for planned in plan]
+    blocks: list[Block] = [Table(headings, rows, "l".ljust(len(headings), "r"))]
     for planned in plan:
         blocks.append(Paragraph(_with_notes(planned.name, planned.notes)))
         blocks.append(Listing("\n".join(planned.commands)))
@@ -180,6 +171,17 @@ def _plan(result: BenchResult, plan: Sequence[PlannedBenchmark]) -> Document:
         "counts include warm-ups, and repeats for a disturbed GPU",
     ]
     return Document(title, [*blocks, skipped_block(result.skipped)], footer)
+
+
+def _planned_cells(planned: PlannedBenchmark) -> list[Line]:
+    return [
+        planned.name,
+        _span(planned.runs),
+        _span(planned.boots),
+        "any" if planned.gpus is None else str(planned.gpus),
+        _span(planned.seconds, rough_duration) if planned.seconds else "not timed yet",
+        _span(planned.cost, "{:,.2f}".format) if planned.cost else "–",
+    ]
 
 
 def _span(bounds: tuple[float, float], words: Callable[[float], str] = "{:,}".format) -> str:
