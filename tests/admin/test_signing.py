@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from dotenv import dotenv_values
 
+from pawlbot.admin.setup import LABELS
 from pawlbot.admin.workflows import ActionSource, workflow_files
 from pawlbot.bot.api.comments import Comments
 from tests.admin.projects import host_pawl
@@ -18,6 +19,8 @@ KEY = "PAWL_RECORD_KEY"
 @pytest.fixture
 def setup(github, tmp_path):
     def setup(**env):
+        # PyGithub would pause for a second after creating each.
+        github.repositories["acme/project"].labels |= {name: {"color": "ededed", "description": ""} for name in LABELS}
         env |= {"PAWL_GITHUB_API_URL": github.api_url, "GH_TOKEN": github.user_token()}
         outcome = invoke_pawl("setup", "--repo=acme/project", f"--credentials={tmp_path}", cwd=tmp_path, env=env)
         assert outcome.status == 0, outcome.stderr

@@ -124,8 +124,7 @@ def _own_lines(body: str) -> Iterator[tuple[str, str]]:
             hidden = _QUOTED.sub(lambda found: re.sub(".", "_", found[0]), token.content)
             for line, masked in zip(token.content.split("\n"), hidden.split("\n"), strict=True):
                 if not quoting:
-                    own = tag.start() if (tag := _QUOTING_TAG.search(masked)) else len(masked)
-                    yield line, masked[:own].ljust(len(masked), "_")
+                    yield line, _QUOTING_TAG.split(masked, maxsplit=1)[0].ljust(len(masked), "_")
                 quoting = _quoting_after(line, quoting)
 
 
