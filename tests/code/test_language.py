@@ -25,7 +25,9 @@ def measure_toy(content):
     lines = content.decode().splitlines()
     size, hashes = len(lines), [crc32(line.encode()) for line in lines]
     module = Unit(MODULE, MODULE, "module", 1, 1, size, False, [], [], [], 1, size, 0, str(hashes), 0, size, [])
-    main = module._replace(name="main", label="main", kind="function", complexity=1 + content.count(b"if "))
+    main = module._replace(
+        name="main", label="main", kind="function", arguments=0, complexity=1 + content.count(b"if ")
+    )
     return Facts(
         definitions=[module, main],
         statements=hashes,

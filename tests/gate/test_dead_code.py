@@ -191,3 +191,49 @@ def test_noqa_is_honoured_and_listed_only_when_added(repo):
     repo.change({"a.py": "import os  # noqa\n"}, {"a.py": "import os  # noqa\nimport sys  # noqa: F401\n"})
     result = gate(repo)
     assert (result["verdict"], rows(result, "dead-code", "unit", "suppressed")) == ("pass", [("sys", True)])
+
+
+PING_PONG = "def _ping(n):\n    return _pong(n)\n\ndef _pong(n):\n    return _ping(n)\n"
+METHODS = "class A:\n    def _ping(self): self._pong()\n    def _pong(self): self._ping()\nprint(A)\n"
+
+
+@pytest.mark.parametrize(
+    ("head", "units"),
+    [
+        ({"a.py": PING_PONG}, ["_ping", "_pong"]),
+        ({"a.py": METHODS}, ["A._ping", "A._pong"]),
+        ({"a.py": PING_PONG + "print(_pong)\n"}, []),
+        ({"a.py": PING_PONG + "print('_pong')\n"}, []),
+        ({"a.py": PING_PONG.replace("return _ping", "def _ping(_): ...\n    return _ping")}, []),
+        ({"a.py": PING_PONG, "b.py": "import a\na._ping(1)\n", "c.py": "def _pong(): ...\n"}, []),
+        ({"a.py": "@register\n" + PING_PONG}, []),
+        ({"a.py": PING_PONG.replace(":", ":  # noqa", 1)}, []),
+        ({"a.py": PING_PONG, "b.py": "import a\na._pong(1)\n"}, []),
+        ({"a.py": PING_PONG.replace("_ping", "ping"), "README.md": "Call `ping`."}, []),
+    ],
+)
+def test_functions_that_call_only_each_other_are_dead(repo, head, units):
+    repo.change({}, head)
+    assert [unit for _, _, unit in blockers(gate(repo))] == units
+
+
+def test_removing_the_one_way_into_such_functions_kills_them_all(repo):
+    repo.change({"a.py": PING_PONG, "b.py": "import a\na._pong(1)\n"}, {"b.py": ""})
+    assert [unit for _, _, unit in blockers(gate(repo))] == ["_ping", "_pong"]
+
+
+def test_an_import_that_only_a_doctest_uses_is_alive(repo):
+    doctest = '"""Not about tau.\n\n>>> round(pi,\n...       int(e))\n3.14\n"""\n'
+    repo.change({}, {"a.py": doctest + "from math import e, pi, tau\n"})
+    assert dead(gate(repo)) == [("a.py", "tau", "new", True)]
+
+
+@pytest.mark.parametrize(("project", "blocks"), [({}, True), (LIBRARY, False)], ids=["application", "library"])
+def test_a_library_may_offer_a_module_of_things_to_pick_from(repo, project, blocks):
+    repo.change(project, {"lib/presets.py": "def small(): ...\ndef medium(): ...\ndef large(): ...\n"})
+    assert rows(gate(repo), "dead-code", "blocking") == [(blocks,)] * 3
+
+
+def test_dead_code_in_an_example_is_a_note(repo):
+    repo.change({}, {"examples/a.py": "import os\n"})
+    assert dead(gate(repo)) == [("examples/a.py", "os", "new", False)]

@@ -50,10 +50,10 @@ def calls(name, count, between):
     return f"def {name}(settings):\n" + "".join(f"    build_{n}({arguments})\n" for n in range(count))
 
 
-@pytest.mark.parametrize(("count", "blocks"), [(1, False), (2, True)])
-def test_a_long_statement_counts_as_several_lines_however_it_is_wrapped(repo, count, blocks):
+@pytest.mark.parametrize(("count", "expected"), [(1, []), (2, [(10, False)]), (5, [(25, True)])])
+def test_a_long_statement_counts_as_several_lines_however_it_is_wrapped(repo, count, expected):
     result = judge(repo, {"a.py": calls("one", count, ",\n        ")}, {"b.py": calls("two", count, ", ")})
-    assert blockers(result) == [("duplicate-code", "b.py", "two")] * blocks
+    assert rows(result, "duplicate-code", "head", "blocking") == expected
 
 
 def test_editing_long_statements_to_match_their_twins_is_not_copying(repo):
@@ -121,3 +121,38 @@ def test_a_monorepo_names_its_source_roots(repo):
     assert rows(judge(repo, base, {"services/two/core/models.py": "import api.views\n"}), "import-cycle", "head") == [
         (2,)
     ]
+
+
+@pytest.mark.parametrize("folder", ["libs/one", "libs/one/src"])
+def test_a_cycle_in_a_namespace_package_with_its_own_manifest(repo, folder):
+    base = {"libs/one/pyproject.toml": "", f"{folder}/ns/core/a.py": "import ns.b\n", f"{folder}/ns/b.py": ""}
+    result = judge(repo, base, {f"{folder}/ns/b.py": "from ns.core import a\n"})
+    assert blockers(result) == [("import-cycle", f"{folder}/ns/b.py", "<module>")]
+
+
+@pytest.mark.parametrize(("name", "blocks"), [("_C", False), ("_version", False), ("LIMIT", True), ("starred", True)])
+def test_a_module_that_a_build_supplies_is_no_edge_to_its_package(repo, name, blocks):
+    front = "from . import _C, a\nfrom .b import *\nLIMIT = 1\n"
+    base = {"p/__init__.py": front, "p/a.py": "from . import _C\n", "p/b.py": "starred = 1\n"}
+    result = judge(repo, base, {"p/a.py": f"from . import _C\nfrom p import {name}\n"})
+    assert rows(result, "import-cycle", "status", "head") == [("new", 2)] * blocks
+
+
+def ring(package, size):
+    files = {f"{package}/m{n}.py": f"import {package}.m{(n + 1) % size}\n" for n in range(size)}
+    return files | {f"{package}/__init__.py": ""}
+
+
+def test_a_package_on_an_old_cycle_may_be_renamed(repo):
+    repo.commit(ring("old", 3))
+    repo.pawl("baseline", "update")
+    assert judge(repo, {}, dict.fromkeys(ring("old", 3)) | ring("renamed", 3))["findings"] == []
+    assert repo.pawl("baseline", "check").status == 0
+
+
+@pytest.mark.parametrize(("size", "blocks"), [(9, True), (10, False)])
+def test_joining_a_large_old_cycle_is_a_note(repo, size, blocks):
+    repo.commit(ring("p", size))
+    repo.pawl("baseline", "update")
+    assert rows(judge(repo, {}, ring("p", size + 1)), "import-cycle", "status", "blocking") == [("worse", blocks)]
+    assert repo.pawl("baseline", "check").status == blocks

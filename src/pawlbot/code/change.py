@@ -1,6 +1,6 @@
 """Two commits, with the facts about their code and the trusted configuration. The gate and the review share one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +10,7 @@ from pawlbot.code.facts import Facts
 from pawlbot.code.language import Language, languages
 from pawlbot.code.matching import UnitPair, locate, match_units
 from pawlbot.code.paths import GeneratedFiles, Kind, kind_by_name
+from pawlbot.code.renames import renames_in
 from pawlbot.code.reverts import reverted_commit
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import Store
@@ -62,9 +63,12 @@ class Change:
     def base(self) -> Revision:
         return self.at(self.comparison.base)
 
-    @property
+    @cached_property
     def head(self) -> Revision:
-        return self.at(self.comparison.head)
+        head = self.at(self.comparison.head)
+        kept = {file.base_path: file.head_path for file in self.files if file.base and file.head}
+        head.assume_languages({kept[path]: language for path, language in self.base.languages_of(kept).items()})
+        return head
 
     def at(self, revision: str) -> Revision:
         """Any commit or tree, by id."""
@@ -90,7 +94,7 @@ class Change:
 
     @cached_property
     def renames(self) -> dict[str, str]:
-        return {file.base_path: file.head_path for file in self.files if file.base_path != file.head_path}
+        return renames_in(self.files)
 
     @cached_property
     def former_paths(self) -> dict[str, str]:
@@ -102,22 +106,44 @@ class Change:
     def path_at_base(self, head_path: str) -> str:
         return self.former_paths.get(head_path, head_path)
 
+    def is_shipped(self, test: str) -> bool:
+        """Whether production code depends on this file with a test's name, given by its path on either side."""
+        return self.path_at_head(test) in self._shipped_tests
+
     @cached_property
-    def shipped_tests(self) -> set[str]:
-        """The changed files with a test's name that production code depends on, by their paths on both sides."""
-        return self._shipped_among(self.facts.head)
-
-    def find_all_shipped_tests(self) -> None:
-        """Extends `shipped_tests` to the unchanged files. Too slow for anything but a scan of the whole tree."""
-        self.shipped_tests = self._shipped_among(self.head.source_paths)
-
-    def _shipped_among(self, paths: Iterable[str]) -> set[str]:
+    def _shipped_tests(self) -> set[str]:
         declared = matcher(self.config.gate.tests)
-        named = [path for path in paths if self.kind(path) == "test" and not declared(path)]
-        shipped: set[str] = set()
-        for language in languages():
-            shipped |= language.shipped_tests(self.head, list(filter(language.owns, named)), self.is_production)
-        return shipped | set(map(self.path_at_base, shipped))
+
+        def is_test(path: str) -> bool:
+            return self.kind(path) == "test" and not declared(path)
+
+        return set().union(*(it.shipped_tests(self.head, is_test, self.is_production) for it in languages()))
+
+    @cached_property
+    def machine_written(self) -> set[str]:
+        """The changed files that say so, by their paths on both sides, without the `false_claims`."""
+        before, after = self._claims
+        spared = after - self.false_claims
+        return spared | {path for path in before if self.path_at_head(path) in spared or path not in self.head.tree}
+
+    def find_all_machine_written(self) -> None:
+        """Extends `machine_written` to the unchanged files, for a scan of the whole tree."""
+        self.machine_written |= self.head.machine_written(self.head.source_paths) - self.false_claims
+
+    @cached_property
+    def false_claims(self) -> set[str]:
+        """The files that say that they are generated, and hold code that stood in a file that did not."""
+        before, after = self._claims
+        if not after:
+            return set()
+        pairs = (pair for pair in (*self.module_pairs, *self.pairs) if pair.head and pair.head.path in after)
+        sources = ((pair.head, pair.base or pair.split_from) for pair in pairs)
+        return {new.path for new, old in sources if new and old and old.body and old.path not in before}
+
+    @cached_property
+    def _claims(self) -> BaseAndHead[set[str]]:
+        before = self.base.machine_written([file.base_path for file in self.files])
+        return BaseAndHead(before, self.head.machine_written([file.head_path for file in self.files]))
 
     @cached_property
     def facts(self) -> BaseAndHead[dict[str, Facts]]:
@@ -125,13 +151,13 @@ class Change:
         before = {file.base_path: file.base for file in self.files if file.base}
         after = {file.head_path: file.head for file in self.files if file.head}
         for language in languages():  # both sides in one batch
-            entries = [*language.among(before).values(), *language.among(after).values()]
+            entries = [*self.base.among(language, before).values(), *self.head.among(language, after).values()]
             if blobs := [entry.blob for entry in entries if entry.is_file]:
                 self.store.derive(language.facts, blobs)
         return BaseAndHead(self.base.facts(before), self.head.facts(after))
 
     def facts_in(self, language: Language) -> BaseAndHead[dict[str, Facts]]:
-        return BaseAndHead(language.among(self.facts.base), language.among(self.facts.head))
+        return BaseAndHead(self.base.among(language, self.facts.base), self.head.among(language, self.facts.head))
 
     @cached_property
     def pairs(self) -> list[UnitPair]:

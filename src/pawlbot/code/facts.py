@@ -43,6 +43,11 @@ class Unit(NamedTuple):
     prose: int = 0  # of a module's lines, those of docstrings and the licence header
 
     @property
+    def is_kernel(self) -> bool:
+        """Also an operator, or autograd's `forward` or `backward`."""
+        return self.kind in ("function", "method") and self.arguments is None
+
+    @property
     def short_name(self) -> str:
         return self.name.rpartition(".")[2]
 
@@ -73,6 +78,12 @@ class Unused(NamedTuple):
     kind: str  # function, class, method, attribute, variable, import, local, parameter or unreachable
     grade: Grade  # how sure it is to be dead, if no other file uses it
     noqa: bool
+    peers: str = ""  # for functions that only use each other: the others' names, with spaces between
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """A use of any of these keeps it alive."""
+        return self.name, *self.peers.split()
 
 
 class Facts(NamedTuple):
@@ -92,7 +103,8 @@ class Facts(NamedTuple):
     statements: Sequence[int] = ()  # hashes, blind to formatting
     patterns: Sequence[int] = ()  # the same, also blind to the names of variables
     statement_lines: Sequence[int] = ()
-    identifiers: Sequence[str] = ()  # each line's, with spaces between, to search other files for copies
+    # Each line's variables in order, then a tab and its members' names, with spaces between. For finding copies.
+    identifiers: Sequence[str] = ()
 
     @property
     def module(self) -> Unit:

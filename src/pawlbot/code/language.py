@@ -4,10 +4,10 @@ A new language is a folder beside `python/` and one line in `LANGUAGES`. The rul
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable
 from functools import cache
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from pawlbot.code.facts import Facts
 from pawlbot.code.store import Derivation
@@ -16,15 +16,13 @@ from pawlbot.code.text import decode_text
 if TYPE_CHECKING:
     from pawlbot.code.revision import Revision
 
-T = TypeVar("T")
-
-LANGUAGES = ("pawlbot.code.python.language:PYTHON",)
+LANGUAGES = ("pawlbot.code.python.language:PYTHON", "pawlbot.code.python.language:NOTEBOOK")
 
 
 class Language(ABC):
     """Every run imports each language's module, so parsers are only named here, in derivations."""
 
-    name: str  # its folder under `code/`
+    name: str
     title: str
     facts: Derivation[Facts]
     words: Derivation[str]  # as `text.words_of` gives them, with the names that the file defines
@@ -36,8 +34,9 @@ class Language(ABC):
     @abstractmethod
     def owns(self, path: str) -> bool: ...
 
-    def among(self, files: Mapping[str, T]) -> dict[str, T]:
-        return {path: value for path, value in files.items() if self.owns(path)}
+    def runs(self, shebang: str) -> bool:
+        """Whether a script with this first line is in the language."""
+        return False
 
     def decode(self, content: bytes) -> str:
         return decode_text(content)
@@ -54,8 +53,10 @@ class Language(ABC):
         """Whether the first release measured such a file, so that a baseline of format 1 has its debt."""
         return False
 
-    def shipped_tests(self, revision: "Revision", tests: Collection[str], ships: Callable[[str], bool]) -> set[str]:
-        """The files among `tests` that production code depends on."""
+    def shipped_tests(
+        self, revision: "Revision", is_test: Callable[[str], bool], ships: Callable[[str], bool]
+    ) -> set[str]:
+        """The test files that production code depends on."""
         return set()
 
     def version_problem(self, source: str) -> str | None:
@@ -69,6 +70,7 @@ def languages() -> tuple[Language, ...]:
 
 
 def language_of(path: str) -> Language | None:
+    """By the name alone. `Revision.language_of` also knows scripts."""
     for language in languages():
         if language.owns(path):
             return language

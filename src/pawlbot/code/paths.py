@@ -20,6 +20,9 @@ _DOCS = re.compile(
     r"(^|/)(docs?|documentation)/|\.(mdx?|markdown|rst|adoc)$"
     r"|(^|/)(README|CHANGE(S|LOG)|HISTORY|NEWS|AUTHORS|NOTICE|LICEN[CS]E)(\.txt)?$"
 )
+_ILLUSTRATION = re.compile(
+    r"(^|/)(bench(marks?)?|examples?|tutorials?|demos?|docs?)/|(^|/)bench(mark)?_[^/]*$|\.ipynb$"
+)
 _LOCK_FILE = re.compile(r"\.lock$|(^|/)(package-lock\.json|pnpm-lock\.yaml|go\.sum|pylock\.toml)$")
 
 
@@ -29,6 +32,11 @@ def kind_by_name(path: str) -> Kind:
     if _TEST.search(path) or ((language := language_of(path)) and language.is_test(path)):
         return "test"
     return "docs" if _DOCS.search(path) else "production"
+
+
+def is_illustration(path: str) -> bool:
+    """Examples, benchmarks and notebooks, each of which is meant to be read and run alone."""
+    return bool(_ILLUSTRATION.search(path))
 
 
 class GeneratedFiles:

@@ -1,18 +1,21 @@
 """One commit or tree, and the questions that features ask of its files."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TypeVar
 
 from pawlbot.code.facts import Facts
+from pawlbot.code.generated import is_machine_written
 from pawlbot.code.language import Language, language_of, languages
-from pawlbot.code.store import Derivation, Store
+from pawlbot.code.store import MAX_FILE_BYTES, Derivation, Store
 from pawlbot.code.text import DEFINES, decode_text
 
 T = TypeVar("T")
 
 _TEXT_WORDS = Derivation("pawlbot.code.text:text_words", str, "", 5_000_000)
+_SHEBANG = Derivation("pawlbot.code.text:shebang", str, "", 10**9)
+_ORIGIN = Derivation("pawlbot.code.generated:origin_claimed", str, "", 10**9)
 # Media, weights and bulk data name no code, and reading them would cost more than all the source.
 _NEVER_SEARCHED = re.compile(
     r"\.(png|jpe?g|gif|webp|ico|svg|pdf|mp[34]|wav|woff2?|[ot]tf|eot|zip|gz|xz|bz2|whl|so|bin|pt|pth|onnx|safetensors"
@@ -27,28 +30,55 @@ class Revision:
         self.tree = store.repository.tree(revision)
         self._store = store
         self.source_roots = source_roots
+        self._languages: dict[str, Language | None] = {}
 
-    @cached_property
-    def paths_by_language(self) -> dict[Language, list[str]]:
-        files = [path for path, entry in self.tree.items() if entry.is_file]
-        return {language: list(filter(language.owns, files)) for language in languages()}
+    def language_of(self, path: str) -> Language | None:
+        return self._languages[path] if path in self._languages else self.languages_of([path]).get(path)
+
+    def languages_of(self, paths: Collection[str]) -> dict[str, Language]:
+        """By name, or for a script by its first line. Paths in no language that Pawl reads are left out."""
+        unknown = {path: language_of(path) for path in paths if path not in self._languages}
+        scripts = [path for path, language in unknown.items() if not language and self._may_be_script(path)]
+        for path, line in self.derive(_SHEBANG, scripts).items():
+            unknown[path] = next((language for language in languages() if language.runs(line)), None)
+        self._languages |= unknown
+        return {path: language for path in paths if (language := self._languages[path])}
+
+    def assume_languages(self, former: Mapping[str, Language]) -> None:
+        """Files stay in the language that they were in, if neither a suffix nor a first line names another."""
+        scripts = [path for path in former if not language_of(path) and self._may_be_script(path)]
+        self._languages |= {path: former[path] for path, line in self.derive(_SHEBANG, scripts).items() if not line}
+
+    def _may_be_script(self, path: str) -> bool:
+        entry = self.tree.get(path)
+        is_executable = entry is not None and entry.mode == "100755" and not _NEVER_SEARCHED.search(path)
+        return is_executable or "." not in path.rpartition("/")[2]
+
+    def among(self, language: Language, files: Mapping[str, T]) -> dict[str, T]:
+        return {path: files[path] for path, found in self.languages_of(files).items() if found is language}
 
     @cached_property
     def source_paths(self) -> list[str]:
         """The files in any language that Pawl reads."""
-        return [path for paths in self.paths_by_language.values() for path in paths]
+        return list(self.languages_of(self._blobs(self.tree)))
+
+    def machine_written(self, paths: Collection[str]) -> set[str]:
+        """The source files that say that they are generated, and migrations."""
+        origins = self.derive(_ORIGIN, self.languages_of(paths))
+        return {path for path, origin in origins.items() if is_machine_written(path, origin)}
 
     def facts(self, paths: Iterable[str]) -> dict[str, Facts]:
         """Paths that are absent or in no language that Pawl reads are left out."""
-        present = [path for path in paths if path in self.tree and language_of(path)]
+        present = self.languages_of([path for path in paths if path in self.tree])
         measured = self.by_language(lambda language: language.facts, present)
         return {path: measured.get(path, Facts("link")) for path in present}
 
     def by_language(self, choose: Callable[[Language], Derivation[T] | None], paths: Collection[str]) -> dict[str, T]:
         """Derives each file in its own language's way. Files of a language that has none are left out."""
         values: dict[str, T] = {}
+        found = self.languages_of(paths)
         for language in languages():
-            if (derivation := choose(language)) and (owned := list(filter(language.owns, paths))):
+            if (derivation := choose(language)) and (owned := [path for path in found if found[path] is language]):
                 values |= self.derive(derivation, owned)
         return values
 
@@ -60,9 +90,11 @@ class Revision:
     def sources(self, paths: Iterable[str]) -> dict[str, str]:
         """Files as text. Those that are absent, binary, links or over the size limit are left out."""
         blobs = self._blobs(paths)
-        contents = self._store.contents(blobs.values())
+        found = self.languages_of(blobs)
+        limit = max((language.facts.limit for language in found.values()), default=MAX_FILE_BYTES)
+        contents = self._store.contents(blobs.values(), limit)
         return {
-            path: language.decode(contents[blob]) if (language := language_of(path)) else decode_text(contents[blob])
+            path: found[path].decode(contents[blob]) if path in found else decode_text(contents[blob])
             for path, blob in blobs.items()
             if b"\0" not in contents.get(blob, b"\0")
         }
@@ -89,7 +121,7 @@ class Revision:
         """By the key of their words in the index. The same blob has other words in another language."""
         paths_of: dict[str, list[str]] = {}
         for path in self.words:
-            language = language_of(path)
+            language = self.language_of(path)
             paths_of.setdefault(f"{self.tree[path].blob} {language and language.name}", []).append(path)
         self._store.word_index.add({key: self.words[paths[0]] for key, paths in paths_of.items()})
         return paths_of

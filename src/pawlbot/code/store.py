@@ -55,11 +55,9 @@ class Store:
                     known.update(values)
         return {blob: known.get(blob, derivation.too_large) for blob in wanted}
 
-    def contents(self, blobs: Iterable[str]) -> dict[str, bytes]:
+    def contents(self, blobs: Iterable[str], limit: int = MAX_FILE_BYTES) -> dict[str, bytes]:
         """Those of the blobs that are within the size limit."""
-        return self.repository.read_blobs(
-            blob for batch in self._batches(list(blobs), MAX_FILE_BYTES) for blob in batch
-        )
+        return self.repository.read_blobs(blob for batch in self._batches(list(blobs), limit) for blob in batch)
 
     def _batches(self, blobs: list[str], limit: int) -> Iterator[list[str]]:
         self._sizes |= self.repository.blob_sizes(blob for blob in blobs if blob not in self._sizes)

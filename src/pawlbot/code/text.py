@@ -7,12 +7,19 @@ from collections.abc import Collection, Iterable, Mapping
 
 DEFINES = "="  # marks a word that the file seems to define
 
+_LONGEST_SHEBANG = 256
 _FEW_WORDS = 8  # up to here, searching a blob's text for each word beats splitting it
 _WORD_BYTES = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256))
 
 
 def decode_text(content: bytes) -> str:
     return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors="replace").read()
+
+
+def shebang(content: bytes) -> str:
+    """A script's first line, or nothing."""
+    first = decode_text(content[:_LONGEST_SHEBANG]).partition("\n")[0]
+    return first if first.startswith("#!") else ""
 
 
 def text_words(content: bytes) -> str:

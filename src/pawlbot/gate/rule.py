@@ -26,7 +26,6 @@ class GateRule(RuleCheck[Change, GateFinding | Debt], ABC):
     excused_by_revert = True
     spans_files = False  # one fault puts several files in debt: see `Measured.involved`
     on_names = False  # its entries may be names that are no units, such as variables
-    fixed_limit: int | None = None  # the limit, for a metric that is not in `[gate.limits]`
     new_debt = ""  # `baseline check`'s message for new debt, with `{unit}` and `{value}`; empty shows just the value
 
     @abstractmethod

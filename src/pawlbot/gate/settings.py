@@ -109,4 +109,5 @@ def is_checked(change: Change, path: str) -> bool:
 def is_sized(change: Change, path: str) -> bool:
     """Whether a file is also judged for size, complexity and duplication."""
     is_test = change.kind(path) == change.kind(change.path_at_base(path)) == "test"
-    return is_checked(change, path) and (not is_test or change.config.gate.judge_tests or path in change.shipped_tests)
+    is_ours = is_checked(change, path) and path not in change.machine_written
+    return is_ours and (not is_test or change.config.gate.judge_tests or change.is_shipped(path))

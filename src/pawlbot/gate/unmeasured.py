@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Facts, Problem
-from pawlbot.code.language import language_of
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import MAX_FILE_BYTES
 from pawlbot.errors import PawlError
@@ -23,7 +22,7 @@ OVER_A_LIMIT = ("too-large", "too-deep")
 def refuse_newer_syntax(change: Change, revision: Revision, files: Mapping[str, Facts]) -> None:
     broken = [path for path, facts in files.items() if facts.problem == "syntax" and is_checked(change, path)]
     for path, source in revision.sources(broken).items():
-        if (language := language_of(path)) and (problem := language.version_problem(source)):
+        if (language := revision.language_of(path)) and (problem := language.version_problem(source)):
             raise PawlError(f"`{path}` {problem}, or leave the file out with `gate.exclude`.")
 
 
@@ -34,7 +33,7 @@ def refuse_unmeasurable(change: Change) -> None:
     for path, facts in newly_broken(change):
         if facts.problem in OVER_A_LIMIT:
             raise PawlError(
-                f"`{path}` {_reason(path, facts.problem)}. Split it, or leave it out with `gate.exclude` "
+                f"`{path}` {_reason(change, path, facts.problem)}. Split it, or leave it out with `gate.exclude` "
                 "or by marking it `linguist-generated` on the base branch."
             )
 
@@ -50,7 +49,11 @@ def skipped_files(change: Change, files: Mapping[str, Facts]) -> Iterator[Skippe
         if change.kind(path) == "generated" and not is_checked(change, path):
             yield Skipped(name=path, reason="is marked `linguist-generated`")
         elif facts.problem and not change.excluded(path):
-            yield Skipped(name=path, reason=_reason(path, facts.problem))
+            yield Skipped(name=path, reason=_reason(change, path, facts.problem))
+        elif path in change.machine_written and is_checked(change, path):
+            yield Skipped(
+                name=path, reason="is generated or a migration, so its size, complexity and copies don't count"
+            )
 
 
 def skipped_submodules(change: Change) -> Iterator[Skipped]:
@@ -59,8 +62,8 @@ def skipped_submodules(change: Change) -> Iterator[Skipped]:
             yield Skipped(name=file.head_path, reason=_REASONS["link"])
 
 
-def _reason(path: str, problem: Problem) -> str:
-    language = language_of(path)
+def _reason(change: Change, path: str, problem: Problem) -> str:
+    language = change.head.language_of(path) or change.base.language_of(path)
     return language.too_deep if language and problem == "too-deep" else _REASONS[problem]
 
 

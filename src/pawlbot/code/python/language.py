@@ -2,20 +2,21 @@
 
 import re
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable
+from posixpath import basename, dirname
 from weakref import WeakKeyDictionary
 
 from pawlbot.code.facts import Facts, facts_from_json
 from pawlbot.code.language import Language
-from pawlbot.code.python.modules import Modules, module_of
-from pawlbot.code.python.source import decode_leniently, is_python
+from pawlbot.code.python.modules import Modules
+from pawlbot.code.python.source import MANIFESTS, decode_leniently, is_python
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import MAX_FILE_BYTES, Derivation
 
 _MEASURING = "pawlbot.code.python.measuring"
-_IMPORTS_A_TEST = re.compile(r"from [\w.]*test|import (?:[\w., ]*|\([^()]*)test")
-# Benchmarks, examples, scripts and test runners may borrow from the tests.
-_DEVELOPMENT = re.compile(r"(^|/)(bench\w*|examples?|scripts?|tools|bin|\.\w+)/|(^|/)(setup|noxfile)\.py$|test")
+_NOTEBOOK = "pawlbot.code.python.notebook:"
+_NOTEBOOK_BYTES = 16 * MAX_FILE_BYTES  # most of one is its outputs
+_INTERPRETER = re.compile(r"[/ !](python|pypy|uv run)[\d.w]*(\s|$)")
 
 
 class Python(Language):
@@ -29,8 +30,14 @@ class Python(Language):
     conventions = "pawlbot.code.python.conventions:PythonConventions"
     too_deep = "is nested deeper than Python's parser allows (200 brackets, 100 blocks)"
 
-    owns = staticmethod(is_python)
-    decode = staticmethod(decode_leniently)
+    def owns(self, path: str) -> bool:
+        return path.endswith((".py", ".pyw"))
+
+    def runs(self, shebang: str) -> bool:
+        return bool(_INTERPRETER.search(shebang))
+
+    def decode(self, content: bytes) -> str:
+        return decode_leniently(content)
 
     def is_test(self, path: str) -> bool:
         return path.rpartition("/")[2] in ("tests.py", "conftest.py")
@@ -41,13 +48,12 @@ class Python(Language):
     def was_always_read(self, path: str) -> bool:
         return path.endswith(".py")
 
-    def shipped_tests(self, revision: Revision, tests: Collection[str], ships: Callable[[str], bool]) -> set[str]:
-        suspects = [path for path in _possible_importers(revision, tests) if not _DEVELOPMENT.search(path)]
-        sources = revision.sources(filter(ships, suspects))
-        importers = [path for path, source in sources.items() if _IMPORTS_A_TEST.search(source)]
-        rows = ((path, row) for path, facts in revision.facts(importers).items() for row in facts.imports)
-        imported = {modules_of(revision).target_of(path, row) for path, row in rows}
-        return {path for path in tests if path in imported}
+    def shipped_tests(
+        self, revision: Revision, is_test: Callable[[str], bool], ships: Callable[[str], bool]
+    ) -> set[str]:
+        from pawlbot.code.python.shipped import shipped_tests
+
+        return shipped_tests(revision, is_test, ships)
 
     def version_problem(self, source: str) -> str | None:
         from pawlbot.code.python.ruff_process import python_that_parses
@@ -59,24 +65,41 @@ class Python(Language):
         )
 
 
+class Notebook(Python):
+    """Judged for size, complexity and copies. A notebook's names are for its reader, so none is dead."""
+
+    name = "notebook"
+    title = "Jupyter"
+    facts = Python.facts._replace(function=f"{_NOTEBOOK}measure_notebook", limit=_NOTEBOOK_BYTES)
+    words = Python.words._replace(function=f"{_NOTEBOOK}notebook_words", limit=_NOTEBOOK_BYTES)
+    cognitive = Python.cognitive._replace(function=f"{_NOTEBOOK}notebook_cognitive", limit=_NOTEBOOK_BYTES)
+    maintainability = Python.maintainability._replace(
+        function=f"{_NOTEBOOK}notebook_maintainability", limit=_NOTEBOOK_BYTES
+    )
+    conventions = Language.conventions
+
+    def owns(self, path: str) -> bool:
+        return path.endswith(".ipynb")
+
+    def decode(self, content: bytes) -> str:
+        from pawlbot.code.python.notebook import notebook_source
+
+        return notebook_source(content)
+
+    def shipped_tests(
+        self, revision: Revision, is_test: Callable[[str], bool], ships: Callable[[str], bool]
+    ) -> set[str]:
+        return set()
+
+
 PYTHON = Python()
+NOTEBOOK = Notebook()
 _modules: WeakKeyDictionary[Revision, Modules] = WeakKeyDictionary()
 
 
 def modules_of(revision: Revision) -> Modules:
     if revision not in _modules:
-        _modules[revision] = Modules(revision.paths_by_language[PYTHON], revision.source_roots)
+        files = [path for path, entry in revision.tree.items() if entry.is_file]
+        projects = {dirname(path) for path in files if path.endswith(MANIFESTS) and basename(path) in MANIFESTS}
+        _modules[revision] = Modules(list(filter(is_python, files)), revision.source_roots, projects)
     return _modules[revision]
-
-
-def _possible_importers(revision: Revision, tests: Collection[str]) -> set[str]:
-    words = list(map(_words_of_an_import, tests))
-    mentions = {word: set(paths) for word, paths in revision.mentioning(set().union(*words)).items()}
-    holders = (set.intersection(*map(mentions.__getitem__, needed)) for needed in words)
-    return set(filter(is_python, set().union(*holders)))
-
-
-def _words_of_an_import(path: str) -> set[str]:
-    """The module's name, and the innermost part of its path that makes it a test."""
-    parts = module_of(path).split("/")
-    return {parts[-1], *[part for part in parts if "test" in part][-1:]}

@@ -26,7 +26,8 @@ def file_of(module: str, paths: Container[str]) -> str | None:
 
 
 class Modules:
-    def __init__(self, paths: Collection[str], source_roots: Sequence[str] = ()) -> None:
+    def __init__(self, paths: Collection[str], source_roots: Sequence[str] = (), projects: Container[str] = ()) -> None:
+        self._projects = projects  # folders with a manifest of their own
         self._paths = set(paths)
         self._declared = [normpath(f"/{root}").strip("/") for root in source_roots]
         self._packages = {dirname(path) for path in paths if path.endswith("/__init__.py")}
@@ -62,9 +63,15 @@ class Modules:
             return None
         own_root = self.root_of(importer)
         if (own_root, module) not in self._found:
-            files = (file_of(join(root, module.replace(".", "/")), self._paths) for root in (own_root, *self._roots))
+            roots = (own_root, *self._roots, *self.roots_of_project(own_root))
+            files = (file_of(join(root, module.replace(".", "/")), self._paths) for root in roots)
             self._found[own_root, module] = next(filter(None, files), None)
         return self._found[own_root, module]
+
+    def roots_of_project(self, folder: str) -> tuple[str, ...]:
+        """Where the project around a folder keeps its packages. No `__init__.py` shows that for a namespace package."""
+        project = next((above for above in _folders_above(f"{folder}/") if above in self._projects), None)
+        return (project, join(project, "src")) if project else ()
 
     def source_of(self, importer: str, row: Import) -> str | None:
         """The file of the module named after `from` or `import`."""

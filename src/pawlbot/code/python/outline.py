@@ -39,8 +39,14 @@ _BLOCK_FIELDS: dict[type, list[str]] = {
     for kind in _node_types(ast.AST)
     if issubclass(kind, ast.stmt | ast.ExceptHandler | ast.match_case)
 }
+# The field in which a node binds a name, where that is not an `ast.Name`.
+_BINDS = {ast.arg: "arg", ast.ExceptHandler: "name", ast.FunctionDef: "name", ast.AsyncFunctionDef: "name"}
 _FIELDS = {
-    kind: [name for name in kind._fields if name not in ("ctx", "type_comment", *_BLOCK_FIELDS.get(kind, ()))]
+    kind: [
+        name
+        for name in kind._fields
+        if name not in ("ctx", "type_comment", _BINDS.get(kind), *_BLOCK_FIELDS.get(kind, ()))
+    ]
     for kind in _node_types(ast.AST)
 }
 _UNWRITTEN = {"$", "None", "0", *(kind.__name__ for kind in _FIELDS)}  # tokens that take no room in the source
@@ -61,6 +67,7 @@ class Scope:
     launches: bool = False  # it starts a kernel
     loads: set[str] = field(default_factory=set)
     stores: set[str] = field(default_factory=set)
+    local_names: set[str] = field(default_factory=set)  # so far, with those of the functions around it
     calls: set[str] = field(default_factory=set)
     branches: list[ast.AST] = field(default_factory=list)
     nodes: list[Any] = field(default_factory=list)  # its statements, at any depth
@@ -76,6 +83,11 @@ class Scope:
     @property
     def is_local(self) -> bool:
         return self.parent is not None and (self.parent.is_function or self.parent.is_local)
+
+    def global_name(self, node: ast.expr) -> str:
+        """Nothing for another expression, or for a local variable, which a copy may rename."""
+        name = node.id if type(node) is ast.Name else ""
+        return "" if name in self.local_names or (name in self.stores and self.is_function) else name
 
 
 class _Context(NamedTuple):
@@ -138,6 +150,12 @@ class Outline:
         name = f"{parent.name}.{node.name}" if parent.parent else node.name
         scope = Scope(node, name, parent, len(self.statements), len(self.shape))
         self.scopes.append(scope)
+        if not isinstance(node, ast.ClassDef):
+            arguments = (*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs)
+            scope.local_names = {argument.arg for argument in arguments}
+        if parent.is_function:
+            parent.local_names.add(node.name)
+            scope.local_names |= parent.local_names | parent.stores
         context = _Context(scope, eager=outer.eager and scope.is_class)
         self._pending.append((None, context))
         return context
@@ -162,8 +180,8 @@ class Outline:
 
     def _read_header(self, statement: Any, scope: Scope) -> tuple[int, int, str, int, list[ast.AST]]:
         """A statement's two hashes, identifiers, lines and branching expressions. Names are recorded on the way."""
-        names, tokens, notable = _flatten(statement)
-        identifiers = [name.id for name in names]
+        names, bound, tokens, notable = _flatten(statement)
+        identifiers = [name.id for name in names] + bound
         for name in names:
             (scope.stores if type(name.ctx) is ast.Store else scope.loads).add(name.id)
         variables = " ".join(identifiers)
@@ -173,17 +191,17 @@ class Outline:
         lines = 1 if is_short else _lines_needed(tokens + identifiers)
         pattern = crc32(text.encode())
         digest = crc32(variables.encode(), pattern)
-        branches = []
+        branches, members = [], []
         for node in notable:
             kind = type(node)
             if kind is ast.Attribute:
-                identifiers.append(node.attr)
-            elif kind is ast.Call and type(node.func) is ast.Name:
-                pattern = crc32(node.func.id.encode(), pattern)
+                members.append(node.attr)
+            elif kind is ast.Call:
+                pattern = crc32(scope.global_name(node.func).encode(), pattern)
             elif kind in _BRANCHING_EXPRESSIONS:
                 branches.append(node)
             self._note(node, kind, scope)
-        return digest, pattern, " ".join(identifiers), lines, branches
+        return digest, pattern, f"{variables}\t{' '.join(members)}" if members else variables, lines, branches
 
     def _note(self, node: Any, kind: type, scope: Scope) -> None:
         if kind is ast.Call:
@@ -201,11 +219,11 @@ class Outline:
 
 
 _SPELLINGS: dict[type, Callable[[Any], str]] = {int: hex}  # repr refuses huge integers
-_NOTABLE = {ast.Attribute, ast.Call, ast.MatchClass, *_BRANCHING_EXPRESSIONS}
+_NOTABLE = {ast.Attribute, ast.Call, ast.MatchClass, *_BINDS, *_BRANCHING_EXPRESSIONS}
 
 
-def _flatten(statement: ast.AST) -> tuple[list[ast.Name], list[str], list[Any]]:
-    """A statement's header, breadth first: its names, its other tokens, and the nodes that deserve a second look."""
+def _flatten(statement: ast.AST) -> tuple[list[ast.Name], list[str], list[str], list[Any]]:
+    """A statement's header, breadth first: its names, those that it declares, other tokens, and nodes to look at."""
     names, tokens, notable = [], [], []
     queue: list[Any] = [statement]
     for node in queue:
@@ -227,7 +245,7 @@ def _flatten(statement: ast.AST) -> tuple[list[ast.Name], list[str], list[Any]]:
                 notable.append(node)
         else:
             tokens.append(str(node))
-    return names, tokens, notable
+    return names, [getattr(node, _BINDS[type(node)]) or "" for node in notable if type(node) in _BINDS], tokens, notable
 
 
 def _lines_needed(tokens: list[str]) -> int:

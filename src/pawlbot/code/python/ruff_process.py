@@ -34,7 +34,7 @@ def run_ruff(revision: Revision, paths: Iterable[str], selectors: list[str], tru
     sources = revision.sources(paths)
     if not sources:
         return []
-    options = [f"--select={','.join(selectors)}", *_trusted_options(trusted)]
+    options = [f"--select={','.join(selectors)}", '--config=include=["*"]', *_trusted_options(trusted)]
     with tempfile.TemporaryDirectory(prefix="pawl-ruff-") as scratch:
         folder = Path(scratch).resolve()
         packages = {path: "" for path in revision.source_paths if path.endswith("__init__.py")}

@@ -10,9 +10,18 @@ from pawlbot.code.text import decode_text, words_of
 
 # Three patterns, since one that opens with a literal is searched many times faster.
 _DEFINITIONS = [re.compile(pattern) for pattern in (r"def\s+(\w+)", r"class\s+(\w+)", r"\n(\w+) *[:=]")]
+_TEST = r"(?<![a-z])(?:conf)?test(?:s|data)?(?![a-z])"
+_IMPORTS_OF_TESTS = [
+    re.compile(pattern + _TEST)
+    for pattern in (r"from [\w.]*", r"import(?: [\w., ]*| \([^()]*|(?:_module|__)\(\s*.[\w.]*)")
+]
+
+IMPORTS_A_TEST = "<imports-a-test>"  # among the words of a file that may
+MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
 
 
 def is_python(path: str) -> bool:
+    """Whether the file is a module. Scripts and notebooks are Python too, and nothing can import them."""
     return path.endswith(".py")
 
 
@@ -35,7 +44,9 @@ def decode_leniently(content: bytes) -> str:
 
 
 def python_words(content: bytes) -> str:
-    return words_of(decode_leniently(content), _DEFINITIONS)
+    text = decode_leniently(content)
+    imports_a_test = "test" in text and any(pattern.search(text) for pattern in _IMPORTS_OF_TESTS)
+    return (f" {IMPORTS_A_TEST}" if imports_a_test else "") + words_of(text, _DEFINITIONS)
 
 
 def parse_python(text: str) -> ast.Module:

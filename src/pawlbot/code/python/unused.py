@@ -11,6 +11,7 @@ from vulture.noqa import NOQA_REGEXP
 from vulture.reachability import Reachability
 
 from pawlbot.code.facts import Grade, Import, Unit, Unused
+from pawlbot.code.python.islands import islands_in
 from pawlbot.code.python.outline import Outline, Scope
 
 # Any other decorator may register what it wraps.
@@ -36,6 +37,7 @@ _WORD = re.compile(r"[^\W\d]\w*")
 # A quoted annotation, a `getattr` name or prefix, a `patch` target or an entry point. Prose is none of these.
 _NAME_LIKE = re.compile(r"""[\w.:\[\](), |'"=%{}*\n-]{1,300}""")
 _PROSE = re.compile(r"\w \w")
+_DOCTEST = re.compile(r">>> (.*(?:\n[ \t]*\.\.\. .*)*)")
 _TYPE_COMMENT = re.compile(r"# type: (.*)")
 
 
@@ -55,6 +57,14 @@ class UnusedFinder:
         self.named = self.loads[outline.scopes[0]] | spelled
         self.uses = self.named | outline.attributes
         self.looks_itself_up = bool(self.uses & {"globals", "Fire", "getmembers"})
+        self.islands = {name: group for group in self._dead_islands(spelled) for name in group}
+
+    def _dead_islands(self, spelled: set[str]) -> Iterator[frozenset[str]]:
+        """Those in which no function may be called from outside without being named."""
+        for group in islands_in(self.outline):
+            members = [scope for scope, unit in self.units.items() if scope.is_function and unit.short_name in group]
+            if group.isdisjoint(spelled) and all(map(self._grade_if_unused, members)):
+                yield group
 
     def find(self) -> Iterator[Unused]:
         yield from self._imports()
@@ -75,14 +85,19 @@ class UnusedFinder:
         return Unused(name, label, line, kind, grade, any(_silences(self.lines[at - 1]) for at in (line, *also)))
 
     def _imports(self) -> Iterator[Unused]:
-        unused = [row for row in self.outline.imports if row.bound not in self.named and not _is_meant_to_stay(row)]
-        if not unused:
+        if not (unused := self._unread_imports()):
             return
         first_lines = {alias.lineno: node.lineno for node in self.outline.nodes for alias in _aliases(node)}
         fixtures = {parameter.name for unit in self.units.values() for parameter in unit.parameters}
         for row in unused:
             grade: Grade = "doubtful" if _may_be_for_effect(row) or row.bound in fixtures else self._grade(private=True)
             yield self._unused(row.bound, self.outline.scopes[0], row.line, "import", grade, first_lines[row.line])
+
+    def _unread_imports(self) -> list[Import]:
+        unread = [row for row in self.outline.imports if row.bound not in self.named and not _is_meant_to_stay(row)]
+        examples = _DOCTEST.findall("\n".join(self.lines)) if unread else ()
+        in_doctests = set(_WORD.findall(" ".join(examples)))
+        return [row for row in unread if row.bound not in in_doctests]
 
     def _unreachable(self) -> Iterator[Unused]:
         reports: list[dict[str, Any]] = []
@@ -101,12 +116,16 @@ class UnusedFinder:
 
     def _definition(self, scope: Scope, parent: Scope) -> Iterator[Unused]:
         unit, name = self.units[scope], scope.node.name
-        registered = any(decorator.rpartition(".")[2] not in _INERT_DECORATORS for decorator in unit.decorators)
-        if name in self.uses or registered or _is_conventional(name):
-            return
-        if grade := self._definition_grade(scope, parent):
+        if (name not in self.uses or name in self.islands) and (grade := self._grade_if_unused(scope)):
             kind = "local" if parent.is_function else unit.kind
-            yield self._unused(name, parent, unit.line, kind, grade, unit.first_line)
+            found = self._unused(name, parent, unit.line, kind, grade, unit.first_line)
+            yield found._replace(peers=" ".join(sorted(self.islands.get(name, frozenset()) - {name})))
+
+    def _grade_if_unused(self, scope: Scope) -> Grade | None:
+        registered = any(name.rpartition(".")[2] not in _INERT_DECORATORS for name in self.units[scope].decorators)
+        if registered or _is_conventional(scope.node.name) or scope.parent is None:
+            return None
+        return self._definition_grade(scope, scope.parent)
 
     def _definition_grade(self, scope: Scope, parent: Scope) -> Grade | None:
         unit = self.units[scope]

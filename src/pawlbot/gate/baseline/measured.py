@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Facts
-from pawlbot.code.language import language_of
+from pawlbot.code.language import languages
 from pawlbot.code.revision import Revision
 from pawlbot.config.rules import Level
 from pawlbot.gate.baseline.file import Baseline, Place, place_of
@@ -20,7 +20,7 @@ class Measured:
     def __init__(self, change: Change, revision: Revision, paths: Collection[str] | None = None) -> None:
         self.change = change
         self.revision = revision
-        change.find_all_shipped_tests()
+        change.find_all_machine_written()
         self.files = checked_files(change, revision, revision.tree if paths is None else paths)
         refuse_newer_syntax(change, revision, self.files)
         self.skipped = list(skipped_files(change, self.files))
@@ -40,6 +40,10 @@ class Measured:
     def ceiling(self, place: Place, entry: int) -> int:
         return rule_for(place.metric).ceiling(self.change.config, place, entry)
 
+    def was_unread(self, path: str) -> bool:
+        """Whether format 1 may have left a file out. Of those with a test's name, it had only some."""
+        return not any(language.was_always_read(path) for language in languages()) or self.change.is_shipped(path)
+
     def as_baseline(self) -> Baseline:
         return {place_of(debt): debt.value for debt in self.debt}
 
@@ -52,8 +56,8 @@ class Measured:
         return [one for one in findings if then.get(place_of(one), 0) <= (one.base or 0)]
 
 
-def checked_files(change: Change, revision: Revision, paths: Iterable[str]) -> dict[str, Facts]:
-    return revision.facts(path for path in paths if language_of(path) and is_checked(change, path))
+def checked_files(change: Change, revision: Revision, paths: Collection[str]) -> dict[str, Facts]:
+    return revision.facts(path for path in revision.languages_of(paths) if is_checked(change, path))
 
 
 def counted_debt(occurrences: Iterable[tuple[Place, int]], limit: int | None = None) -> Iterator[Debt]:

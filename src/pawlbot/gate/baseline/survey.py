@@ -8,7 +8,6 @@ from typing import TypeVar
 
 from pawlbot.code.change import Change
 from pawlbot.code.gc_pause import without_cycle_collection
-from pawlbot.code.language import languages
 from pawlbot.config.loading import load_config
 from pawlbot.config.model import Config
 from pawlbot.config.rules import GATE_RULES
@@ -112,11 +111,7 @@ class BaselineSurvey(Measured):
             return {}
         debt = [item for item in self.debt if not self.covers(place_of(item), recorded.get(place_of(item)), item.value)]
         places = {place for rule, own in _by_rule(debt) for place in rule.newly_counted(self, own)}
-        return {place_of(item): item.value for item in debt if place_of(item) in places or self._was_unread(item.path)}
-
-    def _was_unread(self, path: str) -> bool:
-        """Whether format 1 may have left a file out. Of those with a test's name, it had only some."""
-        return not any(language.was_always_read(path) for language in languages()) or path in self.change.shipped_tests
+        return {place_of(item): item.value for item in debt if place_of(item) in places or self.was_unread(item.path)}
 
     def _passed(self, findings: list[GateFinding]) -> list[GateFinding]:
         """The growth that the gate let through, such as reformatting. It must not fail the default branch."""

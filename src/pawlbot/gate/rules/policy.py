@@ -21,7 +21,7 @@ from pawlbot.gate.baseline.file import (
 from pawlbot.gate.baseline.following import follow, follow_history
 from pawlbot.gate.baseline.measured import Measured
 from pawlbot.gate.rule import GateRule, finding
-from pawlbot.gate.settings import is_worse
+from pawlbot.gate.settings import is_sized, is_worse
 from pawlbot.results.gate import Debt, GateFinding
 from pawlbot.results.labels import BASELINE_RAISE
 
@@ -33,7 +33,7 @@ class PolicyRule(GateRule):
     judges_policy = True
 
     def findings(self, change: Change, /) -> Iterable[GateFinding]:
-        return chain(_judge_config(change), _judge_attributes(change), _judge_baseline(change))
+        return chain(_judge_config(change), _judge_attributes(change), _judge_claims(change), _judge_baseline(change))
 
     def debt(self, tree: Measured) -> Iterable[Debt]:
         return ()
@@ -75,6 +75,13 @@ def _judge_attributes(change: Change) -> Iterator[GateFinding]:
         if path in after and path not in before and change.kind(path) != "generated":
             problem = f"`{path}` is newly marked `linguist-generated`, which takes it out of the gate's sight."
             yield _finding(changed[0], path, problem)
+
+
+def _judge_claims(change: Change) -> Iterator[GateFinding]:
+    for path in sorted(change.false_claims):
+        if is_sized(change, path):
+            problem = f"`{path}` puts existing code in a generated file or a migration, out of the gate's sight."
+            yield _finding(path, path, problem)
 
 
 def _judge_baseline(change: Change) -> Iterator[GateFinding]:

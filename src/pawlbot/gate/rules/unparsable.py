@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import MODULE
-from pawlbot.code.language import language_of
 from pawlbot.config.model import Config
 from pawlbot.gate.baseline.measured import Measured
 from pawlbot.gate.rule import GateRule, finding
@@ -19,7 +18,7 @@ class UnparsableRule(GateRule):
 
     def findings(self, change: Change, /) -> Iterator[GateFinding]:
         for path, facts in newly_broken(change):
-            if facts.problem in ("syntax", "binary") and (language := language_of(path)):
+            if facts.problem in ("syntax", "binary") and (language := change.head.language_of(path)):
                 problem = f"{language.title} cannot parse this file: {facts.detail or 'it holds null bytes'}."
                 action = "Fix the syntax. Until then nothing else in the file can be measured."
                 yield finding(METRIC, path, line=facts.problem_line, blocking=True, problem=problem, action=action)

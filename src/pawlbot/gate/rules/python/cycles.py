@@ -6,16 +6,19 @@ from typing import NamedTuple
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import MODULE, Facts, Import
+from pawlbot.code.graphs import cycles_in
 from pawlbot.code.python.language import PYTHON, modules_of
 from pawlbot.code.python.source import is_python, stem_of
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import Derivation
+from pawlbot.gate.baseline.file import Baseline, Place, place_of
 from pawlbot.gate.baseline.measured import Measured
 from pawlbot.gate.rule import GateRule, finding
 from pawlbot.gate.settings import is_checked
 from pawlbot.results.gate import Debt, GateFinding, Status
 
 METRIC = "import-cycle"
+_TANGLE = 10  # modules. Whatever uses a cycle this large and is used by it joins it, through no fault of its own
 _EAGER_IMPORTS: Derivation[list[Import]] = Derivation(
     "pawlbot.code.python.eager_imports:eager_imports", lambda rows: list(map(Import._make, rows)), [], 2_000_000
 )
@@ -31,6 +34,7 @@ class ImportGraph:
         self.change = change
         self.revision = revision
         self.edges: dict[str, list[str]] = {}
+        self._names: dict[str, set[str]] = {}
         checked = [path for path in files if is_checked(change, path)]
         # The imports of `files`, each with its line.
         self.lines = {
@@ -40,8 +44,30 @@ class ImportGraph:
     def targets(self, path: str, rows: Iterable[Import]) -> dict[str, int]:
         """The files that these imports load at once, with the first line that names each."""
         modules = modules_of(self.revision)
-        found = [(modules.target_of(path, row), row.line) for row in rows if row.eager]
+        found = [
+            (modules.target_of(path, row), row.line) for row in rows if row.eager and not self._is_built(path, row)
+        ]
         return {to: line for to, line in reversed(found) if to and to != path and is_checked(self.change, to)}
+
+    def _is_built(self, path: str, row: Import) -> bool:
+        """Whether this is `from package import _C`, for a module that only a build supplies."""
+        modules = modules_of(self.revision)
+        target = modules.target_of(path, row) or ""
+        if row.name in (None, "*") or target == path or not target.endswith("__init__.py"):
+            return False
+        return target == modules.source_of(path, row) and row.name not in self._defined_in(target)
+
+    def _defined_in(self, path: str) -> set[str]:
+        """A module's names, with those that it imports by a star, and without the submodules that it imports."""
+        if path not in self._names:
+            facts, modules = self.revision.facts([path])[path], modules_of(self.revision)
+            sources = [(row, modules.source_of(path, row)) for row in facts.imports if row.top_level]
+            own = {row.name for row, source in sources if source == path and not row.alias}
+            names = self._names[path] = {name for name in facts.names if name not in own}
+            for row, source in sources:
+                if row.name == "*" and source:
+                    names |= self._defined_in(source)
+        return self._names[path]
 
     def cycles(self, starts: Iterable[str]) -> dict[str, frozenset[str]]:
         """For each file on a cycle that `starts` can reach: all the files that share cycles with it."""
@@ -50,7 +76,7 @@ class ImportGraph:
             imports = self.revision.derive(_EAGER_IMPORTS, sorted(frontier))
             self.edges |= {path: sorted(self.targets(path, imports.get(path, ()))) for path in frontier}
             frontier = {to for path in frontier for to in self.edges[path]} - self.edges.keys()
-        return {path: group for group in _components(self.edges) if len(group) > 1 for path in group}
+        return {path: group for group in cycles_in(self.edges) for path in group}
 
     def cycles_through(self, edges: Collection[Edge]) -> dict[frozenset[str], list[Edge]]:
         importable = self.may_be_imported(importer for importer, _ in edges)
@@ -107,11 +133,21 @@ class CycleRule(GateRule):
                 yield finding(METRIC, growth.edge.importer, base=growth.size, head=growth.other_size, status=status)
 
     def debt(self, tree: Measured) -> Iterable[Debt]:
-        graph, files = ImportGraph(tree.change, tree.revision, {}), PYTHON.among(tree.files)
+        graph, files = ImportGraph(tree.change, tree.revision, {}), tree.revision.among(PYTHON, tree.files)
         graph.edges = {path: sorted(graph.targets(path, facts.imports)) for path, facts in files.items()}
         cycles = graph.cycles(to for targets in list(graph.edges.values()) for to in targets)
         tree.involved |= {(METRIC, path): group for path, group in cycles.items()}
         return (Debt(metric=METRIC, path=path, unit=MODULE, value=1, line=1) for path in cycles)
+
+    def tolerated(self, tree: Measured, debt: list[Debt], recorded: Baseline) -> Iterable[Place]:
+        known = {place.path for place in recorded if place.metric == METRIC}
+        return (place_of(one) for one in debt if len(known.intersection(tree.involved[METRIC, one.path])) >= _TANGLE)
+
+    def newly_counted(self, tree: Measured, debt: list[Debt]) -> Iterable[Place]:
+        """Cycles in a project below the top folder, whose namespace packages were not found then."""
+        modules = modules_of(tree.revision)
+        loose = {one.path for one in debt if modules.roots_of_project(modules.root_of(one.path))}
+        return (place_of(one) for one in debt if not loose.isdisjoint(tree.involved[METRIC, one.path]))
 
 
 RULE = CycleRule()
@@ -128,7 +164,7 @@ def _arisen(graph: ImportGraph, growth: _Growth) -> GateFinding:
         base=growth.other_size or None,
         head=growth.size,
         status="worse" if growth.other_size else "new",
-        blocking=True,
+        blocking=growth.other_size < _TANGLE,
         problem=f"This import {effect}: {names}.",
         action="Move what both need into a third module, or import inside the function or under `TYPE_CHECKING`.",
     )
@@ -144,34 +180,3 @@ def _grown(graph: ImportGraph, other: ImportGraph, path_there: Callable[[str], s
         if not members <= largest:
             joining = [edge for edge in group_edges if not set(map(path_there, edge)) <= largest]
             yield _Growth((joining or group_edges)[0], len(group), len(largest), min(group))
-
-
-def _components(edges: Mapping[str, list[str]]) -> Iterator[frozenset[str]]:
-    """The strongly connected components, by Kosaraju's two passes."""
-    importers = defaultdict(list)
-    for path, targets in edges.items():
-        for to in targets:
-            importers[to].append(path)
-    placed: set[str] = set()
-    for root in reversed(_finishing_order(edges)):
-        group = [] if root in placed else [root]
-        placed.add(root)
-        for path in group:
-            new = [importer for importer in importers[path] if importer not in placed]
-            placed.update(new)
-            group += new
-        yield frozenset(group)
-
-
-def _finishing_order(edges: Mapping[str, list[str]]) -> list[str]:
-    order = []
-    seen = set()
-    stack = [(path, False) for path in edges]
-    while stack:
-        path, finished = stack.pop()
-        if finished:
-            order.append(path)
-        elif path not in seen:
-            seen.add(path)
-            stack += [(path, True), *((to, False) for to in edges[path] if to not in seen)]
-    return order

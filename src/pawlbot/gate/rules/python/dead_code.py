@@ -7,7 +7,7 @@ from pawlbot.code.facts import Facts
 from pawlbot.code.python.language import PYTHON, modules_of
 from pawlbot.code.python.source import is_python
 from pawlbot.code.revision import Revision
-from pawlbot.gate.baseline.file import Place
+from pawlbot.gate.baseline.file import Place, place_of
 from pawlbot.gate.baseline.measured import Measured, counted_debt
 from pawlbot.gate.lineage import Lineage, MatchingPass, Spot, pair_up
 from pawlbot.gate.rule import GateRule, finding
@@ -35,8 +35,18 @@ class DeadCodeRule(GateRule):
         return [*judge.findings(), *judge.debt()]
 
     def debt(self, tree: Measured) -> Iterable[Debt]:
-        suspects = [one for one in suspects_in(tree.change, tree.files) if one.item.grade != "doubtful"]
+        files = tree.revision.among(PYTHON, tree.files)
+        suspects = [one for one in suspects_in(tree.change, files) if one.item.grade != "doubtful"]
         return _debt(find_dead(Usage(tree.change, tree.revision, tree.files), suspects))
+
+    def newly_counted(self, tree: Measured, debt: list[Debt]) -> Iterable[Place]:
+        """Functions that call only each other, and names that a script only has in a comment."""
+        names = {one: one.unit.rpartition(".")[2] for one in map(place_of, debt)}
+        mentions = tree.revision.mentioning(set(names.values()))
+        for place, name in names.items():
+            in_group = any(item.peers and item.label == place.unit for item in tree.files[place.path].unused)
+            if in_group or any(not is_python(path) and tree.revision.language_of(path) for path in mentions[name]):
+                yield place
 
     def let_through(self, tree: Measured, since: Change, blocking: list[GateFinding]) -> Iterable[GateFinding]:
         """Dead code that no change was blamed for, such as an unused name that lost its last mention in the docs."""
@@ -109,8 +119,8 @@ class _DeadCodeJudge:
     def _words_that_changed(self) -> set[str]:
         """In manifests, templates and the like. Outside a manifest, only words with an underscore count."""
         words: set[str] = set()
-        paths = [file.head_path for file in self.change.files if not is_python(file.head_path)]
-        paths = [path for path in paths if can_refer_to_code(self.change, path)]
+        paths = [file.head_path for file in self.change.files if file.head_path not in self.files.head]
+        paths = [path for path in paths if not is_python(path) and can_refer_to_code(self.change, path)]
         for path in paths:
             before, after = (set(side.words.get(path, "").split()) for side in (self.change.base, self.change.head))
             words.update(word for word in before ^ after if "_" in word or path.endswith(_MANIFESTS))
@@ -161,8 +171,8 @@ class _DeadCodeJudge:
 
 def _relevant(changed: list[Suspect], untouched: list[Suspect], names: set[str]) -> list[Suspect]:
     """The suspects that the change can have affected. Each other one would cost a search for nothing."""
-    kept = [one for one in changed if one.item.kind in LOCAL_KINDS or one.item.name in names]
-    return kept + [one for one in untouched if one.item.kind not in LOCAL_KINDS and one.item.name in names]
+    kept = [one for one in changed if one.item.kind in LOCAL_KINDS or names.intersection(one.item.names)]
+    return kept + [one for one in untouched if one.item.kind not in LOCAL_KINDS and names.intersection(one.item.names)]
 
 
 def _imported_from(revision: Revision, files: Mapping[str, Facts]) -> set[tuple[str, str]]:
@@ -192,4 +202,7 @@ def _problem(dead: Dead, orphaned: bool) -> str:
         return "This code can never run."
     if dead.certainty == "tests":
         return f"Only tests use {subject}."
+    if item.peers:
+        peers = ", ".join(f"`{name}`" for name in item.peers.split())
+        return f"Nothing uses {subject} but {peers}, which nothing else uses."
     return f"This change removes the last use of {subject}." if orphaned else f"Nothing uses {subject}."

@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Facts, Unused
-from pawlbot.code.python.language import PYTHON, modules_of
+from pawlbot.code.paths import is_illustration
+from pawlbot.code.python.language import modules_of
 from pawlbot.code.python.source import stem_of
 from pawlbot.gate.rules.python.usage import Usage
 from pawlbot.gate.settings import is_checked
@@ -16,8 +17,9 @@ LOCAL_KINDS = ("local", "parameter", "unreachable")  # no other file can use the
 _GATHERERS = ("__init__.py", "conftest.py", "compat.py")  # import names for others to find
 _SETTINGS = re.compile(r"(\b|_)(conf|settings)(\.py$|/)")  # a framework reads every name in these
 # Tools call the public functions of these by name: gunicorn, torch.hub, doit, Fabric, asv and the like.
-_HOOK_FILES = re.compile(r"(\b|_)(conf|hubconf|dodo|fabfile|hooks?|gunicorn\w*)\.py$|(^|/)(asv_)?bench(marks?)?/")
+_HOOK_FILES = re.compile(r"(\b|_)(conf|hubconf|dodo|fabfile|hooks?|gunicorn\w*|registry)\.py$|(^|/)asv_bench(marks?)?/")
 _SHORTEST_PREFIX = 4
+_SMALLEST_CATALOGUE = 3
 
 
 class Suspect(NamedTuple):
@@ -36,7 +38,7 @@ class Dead(NamedTuple):
 
 
 def suspects_in(change: Change, files: dict[str, Facts]) -> Iterator[Suspect]:
-    for path, facts in PYTHON.among(files).items():
+    for path, facts in files.items():
         ignored = {"import"} if path.endswith(_GATHERERS) else set()
         is_test = change.kind(path) == "test"
         if _SETTINGS.search(path):
@@ -58,7 +60,13 @@ def find_dead(usage: Usage, suspects: Sequence[Suspect]) -> list[Dead]:
     imports = [one for one in suspects if one.item.kind == "import"]
     shared = [one for one in suspects if one.item.kind not in (*LOCAL_KINDS, "import")]
     local = [Dead(*one, _own_certainty(one.item)) for one in suspects if one.item.kind in LOCAL_KINDS]
-    return [*local, *_dead_imports(usage, imports), *_dead_definitions(usage, shared)]
+    found = [*local, *_dead_imports(usage, imports), *_dead_definitions(usage, shared)]
+    return [_in_its_place(dead) for dead in found]
+
+
+def _in_its_place(dead: Dead) -> Dead:
+    """An example may name what it only shows, and a benchmark may keep an alternative at hand."""
+    return dead._replace(certainty="doubtful") if is_illustration(dead.path) and dead.certainty != "tests" else dead
 
 
 def _dead_imports(usage: Usage, suspects: Sequence[Suspect]) -> Iterator[Dead]:
@@ -69,14 +77,33 @@ def _dead_imports(usage: Usage, suspects: Sequence[Suspect]) -> Iterator[Dead]:
 
 
 def _dead_definitions(usage: Usage, suspects: Sequence[Suspect]) -> Iterator[Dead]:
-    uses = usage.of({one.item.name for one in suspects})
-    prefixes = usage.of({prefix for name in uses if uses[name] == "none" for prefix in _prefixes(name)})
+    uses = usage.of({name for one in suspects for name in one.item.names})
+    usage.of({prefix for name in uses if uses[name] == "none" for prefix in _prefixes(name)})  # in one search
     for one in suspects:
-        if uses[one.item.name] == "none":
-            dispatched = any(prefixes[prefix] != "none" for prefix in _prefixes(one.item.name))
-            yield Dead(*one, "doubtful" if dispatched else _shared_certainty(usage, one))
-        elif uses[one.item.name] == "tests" and usage.change.kind(one.path) != "test":
+        users = {uses[name] for name in one.item.names}
+        if users == {"none"}:
+            yield Dead(*one, "doubtful" if _may_be_dispatched(usage, one.item) else _group_certainty(usage, one))
+        elif "production" not in users and usage.change.kind(one.path) != "test":
             yield Dead(*one, "tests")
+
+
+def _may_be_dispatched(usage: Usage, item: Unused) -> bool:
+    return any(
+        use != "none" for use in usage.of({prefix for name in item.names for prefix in _prefixes(name)}).values()
+    )
+
+
+def _group_certainty(usage: Usage, suspect: Suspect) -> Literal["certain", "likely", "doubtful"]:
+    """Functions that call each other are as alive as the most alive of them."""
+    peers = [item for item in suspect.facts.unused if item.peers and item.name in suspect.item.peers.split()]
+    each = {_shared_certainty(usage, suspect._replace(item=item)) for item in (suspect.item, *peers)}
+    return (
+        "doubtful"
+        if "doubtful" in each or any(item.noqa for item in peers)
+        else "likely"
+        if "likely" in each
+        else "certain"
+    )
 
 
 def _own_certainty(item: Unused) -> Literal["certain", "doubtful"]:
@@ -102,7 +129,24 @@ def _shared_certainty(usage: Usage, suspect: Suspect) -> Literal["certain", "lik
         return "doubtful"
     if _may_be_api(usage, path, facts, item):
         return "doubtful"
-    return "certain" if item.grade == "public" and not mentions and not _HOOK_FILES.search(path) else "likely"
+    return (
+        "certain" if item.grade == "public" and not mentions and not _is_called_into(usage, path, facts) else "likely"
+    )
+
+
+def _is_called_into(usage: Usage, path: str, facts: Facts) -> bool:
+    return bool(_HOOK_FILES.search(path)) or (_is_distributed(usage, path) and _is_catalogue(usage, path, facts))
+
+
+def _is_catalogue(usage: Usage, path: str, facts: Facts) -> bool:
+    """Whether the repository uses few of a module's public definitions, which are then for its users to pick from."""
+    public = {unit.name for unit in facts.units if "." not in unit.name and not unit.name.startswith("_")}
+    spare = {item.label for item in facts.unused if not item.peers} & public
+    usage.look_up(spare)
+    named = {
+        name for name in spare for other in usage.mentions[name] if other != path and usage.change.is_production(other)
+    }
+    return facts.exports is None and len(spare - named) >= max(_SMALLEST_CATALOGUE, len(public) / 2)
 
 
 def _may_be_api(usage: Usage, path: str, facts: Facts, item: Unused) -> bool:

@@ -38,7 +38,8 @@ def _find_lint(change: Change, revision: Revision, files: Mapping[str, Facts]) -
         return []
     from pawlbot.code.python.ruff_process import run_ruff
 
-    paths = [path for path, facts in PYTHON.among(files).items() if not facts.problem and is_checked(change, path)]
+    files = revision.among(PYTHON, files)
+    paths = [path for path, facts in files.items() if not facts.problem and is_checked(change, path)]
     import_lines = {(path, imported.line) for path in paths for imported in files[path].imports}
     found = []
     for row in run_ruff(revision, paths, selectors, change.at(change.comparison.policy)):

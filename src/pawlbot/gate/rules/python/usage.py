@@ -5,7 +5,9 @@ from collections.abc import Collection, Iterable
 from typing import Literal
 
 from pawlbot.code.change import Change
-from pawlbot.code.python.source import is_python, stem_of
+from pawlbot.code.facts import Facts
+from pawlbot.code.python.language import PYTHON
+from pawlbot.code.python.source import stem_of
 from pawlbot.code.revision import Revision
 from pawlbot.gate.baseline.file import BASELINE_FILE
 
@@ -50,18 +52,26 @@ class Usage:
 
     def _suspects(self, name: str, in_tests: bool) -> list[str]:
         paths = [path for path in self.mentions[name] if (self.change.kind(path) == "test") == in_tests]
-        paths = [path for path in paths if is_python(path) or can_refer_to_code(self.change, path)]
+        paths = [path for path in paths if self._is_python(path) or can_refer_to_code(self.change, path)]
         return sorted(paths, key=self._cost)
 
+    def _is_python(self, path: str) -> bool:
+        return self.revision.language_of(path) is PYTHON
+
     def _cost(self, path: str) -> int:
-        is_free = path in self._uses or path in self._at_hand or not is_python(path)
+        is_free = path in self._uses or path in self._at_hand or not self._is_python(path)
         return 0 if is_free else len(self.revision.words[path])
 
     def _parse(self, paths: set[str]) -> None:
         new = sorted(paths - self._uses.keys())
-        facts = self.revision.facts(filter(is_python, new))
+        facts = self.revision.facts(filter(self._is_python, new))
         for path in new:
-            self._uses[path] = set(facts[path].uses) if path in facts and not facts[path].problem else None
+            self._uses[path] = self._uses_in(facts[path]) if path in facts and not facts[path].problem else None
+
+    def _uses_in(self, facts: Facts) -> set[str]:
+        """Without the calls among functions that only use each other, unless they may mean another file's namesake."""
+        definers = self.revision.defining([item.name for item in facts.unused if item.peers])
+        return set(facts.uses).difference(name for name, paths in definers.items() if len(paths) == 1)
 
     def _known_to_use(self, paths: Iterable[str], name: str) -> bool:
         """In a file that is not parsed, every mention counts as a use."""
@@ -75,7 +85,7 @@ class Usage:
             (path, name): set(self.mentions[name]).intersection(self.mentions[stems[path]]) - {path}
             for path, name in imports
         }
-        sources = self.revision.sources(filter(is_python, set().union(*suspects.values())))
+        sources = self.revision.sources(filter(self.revision.language_of, set().union(*suspects.values())))
         return {
             (path, name)
             for (path, name), others in suspects.items()

@@ -1,0 +1,175 @@
+"""Functions that are copies as a whole, although their variables were renamed or a few statements differ."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from difflib import SequenceMatcher
+from itertools import chain, islice
+
+from pawlbot.code.change import Change
+from pawlbot.code.facts import Facts, Unit
+from pawlbot.code.matching import UnitPair
+from pawlbot.code.text import words_of
+from pawlbot.gate.copies.copy import FEWEST_DISTINCT, FEWEST_LINES, Copy, Edits, Span
+from pawlbot.gate.settings import is_sized
+
+_FEWEST_EDITS = 2  # statements that either function may have alone, or a fifth of its own
+_MOST_CANDIDATES = 50  # functions compared for each statement
+_RARITY = 10**6  # scores are whole numbers, so that the order of adding them changes nothing
+_MOST_SUSPECTS = 3  # unchanged files parsed for each new function
+
+
+def all_function_copies(files: Mapping[str, Facts]) -> Iterator[Copy]:
+    """Both of each pair, since a whole tree does not show which came first."""
+    functions = list(_functions_in(files))
+    index = _FunctionIndex(functions)
+    return filter(None, map(index.closest, functions))
+
+
+def new_function_copies(change: Change, files: Mapping[str, Facts]) -> Iterator[Copy]:
+    """Among the functions that a change wrote in `files`. Of two that it wrote together, the second is the copy."""
+    pairs = {(pair.head.path, pair.head.unit.start): pair for pair in change.pairs if pair.head}
+    functions = [(function, pairs[function.path, function.start]) for function in _functions_in(files)]
+    if written := [function for function, pair in functions if _is_written(pair)]:
+        yield from _written_copies(functions, list(_functions_in(change.head.facts(_suspects(change, written)))))
+
+
+def _written_copies(changed: list[tuple[Span, UnitPair]], unchanged: list[Span]) -> Iterator[Copy]:
+    """A rewritten function is compared only with untouched ones, since an old pair may be rewritten alike."""
+    untouched, earlier = _FunctionIndex(unchanged), _FunctionIndex(unchanged)
+    for function, pair in changed:
+        if pair.identical:
+            untouched.add(function)
+        if pair.base or not _is_written(pair):
+            earlier.add(function)
+    for function, pair in filter(lambda both: _is_written(both[1]), changed):
+        if copy := (untouched if pair.base else earlier).closest(function):
+            yield copy
+        if not pair.base:
+            earlier.add(function)
+
+
+def _functions_in(files: Mapping[str, Facts]) -> Iterator[Span]:
+    """Shorter names can take a copy a little under the length of its original."""
+    for path, facts in files.items():
+        for unit in filter(_may_be_copy, facts.units):
+            if len(set(facts.patterns[unit.start : unit.stop])) >= FEWEST_DISTINCT:
+                yield Span(path, facts, unit.start, unit.stop)
+
+
+def _may_be_copy(unit: Unit) -> bool:
+    return unit.kind != "class" and unit.stop - unit.start >= FEWEST_LINES - _FEWEST_EDITS
+
+
+def _is_written(pair: UnitPair) -> bool:
+    source = pair.base or pair.split_from
+    patterns = set(pair.head.patterns if pair.head else ())
+    return source is None or 2 * len(patterns.intersection(source.patterns)) < len(patterns)
+
+
+def _allowed_edits(statements: int) -> int:
+    return max(_FEWEST_EDITS, statements // 5)
+
+
+class _FunctionIndex:
+    def __init__(self, functions: Iterable[Span]) -> None:
+        self._holders: dict[int, list[Span]] = defaultdict(list)
+        for function in functions:
+            self.add(function)
+
+    def add(self, function: Span) -> None:
+        for pattern in set(_patterns(function)):
+            self._holders[pattern].append(function)
+
+    def closest(self, function: Span) -> Copy | None:
+        """A twin lacks few of the statements, so it holds one of the rarest."""
+        patterns = _patterns(function)
+        allowed, distinct = _allowed_edits(len(patterns)), set(patterns)
+        rarest = sorted((self._holders.get(pattern, []) for pattern in distinct), key=len)[: allowed + 1]
+        holders = chain.from_iterable(islice(group, _MOST_CANDIDATES) for group in rarest)
+        candidates = {(other.path, other.start): other for other in holders if not function.overlaps(other)}
+        copies = (
+            _compare(function, other)
+            for _, other in sorted(candidates.items())
+            if len(distinct.difference(other.facts.patterns[other.start : other.stop])) <= allowed
+        )
+        return min(filter(None, copies), key=lambda copy: sum(copy.edits or ()), default=None)
+
+
+def _patterns(function: Span) -> list[int]:
+    return [function.facts.patterns[index] for index in function.statements]
+
+
+def _compare(function: Span, other: Span) -> Copy | None:
+    here, there = function.statements, other.statements
+    if abs(len(here) - len(there)) > _allowed_edits(max(len(here), len(there))):
+        return None
+    blocks = SequenceMatcher(None, _patterns(function), _patterns(other)).get_matching_blocks()
+    aligned = [(here[block.a + step], there[block.b + step]) for block in blocks for step in range(block.size)]
+    same = dict(_renamed_alike(function.facts, other.facts, aligned))
+    if any(len(side) - len(same) > _allowed_edits(len(side)) for side in (here, there)):
+        return None
+    if max(_lines_of(function, same), _lines_of(other, set(same.values()))) < FEWEST_LINES:
+        return None
+    return Copy(function, other, Edits(len(here) - len(same), len(there) - len(same)))
+
+
+def _renamed_alike(first: Facts, second: Facts, aligned: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    """The pairs of statements in which each variable has the same counterpart as before."""
+    forward: dict[str, str] = {}
+    backward: dict[str, str] = {}
+    for here, there in aligned:
+        names = zip(_variables(first, here), _variables(second, there), strict=False)
+        if all(
+            forward.setdefault(one, other) == other and backward.setdefault(other, one) == one for one, other in names
+        ):
+            yield here, there
+
+
+def _variables(facts: Facts, index: int) -> list[str]:
+    return facts.identifiers[index].partition("\t")[0].split()
+
+
+def _lines_of(function: Span, statements: Collection[int]) -> int:
+    starts = function.statements
+    return sum(
+        stop - start for start, stop in zip(starts, [*starts[1:], function.stop], strict=True) if start in statements
+    )
+
+
+def _suspects(change: Change, functions: list[Span]) -> list[str]:
+    """The unchanged files that have the words which renaming would leave, and the most of the functions' rare words."""
+    head = change.head
+    lines = {path: source.split("\n") for path, source in head.sources({one.path for one in functions}).items()}
+    texts = [" ".join(lines[one.path][one.owner.line - 1 : one.owner.last_line]) for one in functions]
+    spelled = [words_of(text).split() for text in texts]
+    mentions = head.mentioning(set().union(*spelled))
+    others = {path for path in head.source_paths if path not in change.facts.head and is_sized(change, path)}
+    holders = defaultdict(set, {word: others.intersection(paths) for word, paths in mentions.items()})
+    suspects = set()
+    for function, words in zip(functions, spelled, strict=True):
+        suspects.update(_best_holders(_able_to_hold(function, holders, others), [holders[word] for word in words]))
+    return sorted(suspects)
+
+
+def _able_to_hold(function: Span, holders: Mapping[str, set[str]], paths: set[str]) -> set[str]:
+    statements = _lasting_words(function)
+    telling = [set.intersection(*map(holders.__getitem__, words)) for words in statements if words]
+    needed = len(telling) - _allowed_edits(len(statements))
+    held = Counter(chain.from_iterable(telling))
+    return {path for path, count in held.items() if count >= needed} if needed > 0 else paths
+
+
+def _best_holders(paths: set[str], holders: list[set[str]]) -> list[str]:
+    """A word counts for more the fewer files hold it."""
+    scores: Counter[str] = Counter()
+    for group in holders:
+        scores.update(dict.fromkeys(group & paths, _RARITY // (len(group) + 1)))
+    return sorted(scores, key=lambda path: (-scores[path], path))[:_MOST_SUSPECTS]
+
+
+def _lasting_words(function: Span) -> list[set[str]]:
+    """For each statement: its members, and the names that it takes from its module."""
+    facts, unit = function.facts, function.owner
+    shared = set(facts.names).difference(parameter.name for parameter in unit.parameters)
+    rows = (facts.identifiers[index].partition("\t") for index in function.statements)
+    return [shared.intersection(variables.split()).union(members.split()) for variables, _, members in rows]
