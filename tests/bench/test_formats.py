@@ -1,4 +1,5 @@
 import json
+import math
 import subprocess
 import sys
 from typing import get_args
@@ -29,7 +30,7 @@ def values(readings):
 
 
 def test_flat_json_gives_only_its_numbers(read):
-    found = read("json", {"rate": 3, "loss": -0.5, "key": "secret", "ok": True, "nested": {"a": 1}})
+    found = read("json", {"rate": 3, "loss": -0.5, "key": "secret", "ok": True, "nested": {"a": 1}}, declared=["rate"])
     assert found == {"rate": Reading(3, primary=False), "loss": Reading(-0.5, primary=False)}
 
 
@@ -43,11 +44,11 @@ def test_a_file_saved_on_windows_reads_the_same(read):
         ("json", " \n", "empty"),
         ("json", "{}", "no measurement"),
         ("json", {"rate": "3.5"}, "without quotes"),
-        ("json", '{"rate": NaN}', "`rate` is nan"),
-        ("json", '{"rate": 1e999}', "`rate` is inf"),
+        ("csv", "N;time (ms)\n1;2,5\n", "`2,5` is ambiguous"),
+        ("csv", "1,2.5\n2,3.5\n", "should name the columns"),
+        ("csv", "N,time\n1,2,5\n", "3 cells for 2 headings"),
         ("json", '{"rate": 1', "not in the json format"),
         ("json", '{"rate": 1}'.encode("utf-16"), "not UTF-8"),
-        ("pyperf", {"benchmarks": [{"runs": [{"values": [1, float("nan"), 2]}]}]}, "finite"),
         ("pyperf", {"metadata": {"name": "sum"}, "benchmarks": [{"runs": [{}]}]}, "`sum` has calibration runs"),
         ("hyperfine", {"results": [{"command": "x", "median": 1, "exit_codes": [0, None, 1]}]}, "failed in 2 of"),
         ("google-benchmark", {"benchmarks": [{"name": "x", "error_occurred": True, "real_time": 0}]}, "an error"),
@@ -61,6 +62,11 @@ def test_a_file_saved_on_windows_reads_the_same(read):
 def test_a_failed_result_is_no_number(read, format_name, content, cause):
     with pytest.raises(ResultError, match=cause):
         read(format_name, content)
+
+
+def test_a_nan_among_repeats_is_not_sorted_away(read):
+    [reading] = read("pyperf", {"benchmarks": [{"runs": [{"values": [float("nan"), 1, 2]}]}]}).values()
+    assert math.isnan(reading.value)
 
 
 def test_a_missing_result_names_the_variable(tmp_path):
@@ -146,14 +152,175 @@ def test_serving_marks_what_decides_and_what_counts_work(read):
     assert set(found) == {*SERVING, "p99_ttft_ms"}
 
 
+def serving_rows(*settings):
+    return "\r\n\r\n".join(json.dumps(SERVING | {"dataset_name": "random"} | each) for each in settings)
+
+
 def test_appended_serving_rows_are_workloads_named_by_what_differs(read):
-    rows = [SERVING | {"dataset_name": "random", "request_rate": rate} for rate in (4.0, float("inf"), 4.0)]
-    found = read("sglang", "\r\n\r\n".join(map(json.dumps, rows)))
+    found = read("sglang", serving_rows({"request_rate": 4.0}, {"request_rate": float("inf")}))
     assert [name for name in found if "throughput" in name] == [
         "request_rate=4.0 output_throughput",
         "request_rate=inf output_throughput",
-        "request_rate=4.0 output_throughput (2)",
     ]
+
+
+def test_rows_are_paired_by_their_model_and_not_by_their_place(read):
+    small, large = {"model_id": "small", "output_throughput": 900}, {"model_id": "large", "output_throughput": 90}
+    assert read("vllm", serving_rows(small, large)) == read("vllm", serving_rows(large, small))
+
+
+def google_row(time, family, **fields):
+    return {"name": "BM_copy", "family_index": family, "real_time": time, "time_unit": "s"} | fields
+
+
+@pytest.mark.parametrize(
+    ("format_name", "content"),
+    [
+        ("vllm", serving_rows({}, {"output_throughput": 5})),
+        ("google-benchmark", {"benchmarks": [google_row(1, 0), google_row(100, 1)]}),
+        ("github-action-benchmark", [{"name": "m", "value": 1}, {"name": "m", "value": 2}]),
+        ("hyperfine", {"results": [{"command": "x", "median": 1}, {"command": "x", "median": 2}]}),
+        ("csv", "N,time (s)\n1,0.5\n1,0.7\n"),
+    ],
+)
+def test_namesakes_are_neither_averaged_nor_paired_by_place(read, format_name, content):
+    with pytest.raises(ResultError, match="Two results are called"):
+        read(format_name, content)
+
+
+def test_google_benchmarks_of_one_name_are_told_apart_by_their_labels(read):
+    rows = [google_row(1, 0, label="host"), google_row(3, 0, label="host"), google_row(100, 1, label="device")]
+    assert values(read("google-benchmark", {"benchmarks": rows})) == {"BM_copy host": 2, "BM_copy device": 100}
+
+
+def test_embeddings_are_judged_without_output_tokens(read):
+    row = {"completed": 8, "total_input_tokens": 80, "request_throughput": 9.5, "median_e2el_ms": 3.0}
+    assert [name for name, one in read("vllm", row).items() if one.primary] == ["request_throughput", "median_e2el_ms"]
+
+
+def test_an_older_lm_eval_file_counts_its_samples_elsewhere(read):
+    content = {"results": {"arc": {"acc,none": 0.5}}, "n-samples": {"arc": {"original": 900, "effective": 50}}}
+    assert read("lm-eval", content)["arc/samples"] == Reading(50, better="higher", primary=False, work=True)
+
+
+def hyperfine_2(seconds, exit_code=0, **fields):
+    summary = {"time_wall_clock": {"unit": "second", "median": seconds}, "instructions": {"median": 900}}
+    return {"command": "run", "measurements": [{"exit_code": exit_code}], "summary": summary} | fields
+
+
+def test_hyperfine_2(read):
+    results = [
+        hyperfine_2(1, name="quick"),
+        hyperfine_2(2, environment={"MODE": "a"}),
+        hyperfine_2(3, parameters={"n": {"value": "8"}}),
+    ]
+    found = read("hyperfine", {"schema_version": 2, "results": results})
+    assert {name: one.value for name, one in found.items() if one.primary} == {
+        "quick": 1,
+        "MODE=a run": 2,
+        "n=8 run": 3,
+    }
+    with pytest.raises(ResultError, match="failed in 1 of"):
+        read("hyperfine", {"schema_version": 2, "results": [hyperfine_2(1, exit_code=1)]})
+
+
+TRITON = "M,dropout,Torch (TFLOPS),Triton (TFLOPS)\n256.000000,0.100000,2.000000,3.500000\n"
+
+
+def test_triton_saves_a_folder_with_a_table_for_each_plot(tmp_path):
+    (tmp_path / "matmul.csv").write_text(TRITON)
+    (tmp_path / "norm.csv").write_text("N,Triton (time (us)),Torch (fused)\n8.000000,4.000000,1.500000\n")
+    assert read_results(tmp_path, "csv") == {
+        "matmul M=256 dropout=0.1 Torch": Reading(2e12, "FLOP/s", "higher"),
+        "matmul M=256 dropout=0.1 Triton": Reading(3.5e12, "FLOP/s", "higher"),
+        "norm N=8 Triton": Reading(4e-6, "s", "lower"),
+        "norm N=8 Torch (fused)": Reading(1.5, primary=False),
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "declared", "expected"),
+    [
+        ("M,N,cuBLAS,Triton\n8.0,16.0,1.5,2.5\n", ["Triton"], {"M=8 N=16 cuBLAS": 1.5, "M=8 N=16 Triton": 2.5}),
+        ("batch,rate,p99\n1,100,5\n", ["rate"], {"batch=1 rate": 100, "batch=1 p99": 5}),
+        ("batch,rate\n1,100\n", ["*"], {"batch=1 rate": 100}),
+        (",op,time\n0,add,1.5\n", [], {"op=add time": 1.5}),
+        ("N; time [ms]; dtype\r\n\r\n4; 2; bf16\r\n", [], {"N=4 dtype=bf16 time": 0.002}),
+    ],
+)
+def test_a_tables_settings_are_its_text_and_the_columns_before_its_first_measurement(read, text, declared, expected):
+    assert values(read("csv", text, declared=declared)) == expected
+
+
+@given(st.permutations(range(4)), st.integers(1, 4))
+def test_a_rows_name_depends_on_neither_its_place_nor_the_other_rows(read, order, count):
+    rows = "".join(f"{size},{size}.5\n" for size in order[:count])
+    assert values(read("csv", f"N,t (s)\n{rows}")) == {f"N={size} t": size + 0.5 for size in order[:count]}
+
+
+def test_nested_json_is_read_where_it_is_declared(read):
+    content = {
+        "steps": 9,
+        "latency": {"p50": 1.0, "p99": 2.0},
+        "rows": [{"batch": 1, "rate": 5.5}],
+        "log": [{"t": 1}] * 2,
+    }
+    found = read("json", content, declared=["latency.p99", "rate"])
+    assert values(found) == {"steps": 9, "latency.p99": 2, "rows batch=1 rate": 5.5}
+    lines = '{"op": "add", "us": 1.5}\n{"op": "mul", "us": 2.5}\n'
+    assert values(read("json", lines)) == {"op=add us": 1.5, "op=mul us": 2.5}
+
+
+def test_llama_bench_names_tests_as_its_own_table_does(read):
+    def test(prompt, generated, **fields):
+        common = {"n_threads": 2, "test_time": str(fields), "avg_ts": 9, "stddev_ts": prompt, "samples_ts": [1, 2, 24]}
+        return common | {"n_prompt": prompt, "n_gen": generated} | fields
+
+    found = read("llama-bench", [test(512, 0), test(0, 128, n_depth=64), test(8, 4)])
+    assert values(found) == {"pp512": 2, "tg128 @ d64": 2, "pp8+tg4": 2}
+    lines = "\n".join(json.dumps(test(0, 8, n_threads=threads)) for threads in (1, 2))
+    assert list(read("llama-bench", lines)) == ["n_threads=1 tg8", "n_threads=2 tg8"]
+
+
+def guidellm_run(strategy, **config):
+    fields = "prompt_token_count output_token_count requests_per_second output_tokens_per_second request_latency"
+    fields += " time_to_first_token_ms time_per_output_token_ms inter_token_latency_ms"
+    summary = {"successful": {"mean": 3, "median": 2, "total_sum": 30, "percentiles": {"p99": 9}}}
+    metrics = dict.fromkeys(fields.split(), summary) | {"request_totals": {"successful": 10, "errored": 0}}
+    return {"config": {"strategy": strategy, **config}, "metrics": metrics}
+
+
+def test_guidellm_gets_vllms_names_and_counts_work_only_where_it_is_fixed(read):
+    found = read("guidellm", {"benchmarks": [guidellm_run({"type_": "concurrent", "streams": 4})]})
+    assert {name: one.value for name, one in found.items() if one.primary} == {
+        "output_throughput": 3,
+        "median_ttft_ms": 2,
+    }
+    assert found["p99_e2el_ms"].value == 9000 and found["completed"].work
+    sweep = {"profile": {"kind": "sweep"}, "constraints": {"max_duration": {}}}
+    strategies = [{"type_": "synchronous"}, {"type_": "throughput"}, {"type_": "constant", "rate": 1.2345}]
+    found = read("guidellm", {"benchmarks": [guidellm_run(strategy, **sweep) for strategy in strategies]})
+    assert [name for name, one in found.items() if one.work] == [
+        "strategy=synchronous failed",
+        "strategy=throughput failed",
+    ]
+
+
+def test_asv_spells_out_parameters_and_tells_skipped_from_failed(read):
+    def file(**results):
+        return {"result_columns": ["result", "params", "version"], "results": results}
+
+    sizes = [[1, 2, 3, float("nan")], [["1", "2"], ["'a'", "'b'"]]]
+    found = read("asv", file(**{"m.S.time_sum": sizes, "m.peakmem_all": [[9], []], "m.track_n": [[4]]}))
+    assert {name: (one.value, one.unit) for name, one in found.items()} == {
+        "m.S.time_sum(1, 'a')": (1, "s"),
+        "m.S.time_sum(1, 'b')": (2, "s"),
+        "m.S.time_sum(2, 'a')": (3, "s"),
+        "m.peakmem_all": (9, "B"),
+        "m.track_n": (4, ""),
+    }
+    with pytest.raises(ResultError, match="`time_sum` failed"):
+        read("asv", file(time_sum=[None, []]))
 
 
 def test_server_keys_reach_neither_readings_nor_errors(read):
@@ -185,6 +352,15 @@ def test_lm_eval_is_found_under_the_name_that_the_harness_chose(tmp_path, writte
         ("GiB/s", Reading(2.0**31, "B/s", "higher")),
         ("requests per minute", Reading(2 / 60, "requests/s", "higher")),
         ("Mb", Reading(2, "Mb")),
+        ("TFLOPS", Reading(2e12, "FLOP/s", "higher")),
+        ("TFLOPs/s", Reading(2e12, "FLOP/s", "higher")),
+        ("GFLOP", Reading(2e9, "FLOP")),
+        ("TOPS", Reading(2e12, "OP/s", "higher")),
+        ("GBps", Reading(2e9, "B/s", "higher")),
+        ("Gbps", Reading(2, "Gb/s", "higher")),
+        ("tok/sec", Reading(2, "tokens/s", "higher")),
+        ("tokens_per_second", Reading(2, "tokens/s", "higher")),
+        ("QPS", Reading(2, "Q/s", "higher")),
     ],
 )
 def test_known_units_convert_and_others_stay(read, unit, expected):
@@ -204,7 +380,7 @@ ANY_JSON = st.recursive(
 
 
 @given(content=ANY_JSON)
-def test_any_json_is_read_as_finite_numbers_or_refused(tmp_path, content):
+def test_any_json_is_read_as_numbers_or_refused(tmp_path, content):
     (tmp_path / "out.json").write_text(json.dumps(content))
     for format_name in get_args(FormatName):
         try:
@@ -212,4 +388,4 @@ def test_any_json_is_read_as_finite_numbers_or_refused(tmp_path, content):
         except ResultError:
             continue
         assert readings
-        assert all(abs(reading.value) < float("inf") for reading in readings.values())
+        assert all(isinstance(reading.value, float) for reading in readings.values())

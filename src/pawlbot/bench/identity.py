@@ -13,6 +13,7 @@ from pawlbot.git.comparison import Comparison, FileChange
 from pawlbot.results.bench import Device
 from pawlbot.results.common import to_json
 
+_LATER_KEYS = {"max", "min", "pattern"}
 _SAVED_RESULT = b'"kind": "bench"'
 
 
@@ -24,10 +25,10 @@ def definition_hash(benchmark: Benchmark) -> str:
     """Ledgers store this, so a key that their release lacked counts only once it is set."""
     keys = json.loads(to_json(benchmark))
     del keys["budget"]["cost_per_hour"]  # it changes no measurement
-    for guard in keys["guards"].values():
-        for limit in ("max", "min"):
-            if guard[limit] is None:
-                del guard[limit]
+    for table in (keys, *keys["guards"].values(), *keys["workloads"].values()):
+        for key in _LATER_KEYS & table.keys():
+            if table[key] in (None, [], {}):
+                del table[key]
     return hashlib.sha256(json.dumps(keys).encode()).hexdigest()[:16]
 
 

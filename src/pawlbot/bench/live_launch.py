@@ -1,6 +1,8 @@
 """One launch, live: its server if it has one, its clients, and its teardown."""
 
+import time
 from collections import Counter
+from collections.abc import Iterable
 from math import isfinite
 from pathlib import Path
 from statistics import fmean
@@ -8,8 +10,9 @@ from statistics import fmean
 from pawlbot.bench import metrics
 from pawlbot.bench.guards import is_guarded
 from pawlbot.bench.sample import SEED_LIMIT, Launch, Reading
-from pawlbot.config.bench import WALL_TIME, Benchmark, Server, Workload
+from pawlbot.config.bench import USAGE_METRICS, WALL_TIME, Benchmark, Server, Workload
 from pawlbot.errors import did_you_mean
+from pawlbot.results.bench import GpuUse
 from pawlbot.results.failure import Stage
 from pawlbot.runner import storage
 from pawlbot.runner.checkout import Checkout
@@ -18,6 +21,7 @@ from pawlbot.runner.process import Finished, Process
 from pawlbot.runner.readiness import HOST, free_port, wait_until_ready
 from pawlbot.runner.redaction import redact
 from pawlbot.runner.session import Session
+from pawlbot.runner.usage import Usage
 
 _SERVER_GRACE_SECONDS = 15.0
 _TEARDOWN_SECONDS = 300.0
@@ -37,6 +41,8 @@ class LiveLaunch:
         self._spent = spent
         self._env = dict(launch.env)
         self._server: Process | None = None
+        self._boot_seconds = 0.0
+        self._client_usage: list[Usage] = []
 
     def make_ready(self, seed: int) -> None:
         """Boot and warm the server, if there is one."""
@@ -47,12 +53,40 @@ class LiveLaunch:
 
     def measure(self, stage: Stage, seed: int) -> dict[str, Reading]:
         """One sample. The runs on a reused server share the luck of its boot, so only their mean counts as one."""
+        before = self._server.usage() if self._server else Usage()
         runs = [self._measure_once(stage, (seed + run) % SEED_LIMIT) for run in range(self._benchmark.runs_a_sample)]
-        return {
+        readings = {
             name: reading._replace(value=fmean(run[name].value for run in runs))
             for name, reading in runs[0].items()
             if all(name in run for run in runs)
         }
+        return metrics.with_usage(self._benchmark, readings, self._host_usage(before))
+
+    def with_gpu_usage(self, readings: dict[str, Reading], use: GpuUse | None) -> dict[str, Reading]:
+        """The sample's last reading. Only now can it be seen whether a guard on what Pawl measures has its number."""
+        if use and use.peak_memory_mib is not None:
+            readings = metrics.with_usage(self._benchmark, readings, {"peak_gpu_memory": use.peak_memory_mib * 2**20})
+        self._require_guards(self._benchmark.guards.keys() & USAGE_METRICS, readings)
+        return readings
+
+    def _host_usage(self, before: Usage) -> dict[str, float]:
+        """With a server, it is what is measured, and its clients only supply the load."""
+        runs = self._benchmark.runs_a_sample
+        if self._server:
+            now = self._server.usage()
+            cpu_time = (now.cpu_seconds - before.cpu_seconds) / runs
+            return {"peak_memory": now.peak_bytes, "cpu_time": max(cpu_time, 0), "boot_time": self._boot_seconds}
+        return {
+            "peak_memory": max(usage.peak_bytes for usage in self._client_usage),
+            "cpu_time": sum(usage.cpu_seconds for usage in self._client_usage),
+        }
+
+    def _require_guards(
+        self, guards: Iterable[str], readings: dict[str, Reading], finished: Finished | None = None
+    ) -> None:
+        if missing := metrics.unmatched(guards, readings):
+            message = f"The guard `{min(missing)}` is missing from the result.{did_you_mean(min(missing), readings)}"
+            raise self._checkout.failure("guard", "guard-missing", message, finished)
 
     def _measure_once(self, stage: Stage, seed: int) -> dict[str, Reading]:
         self._env["PAWL_SEED"] = str(seed)
@@ -62,14 +96,14 @@ class LiveLaunch:
         finished = None
         for prefix, client in self._benchmark.clients.items():
             finished, found = self._run_client(prefix, client, stage)
-            readings |= {prefix + name: reading for name, reading in found.items()}
-        if missing := metrics.unmatched(self._benchmark.guards, readings):
-            message = f"The guard `{missing[0]}` is missing from the result.{did_you_mean(missing[0], readings)}"
-            raise self._checkout.failure("guard", "guard-missing", message, finished)
+            self._client_usage.append(finished.usage)
+            readings |= _prefixed(prefix, found)
+        self._require_guards(self._benchmark.guards.keys() - USAGE_METRICS, readings, finished)
         readings = metrics.configured(self._benchmark, readings)
         for name, reading in readings.items():
-            if not isfinite(reading.value) and (reading.primary or is_guarded(self._benchmark, name, reading)):
-                message = f"`{name}` is {reading.value}, and a number that decides has to be finite."
+            decides = reading.primary or is_guarded(self._benchmark, name, reading)
+            if metrics.is_impossible(name, reading, decides=decides):
+                message = f"`{name}` is {reading.value:g}, which is no measurement."
                 raise self._checkout.failure("result", "bad-result", message, finished)
         return {name: reading for name, reading in readings.items() if isfinite(reading.value)}
 
@@ -83,9 +117,11 @@ class LiveLaunch:
         port = free_port()
         self._env |= {"PAWL_PORT": str(port), "PAWL_URL": f"http://{HOST}:{port}"}
         command = self._checkout.command(self.launch.fill(server.command), "server", self._env)
+        started = time.monotonic()
         self._server = self._session.start(command)
         self._spent["boots"] += 1
         if wait_until_ready(self._session, port, server.ready, server.ready_timeout, self._server_is_lost):
+            self._boot_seconds = time.monotonic() - started
             return
         self._require_live_server("boot")
         message = f"The server was not ready on `$PAWL_PORT` within its `ready-timeout` of {server.ready_timeout:g} s."
@@ -100,40 +136,46 @@ class LiveLaunch:
 
     def _run_client(self, prefix: str, client: Workload, stage: Stage) -> tuple[Finished, dict[str, Reading]]:
         path = self._result_path()
-        finished = self._run(client.command, stage, {"PAWL_OUT": str(path)})
+        output = path.with_name("stdout") if client.pattern else None
+        finished = self._run(client.command, stage, {"PAWL_OUT": str(path)}, output)
         readings = {}
-        if metrics.must_write(self._benchmark, prefix, client) or (self._wants_numbers() and path.exists()):
-            readings = self._read(path, client, finished)
+        if output or metrics.must_write(self._benchmark, prefix, client) or (self._wants_numbers() and path.exists()):
+            readings = self._read(output or path, prefix, client, finished)
         elif path.is_file() and path.stat().st_size:
-            self.unread = metrics.what_to_declare(self._names_in(path, client, finished))
+            self.unread = metrics.what_to_declare(self._names_in(path, prefix, client, finished))
         if metrics.is_timed(self._benchmark, prefix, client):
             readings.setdefault(WALL_TIME, Reading(finished.seconds, "s", "lower"))
         storage.remove(path.parent)
         return finished, readings
 
-    def _names_in(self, path: Path, client: Workload, finished: Finished) -> list[str]:
+    def _names_in(self, path: Path, prefix: str, client: Workload, finished: Finished) -> list[str]:
         try:
-            return list(self._read(path, client, finished))
+            return list(self._read(path, prefix, client, finished))
         except RunFailed:
             return []
 
     def _wants_numbers(self) -> bool:
         return bool(self._benchmark.guards or self._benchmark.metrics)
 
-    def _read(self, path: Path, client: Workload, finished: Finished) -> dict[str, Reading]:
-        from pawlbot.bench.formats import ResultError, read_results
+    def _read(self, path: Path, prefix: str, client: Workload, finished: Finished) -> dict[str, Reading]:
+        from pawlbot.bench.formats import ResultError, read_output, read_results
 
         root, env = self._checkout.root, self._checkout.env | {k: v for k, v in self._env.items() if v is not None}
+        folders = [root, root.parent, path.parent]
         try:
-            return read_results(path, client.format or "json", [root, root.parent, path.parent], env)
+            if client.pattern:
+                return read_output(path, client.pattern, folders, env)
+            declared = metrics.declared_in(self._benchmark, prefix)
+            return read_results(path, client.format or "json", folders, env, declared)
         except ResultError as error:
             self._require_live_server()
             raise self._checkout.failure("result", "bad-result", redact(str(error), env), finished) from error
 
-    def _run(self, text: str, stage: Stage, env: dict[str, str] | None = None) -> Finished:
+    def _run(self, text: str, stage: Stage, env: dict[str, str] | None = None, stdout: Path | None = None) -> Finished:
         self._session.check()
         self._spent["runs"] += stage != "reset"
-        finished = self._checkout.run(self.launch.fill(text), stage, self._benchmark.timeout, self._env | (env or {}))
+        variables = self._env | (env or {})
+        finished = self._checkout.run(self.launch.fill(text), stage, self._benchmark.timeout, variables, stdout)
         self._require_live_server()
         return self._checkout.require(finished, stage)
 
@@ -154,6 +196,13 @@ class LiveLaunch:
     def _stop_server(self) -> Finished | None:
         server, self._server = self._server, None
         return self._session.stop(server, _SERVER_GRACE_SECONDS) if server else None
+
+
+def _prefixed(prefix: str, readings: dict[str, Reading]) -> dict[str, Reading]:
+    return {
+        prefix + name: reading._replace(identity=prefix + reading.identity) if reading.identity else reading
+        for name, reading in readings.items()
+    }
 
 
 def warming_runs(benchmark: Benchmark) -> int:

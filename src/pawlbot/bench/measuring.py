@@ -11,7 +11,7 @@ from pawlbot.bench.judging import Findings, SamplePair, definition_fault, unstea
 from pawlbot.bench.overrun import overrun
 from pawlbot.bench.pairs import MOST_REPEATS, PairSampler, RunPair, new_seed
 from pawlbot.bench.resuming import saved_pairs
-from pawlbot.bench.sample import Launch, Sample
+from pawlbot.bench.sample import Launch, Sample, aligned
 from pawlbot.bench.sampler import Sampler
 from pawlbot.definitions.benchmarks import BenchmarkDefinition
 from pawlbot.git.comparison import Comparison
@@ -83,7 +83,7 @@ class PairedMeasurement:
             taken = self._pair_sampler.take(partial(self._take, sampler), self._doubts_base, self._suspect_seed())
             if taken is None:
                 continue
-            self._add(RunPair(taken.base.readings, taken.head.readings))
+            self._add(RunPair(taken.base.readings, aligned(taken.base.readings, taken.head.readings)))
             if self._is_over(fair_end):
                 return
 

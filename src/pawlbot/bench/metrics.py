@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
+from math import isfinite
 from typing import TypeVar
 
 from pawlbot.bench.sample import Reading
-from pawlbot.config.bench import WALL_TIME, Benchmark, Workload
+from pawlbot.bench.units import direction_of, is_amount
+from pawlbot.config.bench import USAGE_METRICS, WALL_TIME, Benchmark, Workload
 from pawlbot.results.common import Better
 
 T = TypeVar("T")
@@ -17,19 +19,21 @@ _ONE_DIRECTION: dict[str | None, Better] = {
     "hyperfine": "lower",
     "pyperf": "lower",
     "nvbench": "lower",
+    "llama-bench": "higher",
     "customSmallerIsBetter": "lower",
     "customBiggerIsBetter": "higher",
 }
-_REPEAT = re.compile(r" \(\d+\)$")
+# A name that ends like this is a time or a speed, whatever its unit, unless it is a difference between two.
+_NAME_OF_AN_AMOUNT = re.compile(
+    r"(?i)(?!.*(delta|diff|change|sav|log))(.*[\W_])?(latency|time|duration|throughput|[mun]?s)"
+)
 
 
 def selects(pattern: str, name: str) -> bool:
-    """`*` stands for any text. A plain name also selects that metric in every workload, and its repeats."""
+    """`*` stands for any text. A plain name also selects that metric in every workload and row."""
     if "*" in pattern:  # brackets and question marks are common in tests' names, so they are no wildcards
         return fnmatchcase(name, pattern.replace("[", "[[]").replace("?", "[?]"))
-    return pattern in name and any(
-        f" {spelling}".endswith((f"/{pattern}", f" {pattern}")) for spelling in (name, _REPEAT.sub("", name))
-    )
+    return f" {name}".endswith((f"/{pattern}", f" {pattern}"))
 
 
 def setting_for(settings: Mapping[str, T], name: str) -> T | None:
@@ -52,14 +56,14 @@ def margin_of(benchmark: Benchmark, name: str) -> float:
 def evident_direction(benchmark: Benchmark, pattern: str) -> Better | None:
     """The `better` that a name has when none is declared, where the definition alone tells."""
     last = pattern.rpartition("/")[2]
-    if last == WALL_TIME:
+    if last == WALL_TIME or last in USAGE_METRICS:
         return "lower"
     directions = {_direction_in(client.format, last) for client in benchmark.clients.values()}
     return directions.pop() if len(directions) == 1 else None
 
 
 def _direction_in(format_name: str | None, name: str) -> Better | None:
-    if format_name in ("vllm", "sglang"):
+    if format_name in ("vllm", "sglang", "guidellm"):
         return "lower" if name.endswith("_ms") else "higher" if name.endswith(("_throughput", "completed")) else None
     if format_name == "google-benchmark" and name.endswith("_per_second"):
         return "higher"
@@ -69,12 +73,37 @@ def _direction_in(format_name: str | None, name: str) -> Better | None:
 def is_timed(benchmark: Benchmark, prefix: str, client: Workload) -> bool:
     """Whether the command's wall time is one of its metrics."""
     asked_for = WALL_TIME in benchmark.metrics or prefix + WALL_TIME in benchmark.metrics
-    return asked_for or not (client.format or benchmark.metrics)
+    return asked_for or not (client.format or client.pattern or benchmark.metrics)
 
 
 def must_write(benchmark: Benchmark, prefix: str, client: Workload) -> bool:
     """Whether the command has to leave a result file."""
-    return bool(client.format) or not is_timed(benchmark, prefix, client)
+    needs_numbers = bool(benchmark.metrics.keys() - USAGE_METRICS) and not is_timed(benchmark, prefix, client)
+    return bool(client.format) or needs_numbers
+
+
+def declared_in(benchmark: Benchmark, prefix: str) -> list[str]:
+    """The names under `metrics` and `guards`, as the command with this prefix would write them."""
+    return [pattern.removeprefix(prefix) for pattern in (*benchmark.metrics, *benchmark.guards)]
+
+
+def is_impossible(name: str, reading: Reading, *, decides: bool) -> bool:
+    """A negative time, size or count of work shows a broken run. Any other number matters only if it decides."""
+    if not isfinite(reading.value):
+        return decides
+    if reading.value >= 0:
+        return False
+    return reading.work or is_amount(reading.unit) or (decides and bool(_NAME_OF_AN_AMOUNT.fullmatch(name)))
+
+
+def with_usage(benchmark: Benchmark, readings: Mapping[str, Reading], used: Mapping[str, float]) -> dict[str, Reading]:
+    """Add what Pawl measured. Each decides only if declared by name, and gives way to the result's own of that name."""
+    combined = dict(readings)
+    for name in unmatched(used, readings):
+        metric = benchmark.metrics.get(name)
+        better = (metric and metric.better) or "lower"
+        combined[name] = Reading(used[name], USAGE_METRICS[name], better, bool(metric and metric.primary), usage=True)
+    return combined
 
 
 def what_to_declare(names: Sequence[str]) -> str:
@@ -96,4 +125,5 @@ def _configured(benchmark: Benchmark, name: str, reading: Reading) -> Reading:
     if metric is None:
         return reading._replace(primary=False) if setting_for(benchmark.guards, name) else reading
     unit = reading.unit or metric.unit or ""
-    return Reading(reading.value, unit, metric.better or reading.better, metric.primary, reading.work)
+    better = metric.better or reading.better or direction_of(unit)
+    return reading._replace(unit=unit, better=better, primary=metric.primary)

@@ -19,6 +19,18 @@ class Reading(NamedTuple):
     better: Better | None = None  # None where the format does not say
     primary: bool = True  # decides stopping and failure, unless the configuration says otherwise
     work: bool = False  # counts work done, such as completed requests: doing less of it is no speed-up
+    usage: bool = False  # Pawl measured it, so no `*` in the configuration selects it
+    identity: str = ""  # all that was run, where the name has only what tells the file's rows apart
+
+
+def aligned(base: Mapping[str, Reading], head: Mapping[str, Reading]) -> Mapping[str, Reading]:
+    """The head's readings under the base's names. One more row in a file can change how the others are named."""
+    if base.keys() == head.keys():
+        return head
+    names = {reading.identity: name for name, reading in base.items() if reading.identity}
+    matched = {names[reading.identity]: reading for reading in head.values() if reading.identity in names}
+    others = {name: reading for name, reading in head.items() if reading.identity not in names}
+    return {reading.identity if name in matched else name: reading for name, reading in others.items()} | matched
 
 
 def with_args(command: str, args: tuple[str, ...]) -> str:

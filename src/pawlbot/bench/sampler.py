@@ -9,10 +9,11 @@ from dataclasses import replace
 from pawlbot.bench.live_launch import LiveLaunch
 from pawlbot.bench.sample import Launch, Sample
 from pawlbot.config.bench import Benchmark
+from pawlbot.errors import PawlError
 from pawlbot.git.repository import Repository
 from pawlbot.results.failure import Stage
 from pawlbot.runner.checkout import Checkout, Recipe
-from pawlbot.runner.failures import RunFailed
+from pawlbot.runner.failures import RunFailed, full_disk
 from pawlbot.runner.gpu.lease import Lease, lease_gpus
 from pawlbot.runner.session import Session
 
@@ -74,6 +75,10 @@ class Sampler:
             sample = self._take(checkout, launch, seed, "warmup" if warmup else "run")
         except RunFailed as error:
             sample, self.running = Sample(failure=error.failure), None
+        except (OSError, PawlError):  # Pawl's own files need room too
+            if not (full := full_disk("", "run", self._session.scratch, None)):
+                raise
+            sample, self.running = Sample(failure=full.failure), None
         return replace(sample, seconds=time.monotonic() - started)
 
     def abandon(self) -> None:
@@ -105,6 +110,7 @@ class Sampler:
                 readings = live.measure(stage, seed)
             finally:
                 use = watch.finish(self._session.cancellation.clip(5, spare=5)) if watch else None
+            readings = live.with_gpu_usage(readings, use)
         live.close()
         self.running = None
         self._wait_for_gpus("gpu-not-freed", "If the benchmark starts a container, stop it in `teardown`.")

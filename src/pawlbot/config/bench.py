@@ -20,18 +20,24 @@ from pawlbot.config.values import (
 from pawlbot.results.common import Better
 
 WALL_TIME = "wall_time"
+# What Pawl measures in every sample, with the units.
+USAGE_METRICS = {"peak_memory": "B", "peak_gpu_memory": "B", "cpu_time": "s", "boot_time": "s"}
 RUNS_ON_A_REUSED_SERVER = 3
 ARGS_PLACEHOLDER = re.compile(r"(?<!\$)\{args\}")
 
 FormatName = Literal[
     "json",
+    "csv",
     "pytest-benchmark",
     "google-benchmark",
     "hyperfine",
     "pyperf",
+    "asv",
     "nvbench",
     "vllm",
     "sglang",
+    "guidellm",
+    "llama-bench",
     "lm-eval",
     "github-action-benchmark",
     "customSmallerIsBetter",
@@ -58,6 +64,17 @@ def _parse_folder(value: object) -> str:
     return str(PurePosixPath(value))
 
 
+def _parse_output_pattern(value: object) -> str:
+    try:
+        groups = re.compile(value).groupindex if isinstance(value, str) else {}
+    except re.error as error:
+        raise ValueError(f"is not a regular expression: {error}") from error
+    if not groups.keys() - {"name", "unit"}:
+        raise ValueError("needs a named group for each number, as in 'speed: (?P<speed>[0-9.]+)'")
+    return str(value)
+
+
+OutputPattern = Annotated[str, Parsed(_parse_output_pattern, {"type": "string"})]
 WrittenTolerance = Annotated[Tolerance, Parsed(_parse_tolerance, {"type": ["string", "number"]})]
 Folder = Annotated[str, Parsed(_parse_folder, {"type": "string"})]
 
@@ -120,6 +137,7 @@ class Workload(Section):
 
     command: Annotated[ShellCommand, Loosens.CHANGED]
     format: Annotated[FormatName | None, Loosens.CHANGED] = None
+    pattern: Annotated[OutputPattern | None, Loosens.CHANGED] = None  # finds the metrics in standard output
 
 
 class BenchBudget(Section):
@@ -141,6 +159,7 @@ class Benchmark(Section):
     command: Annotated[ShellCommand | None, Loosens.CHANGED] = None
     workloads: Annotated[dict[str, Workload], Loosens.REMOVED] = field(default_factory=dict)
     format: Annotated[FormatName | None, Loosens.CHANGED] = None
+    pattern: Annotated[OutputPattern | None, Loosens.CHANGED] = None  # finds the metrics in standard output
     metrics: Annotated[dict[str, Metric], Loosens.METRICS] = field(default_factory=dict)
     guards: Annotated[dict[str, Guard], Loosens.GUARDS] = field(default_factory=dict)
     margin: Annotated[Percentage, Loosens.RAISED] = 0.03
@@ -163,6 +182,8 @@ class Benchmark(Section):
     def __post_init__(self) -> None:
         if (self.command is None) == (not self.workloads):
             raise ValueError("needs either a `command` or `workloads`")
+        if any(client.format and client.pattern for client in self.clients.values()):
+            raise ValueError("has both a `format` and a `pattern` for one command")
         if self.setup_cache and not self.setup:
             raise ValueError("has a `setup-cache` but no `setup`")
         margins = [self.margin, *(metric.margin for metric in self.metrics.values())]
@@ -175,9 +196,11 @@ class Benchmark(Section):
     def clients(self) -> dict[str, Workload]:
         """The commands of one sample, in order, by the prefix of their metrics' names."""
         if self.command is not None:
-            return {"": Workload(command=self.command, format=self.format)}
+            return {"": Workload(command=self.command, format=self.format, pattern=self.pattern)}
         return {
-            f"{name}/": Workload(command=workload.command, format=workload.format or self.format)
+            f"{name}/": workload
+            if workload.format or workload.pattern
+            else Workload(command=workload.command, format=self.format, pattern=self.pattern)
             for name, workload in self.workloads.items()
         }
 

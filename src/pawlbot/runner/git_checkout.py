@@ -16,6 +16,7 @@ from pawlbot.runner.process import ShellCommand
 from pawlbot.runner.session import Session
 
 _TIMEOUT_SECONDS = 3600
+_ORIGIN = "refs/remotes/origin/"
 _SUBMODULE_MODE = "160000"
 
 
@@ -47,11 +48,20 @@ def _create_git_folder(repository: Repository, commit: str, root: Path) -> None:
     (git_folder / "objects/info/alternates").write_bytes(alternates)
     if (shallow := repository.object_folders[0].with_name("shallow")).exists():
         shutil.copyfile(shallow, git_folder / "shallow")
-    # Builds take their version from tags, and submodules their address from the remote's.
-    if tags := repository.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"):
-        (git_folder / "packed-refs").write_bytes(tags)
+    # Builds take their version from tags, asv looks up branches, and submodules take their address from the remote's.
+    if refs := _tags_and_branches(repository):
+        (git_folder / "packed-refs").write_bytes(refs)
     if address := os.fsdecode(repository.git("config", "remote.origin.url", accept=(0, 1))).strip():
         run_git(["config", "remote.origin.url", re.sub(r"^(https?://)[^/]*@", r"\1", address)], cwd=root)
+
+
+def _tags_and_branches(repository: Repository) -> bytes:
+    """As `packed-refs` lists them. A branch that only `origin` has is a local one too, as after `git switch`."""
+    listing = repository.git("for-each-ref", "--format=%(refname) %(objectname)", "refs/tags", "refs/heads", _ORIGIN)
+    refs = dict(line.split() for line in os.fsdecode(listing).splitlines())
+    for name in refs.keys() - {f"{_ORIGIN}HEAD"}:
+        refs.setdefault(name.replace(_ORIGIN, "refs/heads/", 1), refs[name])
+    return os.fsencode("".join(f"{target} {name}\n" for name, target in sorted(refs.items())))
 
 
 def _submodules(stack: ExitStack, repository: Repository, commit: str) -> Iterator[tuple[str, Repository, str]]:

@@ -1,72 +1,91 @@
-"""From a result file to checked, uniquely named readings."""
+"""From what a run wrote to checked, uniquely named readings."""
 
-import math
 import os
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from pawlbot.bench.formats import generic, google_benchmark, lm_eval, nvbench, serving, timers
-from pawlbot.bench.formats.records import Reader, Readings, ResultError
+from pawlbot.bench.formats import google_benchmark, llama_bench, lm_eval, nvbench, scripts, serving, tables, timers
+from pawlbot.bench.formats.records import Declared, Readings, ResultError
 from pawlbot.bench.sample import Reading
 from pawlbot.config.bench import FormatName
 from pawlbot.results.loading import first_problem
-from pawlbot.runner.redaction import redact
+from pawlbot.runner.redaction import known_secrets, redact
 
 MAX_RESULT_BYTES = 256 * 2**20
 MAX_METRICS = 20_000
 
-READERS: dict[FormatName, Reader] = {
-    "json": generic.read_flat,
-    "pytest-benchmark": timers.read_pytest_benchmark,
-    "google-benchmark": google_benchmark.read_google_benchmark,
-    "hyperfine": timers.read_hyperfine,
-    "pyperf": timers.read_pyperf,
-    "nvbench": nvbench.read_nvbench,
-    "vllm": serving.read_serving,
-    "sglang": serving.read_serving,
-    "lm-eval": lm_eval.read_lm_eval,
-    "github-action-benchmark": generic.read_entries,
-    "customSmallerIsBetter": partial(generic.read_entries, better="lower"),
-    "customBiggerIsBetter": partial(generic.read_entries, better="higher"),
-}
-_OPTIONS: dict[FormatName, str] = {
-    "pytest-benchmark": "--benchmark-enable --benchmark-json ",
-    "google-benchmark": "--benchmark_out=",
-    "hyperfine": "--export-json ",
-    "pyperf": "-o ",
-    "nvbench": "--json ",
-    "vllm": "--save-result --result-filename ",
-    "sglang": "--output-file ",
-    "lm-eval": "--output_path ",
-}
+
+class _Format(NamedTuple):
+    read: Callable[[str], Readings]
+    option: str = ""  # how the tool is told where to write
+    naming: str = "Give each its own name"
+    locate: Callable[[Path], dict[str, Path]] = lambda _: {}  # if `$PAWL_OUT` is no file: the files, by their prefix
+
+
+def _formats(declared: Declared) -> dict[FormatName, _Format]:
+    return {
+        "json": _Format(partial(scripts.read_json, declared=declared)),
+        "csv": _Format(
+            partial(tables.read_csv, declared=declared),
+            naming="Put the columns that tell them apart first",
+            locate=lambda folder: {f"{path.stem} ": path for path in sorted(folder.glob("*.csv"))},
+        ),
+        "pytest-benchmark": _Format(timers.read_pytest_benchmark, "--benchmark-enable --benchmark-json "),
+        "google-benchmark": _Format(google_benchmark.read_google_benchmark, "--benchmark_out=", "Use `->Name()`"),
+        "hyperfine": _Format(timers.read_hyperfine, "--export-json ", "Use `--command-name`"),
+        "pyperf": _Format(timers.read_pyperf, "-o "),
+        "asv": _Format(timers.read_asv, "mv .asv/results ", locate=timers.locate_asv),
+        "nvbench": _Format(nvbench.read_nvbench, "--json "),
+        "vllm": _Format(serving.read_serving, "--save-result --result-filename ", "Use `--label`"),
+        "sglang": _Format(serving.read_serving, "--output-file ", "Use `--tag`"),
+        "guidellm": _Format(serving.read_guidellm, "--output kind=json,path="),
+        "llama-bench": _Format(llama_bench.read_llama_bench, "-o json > "),
+        "lm-eval": _Format(lm_eval.read_lm_eval, "--output_path ", locate=lm_eval.locate),
+        "github-action-benchmark": _Format(scripts.read_entries),
+        "customSmallerIsBetter": _Format(partial(scripts.read_entries, better="lower")),
+        "customBiggerIsBetter": _Format(partial(scripts.read_entries, better="higher")),
+    }
 
 
 def read_results(
-    path: Path, format_name: FormatName, folders: Sequence[Path] = (), env: Mapping[str, str] | None = None
+    path: Path,
+    format_name: FormatName,
+    folders: Sequence[Path] = (),
+    env: Mapping[str, str] | None = None,
+    declared: Declared = (),
 ) -> dict[str, Reading]:
-    """Every metric in a run's result file. Its own `folders` and `env` are cut from names, so that runs match."""
-    path = lm_eval.locate(path) if format_name == "lm-eval" else path
-    if not path.is_file():
-        how = f", as `{_OPTIONS[format_name]}$PAWL_OUT` does" if format_name in _OPTIONS else ""
+    """Every metric in a run's result. Its own `folders` and `env` are cut from names, so that runs match."""
+    tool = _formats(declared)[format_name]
+    files = {"": path} if path.is_file() else tool.locate(path)
+    if not files:
+        how = f", as `{tool.option}$PAWL_OUT` does" if tool.option else ""
         raise ResultError(f"The run wrote no result. It must measure something and write `$PAWL_OUT`{how}.")
-    text = _read_text(path)
+    found = ((prefix + name, one) for prefix, file in files.items() for name, one in tool.read(_read_text(file)))
+    if format_name == "hyperfine":
+        found = ((_unexpanded(command, env or {}), reading) for command, reading in found)
     try:
-        found = READERS[format_name](text)
-        if format_name == "hyperfine":
-            found = ((_unexpanded(command, env or {}), reading) for command, reading in found)
-        readings = _collect(found, folders)
+        readings = _collect(found, folders, env or {}, tool.naming)
     except ValidationError as error:
         raise ResultError(f"The result is not in the {format_name} format: {first_problem(error)}.") from None
     except (ValueError, OverflowError, RecursionError) as error:
         raise ResultError(f"The result is not in the {format_name} format: {error}.") from None
     if not readings:
-        hint = " Write a flat object of numbers, without quotes around them, or name the tool with `format`."
+        hint = " Write numbers without quotes around them, or name the tool with `format`."
         raise ResultError(f"The result holds no measurement.{hint if format_name == 'json' else ''}")
+    return readings
+
+
+def read_output(output: Path, pattern: str, folders: Sequence[Path], env: Mapping[str, str]) -> dict[str, Reading]:
+    """Every metric that `pattern` finds in a run's standard output."""
+    found = scripts.read_matches(output.read_text(errors="replace"), pattern)
+    readings = _collect(found, folders, env, "Narrow `pattern`, or give it a group `(?P<name>...)` for the line's name")
+    if not readings:
+        raise ResultError("`pattern` matches nothing that the command wrote to standard output.")
     return readings
 
 
@@ -83,26 +102,23 @@ def _read_text(path: Path) -> str:
 
 
 def _unexpanded(command: str, env: Mapping[str, str]) -> str:
-    """A command as a name: without its secrets, or the values that are new in each run."""
+    """A command as a name, without the values that are new in each run."""
     for variable in ("PAWL_URL", "PAWL_PORT", "PAWL_SEED"):
         if value := env.get(variable):
             command = re.sub(rf"(?<!\d){re.escape(value)}(?!\d)", f"${variable}", command)
     return redact(command, env)
 
 
-def _collect(found: Readings, folders: Sequence[Path]) -> dict[str, Reading]:
+def _collect(found: Readings, folders: Sequence[Path], env: Mapping[str, str], naming: str) -> dict[str, Reading]:
     spellings = {spelling for folder in folders for spelling in (str(folder), os.path.realpath(folder))}
-    own_folder = re.compile("|".join(map(re.escape, sorted(spellings, key=len, reverse=True))) or "(?!)")
+    hidden = dict.fromkeys(spellings, ".") | dict.fromkeys(known_secrets(env), "***")
+    private = re.compile("|".join(map(re.escape, sorted(hidden, key=len, reverse=True))) or "(?!)")
+    cleaned = partial(private.sub, lambda match: hidden[match[0]])
     readings = {}
-    repeats: Counter[str] = Counter()
     for written, reading in found:
-        name = own_folder.sub(".", written)
-        if not math.isfinite(reading.value):
-            raise ResultError(f"`{name}` is {reading.value}, which is no measurement.")
-        if name in readings:
-            repeats[name] += 1
-            name = f"{name} ({repeats[name] + 1})"
-        readings[name] = reading
+        if (name := cleaned(written)) in readings:
+            raise ResultError(f"Two results are called `{name}`, so Pawl can't tell which to compare. {naming}.")
+        readings[name] = reading._replace(identity=cleaned(reading.identity)) if reading.identity else reading
         if len(readings) > MAX_METRICS:
             raise ResultError(f"The result is over the limit of {MAX_METRICS:,} metrics.")
     return readings

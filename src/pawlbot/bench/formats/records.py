@@ -1,64 +1,59 @@
-"""What the readers of every format share: their types, and one unit for each quantity."""
+"""What the readers of every format share: their types, and how rows get their names."""
 
-import re
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from statistics import median
+from typing import Any
 
 from pydantic import BaseModel
 
 from pawlbot.bench.sample import Reading
 from pawlbot.errors import PawlError
+from pawlbot.jsondiff.reading import as_records, parse_stream
 
 Readings = Iterator[tuple[str, Reading]]
-Reader = Callable[[str], Readings]
-_SECONDS = {
-    1e-12: "ps picosecond",
-    1e-9: "ns nsec nanosecond",
-    1e-6: "us µs μs usec microsecond",
-    1e-3: "ms msec millisecond",
-    1: "s sec second",
-    60: "min minute",
-    3600: "h hr hour",
-}
-_BYTES = {
-    1: "B byte",
-    1e3: "kB KB kilobyte",
-    1e6: "MB megabyte",
-    1e9: "GB gigabyte",
-    1e12: "TB terabyte",
-    2**10: "KiB kibibyte",
-    2**20: "MiB mebibyte",
-    2**30: "GiB gibibyte",
-    2**40: "TiB tebibyte",
-}
-_FLOATING_POINT_OPERATIONS = {1: "flop", 1e6: "mflop", 1e9: "gflop", 1e12: "tflop", 1e15: "pflop"}
-_KNOWN = {
-    spelling: (unit, factor)
-    for unit, table in (("s", _SECONDS), ("B", _BYTES), ("FLOP", _FLOATING_POINT_OPERATIONS), ("%", {1: "% percent"}))
-    for factor, spellings in table.items()
-    for spelling in spellings.split()
-}
+Declared = Collection[str]  # the names and patterns under `metrics` and `guards`
+Settings = Mapping[str, object]
 
 
 class ResultError(PawlError):
     """A run left no usable result."""
 
 
-class ResultRecord(BaseModel, defer_build=True, allow_inf_nan=False):
+class ResultRecord(BaseModel, defer_build=True):
     """The part of a tool's output that Pawl reads. Other fields are dropped."""
 
 
-def convert(value: float, unit: str) -> tuple[float, str]:
-    """The same amount in seconds, bytes or a ratio of them. An unknown unit stays as it is."""
-    top, *bottom = re.split(r"/| per ", unit, maxsplit=1)
-    converted, factor = _look_up(top)
-    if not bottom:
-        return value * factor, converted
-    per_unit, per_factor = _look_up(bottom[0])
-    return value * factor / per_factor, f"{converted}/{per_unit}"
+def json_rows(text: str) -> list[Any]:
+    """The rows of a JSON array or of JSON Lines. A single object is one row."""
+    try:
+        stream = parse_stream(text.encode(), "it")
+        if stream.torn:
+            raise stream.torn
+    except PawlError as error:
+        raise ValueError(str(error).removesuffix(".")) from error  # which the caller reports as a wrong format
+    [rows] = as_records(stream)
+    return rows if isinstance(rows, list) else [rows]
 
 
-def _look_up(unit: str) -> tuple[str, float]:
-    unit = unit.strip()
-    # Case tells a megabit from a megabyte, so only spelled-out words are folded.
-    word = unit.lower().removesuffix("s") if len(unit) > 3 else unit
-    return _KNOWN.get(unit) or _KNOWN.get(word) or (unit, 1)
+def median_of(repeats: Sequence[float]) -> float:
+    """One process's repeats are not independent, so they make one sample. Sorting would hide a NaN among them."""
+    return median(repeats) if all(map(math.isfinite, repeats)) else math.nan
+
+
+def row_name(settings: Settings) -> str:
+    """The start of the names of a row's metrics, such as `batch=8 dtype=bf16 `."""
+    return "".join(f"{key}={value} " for key, value in settings.items() if isinstance(value, str | int | float))
+
+
+def named_by_what_differs(rows: Sequence[tuple[Settings, Iterable[tuple[str, Reading]]]]) -> Readings:
+    """For tools that repeat dozens of settings in each row. A name has only those that tell the rows apart.
+
+    Each reading's `identity` has them all, so that it still finds its partner when the other side has other rows.
+    """
+    keys = dict.fromkeys(key for settings, _ in rows for key in settings)
+    differing = [key for key in keys if len({str(settings.get(key)) for settings, _ in rows}) > 1]
+    for settings, readings in rows:
+        short, whole = row_name({key: settings.get(key) for key in differing}), row_name(settings)
+        for name, reading in readings:
+            yield short + name, reading._replace(identity=whole + name)

@@ -1,0 +1,117 @@
+"""From a run's output to the metrics that are compared, through `pawl bench`."""
+
+import json
+import shlex
+import sys
+
+import pytest
+
+from tests.support.benchmarks import COPY, SPEED, bench, change, classed, config, verdicts
+
+PYTHON = shlex.quote(sys.executable)
+LINES = "pattern = '^(?P<name>\\w+): (?P<value>[\\d.,]+) (?P<unit>\\S+)$'"
+
+
+def own_verdicts(benchmark):
+    return {name: verdict for name, verdict in verdicts(benchmark).items() if name not in ("peak_memory", "cpu_time")}
+
+
+def printing(repo, base, head, *settings):
+    repo.change({"pawl.toml": config(*settings, "warmup = 0", command="cat out"), "out": base}, {"out": head})
+
+
+def test_a_pattern_reads_standard_output(repo):
+    printing(repo, "loading\nadd: 2 ms\n\x1b[1mmul: 1,200 GB/s\x1b[0m\n", "mul: 1.2 TB/s\nadd: 4000 us\n", LINES)
+    status, benchmark = bench(repo)
+    assert (status, own_verdicts(benchmark)) == (1, {"add": "worse", "mul": "same"})
+
+
+@pytest.mark.parametrize(
+    ("head", "cause"),
+    [("nothing", "matches nothing"), ("speed 5 speed 5", "Two results"), ("speed 1.2.3", "not a number")],
+)
+def test_output_that_a_pattern_cannot_read_is_a_bad_result(repo, head, cause):
+    printing(repo, "speed 5", head, "pattern = 'speed (?P<speed>[0-9.]+)'", SPEED)
+    status, benchmark = bench(repo)
+    assert (status, benchmark["failure"]["error"]) == (1, "bad-result") and cause in benchmark["failure"]["message"]
+
+
+@pytest.mark.parametrize("pattern", ["'(unclosed'", "'speed ([0-9]+)'"])
+def test_a_pattern_that_names_no_number_is_refused(repo, pattern):
+    printing(repo, "1", "2", f"pattern = {pattern}")
+    outcome = repo.pawl("bench")
+    assert outcome.status == 2 and "bench.demo.pattern" in outcome.stderr
+
+
+def test_adding_a_workload_does_not_hide_another_ones_slowdown(repo):
+    def rows(*workloads):
+        fields = [{"completed": 8, "request_rate": rate, "output_throughput": speed} for rate, speed in workloads]
+        return "\n".join(map(json.dumps, fields))
+
+    files = {"pawl.toml": config('format = "vllm"', "warmup = 0"), "result.json": rows((4, 100))}
+    repo.change(files, {"result.json": rows((8, 100), (4, 50))})
+    status, benchmark = bench(repo)
+    speeds = {name: verdict for name, verdict in verdicts(benchmark).items() if "throughput" in name}
+    assert (status, speeds) == (1, {"output_throughput": "worse", "request_rate=8 output_throughput": "added"})
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "status"),
+    [
+        ("p99_latency", "", 1),
+        ("ttft_ms", "", 1),
+        ("step", ', unit = "s"', 1),
+        ("loss", "", 0),
+        ("time_delta_ms", "", 0),
+    ],
+)
+def test_a_negative_time_is_a_bad_result_and_not_an_improvement(repo, name, settings, status):
+    change(repo, {name: 5}, {name: -5}, f'metrics.{name} = {{ better = "lower"{settings} }}', "warmup = 0")
+    found, benchmark = bench(repo)
+    assert found == status and (not status or classed(benchmark) == ("head", "result", "bad-result", "change"))
+
+
+def test_memory_is_always_measured_and_decides_only_when_declared_by_name(repo):
+    command = f"{PYTHON} -SE hold.py; {COPY}"
+    files = {"result.json": '{"speed": 1}', "hold.py": "held = b'x' * 30_000_000"}
+    star = config('metrics."*" = { better = "higher" }', "warmup = 0", command=command)
+    named = config("metrics.peak_memory = {}", "warmup = 0", command=f"{PYTHON} -SE hold.py", name="named")
+    repo.change(files | {"pawl.toml": star + named}, {"hold.py": "held = b'x' * 60_000_000"})
+    status, benchmark = bench(repo, "demo")
+    [memory] = [metric for metric in benchmark["metrics"] if metric["name"] == "peak_memory"]
+    assert (status, memory["primary"]) == (0, False)
+    assert memory["head"] - memory["base"] == pytest.approx(30e6, rel=0.1)
+    status, benchmark = bench(repo, "named")
+    assert (status, verdicts(benchmark)["peak_memory"]) == (1, "worse")
+
+
+SERVER = """
+import os, socket, time
+held = b"x" * {megabytes} * 1_000_000
+time.sleep({seconds})
+with socket.create_server(("127.0.0.1", int(os.environ["PAWL_PORT"]))):
+    time.sleep(300)
+"""
+
+
+def test_a_servers_memory_and_boot_are_measured_and_can_be_guarded(repo):
+    settings = [SPEED, "warmup = 0", f'server.command = "exec {PYTHON} -SE serve.py"', "guards.peak_memory.max = 6e7"]
+    files = {"pawl.toml": config(*settings), "result.json": '{"speed": 1}'}
+    base, head = SERVER.format(megabytes=1, seconds=0), SERVER.format(megabytes=80, seconds=0.2)
+    repo.change(files | {"serve.py": base}, {"serve.py": head})
+    status, benchmark = bench(repo)
+    [guard] = benchmark["guards"]
+    assert (status, guard["held"]) == (1, False) and guard["head"] > 80e6 > 4 * guard["base"]
+    assert next(metric["head"] for metric in benchmark["metrics"] if metric["name"] == "boot_time") > 0.2
+
+
+def test_a_guard_on_gpu_memory_does_not_hold_without_a_gpu(repo):
+    change(repo, {"speed": 1}, {"speed": 1}, SPEED, "guards.peak_gpu_memory.max = 1e9")
+    status, benchmark = bench(repo)
+    assert (status, benchmark["failure"]["error"]) == (2, "guard-missing")
+
+
+def test_a_checkout_has_the_branches_that_asv_looks_up(repo):
+    change(repo, {"speed": 1}, {"speed": 1}, SPEED, command=f"git rev-parse main published; {COPY}")
+    repo.git("update-ref", "refs/remotes/origin/published", "main")
+    assert bench(repo)[0] == 0
