@@ -133,7 +133,7 @@ API = """
     """
 CALLS = {
     "plain": "fetch('u')",
-    "keyword": "fetch('u', 1, retries=2)",
+    "keyword": "fetch(url='u')",
     "constructor": "Client('u')",
     "static": "Client.parse('u')",
     "instance": "def run():\n    client = Client('u', 1)\n    client.send('u')",
@@ -142,6 +142,7 @@ CALLS = {
 }
 FINE = {
     "updated": "fetch('u', timeout=1)\nClient.parse('u', 1)\nClient.send(None, 'u', 1)",
+    "old debt": "fetch('u', 1, retries=2)",
     "unpacked": "fetch(*arguments)\nfetch('u', **options)",
     "decorated": "wrapped('u')",
     "shadowed": "def run(fetch):\n    fetch('u')",
@@ -215,8 +216,8 @@ RECORDS = """
 
 
 def test_the_constructors_of_dataclasses_and_named_tuples_are_checked(repo):
-    broken = {"plain": "Job('a')", "child": "TimedJob('a', timeout=2)", "tuple": "Point(1)"}
-    fine = {"updated": "Job('a', 1)\nTimedJob('a', 1, [], timeout=2)", "unsure": "Hidden()\nForeign('a')"}
+    broken = {"plain": "Job('a')", "child": "TimedJob('a', timeout=2)", "tuple": "Point(1)", "init": "Hidden()"}
+    fine = {"updated": "Job('a', 1)\nTimedJob('a', 1, [], timeout=2)", "unsure": "Hidden(1)\nForeign('a')"}
     imports = "from jobs import Foreign, Hidden, Job, Point, TimedJob\n"
     users = {f"use_{name}.py": f"{imports}{code}\n" for name, code in (broken | fine).items()}
     repo.change({"jobs.py": RECORDS.format(extra="")} | users, {"jobs.py": RECORDS.format(extra="size: int")})

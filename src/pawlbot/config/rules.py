@@ -55,7 +55,11 @@ GATE_REGISTRY = (
 # In the order that a review lists its findings.
 REVIEW_REGISTRY = (
     RuleEntry("review.merging.conflict", ("conflict", "overlap"), advisory=("overlap",), needs="a moved base"),
-    RuleEntry("review.references.stale_reference", ("stale-reference", "signature")),
+    RuleEntry(
+        "review.references.broken_code",
+        ("stale-reference", "broken-import", "undefined-name", "replaced-definition", "signature"),
+    ),
+    RuleEntry("review.references.missing_file", ("missing-file",)),
     RuleEntry("review.description.absent_name", ("absent-name",), needs="a description"),
     RuleEntry("review.description.wrong_number", ("wrong-number",), needs="a description"),
     RuleEntry("review.description.undeclared_effect", ("undeclared-effect",), needs="a description"),

@@ -44,8 +44,8 @@ class PythonConventions(Conventions):
         return name in ("self", "cls") or any(modules_of(side).find(name) for side in sides)
 
     def lacks_member(self, path: str, name: str) -> bool:
-        outlines = [outline for side in (self._base, self._head) if (outline := side.outline(path))]
-        return bool(outlines) and not any(_may_have(outline, name) for outline in outlines)
+        sides = [(outline, side.source(path)) for side in (self._base, self._head) if (outline := side.outline(path))]
+        return bool(sides) and not any(_may_have(outline, source, name) for outline, source in sides)
 
     def is_public(self, function: Located) -> bool:
         parts = function.unit.name.split(".")
@@ -126,8 +126,8 @@ def _is_private(name: str) -> bool:
     return name.startswith("_") and not name.endswith("__")
 
 
-def _may_have(outline: ModuleInterface, name: str) -> bool:
-    return name in outline.source or bool(outline.stars) or outline.is_open or "__getattr__" in outline.source
+def _may_have(outline: ModuleInterface, source: str, name: str) -> bool:
+    return name in source or bool(outline.stars) or outline.is_open or "__getattr__" in source
 
 
 def _settings_of_call(call: ast.Call) -> Iterator[Setting]:

@@ -10,7 +10,8 @@ from itertools import accumulate, takewhile
 
 from radon.visitors import CodeVisitor, ComplexityVisitor
 
-from pawlbot.code.facts import MODULE, Parameter, ParameterKind, Unit, UnitKind
+from pawlbot.code.facts import MODULE, Parameter, Unit, UnitKind
+from pawlbot.code.python.names.signature import parameters_of
 from pawlbot.code.python.outline import Outline, Scope, dotted_name
 
 _ROLES = ("setter", "deleter", "overload")
@@ -46,7 +47,7 @@ def measure_units(outline: Outline, lines: list[str]) -> Iterator[Unit]:
         line, last_line = (node.lineno, node.end_lineno) if scope.parent else (1, len(lines))
         labels[scope] = _label(scope, labels.get(scope.parent, MODULE), decorator_names, namesakes)
         shape = array("I", outline.shape[scope.shape_start : scope.shape_stop])
-        parameters = list(_parameters(node.args)) if scope.is_function else []
+        parameters = list(parameters_of(node.args)) if scope.is_function else []
         yield Unit(
             name=scope.name,
             label=labels[scope],
@@ -133,23 +134,3 @@ def _complexity(scope: Scope) -> int:
     for branch in scope.branches:
         scorer.visit(branch)
     return int(scorer.complexity)
-
-
-def _parameters(arguments: ast.arguments) -> Iterator[Parameter]:
-    positional = [*arguments.posonlyargs, *arguments.args]
-    defaults = [None] * (len(positional) - len(arguments.defaults)) + arguments.defaults
-    for index, (argument, default) in enumerate(zip(positional, defaults, strict=True)):
-        kind: ParameterKind = "positional-only" if index < len(arguments.posonlyargs) else "positional"
-        yield Parameter(argument.arg, kind, _source(default))
-    if arguments.vararg:
-        yield Parameter(arguments.vararg.arg, "*", None)
-    for argument, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True):
-        yield Parameter(argument.arg, "keyword-only", _source(default))
-    if arguments.kwarg:
-        yield Parameter(arguments.kwarg.arg, "**", None)
-
-
-def _source(default: ast.expr | None) -> str | None:
-    if default is None:
-        return None
-    return repr(default.value) if isinstance(default, ast.Constant) else ast.unparse(default)

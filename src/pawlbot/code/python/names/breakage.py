@@ -1,150 +1,144 @@
-"""The uses of a name that worked at the base, and certainly fail now."""
+"""The uses of a name that certainly fail in one tree."""
 
 import builtins
-from collections.abc import Iterator, Mapping
-from posixpath import basename, dirname
+import re
+from collections.abc import Iterator, Mapping, Set
+from posixpath import dirname, join
 from typing import NamedTuple
 
-from pawlbot.code.facts import Parameter
-from pawlbot.code.python.names.bindings import HERE, Binding, Reference
-from pawlbot.code.python.names.record_fields import constructor, inheriting, is_record
-from pawlbot.code.python.names.signature import misfit, show
+from pawlbot.code.python.language import modules_of
+from pawlbot.code.python.names.bindings import HERE, Reference
+from pawlbot.code.python.names.callees import is_ordinary, misfit_of
+from pawlbot.code.python.names.signature import show
+from pawlbot.code.python.names.subclasses import is_patched, may_be_overridden, may_be_supplied_by_subclass
 from pawlbot.code.python.names.symbols import Gap, Symbol, Symbols
-from pawlbot.code.python.names.uses import ENTRY_POINT_FILES, Use, entry_points_in, uses_in
-from pawlbot.code.python.names.watched import Users
+from pawlbot.code.python.names.uses import Use, entry_points_in, is_entry_point_file, uses_in
 
-_MOST_ANCESTORS = 8
-_BASES_WITHOUT_FIELDS = ("NamedTuple", "ABC", "Generic", "object")
+# Folders without an `__init__.py` that are surely the project's own. Any other may share its name with a library.
+_OWN_FOLDERS = re.compile(r"(.*/)?(src/\w+|tests?|benchmarks?|examples?|scripts?|tools)")
+
+
+class Focus(NamedTuple):
+    """What to check in a file."""
+
+    words: Set[str] = frozenset()
+    lines: Set[int] = frozenset()
 
 
 class Breakage(NamedTuple):
     use: Use
     path: str
-    subject: str  # the name that is gone, or the function that is called
+    subject: str  # the name that is missing, or the function that is called
     signature: str = ""
     misfit: str = ""
-
-
-class _Callee(NamedTuple):
-    name: str
-    function: Binding
-    is_bound: bool  # Python passes its first argument
+    was_there: bool = False  # the missing name, at the base
 
 
 def broken_uses(
-    now: Symbols, base: Symbols, users: Users, former_paths: Mapping[str, str]
-) -> dict[tuple[str, str], Breakage]:
-    """The first broken use of each name in each file, by path and name."""
-    # A file's relative imports may break when it moves to another folder.
-    moved = {path: () for path, former in former_paths.items() if dirname(path) != dirname(former)}
-    now.load([*moved, *users])
-    broken: dict[tuple[str, str], Breakage] = {}
-    for path, entries in {**moved, **users}.items():
-        words = {word for entry in entries for word in entry.words} | ({"import"} if path in moved else set())
-        for use in _uses(now, path, words):
-            if found := _breakage(use, path, former_paths.get(path, path), now, base):
-                broken.setdefault((path, found.subject), found)
-    return broken
+    now: Symbols, base: Symbols, focus: Mapping[str, Focus], former_paths: Mapping[str, str]
+) -> Iterator[Breakage]:
+    """`base` tells a name that was removed from one that may be a library's."""
+    now.load(path for path in focus if not path.endswith((".toml", ".cfg")))
+    for path, source in now.sources(focus).items():
+        users = (former_paths.get(path, path), path)
+        for use in _uses(now, path, source, focus[path]):
+            if found := _bad_call(use, path, now) if use.arguments else _missing_name(use, users, now, base):
+                yield found
 
 
-def _uses(now: Symbols, path: str, words: set[str]) -> Iterator[Use]:
-    if basename(path) in ENTRY_POINT_FILES:
-        yield from entry_points_in(now.revision.sources([path]).get(path, ""))
-    if outline := now.outline(path):
-        uses = uses_in(outline, words)
-        yield from (use for use in uses if use.kind in words or not words.isdisjoint(use.reference.parts))
+def _uses(now: Symbols, path: str, source: str, focus: Focus) -> Iterator[Use]:
+    if is_entry_point_file(path):
+        yield from entry_points_in(source)
+    if not path.endswith((".toml", ".cfg")) and (outline := now.outline(path)):
+        for use in uses_in(source, outline, focus.words, focus.lines):
+            # A bare name that no star import could supply is left to ruff, unless the change removed it.
+            is_bare = use.kind == "name" and use.reference.start == HERE and len(use.reference.parts) == 1
+            if not is_bare or outline.stars or use.reference.last in focus.words:
+                yield use
 
 
-def _breakage(use: Use, path: str, former_path: str, now: Symbols, base: Symbols) -> Breakage | None:
-    if use.kind == "call":
-        return _misfitting_call(use, path, former_path, now, base)
+def _bad_call(use: Use, path: str, now: Symbols) -> Breakage | None:
+    name = use.reference.last
+    owner = now.resolve(use.reference.up_to(-1), path) if use.receiver else None
+    if unfit := misfit_of(use, path, now):
+        callee, reason = unfit
+        is_virtual = isinstance(owner, Symbol) and use.receiver != "instance"
+        if isinstance(owner, Symbol) and is_virtual and may_be_overridden(now, owner, callee.symbol, use):
+            return None
+        outlines = map(now.outline, (path, now.file_of(callee.symbol.module)))
+        if any(outline and name in outline.patched for outline in outlines) or _may_be_a_library(
+            use.reference, path, now
+        ):
+            return None
+        return Breakage(use, path, callee.symbol.name, show(callee.signature), reason)
+    if not (isinstance(owner, Symbol) and owner.is_class) or now.member(owner, name) is not Gap.ABSENT:
+        return None
+    if use.receiver == "instance" and not is_ordinary(now.ancestry(owner), now):
+        return None
+    is_supplied = is_patched(now, name) or (
+        use.receiver != "instance" and may_be_supplied_by_subclass(now, owner, name)
+    )
+    return None if is_supplied else Breakage(use, path, name)
+
+
+def _missing_name(use: Use, users: tuple[str, str], now: Symbols, base: Symbols) -> Breakage | None:
+    _, path = users
     readings = [use.reference]
     if use.kind == "patch":  # a string does not say which of its parts are modules, so both readings must fail
         readings.append(use.reference._replace(modules=len(use.reference.parts)))
     if any(now.resolve(reading, path) is not Gap.ABSENT for reading in readings):
         return None
-    prefixes = (readings[-1]._replace(parts=use.reference.parts[: n + 1]) for n in range(len(use.reference.parts)))
+    prefixes = (use.reference.up_to(count + 1) for count in range(len(use.reference.parts)))
     gone = next(prefix for prefix in prefixes if now.resolve(prefix, path) is Gap.ABSENT)
-    worked = any(isinstance(base.resolve(gone, user), Symbol) for user in (former_path, path))
-    return Breakage(use, path, gone.parts[-1]) if worked and not _found_another_way(gone, now, path) else None
+    if len(gone.parts) <= use.imported or _is_builtin(gone, use):
+        return None
+    was_there = any(isinstance(base.resolve(gone, user), Symbol) for user in dict.fromkeys(users))
+    if not gone.start and len(gone.parts) == 1:
+        is_missing = was_there and "sys.path" not in now.source(path) and not now.packaging.requires(gone.last)
+    else:
+        is_missing = was_there or not _may_appear(gone, use, path, now)
+    return Breakage(use, path, gone.last, was_there=was_there) if is_missing else None
 
 
-def _found_another_way(gone: Reference, now: Symbols, path: str) -> bool:
-    """Whether a removed name may still resolve: to a builtin, through `sys.path`, or to an installed package."""
-    if hasattr(builtins, gone.parts[-1]) and (gone.start == HERE or len(gone.parts) > 1):
-        return gone.start == HERE or gone.parts[-1] in ("open", "print", "input")  # as `patch` allows
-    if gone.start or len(gone.parts) > 1:
-        return False
+def _is_builtin(gone: Reference, use: Use) -> bool:
+    """`patch` also finds a builtin through a module."""
+    is_bare = gone.start == HERE and len(gone.parts) == 1
+    return (is_bare or use.kind == "patch") and (hasattr(builtins, gone.last) or gone.last.startswith("__"))
+
+
+def _may_appear(gone: Reference, use: Use, path: str, now: Symbols) -> bool:
+    """Whether a name that the tree lacks may be there when the code runs."""
+    if gone.start == HERE and len(gone.parts) == 1:
+        outline = now.outline(path)
+        return not (outline and outline.stars) or is_patched(now, gone.last)
+    owner = now.resolve(gone.up_to(-1), path)
+    if isinstance(owner, Gap) or _may_be_a_library(gone, path, now) or is_patched(now, gone.last):
+        return True
+    is_package = not owner.name and owner.module in modules_of(now.revision).folders
+    return is_package and (now.packaging.may_build(join(owner.module, gone.last)) or _is_aliased(owner.module, now))
+
+
+def _is_aliased(package: str, now: Symbols) -> bool:
+    """Whether a package above this one may put modules into `sys.modules`."""
+    while package := dirname(package):
+        if (outline := now.outline(join(package, "__init__.py"))) and outline.makes_modules:
+            return True
+    return False
+
+
+def _may_be_a_library(reference: Reference, path: str, now: Symbols) -> bool:
+    """Whether the import behind a name may find another module than the one in the tree that it seems to mean."""
     outline = now.outline(path)
-    return bool(outline and "sys.path" in outline.source) or now.is_requirement(gone.parts[0])
-
-
-def _misfitting_call(use: Use, path: str, former_path: str, now: Symbols, base: Symbols) -> Breakage | None:
-    callee = _callee(use, now, path)
-    if not (callee and use.arguments):
-        return None
-    if not (reason := misfit(callee.function.signature, use.arguments, bound=callee.is_bound)):
-        return None
-    before = _callee(use, base, former_path) or _callee_as_imported_before(use, path, former_path, now, base)
-    # A call that fitted no better at the base is either old debt, or does something that parsing can't see.
-    if not before or before.function.signature == callee.function.signature:
-        return None
-    return Breakage(use, path, callee.name, show(callee.function.signature), reason)
-
-
-def _callee_as_imported_before(use: Use, path: str, former_path: str, now: Symbols, base: Symbols) -> _Callee | None:
-    """What the call ran at the base, for a function that has moved and is now imported from its new place."""
-    outline = now.outline(path)
-    for name, binding in outline.names.items() if outline else ():
-        if binding.kind == "import" and binding.targets == (use.reference,):
-            return _callee(use._replace(reference=Reference(HERE, (name,))), base, former_path)
-    return None
-
-
-def _callee(use: Use, symbols: Symbols, path: str) -> _Callee | None:
-    """The function that the call runs, if that is certain."""
-    found, bound = symbols.resolve(use.reference, path), use.on_instance
-    owner = use.reference._replace(parts=use.reference.parts[:-1])
-    if bound and not _is_ordinary_class(symbols.resolve(owner, path), symbols):
-        return None
-    if isinstance(found, Symbol) and _is_ordinary_class(found, symbols):
-        if found.binding and (fields := _fields(found, symbols)) is not None:
-            return _Callee(found.name, found.binding._replace(signature=constructor(fields), decorators=()), True)
-        found, bound = symbols.member(found, "__init__"), True
-    if not (isinstance(found, Symbol) and found.binding and _is_ordinary_function(found, symbols)):
-        return None
-    decorators = found.binding.decorators
-    is_bound = "classmethod" in decorators or (bound and "staticmethod" not in decorators)
-    return _Callee(found.name, found.binding, is_bound)
-
-
-def _fields(found: Symbol | Gap, symbols: Symbols, depth: int = 0) -> list[Parameter] | None:
-    """The fields of a dataclass or named tuple that writes no constructor, if each of its ancestors is one too."""
-    if not (isinstance(found, Symbol) and found.binding and is_record(found.binding)) or depth > _MOST_ANCESTORS:
-        return None
-    own = symbols.own_fields(found)
-    match [base for base in found.binding.targets if base.parts[-1] not in _BASES_WITHOUT_FIELDS]:
-        case []:
-            return own
-        case [base]:
-            parent = symbols.resolve(base, symbols.file_of(found.module) or "")
-            return inheriting(_fields(parent, symbols, depth + 1), own)
-    return None
-
-
-def _is_ordinary_function(found: Symbol, symbols: Symbols) -> bool:
-    """Whether it is a function that no unknown decorator wraps and no later assignment replaces."""
-    outline = symbols.outline_for(found)
-    if not (outline and found.binding and found.binding.kind == "function" and found.binding.is_plain):
+    binding = outline.names.get(reference.parts[0]) if outline and reference.start == HERE else None
+    if binding and binding.kind == "import":
+        reference = binding.targets[0]
+    root = Gap.UNKNOWN if reference.start else now.resolve(reference.up_to(1), path)
+    if isinstance(root, Gap):
         return False
-    return not outline.assigns(found.name.rpartition(".")[2])
-
-
-def _is_ordinary_class(found: Symbol | Gap, symbols: Symbols) -> bool:
-    if not (isinstance(found, Symbol) and found.binding and found.binding.kind == "class"):
+    name, modules = reference.parts[0], modules_of(now.revision)
+    if not now.file_of(root.module):
+        return not _OWN_FOLDERS.fullmatch(root.module)
+    if modules.find(name) == now.file_of(root.module) and now.file_of(root.module).endswith("/__init__.py"):
         return False
-    if not (found.binding.is_plain or is_record(found.binding)):
-        return False
-    outline = symbols.outline_for(found)
-    has_metaclass = not outline or "metaclass=" in outline.source
-    return not has_metaclass and not isinstance(symbols.member(found, "__new__"), Symbol)
+    has_namesakes = len(modules.top_level.get(name, ())) > 1
+    return (has_namesakes and "sys.path" in now.source(path)) or now.packaging.requires(name)

@@ -1,83 +1,99 @@
-"""The constructors that Python writes for dataclasses and named tuples."""
+"""The fields of dataclasses, attrs classes and named tuples, from which their constructors are written."""
 
 import ast
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 
 from pawlbot.code.facts import Parameter
-from pawlbot.code.python.names.bindings import Binding
-from pawlbot.code.python.source import parse_python
-from pawlbot.code.python.syntax import last_name, names_in, source_of
+from pawlbot.code.python.names.bindings import Binding, Reference
+from pawlbot.code.python.syntax import last_name, source_of
 
-_FIELD_OPTIONS = frozenset(("default", "default_factory", "repr", "hash", "compare", "metadata"))
-
-
-def is_record(binding: Binding) -> bool:
-    is_tuple = [base.parts[-1] for base in binding.targets] == ["NamedTuple"] and not binding.decorators
-    return binding.kind == "class" and (is_tuple or binding.decorators == ("dataclass",))
+_MAKES_RECORD = re.compile(r"dataclasses\.dataclass|attrs?\.(define|frozen|mutable|dataclass)")
+_MAKES_FIELD = re.compile(r"dataclasses\.field|attrs?\.(field|ib|attrib)")
+_TUPLES = (["typing.NamedTuple"], ["typing_extensions.NamedTuple"])
+_DEFAULTS = ("default", "default_factory", "factory")
+_Naming = Callable[[ast.expr], Reference]
 
 
-def class_source(source: str, binding: Binding) -> str:
-    first, last = binding.span
-    return "\n".join(source.split("\n")[first - 1 : last])
+class _UncertainFieldsError(Exception):
+    """The class does something that its text does not settle."""
 
 
-def own_fields(source: str, binding: Binding) -> list[Parameter] | None:
-    """A class's fields, without inherited ones. None when it does something that makes them uncertain."""
+def makes_record(decorator: Reference) -> bool:
+    return bool(_MAKES_RECORD.fullmatch(str(decorator)))
+
+
+def with_fields(binding: Binding, node: ast.ClassDef, name_of: _Naming) -> Binding:
+    """The class with its own fields as its signature, if it is a record."""
+    makers = [decorator for decorator in node.decorator_list if makes_record(name_of(decorator))]
+    if not makers and [str(base) for base in binding.targets if base.last != "Generic"] not in _TUPLES:
+        return binding
     try:
-        [node] = parse_python(class_source(source, binding)).body
-    except (SyntaxError, ValueError):  # an indented class
-        return None
-    if not isinstance(node, ast.ClassDef) or "pydantic" in source:
-        return None
-    options = {k.arg: ast.unparse(k.value) for call in node.decorator_list for k in getattr(call, "keywords", ())}
-    is_unusual = None in options or "init" in options or options.get("kw_only", "True") not in ("True", "False")
-    if is_unusual or not all(map(_is_plain, node.body)):
-        return None
-    return list(_fields(node, keyword_only=options.get("kw_only") == "True"))
+        if makers and str(name_of(makers[0])).startswith("attr"):
+            _refuse_unusual_attrs(node)
+        maker = makers[0] if makers else None
+        if not _flag(maker, "init", default=True):
+            raise _UncertainFieldsError
+        fields = list(_fields(node, name_of, keyword_only=_flag(maker, "kw_only", default=False)))
+    except _UncertainFieldsError:
+        return binding._replace(traits=(*binding.traits, "odd record"))
+    omitted = tuple(field.name for field, is_passed in fields if not is_passed)
+    return binding._replace(
+        signature=tuple(field for field, _ in fields), omitted=omitted, traits=(*binding.traits, "record")
+    )
 
 
-def inheriting(inherited: list[Parameter] | None, own: list[Parameter] | None) -> list[Parameter] | None:
-    if inherited is None or own is None:
-        return None
-    defaults = {field.name: field.default for field in inherited}  # which a bare annotation keeps
-    return inherited + [field._replace(default=field.default or defaults.get(field.name)) for field in own]
+def _refuse_unusual_attrs(node: ast.ClassDef) -> None:
+    """Unlike dataclasses, attrs renames private fields, takes defaults from methods, and reorders what is inherited."""
+    unusual = r"\n    _\w*:|\.default\b|alias=|auto_attribs|these=|field_transformer|\n    \w+ = [\w.]*(field|ib)\("
+    if node.bases or re.search(unusual, ast.unparse(node)):
+        raise _UncertainFieldsError
 
 
-def constructor(fields: list[Parameter]) -> tuple[Parameter, ...]:
-    """The parameters for these fields, inherited ones first. A field that is declared again keeps its place."""
-    latest = {field.name: field for field in fields}.values()
-    return Parameter("self", "positional", None), *sorted(latest, key=lambda field: field.kind == "keyword-only")
+def _flag(call: ast.expr | None, name: str, *, default: bool) -> bool:
+    for keyword in call.keywords if isinstance(call, ast.Call) else ():
+        if keyword.arg == name and isinstance(keyword.value, ast.Constant):
+            return bool(keyword.value.value)
+        if keyword.arg in (name, None):
+            raise _UncertainFieldsError
+    return default
 
 
-def _is_plain(statement: ast.stmt) -> bool:
-    match statement:
-        case ast.AnnAssign(value=ast.Call() as call):
-            return last_name(call) != "field" or _FIELD_OPTIONS.issuperset(keyword.arg for keyword in call.keywords)
-        case ast.If() | ast.Try() | ast.With() | ast.For():
-            return False
-    return True
-
-
-def _fields(node: ast.ClassDef, *, keyword_only: bool) -> Iterator[Parameter]:
+def _fields(node: ast.ClassDef, name_of: _Naming, *, keyword_only: bool) -> Iterator[tuple[Parameter, bool]]:
+    """Each field, and whether the constructor takes it."""
+    if any(isinstance(statement, ast.If | ast.Try | ast.With | ast.For) for statement in node.body):
+        raise _UncertainFieldsError
     assigned = {name for statement in node.body for name in _assigned_by(statement)}
     for statement in (statement for statement in node.body if isinstance(statement, ast.AnnAssign)):
-        name, annotation = ast.unparse(statement.target), ast.unparse(statement.annotation)
-        if annotation.endswith("KW_ONLY"):
+        name = ast.unparse(statement.target)
+        annotation = f"{name_of(statement.annotation)} {ast.unparse(statement.annotation)}"
+        if "KW_ONLY" in annotation:
             keyword_only = True
-        elif "ClassVar" not in annotation:
-            default = "…" if name in assigned else _default(statement.value)
-            yield Parameter(name, "keyword-only" if keyword_only else "positional", default)
+            continue
+        options = _field_call(statement.value, name_of)
+        default = _default(options) if options else source_of(statement.value)
+        is_keyword = _flag(options, "kw_only", default=keyword_only)
+        field = Parameter(name, "keyword-only" if is_keyword else "positional", "…" if name in assigned else default)
+        yield field, "ClassVar" not in annotation and _flag(options, "init", default=True)
+
+
+def _field_call(value: ast.expr | None, name_of: _Naming) -> ast.Call | None:
+    if not isinstance(value, ast.Call):
+        return None
+    if _MAKES_FIELD.fullmatch(str(name_of(value))):
+        return value
+    if "field" in last_name(value).lower():  # a helper, which may pass any option
+        raise _UncertainFieldsError
+    return None
 
 
 def _assigned_by(statement: ast.stmt) -> list[str]:
     """A later assignment gives a field a default, and so does a property."""
     if isinstance(statement, ast.Assign):
-        return [name.id for target in statement.targets for name in names_in(target)]
+        return list(map(last_name, statement.targets))
     return [getattr(statement, "name", "")]
 
 
-def _default(value: ast.expr | None) -> str | None:
-    if isinstance(value, ast.Call) and last_name(value) == "field":
-        given = (keyword.value for keyword in value.keywords if keyword.arg in ("default", "default_factory"))
-        value = next(given, None)
-    return source_of(value)
+def _default(field: ast.Call) -> str | None:
+    given = (keyword.value for keyword in field.keywords if keyword.arg in _DEFAULTS)
+    return source_of(next(iter((*field.args, *given)), None))

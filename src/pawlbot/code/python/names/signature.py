@@ -1,9 +1,10 @@
 """Whether a call fits a function's parameters."""
 
-from collections.abc import Sequence
+import ast
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pawlbot.code.facts import Parameter
+from pawlbot.code.facts import Parameter, ParameterKind
 
 Signature = Sequence[Parameter]
 
@@ -12,6 +13,26 @@ class Arguments(NamedTuple):
     positional: int
     keywords: tuple[str, ...]
     unpacks: bool  # `*` or `**` may supply more
+
+
+def parameters_of(arguments: ast.arguments) -> Iterator[Parameter]:
+    positional = [*arguments.posonlyargs, *arguments.args]
+    defaults = [None] * (len(positional) - len(arguments.defaults)) + arguments.defaults
+    for index, (argument, default) in enumerate(zip(positional, defaults, strict=True)):
+        kind: ParameterKind = "positional-only" if index < len(arguments.posonlyargs) else "positional"
+        yield Parameter(argument.arg, kind, _source(default))
+    if arguments.vararg:
+        yield Parameter(arguments.vararg.arg, "*", None)
+    for argument, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True):
+        yield Parameter(argument.arg, "keyword-only", _source(default))
+    if arguments.kwarg:
+        yield Parameter(arguments.kwarg.arg, "**", None)
+
+
+def _source(default: ast.expr | None) -> str | None:
+    if default is None:
+        return None
+    return repr(default.value) if isinstance(default, ast.Constant) else ast.unparse(default)
 
 
 def show(signature: Signature) -> str:

@@ -4,33 +4,32 @@ import ast
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Literal, NamedTuple
 
 from pawlbot.code.python.names.bindings import HERE, ModuleInterface, Reference, bound_by, needed_by
+from pawlbot.code.python.names.excuses import judged_children
+from pawlbot.code.python.names.interface import parse_once, receiver_of, statements_in
 from pawlbot.code.python.names.signature import Arguments
-from pawlbot.code.python.source import parse_python
 from pawlbot.code.python.syntax import (
     Function,
     bound_in,
     dotted,
     imports_in,
     last_name,
-    names_in,
     string_of,
 )
 
-UseKind = Literal["import", "name", "patch", "entry point", "call"]
+UseKind = Literal["import", "name", "patch", "entry point", "call", "launch"]
+Receiver = Literal["", "instance", "self", "cls", "super"]
 _Callable = Function | ast.Lambda
 
-ENTRY_POINT_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
 _ENTRY_POINT = r"=[ \"']*+([\w.]++):([\w.]++)"
 _PLUGIN_TABLE = r"(?m)^\[(?:project\.entry-points|tool\.poetry\.plugins)\b.*+(?:\n(?!\[).*+)*+"
 _PLUGIN_MODULE = r"= *+[\"']([\w.]++)[\"']()"
-_EXPECTED_FAILURES = frozenset(
-    ("ImportError", "ModuleNotFoundError", "AttributeError", "NameError", "TypeError", "Exception", "BaseException")
-)
 _PATCHES_OBJECT = (("patch", "object"), ("monkeypatch", "setattr"), ("monkeypatch", "delattr"))
+_TESTED = re.compile(r"hasattr\([^\n]*?, *[\"'](\w+)[\"']")
+_MOVES = ("cuda", "to")
 _DOTTED = re.compile(r"\w++(?:\.\w++)++")
 
 
@@ -39,26 +38,41 @@ class Use(NamedTuple):
     reference: Reference
     line: int
     arguments: Arguments | None = None
-    on_instance: bool = False  # the call's last part is looked up on an instance of the rest
+    receiver: Receiver = ""  # what the last part is looked up on, when the rest names its class
+    imported: int = 0  # how many of the parts an import statement answers for
 
 
 class _Meaning(NamedTuple):
     reference: Reference
-    is_instance: bool = False
+    receiver: Receiver = ""
+    imported: int = 0
 
 
 class _UseContext(NamedTuple):
     local: Mapping[str, _Meaning | None]  # none for a variable that could be anything
-    owner: ast.ClassDef | None = None  # the top-level class around this code
+    owner: Reference | None = None  # the top-level class around this code
     in_class_body: bool = False
+    in_function: bool = False
 
 
-def uses_in(outline: ModuleInterface, words: set[str]) -> list[Use]:
-    """The uses whose meaning is certain, in the statements that spell one of the words.
+def uses_in(source: str, outline: ModuleInterface, words: Set[str], lines: Set[int]) -> list[Use]:
+    """The uses whose meaning is certain, that stand on one of the lines or spell one of the words."""
+    wanted = set(words)
+    for name, binding in outline.names.items() if words else ():  # aliases and heirs stand for the same things
+        if any(target.last in wanted for target in binding.targets):
+            wanted.add(name)
+    uses = _Reader(parse_once(source)).read(sorted({*lines, *_lines_spelling(wanted, source)}))
+    tested = set(_TESTED.findall(source))
+    return [
+        use
+        for use in uses
+        if (use.line in lines or not wanted.isdisjoint(use.reference.parts))
+        and (use.kind == "import" or tested.isdisjoint(use.reference.parts[1:]))
+    ]
 
-    Code that expects to fail, as under `except ImportError`, is left out.
-    """
-    return _Reader(outline).read(parse_python(outline.source), _lines_spelling(words, outline))
+
+def is_entry_point_file(path: str) -> bool:
+    return path.rpartition("/")[2] in ("pyproject.toml", "setup.cfg", "setup.py")
 
 
 def entry_points_in(source: str) -> Iterator[Use]:
@@ -72,54 +86,50 @@ def entry_points_in(source: str) -> Iterator[Use]:
         yield Use("entry point", Reference("", module, len(module)).then(*filter(None, found[2].split("."))), line)
 
 
-def _lines_spelling(words: set[str], outline: ModuleInterface) -> list[int]:
-    """The lines that hold one of the words, or the alias that it is imported as."""
-    imports = ((name, binding.targets[0]) for name, binding in outline.names.items() if binding.kind == "import")
-    wanted = words | {name for name, target in imports if words.intersection(target.parts)}
-    lines = enumerate(outline.source.split("\n"), 1)
-    return [number for number, text in lines if not wanted.isdisjoint(re.findall(r"\w+", text))]
+def _lines_spelling(words: Set[str], source: str) -> list[int]:
+    lines = enumerate(source.split("\n"), 1) if words else ()
+    return [number for number, text in lines if not words.isdisjoint(re.findall(r"\w+", text))]
 
 
 class _Reader:
-    def __init__(self, outline: ModuleInterface) -> None:
-        self.outline = outline
+    def __init__(self, tree: ast.Module) -> None:
+        self.tree = tree
+        self.top_level = {node for node in statements_in(tree.body) if isinstance(node, ast.ClassDef)}
         self.uses: list[Use] = []
-        self.unsure: set[str] = set()  # attributes that this module assigns, or tests with `hasattr`
 
-    def read(self, tree: ast.Module, lines: Sequence[int]) -> list[Use]:
-        pending: list[tuple[ast.AST, _UseContext]] = [(tree, _UseContext({}))]
+    def read(self, lines: Sequence[int]) -> list[Use]:
+        pending: list[tuple[ast.AST, _UseContext]] = [(self.tree, _UseContext({}))]
         while pending:
             node, context = pending.pop()
-            if isinstance(node, ast.stmt) and not _spans_any(node, lines):
+            if isinstance(node, ast.stmt) and not context.in_function and not _spans_any(node, lines):
                 continue
             self._note(node, context)
             if isinstance(node, _Callable | ast.ClassDef):
                 context = self._enter(node, context)
             elif isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp):
                 context = context._replace(local={**context.local, **dict.fromkeys(bound_in(node))})
-            pending += ((child, context) for child in _children(node))
-        sure = (
-            use for use in self.uses if use.kind not in ("name", "call") or use.reference.parts[-1] not in self.unsure
-        )
-        return sorted(sure, key=lambda use: use.line)
+            pending += ((child, context) for child in judged_children(node))
+        return sorted(self.uses, key=lambda use: use.line)
 
     def _note(self, node: ast.AST, context: _UseContext) -> None:
         if isinstance(node, ast.Import | ast.ImportFrom):
             self.uses += (Use("import", needed_by(row), node.lineno) for row in imports_in(node))
         elif isinstance(node, ast.Call):
             self._note_call(node, context)
-        elif isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
-            self.unsure.add(node.attr)
         elif isinstance(node, ast.Attribute | ast.Name) and isinstance(node.ctx, ast.Load):
             meaning = self._meaning(node, context)
-            if meaning and not meaning.is_instance:
-                self.uses.append(Use("name", meaning.reference, node.lineno))
+            if meaning and not meaning.receiver:
+                self.uses.append(Use("name", meaning.reference, node.lineno, imported=meaning.imported))
 
     def _note_call(self, call: ast.Call, context: _UseContext) -> None:
-        if meaning := self._meaning(call.func, context):
-            self.uses.append(Use("call", meaning.reference, call.lineno, _arguments_of(call), meaning.is_instance))
-        if last_name(call) == "hasattr":
-            self.unsure.update(filter(None, map(string_of, call.args)))
+        kind: UseKind = "launch" if isinstance(call.func, ast.Subscript) else "call"
+        called = call.func.value if isinstance(call.func, ast.Subscript) else call.func
+        if meaning := self._meaning(called, context):
+            reference = meaning.reference
+            if meaning.receiver and isinstance(called, ast.Name):  # the object itself is called
+                reference = reference.then("__init__" if meaning.receiver == "cls" else "__call__")
+                meaning = meaning._replace(receiver="self") if meaning.receiver == "cls" else meaning
+            self.uses.append(Use(kind, reference, call.lineno, _arguments_of(call), meaning.receiver))
         if target := self._patch_target(call, context):
             self.uses.append(Use("patch", target, _patched(call)[0].lineno))
 
@@ -131,53 +141,65 @@ class _Reader:
             return Reference("", tuple(first.split(".")))
         patches_object = second and dotted(call.func)[-2:] in _PATCHES_OBJECT
         owner = self._meaning(_patched(call)[0], context) if patches_object else None
-        return owner.reference.then(second) if owner and not owner.is_instance else None
+        return owner.reference.then(second) if owner and not owner.receiver else None
 
     def _meaning(self, node: ast.expr, context: _UseContext) -> _Meaning | None:
         if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Call):
             owner = self._instance(node.value, context)
-            return owner and _Meaning(owner.reference.then(node.attr), is_instance=True)
+            return owner and owner._replace(reference=owner.reference.then(node.attr))
         if not (parts := dotted(node)):
             return None
-        root = context.local[parts[0]] if parts[0] in context.local else _Meaning(self._global(parts[0]))
-        if root is None or (root.is_instance and len(parts) != 2):
+        root = context.local.get(parts[0], _Meaning(Reference(HERE, parts[:1])))
+        if root is None or (root.receiver and len(parts) > 2):
             return None
         return root._replace(reference=root.reference.then(*parts[1:]))
 
-    def _global(self, name: str) -> Reference:
-        binding = self.outline.names.get(name)
-        return binding.targets[0] if binding and binding.kind == "import" else Reference(HERE, (name,))
-
     def _instance(self, call: ast.Call, context: _UseContext) -> _Meaning | None:
         """What `Class(…)` or `super()` gives. Whether the name really is a class is found out later."""
-        maker = call.func
-        if dotted(maker) == ("super",):
-            if call.args or not context.owner or len(context.owner.bases) != 1:
-                return None
-            maker = context.owner.bases[0]
-        meaning = self._meaning(maker, context) if dotted(maker) else None
-        return _Meaning(meaning.reference, is_instance=True) if meaning and not meaning.is_instance else None
+        if dotted(call.func) == ("super",):
+            is_own = context.owner and [dotted(given) for given in call.args] in ([], [context.owner.parts, ("self",)])
+            return _Meaning(context.owner, "super") if context.owner and is_own and context.local.get("self") else None
+        meaning = self._meaning(call.func, context) if dotted(call.func) else None
+        return _Meaning(meaning.reference, "instance") if meaning and not meaning.receiver else None
 
     def _enter(self, scope: _Callable | ast.ClassDef, context: _UseContext) -> _UseContext:
         bound = Counter(bound_in(scope))
         local = {**context.local, **dict.fromkeys(bound)}
         if isinstance(scope, ast.ClassDef):
-            binding = self.outline.names.get(scope.name)
-            return _UseContext(local, scope if binding and binding.line == scope.lineno else None, in_class_body=True)
-        if context.owner and context.in_class_body and _takes_self(scope) and bound["self"] == 1:
-            local["self"] = _Meaning(Reference(HERE, (context.owner.name,)), is_instance=True)
-        inner = context._replace(local=local, in_class_body=False)
-        for statement in scope.body if isinstance(scope, Function) else ():
+            return _UseContext(
+                local, Reference(HERE, (scope.name,)) if scope in self.top_level else None, True, context.in_function
+            )
+        inner = context._replace(local=local, in_class_body=False, in_function=True)
+        if isinstance(scope, ast.Lambda):
+            return inner
+        if context.owner and context.in_class_body and (receiver := _receiver(scope)) and bound[receiver] == 1:
+            local[receiver] = _Meaning(context.owner, receiver)
+        for statement in statements_in(scope.body):
             local.update((name, meaning) for name, meaning in self._assigned(statement, inner) if bound[name] == 1)
         return inner
 
-    def _assigned(self, statement: ast.stmt, context: _UseContext) -> list[tuple[str, _Meaning | None]]:
+    def _assigned(self, statement: ast.AST, context: _UseContext) -> list[tuple[str, _Meaning | None]]:
         match statement:
             case ast.Import() | ast.ImportFrom():
-                return [(row.bound, _Meaning(bound_by(row))) for row in imports_in(statement)]
+                targets = ((row.bound, bound_by(row)) for row in imports_in(statement))
+                return [(name, _Meaning(target, imported=len(target.parts))) for name, target in targets]
             case ast.Assign(targets=[ast.Name(name)], value=ast.Call() as call):
-                return [(name, self._instance(call, context))]
+                return [(name, self._instance(_without_moves(call), context))]
         return []
+
+
+def _receiver(method: Function) -> Receiver:
+    name = receiver_of(method)
+    if "classmethod" in map(last_name, method.decorator_list):
+        return "cls" if name == "cls" else ""
+    return "self" if name == "self" else ""
+
+
+def _without_moves(call: ast.Call) -> ast.Call:
+    """`Model(…)`, for `Model(…).to(device)`."""
+    while isinstance(call.func, ast.Attribute) and call.func.attr in _MOVES and isinstance(call.func.value, ast.Call):
+        call = call.func.value
+    return call
 
 
 def _arguments_of(call: ast.Call) -> Arguments:
@@ -202,19 +224,3 @@ def _is_patch(call: ast.Call) -> bool:
 def _spans_any(statement: ast.stmt, lines: Sequence[int]) -> bool:
     first = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
     return bisect_left(lines, first) < bisect_right(lines, statement.end_lineno or first)
-
-
-def _children(node: ast.AST) -> Iterator[ast.AST]:
-    if isinstance(node, ast.Try) and any(_expects_failure(handler.type) for handler in node.handlers):
-        return iter([*node.orelse, *node.finalbody])
-    if isinstance(node, ast.With) and any(_expects_failure(item.context_expr) for item in node.items):
-        return iter(())
-    return ast.iter_child_nodes(node)
-
-
-def _expects_failure(caught: ast.expr | None) -> bool:
-    return caught is None or any(name.id in _EXPECTED_FAILURES for name in names_in(caught))
-
-
-def _takes_self(scope: _Callable) -> bool:
-    return [argument.arg for argument in scope.args.posonlyargs + scope.args.args][:1] == ["self"]
