@@ -38,42 +38,51 @@ def _removed(files: Sequence[FileChange]) -> set[str]:
 
 def _stale(now: Revision, removed: Collection[str], paths: Iterable[str]) -> Iterator[tuple[str, NamedPath, str]]:
     """Each file, the words in it, and the file or folder that they meant at the base."""
-    present = {*now.tree, *folders_of(now.tree)}
-    gone = {*removed, *folders_of(removed)} - present
-    endings = {ending for path in present for ending in _endings(path)}
-    former = {ending: path for path in sorted(gone) for ending in _endings(path)}
-    hints = {basename(path).partition(".")[0] for path in gone} | {"*"}
+    lost = _LostPaths(now, removed)
     for path, source in now.sources(filter(may_name_paths, paths)).items():
-        for named in named_paths(path, source) if any(hint in source for hint in hints) else ():
-            meant = _module(named, former, endings) if named.is_module else _path(named, path, former, present, endings)
+        for named in named_paths(path, source):
+            meant = lost.meant_by(named, path)
             if meant and not is_tested_or_written(named, source) and not _is_ignored(meant, now):
                 yield path, named, meant
 
 
-def _module(named: NamedPath, former: dict[str, str], endings: set[str]) -> str | None:
-    stem = named.text.replace(".", "/")
-    readings = (stem, f"{stem}.py")
-    if not endings.isdisjoint(readings):
-        return None
-    return next((former[one] for one in readings if one in former and ("/" in stem or former[one] == one)), None)
+class _LostPaths:
+    """The files and folders that a tree no longer has."""
 
+    def __init__(self, now: Revision, removed: Collection[str]) -> None:
+        self._present = {*now.tree, *folders_of(now.tree)}
+        self._gone = {*removed, *folders_of(removed)} - self._present
+        self._present_endings = {ending for path in self._present for ending in _endings(path)}
+        self._by_ending = {ending: path for path in sorted(self._gone) for ending in _endings(path)}
 
-def _path(named: NamedPath, namer: str, former: dict[str, str], present: set[str], endings: set[str]) -> str | None:
-    """A path is read from the root or the file's own folder. From anywhere else, it must now match nothing at all."""
-    text = named.text
-    direct = (text, join(dirname(namer), text))
-    if "*" in text:
-        matched = [path for path in former.values() if "/" in text and any(fnmatchcase(path, one) for one in direct)]
-        return (
-            text if matched and not any(fnmatchcase(path, f"*{text.replace('**/', '')}") for path in present) else None
+    def meant_by(self, named: NamedPath, namer: str) -> str | None:
+        if named.is_module:
+            return self._module(named.text.replace(".", "/"))
+        direct = (named.text, join(dirname(namer), named.text))
+        return self._pattern(named.text, direct) if "*" in named.text else self._path(named.text, direct, namer)
+
+    def _module(self, stem: str) -> str | None:
+        readings = (stem, f"{stem}.py")
+        if not self._present_endings.isdisjoint(readings):
+            return None
+        return next(
+            (self._by_ending[one] for one in readings if one in (self._by_ending if "/" in stem else self._gone)), None
         )
-    if not present.isdisjoint(direct):
-        return None
-    exact = next((one for one in direct if former.get(one) == one), None)
-    if text in endings:  # a script may have changed folder, unless the file went there in this very change
-        return exact if "/" in text or basename(namer).startswith(("Dockerfile", "MANIFEST", "pyproject")) else None
-    is_distinctive = "." in text and ("/" in text or not namer.endswith(".py"))
-    return exact or (former.get(text) if is_distinctive else None)
+
+    def _pattern(self, text: str, direct: Sequence[str]) -> str | None:
+        if "/" not in text or not any(fnmatchcase(path, one) for path in self._gone for one in direct):
+            return None
+        return None if any(fnmatchcase(path, f"*{text.replace('**/', '')}") for path in self._present) else text
+
+    def _path(self, text: str, direct: Sequence[str], namer: str) -> str | None:
+        """A path is read from the root or the file's own folder. From anywhere else, it must now match nothing."""
+        if not self._present.isdisjoint(direct):
+            return None
+        exact = next(filter(self._gone.__contains__, direct), None)
+        if text in self._present_endings:  # a script may change folder before it names a file
+            return exact if "/" in text or basename(namer).startswith(("Dockerfile", "MANIFEST", "pyproject")) else None
+        is_distinctive = "." in text and ("/" in text or not namer.endswith(".py"))
+        return exact or (self._by_ending.get(text) if is_distinctive else None)
 
 
 def _endings(path: str) -> Iterator[str]:

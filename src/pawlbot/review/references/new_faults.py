@@ -1,7 +1,7 @@
 """The faults that a change brings into Python code, at the head or once merged, and never those that were there."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from posixpath import dirname
 
 from pawlbot.code.change import Change
@@ -33,28 +33,21 @@ class FaultFinder:
 
     def at_head(self) -> list[Fault]:
         change, head = self._change, Symbols(self._change.head)
-        focus = _focus_on(self.users)
-        for path in self._edited:
-            focus[path] = self._edits_of(path, focus.get(path, Focus()))
-        focus |= {
-            file.head_path: Focus()
-            for file in change.files
-            if is_entry_point_file(file.head_path) and file.head_path not in focus
-        }
+        focus = {file.head_path: Focus() for file in change.files if is_entry_point_file(file.head_path)}
+        focus |= _focus_on(self.users)
+        focus |= {path: self._edits_of(path, focus.get(path, Focus())) for path in self._edited}
         faults = self._faults(head, focus, self._edited)
-        if not faults:
-            return []
+        return self._not_at_base(faults, head) if faults else []
+
+    def _not_at_base(self, faults: Sequence[Fault], head: Symbols) -> list[Fault]:
+        change = self._change
         former = {change.path_at_base(fault.path) for fault in faults} | set(change.facts_in(PYTHON).base)
         old = self._like(faults, self._base, former)
         # A fault that is gone from its file may only have moved.
         staying = self._like(old, head, {change.path_at_head(fault.path) for fault in old})
-        moved = [fault for fault in old if not _is_among(fault, change.path_at_head(fault.path), staying)]
-        return [
-            fault
-            for fault in faults
-            if not _is_among(fault, change.path_at_base(fault.path), old)
-            and not any(_same(fault, one) for one in moved)
-        ]
+        moved = _without(old, staying, change.path_at_head)
+        new = _without(faults, old, change.path_at_base)
+        return [fault for fault in new if not any(_same(fault, other) for other in moved)]
 
     def once_merged(self, merge: TrialMerge) -> list[Fault]:
         """Either side may have begun to use what the other took away, and both may have edited one file."""
@@ -71,12 +64,7 @@ class FaultFinder:
         paths = {fault.path for fault in faults}
         on_tip = self._like(faults, tip, set(map(change.path_at_base, paths)))
         on_head = self._like(faults, Symbols(change.head), paths)
-        return [
-            fault
-            for fault in faults
-            if not _is_among(fault, change.path_at_base(fault.path), on_tip)
-            and not _is_among(fault, fault.path, on_head)
-        ]
+        return _without(_without(faults, on_tip, change.path_at_base), on_head, str)
 
     def _edits_of(self, path: str, focus: Focus) -> Focus:
         former = self._change.path_at_base(path)
@@ -136,8 +124,13 @@ def _words_of(fault: Fault) -> set[str]:
     return {*fault.subject.split("."), *fault.use.reference.parts[-2 if fault.use.receiver else -1 :]}
 
 
-def _is_among(fault: Fault, path: str, others: Iterable[Fault]) -> bool:
-    return any(other.path == path and _same(fault, other) for other in others)
+def _without(faults: Iterable[Fault], others: Sequence[Fault], path_there: Callable[[str], str]) -> list[Fault]:
+    """The faults that the same file does not have in another tree."""
+    return [
+        fault
+        for fault in faults
+        if not any(other.path == path_there(fault.path) and _same(fault, other) for other in others)
+    ]
 
 
 def _same(one: Fault, other: Fault) -> bool:

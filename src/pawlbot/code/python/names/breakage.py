@@ -10,7 +10,12 @@ from pawlbot.code.python.language import modules_of
 from pawlbot.code.python.names.bindings import HERE, Reference
 from pawlbot.code.python.names.callees import is_ordinary, misfit_of
 from pawlbot.code.python.names.signature import show
-from pawlbot.code.python.names.subclasses import is_patched, may_be_overridden, may_be_supplied_by_subclass
+from pawlbot.code.python.names.subclasses import (
+    is_patched,
+    may_be_overridden,
+    may_be_reassigned,
+    may_be_supplied_by_subclass,
+)
 from pawlbot.code.python.names.symbols import Gap, Symbol, Symbols
 from pawlbot.code.python.names.uses import Use, entry_points_in, is_entry_point_file, uses_in
 
@@ -58,46 +63,62 @@ def _uses(now: Symbols, path: str, source: str, focus: Focus) -> Iterator[Use]:
 
 
 def _bad_call(use: Use, path: str, now: Symbols) -> Breakage | None:
+    found = _unfit_call(use, path, now) or _missing_method(use, path, now)
+    holder = now.resolve(use.holder.up_to(-1), path) if found and use.holder else None
+    if use.holder and isinstance(holder, Symbol) and may_be_reassigned(now, holder, use.holder.last):
+        return None
+    return found
+
+
+def _unfit_call(use: Use, path: str, now: Symbols) -> Breakage | None:
+    if not (unfit := misfit_of(use, path, now)):
+        return None
+    callee, reason = unfit
+    owner = now.resolve(use.reference.up_to(-1), path) if use.receiver not in ("", "instance") else None
+    if isinstance(owner, Symbol) and may_be_overridden(now, owner, callee.symbol, use):
+        return None
+    outlines = map(now.outline, (path, now.file_of(callee.symbol.module)))
+    is_replaced = any(outline and use.reference.last in outline.patched for outline in outlines)
+    if is_replaced or _may_be_a_library(use.reference, path, now):
+        return None
+    return Breakage(use, path, callee.symbol.name, show(callee.signature), reason)
+
+
+def _missing_method(use: Use, path: str, now: Symbols) -> Breakage | None:
     name = use.reference.last
-    owner = now.resolve(use.reference.up_to(-1), path) if use.receiver else None
-    if unfit := misfit_of(use, path, now):
-        callee, reason = unfit
-        is_virtual = isinstance(owner, Symbol) and use.receiver != "instance"
-        if isinstance(owner, Symbol) and is_virtual and may_be_overridden(now, owner, callee.symbol, use):
-            return None
-        outlines = map(now.outline, (path, now.file_of(callee.symbol.module)))
-        if any(outline and name in outline.patched for outline in outlines) or _may_be_a_library(
-            use.reference, path, now
-        ):
-            return None
-        return Breakage(use, path, callee.symbol.name, show(callee.signature), reason)
-    if not (isinstance(owner, Symbol) and owner.is_class) or now.member(owner, name) is not Gap.ABSENT:
+    owner = now.resolve(use.reference.up_to(-1), path) if use.receiver else Gap.UNKNOWN
+    if isinstance(owner, Gap) or now.member(owner, name) is not Gap.ABSENT or is_patched(now, name):
         return None
-    if use.receiver == "instance" and not is_ordinary(now.ancestry(owner), now):
-        return None
-    is_supplied = is_patched(now, name) or (
-        use.receiver != "instance" and may_be_supplied_by_subclass(now, owner, name)
-    )
-    return None if is_supplied else Breakage(use, path, name)
+    if use.receiver == "instance":
+        is_certain = owner.is_class and is_ordinary(now.ancestry(owner), now)
+    else:
+        is_certain = not may_be_supplied_by_subclass(now, owner, name)
+    return Breakage(use, path, name) if is_certain else None
 
 
 def _missing_name(use: Use, users: tuple[str, str], now: Symbols, base: Symbols) -> Breakage | None:
     _, path = users
-    readings = [use.reference]
-    if use.kind == "patch":  # a string does not say which of its parts are modules, so both readings must fail
-        readings.append(use.reference._replace(modules=len(use.reference.parts)))
-    if any(now.resolve(reading, path) is not Gap.ABSENT for reading in readings):
-        return None
-    prefixes = (use.reference.up_to(count + 1) for count in range(len(use.reference.parts)))
-    gone = next(prefix for prefix in prefixes if now.resolve(prefix, path) is Gap.ABSENT)
-    if len(gone.parts) <= use.imported or _is_builtin(gone, use):
+    gone = _absent_prefix(use, path, now)
+    if not gone or len(gone.parts) <= use.imported or _is_builtin(gone, use):
         return None
     was_there = any(isinstance(base.resolve(gone, user), Symbol) for user in dict.fromkeys(users))
     if not gone.start and len(gone.parts) == 1:
         is_missing = was_there and "sys.path" not in now.source(path) and not now.packaging.requires(gone.last)
     else:
-        is_missing = was_there or not _may_appear(gone, use, path, now)
+        is_missing = was_there or not _may_appear(gone, path, now)
     return Breakage(use, path, gone.last, was_there=was_there) if is_missing else None
+
+
+def _absent_prefix(use: Use, path: str, now: Symbols) -> Reference | None:
+    """The reference as far as its first part that is not there."""
+    readings = [use.reference]
+    if use.kind == "patch":  # a string does not say which of its parts are modules, so both readings must fail
+        readings.append(use.reference._replace(modules=len(use.reference.parts) - 1))
+    if any(now.resolve(reading, path) is not Gap.ABSENT for reading in readings):
+        return None
+    counts = range(1, len(use.reference.parts) + 1)
+    absent = (count for count in counts if all(now.resolve(one.up_to(count), path) is Gap.ABSENT for one in readings))
+    return readings[-1].up_to(next(absent))
 
 
 def _is_builtin(gone: Reference, use: Use) -> bool:
@@ -106,7 +127,7 @@ def _is_builtin(gone: Reference, use: Use) -> bool:
     return (is_bare or use.kind == "patch") and (hasattr(builtins, gone.last) or gone.last.startswith("__"))
 
 
-def _may_appear(gone: Reference, use: Use, path: str, now: Symbols) -> bool:
+def _may_appear(gone: Reference, path: str, now: Symbols) -> bool:
     """Whether a name that the tree lacks may be there when the code runs."""
     if gone.start == HERE and len(gone.parts) == 1:
         outline = now.outline(path)

@@ -5,6 +5,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from pawlbot.code.facts import Parameter
+from pawlbot.code.python.names.bindings import ModuleInterface
 from pawlbot.code.python.names.kernels import is_kernel, is_launch_option
 from pawlbot.code.python.names.signature import Arguments, Signature, misfit
 from pawlbot.code.python.names.symbols import Ancestor, Gap, Symbol, Symbols
@@ -39,24 +40,31 @@ def misfit_of(use: Use, path: str, symbols: Symbols) -> tuple[Callee, str] | Non
 
 def _kernel(found: Symbol | Gap, arguments: Arguments, symbols: Symbols) -> tuple[Callee | None, Arguments]:
     """A Triton kernel, and the arguments without the launch's own options."""
-    outline = symbols.outline(symbols.file_of(found.module)) if isinstance(found, Symbol) else None
-    if not (outline and isinstance(found, Symbol) and is_kernel(found.binding)):
+    if isinstance(found, Gap) or not is_kernel(found.binding):
         return None, arguments
     own = {parameter.name for parameter in found.binding.signature}
-    nearby = {parameter.name for binding in outline.names.values() for parameter in binding.signature}
+    nearby = _parameters_in(symbols.outline(symbols.file_of(found.module)))
     keywords = tuple(word for word in arguments.keywords if word in own or not is_launch_option(word, nearby))
     supplied = found.binding.omitted
     signature = [one._replace(default="…") if one.name in supplied else one for one in found.binding.signature]
     return Callee(found, signature, is_bound=False), arguments._replace(keywords=keywords)
 
 
+def _parameters_in(outline: ModuleInterface | None) -> set[str]:
+    return {one.name for binding in outline.names.values() for one in binding.signature} if outline else set()
+
+
 def _callee(use: Use, path: str, symbols: Symbols) -> Callee | None:
-    name = use.reference.last
     owner = symbols.resolve(use.reference.up_to(-1), path) if len(use.reference.parts) > 1 else Gap.UNKNOWN
     if not (isinstance(owner, Symbol) and owner.is_class):
         return None if use.receiver else _called(symbols.resolve(use.reference, path), symbols, on_instance=False)
     if use.receiver == "instance" and not is_ordinary(symbols.ancestry(owner), symbols):
         return None
+    return _method(owner, use, symbols)
+
+
+def _method(owner: Symbol, use: Use, symbols: Symbols) -> Callee | None:
+    name = use.reference.last
     on_instance = use.receiver in ("instance", "self", "super")
     if use.receiver != "super" and name != "__init__" and (own := symbols.own_member(owner, name)):
         return _called(own, symbols, on_instance=on_instance)  # which spares reading the bases
@@ -120,19 +128,26 @@ def _initialiser(ancestry: Sequence[Ancestor], symbols: Symbols, *, on_instance:
 
 def _record_signature(ancestry: Sequence[Ancestor], symbols: Symbols) -> Signature | None:
     """Inherited fields come first. One that is declared again keeps its place, and a bare annotation its default."""
+    if not all(_has_certain_fields(ancestor, symbols) for ancestor in ancestry):
+        return None
     classes = [ancestor for ancestor in ancestry if isinstance(ancestor, Symbol)]
-    if any(isinstance(ancestor, str) and ancestor not in _HOLDS_NO_FIELDS for ancestor in ancestry):
-        return None
-    if any("odd record" in ancestor.binding.traits or not symbols.is_plain(ancestor) for ancestor in classes):
-        return None
-    mixins = [ancestor for ancestor in classes if "record" not in ancestor.binding.traits]
     fields: dict[str, Parameter] = {}
     omitted: dict[str, bool] = {}
     for ancestor in reversed(classes):
         for field in ancestor.binding.signature:
-            earlier = fields.get(field.name, field).default
-            from_mixin = "…" if any(symbols.own_member(mixin, field.name) for mixin in mixins) else None
-            fields[field.name] = field._replace(default=field.default or earlier or from_mixin)
+            inherited = fields.get(field.name, field).default or _default_from_mixin(classes, field.name, symbols)
+            fields[field.name] = field._replace(default=field.default or inherited)
             omitted[field.name] = field.name in ancestor.binding.omitted
     passed = (field for field in fields.values() if not omitted[field.name])
     return _SELF, *sorted(passed, key=lambda field: field.kind == "keyword-only")
+
+
+def _has_certain_fields(ancestor: Ancestor, symbols: Symbols) -> bool:
+    if isinstance(ancestor, str):
+        return ancestor in _HOLDS_NO_FIELDS
+    return "odd record" not in ancestor.binding.traits and symbols.is_plain(ancestor)
+
+
+def _default_from_mixin(classes: Sequence[Symbol], name: str, symbols: Symbols) -> str | None:
+    mixins = (ancestor for ancestor in classes if "record" not in ancestor.binding.traits)
+    return "…" if any(symbols.own_member(mixin, name) for mixin in mixins) else None

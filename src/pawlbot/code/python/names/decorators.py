@@ -24,21 +24,21 @@ def forwards_arguments(function: Function) -> bool:
     """Whether it is a decorator, or makes one, that returns the function itself or a wrapper that passes all on."""
     inner = {node.name: node for node in function.body if isinstance(node, Function)}
     given = [argument.arg for argument in (*function.args.posonlyargs, *function.args.args)][:1]
-    if not inner and not (given and _returns_last(function, given[0])):
-        return False
-    returned = [_undecorated(node.value) for node in _own_nodes(function) if isinstance(node, ast.Return)]
-    rebound = {node.id for node in ast.walk(function) if isinstance(node, ast.Name) and type(node.ctx) is ast.Store}
-    if not returned or not rebound.isdisjoint(returned):
+    last = function.body[-1]
+    if not (isinstance(last, ast.Return) and _undecorated(last.value) in (*inner, *given)):
         return False
     return all(
         (_passes_on(inner[name], given) or forwards_arguments(inner[name])) if name in inner else name in given
-        for name in returned
+        for name in _returned(function)
     )
 
 
-def _returns_last(function: Function, name: str) -> bool:
-    last = function.body[-1]
-    return isinstance(last, ast.Return) and isinstance(last.value, ast.Name) and last.value.id == name
+def _returned(function: Function) -> set[str]:
+    """The names that it returns. An empty one stands for anything else, or for a name that it assigns."""
+    nodes = list(_own_nodes(function))
+    assigned = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    returned = (_undecorated(node.value) for node in nodes if isinstance(node, ast.Return))
+    return {"" if name in assigned else name for name in returned}
 
 
 def _undecorated(node: ast.expr | None) -> str:
@@ -63,21 +63,19 @@ def _own_nodes(function: Function) -> Iterator[ast.AST]:
 
 def _passes_on(wrapper: Function, wrapped: list[str]) -> bool:
     """Whether it takes `*args, **kwargs`, and calls the function with as many arguments under the same names."""
-    taken = wrapper.args
-    if not (wrapped and taken.vararg and taken.kwarg) or taken.kwonlyargs or taken.defaults:
-        return False
     nodes = list(ast.walk(wrapper))
     calls = [node for node in nodes if isinstance(node, ast.Call) and list(dotted(node.func)) == wrapped]
+    return bool(wrapped and calls) and all(_mirrors(call, wrapper.args, nodes) for call in calls)
+
+
+def _mirrors(call: ast.Call, taken: ast.arguments, nodes: list[ast.AST]) -> bool:
+    if not (taken.vararg and taken.kwarg) or taken.kwonlyargs or taken.defaults:
+        return False
     leading = len(taken.posonlyargs) + len(taken.args)
-    for call in calls:
-        spread = [getattr(node, "value", None) for node in (*call.args[leading:], *call.keywords)]
-        is_spread = [isinstance(node, ast.Starred) for node in call.args] == [False] * leading + [True]
-        if not is_spread or [keyword.arg for keyword in call.keywords] != [None]:
-            return False
-        origins = (taken.vararg.arg, taken.kwarg.arg)
-        if not all(_keeps_shape(passed, origin, nodes) for passed, origin in zip(spread, origins, strict=True)):
-            return False
-    return bool(calls)
+    match call.args[leading:], call.keywords:
+        case [ast.Starred(positional)], [ast.keyword(None, named)]:
+            return _keeps_shape(positional, taken.vararg.arg, nodes) and _keeps_shape(named, taken.kwarg.arg, nodes)
+    return False
 
 
 def _keeps_shape(passed: ast.expr | None, origin: str, nodes: list[ast.AST]) -> bool:

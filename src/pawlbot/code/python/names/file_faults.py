@@ -62,17 +62,20 @@ def _is_injected(name: str, symbols: Symbols) -> bool:
 
 def _is_evaluated(tree: ast.Module, name: str, line: int) -> bool:
     """Whether Python looks the name up there: it is not excused, nor in an annotation that is never evaluated."""
-    postpones = any(isinstance(node, ast.ImportFrom) and node.module == "__future__" for node in tree.body)
+    postpones = "__future__" in (getattr(node, "module", "") for node in tree.body)
     pending: list[tuple[ast.AST, bool]] = [(tree, False)]
     while pending:
         node, in_function = pending.pop()
         if isinstance(node, ast.Name) and (node.id, node.lineno) == (name, line):
             return True
-        is_idle = postpones or (in_function and isinstance(node, ast.AnnAssign))
-        idle = [getattr(node, field, None) for field in ("annotation", "returns") if is_idle]
-        inside = isinstance(node, Function) or (in_function and not isinstance(node, ast.ClassDef))
+        idle = _annotations_of(node) if postpones or (in_function and isinstance(node, ast.AnnAssign)) else []
+        inside = isinstance(node, Function) if isinstance(node, Function | ast.ClassDef) else in_function
         pending += ((child, inside) for child in judged_children(node) if child not in idle and _may_hold(child, line))
     return False
+
+
+def _annotations_of(node: ast.AST) -> list[object]:
+    return [getattr(node, "annotation", None), getattr(node, "returns", None)]
 
 
 def _may_hold(node: ast.AST, line: int) -> bool:

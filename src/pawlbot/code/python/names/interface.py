@@ -64,6 +64,7 @@ class _InterfaceReader:
     def __init__(self, source: str) -> None:
         self.source = source
         self.lines = source.split("\n")
+        self._has_walrus = ":=" in source
         self.names: dict[str, Binding] = {}
         self.stars: list[Reference] = []
         self.patched = set(_SETS_ATTRIBUTE.findall(source))
@@ -88,7 +89,7 @@ class _InterfaceReader:
             else:
                 for name, binding in self._bound_by(node, is_module=not prefix):
                     self._bind(prefix + name, binding)
-                self.patched.update(target.attr for target in _targets(node) if isinstance(target, ast.Attribute))
+                self.patched.update(target.attr for target in targets_of(node) if isinstance(target, ast.Attribute))
 
     def _bind(self, name: str, binding: Binding) -> None:
         earlier = self.names.get(name, _NONE)
@@ -100,20 +101,21 @@ class _InterfaceReader:
             self.names[name] = VALUE
 
     def _bound_by(self, node: ast.AST, *, is_module: bool) -> Iterable[tuple[str, Binding]]:
-        match node:
-            case ast.Import() | ast.ImportFrom():
-                rows = imports_in(node)
-                return [
-                    (row.bound, Binding("import", targets=(bound_by(row),)) if is_module else VALUE) for row in rows
-                ]
-            case ast.Assign(targets=[ast.Name(name)], value=ast.Constant(None)) if is_module:
-                return [(name, _NONE)]
-            case ast.Assign(targets=[ast.Name(name)], value=value) if is_module and dotted(value):
-                return [(name, Binding("import", targets=(self._reference(value),)))]
-        names = [target.id for target in _targets(node) if isinstance(target, ast.Name)]
-        if isinstance(node, ast.match_case) or (is_module and ":=" in self.source):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            rows = imports_in(node)
+            return [(row.bound, Binding("import", targets=(bound_by(row),)) if is_module else VALUE) for row in rows]
+        names = [target.id for target in targets_of(node) if isinstance(target, ast.Name)]
+        if isinstance(node, ast.match_case) or self._has_walrus:
             names += _captured(node)
-        return [(name, VALUE) for name in names]
+        return [(name, self._assigned(node) if is_module else VALUE) for name in names]
+
+    def _assigned(self, node: ast.AST) -> Binding:
+        match node:
+            case ast.Assign(targets=[ast.Name()], value=ast.Constant(None)):
+                return _NONE
+            case ast.Assign(targets=[ast.Name()], value=value) if dotted(value):
+                return Binding("import", targets=(self._reference(value),))
+        return VALUE
 
     def _read_stores(self, function: Function, prefix: str) -> None:
         """What a function assigns outside itself: globals, and the attributes of its own object or of others."""
@@ -121,7 +123,7 @@ class _InterfaceReader:
         for node in statements_in(function.body, nested=True):
             if isinstance(node, ast.Global):
                 self.names |= dict.fromkeys(node.names, VALUE)
-            for target in _targets(node):
+            for target in targets_of(node):
                 if isinstance(target, ast.Attribute) and dotted(target.value) == receiver:
                     self.names[prefix + target.attr] = VALUE
                 elif isinstance(target, ast.Attribute):
@@ -158,7 +160,7 @@ class _InterfaceReader:
         return None
 
 
-def _targets(node: ast.AST) -> list[ast.expr]:
+def targets_of(node: ast.AST) -> list[ast.expr]:
     """What a statement assigns to, with tuples unpacked."""
     match node:
         case ast.Assign():
@@ -176,7 +178,8 @@ def _targets(node: ast.AST) -> list[ast.expr]:
 
 def _captured(node: ast.AST) -> Iterator[str]:
     """The names that a pattern or `:=` binds."""
-    for inner in ast.walk(node.pattern if isinstance(node, ast.match_case) else node):
+    header = (child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr | ast.pattern))
+    for inner in (inner for child in header for inner in ast.walk(child)):
         if isinstance(inner, ast.NamedExpr):
             yield from (name.id for name in names_in(inner.target))
         elif isinstance(inner, ast.MatchAs | ast.MatchStar) and inner.name:

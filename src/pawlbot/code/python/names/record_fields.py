@@ -12,6 +12,10 @@ _MAKES_RECORD = re.compile(r"dataclasses\.dataclass|attrs?\.(define|frozen|mutab
 _MAKES_FIELD = re.compile(r"dataclasses\.field|attrs?\.(field|ib|attrib)")
 _TUPLES = (["typing.NamedTuple"], ["typing_extensions.NamedTuple"])
 _DEFAULTS = ("default", "default_factory", "factory")
+# Unlike dataclasses, attrs renames private fields, takes defaults from methods, and reorders what is inherited.
+_UNUSUAL_ATTRS = re.compile(
+    r"\n    _\w*:|\.default\b|alias=|auto_attribs|these=|field_transformer|\n    \w+ = [\w.]*(field|ib)\("
+)
 _Naming = Callable[[ast.expr], Reference]
 
 
@@ -25,28 +29,23 @@ def makes_record(decorator: Reference) -> bool:
 
 def with_fields(binding: Binding, node: ast.ClassDef, name_of: _Naming) -> Binding:
     """The class with its own fields as its signature, if it is a record."""
-    makers = [decorator for decorator in node.decorator_list if makes_record(name_of(decorator))]
-    if not makers and [str(base) for base in binding.targets if base.last != "Generic"] not in _TUPLES:
+    maker = next((decorator for decorator in node.decorator_list if makes_record(name_of(decorator))), None)
+    if not maker and [str(base) for base in binding.targets if base.last != "Generic"] not in _TUPLES:
         return binding
     try:
-        if makers and str(name_of(makers[0])).startswith("attr"):
-            _refuse_unusual_attrs(node)
-        maker = makers[0] if makers else None
-        if not _flag(maker, "init", default=True):
-            raise _UncertainFieldsError
-        fields = list(_fields(node, name_of, keyword_only=_flag(maker, "kw_only", default=False)))
+        _refuse_unusual(node, maker, name_of)
+        fields = dict(_fields(node, name_of, keyword_only=_flag(maker, "kw_only", default=False)))
     except _UncertainFieldsError:
         return binding._replace(traits=(*binding.traits, "odd record"))
-    omitted = tuple(field.name for field, is_passed in fields if not is_passed)
-    return binding._replace(
-        signature=tuple(field for field, _ in fields), omitted=omitted, traits=(*binding.traits, "record")
-    )
+    omitted = tuple(field.name for field, is_passed in fields.items() if not is_passed)
+    return binding._replace(signature=tuple(fields), omitted=omitted, traits=(*binding.traits, "record"))
 
 
-def _refuse_unusual_attrs(node: ast.ClassDef) -> None:
-    """Unlike dataclasses, attrs renames private fields, takes defaults from methods, and reorders what is inherited."""
-    unusual = r"\n    _\w*:|\.default\b|alias=|auto_attribs|these=|field_transformer|\n    \w+ = [\w.]*(field|ib)\("
-    if node.bases or re.search(unusual, ast.unparse(node)):
+def _refuse_unusual(node: ast.ClassDef, maker: ast.expr | None, name_of: _Naming) -> None:
+    is_conditional = any(isinstance(statement, ast.If | ast.Try | ast.With | ast.For) for statement in node.body)
+    is_attrs = maker and str(name_of(maker)).startswith("attr")
+    is_unusual_attrs = is_attrs and (node.bases or _UNUSUAL_ATTRS.search(ast.unparse(node)))
+    if is_conditional or is_unusual_attrs or not _flag(maker, "init", default=True):
         raise _UncertainFieldsError
 
 
@@ -61,8 +60,6 @@ def _flag(call: ast.expr | None, name: str, *, default: bool) -> bool:
 
 def _fields(node: ast.ClassDef, name_of: _Naming, *, keyword_only: bool) -> Iterator[tuple[Parameter, bool]]:
     """Each field, and whether the constructor takes it."""
-    if any(isinstance(statement, ast.If | ast.Try | ast.With | ast.For) for statement in node.body):
-        raise _UncertainFieldsError
     assigned = {name for statement in node.body for name in _assigned_by(statement)}
     for statement in (statement for statement in node.body if isinstance(statement, ast.AnnAssign)):
         name = ast.unparse(statement.target)

@@ -26,6 +26,14 @@ def may_be_supplied_by_subclass(symbols: Symbols, owner: Symbol, name: str) -> b
     return any(child is None or symbols.member(child, name) is not Gap.ABSENT for child in _subclasses(symbols, owner))
 
 
+def may_be_reassigned(symbols: Symbols, owner: Symbol, attribute: str) -> bool:
+    """Whether a subclass, or other code in its file, may put another object into the attribute."""
+    outline = symbols.outline(symbols.file_of(owner.module))
+    if not outline or attribute in outline.patched:
+        return True
+    return any(child is None or symbols.own_member(child, attribute) for child in _subclasses(symbols, owner))
+
+
 def may_be_overridden(symbols: Symbols, owner: Symbol, callee: Symbol, use: Use) -> bool:
     """Whether, in a subclass, this call on `self` or `super()` may run another function."""
     children = _subclasses(symbols, owner)

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from pawlbot.code.python.names.bindings import HERE, ModuleInterface, Reference, bound_by, needed_by
 from pawlbot.code.python.names.excuses import judged_children
-from pawlbot.code.python.names.interface import parse_once, receiver_of, statements_in
+from pawlbot.code.python.names.interface import parse_once, receiver_of, statements_in, targets_of
 from pawlbot.code.python.names.signature import Arguments
 from pawlbot.code.python.syntax import (
     Function,
@@ -40,12 +40,14 @@ class Use(NamedTuple):
     arguments: Arguments | None = None
     receiver: Receiver = ""  # what the last part is looked up on, when the rest names its class
     imported: int = 0  # how many of the parts an import statement answers for
+    holder: Reference | None = None  # `Class.attribute`, for a call on what that holds
 
 
 class _Meaning(NamedTuple):
     reference: Reference
     receiver: Receiver = ""
     imported: int = 0
+    holder: Reference | None = None
 
 
 class _UseContext(NamedTuple):
@@ -124,14 +126,34 @@ class _Reader:
     def _note_call(self, call: ast.Call, context: _UseContext) -> None:
         kind: UseKind = "launch" if isinstance(call.func, ast.Subscript) else "call"
         called = call.func.value if isinstance(call.func, ast.Subscript) else call.func
-        if meaning := self._meaning(called, context):
+        if meaning := self._held(called, context) or self._meaning(called, context):
             reference = meaning.reference
-            if meaning.receiver and isinstance(called, ast.Name):  # the object itself is called
+            if meaning.receiver and len(dotted(called)) == 1 + bool(meaning.holder):  # the object itself is called
                 reference = reference.then("__init__" if meaning.receiver == "cls" else "__call__")
                 meaning = meaning._replace(receiver="self") if meaning.receiver == "cls" else meaning
-            self.uses.append(Use(kind, reference, call.lineno, _arguments_of(call), meaning.receiver))
+            self.uses.append(
+                Use(kind, reference, call.lineno, _arguments_of(call), meaning.receiver, holder=meaning.holder)
+            )
         if target := self._patch_target(call, context):
             self.uses.append(Use("patch", target, _patched(call)[0].lineno))
+
+    def _held(self, called: ast.expr, context: _UseContext) -> _Meaning | None:
+        """For `self.model(…)` and `self.model.step(…)`."""
+        parts = dotted(called)
+        held = context.local.get(".".join(parts[:2])) if len(parts) in (2, 3) and context.local.get("self") else None
+        return held and held._replace(reference=held.reference.then(*parts[2:]))
+
+    def _attributes(self, owner: ast.ClassDef) -> Iterator[tuple[str, _Meaning | None]]:
+        """The attributes that are assigned once, apart from `None`, and to a new object."""
+        methods = [node for node in owner.body if isinstance(node, Function)]
+        stores = [(target, node, method) for method in methods for target, node in _stores_on_self(method)]
+        counts = Counter(target for target, _, _ in stores)
+        for target, node, method in stores:
+            call = getattr(node, "value", None)
+            if counts[target] == 1 and isinstance(call, ast.Call) and len(targets_of(node)) == 1:
+                given = (argument.arg for argument in (*method.args.args, *method.args.kwonlyargs))
+                made = self._instance(_without_moves(call), _UseContext(dict.fromkeys(given)))
+                yield f"self.{target}", made and made._replace(holder=Reference(HERE, (owner.name, target)))
 
     def _patch_target(self, call: ast.Call, context: _UseContext) -> Reference | None:
         if not _is_patch(call):
@@ -166,6 +188,7 @@ class _Reader:
         bound = Counter(bound_in(scope))
         local = {**context.local, **dict.fromkeys(bound)}
         if isinstance(scope, ast.ClassDef):
+            local |= self._attributes(scope) if scope in self.top_level else {"self": None}
             return _UseContext(
                 local, Reference(HERE, (scope.name,)) if scope in self.top_level else None, True, context.in_function
             )
@@ -186,6 +209,14 @@ class _Reader:
             case ast.Assign(targets=[ast.Name(name)], value=ast.Call() as call):
                 return [(name, self._instance(_without_moves(call), context))]
         return []
+
+
+def _stores_on_self(method: Function) -> Iterator[tuple[str, ast.AST]]:
+    for node in statements_in(method.body, nested=True):
+        value = getattr(node, "value", None)
+        for target in () if isinstance(value, ast.Constant) and value.value is None else targets_of(node):
+            if isinstance(target, ast.Attribute) and dotted(target.value) == ("self",):
+                yield target.attr, node
 
 
 def _receiver(method: Function) -> Receiver:

@@ -65,7 +65,7 @@ def _removed(path: str, old: Facts, new: Facts) -> Iterator[Watched]:
         # The members of a removed class need no entries of their own.
         if name not in kept and (not owner or owner in kept) and not name.startswith("test_"):
             yield Watched(path, name, "removed import" if name in imported else "removed")
-    unlisted = set(old.exports or ()).difference(new.exports or ()) if new.exports else ()
+    unlisted = set(old.exports or ()).difference(new.exports) if new.exports else ()
     yield from (Watched(path, name, "removed import") for name in sorted(kept.intersection(unlisted)))
 
 
@@ -145,9 +145,12 @@ def likely_users(revision: Revision, watched: Sequence[Watched]) -> dict[str, li
 
 def _suspects(entry: Watched, holders: dict[str, set[str]]) -> Iterable[str]:
     spelled = [word for word in entry.words if word not in _CALLED_THROUGH_CLASS]
-    paths = set.intersection(*(holders.get(word, set()) for word in spelled or [entry.module]))
     if len(spelled) > 1 and len(holders[spelled[-1]]) <= _FEW_FILES:  # an heir need not name the method's class
         return holders[spelled[-1]]
+    return _narrowed(entry, set.intersection(*(holders[word] for word in spelled or [entry.module])), holders)
+
+
+def _narrowed(entry: Watched, paths: set[str], holders: dict[str, set[str]]) -> set[str]:
     # For a common name, a file must also mention the module, unless an `__init__.py` may re-export the name.
     naming_module = paths & holders.get(entry.module, set())
     is_passed_on = entry.path.endswith("__init__.py") or any(path.endswith("__init__.py") for path in naming_module)
