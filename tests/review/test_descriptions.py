@@ -48,7 +48,7 @@ HEAD = {
 
 
         def total_price(items):
-            prices = map(price_of_item, items)
+            prices = map(float, items)
             return sum(prices)
 
 

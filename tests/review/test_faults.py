@@ -39,7 +39,8 @@ LIBRARY = """
     class Client:
         def __init__(self, url):
             self.callback = print
-        def send(self, body): ...
+        def send(self, body):
+            return body
 
     class Lazy:
         def __getattr__(self, name): ...
@@ -126,6 +127,7 @@ BROKEN = {
         "class Mine(lib.Client):\n    @classmethod\n    def make(cls):\n        return cls()",
         METHOD.format("", "self.layer = lib.Layer()\n        self.layer(1, 2)"),
         METHOD.format("", "self.client = lib.Client(1)\n        self.client.send()"),
+        "def run(client: lib.Client):\n    client.send()",
         "lib.Job('a')",
         "lib.Job('a', 1, 'queue')",
         "lib.Job('a', 1, state=1)",
@@ -159,6 +161,7 @@ SOUND = [
     METHOD.format("lib.Lazy", "self.missing()"),
     METHOD.format("lib.Client", "self.callback(1)"),
     METHOD.format("", "self.client = lib.Client(1)\n        self.client = 1\n        self.client.send()"),
+    "def run(client: lib.Client, layer: lib.Layer):\n    client.of_a_subclass()\n    layer.forward()",
     METHOD.format("dict", "self.get(1)"),
     "lib.query(1)\nlib.traced(1)\nlib.fetch(*lib.fetch(1))\nlib.Norm.apply(1, 2)",
     "lib.Job('a', 1, queue='q')\nlib.Named('a', seed=1)\nlib.Timed(timeout=1)\nlib.Point(x=1)",

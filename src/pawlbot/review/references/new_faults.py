@@ -19,8 +19,10 @@ from pawlbot.review.context import TrialMerge
 
 Fault = Breakage | FileFault
 
-# Python that is input to a test or a generator, and is never run where it stands.
-_SAMPLES = re.compile(r"(^|/)(test_?data|fixtures?|templates?|snapshots?|tests?/(.*/)?(data|resources|cases))/|\{\{")
+# Python that is input to a test, a type checker or a generator, and is never run where it stands.
+_SAMPLES = re.compile(
+    r"(^|/)(test_?data|fixtures?|templates?|snapshots?|tests?/(.*/)?(data|resources|cases|typing)|typing_tests)/|\{\{"
+)
 
 
 class FaultFinder:

@@ -86,7 +86,7 @@ def _unfit_call(use: Use, path: str, now: Symbols) -> Breakage | None:
 
 def _missing_method(use: Use, path: str, now: Symbols) -> Breakage | None:
     name = use.reference.last
-    owner = now.resolve(use.reference.up_to(-1), path) if use.receiver else Gap.UNKNOWN
+    owner = now.resolve(use.reference.up_to(-1), path) if use.receiver not in ("", "declared") else Gap.UNKNOWN
     if isinstance(owner, Gap) or now.member(owner, name) is not Gap.ABSENT or is_patched(now, name):
         return None
     if use.receiver == "instance":

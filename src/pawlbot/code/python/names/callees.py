@@ -65,7 +65,7 @@ def _callee(use: Use, path: str, symbols: Symbols) -> Callee | None:
 
 def _method(owner: Symbol, use: Use, symbols: Symbols) -> Callee | None:
     name = use.reference.last
-    on_instance = use.receiver in ("instance", "self", "super")
+    on_instance = use.receiver in ("instance", "declared", "self", "super")
     if use.receiver != "super" and name != "__init__" and (own := symbols.own_member(owner, name)):
         return _called(own, symbols, on_instance=on_instance)  # which spares reading the bases
     ancestry = symbols.ancestry(owner)[1:] if use.receiver == "super" else symbols.ancestry(owner)

@@ -61,16 +61,20 @@ def _is_injected(name: str, symbols: Symbols) -> bool:
 
 
 def _is_evaluated(tree: ast.Module, name: str, line: int) -> bool:
-    """Whether Python looks the name up there: it is not excused, nor in an annotation that is never evaluated."""
+    """Whether Python looks the name up there: it is not excused, nor in an annotation that may not be evaluated."""
     postpones = "__future__" in (getattr(node, "module", "") for node in tree.body)
     pending: list[tuple[ast.AST, bool]] = [(tree, False)]
     while pending:
         node, in_function = pending.pop()
         if isinstance(node, ast.Name) and (node.id, node.lineno) == (name, line):
             return True
-        idle = _annotations_of(node) if postpones or (in_function and isinstance(node, ast.AnnAssign)) else []
-        inside = isinstance(node, Function) if isinstance(node, Function | ast.ClassDef) else in_function
-        pending += ((child, inside) for child in judged_children(node) if child not in idle and _may_hold(child, line))
+        idle = _annotations_of(node) if postpones or in_function else []
+        inside = in_function or isinstance(node, Function)
+        pending += (
+            (child, inside and not isinstance(child, ast.arguments))
+            for child in judged_children(node)
+            if child not in idle and _may_hold(child, line)
+        )
     return False
 
 

@@ -35,14 +35,16 @@ def may_be_reassigned(symbols: Symbols, owner: Symbol, attribute: str) -> bool:
 
 
 def may_be_overridden(symbols: Symbols, owner: Symbol, callee: Symbol, use: Use) -> bool:
-    """Whether, in a subclass, this call on `self` or `super()` may run another function."""
+    """Whether, in a subclass, this call may run another function."""
     children = _subclasses(symbols, owner)
     if use.receiver == "super":
         ancestry = symbols.ancestry(owner)
         return any(child is None or symbols.ancestry(child)[-len(ancestry) :] != ancestry for child in children)
     name = callee.name.rpartition(".")[2] if use.reference.last == "__call__" else use.reference.last
     own = symbols.member(owner, name)
-    is_placeholder = "stub" in callee.binding.traits and _NEEDS_A_HOST.search(owner.name)
+    is_placeholder = "stub" in callee.binding.traits and (
+        use.receiver == "declared" or _NEEDS_A_HOST.search(owner.name)
+    )
     return bool(is_placeholder) or any(_differs(symbols, child, name, own) for child in children)
 
 

@@ -21,7 +21,8 @@ from pawlbot.code.python.syntax import (
 )
 
 UseKind = Literal["import", "name", "patch", "entry point", "call", "launch"]
-Receiver = Literal["", "instance", "self", "cls", "super"]
+# A "declared" object is annotated with its class, and may be of a subclass.
+Receiver = Literal["", "instance", "declared", "self", "cls", "super"]
 _Callable = Function | ast.Lambda
 
 _ENTRY_POINT = r"=[ \"']*+([\w.]++):([\w.]++)"
@@ -144,16 +145,35 @@ class _Reader:
         return held and held._replace(reference=held.reference.then(*parts[2:]))
 
     def _attributes(self, owner: ast.ClassDef) -> Iterator[tuple[str, _Meaning | None]]:
-        """The attributes that are assigned once, apart from `None`, and to a new object."""
+        """The attributes that are assigned once, apart from `None`, and to an object of a known class."""
         methods = [node for node in owner.body if isinstance(node, Function)]
         stores = [(target, node, method) for method in methods for target, node in _stores_on_self(method)]
         counts = Counter(target for target, _, _ in stores)
         for target, node, method in stores:
-            call = getattr(node, "value", None)
-            if counts[target] == 1 and isinstance(call, ast.Call) and len(targets_of(node)) == 1:
-                given = (argument.arg for argument in (*method.args.args, *method.args.kwonlyargs))
-                made = self._instance(_without_moves(call), _UseContext(dict.fromkeys(given)))
-                yield f"self.{target}", made and made._replace(holder=Reference(HERE, (owner.name, target)))
+            if counts[target] == 1 and len(targets_of(node)) == 1:
+                given = _UseContext(dict(self._parameters(method, _UseContext({}))))
+                held = self._object(node, given)
+                yield f"self.{target}", held and held._replace(holder=Reference(HERE, (owner.name, target)))
+
+    def _parameters(self, function: Function, outer: _UseContext) -> Iterator[tuple[str, _Meaning | None]]:
+        for argument in (*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs):
+            yield argument.arg, self._declared(argument.annotation, outer)
+
+    def _declared(self, annotation: ast.expr | None, context: _UseContext) -> _Meaning | None:
+        meaning = self._meaning(annotation, context) if annotation and dotted(annotation) else None
+        return _Meaning(meaning.reference, "declared") if meaning and not meaning.receiver else None
+
+    def _object(self, assignment: ast.AST, context: _UseContext) -> _Meaning | None:
+        match assignment:
+            case ast.AnnAssign():
+                return self._declared(assignment.annotation, context)
+            case ast.Assign(value=ast.Call() as call):
+                return self._instance(_without_moves(call), context)
+            case ast.Assign(value=ast.Name(name)) if (
+                given := context.local.get(name)
+            ) and given.receiver == "declared":
+                return given
+        return None
 
     def _patch_target(self, call: ast.Call, context: _UseContext) -> Reference | None:
         if not _is_patch(call):
@@ -195,6 +215,7 @@ class _Reader:
         inner = context._replace(local=local, in_class_body=False, in_function=True)
         if isinstance(scope, ast.Lambda):
             return inner
+        local.update((name, meaning) for name, meaning in self._parameters(scope, context) if bound[name] == 1)
         if context.owner and context.in_class_body and (receiver := _receiver(scope)) and bound[receiver] == 1:
             local[receiver] = _Meaning(context.owner, receiver)
         for statement in statements_in(scope.body):
@@ -206,8 +227,8 @@ class _Reader:
             case ast.Import() | ast.ImportFrom():
                 targets = ((row.bound, bound_by(row)) for row in imports_in(statement))
                 return [(name, _Meaning(target, imported=len(target.parts))) for name, target in targets]
-            case ast.Assign(targets=[ast.Name(name)], value=ast.Call() as call):
-                return [(name, self._instance(_without_moves(call), context))]
+            case ast.Assign(targets=[ast.Name(name)]) | ast.AnnAssign(target=ast.Name(name)):
+                return [(name, self._object(statement, context))]
         return []
 
 
