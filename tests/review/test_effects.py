@@ -12,12 +12,13 @@ from tests.support.review import found, review
 CLAIM = "No observable change."
 APP = """
 import os
+from settings import TIMEOUT, parser
 
 def fetch(url, timeout=10):
     return url
 
 def _private(a=1):
-    return a
+    return 1
 
 parser.add_argument("--batch", default=8)
 os.environ.get("APP_MODE")

@@ -72,6 +72,7 @@ def case(name, body, decorator=""):
 def test_lost_tests_are_one_note_a_file(repo):
     before = [case(name, f"assert add({n}, 1)") for n, name in enumerate(("deleted", "skipped", "emptied", "helped"))]
     after = [
+        "import pytest\nfrom helpers import compare\n",
         case("skipped", "assert add(1, 1)", "@pytest.mark.skip\n"),
         case("emptied", "add(2, 1)"),
         case("helped", "compare(add(3, 1))"),

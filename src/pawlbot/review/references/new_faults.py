@@ -45,11 +45,13 @@ class FaultFinder:
         change = self._change
         former = {change.path_at_base(fault.path) for fault in faults} | set(change.facts_in(PYTHON).base)
         old = self._like(faults, self._base, former)
-        # A fault that is gone from its file may only have moved.
-        staying = self._like(old, head, {change.path_at_head(fault.path) for fault in old})
-        moved = _without(old, staying, change.path_at_head)
         new = _without(faults, old, change.path_at_base)
-        return [fault for fault in new if not any(_same(fault, other) for other in moved)]
+        return [fault for fault in new if not any(self._came_from(other, fault, head) for other in old)]
+
+    def _came_from(self, old: Fault, new: Fault, head: Symbols) -> bool:
+        """Whether the fault only moved: another file had it, and now spells the name less often."""
+        before, after = self._base.source(old.path), head.source(self._change.path_at_head(old.path))
+        return _same(old, new) and any(after.count(word) < before.count(word) for word in _words_of(old))
 
     def once_merged(self, merge: TrialMerge) -> list[Fault]:
         """Either side may have begun to use what the other took away, and both may have edited one file."""
