@@ -5,7 +5,7 @@ import io
 import math
 import re
 from collections.abc import Mapping, Sequence
-from itertools import takewhile
+from itertools import takewhile, zip_longest
 from typing import Any, NamedTuple
 
 from pawlbot.bench.formats.records import Declared, Readings, row_name
@@ -41,16 +41,20 @@ def read_csv(text: str, declared: Declared) -> Readings:
         headings, *rows = ([cell.strip() for cell in row] for row in lines if "".join(row).strip())
     except csv.Error as error:
         raise ValueError(error) from error
-    if not all(isinstance(_cell(heading), str) for heading in headings if heading):
-        raise ValueError("its first line should name the columns")
-    if len(set(filter(None, headings))) < sum(map(bool, headings)):
-        raise ValueError("two columns have the same heading")
-    for row in rows:
-        if any(row[len(headings) :]) or len(row) < len(headings) - headings.count(""):
-            raise ValueError(f"the row that starts with `{row[0]}` has {len(row)} cells for {len(headings)} headings")
+    _check_shape(headings, rows)
     # A column with no heading is pandas' index, which is only a position.
     cells = [{heading: _cell(cell) for heading, cell in zip(headings, row, strict=False) if heading} for row in rows]
     return read_table(cells, declared)
+
+
+def _check_shape(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    named = [heading for heading in headings if heading]
+    if not all(isinstance(_cell(heading), str) for heading in named) or len(set(named)) < len(named):
+        raise ValueError("its first line should name the columns, each once")
+    for row in rows:
+        unnamed = [cell for heading, cell in zip_longest(headings[1:], row[1:]) if cell and not heading]
+        if unnamed or len(row) < len(named):
+            raise ValueError(f"the row that starts with `{row[0]}` has {len(row)} cells for {len(named)} headings")
 
 
 def _cell(text: str) -> object:
