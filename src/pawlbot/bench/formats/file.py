@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 from pydantic import ValidationError
@@ -56,7 +57,7 @@ def read_results(
     path: Path,
     format_name: FormatName,
     folders: Sequence[Path] = (),
-    env: Mapping[str, str] | None = None,
+    env: Mapping[str, str] = MappingProxyType({}),
     declared: Declared = (),
 ) -> dict[str, Reading]:
     """Every metric in a run's result. Its own `folders` and `env` are cut from names, so that runs match."""
@@ -67,9 +68,9 @@ def read_results(
         raise ResultError(f"The run wrote no result. It must measure something and write `$PAWL_OUT`{how}.")
     found = ((prefix + name, one) for prefix, file in files.items() for name, one in tool.read(_read_text(file)))
     if format_name == "hyperfine":
-        found = ((_unexpanded(command, env or {}), reading) for command, reading in found)
+        found = _unexpanded(found, env)
     try:
-        readings = _collect(found, folders, env or {}, tool.naming)
+        readings = _collect(found, folders, env, tool.naming)
     except ValidationError as error:
         raise ResultError(f"The result is not in the {format_name} format: {first_problem(error)}.") from None
     except (ValueError, OverflowError, RecursionError) as error:
@@ -101,12 +102,16 @@ def _read_text(path: Path) -> str:
     return text
 
 
-def _unexpanded(command: str, env: Mapping[str, str]) -> str:
-    """A command as a name, without the values that are new in each run."""
-    for variable in ("PAWL_URL", "PAWL_PORT", "PAWL_SEED"):
-        if value := env.get(variable):
-            command = re.sub(rf"(?<!\d){re.escape(value)}(?!\d)", f"${variable}", command)
-    return redact(command, env)
+def _unexpanded(found: Readings, env: Mapping[str, str]) -> Readings:
+    """Commands as names, without their secrets or the values that are new in each run."""
+
+    def as_name(command: str) -> str:
+        for variable in ("PAWL_URL", "PAWL_PORT", "PAWL_SEED"):
+            if value := env.get(variable):
+                command = re.sub(rf"(?<!\d){re.escape(value)}(?!\d)", f"${variable}", command)
+        return redact(command, env)
+
+    return ((as_name(command), one._replace(identity=as_name(one.identity))) for command, one in found)
 
 
 def _collect(found: Readings, folders: Sequence[Path], env: Mapping[str, str], naming: str) -> dict[str, Reading]:

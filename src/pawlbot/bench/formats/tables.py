@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import takewhile, zip_longest
 from typing import Any, NamedTuple
@@ -73,14 +74,10 @@ def read_table(rows: Sequence[Mapping[str, Any]], declared: Declared) -> Reading
     columns = [_column(heading, [row.get(heading) for row in rows]) for heading in headings]
     settings = _settings(columns, declared)
     measured = [column for column in columns if column not in settings]
-    names = [column.name for column in measured]
     for index in range(len(rows)):
         prefix = row_name({column.heading: column.cells[index] for column in settings})
-        for column in measured:
-            if (value := _measurement(column, index)) is not None:
-                better = direction_of(column.unit)
-                name = column.name if names.count(column.name) == 1 else column.heading
-                yield prefix + name, Reading(*convert(value, column.unit), better, primary=bool(better))
+        for name, reading in _measurements(measured, index):
+            yield prefix + name, reading
 
 
 def _column(heading: str, cells: list[Any]) -> _Column:
@@ -102,6 +99,10 @@ def _settings(columns: Sequence[_Column], declared: Declared) -> list[_Column]:
     return [column for column in columns if column in leading or column not in numbers]
 
 
-def _measurement(column: _Column, index: int) -> float | None:
-    cell = column.cells[index]
-    return float(cell) if is_number(cell) else math.nan if isinstance(cell, str) else None
+def _measurements(columns: Sequence[_Column], index: int) -> Readings:
+    names = Counter(column.name for column in columns)
+    for column in columns:
+        if is_number(cell := column.cells[index]) or isinstance(cell, str):
+            value, unit = convert(math.nan if isinstance(cell, str) else float(cell), column.unit)
+            name, better = column.name if names[column.name] == 1 else column.heading, direction_of(unit)
+            yield name, Reading(value, unit, better, primary=bool(better))

@@ -12,6 +12,8 @@ from pawlbot.bench.formats.records import Readings, ResultError, ResultRecord, m
 from pawlbot.bench.sample import Reading
 from pawlbot.bench.units import convert
 
+_ASV_UNITS = {"time": "s", "mem": "B", "peakmem": "B"}
+
 
 class _Statistics(ResultRecord):
     median: float
@@ -130,15 +132,18 @@ def locate_asv(results_folder: Path) -> dict[str, Path]:
 
 
 def read_asv(text: str) -> Readings:
-    """A benchmark's kind is the start of its name. Only `track_` has no evident unit."""
     file = _AsvFile.model_validate_json(text)
     for name, row in file.results.items():
-        benchmark = _AsvBenchmark.model_validate(dict(zip(file.result_columns, row, strict=False)))
-        kind = name.rpartition(".")[2].lower()
-        unit = "s" if kind.startswith("time") else "B" if kind.startswith(("mem", "peakmem")) else ""
-        for parameters, value in zip(product(*benchmark.params), benchmark.result or [None], strict=False):
-            case = f"{name}({', '.join(parameters)})" if parameters else name
-            if value is None:
-                raise ResultError(f"`{case}` failed.")
-            if not math.isnan(value):
-                yield case, Reading(value, unit, "lower" if unit else None, primary=bool(unit))
+        yield from _asv_cases(name, _AsvBenchmark.model_validate(dict(zip(file.result_columns, row, strict=False))))
+
+
+def _asv_cases(name: str, benchmark: _AsvBenchmark) -> Readings:
+    """A benchmark's kind is the start of its name. Only `track_` has no evident unit."""
+    kind = name.rpartition(".")[2].lower()
+    unit = next((unit for start, unit in _ASV_UNITS.items() if kind.startswith(start)), "")
+    for parameters, value in zip(product(*benchmark.params), benchmark.result or [None], strict=False):
+        case = f"{name}({', '.join(parameters)})" if parameters else name
+        if value is None:
+            raise ResultError(f"`{case}` failed.")
+        if not math.isnan(value):
+            yield case, Reading(value, unit, "lower" if unit else None, primary=bool(unit))
