@@ -20,7 +20,7 @@ from pawlbot.results.init import FittedLimit, InitResult
 
 _SETUP_STEPS: dict[Mode, str] = {
     "gate": "Run `pawl setup` to create the labels.",
-    "serverless": "Run `pawl setup` to create the labels.",
+    "serverless": "Run `pawl setup` to create the labels and the record key.",
     "server": "Run `pawl setup --webhook-url URL` to create the labels and the GitHub App, then start `pawl serve`.",
 }
 
