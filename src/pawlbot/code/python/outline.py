@@ -270,10 +270,11 @@ def _inside(node: Any, block: str, context: _Context) -> _Context:
 
 
 def _is_launch(call: ast.Call) -> bool:
-    """`kernel[grid](…)` with more arguments than a handler from a table would take, or `launch` with a grid."""
+    """`kernel[grid](…)`, so named or with more arguments than a handler from a table takes, or a `launch` call."""
     count = len(call.args) + len(call.keywords)
     if type(call.func) is ast.Subscript:
-        return count > _MOST_ARGUMENTS_OF_A_HANDLER
+        is_named = dotted_name(call.func).endswith("kernel") or "grid" in dotted_name(call.func.slice)
+        return is_named or count > _MOST_ARGUMENTS_OF_A_HANDLER
     return count >= _FEWEST_ARGUMENTS_OF_A_LAUNCH and getattr(call.func, "attr", "") == "launch"
 
 
