@@ -12,10 +12,6 @@ PYTHON = shlex.quote(sys.executable)
 LINES = "pattern = '^(?P<name>\\w+): (?P<value>[\\d.,]+) (?P<unit>\\S+)$'"
 
 
-def own_verdicts(benchmark):
-    return {name: verdict for name, verdict in verdicts(benchmark).items() if name not in ("peak_memory", "cpu_time")}
-
-
 def printing(repo, base, head, *settings):
     repo.change({"pawl.toml": config(*settings, "warmup = 0", command="cat out"), "out": base}, {"out": head})
 
@@ -23,7 +19,7 @@ def printing(repo, base, head, *settings):
 def test_a_pattern_reads_standard_output(repo):
     printing(repo, "loading\nadd: 2 ms\n\x1b[1mmul: 1,200 GB/s\x1b[0m\n", "mul: 1.2 TB/s\nadd: 4000 us\n", LINES)
     status, benchmark = bench(repo)
-    assert (status, own_verdicts(benchmark)) == (1, {"add": "worse", "mul": "same"})
+    assert (status, verdicts(benchmark)) == (1, {"add": "worse", "mul": "same"})
 
 
 @pytest.mark.parametrize(
@@ -78,11 +74,19 @@ def test_memory_is_always_measured_and_decides_only_when_declared_by_name(repo):
     named = config("metrics.peak_memory = {}", "warmup = 0", command=f"{PYTHON} -SE hold.py", name="named")
     repo.change(files | {"pawl.toml": star + named}, {"hold.py": "held = b'x' * 60_000_000"})
     status, benchmark = bench(repo, "demo")
-    [memory] = [metric for metric in benchmark["metrics"] if metric["name"] == "peak_memory"]
+    [memory] = [metric for metric in benchmark["usage"] if metric["name"] == "peak_memory"]
     assert (status, memory["primary"]) == (0, False)
     assert memory["head"] - memory["base"] == pytest.approx(30e6, rel=0.1)
     status, benchmark = bench(repo, "named")
     assert (status, verdicts(benchmark)["peak_memory"]) == (1, "worse")
+
+
+def test_a_star_guards_no_usage_and_a_large_move_is_in_the_headline(repo):
+    settings = config(SPEED, 'guards."*o*" = {}', "warmup = 0", command=f"{PYTHON} -SE hold.py; {COPY}")
+    files = {"pawl.toml": settings, "result.json": '{"speed": 1, "score": 1}', "hold.py": ""}
+    repo.change(files, {"hold.py": "held = b'x' * 90_000_000"})
+    outcome = repo.pawl("bench")
+    assert (outcome.status, outcome.stdout.startswith("Benchmarks: 1 unchanged; peak memory +")) == (0, True)
 
 
 SERVER = """
@@ -102,7 +106,7 @@ def test_a_servers_memory_and_boot_are_measured_and_can_be_guarded(repo):
     status, benchmark = bench(repo)
     [guard] = benchmark["guards"]
     assert (status, guard["held"]) == (1, False) and guard["head"] > 80e6 > 4 * guard["base"]
-    assert next(metric["head"] for metric in benchmark["metrics"] if metric["name"] == "boot_time") > 0.2
+    assert next(metric["head"] for metric in benchmark["usage"] if metric["name"] == "boot_time") > 0.2
 
 
 def test_a_guard_on_gpu_memory_does_not_hold_without_a_gpu(repo):

@@ -306,10 +306,13 @@ def test_a_move_in_no_named_direction_is_neither_passed_nor_waived(repo, head, s
     assert bench(repo, "--label", "baseline-raise")[1]["verdict"] == verdict
 
 
-def test_a_plain_name_selects_repeated_workloads_too(repo):
+def test_a_plain_name_selects_that_metric_in_every_row(repo):
     slower = SERVING | {"median_ttft_ms": 80}
     files = {"pawl.toml": config('format = "vllm"', "metrics.median_ttft_ms.primary = false")}
-    rows = [{"result.json": f"{json.dumps(row)}\n" * 2} for row in (SERVING, slower)]
+    rows = [
+        {"result.json": "\n".join(json.dumps(row | {"request_rate": rate}) for rate in (4, 8))}
+        for row in (SERVING, slower)
+    ]
     repo.change(files | rows[0], rows[1])
     status, benchmark = bench(repo)
     assert (status, len([metric for metric in benchmark["metrics"] if not metric["primary"]])) == (0, 2)

@@ -46,6 +46,8 @@ class _Bound(NamedTuple):
 
 
 def is_guarded(benchmark: Benchmark, name: str, reading: Reading) -> bool:
+    if reading.usage:
+        return name in benchmark.guards
     return reading.work or setting_for(benchmark.guards, name) is not None
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from pawlbot.bench.decision import Decision, Rule, decide
 from pawlbot.bench.estimates import PAIRS_TO_TRUST_A_CONSTANT, Spread, spread_of
 from pawlbot.bench.guards import check_guards, is_guarded
-from pawlbot.bench.metrics import margin_of, setting_for, unmatched
+from pawlbot.bench.metrics import asked_for, margin_of, setting_for, unmatched
 from pawlbot.bench.pairs import RunPair
 from pawlbot.bench.sample import Reading
 from pawlbot.config.bench import Benchmark
@@ -51,6 +51,12 @@ class Findings:
             *(self._judge(name, len(primaries)) for name in primaries),
             *(self._judge(name, len(names)) for name in others),
         ]
+
+    def usage(self) -> list[MetricResult]:
+        """What Pawl measured unasked."""
+        head = self.pairs[-1].head if self.pairs else {}
+        unasked = [name for name in head if name not in asked_for(self.benchmark, {name: head[name]})]
+        return [self._judge(name, len(unasked)) for name in unasked]
 
     def guards(self) -> list[GuardResult]:
         base, head = [pair.base for pair in self.pairs], [pair.head for pair in self.pairs]
@@ -120,13 +126,13 @@ def unsteady_names(benchmark: Benchmark, first: Mapping[str, Reading], later: Ma
 
 def definition_fault(benchmark: Benchmark, pair: SamplePair, *, established: bool) -> str | None:
     """Why these results can never give a verdict, if that is so. The base must satisfy an `established` definition."""
-    readings = {**pair.base, **pair.head}
+    readings = asked_for(benchmark, {**pair.base, **pair.head})
     declared = [pattern for pattern, metric in benchmark.metrics.items() if metric.primary]
     if missing := unmatched(declared, readings):
-        present = f" It has: {', '.join(list(readings)[:10])}. A value that is quoted, null or nested is no metric."
+        present = f" It has: {', '.join(list(readings)[:10])}. A value that is quoted or null is no metric."
         hint = did_you_mean(missing[0], readings) or present
         return f"The result has no metric `{missing[0]}` on either side.{hint}"
-    if established and (missing := unmatched(declared, pair.base)):
+    if established and (missing := unmatched(declared, asked_for(benchmark, pair.base))):
         return f"The base's result has no metric `{missing[0]}`, so there is nothing to compare the head's with."
     if name := _needs_direction(benchmark, readings):
         return f'Say which metric decides, and which way is better: `metrics."{name}" = {{ better = "higher" }}`.'
@@ -154,7 +160,7 @@ def worst(verdicts: Iterable[str]) -> Verdict:
 def _needs_direction(benchmark: Benchmark, readings: Mapping[str, Reading]) -> str | None:
     primaries = [name for name, reading in readings.items() if reading.primary]
     if not primaries and not benchmark.guards:
-        return next(iter(readings))
+        return next(iter(readings), "NAME")
     undirected = (name for name in primaries if readings[name].better is None)
     return next((name for name in undirected if setting_for(benchmark.metrics, name) is not None), None)
 
@@ -166,7 +172,7 @@ def _readings(benchmark: Benchmark, pairs: Sequence[SamplePair]) -> dict[str, Re
         readings.update(side)
     return {
         name: reading
-        for name, reading in readings.items()
+        for name, reading in asked_for(benchmark, readings).items()
         if reading.primary or not is_guarded(benchmark, name, reading)
     }
 

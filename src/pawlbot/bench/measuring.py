@@ -8,6 +8,7 @@ from math import inf
 
 from pawlbot.bench.decision import LEAST_PAIRS_FOR_A_CHANGE
 from pawlbot.bench.judging import Findings, SamplePair, definition_fault, unsteady_names
+from pawlbot.bench.metrics import asked_for
 from pawlbot.bench.overrun import overrun
 from pawlbot.bench.pairs import MOST_REPEATS, PairSampler, RunPair, new_seed
 from pawlbot.bench.resuming import saved_pairs
@@ -148,6 +149,7 @@ class PairedMeasurement:
         # A change may start to write a result before the definition that reads it is in force.
         if sample.unread and (side == "base" or self._definition.new):
             raise _harness_fault("no-metric", sample.unread)
+        readings = asked_for(self._definition.benchmark, sample.readings)
         # A sample counts only once its pair is complete.
         self.records.append(
             SampleRecord(
@@ -156,7 +158,7 @@ class PairedMeasurement:
                 seed=seed,
                 seconds=round(sample.seconds, 4),
                 gpu=sample.gpu,
-                values={} if warmup else {name: reading.value for name, reading in sample.readings.items()},
+                values={} if warmup else {name: reading.value for name, reading in readings.items()},
             )
         )
         return sample

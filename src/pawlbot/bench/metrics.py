@@ -106,6 +106,12 @@ def with_usage(benchmark: Benchmark, readings: Mapping[str, Reading], used: Mapp
     return combined
 
 
+def asked_for(benchmark: Benchmark, readings: Mapping[str, Reading]) -> dict[str, Reading]:
+    """The readings, less those that Pawl takes of its own accord and the definition does not name."""
+    named = {*benchmark.metrics, *benchmark.guards}
+    return {name: reading for name, reading in readings.items() if not reading.usage or name in named}
+
+
 def what_to_declare(names: Sequence[str]) -> str:
     """The words for a result that nothing reads, given the numbers at its top level."""
     example = f'`metrics."{names[0] if names else "NAME"}" = {{ better = "higher" }}`'

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pawlbot.bench.judging import SamplePair
 from pawlbot.bench.pairs import RunPair
 from pawlbot.bench.sample import Reading
+from pawlbot.config.bench import USAGE_METRICS
 from pawlbot.results.bench import BenchmarkResult
 
 
@@ -24,10 +25,11 @@ def saved_pairs(earlier: BenchmarkResult) -> list[SamplePair]:
                 for run, value in zip(runs, values, strict=True):
                     run[name] = kind._replace(value=value)
 
-    work = {guard.name for guard in earlier.guards if guard.work}
+    guarded = {guard.name: guard.work for guard in earlier.guards}
     for guard in earlier.guards:
         restore(guard.name, Reading(0, "", guard.better, False, guard.work), guard.base_samples, guard.head_samples)
-    for metric in earlier.metrics:
-        kind = Reading(0, metric.unit, metric.better, metric.primary, metric.name in work)
+    for metric in (*earlier.metrics, *earlier.usage):
+        usage = metric.name in USAGE_METRICS and metric.name not in guarded
+        kind = Reading(0, metric.unit, metric.better, metric.primary, guarded.get(metric.name, False), usage)
         restore(metric.name, kind, metric.base_samples, metric.head_samples)
     return [RunPair(base, head) for base, head in pairs]

@@ -184,6 +184,7 @@ def _result(
         boots=sampler.boots if sampler else 0,
         metrics=tuple(metrics),
         guards=tuple(guards),
+        usage=tuple(measured.findings.usage()),
         failure=failure,
         notes=(*notes_on(definition), *measured.notes),
         devices=sampler.devices if sampler else (),

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from pawlbot.bench.decision import Rule
-from pawlbot.bench.guards import check_guards
+from pawlbot.bench.guards import check_guards, is_guarded
 from pawlbot.bench.metrics import selects, setting_for
 from pawlbot.bench.sample import Launch, Reading
 from pawlbot.bench.sampler import Sampler
@@ -73,13 +73,16 @@ class BenchRig:
         return check_guards(self.target.benchmark, before, after, rule)
 
     def _guards_of(self, name: str, reading: Reading) -> Guards | None:
+        if not is_guarded(self.target.benchmark, name, reading):
+            return None
         guard = setting_for(self.target.benchmark.guards, name)
         if guard and guard.tolerance and guard.tolerance.amount and not reading.work:
             return "accuracy"
-        return "work" if guard or reading.work else None
+        return "work"
 
     def _sample_of(self, readings: Mapping[str, Reading]) -> Sample | Failure:
-        names = [self.objective] if self.objective in readings else [n for n in readings if selects(self.objective, n)]
+        selected = [name for name, reading in readings.items() if selects(self.objective, name) and not reading.usage]
+        names = [self.objective] if self.objective in readings else selected
         if not names:
             hint = did_you_mean(self.objective, readings)
             return self._failure(

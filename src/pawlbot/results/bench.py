@@ -85,6 +85,7 @@ class BenchmarkResult(Data):
     seconds: float = 0.0
     metrics: tuple[MetricResult, ...] = ()
     guards: tuple[GuardResult, ...] = ()
+    usage: tuple[MetricResult, ...] = ()  # memory, CPU time and boot time, unless the definition names them
     failure: Failure | None = None
     notes: tuple[str, ...] = ()
     devices: tuple[Device, ...] = ()

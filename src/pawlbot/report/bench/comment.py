@@ -42,6 +42,7 @@ def document(result: BenchResult) -> Document:
         *(block for benchmark in result.benchmarks for block in _failure(benchmark)),
         Bullets(list(_guards_not_held(result))),
         *_metrics(result),
+        *_usage(result),
         _held_guards(result),
         _gpu_use(result),
         skipped_block(result.skipped),
@@ -123,6 +124,17 @@ def _plot(metric: MetricResult, reach: float) -> tuple[Code | str, ...]:
 def _margins(rows: Sequence[MetricRow]) -> str:
     margins = {row.metric.margin for row in rows}
     return f"±{written_percentage(margins.pop())}" if len(margins) == 1 else "their margins"
+
+
+def _usage(result: BenchResult) -> list[Block]:
+    moved: list[Line] = []
+    steady: list[Line] = []
+    for benchmark in result.benchmarks:
+        if benchmark.usage:
+            lines = moved if wording.usage_moves(benchmark) else steady
+            lines.append((Strong(benchmark.name), f": {wording.usage_line(benchmark)}"))
+    advice = prose("Memory, CPU time and boot time decide only when declared, as in `metrics.peak_memory = {}`.")
+    return [Bullets([*moved, advice] if moved else []), Folded("Memory and CPU time", [Bullets(steady)])]
 
 
 def _held_guards(result: BenchResult) -> Folded:

@@ -54,7 +54,10 @@ def _section(benchmark: BenchmarkResult) -> Iterator[str]:
         yield f"<pre>{_text(failure.excerpt)}</pre>" if failure.excerpt else ""
     yield from (f"<p>{inline_html(prose(note))}</p>" for note in benchmark.notes)
     metrics = sorted((row.metric for row in wording.worst_first([benchmark])), key=lambda metric: not metric.primary)
-    yield _table(["Metric", "Base", "Head", "Change", "Interval", "Samples"], [_metric_row(m) for m in metrics])
+    yield _table(
+        ["Metric", "Base", "Head", "Change", "Interval", "Samples"],
+        [_metric_row(m) for m in (*metrics, *benchmark.usage)],
+    )
     guard_rows = [
         f"<td>{_text(guard.name)}<br>{_guard_verdict(guard)}"
         f"{_numbers(quantity(guard.base, ''), quantity(guard.head, ''))}"

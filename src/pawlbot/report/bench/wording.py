@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pawlbot.report.document import counted
-from pawlbot.report.measurements import number
+from pawlbot.report.measurements import number, quantity
 from pawlbot.results.bench import BenchmarkResult, BenchResult, GuardResult, MetricResult
 from pawlbot.results.durations import rough_duration
 from pawlbot.results.failure import Failure
@@ -14,6 +14,9 @@ from pawlbot.results.failure import Failure
 _WORST_FIRST = ("worse", "removed", "incomparable", "inconclusive", "better", "added", "same")
 _ABOUT_SPEED = re.compile(r"time|latency|throughput|speed|duration|second|_(m?s|sec)\b|/s\b|\b([mnuµ]?s|[tqrf]ps)\b")
 _TEST_FILE = re.compile(r"^[^:]+\.py::")
+_USAGE_SHARE = 0.1
+_LEAST_USAGE = {"B": 50e6, "s": 0.5}  # a smaller move is not worth a headline
+_MOST_MOVES_IN_A_HEADLINE = 3
 _CAUSES = {
     "change": "The change broke it.",
     "environment": "The fault is the machine's, not the change's.",
@@ -56,13 +59,47 @@ def tally(rows: Iterable[MetricRow]) -> list[str]:
     return [f"{count:,} {word}" for word, count in Counter(verdict_word(row.metric) for row in rows).items()]
 
 
+def usage_line(benchmark: BenchmarkResult) -> str:
+    """Memory, CPU time and boot time, each from the base to the head."""
+    return ", ".join(
+        f"{_usage_name(each)} {quantity(each.base, each.unit)} → {quantity(each.head, each.unit, like=each.base)}"
+        for each in benchmark.usage
+    )
+
+
+def usage_moves(benchmark: BenchmarkResult) -> list[str]:
+    """The usage that clearly moved. A comparison often ends before an interval could show that, so a gap does."""
+    moves = []
+    for each in benchmark.usage:
+        base, head = each.base_samples, each.head_samples
+        if len(base) < 2 or len(head) < 2 or each.base is None or each.head is None:
+            continue
+        if max(min(head) - max(base), min(base) - max(head)) > max(
+            _USAGE_SHARE * each.base, _LEAST_USAGE.get(each.unit, 0)
+        ):
+            sign = "+" if each.head > each.base else "−"
+            moves.append(f"{_usage_name(each)} {sign}{quantity(abs(each.head - each.base), each.unit)}")
+    return moves
+
+
+def _usage_name(metric: MetricResult) -> str:
+    return metric.name.replace("_", " ").replace("cpu", "CPU").replace("gpu", "GPU")
+
+
 def headline(result: BenchResult) -> str:
     guards = [guard for benchmark in result.benchmarks for guard in benchmark.guards]
     parts = _troubles(result, guards)
     parts += tally(row for row in worst_first(result.benchmarks) if row.metric.primary)
     quiet = f"{counted(len(guards), 'guard')} held" if guards else "none ran"
     waived = " (waived)" if result.verdict == "waived" else ""
-    return f"Benchmarks: {', '.join(parts) or quiet}{waived}"
+    return f"Benchmarks: {', '.join(parts) or quiet}{waived}{_also_moved(result)}"
+
+
+def _also_moved(result: BenchResult) -> str:
+    moves = [move for benchmark in result.benchmarks for move in usage_moves(benchmark)]
+    if len(moves) > _MOST_MOVES_IN_A_HEADLINE:
+        return f"; {len(moves)} changes in memory, CPU time or boot time"
+    return f"; {', '.join(moves)}" if moves else ""
 
 
 def _troubles(result: BenchResult, guards: Sequence[GuardResult]) -> list[str]:
