@@ -66,7 +66,9 @@ def read_results(
     if not files:
         how = f", as `{tool.option}$PAWL_OUT` does" if tool.option else ""
         raise ResultError(f"The run wrote no result. It must measure something and write `$PAWL_OUT`{how}.")
-    found = ((prefix + name, one) for prefix, file in files.items() for name, one in tool.read(_read_text(file)))
+    found: Readings = (
+        (prefix + name, one) for prefix, file in files.items() for name, one in tool.read(_read_text(file))
+    )
     if format_name == "hyperfine":
         found = _unexpanded(found, env)
     try:
