@@ -1,9 +1,13 @@
 """The very workflow files that users get, run by `act` against the fake GitHub."""
 
-from pawlbot.admin.workflows import workflow_files
-from tests.job.act import SOURCE, Act, in_loopback_namespace
-from tests.job.projects import dispatch, measured_project, result_of, tangled
+import re
 
+from pawlbot.admin.workflows import workflow_files
+from tests.job.act import ROOT, SOURCE, Act, in_loopback_namespace
+from tests.job.projects import dispatch, measured_project, result_of, tangled
+from tests.support.repo import invoke_pawl
+
+ENTERPRISE_UPLOAD = ROOT / "bot/run/enterprise/action.yml"
 VARIABLES = {"PAWL_REPOSITORY": SOURCE.repository, "PAWL_COMMIT": SOURCE.commit}
 
 
@@ -53,6 +57,31 @@ def test_the_run_workflow_with_a_server(github, tmp_path):
 
     assert act.run_dispatch(broken).returncode
     assert "Cannot fetch" in result_of(broken)["error"]
+
+
+@in_loopback_namespace
+def test_with_no_server_on_enterprise_a_run_hands_its_report_to_the_bots_workflow(enterprise_github, tmp_path):
+    project = measured_project(enterprise_github, mode="serverless", source=SOURCE)
+    pull = project.open_pull({"speed": "80\n"})
+    enterprise_github.advance(2)
+    pull.comment(f"/pawl bench {pull.head}")
+    act = Act(project, tmp_path)
+
+    def run_bot(run_id=1):
+        env = project.actions_environment("workflow_dispatch", run_id=run_id) | {"PAWL_CACHE_DIR": str(tmp_path / "c")}
+        assert invoke_pawl("reconcile", cwd=tmp_path, env=env).status == 0
+
+    run_bot()
+    (run,) = project.dispatches
+
+    done = act.run_dispatch(run)
+    assert done.returncode == 0, done.stdout
+    assert re.search(r"Run Main actions/upload-artifact@(\w+)", done.stdout)[1] in ENTERPRISE_UPLOAD.read_text()
+    assert [artifact.name for artifact in run.artifacts] == ["pawl-result", "pawl-logs"]
+    run.finish()
+    (handed_over,) = [each for each in project.runs if each.workflow == "pawl-bot.yml"]
+    run_bot(handed_over.id)
+    assert project.runs[-1] is handed_over
 
 
 @in_loopback_namespace

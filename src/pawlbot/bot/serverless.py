@@ -23,7 +23,7 @@ from pawlbot.bot.subjects import FollowUp, Source, Subject
 from pawlbot.bot.workers.pool import WorkerLimits, Workers
 from pawlbot.config.folders import cache_folder
 from pawlbot.errors import PawlError
-from pawlbot.github.addresses import PUBLIC_API
+from pawlbot.github.addresses import PUBLIC_API, is_enterprise_server
 from pawlbot.github.auth import PlainToken
 from pawlbot.github.client import GitHub
 from pawlbot.github.errors import RateLimitedError
@@ -79,7 +79,7 @@ async def run_job(number: int | None, tell: Callable[[str], None]) -> list[str]:
 
 def _reports_on_enterprise(settings: _Settings) -> bool:
     """There a run's last job can't see its artifact yet. The job that it dispatches starts as the run ends, and can."""
-    return settings.github_api_url.endswith("/api/v3") and f"/{RUN_WORKFLOW}@" in settings.github_workflow_ref
+    return is_enterprise_server(settings.github_api_url) and f"/{RUN_WORKFLOW}@" in settings.github_workflow_ref
 
 
 def job_subjects(source: Source, event: str, payload: object) -> list[Subject]:

@@ -26,6 +26,10 @@ def site_of(api_url: str) -> URL:
     return api.origin() if api.path.strip("/") else api.origin().with_host((api.host or "").removeprefix("api."))
 
 
+def is_enterprise_server(api_url: str) -> bool:
+    return api_url.rstrip("/").endswith("/api/v3")
+
+
 def checked_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][\w-]*/(?!\.\.?$)[\w.-]+", name, re.ASCII):
         raise PawlError(f"`{name}` is not a GitHub repository. Write it as OWNER/REPO.")
