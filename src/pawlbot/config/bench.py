@@ -186,11 +186,14 @@ class Benchmark(Section):
             raise ValueError("has both a `format` and a `pattern` for one command")
         if self.setup_cache and not self.setup:
             raise ValueError("has a `setup-cache` but no `setup`")
+        if any("\0" in value for value in self.env.values()):
+            raise ValueError("has a NUL character in `env`")
+        self._check_margins()
+
+    def _check_margins(self) -> None:
         margins = [self.margin, *(metric.margin for metric in self.metrics.values())]
         if not all(margin is None or 0 < margin < 1 for margin in margins):
             raise ValueError("needs every `margin` to be above 0% and below 100%")
-        if any("\0" in value for value in self.env.values()):
-            raise ValueError("has a NUL character in `env`")
 
     @property
     def clients(self) -> dict[str, Workload]:

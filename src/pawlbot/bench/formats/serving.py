@@ -10,12 +10,10 @@ from typing import Any
 from pydantic import Field
 
 from pawlbot.bench.formats.records import Readings, ResultError, ResultRecord, json_rows, named_by_what_differs
+from pawlbot.bench.metrics import PRIMARY, PRIMARY_WITHOUT_OUTPUT, WORK
 from pawlbot.bench.sample import Reading
 from pawlbot.config.values import is_number
 
-PRIMARY = ("output_throughput", "median_ttft_ms")
-PRIMARY_WITHOUT_OUTPUT = ("request_throughput", "median_e2el_ms")  # for embeddings, which generate no tokens
-WORK = ("completed", "total_input_tokens", "total_output_tokens")
 _RATES = {
     "output_throughput": "tokens/s",
     "input_throughput": "tokens/s",

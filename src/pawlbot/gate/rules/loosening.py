@@ -8,7 +8,7 @@ from itertools import chain, combinations
 from math import inf
 from typing import Any, NamedTuple, TypeVar, get_type_hints
 
-from pawlbot.bench.metrics import evident_direction, is_timed, selects, setting_for
+from pawlbot.bench.metrics import JUDGED_UNASKED, evident_direction, is_timed, selects, setting_for
 from pawlbot.config.bench import WALL_TIME, Benchmark, Guard, Metric, Tolerance
 from pawlbot.config.gate import GateConfig, Limits, Override
 from pawlbot.config.model import Config
@@ -21,9 +21,6 @@ from pawlbot.results.common import Better
 T = TypeVar("T")
 
 _STRICTNESS = ("off", "note", "block")
-# The names that a format judges by default. A format that is not listed judges every number.
-_SERVING = ("output_throughput", "median_ttft_ms", "completed", "total_input_tokens", "total_output_tokens")
-_JUDGED_UNASKED = {None: (), "json": (), "lm-eval": ("samples",), "vllm": _SERVING, "sglang": _SERVING}
 
 Loosenings = Iterator[tuple[str, str]]  # each key, and what happened to it
 
@@ -325,7 +322,7 @@ def _is_timed(benchmark: Benchmark) -> bool:
 def _is_judged_unasked(benchmark: Benchmark, pattern: str) -> bool:
     """Whether a name that is not declared may select a number that is primary or guarded by default."""
     last = pattern.rpartition("/")[2]
-    judged = [name for client in benchmark.clients.values() for name in _JUDGED_UNASKED.get(client.format, [last])]
+    judged = [name for client in benchmark.clients.values() for name in JUDGED_UNASKED.get(client.format, [last])]
     return any(selects(last, name) for name in judged) or (_is_timed(benchmark) and selects(last, WALL_TIME))
 
 
