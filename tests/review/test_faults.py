@@ -211,6 +211,15 @@ def test_a_changed_callee_breaks_an_unchanged_file(repo, old, new, user):
     assert {path for _, path in faults(review(repo))} == {"pkg/user_0.py"}
 
 
+def test_scripts_without_a_suffix_and_very_long_sums_are_judged(repo):
+    script = "#!/usr/bin/env python\nfrom pkg import lib\nlib.fetch()\nmissing()\n"
+    sums = "".join(f"def total():\n    return {' + '.join(digit * 900)}\n" for digit in "12")
+    notebook = '{"cells": [{"cell_type": "code", "source": ["%run setup.py\\n", "made_by_setup()"]}], "nbformat": 4}'
+    repo.change(BASE, {"bin/tool": script, "sums.py": sums, "try.ipynb": notebook})
+    expected = {("signature", "bin/tool"), ("undefined-name", "bin/tool"), ("replaced-definition", "sums.py")}
+    assert faults(review(repo)) == expected
+
+
 def test_two_edits_of_one_file_that_break_only_together_block(repo):
     gap = "".join(f"X{number} = {number}\n" for number in range(9))
     text = f"import json\n{gap}# first\n{gap}# last\n"

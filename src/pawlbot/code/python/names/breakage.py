@@ -87,13 +87,13 @@ def _unfit_call(use: Use, path: str, now: Symbols) -> Breakage | None:
 def _missing_method(use: Use, path: str, now: Symbols) -> Breakage | None:
     name = use.reference.last
     owner = now.resolve(use.reference.up_to(-1), path) if use.receiver not in ("", "declared") else Gap.UNKNOWN
-    if isinstance(owner, Gap) or now.member(owner, name) is not Gap.ABSENT or is_patched(now, name):
+    if isinstance(owner, Gap) or now.member(owner, name) is not Gap.ABSENT:
         return None
     if use.receiver == "instance":
         is_certain = owner.is_class and is_ordinary(now.ancestry(owner), now)
     else:
         is_certain = not may_be_supplied_by_subclass(now, owner, name)
-    return Breakage(use, path, name) if is_certain else None
+    return Breakage(use, path, name) if is_certain and not is_patched(now, name) else None
 
 
 def _missing_name(use: Use, users: tuple[str, str], now: Symbols, base: Symbols) -> Breakage | None:
@@ -133,10 +133,12 @@ def _may_appear(gone: Reference, path: str, now: Symbols) -> bool:
         outline = now.outline(path)
         return not (outline and outline.stars) or is_patched(now, gone.last)
     owner = now.resolve(gone.up_to(-1), path)
-    if isinstance(owner, Gap) or _may_be_a_library(gone, path, now) or is_patched(now, gone.last):
+    if isinstance(owner, Gap) or _may_be_a_library(gone, path, now):
         return True
     is_package = not owner.name and owner.module in modules_of(now.revision).folders
-    return is_package and (now.packaging.may_build(join(owner.module, gone.last)) or _is_aliased(owner.module, now))
+    if is_package and (now.packaging.may_build(join(owner.module, gone.last)) or _is_aliased(owner.module, now)):
+        return True
+    return len(gone.parts) > gone.modules and is_patched(now, gone.last)
 
 
 def _is_aliased(package: str, now: Symbols) -> bool:

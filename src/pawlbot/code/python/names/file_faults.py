@@ -121,11 +121,17 @@ def _is_lost(name: str, statements: Sequence[ast.stmt]) -> bool:
     if isinstance(first, ast.ImportFrom) and isinstance(last, ast.ImportFrom):
         return False  # often two ways to the same thing
     decorators = [dotted_name(decorator) for node in (first, last) for decorator in getattr(node, "decorator_list", ())]
-    if not all(map(_KEEPS_NOTHING.fullmatch, decorators)) or ast.dump(first) == ast.dump(last):
+    if not all(map(_KEEPS_NOTHING.fullmatch, decorators)) or _shape(first) == _shape(last):
         return False
     # A call in between may reach the first definition through another function.
     calls = any(isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) for node in between)
     return not calls and not any(_reads_now(node, name) for node in (*between, last))
+
+
+def _shape(definition: ast.AST) -> list[object]:
+    """Equal for two copies of one definition. `ast.dump` would exhaust the stack on a long sum."""
+    values = (value for node in ast.walk(definition) for value in (type(node), *map(node.__dict__.get, node._fields)))
+    return [len(value) if isinstance(value, list) else value for value in values if not isinstance(value, ast.AST)]
 
 
 def _reads_now(node: ast.AST, name: str) -> bool:

@@ -13,9 +13,10 @@ _NEEDS_A_HOST = re.compile(r"mix_?in|abstract|interface|protocol", re.IGNORECASE
 
 def is_patched(symbols: Symbols, name: str) -> bool:
     """Whether any file sets an attribute of this name on something other than `self`."""
-    store = re.compile(rf"(?<!self)\.{re.escape(name)}\b(?![(.\[])|[\"']{re.escape(name)}[\"']")
+    word = re.escape(name)
+    store = re.compile(rf"{word}(?:(?<=\.{word})(?<!self\.{word})(?: *[=:,)]| in )|(?<=[\"']{word})[\"'])")
     suspects = [path for path, source in _spelling(symbols, name).items() if store.search(source)]
-    symbols.load(suspects)
+    # Not in one batch: the first file often settles it.
     return any(outline and name in outline.patched for outline in map(symbols.outline, suspects))
 
 

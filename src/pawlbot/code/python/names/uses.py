@@ -89,9 +89,12 @@ def entry_points_in(source: str) -> Iterator[Use]:
         yield Use("entry point", Reference("", module, len(module)).then(*filter(None, found[2].split("."))), line)
 
 
-def _lines_spelling(words: Set[str], source: str) -> list[int]:
-    lines = enumerate(source.split("\n"), 1) if words else ()
-    return [number for number, text in lines if not words.isdisjoint(re.findall(r"\w+", text))]
+def _lines_spelling(words: Set[str], source: str) -> Iterator[int]:
+    patterns = (rf"{word}\b(?<!\w{word})" for word in map(re.escape, words))  # a literal first is the quickest
+    line, counted = 1, 0
+    for start in sorted(found.start() for pattern in patterns for found in re.finditer(pattern, source)):
+        line, counted = line + source.count("\n", counted, start), start
+        yield line
 
 
 class _Reader:
@@ -209,18 +212,23 @@ class _Reader:
         local = {**context.local, **dict.fromkeys(bound)}
         if isinstance(scope, ast.ClassDef):
             local |= self._attributes(scope) if scope in self.top_level else {"self": None}
-            return _UseContext(
-                local, Reference(HERE, (scope.name,)) if scope in self.top_level else None, True, context.in_function
-            )
+            owner = Reference(HERE, (scope.name,)) if scope in self.top_level else None
+            return context._replace(local=local, owner=owner, in_class_body=True)
         inner = context._replace(local=local, in_class_body=False, in_function=True)
-        if isinstance(scope, ast.Lambda):
-            return inner
-        local.update((name, meaning) for name, meaning in self._parameters(scope, context) if bound[name] == 1)
-        if context.owner and context.in_class_body and (receiver := _receiver(scope)) and bound[receiver] == 1:
-            local[receiver] = _Meaning(context.owner, receiver)
-        for statement in statements_in(scope.body):
-            local.update((name, meaning) for name, meaning in self._assigned(statement, inner) if bound[name] == 1)
+        if isinstance(scope, Function):
+            # Each meaning is in `local` before the next is worked out.
+            variables = self._variables(scope, context, inner)
+            local.update((name, meaning) for name, meaning in variables if bound[name] == 1)
         return inner
+
+    def _variables(
+        self, function: Function, outer: _UseContext, inner: _UseContext
+    ) -> Iterator[tuple[str, _Meaning | None]]:
+        yield from self._parameters(function, outer)
+        if outer.owner and outer.in_class_body and (receiver := _receiver(function)):
+            yield receiver, _Meaning(outer.owner, receiver)
+        for statement in statements_in(function.body):
+            yield from self._assigned(statement, inner)
 
     def _assigned(self, statement: ast.AST, context: _UseContext) -> list[tuple[str, _Meaning | None]]:
         match statement:
