@@ -255,6 +255,7 @@ NAMERS = {
 }
 HARMLESS = {
     "ci/talk.sh": "# tools/gen.py\necho see tools/gen.py\nrm -f tools/gen.py\n",
+    "ci/slow.sh": 'SLOW=(\n  "gen.py"\n)\n',
     "ci/ask.sh": "if [ -f tools/gen.py ]; then\n  python tools/gen.py\nfi\n",
     "ci/other.sh": "python other/tools/gen.py\npython never/there.py\n",
     "sub/pyproject.toml": '[tool.mypy]\nfiles = ["tools/gen.py"]\n[tool.hatch]\nexclude = [\n  "tools/gen.py",\n]\n',

@@ -25,6 +25,7 @@ _NEEDS_NOTHING = re.compile(
     r"|exclude|ignore|omit|skip|deselect|^\W*!|https?://|\brm -|git (show|checkout|diff)|help=",
     re.IGNORECASE,
 )
+_LISTED_NAME = re.compile(r"\s*[\"'][\w.-]+[\"']\s*")  # in a shell array, a name with no folder is only compared
 _OPENS_AN_EXCLUSION = re.compile(r"(exclude|ignore|omit|skip|norecurse)\w*[\w\"' -]*[:=] *[\[({|]?\s*$", re.IGNORECASE)
 _TESTS_OR_WRITES = (
     r"(?:-[defsxo] |>>? ?|--out\w*[ =]|\btee |\btouch |\bmkdir (?:-p )?|EXISTS |exists\(|isfile\()[\"']?\S*?"
@@ -56,7 +57,7 @@ def named_paths(path: str, source: str) -> Iterator[NamedPath]:
         if not line.strip() or (excluded_below is not None and indent > excluded_below):
             continue
         excluded_below = indent if _OPENS_AN_EXCLUSION.search(line) else None
-        if not _NEEDS_NOTHING.search(line):
+        if not _NEEDS_NOTHING.search(line) and not (path.endswith(".sh") and _LISTED_NAME.fullmatch(line)):
             yield from _paths_on(searched, number, is_packaging=path.endswith(("pyproject.toml", "setup.py")))
 
 
