@@ -15,7 +15,7 @@ from pawlbot.gate.settings import is_sized
 _FEWEST_EDITS = 2  # statements that either function may have alone, or a fifth of its own
 _MOST_CANDIDATES = 50  # functions compared for each statement
 _RARITY = 10**6  # scores are whole numbers, so that the order of adding them changes nothing
-_MOST_SUSPECTS = 3  # unchanged files parsed for each new function
+_MOST_SUSPECTS = 2  # unchanged files parsed for each new function, by each of two rankings
 
 
 def all_function_copies(files: Mapping[str, Facts]) -> Iterator[Copy]:
@@ -147,8 +147,16 @@ def _suspects(change: Change, functions: list[Span]) -> list[str]:
     holders = defaultdict(set, {word: others.intersection(paths) for word, paths in mentions.items()})
     suspects = set()
     for function, words in zip(functions, spelled, strict=True):
-        suspects.update(_best_holders(_able_to_hold(function, holders, others), [holders[word] for word in words]))
+        able = _able_to_hold(function, holders, others)
+        for telling in (words, _without_variables(function, words)):  # new names would point to unrelated files
+            suspects.update(_best_holders(able, [holders[word] for word in telling]))
     return sorted(suspects)
+
+
+def _without_variables(function: Span, words: list[str]) -> list[str]:
+    variables = {name for index in function.statements for name in _variables(function.facts, index)}
+    variables.update(parameter.name for parameter in function.owner.parameters)
+    return list(set(words) - variables.difference(function.owner.calls, function.facts.names))
 
 
 def _able_to_hold(function: Span, holders: Mapping[str, set[str]], paths: set[str]) -> set[str]:
