@@ -237,3 +237,18 @@ def test_a_library_may_offer_a_module_of_things_to_pick_from(repo, project, bloc
 def test_dead_code_in_an_example_is_a_note(repo):
     repo.change({}, {"examples/a.py": "import os\n"})
     assert dead(gate(repo)) == [("examples/a.py", "os", "new", False)]
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "blocks"),
+    [
+        ({".flake8": "[flake8]\nextend-ignore = E203,\n  F401\n"}, {}, False),
+        ({"ruff.toml": '[lint]\nignore = [\n  "E501",  # long\n  "F401",\n]\n'}, {}, False),
+        ({".pre-commit-config.yaml": "args: ['--ignore=F541, F401']\n"}, {}, False),
+        ({".flake8": "[flake8]\nignore = E203\nper-file-ignores = __init__.py:F401\n"}, {}, True),
+        ({}, {".flake8": "[flake8]\nignore = F401\n"}, True),
+    ],
+)
+def test_an_unused_import_is_a_note_where_the_project_has_chosen_to_allow_them(repo, base, head, blocks):
+    repo.change(base, head | {"a.py": "import os\n"})
+    assert dead(gate(repo)) == [("a.py", "os", "new", blocks)]

@@ -18,6 +18,16 @@ _GATHERERS = ("__init__.py", "conftest.py", "compat.py")  # import names for oth
 _SETTINGS = re.compile(r"(\b|_)(conf|settings)(\.py$|/)")  # a framework reads every name in these
 # Tools call the public functions of these by name: gunicorn, torch.hub, doit, Fabric, asv and the like.
 _HOOK_FILES = re.compile(r"(\b|_)(conf|hubconf|dodo|fabfile|hooks?|gunicorn\w*|registry)\.py$|(^|/)asv_bench(marks?)?/")
+_LINTER_SETTINGS = (
+    ".flake8",
+    "setup.cfg",
+    "tox.ini",
+    "pyproject.toml",
+    "ruff.toml",
+    ".ruff.toml",
+    ".pre-commit-config.yaml",
+)
+_IGNORES_UNUSED_IMPORTS = re.compile(r"""(?<![\w-])(?:--)?(?:extend-)?ignore *= *\[?(?:[\s,"']|[A-Z]+\d*+\b)*?F401\b""")
 _SHORTEST_PREFIX = 4
 _SMALLEST_CATALOGUE = 3
 
@@ -71,9 +81,15 @@ def _in_its_place(dead: Dead) -> Dead:
 
 def _dead_imports(usage: Usage, suspects: Sequence[Suspect]) -> Iterator[Dead]:
     reexported = usage.reexported({(one.path, one.item.name) for one in suspects})
-    return (
-        Dead(*one, _import_certainty(usage, one)) for one in suspects if (one.path, one.item.name) not in reexported
-    )
+    dead = [one for one in suspects if (one.path, one.item.name) not in reexported]
+    are_tolerated = bool(dead) and _tolerates_unused_imports(usage.change)
+    return (Dead(*one, "doubtful" if are_tolerated else _import_certainty(usage, one)) for one in dead)
+
+
+def _tolerates_unused_imports(change: Change) -> bool:
+    """Whether the trusted commit tells its own linter to ignore them everywhere."""
+    settings = change.at(change.comparison.policy).sources(_LINTER_SETTINGS).values()
+    return any(_IGNORES_UNUSED_IMPORTS.search(re.sub(r"#.*", "", text)) for text in settings)
 
 
 def _dead_definitions(usage: Usage, suspects: Sequence[Suspect]) -> Iterator[Dead]:
