@@ -12,6 +12,7 @@ LIBRARY = """
     from dataclasses import InitVar, dataclass as record, field
 
     import attrs
+    import library
     import torch
     import triton
     import triton.language as tl
@@ -24,12 +25,24 @@ LIBRARY = """
             return function(*args, **kwargs)
         return wrapper
 
+    def api(function=None, *, name=None):
+        if not name:
+            return lambda given: _register(given)
+        def decorator(given):
+            def wrapper(*args, **kwargs):
+                return given(*args, **kwargs)
+            return _register(wrapper, name)
+        return decorator(function)
+
+    def _register(function, name=None): ...
+
     def injects(function):
         def wrapper(*args, **kwargs):
             kwargs["session"] = 1
             return function(*args, **kwargs)
         return wrapper
 
+    @api(name="traced")
     @logged
     def traced(url): ...
 
@@ -67,7 +80,7 @@ LIBRARY = """
 
     class Norm(torch.autograd.Function):
         @staticmethod
-        @torch.amp.custom_fwd(device_type="cuda")
+        @library.contiguous
         def forward(ctx, x, eps): ...
 
     class Layer(torch.nn.Module):

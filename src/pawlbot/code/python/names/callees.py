@@ -97,9 +97,12 @@ def _forward(ancestry: Sequence[Ancestor], name: str, symbols: Symbols) -> Calle
         return None
     if any(symbols.own_member(ancestor, name) for ancestor in classes):
         return None
-    callee = _called(symbols.inherited(own, "forward"), symbols, on_instance=True)
+    forward = symbols.inherited(own, "forward")
+    if name == "__call__" or isinstance(forward, Gap):
+        return _called(forward, symbols, on_instance=True)
+    # Whatever decorates it must keep its arguments, since `backward` returns a gradient for each.
     takes_context = not any(symbols.own_member(ancestor, "setup_context") for ancestor in classes)
-    return callee and callee._replace(is_bound=takes_context) if name == "apply" else callee
+    return Callee(forward, forward.binding.signature, takes_context) if forward.binding.kind == "function" else None
 
 
 def is_ordinary(ancestry: Sequence[Ancestor], symbols: Symbols) -> bool:

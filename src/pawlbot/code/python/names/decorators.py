@@ -13,6 +13,8 @@ _KNOWN = re.compile(
     r"|torch\.(compile|compiler\.\w+|_dynamo\.\w+|jit\.\w+|library\.(custom|triton)_op)"
     r"|(triton|numba)\.(\w+\.)*n?jit|cutlass\.cute\.(jit|kernel)"
 )
+_ONLY_RECORDS = re.compile(r"_*(attach|register|mark|tag|annotate|update_wrapper)")
+_ITS_ARGUMENT = "<lambda>"  # a decorator that returns what it is given
 _EDITS = frozenset(("pop", "update", "setdefault", "insert", "append", "extend", "bind", "bind_partial"))
 
 
@@ -29,7 +31,7 @@ def forwards_arguments(function: Function) -> bool:
         return False
     return all(
         (_passes_on(inner[name], given) or forwards_arguments(inner[name])) if name in inner else name in given
-        for name in _returned(function)
+        for name in _returned(function) - {_ITS_ARGUMENT}
     )
 
 
@@ -42,14 +44,18 @@ def _returned(function: Function) -> set[str]:
 
 
 def _undecorated(node: ast.expr | None) -> str:
-    """`wrapper`, for `wrapper`, `cast(F, wrapper)`, `wraps(f)(wrapper)` and `decorator(f)`."""
+    """`wrapper`, for `wrapper`, `cast(F, wrapper)`, `wraps(f)(wrapper)`, `decorator(f)` and `_register(wrapper, …)`."""
     match node:
         case ast.Name(name) | ast.Call(func=ast.Call(), args=[ast.Name(name)]):
+            return name
+        case ast.Call(func=ast.Name(helper), args=[ast.Name(name), *_]) if _ONLY_RECORDS.match(helper):
             return name
         case ast.Call(func=ast.Name(name), args=[ast.Name()], keywords=[]):
             return name
         case ast.Call(args=[_, ast.Name(name)]) if last_name(node) == "cast":
             return name
+        case ast.Lambda(args=ast.arguments(args=[ast.arg(given)])) if _undecorated(node.body) == given:
+            return _ITS_ARGUMENT
     return ""
 
 
