@@ -71,7 +71,7 @@ def shop(tmp_path_factory):
 @pytest.mark.parametrize(
     ("description", "name"),
     [
-        ("Adds `cost_of_item`.", "cost_of_item"),
+        ("Adds `price_of_items`.", "price_of_items"),
         ("Moves the loop into `_sum_prices()`.", "_sum_prices"),
         ("`compute_total` now skips free items.", "compute_total"),
         ("Updates `total_price`, `tax_rate` and `tax_band`.", "tax_band"),
@@ -233,7 +233,7 @@ def test_a_doubtful_name_and_a_close_figure_are_notes(shop):
     ("description", "name"),
     [
         ("Adds `_of_item`.", "_of_item"),
-        ("Adds `price_of_items`.", "price_of_items"),
+        ("Adds `valu_59`.", "valu_59"),
         ("Adds `shop.price_of_item`.", "shop.price_of_item"),
         ("Updates `price_item()`.", "price_item"),
         ("The rest is done by `total_prices`.", "total_prices"),

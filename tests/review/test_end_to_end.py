@@ -43,7 +43,7 @@ def test_a_refactor_with_a_conflict_a_false_name_and_wrong_counts(repo, tmp_path
 
     outcome = repo.pawl_process("review", "--description", description, "--format", "markdown")
 
-    title, _, conflict, name, number, *rest = outcome.stdout.splitlines()
+    title, _, does, _, conflict, name, number, *rest = outcome.stdout.splitlines()
     added, removed = (
         sum(int(row.split()[side]) for row in repo.git("diff", "--numstat", "main...").splitlines()) for side in (0, 1)
     )
@@ -52,7 +52,10 @@ def test_a_refactor_with_a_conflict_a_false_name_and_wrong_counts(repo, tmp_path
     assert "`is_a_gain`" in name
     assert "Did you mean `is_gain`?" in name
     assert f"Write “+{added}/−{removed}”" in number
-    assert "Checked: conflict, overlap" in rest[-1]
+    assert does.startswith(
+        "**What it does:** Extracts `is_gain` from `run_round` (complexity 4 → 1). Moves `describe` to"
+    )
+    assert "rules checked" in rest[-1]
     assert f"pawl review --base {second[:12]}" in rest[-1]
     assert repo.git("status", "--porcelain") == ""
 

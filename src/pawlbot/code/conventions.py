@@ -49,6 +49,10 @@ class Conventions:
         """Whether code outside the repository may call this function of the base."""
         return False
 
+    def is_api(self, unit: Located) -> bool:
+        """Whether this function or class of the base is public, and is part of a library and not of a script."""
+        return False
+
     def certainly_gone(self, functions: Collection[Located]) -> set[tuple[str, str]]:
         """The places of those functions of the base that the head offers in no way, not even through an alias."""
         return set()

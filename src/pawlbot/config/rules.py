@@ -28,6 +28,7 @@ class RuleEntry(NamedTuple):
     names: tuple[str, ...]  # under `[rules]` and in findings; several when one pass finds them all
     advisory: tuple[str, ...] = ()  # those that make only notes, unless `[rules]` sets them to "block"
     needs: Evidence = "code"  # a review that lacks it does not import the rule
+    cue: str = ""  # nor does one where this pattern is in no changed file's path followed by its hunks
 
     def load(self) -> Any:
         module, _, name = self.target.partition(":")
@@ -52,6 +53,11 @@ GATE_REGISTRY = (
     RuleEntry("gate.rules.python.lint:RULE", ("ruff",)),
     RuleEntry("gate.rules.policy:RULE", ("policy",)),
 )
+MANIFEST = (
+    r"\A(?:[^\n]*/)?(?:pyproject\.toml|setup\.(?:py|cfg)"
+    r"|(?:[^/\n]*(?:requirements|constraints)[^/\n]*|requirements/[^\n]+)\.(?:txt|in))(?![^\n])"
+)
+_NO_LINES = r"\A[^\n]*+\Z"
 # In the order that a review lists its findings.
 REVIEW_REGISTRY = (
     RuleEntry("review.merging.conflict", ("conflict", "overlap"), advisory=("overlap",), needs="a moved base"),
@@ -64,6 +70,16 @@ REVIEW_REGISTRY = (
     RuleEntry("review.description.wrong_number", ("wrong-number",), needs="a description"),
     RuleEntry("review.description.undeclared_effect", ("undeclared-effect",), needs="a description"),
     RuleEntry("review.size", ("size",)),
+    RuleEntry("review.api_break", ("api-break",), advisory=("api-break",)),
+    RuleEntry(
+        "review.tolerance", ("tolerance",), advisory=("tolerance",), cue=r"\n-.*(?:tol|TOL|rel|abs|places|decimal)"
+    ),
+    RuleEntry("review.dependencies.declared", ("dependency",), advisory=("dependency",), cue=MANIFEST),
+    RuleEntry(
+        "review.dependencies.undeclared", ("undeclared-import",), advisory=("undeclared-import",), cue=r"\n\+.*import "
+    ),
+    RuleEntry("review.submodule", ("submodule",), advisory=("submodule",), cue=r"\n\+Subproject commit"),
+    RuleEntry("review.large_binary", ("large-binary",), advisory=("large-binary",), cue=_NO_LINES),
     RuleEntry("review.removed_tests", ("tests-removed",), advisory=("tests-removed",)),
     RuleEntry(
         "review.merging.open_overlap", ("open-overlap",), advisory=("open-overlap",), needs="other pull requests"

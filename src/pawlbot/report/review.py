@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from posixpath import basename
 
 from pawlbot.report.document import (
     Block,
@@ -38,6 +39,8 @@ from pawlbot.results.review import (
 )
 
 _SKIPS_IN_FOOTER = 2
+_MOST_ROWS = 3
+_LONGEST_SHOWN = 120  # characters of a signature or a default, before and after
 _DESCRIPTION_RULES = {"absent-name", "wrong-number", "undeclared-effect"}
 _STATUSES = ("changed", "added", "removed", "renamed", "moved")
 
@@ -59,7 +62,7 @@ def document(result: ReviewResult) -> Document:
     title = f"Review: {', '.join(counts)}"
     blocks: list[Block] = [Bullets(blocking), *_progress(progress)]
     if summary.production.files or summary.tests.files or result.findings:
-        blocks.append(Paragraph(_overview(summary)))
+        blocks.insert(0, Paragraph(_overview(summary)))
     else:
         title += f" ({_line_counts(summary)})"
     blocks += [
@@ -116,11 +119,14 @@ def _lines(lines: Lines) -> str:
     return f"+{lines.added:,}/−{lines.removed:,} in {counted(lines.files, 'file')}"
 
 
-def _overview(summary: Summary) -> str:
+def _overview(summary: Summary) -> Line:
     text = f"Lines: {_line_counts(summary)}."
     if summary.moved_lines:
         text += f" {summary.moved_lines // 2:,} production lines only moved."
-    return text + (f" It exactly reverts {summary.reverts[:7]}." if summary.reverts else "")
+    if summary.reverts:
+        text += f" It exactly reverts {summary.reverts[:7]}."
+    does = (span for sentence in summary.does for span in prose(f" {sentence}"))
+    return (Strong("What it does:"), *does, " ", text) if summary.does else text
 
 
 def _details(summary: Summary) -> Folded:
@@ -135,8 +141,11 @@ def _details(summary: Summary) -> Folded:
     if summary.interface:
         heading.append(counted(len(summary.interface), "interface change"))
     units = sorted(summary.units, key=lambda unit: (unit.identical, -_weight(unit)))
-    table = Table(("Unit", "File", "What", "Complexity", "Lines"), [_unit_row(unit) for unit in units], "lllrr")
-    return Folded("; ".join(heading), [Bullets([_interface_item(change) for change in summary.interface]), table])
+    table = Table(("Unit", "File", "What", "Complexity", "Lines"), list(map(_unit_row, units[:_MOST_ROWS])), "lllrr")
+    interface = Bullets(list(map(_interface_item, summary.interface[:_MOST_ROWS])))
+    is_cut = max(len(units), len(summary.interface)) > _MOST_ROWS
+    rest = [Paragraph((Code("--format json"), " lists them all."))] if is_cut else []
+    return Folded("; ".join(heading), [interface, table, *rest])
 
 
 def _weight(unit: UnitChange) -> int:
@@ -148,7 +157,7 @@ def _unit_row(unit: UnitChange) -> Sequence[Line]:
     sides = [side for side in (unit.base, unit.head) if side]
     return (
         joined(map(Code, dict.fromkeys(side.name for side in sides)), " → "),
-        joined(map(Code, dict.fromkeys(side.path for side in sides)), " → "),
+        joined(map(Code, map(basename, dict.fromkeys(side.path for side in sides))), " → "),
         f"{unit.status}, identical" if unit.identical else unit.status,
         " → ".join(dict.fromkeys(str(side.complexity) for side in sides if side.complexity)),
         " → ".join(dict.fromkeys(f"{side.length:,}" for side in sides)),
@@ -156,13 +165,15 @@ def _unit_row(unit: UnitChange) -> Sequence[Line]:
 
 
 def _interface_item(change: InterfaceChange) -> Line:
+    if change.base and change.head and len(change.base + change.head) > _LONGEST_SHOWN:
+        return f"{change.kind} of ", Code(change.name), " changed"
     if change.base and change.head:
         return f"{change.kind} of ", Code(change.name), ": ", Code(change.base), " → ", Code(change.head)
     return f"{INTERFACE_NOUNS[change.kind]} ", Code(change.name), " added" if change.head else " removed"
 
 
 def _footer(result: ReviewResult) -> Iterator[Line]:
-    yield f"Checked: {', '.join(result.checked) or 'nothing'}"
+    yield f"{counted(len(result.checked), 'rule')} checked"
     if len(result.skipped) <= _SKIPS_IN_FOOTER:
         yield from (("Skipped: ", *prose(f"{skip.name} ({skip.reason})")) for skip in result.skipped)
     yield commits_line(result.commits) + (f", merged on trial with {result.base_tip[:7]}" if result.base_tip else "")

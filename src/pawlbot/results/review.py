@@ -62,6 +62,7 @@ class InterfaceChange(Data):
 class Summary(Data):
     """What the change does."""
 
+    does: tuple[str, ...] = ()  # in up to five sentences, where `backticks` mark code
     production: Lines = Lines()
     tests: Lines = Lines()
     docs: Lines = Lines()

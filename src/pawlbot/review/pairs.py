@@ -1,6 +1,6 @@
 """Choosing among the pairs of units that a change has: those that can be read, and those that changed."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from pawlbot.code.facts import Facts, Problem
 from pawlbot.code.matching import Located, UnitPair
@@ -38,6 +38,12 @@ def readable(pairs: Iterable[UnitPair], *sides: Mapping[str, Facts]) -> list[Uni
 def changed_pairs(pairs: Iterable[UnitPair]) -> list[UnitPair]:
     """A class counts only when it is added, removed, moved or renamed. An edit to it shows in its methods."""
     return [pair for pair in pairs if not (pair.base and pair.head) or pair.moved or pair.renamed or is_edited(pair)]
+
+
+def outermost(pairs: Sequence[UnitPair]) -> list[UnitPair]:
+    """Without the methods and inner functions of others among them."""
+    names = {(latest(pair).path, latest(pair).unit.name) for pair in pairs}
+    return [pair for pair in pairs if (latest(pair).path, latest(pair).unit.name.rpartition(".")[0]) not in names]
 
 
 def is_edited(pair: UnitPair) -> bool:

@@ -1,17 +1,20 @@
 """The review: what a change does, and where that differs from what it claims. Nothing here runs the change's code."""
 
+import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from pawlbot.code.change import Change
 from pawlbot.code.gc_pause import without_cycle_collection
-from pawlbot.config.rules import REVIEW_REGISTRY, Evidence, RuleCheck
+from pawlbot.config.rules import REVIEW_REGISTRY, Evidence, RuleCheck, RuleEntry
 from pawlbot.results.common import GivenWaiver, Terms, verdict_of
 from pawlbot.results.labels import SIZE_EXCEPTION
 from pawlbot.results.review import FoundIn, ReviewFinding, ReviewResult
 from pawlbot.review.context import Review
 from pawlbot.review.findings import settle
 from pawlbot.review.memory import progress, remember
+from pawlbot.review.overview import overview
 from pawlbot.review.pairs import unreadable
 from pawlbot.review.request import ReviewRequest
 
@@ -45,7 +48,7 @@ def run_review(change: Change, request: ReviewRequest, waivers: Iterable[GivenWa
         commits=change.comparison.commits,
         base_tip=change.comparison.commits.base_tip,
         findings=findings,
-        summary=review.summary,
+        summary=replace(review.summary, does=overview(change, review.conventions, review.by_kind, review.summary)),
         checked=tuple(review.checked),
         skipped=tuple(review.skipped),
         progress=progress(memory, findings, review.checked),
@@ -75,6 +78,14 @@ def _waivers_used(review: Review, findings: Sequence[ReviewFinding]) -> Iterator
     yield from (GivenWaiver(name=found.key) for found in findings if found.key in review.waivers)
 
 
+def _has_work(review: Review, entry: RuleEntry) -> bool:
+    """A rule with none has passed."""
+    if entry.needs == "a moved base" and not review.merge:
+        return False
+    cue = re.compile(entry.cue.encode())
+    return not entry.cue or any(cue.search(os.fsencode(patch.path) + patch.hunks) for patch in review.patches)
+
+
 def _run_rules(review: Review, *evidence: Evidence) -> Iterator[ReviewFinding]:
     for entry in (entry for entry in REVIEW_REGISTRY if entry.needs in evidence):
         off = [name for name in entry.names if review.change.config.rules.get(name) == "off"]
@@ -82,6 +93,6 @@ def _run_rules(review: Review, *evidence: Evidence) -> Iterator[ReviewFinding]:
             review.skip(name, "turned off under `[rules]`")
         on = [name for name in entry.names if name not in off]
         review.checked += on
-        if on and (entry.needs != "a moved base" or review.merge):  # with an unmoved base, such a rule has passed
+        if on and _has_work(review, entry):
             rule: RuleCheck[Review, ReviewFinding] = entry.load()
             yield from rule.findings(review)

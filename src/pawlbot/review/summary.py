@@ -40,18 +40,14 @@ def summarise(change: Change, kinds: PatchesByKind, interface: Iterable[Interfac
         moved_lines=moved,
         size=0 if reverts else _size(kinds["production"], moved),
         reverts=reverts,
-        units=tuple(
-            _unit_change(pair)
-            for pair in changed_pairs(readable(change.pairs, *change.facts))
-            if _is_production(change, pair)
-        ),
+        units=tuple(map(_unit_change, production_pairs(change))),
         interface=tuple(interface),
     )
 
 
 def _size(production: Sequence[FilePatch], moved: int) -> int:
-    """The lines that take reading: not those of deleted files, nor of code that is another project's or never ships."""
-    counted = [patch for patch in production if not _NOT_THE_PRODUCT.search(patch.path)]
+    """The lines that take reading: the product's, but for deleted files and blocks that only moved."""
+    counted = [patch for patch in production if is_product(patch.path)]
     kept = [patch for patch in counted if patch.file.head]
     lines = count_lines(kept)
     moved_out = moved if len(kept) == len(production) else count_moved(kept)
@@ -59,8 +55,15 @@ def _size(production: Sequence[FilePatch], moved: int) -> int:
     return lines.added + lines.removed - (moved_in + moved_out) // 2
 
 
-def _is_production(change: Change, pair: UnitPair) -> bool:
-    return any(change.is_production(side.path) for side in sides_of(pair))
+def is_product(path: str) -> bool:
+    """False for production code that is another project's, or that never ships."""
+    return not _NOT_THE_PRODUCT.search(path)
+
+
+def production_pairs(change: Change) -> list[UnitPair]:
+    """The functions and classes of production code that the change adds, removes, edits, renames or moves."""
+    pairs = changed_pairs(readable(change.pairs, *change.facts))
+    return [pair for pair in pairs if any(change.is_production(side.path) for side in sides_of(pair))]
 
 
 def _unit_change(pair: UnitPair) -> UnitChange:

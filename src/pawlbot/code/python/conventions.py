@@ -7,12 +7,13 @@ import re
 import sys
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
+from posixpath import dirname
 
 from pawlbot.code.conventions import Conventions, Setting
 from pawlbot.code.facts import Parameter, Unit
 from pawlbot.code.matching import Located
 from pawlbot.code.python.language import modules_of
-from pawlbot.code.python.modules import module_of, short_name_of
+from pawlbot.code.python.modules import folders_of, module_of, short_name_of
 from pawlbot.code.python.names.bindings import HERE, ModuleInterface, Reference
 from pawlbot.code.python.names.signature import accepts_all_calls_of, show
 from pawlbot.code.python.names.symbols import Gap, Symbols
@@ -58,6 +59,17 @@ class PythonConventions(Conventions):
             return True
         # A private module's name is public if an `__init__.py` re-exports it.
         return any(path.endswith("__init__.py") for path in self.change.head.mentioning(parts[:1]).get(parts[0], ()))
+
+    def is_api(self, unit: Located) -> bool:
+        """It is in a package's top folder, in its module's `__all__`, or named by an `__init__.py` above it."""
+        base = self.change.base
+        fronts = [path for folder in folders_of([unit.path]) if (path := f"{folder}/__init__.py") in base.tree]
+        if not (fronts and self.is_public(unit)):
+            return False
+        if fronts == [f"{dirname(unit.path)}/__init__.py"] or self.change.facts.base[unit.path].exports is not None:
+            return True
+        name = unit.unit.name.partition(".")[0]
+        return any(name in facts.names for facts in base.facts(fronts).values())
 
     def certainly_gone(self, functions: Collection[Located]) -> set[tuple[str, str]]:
         self._head.load({function.path for function in functions})

@@ -113,7 +113,7 @@ class NumberClaim(NamedTuple):
 
 
 def number_claims(sentences: Iterable[Sentence]) -> list[NumberClaim]:
-    claims = []
+    claims: list[NumberClaim] = []
     for sentence in sentences:
         if _may_count(sentence.text):
             claims += _claims_in(with_backticks(sentence))

@@ -47,7 +47,9 @@ class Vocabulary:
         if not self._lowered.isdisjoint((word.lower(), word.lower().strip("_"), f"_{word.lower()}")):
             return True
         new_files = " ".join(file.head_path for file in self._change.files if not file.base)
-        if closest(word, (self._added - self._removed).union(_WORD.findall(new_files)), _SLIP):
+        # A wrong name for the change's own function is no slip: it is what a reader will search for.
+        own = {pair.head.unit.short_name for pair in self._change.pairs if pair.head}
+        if closest(word, (self._added - self._removed).union(_WORD.findall(new_files)) - own, _SLIP):
             return True
         parts = parts_of(word)
         longer = (name for name in self.nearby if all(part in name.lower() for part in parts))

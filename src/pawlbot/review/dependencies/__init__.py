@@ -1,0 +1,1 @@
+"""Rules about the Python packages that a project depends on."""

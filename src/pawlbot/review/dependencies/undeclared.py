@@ -1,0 +1,59 @@
+"""`undeclared-import`: shipped code begins to need a package that no manifest names."""
+
+import re
+import sys
+from collections.abc import Iterator
+from posixpath import basename
+
+from pawlbot.code.change import Change
+from pawlbot.code.python.language import PYTHON, modules_of
+from pawlbot.config.rules import MANIFEST
+from pawlbot.results.review import ReviewFinding
+from pawlbot.review.context import Review
+from pawlbot.review.findings import Location, Wording, finding
+from pawlbot.review.summary import is_product
+
+_MOST_PACKAGES = 20
+_RULE = "undeclared-import"
+
+
+def findings(review: Review) -> Iterator[ReviewFinding]:
+    change = review.change
+    if not (imported := _newly_imported(change)):
+        return
+    manifests = [path for path in change.head.tree if re.match(MANIFEST, path)]
+    # An import's name need not be its package's, as with `cv2`, so an edit to a manifest may have declared it.
+    if not manifests or change.touches(manifests):
+        return
+    declared = _simplified(" ".join(change.head.sources(manifests).values()))
+    own = {basename(path).partition(".")[0] for path in (*change.head.tree, *modules_of(change.head).folders)}
+    unknown = [name for name in imported if name not in own and _simplified(name) not in declared]
+    for name in review.at_most(_MOST_PACKAGES, unknown, _RULE, f"only {_MOST_PACKAGES} packages were looked for"):
+        if not _was_imported(change, name):
+            wording = Wording(
+                f"This file imports `{name}`, which no manifest names and nothing imported before.",
+                "A clean install may lack it.",
+                "Declare it, or make the import optional.",
+            )
+            yield finding(_RULE, name, imported[name], wording)
+
+
+def _newly_imported(change: Change) -> dict[str, Location]:
+    """The packages that a changed file now needs in order to load, and that none of them imported before."""
+    before, after = change.facts_in(PYTHON)
+    known = {row.module.partition(".")[0] for facts in before.values() for row in facts.imports}
+    places: dict[str, Location] = {}
+    for path in (path for path in after if change.is_production(path) and is_product(path)):
+        for row in (row for row in after[path].imports if row.eager and not (row.optional or row.level)):
+            places.setdefault(row.module.partition(".")[0], Location(path, row.line))
+    return {name: place for name, place in places.items() if name not in known and name not in sys.stdlib_module_names}
+
+
+def _simplified(text: str) -> str:
+    return re.sub("[-_.]", "", text.lower())
+
+
+def _was_imported(change: Change, name: str) -> bool:
+    pattern = f"^[[:space:]]*(import|from) {name}([^[:alnum:]_]|$)"
+    arguments = ("grep", "--files-with-matches", "--extended-regexp", pattern, change.base.id, "--", "*.py")
+    return bool(change.repository.git(*arguments, accept=(0, 1)))
