@@ -38,6 +38,7 @@ BASE = {
             return round(value, 2)
         """,
     "shop/tax.py": "def tax_rate():\n    return 0.2\n",
+    "pawl.toml": '[rules]\napi-break = "off"\n',
     ".gitignore": "shop/build_info.py\n",
 }
 HEAD = {
@@ -308,7 +309,7 @@ def test_a_bad_description_is_refused(shop, content, cause):
 def test_claims_past_the_limit_are_listed_as_skipped(shop):
     result = review(shop, "".join(f"Touches {number} files. " for number in range(1000, 1210)))
     assert len(result["findings"]) == 200
-    assert [skip["name"] for skip in result["skipped"]] == ["wrong-number"]
+    assert [skip["name"] for skip in result["skipped"]] == ["api-break", "wrong-number"]
 
 
 PIECES = ["`", "``", "Adds ", "removes ", "a_b", "x/y.py", "+1", "/-2", " lines", "net ", "complexity ",

@@ -53,7 +53,7 @@ def test_a_refactor_with_a_conflict_a_false_name_and_wrong_counts(repo, tmp_path
     assert "Did you mean `is_gain`?" in name
     assert f"Write “+{added}/−{removed}”" in number
     assert does.startswith(
-        "**What it does:** Extracts `is_gain` from `run_round` (complexity 4 → 1). Moves `describe` to"
+        "**What it does:** Changes `run_round` (complexity 4 → 1) in `tuner/round.py`. Moves `describe`"
     )
     assert "rules checked" in rest[-1]
     assert f"pawl review --base {second[:12]}" in rest[-1]

@@ -13,6 +13,7 @@ from tests.support.review import found, land_on_main, review
 LOAD = "def load_rows(path):\n    text = open(path).read()\n    return text.split()\n"
 KEEP = "def keep():\n    return 1\n"
 PACKAGE = {"src/pkg/__init__.py": "", "src/pkg/io.py": f"import json\n\n{LOAD}\n{KEEP}"}
+PACKAGE["pawl.toml"] = '[rules]\napi-break = "off"\n'
 
 
 def places(result, rule):

@@ -129,6 +129,8 @@ def reproduce_command(command: str, commits: Commits, terms: Terms | None = None
         words += ["--head", _short(commits.head)]
     if commits.staged:
         words.append("--staged")
+    if commits.exact:
+        words.append("--exact")
     if commits.policy:
         words += ["--policy", _short(commits.policy)]
     if terms:

@@ -40,6 +40,7 @@ class PullCase:
     others: Sequence[OpenPullRequest] | None = None
     difftest: tuple[bytes, RunRequest] | None = None  # an artifact, and the request that it answers
     memory: Memory | None = None
+    repository_url: str = ""  # for links to the code
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,7 +98,7 @@ def _judgement(case: PullCase, gate: GateResult, review: Result, size: int | Non
     return Judgement(
         verdict=results[0].verdict,
         title=title,
-        markdown=to_markdown(*documents, limit=REPORT_BYTES),
+        markdown=to_markdown(*documents, limit=REPORT_BYTES, repository_url=case.repository_url),
         annotations=_annotations([gate, review] if isinstance(review, ReviewResult) else [gate]),
         keys=tuple(dict.fromkeys(keys))[:_MOST_REMEMBERED],
         debts=dict(list(_debts(gate).items())[:_MOST_REMEMBERED]),

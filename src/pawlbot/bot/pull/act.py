@@ -94,6 +94,7 @@ async def _judge_pull(site: Site, pull: Pull, record: Record, survey: Survey) ->
         others=None if survey.config.rules.get("open-overlap") == "off" else await _others(site, pull, survey),
         difftest=await _difftest(site, record),
         memory=record.memory,
+        repository_url=pull.repository_url,
     )
     return await judge_case(site, case)
 

@@ -120,7 +120,8 @@ class PythonConventions(Conventions):
         """Whether no alias, import or base class still offers it. The methods of a renamed class are not gone."""
         *owners, name = function.unit.name.split(".")
         if function.path not in self.change.head.tree:
-            return not owners and not self.change.head.defining([name])[name]
+            is_compiled_now = f"{module_of(function.path)}.pyx" in self.change.head.tree
+            return not (owners or is_compiled_now or self.change.head.defining([name])[name])
         owner = self._head.resolve(Reference(HERE, tuple(owners)), function.path)
         found = self._head.resolve(Reference(HERE, (*owners, name)), function.path)
         return found is Gap.ABSENT and owner is not Gap.ABSENT and not name.startswith("__")
