@@ -6,7 +6,7 @@ from pawlbot.code.matching import Located, UnitPair
 from pawlbot.results.review import ReviewFinding
 from pawlbot.review.context import Review
 from pawlbot.review.findings import Location, Wording, finding, listed_code
-from pawlbot.review.pairs import outermost, readable
+from pawlbot.review.pairs import latest, original, outermost, readable
 from pawlbot.review.summary import is_product
 
 
@@ -17,20 +17,25 @@ def findings(review: Review) -> Iterator[ReviewFinding]:
         if pair.base and _may_break(review, pair.base, pair) and _is_offered(review, pair.base):
             by_file.setdefault(pair.base.path, []).append(pair)
     for path, pairs in by_file.items():
-        gone = review.conventions[path].certainly_gone([pair.base for pair in pairs if pair.base and _is_lost(pair)])
-        lost = outermost([pair for pair in pairs if pair.base and pair.base.place in gone])
-        reshaped = [pair.head.unit for pair in pairs if pair.head and not _is_lost(pair)]
-        clauses = {
-            "no longer offers": [pair.base.unit.name for pair in lost if pair.base],
-            "breaks calls to": [unit.name for unit in reshaped],
-        }
-        if said := [f"{verb} {listed_code(dict.fromkeys(names), 3)}" for verb, names in clauses.items() if names]:
-            wording = Wording(
-                f"This module {', and '.join(said)}.",
-                "Code outside the repository may depend on the old form.",
-                "Keep it working, or announce the break.",
-            )
-            yield finding("api-break", path, Location(path, reshaped[0].line if reshaped else None), wording)
+        reshaped = [latest(pair).unit for pair in pairs if not _is_lost(pair)]
+        clauses = {"no longer offers": _gone(review, path, pairs), "breaks calls to": [unit.name for unit in reshaped]}
+        if any(clauses.values()):
+            yield _finding(Location(path, reshaped[0].line if reshaped else None), clauses)
+
+
+def _gone(review: Review, path: str, pairs: list[UnitPair]) -> list[str]:
+    places = review.conventions[path].certainly_gone([original(pair) for pair in pairs if _is_lost(pair)])
+    return [original(pair).unit.name for pair in outermost([p for p in pairs if original(p).place in places])]
+
+
+def _finding(place: Location, clauses: dict[str, list[str]]) -> ReviewFinding:
+    said = [f"{verb} {listed_code(dict.fromkeys(names), 3)}" for verb, names in clauses.items() if names]
+    wording = Wording(
+        f"This module {', and '.join(said)}.",
+        "Code outside the repository may depend on the old form.",
+        "Keep it working, or announce the break.",
+    )
+    return finding("api-break", place.path or "", place, wording)
 
 
 def _is_lost(pair: UnitPair) -> bool:

@@ -11,7 +11,7 @@ from pawlbot.code.matching import Located, UnitPair
 from pawlbot.git.patch import FilePatch
 from pawlbot.results.review import INTERFACE_NOUNS, InterfaceChange, Summary
 from pawlbot.review.findings import listed, listed_code
-from pawlbot.review.pairs import is_edited, latest, original, outermost
+from pawlbot.review.pairs import is_edited, is_function, latest, original, outermost
 from pawlbot.review.summary import PatchesByKind, is_product, production_pairs
 
 MOST_SENTENCES = 5
@@ -32,14 +32,20 @@ def overview(change: Change, conventions: ConventionsByPath, kinds: PatchesByKin
     """The weightiest sentences: first what happens to the code, then to its interface, then to its tests."""
     pairs = production_pairs(change)
     splits = _splits(pairs)
-    told = {part.place for _, parts in splits for part in parts}
-    told |= {source.head.place for source, _ in splits if source.head}
-    rest = [p for p in pairs if latest(p).place not in told and not any(p is source for source, _ in splits)]
+    rest = _beside(splits, pairs)
     unread = _without_units(kinds["production"], pairs)
-    code = [*(_split(*split) for split in splits), *_units(rest), *_relocations(change, rest), *_files(unread)]
+    code = [
+        *(_split(*split) for split in splits),
+        *_units(rest),
+        *_edits(rest),
+        *_relocations(change, rest),
+        *_files(unread),
+    ]
+    interface = [entry for entry in summary.interface if is_product(entry.path)]
     remarks = [
         *sorted(code, key=lambda remark: -remark.weight),
-        *_interface([entry for entry in summary.interface if is_product(entry.path)]),
+        *_interface(interface),
+        *_defaults(interface),
         *_tests(change, conventions, kinds["test"]),
     ]
     chosen = sorted(remarks, key=lambda remark: -remark.weight)[:MOST_SENTENCES]
@@ -60,6 +66,11 @@ def _splits(pairs: Sequence[UnitPair]) -> list[tuple[UnitPair, list[Located]]]:
     ]
     sources.sort(key=lambda pair: -original(pair).unit.length)
     return [(pair, parts[original(pair).place]) for pair in sources[:_MOST_SPLITS]]
+
+
+def _beside(splits: Sequence[tuple[UnitPair, list[Located]]], pairs: Sequence[UnitPair]) -> list[UnitPair]:
+    told = {located.place for source, parts in splits for located in (latest(source), *parts)}
+    return [pair for pair in pairs if latest(pair).place not in told]
 
 
 def _split(source: UnitPair, parts: Sequence[Located]) -> _Remark:
@@ -87,6 +98,9 @@ def _units(pairs: Sequence[UnitPair]) -> Iterator[_Remark]:
                 f"{verb} {listed_code(names, _MOST_NAMES)}{_in_files(units, 'to' if verb == 'Adds' else 'from')}",
                 sum(map(_lines, units)),
             )
+
+
+def _edits(pairs: Sequence[UnitPair]) -> Iterator[_Remark]:
     if edited := sorted(
         filter(is_edited, pairs), key=lambda p: (not is_product(latest(p).path), -_edited_statements(p))
     ):
@@ -169,6 +183,9 @@ def _interface(changes: Sequence[InterfaceChange]) -> Iterator[_Remark]:
     clauses = [f"{verb} {_settings(group)}" for verb, group in (("adds", added), ("removes", removed)) if group]
     if text := ", and ".join(clauses):
         yield _Remark(text[0].upper() + text[1:], inf)
+
+
+def _defaults(changes: Sequence[InterfaceChange]) -> Iterator[_Remark]:
     if defaults := [change for change in changes if change.kind == "default"]:
         first, *others = defaults
         is_short = all(len(value or "") <= _LONGEST_DEFAULT for value in (first.base, first.head))
@@ -188,8 +205,10 @@ def _settings(changes: Sequence[InterfaceChange]) -> str:
 
 def _tests(change: Change, conventions: ConventionsByPath, patches: Sequence[FilePatch]) -> Iterator[_Remark]:
     paths = {patch.path for patch in patches}
-    units = [pair for pair in change.pairs if latest(pair).path in paths and latest(pair).unit.kind != "class"]
-    tests = [pair for pair in units if conventions[latest(pair).path].is_test_case(latest(pair).unit)]
+    units = [pair for pair in change.pairs if latest(pair).path in paths]
+    tests = [
+        pair for pair in filter(is_function, units) if conventions[latest(pair).path].is_test_case(latest(pair).unit)
+    ]
     counts = {
         "adds": sum(not pair.base for pair in tests),
         "removes": sum(not pair.head for pair in tests),

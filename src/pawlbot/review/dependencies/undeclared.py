@@ -42,11 +42,14 @@ def _newly_imported(change: Change) -> dict[str, Location]:
     """The packages that a changed file now needs in order to load, and that none of them imported before."""
     before, after = change.facts_in(PYTHON)
     known = {row.module.partition(".")[0] for facts in before.values() for row in facts.imports}
+    known |= sys.stdlib_module_names
     places: dict[str, Location] = {}
-    for path in (path for path in after if change.is_production(path) and is_product(path)):
-        for row in (row for row in after[path].imports if row.eager and not (row.optional or row.level)):
-            places.setdefault(row.module.partition(".")[0], Location(path, row.line))
-    return {name: place for name, place in places.items() if name not in known and name not in sys.stdlib_module_names}
+    for path in filter(is_product, filter(change.is_production, after)):
+        for row in after[path].imports:
+            name = row.module.partition(".")[0]
+            if row.eager and not (row.optional or row.level or name in known):
+                places.setdefault(name, Location(path, row.line))
+    return places
 
 
 def _simplified(text: str) -> str:

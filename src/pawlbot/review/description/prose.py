@@ -162,7 +162,7 @@ class _Position:
         if self.plan_level is None or opener.level <= self.plan_level:
             introduces = text.endswith(":") or len(text.split()) <= 3
             self.plan_level = opener.level if is_plan and introduces else None
-        return not (self.quote_depth > 0 or self.in_bot_text or self.plan_heading or self.plan_level is not None)
+        return not any((self.quote_depth > 0, self.in_bot_text, self.plan_heading, self.plan_level is not None))
 
     def in_context(self, opener: "Token", text: str) -> str:
         """Apply a list's label: a name under "Removed" is said to be removed, and a step under "Testing" is dropped."""
