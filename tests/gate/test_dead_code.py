@@ -252,3 +252,8 @@ def test_dead_code_in_an_example_is_a_note(repo):
 def test_an_unused_import_is_a_note_where_the_project_has_chosen_to_allow_them(repo, base, head, blocks):
     repo.change(base, head | {"a.py": "import os\n"})
     assert dead(gate(repo)) == [("a.py", "os", "new", blocks)]
+
+
+def test_a_class_under_a_bare_decorator_dies_with_its_last_use(repo):
+    repo.change({"a.py": "@dataclass\nclass _Point: ...\n", "b.py": "import a\na._Point()\n"}, {"b.py": ""})
+    assert blockers(gate(repo)) == [("dead-code", "a.py", "_Point")]

@@ -35,7 +35,7 @@ def notebook(*cells, language="python", indent=1, output=""):
         ("tool", b"\xef\xbb\xbf" + f"#!/usr/bin/python3.12 -u\n{BRANCHY}".replace("\n", "\r\n").encode()),
         ("tool", "#!/usr/bin/env -S uv run --script\n" + BRANCHY),
         ("a.ipynb", notebook("%matplotlib inline\nfiles = !ls\n!pip install \\\n  x", "pip install y", BRANCHY)),
-        ("a.ipynb", notebook("%%bash\nfor a in b; do c; done", "%%time\n" + BRANCHY, indent=None)),
+        ("a.IPYNB", notebook("%%bash\nfor a in b; do c; done", "%%time\n" + BRANCHY, indent=None)),
         ("a.ipynb", notebook(BRANCHY, output="x" * 5_000_000)),
     ],
     ids=["pyw", "script", "script from Windows", "uv script", "magics", "minified", "large outputs"],

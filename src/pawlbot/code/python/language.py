@@ -79,7 +79,7 @@ class Notebook(Python):
     conventions = Language.conventions
 
     def owns(self, path: str) -> bool:
-        return path.endswith(".ipynb")
+        return path.lower().endswith(".ipynb")
 
     def decode(self, content: bytes) -> str:
         from pawlbot.code.python.notebook import notebook_source

@@ -9,7 +9,7 @@ import warnings
 from pawlbot.code.text import decode_text, words_of
 
 # Three patterns, since one that opens with a literal is searched many times faster.
-_DEFINITIONS = [re.compile(pattern) for pattern in (r"def\s+(\w+)", r"class\s+(\w+)", r"\n(\w+) *[:=]")]
+_DEFINITIONS = [re.compile(pattern) for pattern in (r"def[ \t]+(\w+)", r"class[ \t]+(\w+)", r"\n(\w+) *[:=]")]
 _TEST = r"(?<![a-z])(?:conf)?test(?:s|data)?(?![a-z])"
 _IMPORTS_OF_TESTS = [
     re.compile(pattern + _TEST)
