@@ -110,11 +110,13 @@ def test_a_refusal_is_posted_before_the_record_marks_its_command_as_answered():
     ]
 
 
-@pytest.mark.parametrize(("at", "commit"), [(PUSHED - 1, OLD), (PUSHED, OLD), (PUSHED + 1, HEAD)])
+@pytest.mark.parametrize(("at", "commit"), [(PUSHED - 1, OLD), (PUSHED, None), (PUSHED + 1, HEAD)])
 def test_a_waiver_is_for_the_commit_that_its_author_could_see(at, commit):
     for snapshot in (labelled("baseline-raise", at), commented("/pawl waive baseline-raise for now", at)):
-        [judged] = only(actions.JudgePull, decide(snapshot)[1])
-        assert judged.record.waivers["baseline-raise"].grant.commit == commit
+        _, done = decide(snapshot)
+        [judged] = only(actions.JudgePull, done)
+        assert [waiver.grant.commit for waiver in judged.record.waivers.values()] == ([commit] if commit else [])
+        assert ["not applied" in reply.text for reply in only(actions.ShowComment, done)] == ([] if commit else [True])
 
 
 def test_a_forks_label_runs_only_with_its_webhook_or_its_wake_run():

@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from tests.bot.samples import DEBT, DOCS, PROJECT, function
 from tests.bot.test_verdicts import verdict
 
@@ -60,7 +62,7 @@ def test_a_triager_cannot_waive(bot):
 
 def test_waive_dismisses_one_finding_at_its_present_value(bot):
     pull = bot.open(DEBT)
-    key = re.search(r"`(cyclomatic-complexity:\S+)`", bot.text(pull))[1]
+    key = key_in_report(bot, pull)
     assert key in bot.say(pull, f"/pawl waive {key[:-1]} typo")
     assert not bot.say(pull, f"/pawl waive `{key}` a plain dispatch table, @admin agrees")
     assert verdict(pull) == "success"
@@ -113,3 +115,93 @@ def test_a_waiver_given_anew_right_after_a_push_covers_that_push(start_bot):
     pull.unlabel("baseline-raise")
     bot.label(pull, "baseline-raise")
     assert verdict(pull) == "success"
+
+
+def start_a_second(bot):
+    bot.github.advance(10 - bot.github.now() % 1)
+
+
+def waive(pull, origin, key="baseline-raise"):
+    pull.label(key) if origin == "label" else pull.comment(f"/pawl waive {key} for now")
+
+
+def key_in_report(bot, pull):
+    return re.search(r"`(cyclomatic-complexity:\S+)`", bot.text(pull))[1]
+
+
+def assert_asked_again(bot, pull):
+    assert (verdict(pull), pull.labels) == ("failure", [])
+    assert ["was not applied" in reply for reply in bot.replies(pull)] == [True]
+
+
+@pytest.mark.parametrize("lag", [0, 5])
+def test_a_label_given_again_does_not_cover_a_push_in_the_same_second(bot, lag):
+    pull = bot.open(DEBT)
+    bot.label(pull, "baseline-raise")
+    start_a_second(bot)
+    bot.github.faults.listing_lag = lag
+    pull.unlabel("baseline-raise")
+    pull.label("baseline-raise")
+    pull.push(MORE_DEBT)
+    bot.settle(bot.take_events()[-1:])
+    bot.github.advance(100)
+    bot.sweep()
+    assert_asked_again(bot, pull)
+
+
+def test_a_force_push_back_in_the_same_second_is_not_covered(bot):
+    pull = bot.open(MORE_DEBT)
+    worse = pull.head
+    pull.push(DEBT)
+    start_a_second(bot)
+    waive(pull, "comment")
+    bot.repo.set_branch(pull.branch, worse)
+    bot.settle()
+    assert_asked_again(bot, pull)
+
+
+def test_a_key_covers_what_its_author_could_see_though_a_push_is_judged_first(bot):
+    pull = bot.open(DEBT)
+    seen = pull.head
+    bot.github.faults.listing_lag = 8
+    waive(pull, "comment", key_in_report(bot, pull))
+    bot.tick()
+    bot.push(pull, MORE_DEBT)
+    assert (verdict(pull), f"at {seen[:7]}" in bot.text(pull)) == ("failure", True)
+    bot.push(pull, DEBT)
+    assert verdict(pull) == "success"
+
+
+def test_a_key_from_the_report_of_an_earlier_commit_is_asked_for_again(bot):
+    pull = bot.open(DEBT)
+    pull.push(MORE_DEBT)
+    bot.tick()
+    waive(pull, "comment", key_in_report(bot, pull))
+    bot.settle()
+    assert_asked_again(bot, pull)
+
+
+@pytest.mark.parametrize("origin", ["label", "comment"])
+@pytest.mark.parametrize("pushed", [True, False])
+def test_a_waiver_on_a_closed_pull_request_counts_only_if_the_page_showed_the_head(bot, origin, pushed):
+    pull = bot.open(DEBT)
+    for step in (pull.close, lambda: pushed and pull.push(MORE_DEBT), lambda: waive(pull, origin), pull.reopen):
+        step()
+        bot.tick()
+    bot.settle()
+    if pushed:
+        assert_asked_again(bot, pull)
+    else:
+        assert verdict(pull) == "success"
+
+
+@pytest.mark.parametrize(("origin", "lag"), [("label", 0), ("comment", 0), ("comment", 13)])
+def test_a_waiver_that_is_read_after_retargeting_is_asked_for_again(bot, origin, lag):
+    bot.repo.push("parent", {"parent.py": function("inherited", 9)})
+    pull = bot.open(DEBT, base="parent")
+    bot.github.faults.listing_lag = lag
+    waive(pull, origin)
+    bot.tick()
+    pull.retarget("main")
+    bot.settle()
+    assert_asked_again(bot, pull)

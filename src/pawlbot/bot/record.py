@@ -164,6 +164,7 @@ class RunBook(Data):
 class Record(RunBook):
     settled: str = ""  # a digest of the pull request as of the last look that finished
     caught_up_at: str = ""  # the head at the last look that left no label or command unread
+    retargeted_at: float = 0  # the base has been the same since then
     last_comment: int = 0
     carried_out: int = 0  # commands up to this comment came before the record, so only their waivers are taken up
     labels: dict[str, SeenLabel] = field(default_factory=dict)

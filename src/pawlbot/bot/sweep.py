@@ -57,8 +57,9 @@ async def _has_news(site: Site, pull: Pull, threads: dict[int, Thread]) -> bool:
         return lively
     if differs_from_record(pull, thread, thread.record, site.now()):
         return True
-    events = await site.timeline.label_events(pull.number) if lively and pull.labels.intersection(WAIVER_LABELS) else ()
-    return waiver_renewed(pull, thread.record, events)
+    if not lively or pull.labels.isdisjoint(WAIVER_LABELS):
+        return False
+    return waiver_renewed(pull, thread.record, (await site.timeline.events(pull.number)).labels)
 
 
 def differs_from_record(pull: Pull, thread: Thread, record: Record, now: float) -> bool:

@@ -1,11 +1,13 @@
 """Which commit someone saw when they added a label or wrote a command. The bot and the Action both decide it here.
 
 GitHub stores no commit with a label or a comment. The best evidence is the label's own event, and the next best is the
-branch's push log. The functions at the top are pure, and `Timeline` fetches what they need.
+branch's push log. Where neither settles it, nothing is granted. The functions are pure, and `Timeline` fetches what
+they need.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from operator import attrgetter
 from typing import NamedTuple
 
 from pawlbot.github.client import GitHub
@@ -16,6 +18,7 @@ from pawlbot.results.common import Data
 _SAME_EVENT_SECONDS = 10  # between a label's webhook and its entry in the pull request's events
 _RUN_START_SECONDS = 120  # from a label to the creation of the workflow run that it starts
 _RECENT_PUSHES = 100
+_INTERRUPTIONS = ("closed", "reopened", "base_ref_changed")
 
 
 class LabelEvent(NamedTuple):
@@ -24,6 +27,20 @@ class LabelEvent(NamedTuple):
     added: bool
     actor: str
     at: float
+
+
+class Interruption(NamedTuple):
+    """Something other than a push that changes what a pull request's page shows."""
+
+    event: str  # "closed", "reopened" or "base_ref_changed"
+    at: float
+
+
+class PullEvents(NamedTuple):
+    """Each oldest first."""
+
+    labels: tuple[LabelEvent, ...]
+    interruptions: tuple[Interruption, ...]
 
 
 class Push(NamedTuple):
@@ -52,23 +69,43 @@ def last_added(label: str, events: Sequence[LabelEvent]) -> LabelEvent | None:
     return next((event for event in reversed(events) if event.added and event.label == label), None)
 
 
-def logged_head_at(moment: float, pushes: Sequence[Push], known_earlier: str) -> str | None:
-    """The head at that moment, going by a push log with the newest first.
+def possible_heads(moment: float, pushes: Sequence[Push]) -> set[str | None]:
+    """What the head can have been at that moment, going by a push log with the newest first.
 
-    GitHub's times have whole seconds, so a push in the same second counts only if it is the commit `known_earlier`.
+    GitHub's times have whole seconds, so a push in the same second adds one. None is for a time before the log.
     """
-    return next((push.commit for push in pushes if push.at < moment or push == (known_earlier, moment)), None)
+    before = next((push.commit for push in pushes if push.at < moment), None)
+    return {before, *(push.commit for push in pushes if push.at == moment)}
 
 
-def head_at(moment: float, pushes: Sequence[Push], known_earlier: str) -> str | None:
-    """The same, but where the log can't be read, the commit that is known to have been the head by then."""
-    return logged_head_at(moment, pushes, known_earlier) if pushes else known_earlier or None
+def head_at(moment: float, pushes: Sequence[Push], witness: str | None) -> str | None:
+    """The head at that moment. Where the log leaves it open, it takes a witness: a commit that other evidence names."""
+    possible = possible_heads(moment, pushes)
+    if witness and (witness in possible or not pushes):
+        return witness
+    return possible.pop() if len(possible) == 1 else None
 
 
-def fork_head_at(moment: float, pushes: Sequence[Push], known_earlier: str, run_heads: Collection[str]) -> str | None:
-    """To run a fork's code takes more: the log must agree with a workflow run that the label started."""
-    commit = logged_head_at(moment, pushes, known_earlier)
-    return commit if commit in run_heads else None
+def closed_since(moment: float, interruptions: Sequence[Interruption]) -> float | None:
+    """When the pull request was closed, if it can still have been closed at that moment."""
+    since = None
+    for event, at in interruptions:
+        if event == "closed" and at <= moment and since is None:
+            since = at
+        elif event == "reopened" and at < moment:
+            since = None
+    return since
+
+
+def page_was_behind(moment: float, interruptions: Sequence[Interruption], pushes: Sequence[Push]) -> bool:
+    """A closed pull request goes on showing the head that it was closed with, whatever is pushed to its branch."""
+    since = closed_since(moment, interruptions)
+    return since is not None and (not pushes or any(since <= push.at <= moment for push in pushes))
+
+
+def retargeted_since(moment: float, interruptions: Sequence[Interruption]) -> bool:
+    """A new base makes another change of the same commit."""
+    return any(event == "base_ref_changed" and at >= moment for event, at in interruptions)
 
 
 class Timeline:
@@ -83,22 +120,22 @@ class Timeline:
         answer = await self._github.find(path, repo=self._repository, user=user)
         return bool(answer) and PermissionPayload.read(answer).may_write
 
-    async def label_events(self, number: int) -> tuple[LabelEvent, ...]:
-        """Each time that a label was added or removed, oldest first."""
-        events = await self._events(number, "labeled", "unlabeled")
-        return tuple(
-            LabelEvent(
-                event.id, event.label.name.lower(), event.event == "labeled", event.actor.login, event.created_at
-            )
-            for event in sorted(events, key=lambda event: event.id)
-        )
-
-    async def retargeted_after(self, number: int, label: LabelEvent) -> bool:
-        return any(event.id > label.id for event in await self._events(number, "base_ref_changed"))
-
-    async def _events(self, number: int, *kinds: str) -> list[IssueEventPayload]:
+    async def events(self, number: int) -> PullEvents:
         listing = await self._github.get_all("/repos/{+repo}/issues/{n}/events", repo=self._repository, n=number)
-        return IssueEventPayload.read_all(data for data in listing if data["event"] in kinds)
+        kinds = ("labeled", "unlabeled", *_INTERRUPTIONS)
+        events = sorted(
+            IssueEventPayload.read_all(data for data in listing if data["event"] in kinds), key=attrgetter("id")
+        )
+        return PullEvents(
+            labels=tuple(
+                LabelEvent(each.id, each.label.name.lower(), each.event == "labeled", each.actor.login, each.created_at)
+                for each in events
+                if each.event not in _INTERRUPTIONS
+            ),
+            interruptions=tuple(
+                Interruption(each.event, each.created_at) for each in events if each.event in _INTERRUPTIONS
+            ),
+        )
 
     async def pushes(self, head_repository: str | None, branch: str) -> tuple[Push, ...]:
         """GitHub's own log of a branch, newest first. Empty where it can't be read, as on a private or deleted fork."""

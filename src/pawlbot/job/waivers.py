@@ -1,7 +1,7 @@
 """Which waiver labels count, and for which commit, worked out with a read-only token and no record to go by."""
 
 from pawlbot.errors import PawlError
-from pawlbot.github.approvals import Timeline, head_at, last_added
+from pawlbot.github.approvals import Timeline, head_at, last_added, page_was_behind, retargeted_since
 from pawlbot.github.auth import PlainToken
 from pawlbot.github.client import GitHub
 from pawlbot.github.errors import RefusedError
@@ -9,7 +9,6 @@ from pawlbot.github.payloads import GHOST, PullPayload
 from pawlbot.github.transport import connect
 from pawlbot.job.event import GateEvent
 from pawlbot.job.workflow import Origin
-from pawlbot.results.labels import BASELINE_RAISE
 
 
 async def trace_labels(origin: Origin, subject: GateEvent, waivers: set[str]) -> tuple[dict[str, str], dict[str, str]]:
@@ -35,18 +34,20 @@ async def _commit_of(label: str, timeline: Timeline, pull: PullPayload, subject:
     if label == subject.label_just_added:  # the listings may not have caught up yet
         await _require_write_access(timeline, subject.sender)
         return subject.head
-    event = last_added(label, await timeline.label_events(pull.number))
+    events = await timeline.events(pull.number)
+    event = last_added(label, events.labels)
     if event is None or event.actor == GHOST:
         raise PawlError("GitHub does not say who added it. Remove it and add it again.")
     await _require_write_access(timeline, event.actor)
-    if label == BASELINE_RAISE and await timeline.retargeted_after(pull.number, event):
-        # It would now cover the debt of the old base too.
+    if retargeted_since(event.at, events.interruptions):
+        # It would now cover the old base's changes too.
         raise PawlError("The base branch changed after it was added. Remove it and add it again.")
     source = pull.head.repo
     runs = await timeline.runs_started_by(event, pull.head.ref)
     first_run_head = next((run.head_sha for run in runs if run.head_repository_id == (source and source.id)), "")
     pushes = await timeline.pushes(source.full_name if source else None, pull.head.ref)
-    if commit := head_at(event.at, pushes, first_run_head):
+    commit = head_at(event.at, pushes, first_run_head)
+    if commit and not page_was_behind(event.at, events.interruptions, pushes):
         return commit
     raise PawlError("Pawl cannot tell which commit it was added for. Remove it and add it again.")
 

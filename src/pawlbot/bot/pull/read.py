@@ -18,6 +18,7 @@ from pawlbot.bot.runs.remote import last_ledger, read_queue, read_runs
 from pawlbot.bot.subjects import Subject
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.errors import PawlError
+from pawlbot.github.approvals import closed_since
 from pawlbot.github.errors import RefusedError
 from pawlbot.github.record_key import unsigned_until
 
@@ -67,10 +68,11 @@ async def read_asks(site: Site, snapshot: Snapshot) -> Snapshot:
     if not snapshot.pull.open or snapshot.may_miss_own_comment:
         return snapshot
     rerun, doubted = snapshot.subject.rerun, asks.doubted_comments(snapshot)
-    with_labels = _needs_label_events(site, snapshot)
+    if _needs_label_events(site, snapshot):
+        events = await site.timeline.events(snapshot.pull.number)
+        snapshot = replace(snapshot, label_events=events.labels, interruptions=events.interruptions)
     return replace(
         snapshot,
-        label_events=await site.timeline.label_events(snapshot.pull.number) if with_labels else None,
         acknowledged=frozenset([comment.id for comment in doubted if await site.comments.was_acknowledged(comment)]),
         pressed=await site.checks.get(rerun.check_id) if rerun else None,
     )
@@ -113,7 +115,10 @@ async def _with_writers(site: Site, snapshot: Snapshot) -> Snapshot:
 
 async def _with_pushes(site: Site, snapshot: Snapshot) -> Snapshot:
     pull = snapshot.pull
-    untraced = [ask for ask in asks.new_asks(snapshot) if asks.needs_tracing(snapshot, ask)]
+    implied = [ask for ask in asks.new_asks(snapshot) if asks.implies_commit(snapshot, ask)]
+    if implied and snapshot.label_events is None:
+        snapshot = replace(snapshot, interruptions=(await site.timeline.events(pull.number)).interruptions)
+    untraced = [ask for ask in implied if not ask.commit or closed_since(ask.at, snapshot.interruptions) is not None]
     if not untraced and not _has_unproven_label(snapshot):
         return snapshot
     fork_runs = {ask.id for ask in untraced if asks.runs_fork_by_label(snapshot, ask)}

@@ -11,7 +11,7 @@ from pawlbot.bot.record import OpenChecks, PostedCheck, Record, Run
 from pawlbot.bot.runs.lifecycle import RunFacts
 from pawlbot.bot.subjects import Subject
 from pawlbot.definitions.kinds import RUN_KINDS
-from pawlbot.github.approvals import LabelEvent, Push
+from pawlbot.github.approvals import Interruption, LabelEvent, Push
 
 LAG_SECONDS = 120  # the longest that a new comment or check is taken to be missing from its listing
 _ANSWER_SECONDS = 600  # from the bot's reaction to the record that holds its answer, after a crash in between
@@ -32,6 +32,7 @@ class Snapshot:
 
     # Who asked for what, and which commit they saw.
     label_events: tuple[LabelEvent, ...] | None = None  # oldest first; with none, labels are left to a later look
+    interruptions: tuple[Interruption, ...] = ()
     acknowledged: frozenset[int] = frozenset()  # comments that the bot itself has reacted to
     pressed: PostedCheck | None = None  # the check whose button was pressed
     writers: frozenset[str] = frozenset()  # those with write access
@@ -56,6 +57,13 @@ class Snapshot:
     def retargeted(self) -> bool:
         judged = self.record.judged
         return judged is not None and judged.head == self.pull.head and judged.base_branch != self.pull.base_branch
+
+    @property
+    def retargeted_at(self) -> float:
+        """The latest that the base can have changed. It holds even while the pull request's events lag."""
+        judged = self.record.judged
+        changed = judged is not None and judged.base_branch != self.pull.base_branch
+        return self.pull.updated_at if changed else self.record.retargeted_at
 
     @property
     def unproven_runs(self) -> list[Run]:

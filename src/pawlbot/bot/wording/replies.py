@@ -126,11 +126,12 @@ def waive_usage() -> Document:
 
 def waiver_untraced(key: str) -> Document:
     advice = (
-        "Pawl can't tell which commit it was for. To give it again, comment ",
-        Code(f"/pawl waive {key} REASON"),
+        "The pull request changed around that time, so Pawl can't tell which commit it was for. ",
+        "Read the present report, and then comment ",
+        Code(f"/pawl waive {key[:_LONGEST_ECHO]} REASON"),
         ".",
     )
-    return Document((Code(key), " was not applied"), [Paragraph(advice)])
+    return Document((Code(key[:_LONGEST_ECHO]), " was not applied"), [Paragraph(advice)])
 
 
 def unknown_key(key: str, known: Sequence[str]) -> Document:

@@ -172,20 +172,21 @@ def _waive(situation: Situation, ask: Ask) -> AskAnswer:
         key = SIZE_EXCEPTION  # which lapses as the change grows, where a finding's key would not
     if key not in record.waivers and len(record.waivers) >= MAX_WAIVERS:
         return situation.reply(replies.too_many("waivers on one pull request", MAX_WAIVERS))
-    if key not in WAIVER_LABELS and not ask.restored:
-        return _waive_finding(situation, ask, key, reason)
     if ask.commit not in earlier:
         return situation.reply(replies.waiver_untraced(key))
+    if key not in WAIVER_LABELS and not ask.restored and (objection := _objection_to_key(situation, ask, key)):
+        return situation.reply(objection)
     base = earlier[ask.commit].base if key == BASELINE_RAISE else ""
     return _waived(record, key, Waiver(grant=_grant(ask, ask.commit), reason=reason, base=base))
 
 
-def _waive_finding(situation: Situation, ask: Ask, key: str, reason: str) -> AskAnswer:
-    """Waive a finding as it stands in the last report."""
+def _objection_to_key(situation: Situation, ask: Ask, key: str) -> Document | None:
     judged = situation.record.judged
     if judged is None or key not in judged.keys:
-        return situation.reply(replies.unknown_key(key, [*(judged.keys if judged else ()), *WAIVER_LABELS]))
-    return _waived(situation.record, key, Waiver(grant=_grant(ask, judged.head), reason=reason))
+        return replies.unknown_key(key, [*(judged.keys if judged else ()), *WAIVER_LABELS])
+    # The page showed one commit, and the report that the key came from showed an earlier one.
+    report_was_behind = judged.head != ask.commit == situation.snapshot.pull.head
+    return replies.waiver_untraced(key) if report_was_behind else None
 
 
 def _waived(record: Record, key: str, waiver: Waiver) -> AskAnswer:

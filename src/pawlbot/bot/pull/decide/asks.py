@@ -10,7 +10,7 @@ from pawlbot.bot.commands import STARTING_VERBS, Command
 from pawlbot.bot.pull.snapshot import Snapshot
 from pawlbot.bot.record import Grant
 from pawlbot.definitions.kinds import RUN_KINDS
-from pawlbot.github.approvals import LabelEvent, fork_head_at, head_at, last_added, logged_head_at
+from pawlbot.github.approvals import LabelEvent, head_at, last_added, page_was_behind, possible_heads, retargeted_since
 
 _VERB_OF_LABEL = {kind.label: kind.verb for kind in RUN_KINDS.values()}
 _EVIDENCE_SECONDS = 60  # how long to wait for a late webhook or listing before asking again
@@ -64,12 +64,14 @@ def find_asks(snapshot: Snapshot) -> Asks:
 def _traced_and_waiting(snapshot: Snapshot) -> tuple[list[Ask], list[Ask]]:
     traced, waiting = [], []
     for ask in new_asks(snapshot):
-        if not needs_tracing(snapshot, ask):
+        if not implies_commit(snapshot, ask):
             traced.append(ask)
-        elif _evidence_may_come(snapshot, ask, commit := _trace(snapshot, ask)):
+            continue
+        commit = ask.commit or _trace(snapshot, ask)
+        if not ask.commit and _evidence_may_come(snapshot, ask, commit):
             waiting.append(ask)
         else:
-            traced.append(replace(ask, commit=commit))
+            traced.append(replace(ask, commit=None if _saw_something_else(snapshot, ask) else commit))
     return traced, waiting
 
 
@@ -84,11 +86,11 @@ def new_asks(snapshot: Snapshot) -> list[Ask]:
     ]
 
 
-def needs_tracing(snapshot: Snapshot, ask: Ask) -> bool:
+def implies_commit(snapshot: Snapshot, ask: Ask) -> bool:
     """Whether the ask is for whatever was the head when it was made. A command to run a fork must name it."""
     verb = ask.command.verb
     implied = bool(ask.label) or verb == "waive" or (verb in STARTING_VERBS and not snapshot.pull.from_fork)
-    return implied and ask.commit is None and ask.by in snapshot.writers
+    return implied and not ask.names_commit and ask.by in snapshot.writers
 
 
 def runs_fork_by_label(snapshot: Snapshot, ask: Ask) -> bool:
@@ -96,11 +98,29 @@ def runs_fork_by_label(snapshot: Snapshot, ask: Ask) -> bool:
 
 
 def _trace(snapshot: Snapshot, ask: Ask) -> str | None:
-    # Not the head last reported on: a push can be judged while an earlier ask is still missing from its listing.
-    known_earlier = snapshot.record.caught_up_at
+    pushes = snapshot.pushes
+    if pushes and pushes[0].commit != snapshot.pull.head and pushes[0].at < ask.at:
+        pushes = ()  # the log lacks a push, which may have come before the ask
+    commit = head_at(ask.at, pushes, _witness(snapshot, ask))
     if runs_fork_by_label(snapshot, ask):
-        return fork_head_at(ask.at, snapshot.pushes, known_earlier, snapshot.wake_heads.get(ask.id, ()))
-    return head_at(ask.at, snapshot.pushes, known_earlier)
+        # To run a fork's code takes more: the log must agree with a workflow run that the label started.
+        return commit if pushes and commit in snapshot.wake_heads.get(ask.id, ()) else None
+    return commit
+
+
+def _witness(snapshot: Snapshot, ask: Ask) -> str | None:
+    """The head, if the bot saw it before the ask was made and it has been the head ever since."""
+    record, head = snapshot.record, snapshot.pull.head
+    pushed_once = sum(push.commit == head for push in snapshot.pushes) <= 1
+    # Comments are counted, and a new label shows at once. But a look can miss a label that was given anew.
+    return head if record.caught_up_at == head and pushed_once and ask.label not in record.waivers else None
+
+
+def _saw_something_else(snapshot: Snapshot, ask: Ask) -> bool:
+    """Whether the page may have shown another commit than the branch had, or for a waiver another base than now."""
+    retargeted = ask.at <= snapshot.retargeted_at or retargeted_since(ask.at, snapshot.interruptions)
+    waives = ask.command.verb == "waive"
+    return (waives and retargeted) or page_was_behind(ask.at, snapshot.interruptions, snapshot.pushes)
 
 
 def _evidence_may_come(snapshot: Snapshot, ask: Ask, commit: str | None) -> bool:
@@ -124,7 +144,7 @@ def _was_commanded(snapshot: Snapshot, grant: Grant) -> bool:
 def _was_labelled(snapshot: Snapshot, grant: Grant) -> bool:
     events = [event for event in snapshot.label_events or () if (event.id, event.actor) == (grant.id, grant.by)]
     moments = [event.at for event in events if event.added and event.label in _VERB_OF_LABEL]
-    return any(logged_head_at(moment, snapshot.pushes, grant.commit) == grant.commit for moment in moments)
+    return any(grant.commit in possible_heads(moment, snapshot.pushes) for moment in moments)
 
 
 def doubted_comments(snapshot: Snapshot) -> list[Comment]:

@@ -93,7 +93,7 @@ def _answer_asks(snapshot: Snapshot, survey: Survey, record: Record) -> Plan:
         if ask.label in snapshot.pull.labels and ask.label not in record.waivers:
             spent.append(ask.label)
     return Plan(
-        record=replace(record, last_comment=asks.last_comment),
+        record=replace(record, last_comment=asks.last_comment, retargeted_at=snapshot.retargeted_at),
         actions=_reply_comments(snapshot, replies),
         spent_labels=tuple(spent),
         judge_again=judge_again,
