@@ -204,7 +204,7 @@ def test_deleting_the_record_does_not_replay_old_commands(server_bot):
 def test_a_newer_record_is_left_alone(server_bot):
     pull = server_bot.open(DOCS)
     comment = server_bot.comment(pull)
-    comment.body = newer = comment.body.replace("record v1", "record v2")
+    comment.body = newer = comment.body.replace("record v1", f"record v{records.VERSION + 1}")
     [problem] = server_bot.look(pull, expect_problems=True)
     assert "Upgrade Pawl" in problem
     assert comment.body == newer

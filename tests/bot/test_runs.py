@@ -78,7 +78,7 @@ def test_a_result_follows_harmless_pushes_and_is_marked_stale_by_others(bot):
     assert text.startswith("### Benchmarks: stale")
     assert run.request["head"][:7] in text
     assert "7.7%" in text
-    assert "Pawl bench" not in pull.checks
+    assert state(pull) == "failure"
 
 
 def test_retargeting_takes_away_a_runs_green_check(server_bot):
@@ -87,7 +87,7 @@ def test_retargeting_takes_away_a_runs_green_check(server_bot):
     finish(server_bot, pull, run)
     pull.retarget("main")
     server_bot.settle()
-    assert state(pull) == "cancelled"
+    assert state(pull) == "action_required"
 
 
 def no_runner(bot, run):

@@ -3,11 +3,12 @@
 from collections import defaultdict
 
 from pawlbot.bot.analysis.baseline import Proposal, commit_proposal, debt_key, has_baseline, propose
-from pawlbot.bot.api.checks import Check, State, check_showing
+from pawlbot.bot.api.checks import Check, check_showing
 from pawlbot.bot.api.comments import DAY
 from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.mirror import TransferError
+from pawlbot.bot.record import State
 from pawlbot.bot.subjects import FollowUp
 from pawlbot.bot.wording import baseline as wording
 from pawlbot.errors import PawlError

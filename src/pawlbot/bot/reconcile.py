@@ -4,17 +4,15 @@ from dataclasses import replace
 
 from pawlbot.bot.analysis.judge import PullCase, failed
 from pawlbot.bot.analysis.survey import Sides
-from pawlbot.bot.api.checks import FAILED, Check, check_showing
+from pawlbot.bot.api.checks import FAILED
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.baseline import keep_baseline
 from pawlbot.bot.pull.act import judge_case, look, report_failed_look
-from pawlbot.bot.pull.decide.display import check_state, gate_check
+from pawlbot.bot.pull.decide.display import gate_check, queue_checks
 from pawlbot.bot.pull.read import survey_sides
-from pawlbot.bot.record import Record, Run
 from pawlbot.bot.services import Services
 from pawlbot.bot.subjects import FollowUp, Subject
 from pawlbot.bot.sweep import after_push, sweep
-from pawlbot.bot.wording.runs import carried_to_queue
 from pawlbot.github.events import queue_entry
 from pawlbot.judge.history import queue_base
 
@@ -52,16 +50,12 @@ async def _check_merge_group(site: Site, subject: Subject) -> None:
     if not entry or await site.tip_of(subject.branch) != subject.commit:
         return  # it has left the queue
     base_branch, number, parent = entry
-    record = (await site.comments.thread(number)).record or Record()
+    record = (await site.comments.thread(number)).remembered
     base = await site.offload(queue_base, site.mirror.path, subject.commit, parent)
     default_tip = await site.tip_of(await site.pulls.default_branch())
-    waived = await site.fetch_surviving(waiver.grant.commit for waiver in record.waivers.values())
-    survey = await survey_sides(site, Sides(subject.commit, base, base_branch, default_tip or base), waived, None)
+    earlier = await site.fetch_surviving(record.commits)
+    survey = await survey_sides(site, Sides(subject.commit, base, base_branch, default_tip or base), earlier, None)
     judgement = await judge_case(site, PullCase(survey=survey, waivers=record.waivers))
-    runs = [_carried(run, subject.commit) for run in record.ended_runs]
-    await site.checks.publish(number, [*runs, gate_check(judgement, subject.commit)])
-
-
-def _carried(run: Run, commit: str) -> Check:
-    state = "cancelled" if run.stale else check_state(run)
-    return check_showing(carried_to_queue(run), kind=run.request.verb, commit=commit, state=state)
+    # The gate's goes last, as a sweep takes it to mean that all are posted.
+    checks = [*queue_checks(record, survey, site.source.url), gate_check(judgement, subject.commit)]
+    await site.checks.publish(number, checks)

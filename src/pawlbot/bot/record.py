@@ -5,21 +5,25 @@ import hashlib
 import hmac
 import re
 import zlib
+from collections.abc import Sequence
 from dataclasses import field, replace
 from typing import Literal, Self
 
 from pawlbot.definitions.kinds import RUN_KINDS
+from pawlbot.definitions.scores import Loss, Score
 from pawlbot.errors import PawlError
 from pawlbot.results.common import Data, Verdict, to_json
 from pawlbot.results.loading import parse
 from pawlbot.results.review import Memory
 from pawlbot.results.runs import RunRequest, Verb
 
-VERSION = 1
+VERSION = 2  # adds scorecards, which an earlier Pawl would drop. A record without any is still written as version 1
+EVERY_NAME = ""
 MARKER = "<!-- pawl:record "
 _LINE = re.compile(rf"{MARKER}v(\d{{1,4}}) ([0-9a-f]+) ([A-Za-z0-9+/=]+) -->")
 _MAX_JSON_BYTES = 1 << 20
 
+State = Literal["queued", "in_progress", "success", "failure", "action_required", "cancelled", "neutral"]
 Ending = Literal[
     "closed",
     "superseded",
@@ -53,6 +57,8 @@ class Waiver(Data):
     reason: str = ""
     base: str = ""  # what that commit was compared with, for `baseline-raise`
     size: int | None = None  # of the change at that commit, for `size-exception`
+    results: tuple[str, ...] = ()  # the nonces of the results that it accepts, for a key such as `bench:NAME`
+    losses: dict[str, Loss] = field(default_factory=dict)  # the worst of those results, by metric
 
 
 class RunLimits(Data):
@@ -98,6 +104,38 @@ class Run(Data):
         return self.state not in ("waiting", "ended")
 
 
+class Scorecard(Data):
+    """What one run measured. It outlives the run's report, so that results add up and a failure stands."""
+
+    verb: Verb
+    nonce: str
+    commit: str
+    base: str
+    base_branch: str = ""  # none if it was found elsewhere, and then only `base` tells what it was compared with
+    pull_request: int
+    run_id: int | None
+    at: float  # when the bot first showed it here
+    scores: dict[str, Score]  # by name, or one under EVERY_NAME
+
+    @classmethod
+    def of(cls, request: RunRequest, run_id: int | None, at: float, whole: Score, scores: dict[str, Score]) -> Self:
+        """`whole` is for a result that is not broken down by name."""
+        return cls(
+            verb=request.verb,
+            nonce=request.nonce,
+            commit=request.head,
+            base=request.base,
+            pull_request=request.pull_request,
+            run_id=run_id,
+            at=at,
+            scores=scores or dict.fromkeys(request.names or [EVERY_NAME], whole),
+        )
+
+    @property
+    def failures(self) -> dict[str, Score]:
+        return {name: score for name, score in self.scores.items() if score.verdict == "fail"}
+
+
 class Judged(Data):
     """The gate and review that the comment shows."""
 
@@ -106,6 +144,8 @@ class Judged(Data):
     base_branch: str
     base_tip: str
     verdict: Verdict
+    title: str = ""
+    series: str = ""  # of its check
     keys: tuple[str, ...] = ()  # of the findings that can be waived
     debts: dict[str, int] = field(default_factory=dict)  # growth that was let through, for the baseline file
 
@@ -125,16 +165,34 @@ class PostedCheck(Data):
     pending: bool
 
 
-class OpenChecks(Data):
-    """Where checks may be pending. Listings lag, so they alone can't be relied on to end every one."""
+class Headline(Data):
+    state: State
+    title: str
 
-    commits: tuple[str, ...] = ()
+
+class OwnChecks(Data):
+    """What a pull request's checks say of it alone. Others with the same head read this, and show the worst."""
+
+    commit: str
+    base_branch: str
+    by_kind: dict[str, Headline]
+
+
+class OpenChecks(Data):
+    """The checks that the bot posted last. Listings lag, so they can't be relied on to show the newest."""
+
+    commits: tuple[str, ...] = ()  # where some may be pending
     pending: tuple[PostedCheck, ...] = ()
+    finished: tuple[PostedCheck, ...] = ()  # on the head. Only these are reused
     unsure_until: float = 0  # after a crash, one may exist that is neither known nor listed yet
 
-    @classmethod
-    def of(cls, pending: tuple[PostedCheck, ...]) -> Self:
-        return cls(commits=tuple(sorted({check.commit for check in pending})), pending=pending)
+    def after(self, posted: Sequence[PostedCheck]) -> Self:
+        pending = tuple(check for check in posted if check.pending)
+        return replace(self, pending=pending, finished=tuple(check for check in posted if not check.pending))
+
+    def for_certain(self) -> Self:
+        """Once no check can be pending but those that are known."""
+        return replace(self, commits=tuple(sorted({check.commit for check in self.pending})), unsure_until=0)
 
 
 class RunBook(Data):
@@ -144,6 +202,7 @@ class RunBook(Data):
     results: dict[Verb, Run] = field(default_factory=dict)
     abandoned: tuple[Run, ...] = ()  # still to be cancelled on GitHub
     ledgers: tuple[int, ...] = ()  # workflow runs that may hold a ledger, newest first
+    scorecards: tuple[Scorecard, ...] = ()  # oldest first
 
     def latest(self, verb: Verb) -> Run | None:
         return self.runs.get(verb) or self.results.get(verb)
@@ -170,6 +229,8 @@ class Record(RunBook):
     labels: dict[str, SeenLabel] = field(default_factory=dict)
     waivers: dict[str, Waiver] = field(default_factory=dict)  # by label or finding key
     open_checks: OpenChecks = OpenChecks()
+    own_checks: OwnChecks | None = None
+    twins: dict[int, str] = field(default_factory=dict)  # other open pull requests with this head, each as a digest
     judged: Judged | None = None
     memory: Memory | None = None
 
@@ -180,11 +241,17 @@ class Record(RunBook):
             (run for run in self.results.values() if RUN_KINDS[run.verb].informs_review and not run.stale), None
         )
 
+    @property
+    def commits(self) -> set[str]:
+        """Those that were measured, or that something was waived for."""
+        return {card.commit for card in self.scorecards} | {waiver.grant.commit for waiver in self.waivers.values()}
+
     def part_for(self, verb: Verb) -> "Record":
         """What a run's own comment keeps a copy of, in case this record's comment is deleted."""
         runs, results = ({verb: each[verb]} if verb in each else {} for each in (self.runs, self.results))
         ledgers = self.ledgers if RUN_KINDS[verb].keeps_ledger else ()
-        return Record(last_comment=self.last_comment, runs=runs, results=results, ledgers=ledgers)
+        cards = tuple(card for card in self.scorecards if card.verb == verb)
+        return Record(last_comment=self.last_comment, runs=runs, results=results, ledgers=ledgers, scorecards=cards)
 
     def with_part(self, part: "Record") -> "Record":
         return Record(
@@ -192,11 +259,12 @@ class Record(RunBook):
             runs=self.runs | part.runs,
             results=self.results | part.results,
             ledgers=self.ledgers + part.ledgers,
+            scorecards=self.scorecards + part.scorecards,
         )
 
     @property
     def busy(self) -> bool:
-        return bool(self.abandoned or self.open_checks.commits or self.active_runs)
+        return bool(self.abandoned or self.open_checks.commits or self.active_runs or self.twins)
 
 
 class NewerRecordError(PawlError):
@@ -207,10 +275,14 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(to_json(parts).encode()).hexdigest()[:16]
 
 
+def packed(data: object) -> str:
+    return base64.b64encode(zlib.compress(to_json(data).encode(), 9)).decode()
+
+
 def encode(record: Record, key: bytes, place: str) -> str:
     """The record as one hidden line, signed for `place`, which names the pull request."""
-    payload = base64.b64encode(zlib.compress(to_json(record).encode(), 9)).decode()
-    return f"{MARKER}v{VERSION} {_signature(key, place, payload)} {payload} -->"
+    payload = packed(record)
+    return f"{MARKER}v{VERSION if record.scorecards else 1} {_signature(key, place, payload)} {payload} -->"
 
 
 def decode(body: str, key: bytes, place: str) -> Record | None:
@@ -223,9 +295,21 @@ def decode(body: str, key: bytes, place: str) -> Record | None:
             f"A newer Pawl wrote its record here (version {found[1]}; this Pawl reads {VERSION}). Upgrade Pawl."
         )
     try:
-        return parse(Record, zlib.decompressobj().decompress(base64.b64decode(found[3]), _MAX_JSON_BYTES), "The record")
+        text = zlib.decompressobj().decompress(base64.b64decode(found[3]), _MAX_JSON_BYTES)
+        record = parse(Record, text, "The record")
     except (ValueError, zlib.error, PawlError):
         return None
+    return record if record.scorecards else _from_version_1(record)
+
+
+def _from_version_1(record: Record) -> Record:
+    """It kept one verdict for the whole of the latest result."""
+    return replace(record, scorecards=tuple(scorecard_of(run, {}) for run in record.results.values()))
+
+
+def scorecard_of(result: Run, scores: dict[str, Score]) -> Scorecard:
+    card = Scorecard.of(result.request, result.run_id, result.since, Score(verdict=result.verdict or "error"), scores)
+    return replace(card, base_branch=result.base_branch)
 
 
 def _signature(key: bytes, place: str, payload: str) -> str:

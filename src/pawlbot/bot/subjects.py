@@ -14,6 +14,10 @@ class Source(Data):
     id: int = 0  # which a rename keeps
     installation: int = 0  # none in Actions
 
+    @property
+    def url(self) -> str:
+        return self.clone_url.removesuffix(".git")
+
     def pull(self, number: int) -> "Subject":
         return Subject(source=self, kind="pull", number=number)
 

@@ -1,5 +1,6 @@
 """Finding the pull requests that need a look, from listings alone: after a push to a base, or to repair lost events."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -10,6 +11,7 @@ from pawlbot.bot.api.comments import DAY, Thread
 from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.baseline import BASELINE
+from pawlbot.bot.pull.twins import fingerprints, with_records
 from pawlbot.bot.record import NewerRecordError, Record, Run
 from pawlbot.bot.runs.queue import LOOKBACK, place, queued_runs
 from pawlbot.bot.subjects import FollowUp, Subject
@@ -38,8 +40,22 @@ async def sweep(site: Site) -> list[FollowUp]:
         if (has_work(thread.record, runs) if thread.record and number in still_open else thread.remembered.busy)
     }
     due |= {pull.number for pull in pulls if pull.number not in due and await _has_news(site, pull, threads)}
+    due |= await _with_other_twins(site, pulls, threads)
     due |= set(await _touched(site, [pull for pull in pulls if pull.number not in due], threads))
     return [*await _unchecked_branches(site, pulls), *map(site.look_at, sorted(due))]
+
+
+async def _with_other_twins(site: Site, pulls: list[Pull], threads: dict[int, Thread]) -> set[int]:
+    """Those whose checks were worked out with other pull requests on the same commit than there now are."""
+    by_head = defaultdict(list)
+    for pull in pulls:
+        by_head[pull.head].append(pull)
+    due = set()
+    for pull in pulls:
+        if record := threads[pull.number].record if pull.number in threads else None:
+            twins = await with_records(site, [other for other in by_head[pull.head] if other is not pull])
+            due |= {pull.number} if fingerprints(twins) != record.twins else set()
+    return due
 
 
 def has_work(record: Record, runs: Sequence[Run]) -> bool:
@@ -138,4 +154,5 @@ async def _baseline_is_unchecked(site: Site, commit: str) -> bool:
 
 
 async def _checked(site: Site, commit: str, number: int, kind: str) -> bool:
-    return any(check.kind == kind and check.series != FAILED for check in await site.checks.on(commit, number))
+    checks = await site.checks.on(commit)
+    return any((check.number, check.kind) == (number, kind) and check.series != FAILED for check in checks)

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from pawlbot.config.bench import Benchmark
 from pawlbot.config.values import matching_paths
-from pawlbot.definitions.configs import Configs, check_names, grant_secrets, includes_config, proposals
+from pawlbot.definitions.configs import Configs, check_names, grant_secrets, includes_code, includes_config, proposals
 from pawlbot.errors import PawlError
 from pawlbot.results.common import Skipped
 from pawlbot.results.labels import BASELINE_RAISE
+
+REMOVED = f"removed by this change, under `{BASELINE_RAISE}`"
 
 
 class BenchmarkDefinition(NamedTuple):
@@ -34,7 +36,7 @@ def benchmark_names(configs: Configs) -> list[str]:
 
 
 def affected_benchmarks(configs: Configs, paths: Collection[str]) -> list[str]:
-    """The benchmarks whose files or definition are among `paths`. One that declares no `paths` is always affected.
+    """The benchmarks whose files or definition are among `paths`. With no `paths` of its own, any code affects one.
 
     Labels play no part, since they can come and go between the bot's answer and the job's start.
     """
@@ -84,7 +86,7 @@ def define_benchmark(configs: Configs, name: str, labels: Collection[str]) -> Be
         note = f"This change alters or removes it, which needs `{BASELINE_RAISE}`. The base's definition applies."
         return BenchmarkDefinition(name, trusted, note=note)
     if (own := proposed[name]) is None:
-        return Skipped(name=name, reason=f"removed by this change, under `{BASELINE_RAISE}`")
+        return Skipped(name=name, reason=REMOVED)
     # The label excuses a base that can't run a new command, but not one that can't run its own.
     same_run = trusted == replace(own, margin=trusted.margin, budget=trusted.budget, paths=trusted.paths)
     note = f"This change's own definition applies, under `{BASELINE_RAISE}`."
@@ -96,7 +98,8 @@ def _proposed(configs: Configs) -> dict[str, Benchmark | None]:
 
 
 def _touched(benchmark: Benchmark, paths: Collection[str]) -> bool:
-    return not benchmark.paths or any(matching_paths(each, paths) for each in (benchmark.paths, benchmark.setup_cache))
+    named = any(matching_paths(each, paths) for each in (benchmark.paths, benchmark.setup_cache))
+    return named or (not benchmark.paths and includes_code(paths))
 
 
 def _check(names: Sequence[str], known: Sequence[str]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple, TypeVar
 
+from pawlbot.code.paths import kind_by_name
 from pawlbot.config.loading import CONFIG_FILES, ConfigError, load_config
 from pawlbot.config.model import Config
 from pawlbot.errors import PawlError, nearest_or_all
@@ -78,6 +79,11 @@ def grant_secrets(asked: Sequence[str], trusted: Collection[str], labels: Collec
     """Without the label, a definition gets only the secrets that the trusted one of the same name gets."""
     withheld = () if BASELINE_RAISE in labels else tuple(name for name in asked if name not in trusted)
     return Secrets(tuple(name for name in asked if name not in withheld), withheld)
+
+
+def includes_code(paths: Collection[str]) -> bool:
+    """Whether any is more than documentation, which affects only what names it."""
+    return any(kind_by_name(path) != "docs" for path in paths)
 
 
 def check_names(names: Sequence[str], known: Collection[str], noun: str, plural: str) -> None:

@@ -9,8 +9,8 @@ from typing import Any
 
 from pawlbot.config.difftest import TESTS, DifftestConfig, ProbeConfig
 from pawlbot.config.section import key_of
-from pawlbot.config.values import matcher
-from pawlbot.definitions.configs import Configs, check_names, configs_of, grant_secrets, proposals
+from pawlbot.config.values import matcher, matching_paths
+from pawlbot.definitions.configs import Configs, check_names, configs_of, grant_secrets, includes_code, proposals
 from pawlbot.errors import PawlError
 from pawlbot.git.comparison import Comparison
 from pawlbot.git.repository import Entry
@@ -38,6 +38,18 @@ class DifftestPlan:
 def difftest_names(configs: Configs) -> list[str]:
     config, _ = _merge(configs, labels=())
     return [TESTS, *config.probes]
+
+
+def has_difftest(configs: Configs) -> bool:
+    return any(config.difftest != DifftestConfig() for config in (configs.trusted, configs.head))
+
+
+def affected_difftests(configs: Configs, paths: Collection[str]) -> list[str]:
+    """Any code affects the suite and every probe. Documentation affects only a probe that has it among its `inputs`."""
+    config, _ = _merge(configs, labels=())
+    if includes_code(paths):
+        return [*([TESTS] if config.tests.enabled else []), *config.probes]
+    return [name for name, probe in config.probes.items() if matching_paths(probe.inputs, paths)]
 
 
 def plan_difftest(comparison: Comparison, names: Sequence[str], labels: Collection[str]) -> DifftestPlan:

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from pawlbot.definitions.benchmarks import affected_benchmarks, benchmark_names
 from pawlbot.definitions.configs import Configs, includes_config
-from pawlbot.definitions.difftest import difftest_names
+from pawlbot.definitions.difftest import affected_difftests, difftest_names, has_difftest
 from pawlbot.definitions.rounds import affected_rounds, round_names
+from pawlbot.definitions.scores import Score, bench_scores
+from pawlbot.results.common import Result
 from pawlbot.results.labels import BASELINE_RAISE
 from pawlbot.results.runs import Verb
 
@@ -36,6 +38,9 @@ class RunKind:
     entry: str  # the function that runs it, given a `Comparison` and `RunOptions`. Named, so the bot never imports it
     names: Callable[[Configs], list[str]]  # all that can be asked for
     affected: Callable[[Configs, Collection[str]], list[str]]  # those that a change to these paths affects
+    is_configured: Callable[[Configs], bool]  # it then has a check without being asked for
+    scores: Callable[[Result], dict[str, Score]] = lambda _: {}  # with none, the verdict holds for every name
+    expected: bool = True  # until it has run, a change that affects it has a check that says so
     one_at_a_time: bool = False  # a run takes exactly one name
     keeps_ledger: bool = False  # a run resumes from the ledger of the one before
     informs_review: bool = False  # the review holds the description to its result
@@ -59,6 +64,8 @@ RUN_KINDS: dict[Verb, RunKind] = {
             entry="pawlbot.bench.run:run_bench",
             names=benchmark_names,
             affected=affected_benchmarks,
+            is_configured=lambda configs: bool(benchmark_names(configs)),
+            scores=bench_scores,
         ),
         RunKind(
             verb="explore",
@@ -67,6 +74,8 @@ RUN_KINDS: dict[Verb, RunKind] = {
             entry="pawlbot.explore.run:run_explore",
             names=round_names,
             affected=affected_rounds,
+            is_configured=lambda configs: bool(round_names(configs)),
+            expected=False,
             one_at_a_time=True,
             keeps_ledger=True,
         ),
@@ -76,7 +85,8 @@ RUN_KINDS: dict[Verb, RunKind] = {
             title="Difftest",
             entry="pawlbot.difftest.run:run_difftest",
             names=difftest_names,
-            affected=lambda configs, _: difftest_names(configs),
+            affected=affected_difftests,
+            is_configured=has_difftest,
             informs_review=True,
         ),
     )

@@ -56,10 +56,12 @@ class Labelled(Data):
     sender: str
     at: float
 
-    def commit_for(self, event: LabelEvent) -> str | None:
-        """The commit, if this webhook reports that very event."""
-        same = (self.label, self.sender) == (event.label, event.actor)
-        return self.commit if same and abs(self.at - event.at) <= _SAME_EVENT_SECONDS else None
+    def commit_for(self, event: LabelEvent, events: Sequence[LabelEvent]) -> str | None:
+        """The commit, if this webhook reports that very event, and none of the others is as near in time."""
+        gap = abs(self.at - event.at)
+        alike = [each for each in events if each.added and (each.label, each.actor) == (self.label, self.sender)]
+        nearest = [each for each in alike if abs(self.at - each.at) <= gap]
+        return self.commit if nearest == [event] and gap <= _SAME_EVENT_SECONDS else None
 
     def is_newer_than(self, event: LabelEvent) -> bool:
         return self.label == event.label and self.at > event.at + _SAME_EVENT_SECONDS

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-from pawlbot.bot.record import OpenChecks, PostedCheck, digest
+from pawlbot.bot.record import OpenChecks, PostedCheck, State, digest
 from pawlbot.bot.services import Services
 from pawlbot.bot.wording import check_title
 from pawlbot.bot.wording.verdicts import LEFT_BEHIND
@@ -18,13 +18,11 @@ GATE = "gate"
 FAILED = "failed"  # the series of a check that only reports trouble, and that a sweep tries to replace
 _MAX_TITLE = 255
 _EXTERNAL_ID = re.compile(r"pawl/[0-9]{1,9}/[a-z]+/\w*/\w+")
-_NONE = OpenChecks()
 
-State = Literal["queued", "in_progress", "success", "failure", "neutral", "cancelled"]
 CONCLUSIONS: dict[Verdict, State] = {
     "pass": "success",
     "waived": "success",
-    "inconclusive": "neutral",
+    "inconclusive": "action_required",  # GitHub would take `neutral` for a pass
     "fail": "failure",
     "error": "failure",
 }
@@ -41,6 +39,7 @@ class Check:
     annotations: Sequence[dict[str, Any]] = ()
     url: str | None = None
     button: dict[str, str] | None = None
+    optional: bool = False  # posted only to replace one of its kind on that commit
 
     @property
     def pending(self) -> bool:
@@ -67,24 +66,31 @@ class CheckWrite(NamedTuple):
     annotates: bool  # GitHub appends annotations, so a series sends them once
 
 
-def commits_to_list(wanted: Sequence[Check], earlier: OpenChecks) -> list[str]:
-    """Those whose checks the record can't tell enough about."""
-    known = {(check.commit, check.kind) for check in earlier.pending}
-    commits = {check.commit for check in wanted if (check.commit, check.kind) not in known}
-    return sorted(commits.union(earlier.commits if earlier.unsure_until else ()))
+def plan_checks(
+    number: int, wanted: Sequence[Check], listed: Sequence[PostedCheck], earlier: OpenChecks | None
+) -> list[CheckWrite | PostedCheck]:
+    """For each wanted check, a write, or the posted check that already shows it. Every other pending check is ended.
 
-
-def plan_checks(wanted: Sequence[Check], posted: Sequence[PostedCheck]) -> list[CheckWrite | PostedCheck]:
-    """For each wanted check, a write, or the posted check that already shows it. Every other pending check is ended."""
-    by_id = dict(sorted({check.id: check for check in posted}.items()))
+    GitHub goes by a commit's newest check of a name, whichever pull request it was for. A finished one is taken to be
+    the newest only if `earlier` agrees with the listing. A subject that has no record passes None.
+    """
+    remembered = (*earlier.pending, *earlier.finished) if earlier else listed
+    by_id = dict(sorted({check.id: check for check in (*remembered, *listed)}.items()))
     newest = {(check.commit, check.kind): check for check in by_id.values()}
-    shown = [_show(check, newest.get((check.commit, check.kind))) for check in wanted]
-    in_use = {each.edits if isinstance(each, CheckWrite) else each.id for each in shown}
-    return shown + [
-        _show(Check(kind=stray.kind, commit=stray.commit, state="cancelled", title=LEFT_BEHIND, summary=""), stray)
-        for stray in by_id.values()
-        if stray.pending and stray.id not in in_use
+    own = [check for check in by_id.values() if check.number == number]
+    usable = {check.id for check in own if check.pending or any(check.id == known.id for known in remembered)}
+    shown = [
+        _show(check, existing if existing and existing.id in usable else None)
+        for check in wanted
+        if (existing := newest.get((check.commit, check.kind))) or not check.optional
     ]
+    in_use = {each.edits if isinstance(each, CheckWrite) else each.id for each in shown}
+    return [_ending(stray) for stray in own if stray.pending and stray.id not in in_use] + shown
+
+
+def _ending(stray: PostedCheck) -> CheckWrite:
+    check = Check(kind=stray.kind, commit=stray.commit, state="cancelled", title=LEFT_BEHIND, summary="")
+    return CheckWrite(check, stray.id, annotates=False)
 
 
 def _show(check: Check, existing: PostedCheck | None) -> CheckWrite | PostedCheck:
@@ -103,27 +109,34 @@ class Checks:
         self._slug = services.identity.slug
         self._hears_buttons = not services.serverless
         self._repository = repository
+        self._listed: dict[str, list[PostedCheck]] = {}
 
     async def get(self, check_id: int) -> PostedCheck | None:
         data = await self._github.find("/repos/{+repo}/check-runs/{id}", repo=self._repository, id=check_id)
         return next(iter(self._own([data] if data else [])), None)
 
-    async def on(self, commit: str, number: int = 0) -> list[PostedCheck]:
-        """The bot's checks for one pull request on a commit."""
-        path = "/repos/{+repo}/commits/{commit}/check-runs?filter=all"
-        listing = await self._github.get_all(path, key="check_runs", repo=self._repository, commit=commit)
-        return [check for check in self._own(listing) if check.number == number]
+    async def on(self, commit: str) -> list[PostedCheck]:
+        """The bot's checks on a commit, for whichever pull request. A look lists them once."""
+        if commit not in self._listed:
+            path = "/repos/{+repo}/commits/{commit}/check-runs?filter=all"
+            listing = await self._github.get_all(path, key="check_runs", repo=self._repository, commit=commit)
+            self._listed[commit] = self._own(listing)
+        return self._listed[commit]
 
     async def publish(
-        self, number: int, wanted: Sequence[Check], earlier: OpenChecks = _NONE
+        self, number: int, wanted: Sequence[Check], earlier: OpenChecks | None = None
     ) -> tuple[PostedCheck, ...]:
-        """Post these checks, end every other that is pending, and return those that now are."""
-        listed = [check for commit in commits_to_list(wanted, earlier) for check in await self.on(commit, number)]
-        shown = [
+        """Post these checks, and end every other that is pending. Returns those that show the wanted ones."""
+        places = {(check.commit, check.kind) for check in wanted}
+        unsure = earlier.commits if earlier and earlier.unsure_until else ()
+        commits = sorted({check.commit for check in wanted}.union(unsure))
+        listed = [check for commit in commits for check in await self.on(commit)]
+        self._listed.clear()
+        posted = [
             await self._write(number, each) if isinstance(each, CheckWrite) else each
-            for each in plan_checks(wanted, [*earlier.pending, *listed])
+            for each in plan_checks(number, wanted, listed, earlier)
         ]
-        return tuple(check for check in shown if check.pending)
+        return tuple({(each.commit, each.kind): each for each in posted if (each.commit, each.kind) in places}.values())
 
     async def _write(self, number: int, write: CheckWrite) -> PostedCheck:
         body = self._body(number, write)

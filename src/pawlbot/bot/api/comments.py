@@ -165,7 +165,7 @@ def _marker(name: str) -> str:
 
 
 def _nonces(copy: Record | None) -> list[str]:
-    return [run.request.nonce for run in copy.runs.values()] if copy else []
+    return [*(run.nonce for run in copy.runs.values()), *(card.nonce for card in copy.scorecards)] if copy else []
 
 
 def _comment(comment: CommentPayload) -> Comment:

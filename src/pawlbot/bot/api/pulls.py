@@ -9,6 +9,8 @@ from pawlbot.github.approvals import LabelEvent, Timeline
 from pawlbot.github.errors import RefusedError
 from pawlbot.github.payloads import PullPayload, RepositoryPayload
 
+_RECENT = 100  # one page
+
 
 @dataclass(frozen=True, kw_only=True)
 class Pull:
@@ -67,6 +69,7 @@ class Pulls:
         self._github = services.github
         self._repository = repository
         self._swept = services.swept
+        self._all: list[Pull] | None = None  # from `list_recent`, if that was all of them
         self._has_wake_workflow = services.serverless
 
     async def default_branch(self) -> str:
@@ -78,17 +81,23 @@ class Pulls:
 
     async def list_open(self, base: str | None = None, most: int | None = None) -> list[Pull]:
         """The most recently updated first."""
-        if base and self._swept:
-            return [pull for pull in self._swept if pull.base_branch == base][:most]
+        if base and (known := self._swept or self._all):
+            return [pull for pull in known if pull.base_branch == base][:most]
         path = "/repos/{+repo}/pulls?state=open&sort=updated&direction=desc{&base}"
         found = []
         async for data in self._github.each(path, repo=self._repository, base=base):
             found.append(_pull(data))
             if len(found) == most:
                 break
-        if base is None and self._swept is not None:
+        if base is None and most is None and self._swept is not None:
             self._swept[:] = found
         return found
+
+    async def list_recent(self) -> tuple[list[Pull], bool]:
+        """The open pull requests that at most one call gives, and whether those are all."""
+        found = self._swept or await self.list_open(most=_RECENT)
+        self._all = found if self._swept or len(found) < _RECENT else None
+        return found, self._all is not None
 
     async def latest_from(self, branch: str) -> Pull | None:
         """The open pull request from one of the repository's own branches, or else the last one."""

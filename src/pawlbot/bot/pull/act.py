@@ -78,7 +78,7 @@ class _Executor:
                 if answer := await dispatch(site, run, pull.default_branch):
                     return replace(outcome, dispatched={**outcome.dispatched, run.verb: answer})
             case actions.PostChecks(checks, earlier):
-                return replace(outcome, pending=await site.checks.publish(pull.number, checks, earlier))
+                return replace(outcome, posted=await site.checks.publish(pull.number, checks, earlier))
             case actions.JudgePull(record, survey):
                 return replace(outcome, judgement=await _judge_pull(site, pull, record, survey))
             case actions.ReadQueue():

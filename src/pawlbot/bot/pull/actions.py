@@ -106,5 +106,5 @@ class Outcome:
 
     elsewhere: tuple[Run, ...] = ()  # from the last `ReadQueue`
     dispatched: Mapping[Verb, Dispatched] = field(default_factory=dict)  # from each `DispatchRun` that got an answer
-    pending: tuple[PostedCheck, ...] | None = None  # from the last `PostChecks`
+    posted: tuple[PostedCheck, ...] | None = None  # from the last `PostChecks`
     judgement: Judgement | None = None  # from `JudgePull`

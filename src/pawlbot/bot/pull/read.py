@@ -12,9 +12,12 @@ from pawlbot.bot.commands import STARTING_VERBS
 from pawlbot.bot.pull.decide import asks
 from pawlbot.bot.pull.decide.display import kept_report
 from pawlbot.bot.pull.snapshot import Snapshot, recovered_record
-from pawlbot.bot.record import PostedCheck, Record
+from pawlbot.bot.pull.twins import find_twins
+from pawlbot.bot.record import PostedCheck, Record, Scorecard
+from pawlbot.bot.runs.artifact import Collected
 from pawlbot.bot.runs.queue import LOOKBACK
-from pawlbot.bot.runs.remote import last_ledger, read_queue, read_runs
+from pawlbot.bot.runs.remote import last_ledger, read_failures, read_queue, read_runs, recover_scorecards
+from pawlbot.bot.runs.scorecards import failures_in, with_failures
 from pawlbot.bot.subjects import Subject
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.errors import PawlError
@@ -23,6 +26,7 @@ from pawlbot.github.errors import RefusedError
 from pawlbot.github.record_key import unsigned_until
 
 _MOST_EARLIER_HEADS = 5
+_MOST_RECOVERED_RUNS = 10
 
 
 async def read_record(site: Site, subject: Subject) -> Snapshot | None:
@@ -48,7 +52,10 @@ async def read_record(site: Site, subject: Subject) -> Snapshot | None:
     started = tuple(run for run in await site.workflow.started_since(since) if run.number == pull.number)
     checks = await _earlier_checks(site, pull, since)
     record = recovered_record(thread, checks, snapshot.now, started_runs=bool(started))
-    return replace(snapshot, record=record, started=started)
+    known = {card.nonce for card in record.scorecards} | {run.nonce for run in record.runs.values()}
+    forgotten = sorted(run for run in started if run.completed and run.nonce not in known)[-_MOST_RECOVERED_RUNS:]
+    cards = with_failures(record.scorecards, await recover_scorecards(site, forgotten), snapshot.now)
+    return replace(snapshot, record=replace(record, scorecards=cards), started=started)
 
 
 async def _earlier_checks(site: Site, pull: Pull, since: float) -> list[PostedCheck]:
@@ -59,7 +66,7 @@ async def _earlier_checks(site: Site, pull: Pull, since: float) -> list[PostedCh
     found = []
     for commit in dict.fromkeys(commits):
         with suppress(RefusedError):  # a force push left it to be collected
-            found += await site.checks.on(commit, pull.number)
+            found += [check for check in await site.checks.on(commit) if check.number == pull.number]
     return found
 
 
@@ -97,15 +104,25 @@ async def read_rest(site: Site, snapshot: Snapshot) -> Snapshot:
     if pull.open:
         snapshot = await _with_pushes(site, await _with_writers(site, snapshot))
     asked = asks.find_asks(snapshot).ready
-    surveyed = await _survey(site, snapshot, asked) if pull.open else None
     unreported = [result for result in record.results.values() if not kept_report(snapshot.thread, result)]
     runs = await read_runs(site, record, pull.repository_url, unreported)
+    if pull.open:
+        snapshot = replace(snapshot, runs=runs, twins=await find_twins(site, pull, record))
+        snapshot = replace(snapshot, failed_elsewhere=await _failed_elsewhere(site, snapshot))
+    surveyed = await _survey(site, snapshot, asked) if pull.open else None
     if surveyed and _may_queue(snapshot, surveyed, asked):
         runs = replace(runs, elsewhere=await read_queue(site, pull.number), ledger_run=await last_ledger(site, record))
     # An ask is read after the head, so it can be for a push that landed in between.
     present = await site.pulls.get(pull.number) if any(ask.commit not in (None, pull.head) for ask in asked) else None
     overtaken = present is not None and present.head != pull.head
     return replace(snapshot, now=site.now(), survey=surveyed, runs=runs, overtaken=overtaken)
+
+
+async def _failed_elsewhere(site: Site, snapshot: Snapshot) -> tuple[Scorecard, ...]:
+    """Another pull request for the same code is no way to a second try. Only a new result could hide a failure."""
+    known = failures_in(twin.record for twin in snapshot.twins if twin.record)
+    has_result = any(isinstance(upload, Collected) for upload in snapshot.runs.uploads.values())
+    return (*known, *await read_failures(site, snapshot.pull.number)) if has_result else known
 
 
 async def _with_writers(site: Site, snapshot: Snapshot) -> Snapshot:
@@ -139,14 +156,18 @@ async def _survey(site: Site, snapshot: Snapshot, asked: tuple[asks.Ask, ...]) -
     earlier = _earlier_commits(snapshot, asked)
     judged_tip = record.judged.base_tip if record.judged else None
     surviving = await site.fetch_surviving(earlier | ({judged_tip} if judged_tip else set()))
-    return await survey_sides(site, sides, earlier & surviving, judged_tip if judged_tip in surviving else None)
+    elsewhere = {card.commit for card in snapshot.failed_elsewhere}
+    await site.fetch_neighbours(elsewhere)
+    return await survey_sides(
+        site, sides, earlier & surviving | elsewhere, judged_tip if judged_tip in surviving else None
+    )
 
 
 def _earlier_commits(snapshot: Snapshot, asked: tuple[asks.Ask, ...]) -> set[str]:
     """Those that something was approved or waived for. A commit that a command names has to be the head."""
     record = snapshot.record
     commits = {run.request.head for run in (*record.runs.values(), *record.results.values())}
-    commits |= {waiver.grant.commit for waiver in record.waivers.values()}
+    commits |= record.commits
     return commits | {ask.commit for ask in asked if ask.commit and ask.by in snapshot.writers and not ask.names_commit}
 
 

@@ -7,7 +7,8 @@ from pawlbot.bot.analysis.survey import Survey
 from pawlbot.bot.api.comments import DAY, RECORD, Comment, Thread
 from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.workflow import StartedRun
-from pawlbot.bot.record import OpenChecks, PostedCheck, Record, Run
+from pawlbot.bot.pull.twins import Twin
+from pawlbot.bot.record import OpenChecks, PostedCheck, Record, Run, Scorecard
 from pawlbot.bot.runs.lifecycle import RunFacts
 from pawlbot.bot.subjects import Subject
 from pawlbot.definitions.kinds import RUN_KINDS
@@ -41,6 +42,8 @@ class Snapshot:
 
     survey: Survey | None = None  # none once the pull request is closed
     runs: RunFacts = field(default_factory=RunFacts)
+    twins: tuple[Twin, ...] = ()
+    failed_elsewhere: tuple[Scorecard, ...] = ()  # the twins' failures and, when a run has a result, any recent one
     overtaken: bool = False  # a push landed while this snapshot was being read
 
     @property
@@ -77,10 +80,8 @@ def recovered_record(thread: Thread, checks: Sequence[PostedCheck], now: float, 
     record = thread.remembered
     had_record = started_runs or thread.copy is not None
     done = [comment.id for comment in thread.commands if _is_done(comment, now, had_record)]
-    pending = tuple(check for check in checks if check.pending)
-    return replace(
-        record, last_comment=0, carried_out=max([record.last_comment, *done]), open_checks=OpenChecks.of(pending)
-    )
+    pending = OpenChecks().after([check for check in checks if check.pending]).for_certain()
+    return replace(record, last_comment=0, carried_out=max([record.last_comment, *done]), open_checks=pending)
 
 
 def _is_done(comment: Comment, now: float, had_record: bool) -> bool:

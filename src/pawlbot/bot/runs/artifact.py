@@ -3,18 +3,26 @@
 import io
 import zipfile
 import zlib
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from pawlbot.bot.record import Run
+from pawlbot.bot.record import Run, Scorecard, packed
+from pawlbot.bot.runs.scorecards import MOST_PACKED_BYTES
 from pawlbot.bot.wording import RESULT_BYTES, check_title
 from pawlbot.bot.wording.runs import result_report
+from pawlbot.definitions.kinds import RUN_KINDS
+from pawlbot.definitions.scores import Score
 from pawlbot.errors import PawlError
+from pawlbot.git.process import is_commit_id
 from pawlbot.report.markdown import to_markdown
-from pawlbot.results.common import Result, Verdict
+from pawlbot.results.common import Result, Verdict, to_json
 from pawlbot.results.loading import parse, parse_result
 from pawlbot.results.runs import LEDGER_FILE, REQUEST_FILE, RESULT_FILE, RunRequest
 
 MAX_RESULT_BYTES = 64 << 20
+_MOST_SCORE_BYTES = 40_000  # before packing
+_ANOTHER_REQUEST = "It answers another request than the one that Pawl dispatched."
+_TOO_MANY_NAMES = "It has more names than Pawl can keep a record of. Ask for fewer in one run."
 
 
 class Collected(NamedTuple):
@@ -22,6 +30,7 @@ class Collected(NamedTuple):
     title: str
     markdown: str
     has_ledger: bool
+    scores: Mapping[str, Score] = {}
 
 
 def collect(archive: bytes, run: Run, url: str | None) -> Collected:
@@ -31,13 +40,34 @@ def collect(archive: bytes, run: Run, url: str | None) -> Collected:
     if len(markdown.encode()) > RESULT_BYTES:
         raise PawlError("Its report does not fit a comment, even with every row left out.")
     has_ledger = LEDGER_FILE in zipfile.ZipFile(io.BytesIO(archive)).namelist()
-    return Collected(result.verdict, check_title(document), markdown, has_ledger)
+    return Collected(result.verdict, check_title(document), markdown, has_ledger, _scores(result, run.request))
+
+
+def recover_scorecard(archive: bytes, nonce: str, run_id: int) -> Scorecard:
+    """For a run whose record is lost. Only the artifact says what was asked, so only its failures may count."""
+    request = parse(RunRequest, _member(archive, REQUEST_FILE), f"`{REQUEST_FILE}`")
+    if request.nonce != nonce or not (is_commit_id(request.head) and is_commit_id(request.base)):
+        raise PawlError(_ANOTHER_REQUEST)
+    result = read_result(archive, request)
+    card = Scorecard.of(request, run_id, 0, Score(verdict=result.verdict), _scores(result, request))
+    if len(packed(card)) > MOST_PACKED_BYTES:
+        raise PawlError(_TOO_MANY_NAMES)
+    return card
+
+
+def _scores(result: Result, request: RunRequest) -> dict[str, Score]:
+    """They go into the record, so where they are too large they lose their numbers."""
+    scores = RUN_KINDS[request.verb].scores(result)
+    for each in (scores, {name: Score(verdict=score.verdict) for name, score in scores.items()}):
+        if len(to_json(each)) <= _MOST_SCORE_BYTES and len(packed(each)) <= MOST_PACKED_BYTES:
+            return each
+    raise PawlError(_TOO_MANY_NAMES)
 
 
 def read_result(archive: bytes, request: RunRequest) -> Result:
     """The result, provided that it answers this very request."""
     if parse(RunRequest, _member(archive, REQUEST_FILE), f"`{REQUEST_FILE}`") != request:
-        raise PawlError("It answers another request than the one that Pawl dispatched.")
+        raise PawlError(_ANOTHER_REQUEST)
     result = parse_result(_member(archive, RESULT_FILE), f"`{RESULT_FILE}`")
     if result.kind == "error":
         return result

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
 from pawlbot.bot.api.workflow import RunProgress
-from pawlbot.bot.record import Ending, Run, RunBook, RunLimits
+from pawlbot.bot.record import Ending, Run, RunBook, RunLimits, scorecard_of
 from pawlbot.bot.runs.artifact import Collected
+from pawlbot.bot.runs.scorecards import with_scorecard
 from pawlbot.config.bot import RunPolicy
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.errors import PawlError
@@ -115,7 +116,8 @@ def _finish(book: Book, run: Run, progress: RunProgress, upload: Upload, now: fl
     if isinstance(upload, Collected):
         result = replace(run, state="ended", since=now, verdict=upload.verdict, detail=upload.title[:200])
         others = {verb: other for verb, other in book.runs.items() if verb != run.verb}
-        book = replace(book, runs=others, results=book.results | {run.verb: result})
+        cards = with_scorecard(book.scorecards, scorecard_of(result, dict(upload.scores)))
+        book = replace(book, runs=others, results=book.results | {run.verb: result}, scorecards=cards)
         return _with_ledger_of(book, run) if upload.has_ledger else book
     if upload is not None:
         return book.with_run(_ended(run, "rejected", now, str(upload)))

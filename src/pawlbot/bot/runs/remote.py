@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from pawlbot.bot.api.site import Site
-from pawlbot.bot.api.workflow import RunProgress, run_url
-from pawlbot.bot.record import Run, RunBook
-from pawlbot.bot.runs.artifact import collect
+from pawlbot.bot.api.workflow import RunProgress, StartedRun, run_url
+from pawlbot.bot.record import Run, RunBook, Scorecard
+from pawlbot.bot.runs.artifact import collect, recover_scorecard
 from pawlbot.bot.runs.lifecycle import Dispatched, RunFacts, Upload
 from pawlbot.bot.runs.queue import LOOKBACK, queued_runs
+from pawlbot.bot.runs.scorecards import failures_in
 from pawlbot.errors import PawlError
 from pawlbot.github.errors import GitHubError, RefusedError, UnknownOutcomeError
 
@@ -42,6 +43,26 @@ async def read_queue(site: Site, own_thread: int | None) -> tuple[Run, ...]:
     """The active runs of all subjects, but for the one whose record is in this thread."""
     threads = await site.comments.threads_since(site.now() - LOOKBACK)
     return queued_runs((thread.remembered for thread in threads.values() if thread.number != own_thread), site.now())
+
+
+async def read_failures(site: Site, own_thread: int | None) -> tuple[Scorecard, ...]:
+    """The recent failures of other subjects, closed ones too."""
+    threads = await site.comments.threads_since(site.now() - LOOKBACK)
+    return failures_in(thread.remembered for thread in threads.values() if thread.number != own_thread)
+
+
+async def recover_scorecards(site: Site, runs: Iterable[StartedRun]) -> list[Scorecard]:
+    """What these runs measured, where their artifacts still tell."""
+    cards = []
+    for run in runs:
+        try:
+            if archive := await site.workflow.download(run.id):
+                cards.append(await site.offload(recover_scorecard, archive, run.nonce, run.id))
+        except GitHubError:
+            raise
+        except PawlError:
+            continue
+    return cards
 
 
 async def last_ledger(site: Site, book: RunBook) -> int | None:

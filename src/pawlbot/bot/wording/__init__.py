@@ -7,7 +7,7 @@ from pawlbot.report.terminal import plain
 
 # A comment holds 65,536 characters and a check 65,535 bytes.
 REPORT_BYTES = 40_000  # beside the record
-RESULT_BYTES = 55_000  # beside a run's status, and its copy of the record
+RESULT_BYTES = 50_000  # beside a run's status, and its copy of the record
 STATUS_BYTES = 6_000
 
 

@@ -18,6 +18,7 @@ _HELP = (
     ("/pawl difftest [NAME…]", "Run tests and probes on both sides. Label: `run-difftest`"),
     ("/pawl review", "Run the gate and the review again"),
     ("/pawl waive KEY REASON", f"Dismiss one finding. `{BASELINE_RAISE}` and `{SIZE_EXCEPTION}` are keys and labels"),
+    ("/pawl waive bench:NAME REASON", "Accept a slowdown, up to what was measured"),
     ("/pawl cancel [KIND]", "Cancel what is waiting or running"),
     ("/pawl retry [KIND]", "Run again what gave no answer"),
     ("/pawl help", "Show this"),
@@ -132,6 +133,14 @@ def waiver_untraced(key: str) -> Document:
         ".",
     )
     return Document((Code(key[:_LONGEST_ECHO]), " was not applied"), [Paragraph(advice)])
+
+
+def nothing_to_accept(verb: Verb, name: str, head: str) -> Document:
+    advice = "A waiver accepts a failed or inconclusive result that Pawl had shown by then. To measure, comment:"
+    return Document(
+        (Code(f"{verb}:{name}"), " was not applied: there is no result to accept"),
+        [Paragraph(advice), line_to_paste(verb, [name], head)],
+    )
 
 
 def unknown_key(key: str, known: Sequence[str]) -> Document:

@@ -83,16 +83,14 @@ def result_report(run: Run, result: Result, url: str | None) -> Document:
     report = document_for(result)
     if result.kind == "error":
         return Document(f"{_title(run)}: could not be measured", [*report.blocks, _RETRY], _footer(run, url))
-    return replace(report, footer=[*report.footer, *_provenance(run, url)])
+    how_to_accept = (
+        [("to accept it: ", Code(f"/pawl waive {run.verb}:NAME REASON"))] if result.verdict == "fail" else []
+    )
+    return replace(report, footer=[*report.footer, *_provenance(run, url), *how_to_accept])
 
 
 def result_gone(run: Run) -> Document:
     return Document(run.detail, [Paragraph("The full report has expired.")], _footer(run, None))
-
-
-def carried_to_queue(run: Run) -> Document:
-    title = f"{_title(run)}: {'stale' if run.stale else run.verdict or 'no result'} on the pull request"
-    return Document(title, [Paragraph("Nothing is measured again in the merge queue.")], _footer(run, None))
 
 
 def _title(run: Run) -> str:

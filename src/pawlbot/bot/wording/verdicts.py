@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from pawlbot.bot.record import Waiver
 from pawlbot.report import error
-from pawlbot.report.document import Block, Bullets, Code, Document, Folded, Line
+from pawlbot.report.document import Block, Bullets, Code, Document, Folded, Line, Link, Paragraph
 from pawlbot.results.common import ErrorResult
 from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
 
 LEFT_BEHIND = "No longer followed here: see the pull request's latest commit"
+UNJUDGED = "waiting for its verdict, as it has the same commit"
 _UNFOLDED = 8
 
 
@@ -19,6 +20,19 @@ def checking(head: str) -> Document:
 
 def closed() -> Document:
     return Document("Pawl has stopped: the pull request is closed")
+
+
+def too_many_twins(limit: int) -> str:
+    return f"more than {limit} other open pull requests have this commit. Close some"
+
+
+def for_twin(number: int, url: str, title: str) -> Document:
+    explanation = (
+        "A check belongs to a commit, so it shows the worst of the open pull requests that have it. That is now ",
+        Link(f"pull request {number}", url),
+        ". It is worked out again when that one changes or closes.",
+    )
+    return Document(f"#{number}: {title}", [Paragraph(explanation)])
 
 
 def could_not_judge(message: str) -> Document:

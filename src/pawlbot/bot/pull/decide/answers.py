@@ -9,6 +9,7 @@ from pawlbot.bot.pull.decide.asks import Ask
 from pawlbot.bot.pull.snapshot import Snapshot
 from pawlbot.bot.record import Grant, Record, Run, SeenLabel, Waiver, digest
 from pawlbot.bot.runs import lifecycle
+from pawlbot.bot.runs.tally import Tally, waiver_key
 from pawlbot.bot.wording import replies
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.report.document import Document
@@ -172,12 +173,27 @@ def _waive(situation: Situation, ask: Ask) -> AskAnswer:
         key = SIZE_EXCEPTION  # which lapses as the change grows, where a finding's key would not
     if key not in record.waivers and len(record.waivers) >= MAX_WAIVERS:
         return situation.reply(replies.too_many("waivers on one pull request", MAX_WAIVERS))
-    if ask.commit not in earlier:
+    if ask.commit not in earlier or (ask.label and ask.label not in situation.snapshot.pull.labels):
         return situation.reply(replies.waiver_untraced(key))
+    waiver = Waiver(grant=_grant(ask, ask.commit), reason=reason)
+    if kind := next((kind for kind in RUN_KINDS.values() if key.startswith(f"{kind.verb}:")), None):
+        return _accept_results(situation, kind.verb, key, waiver)
     if key not in WAIVER_LABELS and not ask.restored and (objection := _objection_to_key(situation, ask, key)):
         return situation.reply(objection)
-    base = earlier[ask.commit].base if key == BASELINE_RAISE else ""
-    return _waived(record, key, Waiver(grant=_grant(ask, ask.commit), reason=reason, base=base))
+    return _waived(record, key, replace(waiver, base=earlier[ask.commit].base if key == BASELINE_RAISE else ""))
+
+
+def _accept_results(situation: Situation, verb: Verb, key: str, waiver: Waiver) -> AskAnswer:
+    survey, name = situation.survey, key.partition(":")[2]
+    if name not in (known := RUN_KINDS[verb].names(survey.configs)):
+        return situation.reply(replies.unknown_key(key, [waiver_key(verb, each) for each in known]))
+    results = Tally(verb, situation.record, survey).waivable(name, waiver.grant.commit, waiver.grant.at)
+    if not results:
+        return situation.reply(replies.nothing_to_accept(verb, name, survey.sides.head))
+    losses = [item for each in results for item in each.score.losses.items()]
+    worst = dict(sorted(losses, key=lambda item: item[1].most))
+    nonces = tuple(dict.fromkeys(each.card.nonce for each in results))
+    return _waived(situation.record, key, replace(waiver, results=nonces, losses=worst))
 
 
 def _objection_to_key(situation: Situation, ask: Ask, key: str) -> Document | None:
@@ -190,7 +206,9 @@ def _objection_to_key(situation: Situation, ask: Ask, key: str) -> Document | No
 
 
 def _waived(record: Record, key: str, waiver: Waiver) -> AskAnswer:
-    return AskAnswer(replace(record, waivers=record.waivers | {key: waiver}))
+    """A label can be answered after a command that came later, as it waits for its webhook."""
+    latest = max([waiver, record.waivers.get(key, waiver)], key=lambda each: each.grant.at)
+    return AskAnswer(replace(record, waivers=record.waivers | {key: latest}))
 
 
 _HANDLERS: dict[str, Callable[[Situation, Ask], AskAnswer]] = {

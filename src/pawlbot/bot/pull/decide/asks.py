@@ -201,16 +201,21 @@ def _button_asks(snapshot: Snapshot) -> list[Ask]:
 
 
 def _label_ask(snapshot: Snapshot, event: LabelEvent) -> Ask:
-    webhook, verb = snapshot.subject.labelled, _VERB_OF_LABEL.get(event.label)
+    verb = _VERB_OF_LABEL.get(event.label)
     return Ask(
         command=Command(verb) if verb else Command("waive", (event.label,)),
         by=event.actor,
         at=event.at,
         origin="label",
         id=event.id,
-        commit=webhook.commit_for(event) if webhook else None,
+        commit=_commit_in_webhook(snapshot, event),
         label=event.label,
     )
+
+
+def _commit_in_webhook(snapshot: Snapshot, event: LabelEvent) -> str | None:
+    webhook = snapshot.subject.labelled
+    return webhook.commit_for(event, snapshot.label_events or ()) if webhook else None
 
 
 _LabelState = Literal["new", "unlisted", "spent", "settled"]
@@ -231,12 +236,11 @@ def _label_state(snapshot: Snapshot, label: str, events: list[LabelEvent]) -> _L
     added, present = last_added(label, events), label in snapshot.pull.labels
     if added is None or _newer_event_is_unlisted(snapshot, added, events[-1]):
         return "unlisted"
-    webhook = snapshot.subject.labelled
-    proven = webhook.commit_for(added) if webhook else None
+    proven = _commit_in_webhook(snapshot, added)
     if not _is_news(snapshot, added, proven):
         return "spent" if present and label not in snapshot.record.waivers else "settled"
-    # The bot may remove a run label just as it is added again, or before its webhook has come.
-    taken_by_bot = label in _VERB_OF_LABEL and events[-1].actor == snapshot.bot_login
+    # The bot may remove a label just as it is added again, or before its webhook has come.
+    taken_by_bot = events[-1].actor == snapshot.bot_login
     return "new" if present or (proven and taken_by_bot) else "settled"
 
 

@@ -1,38 +1,109 @@
 """The comments and the checks that show a pull request's runs and its verdict."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pawlbot.bot.analysis.judge import Judgement
-from pawlbot.bot.api.checks import CONCLUSIONS, GATE, Check, State
-from pawlbot.bot.api.comments import Thread
+from pawlbot.bot.analysis.survey import Survey
+from pawlbot.bot.api.checks import CONCLUSIONS, GATE, Check, check_showing
+from pawlbot.bot.api.comments import RECORD, Thread
+from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.workflow import run_url
 from pawlbot.bot.pull.actions import ShowComment
 from pawlbot.bot.pull.snapshot import Snapshot
-from pawlbot.bot.record import Record, Run, digest
+from pawlbot.bot.pull.twins import MOST_TWINS, Twin
+from pawlbot.bot.record import Headline, Judged, OwnChecks, Record, Run, State, digest
 from pawlbot.bot.runs.artifact import Collected
 from pawlbot.bot.runs.queue import place
-from pawlbot.bot.wording import STATUS_BYTES, check_title
+from pawlbot.bot.runs.tally import Grade, Graded, Tally
+from pawlbot.bot.wording import STATUS_BYTES, check_title, grades, verdicts
 from pawlbot.bot.wording import runs as wording
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.report.document import Document
 from pawlbot.report.markdown import to_markdown
+from pawlbot.results.runs import Verb
+
+_WORST_FIRST: tuple[State, ...] = ("failure", "cancelled", "action_required", "queued", "in_progress", "success")
+_UNJUDGED = Headline(state="queued", title=verdicts.UNJUDGED)
+_STATES: dict[Grade, State] = {
+    "failed": "failure",
+    "failed-before": "failure",
+    "error": "failure",
+    "inconclusive": "action_required",
+    "not-run": "action_required",
+    "accepted": "success",
+    "passed": "success",
+}
 
 
 def show_runs(snapshot: Snapshot, record: Record) -> tuple[list[ShowComment], tuple[Check, ...]]:
-    """A comment for each kind of run that was asked for, and its check where it has one."""
-    comments, checks = [], []
-    for run in filter(None, map(record.latest, RUN_KINDS)):
-        status = _status(snapshot, record, run)
-        text = _run_text(snapshot, status, run, record.results.get(run.verb))
-        comments.append(ShowComment(run.verb, text, record.part_for(run.verb)))
-        if check := _run_check(snapshot, status, run, text):
-            checks.append(check)
+    """A comment for each kind of run that was asked for and, while the pull request is open, a check for every kind."""
+    comments, checks, pull, survey = [], [], snapshot.pull, snapshot.survey
+    for verb in RUN_KINDS:
+        graded = Tally(verb, record, survey).grades() if survey and not survey.error else []
+        check = _graded_check(verb, record, survey, graded, pull.repository_url) if survey else None
+        if run := record.latest(verb):
+            status = _status(snapshot, record, run)
+            overview = grades.overview(verb, graded, pull.head, pull.repository_url) if _adds_to(run, graded) else None
+            text = _run_text(snapshot, [status, overview], run, record.results.get(verb))
+            comments.append(ShowComment(verb, text, record.part_for(verb)))
+            plain = bool(graded) and not overview
+            check = check and _with_latest_run(replace(check, summary=text), run, status, pull, plain=plain)
+        checks += [check] if check else []
     return comments, tuple(checks)
 
 
-def check_state(run: Run) -> State:
-    if run.verdict:
-        return CONCLUSIONS[run.verdict]
+def queue_checks(record: Record, survey: Survey, repository_url: str) -> list[Check]:
+    """The results that stand for a merge queue's commit, where nothing is measured again."""
+    checks = []
+    for verb in RUN_KINDS:
+        graded = Tally(verb, record, survey).grades()
+        check = _graded_check(verb, record, survey, graded, repository_url)
+        before = record.own_checks.by_kind.get(verb) if record.own_checks else None
+        # Had it been required, the pull request would not be here. And this commit may become the branch's tip.
+        not_required = check.state == "action_required" and before is not None and before.state != "success"
+        checks.append(replace(check, optional=check.optional or not_required))
+    return checks
+
+
+def _graded_check(verb: Verb, record: Record, survey: Survey, graded: Sequence[Graded], url: str) -> Check:
+    kind, head = RUN_KINDS[verb], survey.sides.head
+    if survey.error:
+        check = check_showing(grades.unknown(verb, survey.error), kind=verb, commit=head, state="action_required")
+        return replace(check, optional=True)
+    report = grades.overview(verb, graded, head, url)
+    state = _STATES[graded[0].grade] if graded else "success"
+    has_results = any(card.verb == verb for card in record.scorecards)
+    volunteered = kind.is_configured(survey.configs) and (kind.expected or state == "success")
+    check = check_showing(report, kind=verb, commit=head, state=state)
+    return replace(check, optional=not (has_results or volunteered))
+
+
+def _adds_to(run: Run, graded: Sequence[Graded]) -> bool:
+    """Whether the grades tell more than the latest run's own status and report."""
+    if not run.verdict:
+        return any(each.evidence for each in graded)
+    told = ("passed", "failed", "error")
+    return not all(each.grade in told and each.evidence[0].card.nonce == run.nonce for each in graded)
+
+
+def _with_latest_run(check: Check, run: Run, status: Document | None, pull: Pull, *, plain: bool) -> Check:
+    """A run that is under way, or gave no result, speaks for the check. But cancelling one undoes no earlier result."""
+    check = replace(check, series=run.nonce, optional=False)
+    if run.stale:
+        return check
+    check = replace(check, url=run_url(pull.repository_url, run.run_id))
+    if not run.active and run.verdict in (None, "error"):
+        check = replace(check, button=wording.RETRY_BUTTON)
+    if status is None:
+        return replace(check, title=run.detail) if plain else check
+    state = _state_without_result(run)
+    if state == "cancelled" and check.state != "action_required":
+        return check
+    return replace(check, state=state, title=check_title(status))
+
+
+def _state_without_result(run: Run) -> State:
     if run.active:
         return "in_progress" if run.state == "running" else "queued"
     return "cancelled" if run.ending in ("cancelled", "superseded", "closed") else "failure"
@@ -58,8 +129,8 @@ def _status(snapshot: Snapshot, record: Record, run: Run) -> Document | None:
     return wording.under_way(run, url) if run.active else wording.ended(run, pull.head, url)
 
 
-def _run_text(snapshot: Snapshot, status: Document | None, latest: Run, result: Run | None) -> str:
-    parts = [to_markdown(status, limit=STATUS_BYTES)] if status else []
+def _run_text(snapshot: Snapshot, notes: Sequence[Document | None], latest: Run, result: Run | None) -> str:
+    parts = [to_markdown(*filter(None, notes), limit=STATUS_BYTES)] if any(notes) else []
     if result and result is not latest:
         parts.append(to_markdown(wording.earlier_result(result)))
     if result:
@@ -72,33 +143,45 @@ def _report(snapshot: Snapshot, result: Run) -> str:
     return upload.markdown if isinstance(upload, Collected) else to_markdown(wording.result_gone(result))
 
 
-def _run_check(snapshot: Snapshot, status: Document | None, run: Run, text: str) -> Check | None:
-    check = Check(
-        kind=run.verb,
-        commit=snapshot.pull.head,
-        state=check_state(run),
-        title=check_title(status) if status else run.detail,
-        summary=text,
-        series=run.nonce,
-        url=run_url(snapshot.pull.repository_url, run.run_id),
-        button=wording.RETRY_BUTTON if not run.active and run.verdict in (None, "error") else None,
-    )
-    if not run.stale:
-        return check
-    if snapshot.retargeted:
-        return replace(check, state="cancelled")
-    # The head gets no check, as even a neutral one would satisfy a rule that requires it.
-    was_pending = run.request.head in snapshot.record.open_checks.commits
-    return replace(check, commit=run.request.head) if was_pending else None
-
-
 def gate_check(judgement: Judgement, commit: str) -> Check:
     return Check(
         kind=GATE,
         commit=commit,
         state=CONCLUSIONS[judgement.verdict],
         title=judgement.title,
-        summary=judgement.markdown,
+        summary=judgement.markdown.strip(),
         series=digest(judgement.annotations),
         annotations=judgement.annotations,
+    )
+
+
+def standing_gate_check(judged: Judged, thread: Thread) -> Check:
+    """The same check again, without judging again."""
+    state, summary = CONCLUSIONS[judged.verdict], thread.text_of(RECORD)
+    return Check(kind=GATE, commit=judged.head, state=state, title=judged.title, summary=summary, series=judged.series)
+
+
+def own_checks(pull: Pull, checks: Sequence[Check]) -> OwnChecks | None:
+    by_kind = {check.kind: Headline(state=check.state, title=check.title) for check in checks}
+    return OwnChecks(commit=pull.head, base_branch=pull.base_branch, by_kind=by_kind) if checks else None
+
+
+def worst_of_twins(snapshot: Snapshot, checks: Sequence[Check]) -> tuple[Check, ...]:
+    """Each check as the commit has to show it: the worst of the pull requests with that head, by name."""
+    if not snapshot.twins:
+        return tuple(checks)
+    shown = []
+    for check in checks:
+        own = replace(check, title=f"#{snapshot.pull.number}: {check.title}") if check.state != "success" else check
+        others = [_as_for_twin(check, twin, crowded=len(snapshot.twins) > MOST_TWINS) for twin in snapshot.twins]
+        shown.append(min([own, *others], key=lambda each: _WORST_FIRST.index(each.state)))
+    return tuple(shown)
+
+
+def _as_for_twin(check: Check, twin: Twin, *, crowded: bool) -> Check:
+    unread = Headline(state="failure", title=verdicts.too_many_twins(MOST_TWINS)) if crowded else _UNJUDGED
+    headline = (twin.checks or {}).get(check.kind, unread)
+    report = verdicts.for_twin(twin.pull.number, twin.pull.url, headline.title)
+    return replace(
+        check_showing(report, kind=check.kind, commit=check.commit, state=headline.state), optional=check.optional
     )

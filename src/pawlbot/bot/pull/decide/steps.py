@@ -13,10 +13,11 @@ from pawlbot.bot.api.comments import RECORD
 from pawlbot.bot.pull import actions
 from pawlbot.bot.pull.actions import Action, Outcome, Plan
 from pawlbot.bot.pull.decide.asks import new_asks
-from pawlbot.bot.pull.decide.display import gate_check, show_runs
+from pawlbot.bot.pull.decide.display import gate_check, own_checks, show_runs, standing_gate_check, worst_of_twins
 from pawlbot.bot.pull.decide.update import update_record, verdict_is_due, with_judgement
 from pawlbot.bot.pull.snapshot import LAG_SECONDS, Snapshot
-from pawlbot.bot.record import OpenChecks, Record
+from pawlbot.bot.pull.twins import MOST_TWINS, Twin
+from pawlbot.bot.record import Record
 from pawlbot.bot.runs import lifecycle
 from pawlbot.bot.runs.queue import give_way
 from pawlbot.bot.subjects import FollowUp
@@ -63,7 +64,7 @@ def respond(snapshot: Snapshot, _: Plan, __: Outcome) -> Plan:
     if snapshot.overtaken:
         return _postponed(snapshot, 0)
     record, before = plan.record, snapshot.record
-    opens_check = snapshot.retargeted or _starts_run_check(snapshot, record)
+    opens_check = snapshot.retargeted or _starts_run_check(snapshot, record) or record.twins != before.twins
     if opens_check:
         commits = tuple(sorted({*record.open_checks.commits, snapshot.pull.head}))
         record = replace(record, open_checks=replace(record.open_checks, commits=commits))
@@ -111,7 +112,7 @@ def show(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
     if survey and (plan.judge_again or verdict_is_due(pull, record, survey)):
         if snapshot.retargeted:  # the head's green check was for another base
             pending = check_showing(verdicts.checking(pull.head), kind=GATE, commit=pull.head, state="in_progress")
-            wanted.append(actions.PostChecks((*checks, pending), record.open_checks))
+            wanted.append(actions.PostChecks(worst_of_twins(snapshot, (pending, *checks)), record.open_checks))
         wanted.append(actions.JudgePull(record, survey))
     return replace(plan, actions=tuple(wanted), record=record, run_checks=checks)
 
@@ -119,21 +120,26 @@ def show(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
 def conclude(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
     """Post the checks."""
     record, checks = plan.record, plan.run_checks
-    if outcome.pending is not None:
-        record = replace(record, open_checks=replace(record.open_checks, pending=outcome.pending))
+    if outcome.posted is not None:
+        record = replace(record, open_checks=record.open_checks.after(outcome.posted))
     if outcome.judgement and snapshot.survey:
         record = with_judgement(record, outcome.judgement, snapshot.pull, snapshot.survey)
-        checks += (gate_check(outcome.judgement, snapshot.pull.head),)
-    return replace(plan, actions=(actions.PostChecks(checks, record.open_checks),), record=record)
+        checks = (gate_check(outcome.judgement, snapshot.pull.head), *checks)
+    elif record.judged and snapshot.survey:
+        checks = (standing_gate_check(record.judged, snapshot.thread), *checks)
+    record = replace(record, own_checks=own_checks(snapshot.pull, checks))
+    return replace(
+        plan, actions=(actions.PostChecks(worst_of_twins(snapshot, checks), record.open_checks),), record=record
+    )
 
 
 def settle(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
     """Save the record and the report. Until then, a sweep takes the look for unfinished."""
-    record, pull, pending = plan.record, snapshot.pull, outcome.pending or ()
-    unsure = snapshot.now < record.open_checks.unsure_until
-    record = replace(
-        record, open_checks=replace(record.open_checks, pending=pending) if unsure else OpenChecks.of(pending)
-    )
+    record, pull = plan.record, snapshot.pull
+    posted = record.open_checks.after(outcome.posted or ())
+    record = replace(record, open_checks=posted if snapshot.now < posted.unsure_until else posted.for_certain())
+    if not pull.open:
+        record = replace(record, twins={})
     if not plan.waiting:
         left = replace(pull, labels=pull.labels.difference(plan.spent_labels))
         caught_up_at = record.caught_up_at if snapshot.listing_lags else pull.head
@@ -151,8 +157,20 @@ def follow_up(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
     """Say when to look again. When a run has left the queue or its runner, those that wait move up."""
     behind = outcome.elsewhere if _left_queue(snapshot, plan.record) else ()
     waiting = sorted((run for run in behind if run.state == "waiting"), key=lambda run: run.asked_at)
-    others = [FollowUp(snapshot.subject.source.pull(run.request.pull_request)) for run in waiting]
+    former_twins = snapshot.record.twins.keys() - plan.record.twins.keys()
+    numbers = [*(run.request.pull_request for run in waiting), *_twins_behind(snapshot, plan), *sorted(former_twins)]
+    others = [FollowUp(snapshot.subject.source.pull(number)) for number in dict.fromkeys(numbers)]
     return replace(plan, actions=(), last=True, follow_ups=(*_own_follow_up(snapshot, plan), *others))
+
+
+def _twins_behind(snapshot: Snapshot, plan: Plan) -> list[int]:
+    """Those that have yet to take in what this pull request's checks now say."""
+    own, twins = Twin(snapshot.pull, plan.record), snapshot.twins if len(snapshot.twins) <= MOST_TWINS else ()
+    return [
+        twin.pull.number
+        for twin in twins
+        if not (twin.record and twin.checks) or twin.record.twins.get(own.pull.number) != own.fingerprint
+    ]
 
 
 def _left_queue(snapshot: Snapshot, record: Record) -> bool:
@@ -166,7 +184,9 @@ def _own_follow_up(snapshot: Snapshot, plan: Plan) -> list[FollowUp]:
     gave_way = any(record.runs[verb].state == "waiting" for verb in plan.claimed)
     if gave_way or lifecycle.awaits_listing(record, snapshot.runs):
         return [FollowUp(again, _SOON)]
-    return [FollowUp(again, _QUEUED_POLL)] if any(run.state == "queued" for run in record.active_runs) else []
+    # A twin that has not heard of this pull request can leave without a word.
+    polls = any(run.state == "queued" for run in record.active_runs) or _twins_behind(snapshot, plan)
+    return [FollowUp(again, _QUEUED_POLL)] if polls else []
 
 
 STEPS: tuple[Callable[[Snapshot, Plan, Outcome], Plan], ...] = (respond, dispatch, show, conclude, settle, follow_up)
@@ -177,13 +197,12 @@ def give_up(snapshot: Snapshot, message: str) -> list[Action]:
     if not snapshot.pull.open:
         return []
     record, judgement = lifecycle.end_waiting(snapshot.record, snapshot.now, message), failed(message)
+    checks = (gate_check(judgement, snapshot.pull.head),)
     unsure = replace(record.open_checks, unsure_until=snapshot.now + LAG_SECONDS)
-    wanted = [
-        *_stop_forgotten(snapshot),
-        actions.PostChecks((gate_check(judgement, snapshot.pull.head),), unsure),
-    ]
+    wanted = [*_stop_forgotten(snapshot), actions.PostChecks(checks, unsure)]
     if RECORD in snapshot.thread.own or not snapshot.listing_lags:
         judged = record.judged and replace(record.judged, inputs="", verdict="error")
-        record = replace(record, settled="", judged=judged, open_checks=replace(record.open_checks, pending=()))
+        record = replace(record, settled="", judged=judged, open_checks=record.open_checks.after(()))
+        record = replace(record, own_checks=own_checks(snapshot.pull, checks))
         wanted.append(actions.SaveRecord(record, judgement.markdown))
     return wanted

@@ -13,9 +13,12 @@ from pawlbot.bot.pull.actions import Plan, ShowComment
 from pawlbot.bot.pull.decide.answers import Situation, answer
 from pawlbot.bot.pull.decide.asks import Ask, find_asks, is_borne_out
 from pawlbot.bot.pull.snapshot import Snapshot
+from pawlbot.bot.pull.twins import fingerprints
 from pawlbot.bot.record import Judged, Record, Run, digest
 from pawlbot.bot.runs import lifecycle
 from pawlbot.bot.runs.queue import claim_runners
+from pawlbot.bot.runs.scorecards import with_failures
+from pawlbot.bot.runs.tally import Tally
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.report.document import Document
 from pawlbot.report.markdown import to_markdown
@@ -28,12 +31,14 @@ _MOST_REPLIES_TO_OUTSIDERS = 10  # GitHub allows 500 comments an hour, and anyon
 def update_record(snapshot: Snapshot) -> Plan:
     """The plan's actions are the replies."""
     survey, now = snapshot.survey, snapshot.now
-    record = lifecycle.track(snapshot.record, snapshot.runs, now)
+    record = _with_twins(snapshot, lifecycle.track(snapshot.record, snapshot.runs, now))
     if survey is None:
         for run in record.active_runs:
             record = lifecycle.end(record, run.verb, "closed", now)
         return Plan(record=record)
     record = _without_unapproved_runs(snapshot, _without_withdrawn_waivers(snapshot, record))
+    failures = [Tally(card.verb, record, survey).failures_here(card) for card in snapshot.failed_elsewhere]
+    record = replace(record, scorecards=with_failures(record.scorecards, failures, now))
     plan = _answer_asks(snapshot, survey, _follow_pushes(Situation(snapshot, survey, record)))
     if survey.error:
         return replace(plan, record=lifecycle.end_waiting(plan.record, now, survey.error))
@@ -41,6 +46,14 @@ def update_record(snapshot: Snapshot) -> Plan:
     renewed = partial(_under_present_policy, Situation(snapshot, survey, record))
     record, claimed = claim_runners(record, snapshot.runs.elsewhere, now, renewed, signed=snapshot.signed)
     return replace(plan, record=record, claimed=claimed)
+
+
+def _with_twins(snapshot: Snapshot, record: Record) -> Record:
+    """A twin that has changed or left may have posted a newer check, which the listing does not show yet."""
+    twins = fingerprints(snapshot.twins)
+    if twins == record.twins or not snapshot.pull.open:
+        return record
+    return replace(record, twins=twins, open_checks=replace(record.open_checks, finished=()))
 
 
 def _without_withdrawn_waivers(snapshot: Snapshot, record: Record) -> Record:
@@ -158,6 +171,8 @@ def with_judgement(record: Record, judgement: Judgement, pull: Pull, survey: Sur
         base_branch=pull.base_branch,
         base_tip=survey.sides.base_tip,
         verdict=judgement.verdict,
+        title=judgement.title,
+        series=digest(judgement.annotations),
         keys=judgement.keys,
         debts=judgement.debts,
     )
@@ -168,4 +183,6 @@ def _inputs(pull: Pull, record: Record, survey: Survey) -> str:
     evidence = record.review_evidence
     commits = (pull.head, survey.base, pull.base_branch)
     policy = (survey.policy_digest, survey.error, __version__)
-    return digest(commits, policy, pull.description, sorted(record.waivers.items()), evidence and evidence.run_id)
+    waivers = sorted(record.waivers.items())
+    # After a twin's check, this one's is posted anew, and needs its annotations again.
+    return digest(commits, policy, pull.description, waivers, evidence and evidence.run_id, record.twins)

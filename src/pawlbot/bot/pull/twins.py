@@ -1,0 +1,53 @@
+"""Open pull requests with the same head. A check belongs to a commit, so theirs has to show the worst of them."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from pawlbot.bot.api.pulls import Pull
+from pawlbot.bot.api.site import Site
+from pawlbot.bot.record import Headline, NewerRecordError, Record, digest
+
+MOST_TWINS = 10  # past that none is read, as each look would read them all, and lead to a look at each
+
+
+class Twin(NamedTuple):
+    pull: Pull
+    record: Record | None
+
+    @property
+    def checks(self) -> dict[str, Headline] | None:
+        """What its checks say of it alone. None until the bot has looked at its present head and base."""
+        own = self.record.own_checks if self.record else None
+        current = own and (own.commit, own.base_branch) == (self.pull.head, self.pull.base_branch)
+        return own.by_kind if own and current else None
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self.checks)
+
+
+def fingerprints(twins: Iterable[Twin]) -> dict[int, str]:
+    return {twin.pull.number: twin.fingerprint for twin in twins}
+
+
+async def find_twins(site: Site, pull: Pull, record: Record) -> tuple[Twin, ...]:
+    recent, complete = await site.pulls.list_recent()
+    listed = {other.number: other for other in recent if other.head == pull.head and other.number != pull.number}
+    if len(listed) > MOST_TWINS:
+        return await with_records(site, list(listed.values()))
+    # One that is too old for the listing has left a check on the commit.
+    posted = [] if complete else [check.number for check in await site.checks.on(pull.head) if check.number]
+    numbers = sorted({*listed, *record.twins, *posted} - {pull.number})
+    present = [await site.pulls.get(number) for number in numbers]
+    return await with_records(site, [other for other in present if other and other.open and other.head == pull.head])
+
+
+async def with_records(site: Site, pulls: Sequence[Pull]) -> tuple[Twin, ...]:
+    twins = []
+    for pull in sorted(pulls, key=lambda pull: pull.number):
+        record = None
+        with suppress(NewerRecordError):
+            record = (await site.comments.thread(pull.number)).record if len(pulls) <= MOST_TWINS else None
+        twins.append(Twin(pull, record))
+    return tuple(twins)

@@ -1,0 +1,67 @@
+"""What a run's result says of each name that it ran, in the few numbers that a check and a waiver need."""
+
+from collections.abc import Mapping
+from dataclasses import field
+
+from pawlbot.definitions.benchmarks import REMOVED
+from pawlbot.results.bench import BenchmarkResult, BenchResult, MetricResult
+from pawlbot.results.common import Data, Result, Verdict
+
+_DIGITS = 4
+
+
+class Loss(Data):
+    """How much worse one metric got, as a fraction of the base's value."""
+
+    size: float  # the estimate or, when that is inconclusive, the same as `most`
+    most: float  # the worse end of the interval
+
+
+class Score(Data):
+    verdict: Verdict
+    losses: dict[str, Loss] = field(default_factory=dict)  # by metric; none unless they are all that is against it
+
+    def is_within(self, accepted: Mapping[str, Loss]) -> bool:
+        """Measuring the same slowdown again gives another estimate, so an accepted one includes its interval."""
+        within = (name in accepted and loss.size <= accepted[name].most for name, loss in self.losses.items())
+        return bool(self.losses) and all(within)
+
+
+def bench_scores(result: Result) -> dict[str, Score]:
+    if not isinstance(result, BenchResult):
+        return {}
+    removed = {each.name: Score(verdict="waived") for each in result.skipped if each.reason == REMOVED}
+    return removed | {benchmark.name: _score(benchmark) for benchmark in result.benchmarks}
+
+
+def _score(benchmark: BenchmarkResult) -> Score:
+    against = [
+        metric
+        for metric in benchmark.metrics
+        if metric.primary and not metric.waived and metric.verdict not in ("better", "same", "added")
+    ]
+    losses = {metric.name: loss for metric in against if (loss := _loss(metric))}
+    if not against or len(losses) < len(against) or _is_unmeasurable(benchmark):
+        return Score(verdict=benchmark.verdict)
+    # An interval that reaches past the margin only on the good side is no reason to hold up a change.
+    harmful = [
+        metric.name for metric in against if metric.verdict == "worse" or losses[metric.name].most > metric.margin
+    ]
+    if not harmful and benchmark.verdict == "inconclusive":
+        return Score(verdict="pass")
+    return Score(verdict=benchmark.verdict, losses={name: losses[name] for name in harmful})
+
+
+def _is_unmeasurable(benchmark: BenchmarkResult) -> bool:
+    """Whether something other than a metric's change counts against it."""
+    return benchmark.failure is not None or not all(guard.held for guard in benchmark.guards)
+
+
+def _loss(metric: MetricResult) -> Loss | None:
+    if metric.verdict not in ("worse", "inconclusive") or metric.change is None or metric.interval is None:
+        return None
+    low, high = metric.interval
+    worse_ends = {"higher": -low, "lower": high}
+    directed = metric.better in worse_ends and (metric.base or 0) > 0
+    most = round(worse_ends[str(metric.better)] if directed else max(abs(low), abs(high)), _DIGITS)
+    return Loss(size=round(abs(metric.change), _DIGITS) if metric.verdict == "worse" else most, most=most)
