@@ -143,7 +143,8 @@ def test_the_answer_to_a_dispatch_decides_the_check(answer, state, check):
     plan, done = decide(commented("/pawl difftest"), answer=answer)
     [posted] = only(actions.PostChecks, done)
     assert plan.record.runs["difftest"].state == state
-    assert {each.kind: each.state for each in posted.checks} == {"difftest": check, "gate": "success"}
+    states = {each.kind: each.state for each in posted.checks if not each.optional}
+    assert states == {"difftest": check, "gate": "success"}
 
 
 def test_a_claim_is_taken_back_when_other_looks_took_the_runners_meanwhile():

@@ -124,12 +124,12 @@ class Checks:
         return self._listed[commit]
 
     async def publish(
-        self, number: int, wanted: Sequence[Check], earlier: OpenChecks | None = None
+        self, number: int, wanted: Sequence[Check], earlier: OpenChecks | None = None, *, with_listing: bool = True
     ) -> tuple[PostedCheck, ...]:
         """Post these checks, and end every other that is pending. Returns those that show the wanted ones."""
         places = {(check.commit, check.kind) for check in wanted}
         unsure = earlier.commits if earlier and earlier.unsure_until else ()
-        commits = sorted({check.commit for check in wanted}.union(unsure))
+        commits = sorted({check.commit for check in wanted}.union(unsure)) if with_listing else []
         listed = [check for commit in commits for check in await self.on(commit)]
         self._listed.clear()
         posted = [

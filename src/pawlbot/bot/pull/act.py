@@ -77,8 +77,9 @@ class _Executor:
             case actions.DispatchRun(run):
                 if answer := await dispatch(site, run, pull.default_branch):
                     return replace(outcome, dispatched={**outcome.dispatched, run.verb: answer})
-            case actions.PostChecks(checks, earlier):
-                return replace(outcome, posted=await site.checks.publish(pull.number, checks, earlier))
+            case actions.PostChecks(checks, earlier, with_listing):
+                posted = await site.checks.publish(pull.number, checks, earlier, with_listing=with_listing)
+                return replace(outcome, posted=posted)
             case actions.JudgePull(record, survey):
                 return replace(outcome, judgement=await _judge_pull(site, pull, record, survey))
             case actions.ReadQueue():

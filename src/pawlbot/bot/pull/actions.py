@@ -56,6 +56,7 @@ class PostChecks:
 
     checks: tuple[Check, ...]
     earlier: OpenChecks
+    with_listing: bool = True  # without one, no optional check is replaced
 
 
 @dataclass(frozen=True)

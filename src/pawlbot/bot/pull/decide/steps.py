@@ -128,9 +128,19 @@ def conclude(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
     elif record.judged and snapshot.survey:
         checks = (standing_gate_check(record.judged, snapshot.thread), *checks)
     record = replace(record, own_checks=own_checks(snapshot.pull, checks))
-    return replace(
-        plan, actions=(actions.PostChecks(worst_of_twins(snapshot, checks), record.open_checks),), record=record
-    )
+    post = actions.PostChecks(worst_of_twins(snapshot, checks), record.open_checks)
+    if _leaves_listing_to_sweep(snapshot, record):
+        post = replace(post, with_listing=False)
+        record = replace(record, open_checks=replace(record.open_checks, unsure_until=snapshot.now + 1))
+    return replace(plan, actions=(post,), record=record)
+
+
+def _leaves_listing_to_sweep(snapshot: Snapshot, record: Record) -> bool:
+    """A push that ends a run is the dearest look, and on a new head a listing seldom finds anything."""
+    before = snapshot.record
+    pushed = before.judged is not None and before.judged.head != snapshot.pull.head
+    certain = bool(before.settled) and not before.open_checks.unsure_until
+    return pushed and certain and not snapshot.twins and _left_queue(snapshot, record)
 
 
 def settle(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
