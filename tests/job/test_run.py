@@ -153,6 +153,21 @@ def test_a_ledger_that_is_gone_or_damaged_is_left_behind(github, content):
     assert not (runner.folder / "artifact/ledger.jsonl").exists()
 
 
+def test_a_benchmark_adds_to_an_inconclusive_result_and_keeps_no_noise(github):
+    project = measured_project(github)
+    project.push(
+        "main", {"pawl.toml": project.read("pawl.toml").replace("warmup = 0", 'warmup = 0\nbudget.time = "1ms"')}
+    )
+    pull, earlier, pairs = project.open_pull({"notes": "x"}), None, []
+    for _ in range(4):
+        run = dispatch(pull, resume_from=earlier)
+        run.play()
+        earlier = run.id
+        pairs += [(each["pairs"], each["verdict"]) for each in result_of(run)["benchmarks"]]
+    assert pairs == [(1, "inconclusive"), (2, "inconclusive"), (3, "pass"), (1, "inconclusive")]
+    assert not list(github.folder.rglob("noise"))
+
+
 def test_difftest(github):
     run = dispatch(measured_project(github).open_pull({"speed": "80\n"}), "difftest", names=("speed",))
     run.play()

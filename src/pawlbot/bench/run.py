@@ -19,7 +19,7 @@ from pawlbot.definitions.kinds import RunOptions
 from pawlbot.errors import PawlError
 from pawlbot.git.comparison import Comparison
 from pawlbot.results.bench import BenchmarkResult, BenchResult
-from pawlbot.results.common import Skipped, Verdict, to_json
+from pawlbot.results.common import Result, Skipped, Verdict, to_json
 from pawlbot.results.failure import Failure
 from pawlbot.runner.cancelling import Cancelled, OutOfTime
 from pawlbot.runner.failures import RunFailed
@@ -27,17 +27,15 @@ from pawlbot.runner.redaction import is_secret, redact
 from pawlbot.runner.session import Session, open_session
 
 
-def run_bench(
-    comparison: Comparison, options: RunOptions, *, memory: Path | None = None, earlier: BenchResult | None = None
-) -> BenchResult:
+def run_bench(comparison: Comparison, options: RunOptions, *, memory: Path | None = None) -> BenchResult:
     """Run the named benchmarks, or those that the change affects. After a signal, returns what it has so far.
 
     `memory` is the folder of remembered noise. A job gives none, since a pull request's code could have written it.
-    Each benchmark of `earlier` that has the same subject is resumed.
+    Each benchmark of `options.earlier` that has the same subject is resumed.
     """
     started = time.monotonic()
     definitions, skipped, waived = _choose(comparison, options)
-    runs = _runs_for(comparison, definitions, memory, earlier)
+    runs = _runs_for(comparison, definitions, memory, options.earlier)
     verdicts: list[Verdict] = ["waived" if waived else "pass"]
     results = []
     with open_session(options.logs, options.time_limit) as session:
@@ -150,9 +148,11 @@ class _BenchmarkRun:
 
 
 def _runs_for(
-    comparison: Comparison, definitions: list[BenchmarkDefinition], memory: Path | None, earlier: BenchResult | None
+    comparison: Comparison, definitions: list[BenchmarkDefinition], memory: Path | None, earlier: Result | None
 ) -> list[_BenchmarkRun]:
-    saved = {benchmark.subject: benchmark for benchmark in earlier.benchmarks} if earlier else {}
+    saved = (
+        {benchmark.subject: benchmark for benchmark in earlier.benchmarks} if isinstance(earlier, BenchResult) else {}
+    )
     change = change_hash(comparison)
     runs = []
     for each in definitions:

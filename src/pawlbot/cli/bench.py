@@ -91,14 +91,12 @@ def command(names: tuple[str, ...], labels: tuple[str, ...], plan: bool, **flags
         if plan:
             raise click.UsageError("--plan and --resume don't go together.")
         names, labels, flags = names or earlier.names or (), labels or earlier.labels, _as_before(flags, earlier)
-    options = RunOptions(names=names, labels=labels, time_limit=flags["time_limit"], logs=flags["logs"])
+    options = RunOptions(
+        names=names, labels=labels, time_limit=flags["time_limit"], logs=flags["logs"], earlier=earlier
+    )
     with open_sides(flags["base"], flags["head"], flags["policy"], exact=flags["exact"]) as comparison:
         memory = cache_folder() / "noise" / digest(comparison.repository.git_dir.resolve())
         if earlier:
             require_resumable(comparison, options, earlier)
-        result = (
-            plan_bench(comparison, options, memory=memory)
-            if plan
-            else run_bench(comparison, options, memory=memory, earlier=earlier)
-        )
+        result = (plan_bench if plan else run_bench)(comparison, options, memory=memory)
     finish(result, flags["output_format"], strict=flags["strict"] and not plan)

@@ -23,6 +23,7 @@ class RunOptions:
     time_limit: float | None = None  # seconds
     logs: Path | None = None
     ledger: Path | None = None  # resumed from and appended to, by a kind that keeps one
+    earlier: Result | None = None  # an unfinished result to add to, for a kind that can
 
     @property
     def waivers(self) -> tuple[str, ...]:
@@ -43,6 +44,7 @@ class RunKind:
     expected: bool = True  # until it has run, a change that affects it has a check that says so
     one_at_a_time: bool = False  # a run takes exactly one name
     keeps_ledger: bool = False  # a run resumes from the ledger of the one before
+    resumes_result: bool = False  # a run adds to the result of the one before, if that was of the same commit
     informs_review: bool = False  # the review holds the description to its result
 
     def is_outdated(self, configs: Configs, names: Sequence[str], pushed: Collection[str]) -> bool:
@@ -62,6 +64,7 @@ RUN_KINDS: dict[Verb, RunKind] = {
             label="run-bench",
             title="Benchmarks",
             entry="pawlbot.bench.run:run_bench",
+            resumes_result=True,
             names=benchmark_names,
             affected=affected_benchmarks,
             is_configured=lambda configs: bool(benchmark_names(configs)),

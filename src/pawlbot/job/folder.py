@@ -9,7 +9,7 @@ from pathlib import Path
 from pawlbot.errors import PawlError
 from pawlbot.files import write_atomically
 from pawlbot.results.common import ErrorResult, Result, to_json
-from pawlbot.results.loading import parse
+from pawlbot.results.loading import parse, parse_result
 from pawlbot.results.runs import LEDGER_FILE, REQUEST_FILE, RESULT_FILE, RunRequest
 
 _UNFINISHED = "The job ended before it had a result: it was cancelled, ran out of time, or was killed."
@@ -22,6 +22,7 @@ class JobFolder:
         self.logs = self.path / "logs"
         self.artifact = self.path / "artifact"
         self.ledger = self.artifact / LEDGER_FILE
+        self.earlier = self.path / "earlier.json"  # the result that this run adds to
         self._started = self.path / "started"  # the Action makes it before it installs Pawl
 
     def begin(self, request: str) -> None:
@@ -39,6 +40,13 @@ class JobFolder:
             if not re.fullmatch(r"[0-9a-f]{40}", commit):
                 raise PawlError(f"The request names `{commit}`, and only a full commit id pins what runs.")
         return request
+
+    def earlier_result(self) -> Result | None:
+        """The result to add to. Asking again after a verdict measures afresh."""
+        if not self.earlier.exists():
+            return None
+        result = parse_result(self.earlier.read_bytes(), "The earlier result")
+        return result if result.verdict in ("inconclusive", "error") else None
 
     def write(self, name: str, text: str) -> None:
         write_atomically(self.artifact / name, text.encode())

@@ -45,6 +45,11 @@ def _carry_out(request: RunRequest, folder: JobFolder) -> Result:
             raise PawlError(f"Setting up used all of `bot.{request.verb}.timeout`. Raise it on the default branch.")
         run: Callable[[Comparison, RunOptions], Result] = resolve_name(RUN_KINDS[request.verb].entry)
         options = RunOptions(
-            names=request.names, labels=request.labels, time_limit=seconds, logs=folder.logs, ledger=folder.ledger
+            names=request.names,
+            labels=request.labels,
+            time_limit=seconds,
+            logs=folder.logs,
+            ledger=folder.ledger,
+            earlier=folder.earlier_result(),
         )
         return run(comparison, options)

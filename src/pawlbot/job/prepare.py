@@ -1,16 +1,18 @@
-"""A run's first step, and the only one with a token: fetch the pinned commits and the ledger to resume from."""
+"""A run's first step, and the only one with a token: fetch the pinned commits and what to resume from."""
 
 import asyncio
 import io
 import os
 import sys
 import zipfile
+from functools import partial
 
+from pawlbot.definitions.kinds import RUN_KINDS, RunKind
 from pawlbot.errors import PawlError
 from pawlbot.job.clone import fetch
 from pawlbot.job.folder import JobFolder
 from pawlbot.job.workflow import Origin
-from pawlbot.results.runs import LEDGER_FILE
+from pawlbot.results.runs import LEDGER_FILE, RESULT_FILE
 
 
 def prepare(folder: JobFolder, request_text: str) -> None:
@@ -24,23 +26,28 @@ def prepare(folder: JobFolder, request_text: str) -> None:
         # With history and tags, from which many builds take their version.
         fetch(folder.clone, origin, refspecs)
         if request.resume_from is not None:
-            _resume(folder, origin, request.resume_from)
+            _resume(folder, origin, request.resume_from, RUN_KINDS[request.verb])
 
 
-def _resume(folder: JobFolder, origin: Origin, run: int) -> None:
-    """Fetch an earlier run's ledger. Start a new one if it is gone or damaged, but fail if GitHub is down."""
+def _resume(folder: JobFolder, origin: Origin, run: int, kind: RunKind) -> None:
+    """Fetch an earlier run's ledger or result. Start anew if it is gone or damaged, but fail if GitHub is down."""
     from pawlbot.explore.ledger.file import MAX_LEDGER_BYTES, read_ledger
     from pawlbot.github.errors import UnavailableError
 
+    what, member, path, check = (
+        ("ledger", LEDGER_FILE, folder.ledger, partial(read_ledger, folder.ledger))
+        if kind.keeps_ledger
+        else ("comparison", RESULT_FILE, folder.earlier, folder.earlier_result)
+    )
     try:
         with zipfile.ZipFile(io.BytesIO(asyncio.run(_download(origin, run, MAX_LEDGER_BYTES)))) as archive:
-            folder.ledger.write_bytes(archive.open(LEDGER_FILE).read(MAX_LEDGER_BYTES + 1))
-        read_ledger(folder.ledger)
+            path.write_bytes(archive.open(member).read(MAX_LEDGER_BYTES + 1))
+        check()
     except UnavailableError:
         raise
     except (PawlError, KeyError, zipfile.BadZipFile):
-        folder.ledger.unlink(missing_ok=True)
-        print(f"Starting a new ledger: that of run {run} has expired or cannot be read.", file=sys.stderr)
+        path.unlink(missing_ok=True)
+        print(f"Starting a new {what}: that of run {run} has expired or cannot be read.", file=sys.stderr)
 
 
 async def _download(origin: Origin, run: int, limit: int) -> bytes:

@@ -26,4 +26,4 @@ class RunRequest(Data):
     policy: str
     names: tuple[str, ...] = ()  # none means every one that the change affects
     labels: tuple[str, ...] = ()  # waivers in force, such as baseline-raise
-    resume_from: int | None = None  # the workflow run whose artifact holds the subject's last ledger
+    resume_from: int | None = None  # the workflow run whose artifact holds the ledger or the result to add to

@@ -60,7 +60,17 @@ def request(book: Book, run: Run) -> Book:
         if (current.request.head, current.request.names) == (run.request.head, run.request.names):
             return book
         book = end(book, run.verb, "cancelled", run.since)
+    if RUN_KINDS[run.verb].resumes_result:
+        run = replace(run, request=replace(run.request, resume_from=_result_to_resume(book.latest(run.verb), run)))
     return book.with_run(run)
+
+
+def _result_to_resume(earlier: Run | None, run: Run) -> int | None:
+    """Only a run of the same commit will do: any other's code could have forged a result for this one."""
+    if earlier is None or earlier.request.head != run.request.head:
+        return None
+    may_have_measured = earlier.run_id and earlier.ending in (None, "cancelled", "closed", "interrupted", "timed-out")
+    return earlier.run_id if may_have_measured else earlier.request.resume_from
 
 
 def end(book: Book, verb: Verb, ending: Ending, now: float, detail: str = "") -> Book:
@@ -148,10 +158,11 @@ def _with_ledger_of(book: Book, run: Run) -> Book:
     return book
 
 
-def ledger_to_resume(book: RunBook, facts: RunFacts, verb: Verb) -> int | None:
-    """The workflow run that holds the last ledger. One that was just collected is newer than the one in `facts`."""
+def run_to_resume(book: RunBook, facts: RunFacts, run: Run) -> int | None:
+    """The workflow run whose artifact this one adds to. A ledger just collected is newer than the one in `facts`."""
+    verb = run.verb
     if not RUN_KINDS[verb].keeps_ledger:
-        return None
+        return run.request.resume_from
     result = book.results.get(verb)
     if result and result.nonce in facts.progress and book.ledgers[:1] == (result.run_id,):
         return result.run_id

@@ -150,7 +150,7 @@ def _under_present_policy(situation: Situation, run: Run) -> Run:
         base=survey.earlier[run.grant.commit].base,
         policy=survey.policy,
         labels=(BASELINE_RAISE,) if covered and not covered.changed else (),
-        resume_from=lifecycle.ledger_to_resume(record, snapshot.runs, run.verb),
+        resume_from=lifecycle.run_to_resume(record, snapshot.runs, run),
     )
     return replace(run, request=request, limits=lifecycle.limits_of(survey.config.bot.run_policy(run.verb)))
 
