@@ -153,7 +153,8 @@ def test_a_ledger_that_is_gone_or_damaged_is_left_behind(github, content):
     assert not (runner.folder / "artifact/ledger.jsonl").exists()
 
 
-def test_a_benchmark_adds_to_an_inconclusive_result_and_keeps_no_noise(github):
+def test_a_benchmark_adds_to_an_inconclusive_result_and_keeps_no_noise(github, tmp_path, monkeypatch):
+    monkeypatch.setenv("PAWL_CACHE_DIR", str(tmp_path / "cache"))
     project = measured_project(github)
     project.push(
         "main", {"pawl.toml": project.read("pawl.toml").replace("warmup = 0", 'warmup = 0\nbudget.time = "1ms"')}
@@ -165,7 +166,7 @@ def test_a_benchmark_adds_to_an_inconclusive_result_and_keeps_no_noise(github):
         earlier = run.id
         pairs += [(each["pairs"], each["verdict"]) for each in result_of(run)["benchmarks"]]
     assert pairs == [(1, "inconclusive"), (2, "inconclusive"), (3, "pass"), (1, "inconclusive")]
-    assert not list(github.folder.rglob("noise"))
+    assert [(tmp_path / "cache" / name).exists() for name in ("work", "noise")] == [True, False]
 
 
 def test_difftest(github):

@@ -86,6 +86,7 @@ class Run(Data):
     detail: str = ""  # of the ending
     verdict: Verdict | None = None
     stale: bool = False
+    took: float | None = None  # seconds on the runner, by GitHub's clock, once it has a result
 
     @property
     def verb(self) -> Verb:

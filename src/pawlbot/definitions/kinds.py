@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pawlbot.config.model import Config
 from pawlbot.definitions.benchmarks import affected_benchmarks, benchmark_names
 from pawlbot.definitions.configs import Configs, includes_config
 from pawlbot.definitions.difftest import affected_difftests, difftest_names, has_difftest
@@ -41,6 +42,7 @@ class RunKind:
     affected: Callable[[Configs, Collection[str]], list[str]]  # those that a change to these paths affects
     is_configured: Callable[[Configs], bool]  # it then has a check without being asked for
     scores: Callable[[Result], dict[str, Score]] = lambda _: {}  # with none, the verdict holds for every name
+    hourly_price: Callable[[Config, Sequence[str]], float | None] = lambda config, names: None  # for estimates
     expected: bool = True  # until it has run, a change that affects it has a check that says so
     one_at_a_time: bool = False  # a run takes exactly one name
     keeps_ledger: bool = False  # a run resumes from the ledger of the one before
@@ -56,6 +58,11 @@ class RunKind:
         return includes_config(pushed) or not unaffected.issuperset(names or known)
 
 
+def _bench_price(config: Config, names: Sequence[str]) -> float | None:
+    prices = (benchmark.budget.cost_per_hour for name, benchmark in config.bench.items() if not names or name in names)
+    return max(filter(None, prices), default=None)
+
+
 RUN_KINDS: dict[Verb, RunKind] = {
     kind.verb: kind
     for kind in (
@@ -64,11 +71,12 @@ RUN_KINDS: dict[Verb, RunKind] = {
             label="run-bench",
             title="Benchmarks",
             entry="pawlbot.bench.run:run_bench",
-            resumes_result=True,
             names=benchmark_names,
             affected=affected_benchmarks,
             is_configured=lambda configs: bool(benchmark_names(configs)),
             scores=bench_scores,
+            hourly_price=_bench_price,
+            resumes_result=True,
         ),
         RunKind(
             verb="explore",

@@ -125,6 +125,7 @@ def _track(book: Book, run: Run, facts: RunFacts, now: float) -> Book:
 def _finish(book: Book, run: Run, progress: RunProgress, upload: Upload, now: float) -> Book:
     if isinstance(upload, Collected):
         result = replace(run, state="ended", since=now, verdict=upload.verdict, detail=upload.title[:200])
+        result = replace(result, took=progress.finished_at - progress.started_at)
         others = {verb: other for verb, other in book.runs.items() if verb != run.verb}
         cards = with_scorecard(book.scorecards, scorecard_of(result, dict(upload.scores)))
         book = replace(book, runs=others, results=book.results | {run.verb: result}, scorecards=cards)

@@ -8,6 +8,7 @@ from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.report.document import Block, Code, Document, Line, Link, Paragraph, commits_line, joined, prose
 from pawlbot.report.render import document_for
 from pawlbot.results.common import Commits, Result
+from pawlbot.results.durations import rough_duration
 from pawlbot.results.runs import RUN_WORKFLOW, Verb
 
 RETRY_BUTTON = {"label": "Retry", "description": "Run the approved commit again", "identifier": "retry"}
@@ -37,13 +38,28 @@ _ENDINGS: dict[Ending, tuple[str, str]] = {
 }
 
 
-def waiting(run: Run, place: int) -> Document:
-    return Document(f"{_title(run)}: waiting, place {place} in the queue", [], _footer(run, None, cancellable=True))
+def estimate(run: Run, earlier: Run | None, hourly_price: float | None) -> Paragraph:
+    """The time and cost to expect, from the subject's last result of this kind and from the time limit."""
+
+    def spending(seconds: float) -> str:
+        cost = f", which costs about {seconds * hourly_price / 3600:,.2f}" if hourly_price else ""
+        return f"{rough_duration(seconds)}{cost}"
+
+    most = f"It can take up to {spending(run.limits.timeout)}."
+    if earlier and earlier.took and earlier.request.names == run.request.names:
+        return Paragraph(f"The last run took {spending(earlier.took)}. {most}")
+    return Paragraph(most)
 
 
-def under_way(run: Run, url: str | None) -> Document:
+def waiting(run: Run, place: int, spending: Paragraph) -> Document:
+    return Document(
+        f"{_title(run)}: waiting, place {place} in the queue", [spending], _footer(run, None, cancellable=True)
+    )
+
+
+def under_way(run: Run, url: str | None, spending: Paragraph) -> Document:
     state = "running" if run.state == "running" else "waiting for a runner"
-    return Document(f"{_title(run)}: {state}", [], _footer(run, url, cancellable=True))
+    return Document(f"{_title(run)}: {state}", [spending], _footer(run, url, cancellable=True))
 
 
 def ended(run: Run, head: str, url: str | None) -> Document:

@@ -123,10 +123,12 @@ def _status(snapshot: Snapshot, record: Record, run: Run) -> Document | None:
     pull = snapshot.pull
     if run.verdict:
         return wording.stale(run, pull.head) if run.stale else None
+    price = snapshot.survey and RUN_KINDS[run.verb].hourly_price(snapshot.survey.config, run.request.names)
+    estimate = wording.estimate(run, record.results.get(run.verb), price or None)
     if run.state == "waiting":
-        return wording.waiting(run, max(1, place(run, [*record.runs.values(), *snapshot.runs.elsewhere])))
+        return wording.waiting(run, max(1, place(run, [*record.runs.values(), *snapshot.runs.elsewhere])), estimate)
     url = run_url(pull.repository_url, run.run_id)
-    return wording.under_way(run, url) if run.active else wording.ended(run, pull.head, url)
+    return wording.under_way(run, url, estimate) if run.active else wording.ended(run, pull.head, url)
 
 
 def _run_text(snapshot: Snapshot, notes: Sequence[Document | None], latest: Run, result: Run | None) -> str:
