@@ -142,8 +142,7 @@ class Change:
 
     @cached_property
     def _claims(self) -> BaseAndHead[set[str]]:
-        before = self.base.machine_written([file.base_path for file in self.files])
-        return BaseAndHead(before, self.head.machine_written([file.head_path for file in self.files]))
+        return BaseAndHead(self.base.machine_written(self.facts.base), self.head.machine_written(self.facts.head))
 
     @cached_property
     def facts(self) -> BaseAndHead[dict[str, Facts]]:

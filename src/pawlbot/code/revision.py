@@ -63,8 +63,8 @@ class Revision:
         return list(self.languages_of(self._blobs(self.tree)))
 
     def machine_written(self, paths: Collection[str]) -> set[str]:
-        """The source files that say that they are generated, and migrations."""
-        origins = self.derive(_ORIGIN, self.languages_of(paths))
+        """The files that say that they are generated, and migrations."""
+        origins = self.derive(_ORIGIN, paths)
         return {path for path, origin in origins.items() if is_machine_written(path, origin)}
 
     def facts(self, paths: Iterable[str]) -> dict[str, Facts]:

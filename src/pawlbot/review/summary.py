@@ -1,7 +1,7 @@
 """What a change does, in figures."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from pawlbot.code.change import Change
 from pawlbot.code.matching import Located, UnitPair
@@ -38,16 +38,24 @@ def summarise(change: Change, kinds: PatchesByKind, interface: Iterable[Interfac
         docs=count_lines(kinds["docs"]),
         other=count_lines(kinds["generated"]),
         moved_lines=moved,
-        size=0 if reverts else _size(kinds["production"], moved),
+        size=0 if reverts else _size(kinds["production"], moved, _machine_written(change, kinds) if is_large else ()),
         reverts=reverts,
         units=tuple(map(_unit_change, production_pairs(change))),
         interface=tuple(interface),
     )
 
 
-def _size(production: Sequence[FilePatch], moved: int) -> int:
+def _machine_written(change: Change, kinds: PatchesByKind) -> set[str]:
+    """The files, in any language, that say that they are generated. One that did not say so before can't start now."""
+    files = [patch.file for patch in kinds["production"]]
+    before = change.base.machine_written([file.base_path for file in files])
+    after = change.head.machine_written([file.head_path for file in files]) - change.false_claims
+    return after.intersection(file.head_path for file in files if not file.base or file.base_path in before)
+
+
+def _size(production: Sequence[FilePatch], moved: int, generated: Collection[str]) -> int:
     """The lines that take reading: the product's, but for deleted files and blocks that only moved."""
-    counted = [patch for patch in production if is_product(patch.path)]
+    counted = [patch for patch in production if is_product(patch.path) and patch.path not in generated]
     kept = [patch for patch in counted if patch.file.head]
     lines = count_lines(kept)
     moved_out = moved if len(kept) == len(production) else count_moved(kept)
