@@ -25,6 +25,7 @@ def _isolated_environment(tmp_path_factory):
         patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
         patch.setenv("PAWL_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("PAWL_DATA_DIR", str(tmp_path_factory.mktemp("data")))
         patch.setenv("PAWL_LOCK_DIR", str(tmp_path_factory.mktemp("locks")))
         for name in ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"):  # a real GPU is not the tests' to wait for
             patch.setenv(name, "")

@@ -6,7 +6,8 @@ python scripts/benchmarks/explore.py [--rounds N]
 import argparse
 import random
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from math import prod
 from statistics import fmean
 
@@ -23,7 +24,7 @@ from pawlbot.explore.variants import declared_variants
 from pawlbot.results.explore import Provenance
 
 MARGIN = 0.03
-VARIANTS = 8
+FLAGS = [f"--v{number}" for number in range(8)]
 # Name, the worth of each variant that has any, one run's noise, and the budget in runs.
 GRIDS = [
     ("Eight useless variants", [], 0.01, None),
@@ -33,6 +34,17 @@ GRIDS = [
     ("One worth 10% among eight, 24 runs", [0.10], 0.01, 24),
     ("Eight useless variants, 24 runs", [], 0.01, 24),
     ("Three worth 2% among eight", [0.02, 0.02, 0.02], 0.01, None),
+]
+# The same for a `grid` of eight flags, where a gain can need several of them.
+TOGETHER = [
+    ("Useless", [], 0.01, None),
+    ("Useless, 3% noise", [], 0.03, None),
+    ("Two worth 5% each", [0.05, 0.05], 0.01, None),
+    ("Two worth 5% each, 3% noise", [0.05, 0.05], 0.03, None),
+    ("Two worth 100% only together", [(1.0, 2)], 0.01, None),
+    ("Two worth 100% only together, 3% noise", [(1.0, 2)], 0.03, None),
+    ("Two worth 100% only together, 120 runs", [(1.0, 2)], 0.01, 120),
+    ("Two worth 10% only together", [(0.1, 2)], 0.01, None),
 ]
 # Name, whether one of two winners loses its gain, one run's noise, and the budget in runs.
 CHANGES = [
@@ -46,7 +58,7 @@ CHANGES = [
 
 @dataclass
 class SimulatedRig:
-    worth: dict  # flag to gain
+    worth: dict  # a flag, or several that are all needed, to the gain
     noise: float
     rng: random.Random
     objective = "speed"
@@ -54,7 +66,7 @@ class SimulatedRig:
     warmup = 1
 
     def true_speed(self, launch):
-        return prod(1 + self.worth.get(flag, 0) for flag in launch.args)
+        return prod(1 + gain for flags, gain in self.worth.items() if set(flags.split()) <= set(launch.args))
 
     def prepare(self, seconds):
         pass
@@ -81,7 +93,7 @@ def play(config, rig, sampler, ask=None, **options):
 
 
 def grid_of(budget):
-    variants = [Variant(name=f"--v{number}", args=(f"--v{number}",)) for number in range(VARIANTS)]
+    variants = [Variant(name=flag, args=(flag,)) for flag in FLAGS]
     return Round(bench="simulated", variants=variants, budget=RoundLimits(runs=budget))
 
 
@@ -103,18 +115,28 @@ def simulate_change(loses_one, noise, budget, rounds):
     return verdicts, fmean(runs)
 
 
-def simulate(gains, noise, budget, rounds):
-    """Shares of rounds, and the mean runs. The real variants stand at random places in the grid."""
+def placed(gains, rng):
+    """Each gain, or (gain, flags that it needs), on flags chosen at random."""
+    needs = [each if isinstance(each, tuple) else (each, 1) for each in gains]
+    flags = iter(rng.sample(FLAGS, sum(count for _, count in needs)))
+    return {" ".join(islice(flags, count)): gain for gain, count in needs}
+
+
+def simulate(gains, noise, budget, rounds, combinations=None):
+    """Shares of rounds, and the mean runs. With a number of `combinations`, the flags are a `grid`."""
     config = grid_of(budget)
+    if combinations is not None:
+        config = replace(config, variants=[], grid={flag: [True] for flag in FLAGS}, max_combinations=combinations)
     found, useless, covered, runs = [], [], [], []
     for seed in range(rounds):
         rng = random.Random(f"{gains} {noise} {budget} {seed}")
-        worth = dict(zip((variant.name for variant in rng.sample(config.variants, len(gains))), gains, strict=True))
+        worth = placed(gains, rng)
+        real = set(" ".join(worth).split())
         rig = SimulatedRig(worth, noise, rng)
         meter = Meter(config.budget)
         result = play(config, rig, BudgetedSampler(Budget.of(meter), random.Random(seed)))
-        found.append(worth.keys() <= set(result.launch.args))
-        useless.append(bool(set(result.launch.args) - worth.keys()))
+        found.append(real <= set(result.launch.args))
+        useless.append(bool(set(result.launch.args) - real))
         runs.append(meter.runs)
         if result.gain:
             low, high = result.gain.interval
@@ -139,6 +161,14 @@ def main():
         shares = [figures[key] for key in ("found", "useless", "covered")]
         cells = ["" if share is None else f"{share:.1%}" for share in shares]
         print(f"| {name} | {' | '.join(cells)} | {figures['runs']:.1f} |", flush=True)
+    print("\n| Eight flags | All real ones found | A useless one kept | Mean runs |\n|---|--:|--:|--:|")
+    for name, *grid in TOGETHER:
+        both = [simulate(*grid, rounds // 4, most) for most in (0, Round(bench="").max_combinations)]
+        cells = [
+            " / ".join(format(figures[key], style) for figures in both if figures[key] is not None)
+            for key, style in (("found", ".1%"), ("useless", ".1%"), ("runs", ".0f"))
+        ]
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
     print("\n| Change | Passes | Inconclusive | Fails | Mean runs |\n|---|--:|--:|--:|--:|")
     for name, *change in CHANGES:
         verdicts, runs = simulate_change(*change, rounds // 4)

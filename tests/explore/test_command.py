@@ -49,6 +49,7 @@ def config(*names, extra="", bench=BENCH):
 @pytest.fixture(autouse=True)
 def notes(tmp_path, monkeypatch):
     monkeypatch.setenv("PAWL_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("PAWL_DATA_DIR", str(tmp_path / "data"))
     (tmp_path / "notes").mkdir()
     monkeypatch.setenv("NOTES", str(tmp_path / "notes"))
     return tmp_path / "notes"
@@ -107,6 +108,27 @@ def test_the_ledger_holds_until_the_code_the_benchmark_or_the_threshold_changes(
     assert idle_after({"run.sh": SCRIPT + "    true"}) == "revert"
 
 
+def test_a_ledger_left_in_the_cache_moves_on_and_outlives_it(repo, tmp_path):
+    repo.commit({"run.sh": SCRIPT, "pawl.toml": config("fast")})
+    ledger = Path(explore(repo).json["ledger"])
+    assert ledger.is_relative_to(tmp_path / "data")
+    rows = ledger.read_bytes()
+    (tmp_path / "data/ledgers").rename(tmp_path / "cache/ledgers")
+    assert explore(repo).json["runs"] == 0
+    shutil.rmtree(tmp_path / "cache")
+    assert ledger.read_bytes() == rows
+
+
+def test_another_primary_metric_is_protected_and_shown(repo):
+    bench = (
+        BENCH.replace("accuracy = { tolerance = 3 }, ", "") + 'metrics.accuracy = { better = "higher", margin = "1%" }'
+    )
+    repo.commit({"run.sh": SCRIPT, "pawl.toml": config("lossy", "fast", extra='objective = "speed"', bench=bench)})
+    report = repo.pawl("explore", "--format", "markdown").stdout.split("<sub>")[0]
+    assert "kept 1 of 2" in report and "`accuracy` fell from 90 to 88, past its tolerance of 1%" in report
+    assert "| `accuracy` | 90 | 90 | 0.0% |" in report
+
+
 def test_lower_can_be_better(repo):
     cut = '{ name = "cut", env = { BOOST = -200 } }'
     repo.commit({"run.sh": SCRIPT, "pawl.toml": config("fast", cut, bench=BENCH.replace("higher", "lower"))})
@@ -146,6 +168,8 @@ def test_a_short_budget_says_so(repo):
     repo.commit({"run.sh": SCRIPT, "pawl.toml": config(*"abcdefg", "fast", extra="budget.runs = 12")})
     done = explore(repo, "--strict")
     assert (done.status, done.json["verdict"], done.json["not_reached"]) == (2, "inconclusive", ["f", "g", "fast"])
+    shown = repo.pawl("ledger", "show", done.json["ledger"]).stdout
+    assert "0 losers, 5 undecided" in shown
     resumed = repo.pawl("explore")
     assert resumed.status == 0 and "kept 1 of 8, +20.0% on speed; cut short" in resumed.stdout
 

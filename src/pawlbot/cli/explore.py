@@ -35,7 +35,7 @@ class _ExploreFlags(TypedDict):
 @click.option(
     "--ledger",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Resume from this file, and append to it.  [default: one in Pawl's cache folder]",
+    help="Resume from this file, and append to it.  [default: one in Pawl's data folder]",
 )
 @click.option("--full", is_flag=True, help="With --base, run a full round on both sides.")
 @click.option("--plan", is_flag=True, help="Say what would run, and run nothing.")

@@ -15,7 +15,7 @@ def command() -> None:
 @click.argument("file", type=EXISTING_FILE)
 @format_option("ledger-view")
 def show(file: Path, output_format: str) -> None:
-    """Show an explore ledger's winners, losers and rejected variants."""
+    """Show an explore ledger's winners, losers, undecided and rejected variants."""
     # `pawl ledger diff` has no use for pydantic.
     from pawlbot.explore.ledger.file import view_ledger
 

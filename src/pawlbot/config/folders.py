@@ -12,3 +12,13 @@ def cache_folder() -> Path:
     from platformdirs import user_cache_path
 
     return user_cache_path("pawl")
+
+
+def data_folder() -> Path:
+    """`PAWL_DATA_DIR`, or the user's data folder, for what would cost much to measure again."""
+    if chosen := os.environ.get("PAWL_DATA_DIR"):
+        return Path(chosen).expanduser().absolute()
+
+    from platformdirs import user_data_path
+
+    return user_data_path("pawl")

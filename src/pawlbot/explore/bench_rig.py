@@ -1,15 +1,16 @@
 """A benchmark's own sampler and guards, as a round uses them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from pawlbot.bench.decision import Rule
-from pawlbot.bench.guards import check_guards, is_guarded
-from pawlbot.bench.metrics import selects, setting_for
+from pawlbot.bench.metrics import selects
 from pawlbot.bench.sample import Launch, Reading
 from pawlbot.bench.sampler import Sampler
 from pawlbot.errors import PawlError, did_you_mean
 from pawlbot.explore.definition import Target
+from pawlbot.explore.protection import Protection
 from pawlbot.explore.sampling import Guards, MeasuredRun, OutOfBudgetError, Sample
 from pawlbot.results.bench import GuardResult
 from pawlbot.results.common import Better
@@ -28,7 +29,10 @@ class BenchRig:
     side: str
     commit: str
     better: Better  # replaced by the direction that a result file states
-    _readings: dict[str, Reading] = field(default_factory=dict)
+
+    @cached_property
+    def _protection(self) -> Protection:
+        return Protection(self.target.benchmark, self.objective)
 
     @property
     def objective(self) -> str:
@@ -61,24 +65,7 @@ class BenchRig:
         return sample if isinstance(sample, Failure) else MeasuredRun(sample, taken.disturbance)
 
     def guards(self, base: Sequence[Sample], head: Sequence[Sample], kind: Guards, rule: Rule) -> list[GuardResult]:
-        """Judges the guards that this command's runs have reported."""
-        chosen = {name: each for name, each in self._readings.items() if self._guards_of(name, each) == kind}
-        before, after = (
-            [
-                {name: each._replace(value=sample[name]) for name, each in chosen.items() if name in sample}
-                for sample in side
-            ]
-            for side in (base, head)
-        )
-        return check_guards(self.target.benchmark, before, after, rule)
-
-    def _guards_of(self, name: str, reading: Reading) -> Guards | None:
-        if not is_guarded(self.target.benchmark, name, reading):
-            return None
-        guard = setting_for(self.target.benchmark.guards, name)
-        if guard and guard.tolerance and guard.tolerance.amount and not reading.work:
-            return "accuracy"
-        return "work"
+        return self._protection.check(base, head, kind, rule)
 
     def _sample_of(self, readings: Mapping[str, Reading]) -> Sample | Failure:
         selected = [name for name, reading in readings.items() if selects(self.objective, name) and not reading.usage]
@@ -94,9 +81,7 @@ class BenchRig:
         if objective.better is None:
             raise self.target.no_direction()
         self.better = objective.better
-        guards = {name: reading for name, reading in readings.items() if self._guards_of(name, reading)}
-        self._readings |= guards
-        return {self.objective: objective.value} | {name: reading.value for name, reading in guards.items()}
+        return self._protection.sample_of(readings, names[0])
 
     def _failure(self, stage: Stage, error: str, message: str) -> Failure:
         last_log = max(self.runner.logs.glob("*.log"), key=lambda log: log.stat().st_mtime_ns, default="")

@@ -22,7 +22,7 @@ from pawlbot.results.common import Better, Skipped
 from pawlbot.results.explore import LaunchRecord
 from pawlbot.runner.environment import inherited_environment
 
-SERVING_FORMATS = ("vllm", "sglang")
+SERVING_FORMATS = ("vllm", "sglang", "guidellm")
 SERVING_OBJECTIVE = "output_throughput"
 
 
@@ -35,7 +35,12 @@ class Target(NamedTuple):
 
     @property
     def digest(self) -> str:
-        return digest([definition_hash(self.benchmark), self.objective])
+        """Older ledgers hold keeps that ignored the other primary metrics. Those are void where there can be any."""
+        benchmark = self.benchmark
+        declared = {name for name, metric in benchmark.metrics.items() if metric.primary}
+        undeclared = len(benchmark.clients) > 1 or benchmark.pattern or _formats(benchmark)
+        has_others = undeclared or declared - {self.objective}
+        return digest([definition_hash(benchmark), self.objective, *(["protected"] if has_others else [])])
 
     @property
     def better(self) -> Better:
@@ -109,7 +114,7 @@ def define(comparison: Comparison, options: RunOptions, *, against_base: bool) -
 
 def _target(definition: BenchmarkDefinition, objective: str | None) -> Target:
     benchmark = definition.benchmark
-    formats = {client.format for client in benchmark.clients.values()} - {None, "json"}
+    formats = _formats(benchmark)
     objective = objective or _only_objective(benchmark, formats)
     if objective is None:
         raise PawlError(f"The round needs an `objective`: the metric of `bench.{definition.name}` to improve.")
@@ -118,6 +123,11 @@ def _target(definition: BenchmarkDefinition, objective: str | None) -> Target:
     if not (formats or target.objective.endswith(WALL_TIME) or (metric and metric.better)):
         raise target.no_direction()
     return target
+
+
+def _formats(benchmark: Benchmark) -> Collection[str | None]:
+    """The tools' formats, which choose their own primary metrics."""
+    return {client.format for client in benchmark.clients.values()} - {None, "json"}
 
 
 def _only_objective(benchmark: Benchmark, formats: Collection[str | None]) -> str | None:

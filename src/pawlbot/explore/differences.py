@@ -22,8 +22,10 @@ def for_the_base(
         if result.judged.outcome in ("keep", "failed") or result.judged.cause in ("small-gain", "noise", "guard")
     ]
     names = {*gone, *past_winners, *(result.name for result in chosen)}
-    undeclared = [Candidate.of(result) for result in chosen if result.source in ("proposer", "bundle")]
-    return [candidate for candidate in declared if candidate.name in names] + undeclared
+    undeclared = [Candidate.of(result) for result in chosen if result.source in ("proposer", "bundle", "combination")]
+    leaders = [candidate for candidate in declared if candidate.name in names]
+    # A value that was kept on its second turn has the name of its first.
+    return leaders + [each for each in undeclared if each._replace(source="grid") not in leaders]
 
 
 def differences(base: RoundResult, head: RoundResult, new: Sequence[str], gone: Sequence[str]) -> list[Difference]:

@@ -6,13 +6,16 @@ from dataclasses import replace
 from pawlbot.bench.decision_pooled import as_gain
 from pawlbot.explore.ledger.journal import TrialOutcome
 from pawlbot.explore.proposers.consulting import Ask, Consultation, ProposerError
+from pawlbot.explore.sampling import Pairs, mean_of
+from pawlbot.explore.search.combinations import Combinations
 from pawlbot.explore.search.confirmation import confirm
+from pawlbot.explore.search.limits import come_within_limits, unmet_limits
 from pawlbot.explore.search.session import RoundSession
 from pawlbot.explore.search.stack import Stack
-from pawlbot.explore.search.trial import run_trial, starting_samples
+from pawlbot.explore.search.trial import run_trial
 from pawlbot.explore.search.turns import give_turns, give_turns_if_promising, promote_leader
 from pawlbot.explore.variants import Candidate, LeverMove, claim_name, lever_moves, seed_variants
-from pawlbot.results.explore import Gain, LeverGain, RoundResult, VariantResult
+from pawlbot.results.explore import Gain, LeverGain, MetricMeans, RoundResult, VariantResult
 from pawlbot.runner.failures import RunFailed
 
 
@@ -24,8 +27,9 @@ def run_round(
     `outsiders` get a trial only if one run shows promise.
     """
     stack = Stack(session)
+    combinations = Combinations(stack)
     session.sampler.reserved = 0
-    stopped = _search(stack, candidates, ask, outsiders)
+    stopped = _search(stack, candidates, ask, outsiders, combinations)
     promote_leader(stack)
     confirmed = confirm(stack)
     session.sampler.reserved = 0
@@ -42,22 +46,32 @@ def run_round(
         not_reached=tuple(stack.not_reached),
         launch=confirmed.subject.launch,
         gain=confirmed.main.gain if confirmed.main else None,
+        metrics=_means(confirmed.main.pairs) if confirmed.main else (),
         holdout_gain=confirmed.holdout.gain if confirmed.holdout else None,
         levers=tuple(levers),
+        combinations=combinations.screened,
+        combinations_left=combinations.left_some,
         cut_short=stopped,
     )
 
 
+def _means(pairs: Pairs) -> tuple[MetricMeans, ...]:
+    start, winner = mean_of(pairs.base), mean_of(pairs.head)
+    return tuple(MetricMeans(name=name, start=start[name], winner=winner[name]) for name in start if name in winner)
+
+
 def _broken_limit(session: RoundSession) -> str | None:
     """Why the starting launch is no answer either, if it is outside a guard's limits."""
-    starting = starting_samples(session)
-    guards = (guard for kind in ("work", "accuracy") for guard in session.rig.guards([], starting, kind, session.rule))
-    reasons = (f"its guard `{guard.name}` {guard.reason}" for guard in guards if guard.broken)
+    reasons = (f"its guard `{guard.name}` {guard.reason}" for guard in unmet_limits(session))
     return next((f"Nothing was kept, and the starting launch won't do: {reason}." for reason in reasons), None)
 
 
 def _search(
-    stack: Stack, candidates: Sequence[Candidate], ask: Ask | None, outsiders: Sequence[Candidate]
+    stack: Stack,
+    candidates: Sequence[Candidate],
+    ask: Ask | None,
+    outsiders: Sequence[Candidate],
+    combinations: Combinations,
 ) -> str | None:
     """Give every variant its turn. Says why, if the search had to stop early."""
     try:
@@ -66,6 +80,10 @@ def _search(
         stopped = _consult(stack, ask)
         if bundle := _bundle(stack):
             give_turns(stack, [bundle])
+        moved = come_within_limits(stack)
+        combinations.run()
+        if not moved and come_within_limits(stack):  # it took a combination
+            combinations.run()
     except RunFailed as error:
         if not stack.keeps:
             raise

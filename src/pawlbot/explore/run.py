@@ -18,12 +18,13 @@ from pawlbot.errors import PawlError
 from pawlbot.explore.bench_rig import BenchRig
 from pawlbot.explore.budget import UNLIMITED, Budget, Meter
 from pawlbot.explore.definition import RoundDefinition, Target, define
-from pawlbot.explore.ledger.file import Ledger, ledger_path, open_ledger
+from pawlbot.explore.ledger.file import Ledger, ledger_path, open_ledger, rescue_cached_ledgers
 from pawlbot.explore.ledger.journal import Journal
 from pawlbot.explore.ledger.provenance import code_hash
 from pawlbot.explore.proposers.process import asking
 from pawlbot.explore.round import run_round
 from pawlbot.explore.sampling import BudgetedSampler
+from pawlbot.explore.search.combinations import MOST_COMBINATION_TRIALS, most_combinations
 from pawlbot.explore.search.confirmation import MOST_SMALLER_STACKS
 from pawlbot.explore.search.session import RoundSession, runs_to_reserve
 from pawlbot.explore.search.turns import is_short
@@ -44,6 +45,8 @@ def run_explore(
     """
     definition = define(comparison, options, against_base=against_base)
     path = ledger_path(options.ledger, comparison.repository, definition.name)
+    if not options.ledger:
+        rescue_cached_ledgers()
     meter = Meter(definition.head.budget)
     budget = Budget.of(meter, options.time_limit)
     with open_ledger(path) as ledger, open_session(options.logs, budget.seconds) as running, ExitStack() as held:
@@ -102,6 +105,7 @@ def plan_explore(comparison: Comparison, options: RunOptions, *, against_base: b
         command=definition.target.command(start),
         variants=tuple(PlannedVariant(name=each.name, source=each.source, edit=each.edit) for each in variants),
         proposals=proposals,
+        combinations=most_combinations(config),
         least_runs=min(warmup + len(variants) * (warmup + (1 if screens else 2 * LEAST_POOLED_PAIRS)), budget),
         most_runs=min(most, budget),
         reserved_runs=reserved,
@@ -115,8 +119,12 @@ def _most_runs(definition: RoundDefinition, variants: int) -> int:
     warmup = max(target.benchmark.warmup_samples for target in definition.targets)
     confirmations = (1 + min(MOST_SMALLER_STACKS, 2 * variants)) * (2 if definition.holdout else 1)
     bundle = 1
-    comparisons = variants + bundle + len(config.levers) + confirmations
-    return comparisons * 2 * (config.max_pairs + MOST_REPEATS + warmup)
+    # Outside a limit, a variant can also have its limits checked, and a second turn.
+    has_limits = any((each.max, each.min) != (None, None) for each in definition.target.benchmark.guards.values())
+    combinations = most_combinations(config)
+    trials = (variants + bundle) * (3 if has_limits else 1) + 2 * min(combinations, MOST_COMBINATION_TRIALS)
+    comparisons = trials + len(config.levers) + confirmations
+    return comparisons * 2 * (config.max_pairs + MOST_REPEATS + warmup) + combinations * (2 + warmup)
 
 
 def _hold_devices(

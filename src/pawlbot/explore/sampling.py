@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Literal, NamedTuple, Protocol
 
 from pawlbot.bench.decision import Rule
@@ -15,9 +16,15 @@ from pawlbot.results.explore import LaunchRecord
 from pawlbot.results.failure import Failure
 from pawlbot.runner.failures import RunFailed
 
-Sample = dict[str, float]  # the objective and the guards
-# Work is compared within pairs, which share a seed. Accuracy has a tolerance, and is compared with the start.
-Guards = Literal["work", "accuracy"]
+Sample = dict[str, float]  # the objective, the other primary metrics and the guards
+# Work and the other primary metrics are compared within pairs, which share a seed. Accuracy has a tolerance, and is
+# compared with the start. Work and accuracy include their limits, and "limits" is those alone.
+Guards = Literal["work", "primary", "accuracy", "limits"]
+
+
+def mean_of(samples: Sequence[Sample]) -> Sample:
+    names = dict.fromkeys(name for sample in samples for name in sample)
+    return {name: fmean(sample[name] for sample in samples if name in sample) for name in names}
 
 
 class MeasuredRun(NamedTuple):

@@ -29,6 +29,7 @@ _BEST: dict[str, Literal["better", "worse", "same"]] = {
     "no-gain": "same",
     "worse": "worse",
     "guard": "worse",
+    "trade-off": "worse",
     "crash": "worse",
 }
 
@@ -120,12 +121,15 @@ def _best_against_best(
     finding = _compare(base, head, before.launch, after.launch, margin)
     edits = {result.name: result.edit for result in after.variants}
     still_declared = all(
-        edits.get(result.name) == result.edit or result.name in after.not_reached
+        edits.get(result.name) == result.edit
+        or result.name in after.not_reached
+        or (result.source == "combination" and base.config.grid == head.config.grid)
         for result in before.variants
         if result.name in before.kept
     )
     same_start = base.launches.start == head.launches.start
-    if finding.cause == "worse" and before.launch != after.launch and still_declared and same_start:
+    is_worse = finding.cause in ("worse", "trade-off")
+    if is_worse and before.launch != after.launch and still_declared and same_start:
         # Luck or a short budget can cost the head a keep. It is to blame only if the base's winner got worse on it.
         return _compare(base, head, before.launch, before.launch, margin)
     return finding

@@ -6,8 +6,9 @@ from pawlbot.results.explore import ExplorePlan
 
 
 def document(plan: ExplorePlan) -> Document:
-    proposals = f" and up to {counted(plan.proposals, 'proposal')}" if plan.proposals else ""
-    size = f"{counted(len(plan.variants), 'variant')}{proposals}, in {plan.least_runs:,} to {plan.most_runs:,} runs"
+    further = {"combination": plan.combinations, "proposal": plan.proposals}
+    more = "".join(f" and up to {counted(count, noun)}" for noun, count in further.items() if count)
+    size = f"{counted(len(plan.variants), 'variant')}{more}, in {plan.least_runs:,} to {plan.most_runs:,} runs"
     spending = f"{plan.reserved_runs} runs are reserved for the confirmation."
     if plan.screens:
         spending += " The budget is short, so each variant is screened once and the rest goes to the leaders."

@@ -11,6 +11,7 @@ def document(view: LedgerView) -> Document:
     blocks: list[Block] = [
         _table("Winner", view.winners),
         _table("Loser", view.losers),
+        _table("Undecided", view.undecided),
         _table("Rejected", view.rejected),
     ]
     for row in view.confirmed:
@@ -21,6 +22,7 @@ def document(view: LedgerView) -> Document:
     counts = [
         counted(len(view.winners), "winner"),
         counted(len(view.losers), "loser"),
+        *([f"{len(view.undecided):,} undecided"] if view.undecided else []),
         f"{len(view.rejected):,} rejected",
     ]
     return Document(f"Ledger: {', '.join(counts)}", blocks, [counted(view.rows, "row"), Code(view.path)])

@@ -7,8 +7,8 @@ from pawlbot.results.common import Better, Commits, Data, Result, SideName, Skip
 from pawlbot.results.failure import Failure
 
 Outcome = Literal["keep", "revert", "inconclusive", "failed", "skipped"]
-Source = Literal["list", "grid", "lever", "proposer", "seed", "bundle", "round"]
-Stage = Literal["propose", "screen", "trial", "confirm", "holdout", "undo", "attribute", "compare", "end"]
+Source = Literal["list", "grid", "combination", "lever", "proposer", "seed", "bundle", "round"]
+Stage = Literal["propose", "screen", "trial", "limit", "confirm", "holdout", "undo", "attribute", "compare", "end"]
 # Why an outcome is what it is, for programs. `reason` says it for people.
 Cause = Literal[
     "gain",
@@ -16,6 +16,8 @@ Cause = Literal[
     "no-gain",
     "worse",
     "guard",
+    "trade-off",  # another primary metric got worse
+    "limit",  # it is within the limits, which the starting launch breaks
     "crash",
     "noise",
     "budget",
@@ -86,7 +88,7 @@ class LedgerRow(Data):
     objective: str
     better: Better
     gain: Gain | None
-    samples: tuple[dict[str, float], ...]  # the objective and the guards, of each run
+    samples: tuple[dict[str, float], ...]  # the objective, the other primary metrics and the guards, of each run
     stack_samples: tuple[dict[str, float], ...]
     failure: Failure | None
     cost: float | None  # what a proposer reported
@@ -126,6 +128,14 @@ class LeverGain(Data):
     reason: str = ""  # why there is no gain
 
 
+class MetricMeans(Data):
+    """One number's mean in the confirmation's runs."""
+
+    name: str
+    start: float
+    winner: float
+
+
 class RoundResult(Data):
     """One side's round."""
 
@@ -134,8 +144,11 @@ class RoundResult(Data):
     not_reached: tuple[str, ...] = ()
     launch: LaunchRecord = field(default_factory=LaunchRecord)  # the winning launch
     gain: Gain | None = None  # of the winning launch over the starting one, on fresh runs
+    metrics: tuple[MetricMeans, ...] = ()  # the objective, the other primary metrics and the guards
     holdout_gain: Gain | None = None
     levers: tuple[LeverGain, ...] = ()
+    combinations: int = 0  # of the grid's values, each run once. Those that led are among the variants
+    combinations_left: bool = False
     cut_short: str | None = None  # why
 
 
@@ -197,6 +210,7 @@ class ExplorePlan(Result):
     command: str  # with the launch's flags in place
     variants: tuple[PlannedVariant, ...]
     proposals: int
+    combinations: int = 0  # at most
     least_runs: int
     most_runs: int
     reserved_runs: int
@@ -212,5 +226,6 @@ class LedgerView(Result):
     rows: int
     winners: tuple[LedgerRow, ...]
     losers: tuple[LedgerRow, ...]
+    undecided: tuple[LedgerRow, ...] = ()
     rejected: tuple[LedgerRow, ...]
     confirmed: tuple[LedgerRow, ...]  # the last confirmed stack of each round and side

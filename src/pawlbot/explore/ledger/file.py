@@ -1,4 +1,4 @@
-"""The ledger file, and reading it as winners, losers and rejected.
+"""The ledger file, and reading it as winners, losers, undecided and rejected.
 
 It is append-only JSON Lines, with one writer at a time, and each row is on disk before the next run starts.
 """
@@ -7,6 +7,7 @@ import codecs
 import json
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from typing import BinaryIO
 from urllib.parse import quote
 
 from pawlbot.bench.identity import digest
-from pawlbot.config.folders import cache_folder
+from pawlbot.config.folders import cache_folder, data_folder
 from pawlbot.errors import PawlError
 from pawlbot.git.repository import Repository
 from pawlbot.results.common import to_json
@@ -106,21 +107,34 @@ def _parse_row(line: bytes, source: str) -> LedgerRow:
 
 def ledger_path(chosen: Path | None, repository: Repository, name: str) -> Path:
     """By default a round's ledger is outside the repository, and the same for every command in it."""
-    folder = cache_folder() / "ledgers" / digest(repository.git_dir.resolve())
+    folder = data_folder() / "ledgers" / digest(repository.git_dir.resolve())
     return (chosen or folder / f"{quote(name, safe='')[:100]}.jsonl").resolve()
+
+
+def rescue_cached_ledgers() -> None:
+    """Copy the ledgers that earlier releases kept in the cache, where they could be deleted, to the data folder."""
+    for cached in cache_folder().glob("ledgers/*/*.jsonl"):
+        kept = data_folder() / cached.relative_to(cache_folder())
+        if not kept.exists():
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            # Half a copy would pass for a ledger with a torn last line.
+            partial = kept.with_suffix(f".{os.getpid()}")
+            shutil.copy(cached, partial)
+            partial.replace(kept)
 
 
 def view_ledger(path: Path) -> LedgerView:
     """The latest verdict on each variant of each round and side."""
     rows = read_ledger(path)
-    judging = (row for row in rows if row.outcome and row.stage in ("propose", "screen", "trial", "undo"))
+    judging = (row for row in rows if row.outcome and row.stage in ("propose", "screen", "trial", "limit", "undo"))
     latest = {(row.round, row.side, row.name): row for row in judging}
     return LedgerView(
         verdict="pass",
         path=str(path),
         rows=len(rows),
         winners=tuple(row for row in latest.values() if row.outcome == "keep"),
-        losers=tuple(row for row in latest.values() if row.outcome in ("revert", "inconclusive")),
+        losers=tuple(row for row in latest.values() if row.outcome == "revert"),
+        undecided=tuple(row for row in latest.values() if row.outcome == "inconclusive"),
         rejected=tuple(row for row in latest.values() if row.outcome in ("failed", "skipped")),
         confirmed=_confirmed(rows),
     )

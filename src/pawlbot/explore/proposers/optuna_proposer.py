@@ -61,7 +61,7 @@ def _results(question: Mapping[str, Any], space: Mapping[str, Range]) -> list[tu
     return [
         (
             _point_of(row["launch"], space),
-            worst if row["cause"] in ("crash", "guard") else sum(row["values"]) / len(row["values"]),
+            worst if row["cause"] in ("crash", "guard", "trade-off") else sum(row["values"]) / len(row["values"]),
         )
         for row in rows
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -49,7 +50,7 @@ def confirm(stack: Stack) -> Confirmation:
 
 def _salvage(session: RoundSession, whole: Confirmation, setback: TrialOutcome) -> Confirmation:
     """A smaller stack that confirms, or else the empty one. New runs are spent only if a keep did harm."""
-    harmful = setback is whole.holdout or setback.cause in ("guard", "crash", "worse")
+    harmful = setback is whole.holdout or setback.cause in ("guard", "trade-off", "crash", "worse")
     measure = harmful and setback.cause != "budget"
     smaller = islice(_smaller_stacks(session, whole.keeps), MOST_SMALLER_STACKS)
     checked = (_check(session, keeps, measure=measure) for keeps in smaller)
@@ -72,16 +73,17 @@ def _check(session: RoundSession, keeps: Sequence[Keep], *, measure: bool) -> Co
     candidate = Candidate(", ".join(keep.candidate.name for keep in keeps), "round", session.launches.combine(edits))
     holdout = session.holdout
     session.sampler.reserved = 2 * (LEAST_PAIRS + holdout.warmup) if holdout else 0
-    main = _step(session, "confirm", candidate, subject, measure=measure)
+    step = partial(_step, session, measure=measure, any_gain=any(keep.meets_limits for keep in keeps))
+    main = step("confirm", candidate, subject)
     session.sampler.reserved = 0
     if main.outcome != "keep" or not holdout:
         return Confirmation(keeps, subject, main)
-    held_out = _step(session, "holdout", candidate, subject._replace(rig=holdout), measure=measure)
+    held_out = step("holdout", candidate, subject._replace(rig=holdout))
     return Confirmation(keeps, subject, main, held_out)
 
 
 def _step(
-    session: RoundSession, stage: Stage, candidate: Candidate, subject: Contender, *, measure: bool
+    session: RoundSession, stage: Stage, candidate: Candidate, subject: Contender, *, measure: bool, any_gain: bool
 ) -> TrialOutcome:
     start = session.start._replace(rig=subject.rig)
     if row := session.journal.settled([stage], subject, start.fingerprint):
@@ -92,7 +94,7 @@ def _step(
     # Another workload need not gain as much, but its gain must be real.
     margin = session.min_gain * (WORTH_A_LOOK if stage == "holdout" else 1)
     step = Step(stage, candidate, subject, start.fingerprint)
-    return compare_afresh(session, step, start, session.rule._replace(margin=margin, metrics=1))
+    return compare_afresh(session, step, start, session.rule._replace(margin=margin, metrics=1), any_gain=any_gain)
 
 
 def _undo(stack: Stack, keep: Keep, setback: TrialOutcome, *, on_holdout: bool) -> None:

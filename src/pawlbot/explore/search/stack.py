@@ -16,6 +16,13 @@ class Keep(NamedTuple):
     subject: Contender
     over: str  # the fingerprint of the stack that it was kept over
     provisional: bool = False  # it led the screening but had no trial, so the confirmation decides it
+    meets_limits: bool = False  # it was kept for that, not for a gain
+
+
+class Turn(NamedTuple):
+    candidate: Candidate
+    subject: Contender
+    over: str  # the stack's fingerprint at the time
 
 
 class Stack:
@@ -24,6 +31,7 @@ class Stack:
         self.keeps: list[Keep] = []
         self.results: dict[str, VariantResult] = {}
         self.not_reached: list[str] = []
+        self.turns: dict[str, Turn] = {}  # by fingerprint, each launch that was measured or that the ledger answered
         self._ran: dict[str, str] = {}  # fingerprint to name, for launches that were really run in this round
 
     @property
@@ -36,6 +44,9 @@ class Stack:
 
     def subject_of(self, candidate: Candidate) -> Contender:
         return self.session.subject(self.session.launches.apply(self.top.launch, candidate.edit))
+
+    def has_crashed(self, candidate: Candidate) -> bool:
+        return candidate.name in self.results and self.results[candidate.name].cause == "crash"
 
     def needs_runs(self, candidate: Candidate) -> bool:
         subject = self.subject_of(candidate)
@@ -69,6 +80,7 @@ class Stack:
         return None
 
     def note_run(self, candidate: Candidate, subject: Contender) -> None:
+        self._note_turn(candidate)
         self._ran.setdefault(subject.fingerprint, f"`{candidate.name}`")
         self._ran.setdefault(self.top.fingerprint, "an earlier stack")
 
@@ -87,6 +99,7 @@ class Stack:
     def recall(self, candidate: Candidate, row: LedgerRow) -> TrialOutcome:
         """Report a verdict that the ledger already holds."""
         finding = TrialOutcome.of(row)
+        self._note_turn(candidate)
         self.report(candidate, finding)
         if row.outcome in ("keep", "revert"):
             self.results[candidate.name] = replace(
@@ -97,6 +110,10 @@ class Stack:
                 remembered=(row.outcome, row.cause),
             )
         return finding
+
+    def _note_turn(self, candidate: Candidate) -> None:
+        subject = self.subject_of(candidate)
+        self.turns.setdefault(subject.fingerprint, Turn(candidate, subject, self.top.fingerprint))
 
     def _settled(self, subject: Contender) -> LedgerRow | None:
         return self.session.journal.settled(VERDICT_STAGES, subject, self.top.fingerprint)

@@ -15,8 +15,9 @@ from pawlbot.bench.decision_pooled import (
 from pawlbot.bench.estimates import PAIRS_TO_TRUST_A_CONSTANT, Spread, spread_of
 from pawlbot.explore.ledger.journal import Step, TrialOutcome
 from pawlbot.explore.sampling import Contender, CrashedError, OutOfBudgetError, Pairs, Rig, Sample
-from pawlbot.explore.search.session import RoundSession
+from pawlbot.explore.search.session import RESERVED_PAIRS, RoundSession
 from pawlbot.explore.variants import Candidate
+from pawlbot.results.bench import GuardResult
 from pawlbot.results.explore import Gain, Outcome, Stage
 
 # The noise of a machine changes, so only its latest trials are pooled.
@@ -36,7 +37,7 @@ _REASONS: dict[Standing, str] = {
     "worse": "worse by more than {margin}",
     "noise": "too noisy to tell after {pairs} pairs",
 }
-_GAIN, _NO_WORSE = ("gain",), ("gain", "no-gain")
+_GAIN, _NO_WORSE = ("gain", "limit"), ("gain", "no-gain")
 _STANDINGS: dict[str, Standing] = {"better": "gain", "worse": "worse", "same": "no-gain", "inconclusive": "noise"}
 
 
@@ -59,8 +60,13 @@ def run_trial(
     return _measure(session, Step(stage, candidate, subject, stack.fingerprint), stack, session.rule, look)
 
 
-def compare_afresh(session: RoundSession, step: Step, base: Contender, rule: Rule) -> TrialOutcome:
-    """Judge the step's launch against `base` on runs of its own, as a benchmark would, and record it."""
+def compare_afresh(
+    session: RoundSession, step: Step, base: Contender, rule: Rule, *, any_gain: bool = False
+) -> TrialOutcome:
+    """Judge the step's launch against `base` on runs of its own, as a benchmark would, and record it.
+
+    With `any_gain`, `base` breaks a limit, so the launch is a keep at any speed once its guards hold.
+    """
     sampler, rig = session.sampler, step.subject.rig
     more = max(sampler.spare_runs() - sampler.warmups(base, step.subject), 0) // 2
     affordable = len(session.journal.saved_pairs(step)) + more
@@ -73,6 +79,8 @@ def compare_afresh(session: RoundSession, step: Step, base: Contender, rule: Rul
         decision = decide(before, after, rig.better, planned)
         gain, interval = as_gain(decision.change, decision.interval, rig.better, before)
         finding = _finding(Assessment(_STANDINGS[decision.verdict], gain, interval), rule, pairs, rig.objective)
+        if any_gain and (finding.cause != "noise" or len(pairs) >= min(RESERVED_PAIRS, planned.most_pairs)):
+            finding = replace(finding, outcome="keep", cause="limit", reason="within the limits, unlike the start")
         return guarded(finding, rig, pairs.base, planned, passing=_NO_WORSE if step.stage == "compare" else _GAIN)
 
     return _measure(session, step, base, rule, look)
@@ -86,28 +94,38 @@ def assessed(session: RoundSession, pairs: Pairs, others: Spread) -> TrialOutcom
 def guarded(
     finding: TrialOutcome, rig: Rig, starting: Sequence[Sample], rule: Rule, passing: Collection[str] = _GAIN
 ) -> TrialOutcome:
-    """The finding, unless the variant did less work than its pairs, lost accuracy against `starting` or broke a limit.
+    """The finding, unless the variant broke a guard or made another primary metric worse.
 
-    A finding with a `passing` cause stays open until every guard is known to hold.
+    Accuracy is compared with `starting`. A finding with a `passing` cause stays open until all are known to hold.
     """
     pairs = finding.pairs
     if finding.outcome == "revert" and finding.cause not in passing:  # no more pairs will come
         rule = rule._replace(most_pairs=len(pairs))
     guards = [*rig.guards(pairs.base, pairs.head, "work", rule), *rig.guards(starting, pairs.head, "accuracy", rule)]
-    if broken := next((guard for guard in guards if guard.broken), None):
-        return replace(finding, outcome="revert", cause="guard", reason=f"the guard `{broken.name}` {broken.reason}")
-    if finding.cause in passing and (unsure := next((guard for guard in guards if guard.undecided), None)):
+    could_be_kept = finding.cause in (*passing, "noise", "small-gain")
+    primaries = rig.guards(pairs.base, pairs.head, "primary", rule) if could_be_kept else []
+
+    def reason(guard: GuardResult) -> str:
+        if guard in primaries:
+            return f"`{guard.name}` {guard.reason}. A guard gives it room"
+        return f"the guard `{guard.name}` {guard.reason}"
+
+    if broken := next((each for each in (*guards, *primaries) if each.broken), None):
         return replace(
-            finding, outcome="inconclusive", cause="noise", reason=f"the guard `{unsure.name}` {unsure.reason}"
+            finding, outcome="revert", cause="guard" if broken in guards else "trade-off", reason=reason(broken)
         )
+    if finding.cause in passing and (unsure := next((each for each in (*guards, *primaries) if each.undecided), None)):
+        return replace(finding, outcome="inconclusive", cause="noise", reason=reason(unsure))
     return finding
 
 
 def starting_samples(session: RoundSession) -> list[Sample]:
     """Every run of the starting launch, which accuracy is always compared with."""
-    start = session.start.fingerprint
-    rows = (row for row in session.journal.rows if row.stack == start and row.stage in ("screen", "trial", "confirm"))
-    return [sample for row in rows for sample in row.stack_samples]
+    rows = [row for row in session.journal.rows if row.stack == session.start.fingerprint]
+    # All the variants of a screening share one run of the stack.
+    screened = {str(sample): sample for row in rows if row.stage == "screen" for sample in row.stack_samples}
+    paired = [sample for row in rows if row.stage in ("trial", "limit", "confirm") for sample in row.stack_samples]
+    return [*screened.values(), *paired]
 
 
 def _measure(

@@ -25,20 +25,20 @@ def is_short(spare_runs: int, variants: int, warmup: int) -> bool:
 def give_turns(stack: Stack, candidates: Sequence[Candidate]) -> None:
     for index, candidate in enumerate(candidates):
         if _should_screen(stack, candidate, len(candidates) - index):
-            for leader in _Screening(stack).rank(candidates[index:]):
-                _give_turn(stack, leader)
+            for leader in Screening(stack).rank(candidates[index:]):
+                give_turn(stack, leader)
             return
-        _give_turn(stack, candidate)
+        give_turn(stack, candidate)
 
 
 def give_turns_if_promising(stack: Stack, outsiders: Sequence[Candidate]) -> None:
     """Run each variant once, and give a trial to those that show promise. The rest are left out of the results."""
-    for candidate in _Screening(stack).rank(outsiders):
+    for candidate in Screening(stack).rank(outsiders):
         screened = stack.results.get(candidate.name)
         if screened and screened.gain and screened.gain.value < PROMISING * stack.session.min_gain:
             del stack.results[candidate.name]
         else:
-            _give_turn(stack, candidate)
+            give_turn(stack, candidate)
 
 
 def promote_leader(stack: Stack) -> None:
@@ -68,7 +68,7 @@ def prepare_to_run(stack: Stack) -> None:
     sampler.reserved = session.confirmation_runs() + sampler.warmups(session.start)
 
 
-def _give_turn(stack: Stack, candidate: Candidate) -> None:
+def give_turn(stack: Stack, candidate: Candidate) -> None:
     if stack.needs_runs(candidate):
         prepare_to_run(stack)
     stack.take_turn(candidate)
@@ -84,7 +84,7 @@ def _should_screen(stack: Stack, candidate: Candidate, remaining: int) -> bool:
     return is_short(session.sampler.spare_runs(), remaining, session.rig.warmup)
 
 
-class _Screening:
+class Screening:
     """One run of each variant, beside one run of the stack with the same seed."""
 
     def __init__(self, stack: Stack) -> None:
@@ -95,7 +95,7 @@ class _Screening:
 
     def rank(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """The variants that are still to be judged, the most promising first."""
-        findings = {candidate.name: self._screen(candidate) for candidate in candidates}
+        findings = {candidate.name: self.screen(candidate) for candidate in candidates}
         rows = reversed(self._session.journal.own_rows())
         earlier_turns = {row.name: row.id for row in rows if row.stage == "trial" and row.outcome != "skipped"}
 
@@ -106,7 +106,8 @@ class _Screening:
         still_open = [each for each in candidates if (found := findings[each.name]) is None or found.cause == "budget"]
         return sorted(still_open, key=promise)
 
-    def _screen(self, candidate: Candidate) -> TrialOutcome | None:
+    def screen(self, candidate: Candidate) -> TrialOutcome | None:
+        """None if the variant is skipped, already has a verdict or does not fit the budget."""
         stack, journal = self._stack, self._session.journal
         subject, over = stack.subject_of(candidate), stack.top.fingerprint
         row = journal.latest(["screen"], subject, over)
@@ -137,7 +138,7 @@ class _Screening:
             sampler.require(2, self._stack.top, subject)
             self._reference = sampler.run(self._stack.top, self._seed)
         pairs = Pairs([self._reference], [sampler.run(subject, self._seed)])
-        reason = "screened once; the budget went to the leaders"
+        reason = "screened once; the trials went to the leaders"
         finding = replace(assessed(self._session, pairs, pool([])), cause="budget", reason=reason)
         return guarded(
             finding, rig, starting_samples(self._session) if self._stack.keeps else pairs.base, self._session.rule

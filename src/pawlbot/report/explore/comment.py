@@ -27,9 +27,9 @@ from pawlbot.report.explore.parts import (
     launch_listing,
     names_line,
 )
-from pawlbot.report.measurements import percent
+from pawlbot.report.measurements import number, percent
 from pawlbot.results.durations import rough_duration
-from pawlbot.results.explore import ExploreResult, LedgerChange, LeverGain, RoundResult, VariantResult
+from pawlbot.results.explore import ExploreResult, LedgerChange, LeverGain, MetricMeans, RoundResult, VariantResult
 
 _MOST_FAILURES_SHOWN = 10
 _STATUS = {
@@ -50,9 +50,7 @@ _BEST = {
 
 def document(result: ExploreResult) -> Document:
     kept = [variant for variant in result.variants if variant.name in result.kept]
-    notable = [
-        v for v in result.variants if v.name not in result.kept and v.judged.cause in ("crash", "guard", "small-gain")
-    ]
+    notable = [each for each in result.variants if each.name not in result.kept and _is_notable(each, result)]
     shown = {variant.name for variant in (*kept, *notable)}
     others = [variant for variant in result.variants if variant.name not in shown]
     failures = [failure_block(variant.name, variant.failure) for variant in result.variants if variant.failure]
@@ -62,11 +60,24 @@ def document(result: ExploreResult) -> Document:
         _variants_table([*kept, *notable]),
         _levers_table(result.levers),
         Folded(_tally(others), [_variants_table(others)]),
+        *_combinations(result),
         *failures[:_MOST_FAILURES_SHOWN],
         skipped_block(result.skipped),
         *_winner(result),
     ]
     return Document(("Explore ", Code(result.name), f": {_headline(result)}"), blocks, _footer(result))
+
+
+def _is_notable(variant: VariantResult, result: ExploreResult) -> bool:
+    """Whether it crashed, or has a gain that was not kept."""
+    unproven = variant.cause == "noise" and variant.gain is not None and variant.gain.value > result.min_gain
+    return unproven or variant.judged.cause in ("crash", "guard", "trade-off", "small-gain")
+
+
+def _combinations(result: RoundResult) -> list[Block]:
+    ran = f"Ran {counted(result.combinations, 'combination')} of the grid’s values once each."
+    left = " The rest need a larger `budget` or `max-combinations`." if result.combinations_left else ""
+    return [Paragraph(prose(ran + left))] if result.combinations or left else []
 
 
 def _headline(result: ExploreResult) -> str:
@@ -83,7 +94,8 @@ def _effect(result: ExploreResult) -> str:
     if not result.gain:
         return ""
     if result.better == "lower":
-        return f", {result.objective} down {percent(result.gain.value).removeprefix('+')}"
+        direction = "up" if result.gain.value < 0 else "down"
+        return f", {result.objective} {direction} {percent(abs(result.gain.value)).removeprefix('+')}"
     return f", {percent(result.gain.value)} on {result.objective}"
 
 
@@ -133,7 +145,11 @@ def _in_short(variant: VariantResult | None) -> Line:
     if variant is None:
         return ""
     outcome, cause = variant.judged
-    return prose(variant.reason) if cause in ("crash", "guard") else f"{outcome} {gain_text(variant.gain)}".strip()
+    return (
+        prose(variant.reason)
+        if cause in ("crash", "guard", "trade-off")
+        else f"{outcome} {gain_text(variant.gain)}".strip()
+    )
 
 
 def _stack_line(side: RoundResult) -> Line:
@@ -186,7 +202,20 @@ def _winner(result: ExploreResult) -> list[Block]:
         f" a gain of {gain_text(result.gain)} over the starting launch on fresh runs" if result.gain else " confirmed"
     )
     holdout = f", and {gain_text(result.holdout_gain)} on the hold-out" if result.holdout_gain else ""
-    return [Paragraph((Strong("Winning launch:"), f"{gain}{holdout}")), launch_listing(result.launch, result.command)]
+    return [
+        _metrics_table(result.metrics if len(result.metrics) > 1 else ()),
+        Paragraph((Strong("Winning launch:"), f"{gain}{holdout}")),
+        launch_listing(result.launch, result.command),
+    ]
+
+
+def _metrics_table(metrics: Sequence[MetricMeans]) -> Table:
+    rows = [(Code(each.name), number(each.start), number(each.winner), percent(_change(each))) for each in metrics]
+    return Table(["Mean on fresh runs", "Start", "Winner", "Change"], rows, "lrrr")
+
+
+def _change(metric: MetricMeans) -> float | None:
+    return metric.winner / metric.start - 1 if metric.start else None
 
 
 def _footer(result: ExploreResult) -> list[Line]:

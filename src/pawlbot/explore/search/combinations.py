@@ -1,0 +1,133 @@
+"""A grid's values together, for the gains that none of them has alone. Each is run once, and the leaders get trials."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
+from math import prod
+from typing import NamedTuple
+
+from pawlbot.bench.decision_pooled import WORTH_A_LOOK
+from pawlbot.config.explore import Round
+from pawlbot.explore.ledger.journal import TrialOutcome
+from pawlbot.explore.search.limits import looks_within_limits
+from pawlbot.explore.search.stack import Stack
+from pawlbot.explore.search.trial import run_trial
+from pawlbot.explore.search.turns import RUNS_A_TRIAL, Screening, give_turn, prepare_to_run
+from pawlbot.explore.variants import Candidate, setting_edit, setting_name
+
+MOST_COMBINATION_TRIALS = 8
+# The leaders are tried best first, so after this many that gain nothing the rest were luck too.
+MOST_MISSES = 2
+
+
+class _Part(NamedTuple):
+    setting: str
+    candidate: Candidate
+    gain: float  # alone
+
+
+class _Leader(NamedTuple):
+    gain: float
+    candidate: Candidate
+    parts: Sequence[_Part]
+
+
+def most_combinations(config: Round) -> int:
+    launches = prod(len(values) + 1 for values in config.grid.values()) - 1
+    return min(launches, config.max_combinations) if len(config.grid) > 1 else 0
+
+
+class Combinations:
+    def __init__(self, stack: Stack) -> None:
+        self.screened = 0
+        self.left_some = False  # the budget or `max-combinations` ended first
+        self._stack = stack
+        self._session = stack.session
+        self._trials = 0
+
+    def run(self) -> None:
+        """The fewest changes to the stack first, so that a value is kept only if the gain needs it."""
+        config, size = self._session.config, 1
+        while most_combinations(config) and size <= len(config.grid) and not self.left_some:
+            size = 1 if self._keep_one(self._leaders(size)) else size + 1
+
+    def _leaders(self, size: int) -> list[_Leader]:
+        stack, session, leaders = self._stack, self._session, []
+        screening, reported = Screening(stack), dict(stack.results)
+        for parts in _together(self._parts(), size):
+            edit = session.launches.combine(part.candidate.edit for part in parts)
+            candidate = Candidate(",".join(sorted(part.candidate.name for part in parts)), "combination", edit)
+            if stack.subject_of(candidate).fingerprint in stack.turns:
+                continue
+            if not self._has_room(candidate):
+                self.left_some = True
+                break
+            self.screened += 1
+            found = screening.screen(candidate)
+            if found and found.gain and found.cause == "budget" and looks_within_limits(session, found.pairs.head):
+                leaders.append(_Leader(found.gain.value, candidate, parts))
+        stack.results = reported  # one run is no verdict
+        return sorted((each for each in leaders if each.gain > session.min_gain), key=lambda each: -each.gain)
+
+    def _parts(self) -> list[_Part]:
+        """The values that would change the stack and did not crash, the best first."""
+        stack, parts = self._stack, []
+        for setting, values in self._session.config.grid.items():
+            for value in values:
+                candidate = Candidate(setting_name(setting, value), "grid", setting_edit(setting, value))
+                alone = stack.results.get(candidate.name)
+                if stack.subject_of(candidate).fingerprint != stack.top.fingerprint and not stack.has_crashed(
+                    candidate
+                ):
+                    parts.append(_Part(setting, candidate, alone.gain.value if alone and alone.gain else 0))
+        return sorted(parts, key=lambda part: -part.gain)
+
+    def _has_room(self, candidate: Candidate) -> bool:
+        stack, session = self._stack, self._session
+        if self.screened >= session.config.max_combinations or self._trials >= MOST_COMBINATION_TRIALS:
+            return False
+        if session.journal.latest(["screen"], stack.subject_of(candidate), stack.top.fingerprint):
+            return True
+        prepare_to_run(stack)
+        # The leaders' trials and the levers' come out of the same runs.
+        return session.sampler.spare_runs() > RUNS_A_TRIAL * (2 + len(session.config.levers)) + session.rig.warmup
+
+    def _keep_one(self, leaders: Sequence[_Leader]) -> bool:
+        stack, misses = self._stack, 0
+        for leader in leaders:
+            if misses == MOST_MISSES or self._trials == MOST_COMBINATION_TRIALS:
+                break
+            self._trials += 1
+            if self._is_kept(leader):
+                return True
+            found = stack.results.get(leader.candidate.name)
+            misses += not found or found.judged.cause not in ("guard", "trade-off")
+        return False
+
+    def _is_kept(self, leader: _Leader) -> bool:
+        stack, session, candidate = self._stack, self._session, leader.candidate
+        best = leader.parts[0]
+        alone, before = stack.subject_of(best.candidate), stack.top
+        give_turn(stack, candidate)
+        if stack.top == before:
+            return False
+        row = session.journal.latest(["screen", "trial"], alone, before.fingerprint)
+        could_be_all = row and row.cause in ("noise", "small-gain", "no-gain", "budget")
+        if len(leader.parts) == 1 or not could_be_all or best.gain <= WORTH_A_LOOK * session.min_gain:
+            return True
+        # One value's gain may have been lost in noise, and the others would then ride along.
+        row = session.journal.settled(["trial"], stack.top, alone.fingerprint)
+        finding = TrialOutcome.of(row) if row else run_trial(session, "trial", candidate, alone, stack.top)
+        if finding.outcome != "keep" and finding.cause != "budget":
+            stack.keeps.pop()
+            stack.report(candidate, replace(finding, reason=f"beside `{best.candidate.name}` alone: {finding.reason}"))
+        return stack.top != before
+
+
+def _together(parts: Sequence[_Part], size: int) -> Iterator[Sequence[_Part]]:
+    """Each choice of values of different settings: all those among the first few parts, before the next part."""
+    for index, last in enumerate(parts):
+        others = [part for part in parts[:index] if part.setting != last.setting]
+        for first in combinations(others, size - 1):
+            if len({part.setting for part in first}) == size - 1:
+                yield *first, last
