@@ -230,6 +230,11 @@ def reports(markdown):
     return {found[1].lower(): part.strip() for part in parts if (found := re.match(r"#+ (Gate|Review):", part))}
 
 
+def without_links(markdown):
+    """The command does not know the repository's address."""
+    return re.sub(r"\[(`[^`]+`)\]\(http[^)]+\)", r"\1", markdown)
+
+
 def run_action(bot, folder):
     event = [event for event in bot.github.hooks.events if event.name == "pull_request"][-1]
     job = bot.repo.actions_environment(event.name, event.payload, permissions=READ_ONLY)
@@ -270,7 +275,7 @@ def test_every_interface_gives_the_same_report(bot, tmp_path, arrange, gate, rev
             saved = clone.pawl("report", "-", "--format", "markdown", stdin=outcome.stdout)
             footer = re.search(rf"pawl ({name} --base [^`<]+)", shown[name])[1]
             repeated = clone.pawl(*shlex.split(footer), "--format", "markdown")
-            assert reports(saved.stdout) == reports(repeated.stdout) == {name: shown[name]}
+            assert reports(saved.stdout) == reports(repeated.stdout) == {name: without_links(shown[name])}
 
 
 def test_a_commit_that_is_already_merged_answers_for_its_own_debt(repo):
