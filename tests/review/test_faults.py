@@ -100,7 +100,9 @@ BASE = {
     "pkg/lib.py": LIBRARY,
     "pkg/lazy.py": "def __getattr__(name): ...\n",
     "pkg/listed.py": "__all__ = ['shown']\nshown = hidden = 1\n",
+    "pkg/neighbour.py": "def helper(): ...\n",
     "setup.py": "setup(ext_modules=[Extension('pkg.fast')])\n",
+    ".gitignore": "pkg/vocabulary/**/*.model\n",
 }
 METHOD = "class Mine({}):\n    def run(self):\n        {}"
 BROKEN = {
@@ -125,6 +127,8 @@ BROKEN = {
         "from pkg.lib import missing",
         "import pkg.missing",
         "from .missing import name",
+        "from . import lazy\nfrom neighbour import helper",
+        "from pkg.vocabulary import words",
         "from pkg.lazy.missing import name",
         "try:\n    from pkg import missing\nexcept:\n    pass",
     ],
@@ -166,6 +170,8 @@ SOUND = [
     "def run():\n    return 1\nfirst = run\ndef run():\n    return 2",
     "try:\n    from pkg.missing import name\n    name()\nexcept ImportError:\n    pass",
     "from pkg import _C, fast\nfrom pkg._version import version\nfrom pkg.lazy import anything\nimport elsewhere.x",
+    "from . import lazy\nfrom neighbour import of_a_library",
+    "from neighbour import helper  # run as a script",
     "lib.added = 1\nprint(lib.added, lib.__file__)",
     "class SavingMixin:\n    def run(self):\n        self.save()",
     METHOD.format("", "self.step()") + "\nclass Host(Mine):\n    def step(self): ...",
@@ -222,6 +228,16 @@ def test_faults_that_were_there_never_block_even_when_edited_or_moved(repo):
 def test_a_changed_callee_breaks_an_unchanged_file(repo, old, new, user):
     repo.change(BASE | files_of([user], "user"), {"pkg/lib.py": LIBRARY.replace(old, new)})
     assert {path for _, path in faults(review(repo))} == {"pkg/user_0.py"}
+
+
+def test_a_package_may_export_its_submodules_but_not_a_name_that_is_nowhere(repo):
+    repo.change(BASE, {"pkg/__init__.py": "from .lib import fetch\n__all__ = ['fetch', 'lazy', 'fast', 'fetch_all']\n"})
+    assert found(review(repo)) == [("undefined-name", "fetch_all", True)]
+
+
+def test_deleting_a_folder_that_is_named_after_a_library_breaks_no_import(repo):
+    repo.change({"tests/torch/test_a.py": "", "tests/test_b.py": "import torch\n"}, {"tests/torch/test_a.py": None})
+    assert faults(review(repo)) == set()
 
 
 def test_scripts_without_a_suffix_and_very_long_sums_are_judged(repo):

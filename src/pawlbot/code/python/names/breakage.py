@@ -21,6 +21,7 @@ from pawlbot.code.python.names.uses import Use, entry_points_in, is_entry_point_
 
 # Folders without an `__init__.py` that are surely the project's own. Any other may share its name with a library.
 _OWN_FOLDERS = re.compile(r"(.*/)?(src/\w+|tests?|benchmarks?|examples?|scripts?|tools)")
+_RELATIVE_IMPORT = re.compile(r"(?m)^from \.")
 
 
 class Focus(NamedTuple):
@@ -101,12 +102,27 @@ def _missing_name(use: Use, users: tuple[str, str], now: Symbols, base: Symbols)
     gone = _absent_prefix(use, path, now)
     if not gone or len(gone.parts) <= use.imported or _is_builtin(gone, use):
         return None
-    was_there = any(isinstance(base.resolve(gone, user), Symbol) for user in dict.fromkeys(users))
+    before = [found for user in dict.fromkeys(users) if isinstance(found := base.resolve(gone, user), Symbol)]
     if not gone.start and len(gone.parts) == 1:
-        is_missing = was_there and "sys.path" not in now.source(path) and not now.packaging.requires(gone.last)
+        is_own = any(_is_surely_own(found, base) for found in before) or _lacks_its_dots(use, path, now)
+        is_missing = is_own and "sys.path" not in now.source(path) and not now.packaging.requires(gone.last)
     else:
-        is_missing = was_there or not _may_appear(gone, path, now)
-    return Breakage(use, path, gone.last, was_there=was_there) if is_missing else None
+        is_missing = bool(before) or not _may_appear(gone, path, now)
+    return Breakage(use, path, gone.last, was_there=bool(before)) if is_missing else None
+
+
+def _is_surely_own(module: Symbol, symbols: Symbols) -> bool:
+    """An installed library wins over a folder of its name that has no `__init__.py`."""
+    return bool(symbols.file_of(module.module) or _OWN_FOLDERS.fullmatch(module.module))
+
+
+def _lacks_its_dots(use: Use, path: str, now: Symbols) -> bool:
+    """Whether `from x import y` means a neighbour's `y`, in a file that only runs as part of a package."""
+    is_in_package = path.endswith("/__init__.py") or _RELATIVE_IMPORT.search(now.source(path))
+    if use.kind != "import" or len(use.reference.parts) == use.reference.modules or not is_in_package:
+        return False
+    neighbours = (now.resolve(use.reference._replace(start=dots), path) for dots in (".", "..", "..."))
+    return any(isinstance(found, Symbol) and found.binding.kind in ("function", "class") for found in neighbours)
 
 
 def _absent_prefix(use: Use, path: str, now: Symbols) -> Reference | None:
@@ -160,7 +176,7 @@ def _may_be_a_library(reference: Reference, path: str, now: Symbols) -> bool:
         return False
     name, modules = reference.parts[0], modules_of(now.revision)
     if not now.file_of(root.module):
-        return not _OWN_FOLDERS.fullmatch(root.module)
+        return not _is_surely_own(root, now)
     if modules.find(name) == now.file_of(root.module) and now.file_of(root.module).endswith("/__init__.py"):
         return False
     has_namesakes = len(modules.top_level.get(name, ())) > 1

@@ -4,12 +4,14 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from posixpath import join
 from typing import Literal, NamedTuple
 
 from pawlbot.code.facts import Facts
+from pawlbot.code.python.modules import module_of
 from pawlbot.code.python.names.excuses import judged_children
 from pawlbot.code.python.names.interface import parse_once, statements_in
-from pawlbot.code.python.names.symbols import Symbols
+from pawlbot.code.python.names.symbols import Gap, Symbol, Symbols
 from pawlbot.code.python.outline import dotted_name
 from pawlbot.code.python.ruff_process import Diagnostic, run_ruff
 from pawlbot.code.python.syntax import Function, imports_in
@@ -40,8 +42,23 @@ def file_faults(symbols: Symbols, paths: Collection[str], trusted: Revision) -> 
         name = row.message.split("`")[1]
         if not row.suppressed and _is_certain(row, name, symbols):
             yield FileFault(_KINDS[row.code], row.path, name, row.line)
+    for path in (path for path in facts if path.endswith("/__init__.py")):
+        yield from _missing_exports(path, symbols)
     for path in (path for path in facts if _repeats_a_name(facts[path]) and symbols.outline(path)):
         yield from _replaced(path, parse_once(symbols.source(path)))
+
+
+def _missing_exports(path: str, symbols: Symbols) -> Iterator[FileFault]:
+    """Ruff leaves a package's `__all__` alone, since it can't see which submodules there are."""
+    outline, package = symbols.outline(path), Symbol(module_of(path))
+    for name in sorted((outline and outline.exports) or ()):
+        if symbols.member(package, name) is Gap.ABSENT and not symbols.packaging.may_build(join(package.module, name)):
+            lines = enumerate(symbols.source(path).splitlines(), 1)
+            line, text = next(
+                ((number, text) for number, text in lines if re.search(rf"[\"']{re.escape(name)}[\"']", text)), (1, "")
+            )
+            if "noqa" not in text:
+                yield FileFault("exported", path, name, line)
 
 
 def _is_certain(row: Diagnostic, name: str, symbols: Symbols) -> bool:

@@ -11,6 +11,7 @@ _BUILDS = re.compile(
     r"(^|/)(pyproject\.toml|setup\.(py|cfg)|\w*build\w*\.(py|sh|rs)|CMakeLists\.txt|\w+\.cmake|meson\.build|Cargo\.toml"
     r"|Makefile|BUILD(\.bazel)?|\.gitignore|\.gitmodules)$"
 )
+_DATA_PATTERN = re.compile(r"(?m)^\S+/\*\.(?!py|so$)\w+$")  # such as `pkg/data/*.model`, which builds no module
 _OTHER_SOURCES = ("", ".pyi", ".pyx", ".so", ".pyd", ".c", ".cc", ".cpp", ".cu", ".rs", ".py.in")
 _USUALLY_BUILT = re.compile(
     r"_.*|.*(version|_pb2\w*|_cuda|_cpp|_C|_ext|_extension|_pybind|_bindings?|generated)|lib\w*|C"
@@ -33,7 +34,7 @@ class Packaging:
         is_data_folder = any(path.startswith(f"{module}/") for path in self._revision.tree)
         word = re.escape(name)
         named = rf"\b{re.escape(basename(module[: -len(name) - 1]))}[./]{word}\b|(?:^|[\"'(/]){word}(?:\.py|[\"'/ )]|$)"
-        return is_data_folder or bool(re.search(named, self._build_files, re.MULTILINE))
+        return is_data_folder or bool(re.search(named, _DATA_PATTERN.sub("", self._build_files), re.MULTILINE))
 
     def requires(self, name: str) -> bool:
         """Whether the project depends on a package of this name, which an import may mean instead of the tree's."""
