@@ -206,7 +206,7 @@ class Story:
 
         keys = (EVERY_FINDING, unit)
         # A waiver that the bot accepted is for one of the views, so it is owed what all of them cover.
-        must = any(all(map(covers, self._meant(waiver))) for key in keys for waiver in self._binding(key))
+        must = any(all(map(covers, waiver.views)) for key in keys for waiver in self._binding(key))
         may = any(any(map(covers, waiver.views)) for key in keys for waiver in self._standing(key))
         return Owed(must, may, fails=not may)
 
@@ -272,10 +272,6 @@ class Story:
             return []
         return latest
 
-    def _meant(self, waiver):
-        """Without a push log, the bot goes by the last head that it knows to have been there."""
-        return waiver.views if waiver.logged or waiver.reported else self.views[: self._index(waiver.views[-1]) + 1]
-
     def _is_doubtful(self, waiver):
         """Whether the bot may be unable to show what its author was looking at."""
         view = waiver.views[-1]
@@ -288,10 +284,8 @@ class Story:
         )
 
     def _retargeted_since(self, view):
-        return len({each.base_branch for each in self.views[self._index(view) :]}) > 1
-
-    def _index(self, view):
-        return next(n for n, each in enumerate(self.views) if each is view)
+        start = next(n for n, each in enumerate(self.views) if each is view)
+        return len({each.base_branch for each in self.views[start:]}) > 1
 
     def _same_second(self, one, other):
         return abs(int(one) - int(other)) <= self.doubt

@@ -26,6 +26,7 @@ class Play:
         self.host = Host(self.world)
         self.tally = Counter()  # of what the oracle was asked, by check and answer
         self._delivered = []
+        self._mid_look = []  # labels that were given anew in the middle of a look
         self._hindered = False  # something since the last sweep that can keep a check from turning green until the next
         self._missed = False  # something since the last sweep that only a sweep makes up for
 
@@ -70,6 +71,7 @@ class Play:
             self.unlabel(number)
             event = self.world.set_label(pull, EVERY_FINDING, user, on=True)
             self._note_waiver(pull, event, EVERY_FINDING, user)
+            self._mid_look += [event] if self.host.busy else []
 
     def unlabel(self, number):
         if (pull := self.world.pulls.get(number)) and EVERY_FINDING in pull.labels:
@@ -195,6 +197,8 @@ class Play:
             answered = {contact.replied_to(reply.data["body"]) for reply in self._bot_comments(pull, "reply")}
             for given, waiver in pull.waivers.items():
                 waiver.refused = given.id in answered
+                # GitHub can't remove a label only if it is still the one that the bot has refused.
+                waiver.withdrawn |= given in self._mid_look and EVERY_FINDING not in pull.labels
         for kind, head, owed in owed_checks(self.world.stories):
             self._compare(contact.CHECKS[kind], head, owed._replace(must=False) if may_wait else owed)
 
