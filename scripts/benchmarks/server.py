@@ -70,13 +70,15 @@ def calls(github, folder, database_url, _):
 
 
 def faults(github, folder, database_url, options):
-    storm = Storm(github, folder, seed=options.seed, database_url=database_url, replicas=2 if database_url else 1)
+    # These spare CPU: a sweep reads every pull request's record, and each kill means starting every worker again.
+    settings = {"sweep_seconds": 12, "workers": 1, "replicas": 2 if database_url else 1}
+    storm = Storm(github, folder, seed=options.seed, database_url=database_url, **settings)
     problems = storm.run(events=options.events, pulls=options.pulls, kills=options.kills, pause=0.15, patience=400)
     (folder / "history.txt").write_text("\n".join(storm.history()))
     statuses, runs = Counter(call.status for call in github.calls), storm.repo.dispatches
     table(
         ("What", "Count"),
-        ("Users' actions, pull requests, kills", f"{storm.actions}, {len(storm.tracked)}, {storm.kills}"),
+        ("Users' actions, pull requests, kills", f"{storm.crowd.actions}, {len(storm.crowd.tracked)}, {storm.kills}"),
         (
             "Deliveries (failed)",
             f"{len(github.hooks.deliveries)} ({sum(not d.status for d in github.hooks.deliveries)})",
@@ -86,6 +88,7 @@ def faults(github, folder, database_url, options):
         ("  rate limited", statuses[403] + statuses[429]),
         ("Dispatches (reached a GPU)", f"{len(runs)} ({sum(run.reached_gpu for run in runs)})"),
         ("Dropped by the admission step", storm.dropped),
+        *((f"`{check}` had to be {owed}", count) for (check, owed), count in sorted(storm.tally.items())),
         ("Problems", len(problems)),
     )
     print(*problems, sep="\n")

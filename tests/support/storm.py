@@ -8,50 +8,28 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 
-from pawlbot.admin.workflows import workflow_files
+from tests.bot.model import contact
+from tests.bot.model.oracle import owed_checks
 from tests.fake_github.runner import Runner
+from tests.support.crowd import Crowd
 from tests.support.server import Server
-
-GATE_CHECK = "Pawl"
-TANGLED = "def choose(x):\n" + "".join(f"    if x == {n}:\n        return {n}\n" for n in range(25)) + "\n\nchoose(1)\n"
-POLICY = '[bench.speed]\ncommand = "true"\n\n[bot.bench]\nconcurrent-runs = 3\n'
-
-
-def bench_result(request):
-    return {
-        "schema": 1,
-        "kind": "bench",
-        "verdict": "pass",
-        "commits": {"base": request["base"], "head": request["head"]},
-        "benchmarks": [{"name": "speed", "verdict": "pass", "runs": 6}],
-    }
-
-
-@dataclass
-class Tracked:
-    """A pull request, and what should become of it."""
-
-    pull: object = None
-    failing: bool = False
-    approvals: Counter = field(default_factory=Counter)  # by commit
-    promised: str | None = None  # a commit that was approved, with nothing since that could cancel its run
 
 
 class Storm:
-    def __init__(self, github, folder, *, seed, database_url=None, replicas=1):
+    def __init__(self, github, folder, *, seed, database_url=None, replicas=1, sweep_seconds=3, workers=None):
         self.github = github
         self.random = random.Random(seed)
-        self.repo = github.create_repository(files={"pawl.toml": POLICY, **workflow_files("server")})
-        self.tracked = []
-        self.actions = 0
+        self.crowd = Crowd(github, self.random)
+        self.repo = self.crowd.repo
         self.kills = 0
         self.dropped = 0  # runs that the admission step dropped
+        self.tally = Counter()  # of what the oracle last asked, by check and answer
         self._nonces = set()
         self._admissions = {}  # by run, the real step's answer to come
         self._admitting = ThreadPoolExecutor(4)
-        settings = {"sweep_seconds": 3, "retry_seconds": 0.25, "takeover_seconds": 6, "posts_per_minute": 10_000}
+        settings = {"retry_seconds": 0.25, "takeover_seconds": 6, "posts_per_minute": 10_000}
+        settings |= {"sweep_seconds": sweep_seconds, "workers": workers}
         self.servers = [Server(github, folder / str(n), database_url=database_url, **settings) for n in range(replicas)]
         github.faults.seed(seed)
         github.quota = 10**6  # an hour's activity is packed into a minute or two
@@ -65,13 +43,12 @@ class Storm:
             self._misbehave()
             kill_at = set(self.random.sample(range(pulls, events), kills))
             for step in range(events):
-                self._open() if step < pulls else self._act(self.random.choice(self.tracked))
+                self.crowd.open() if step < pulls else self.crowd.act()
                 self._advance_runs(chance=0.1)
                 time.sleep(pause)
                 if step in kill_at:
                     self._kill(self.random.choice(self.servers))
-            for tracked in self.tracked[:3]:
-                self._approve_for_good(tracked)
+            self.crowd.approve_for_good(3)
             return self._settle(patience)
 
     def _misbehave(self):
@@ -91,100 +68,45 @@ class Storm:
         server.start()
 
     def _settle(self, patience):
-        deadline, calm, silent = time.monotonic() + patience, 0, 0
-        while calm < 8 and silent < 70 and time.monotonic() < deadline:
-            writes = len(self._visible_writes())
+        """All must stay right, with no write, for four seconds and through a sweep."""
+        deadline, calm, silent, settled = time.monotonic() + patience, 0, 0, False
+        swept = self._sweeps()
+        while not settled and silent < 70 and time.monotonic() < deadline:
+            writes, sweeps = len(self._visible_writes()), self._sweeps()
             self._advance_runs(chance=1)
             time.sleep(0.5)
             admitting = not all(answer.done() for answer in self._admissions.values())
             busy = admitting or len(self._visible_writes()) != writes
-            calm = 0 if busy or self.problems() else calm + 1
-            silent *= not busy
+            calm, swept = (0, self._sweeps()) if busy or self.problems() else (calm + 1, swept)
+            silent = 0 if busy else silent
             if not busy and not any(server.metric("pawl_jobs_running") for server in self.servers):
+                settled = calm >= 8 and sweeps > swept
                 self.github.advance(10)  # through the bot's waits for lagging listings
                 silent += 1
-        unsettled = self.problems() or ([] if calm == 8 else ["the bot never stopped writing"])
+        unsettled = self.problems() or ([] if settled else ["the bot never stopped writing"])
         return [*unsettled, *self._withdrawn_comments()]
+
+    def _sweeps(self):
+        return sum(call.path == "/installation/repositories" and call.status < 400 for call in self.github.calls)
 
     def _withdrawn_comments(self):
         """A duplicate that the bot later deletes has still notified everyone."""
         deleted = [e.payload for e in self.github.hooks.events if (e.name, e.action) == ("issue_comment", "deleted")]
-        return [f"#{each['issue']['number']}: posted twice: {each['comment']['body'].split()[1]}" for each in deleted]
+        by_bot = [each for each in deleted if each["sender"]["type"] == "Bot"]
+        return [f"#{each['issue']['number']}: posted twice: {each['comment']['body'].split()[1]}" for each in by_bot]
 
     def _visible_writes(self):
         return [call for call in self.github.writes if not call.path.startswith("/app/")]
 
-    def _open(self):
-        self.actions += 1
-        self.tracked.append(tracked := Tracked())
-        tracked.pull = self.repo.open_pull(self._files(tracked, len(self.tracked)), fork=len(self.tracked) % 2 == 0)
-
-    def _files(self, tracked, number):
-        tracked.failing, tracked.promised = self.random.random() < 0.4, None
-        return {f"change_{number}.py": (TANGLED if tracked.failing else "") + f"print({self.actions})\n"}
-
-    def _act(self, tracked):
-        self.actions += 1
-        pull = tracked.pull
-        weights = {self._push: 8, self._approve: 4, self._approve_then_push: 1, self._intrude: 2, self._chat: 4}
-        [action] = self.random.choices([*weights, self._close], [*weights.values(), 1])
-        with self.github.lock:
-            pull.reopen() if pull.state == "closed" else action(tracked)
-
-    def _push(self, tracked):
-        tracked.pull.push(self._files(tracked, tracked.pull.number))
-
-    def _approve(self, tracked):
-        pull = tracked.pull
-        if self.random.random() < 0.5 and "run-bench" not in pull.labels:
-            pull.label("run-bench")
-            tracked.approvals[pull.head] += 1
-        else:
-            self._approve_by_comment(tracked)
-
-    def _approve_for_good(self, tracked):
-        """A push overtakes most approvals. These last ones make sure that some runs go all the way."""
-        with self.github.lock:
-            if tracked.pull.state == "closed":
-                tracked.pull.reopen()
-            self._approve_by_comment(tracked)
-
-    def _approve_by_comment(self, tracked):
-        pull = tracked.pull
-        pull.comment(f"/pawl bench {pull.head}")
-        tracked.promised = pull.head  # unlike a label's commit, a comment cannot be lost
-        tracked.approvals[pull.head] += 1
-
-    def _approve_then_push(self, tracked):
-        self._approve(tracked)
-        self._push(tracked)
-
-    def _intrude(self, tracked):
-        pull = tracked.pull
-        if self.random.random() < 0.5 and "run-bench" not in pull.labels:
-            pull.label("run-bench", user="triager")
-        else:
-            pull.comment(f"/pawl bench {pull.head}", user="contributor")
-
-    def _chat(self, tracked):
-        if self.random.random() < 0.5:
-            tracked.pull.comment("Looks fine.")
-        else:
-            tracked.pull.edit(body=f"Draft {self.actions} of the description.")
-
-    def _close(self, tracked):
-        tracked.pull.close()
-        tracked.promised = None
-
     def _advance_runs(self, chance):
-        dice = random.Random(self.actions)  # apart from the users' stream, since the runs depend on the bot
+        dice = random.Random(self.crowd.actions)  # apart from the users' stream, since the runs depend on the bot
         with self.github.lock:
             for run in self.repo.dispatches:
                 self._repeat_some(run)
                 if run.status == "queued":
                     self._admit(run)
                 elif run.status == "in_progress" and dice.random() < chance:
-                    run.complete(bench_result(run.request))
+                    self.crowd.finish(run, dice)
 
     def _repeat_some(self, run):
         """The bot dispatches twice too rarely for a test, so on half of the pull requests each arrives twice."""
@@ -203,12 +125,12 @@ class Storm:
 
     def problems(self):
         with self.github.lock:
-            found = [f"pending: {c.name} on {c.head_sha[:7]}" for c in self.repo.checks if c.status != "completed"]
+            found = [f"pending: {c.name} on {c.head_sha[:7]}" for c in self.repo.reports if c.status != "completed"]
             found += [f"unfinished: {run}" for run in self.repo.dispatches if run.status != "completed"]
-            for tracked in self.tracked:
-                faults = [*self._wrong_runs(tracked), *self._wrong_comments(tracked), *self._wrong_ending(tracked)]
+            for tracked in self.crowd.tracked:
+                faults = [*self._wrong_runs(tracked), *self._wrong_comments(tracked.pull)]
                 found += [f"#{tracked.pull.number}: {fault}" for fault in faults]
-            return found
+            return found + list(self._wrong_checks())
 
     def history(self):
         """Every event, for finding out how a problem came about."""
@@ -233,27 +155,28 @@ class Storm:
         for nonce, count in Counter(run.request["nonce"] for run in runs if run.reached_gpu).items():
             if count > 1:
                 yield f"the request {nonce} reached a GPU {count} times"
-        if tracked.promised and not any(run.reached_gpu and run.request["head"] == tracked.promised for run in runs):
+        if tracked.promised and not any(self.crowd.keeps_promise(run, tracked) for run in runs):
             yield f"approved commit {tracked.promised[:7]} never ran"
 
-    def _wrong_comments(self, tracked):
-        kinds = Counter(comment.body.split()[1] for comment in tracked.pull.bot_comments)
+    def _wrong_comments(self, pull):
+        kinds = Counter(comment.body.split()[1] for comment in pull.bot_comments)
         yield from (f"{count} comments of the kind {kind}" for kind, count in kinds.items() if count > 1)
-
-    def _wrong_ending(self, tracked):
-        pull = tracked.pull
         if pull.state == "closed":
             return
-        check, expected = pull.checks.get(GATE_CHECK), "failure" if tracked.failing else "success"
-        if not check or check.conclusion != expected:
-            yield f"the gate's check should be a {expected}, and is {check and (check.conclusion, check.title)}"
-        texts = {comment.body.split()[1]: comment.body.partition("\n")[2] for comment in pull.bot_comments}
-        if pull.head[:7] not in texts.get("pawl:record", ""):
+        texts = {contact.comment_kind(each.body): each.body.partition("\n")[2] for each in pull.bot_comments}
+        if pull.head[:7] not in texts.get("report", ""):
             yield "the comment is not about the head"
         if "run-bench" in pull.labels:
             yield "the label was never taken"
-        last = next((run for run in reversed(self._runs(pull)) if run.reached_gpu), None)
-        if last and last.conclusion == "success" and last.request["head"] == tracked.promised:
-            check = next((check for name, check in pull.checks.items() if "bench" in name.lower()), None)
-            if not check or check.conclusion != "success" or pull.head[:7] not in texts.get("pawl:bench", ""):
-                yield f"the benchmark's result is not shown: {check and (check.conclusion, check.title)}"
+        run = self.crowd.promised_result(pull)
+        if run and run.request["head"][:7] not in texts.get("bench", ""):
+            yield "the benchmark's result is not shown"
+
+    def _wrong_checks(self):
+        self.tally.clear()
+        for name, head, owed in owed_checks(self.crowd.stories()):
+            check = self.repo.checks_on(head).get(contact.CHECKS[name])
+            self.tally[contact.CHECKS[name], owed.word] += 1
+            if wrong := owed.fault([check.conclusion or check.status] if check else []):
+                pulls = [f"#{pull.number}" for pull in self.repo.pulls.values() if pull.head == head]
+                yield f"{' '.join(pulls)}: {wrong}: `{contact.CHECKS[name]}` on {head[:7]} is {check and check.title!r}"
