@@ -34,6 +34,11 @@ def tags(page):
     return found
 
 
+def test_a_long_name_on_the_page_wraps_between_its_words():
+    page = render(result(metric("rate=4.5/median_ttft[a&b]", "worse", 0.1)), "html")
+    assert "rate=<wbr>4.5/<wbr>median_<wbr>ttft<wbr>[a&amp;b]" in page
+
+
 def test_a_test_is_named_with_its_file_only_beside_a_namesake():
     names = ["bench/test_a.py::TestLoad::test_big[x.py::y]", "bench/test_a.py::test_save", "bench/test_b.py::test_save"]
     text = render(result(*(metric(name, "worse", 0.1) for name in names)), "text")

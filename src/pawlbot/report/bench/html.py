@@ -1,5 +1,6 @@
 """A benchmark result as one page, with no scripts and nothing to fetch, that plots every sample and interval."""
 
+import re
 from collections.abc import Iterator, Sequence
 from html import escape
 from importlib.resources import files
@@ -7,7 +8,7 @@ from importlib.resources import files
 from pawlbot.report.bench import wording
 from pawlbot.report.bench.comment import document
 from pawlbot.report.bench.plots import interval_svg, samples_svg
-from pawlbot.report.document import joined, printable, prose
+from pawlbot.report.document import Line, joined, printable, prose
 from pawlbot.report.escaping import inline_html
 from pawlbot.report.measurements import percent, percent_range, quantity
 from pawlbot.report.terminal import to_text
@@ -17,6 +18,11 @@ from pawlbot.results.common import to_json
 _LEGEND = (
     '<p class="legend">Samples run left to right, pair by pair: <span class="base">○ base</span>, '
     '<span class="head">● head</span>. The bar is the interval of the change, and the band is the margin.</p>'
+)
+
+# Tags and entities, which stay as they are; flags, which must not wrap; and the places where a long name may.
+_WRAPPING = re.compile(
+    r"(?P<markup><[^>]*>|&[^;]*;)|(?P<flag>(?<!\S)--\w+)|(?:[_/:=\])]|[.,](?!\d))(?=[^\W_])|\w(?=[\[(])"
 )
 
 
@@ -30,7 +36,7 @@ def to_html(result: BenchResult) -> str:
             '<meta name="viewport" content="width=device-width, initial-scale=1">',
             """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">""",
             f"<title>{title}</title><style>{files(__package__).joinpath('page.css').read_text()}</style>",
-            f'</head><body><h1>{title}</h1><p class="legend">{inline_html(joined(report.footer, " · "))}</p>',
+            f'</head><body><h1>{_wrappable(title)}</h1><p class="legend">{_line(joined(report.footer, " · "))}</p>',
             *body,
             "</body></html>\n",
         ]
@@ -44,24 +50,26 @@ def _body(result: BenchResult) -> Iterator[str]:
         yield from _section(benchmark)
     if result.skipped:
         yield "<h2>Skipped</h2>"
-        yield from (f"<p><b>{_text(left.name)}</b>: {inline_html(prose(left.reason))}</p>" for left in result.skipped)
+        yield from (f"<p><b>{_name(left.name)}</b>: {_line(prose(left.reason))}</p>" for left in result.skipped)
 
 
 def _section(benchmark: BenchmarkResult) -> Iterator[str]:
-    yield f'<h2>{_text(benchmark.name)} <small class="{benchmark.verdict}">{benchmark.verdict}</small></h2>'
+    yield f'<h2>{_name(benchmark.name)} <small class="{benchmark.verdict}">{benchmark.verdict}</small></h2>'
     if failure := benchmark.failure:
-        yield f'<p class="fail">It {inline_html(prose(wording.failure_sentence(failure)))}</p>'
-        yield f"<pre>{_text(failure.excerpt)}</pre>" if failure.excerpt else ""
-    yield from (f"<p>{inline_html(prose(note))}</p>" for note in benchmark.notes)
+        yield f'<p class="fail">It {_line(prose(wording.failure_sentence(failure)))}</p>'
+        yield f"<pre>{_name(failure.excerpt)}</pre>" if failure.excerpt else ""
+    yield from (f"<p>{_line(prose(note))}</p>" for note in benchmark.notes)
     metrics = sorted((row.metric for row in wording.worst_first([benchmark])), key=lambda metric: not metric.primary)
     yield _table(
         ["Metric", "Base", "Head", "Change", "Interval", "Samples"],
         [_metric_row(m) for m in (*metrics, *benchmark.usage)],
     )
     guard_rows = [
-        f"<td>{_text(guard.name)}<br>{_guard_verdict(guard)}"
-        f"{_numbers(quantity(guard.base, ''), quantity(guard.head, ''))}"
-        f"<td>{samples_svg(guard.base_samples, guard.head_samples, '')}"
+        [
+            f"{_name(guard.name)}<br>{_guard_verdict(guard)}",
+            *(_text(quantity(value, "")) for value in (guard.base, guard.head)),
+            samples_svg(guard.base_samples, guard.head_samples, ""),
+        ]
         for guard in benchmark.guards
     ]
     yield _table(["Guard", "Base", "Head", "Samples"], guard_rows)
@@ -72,31 +80,47 @@ def _provenance(benchmark: BenchmarkResult) -> Iterator[str]:
     for device in benchmark.devices:
         yield f"<p>{_text(device.model)}, driver {_text(device.driver)}</p>"
     if benchmark.devices:
-        gpu_rows = [f"<td>{side}{_numbers(*wording.gpu_use(benchmark, side))}" for side in ("base", "head")]
+        gpu_rows = [[side, *map(_text, wording.gpu_use(benchmark, side))] for side in ("base", "head")]
         yield _table(["GPU use", "Memory", "Power", "Clock"], gpu_rows)
     settings = {key: value for key, value in benchmark.definition.items() if value not in (None, [], {})}
-    yield f"<details><summary>Definition</summary><pre>{escape(to_json(settings, indent=2))}</pre></details>"
+    definition = _wrappable(escape(to_json(settings, indent=2)))
+    yield f"<details><summary>Definition</summary><pre>{definition}</pre></details>"
 
 
-def _metric_row(metric: MetricResult) -> str:
+def _metric_row(metric: MetricResult) -> list[str]:
     role = "" if metric.primary else ' <span class="legend">(does not decide)</span>'
     values = [quantity(value, metric.unit, like=metric.base) for value in (metric.base, metric.head)]
-    return (
-        f"<td>{_text(metric.name)}<br>{_verdict(metric.verdict, wording.remark(metric))}{role}"
-        f"{_numbers(*values, percent(metric.change))}"
-        f'<td class="interval">{interval_svg(metric)}<br>{escape(percent_range(metric.interval))}'
-        f"<td>{samples_svg(metric.base_samples, metric.head_samples, metric.unit)}"
+    return [
+        f"{_name(metric.name)}<br>{_verdict(metric.verdict, wording.remark(metric))}{role}",
+        *map(_text, (*values, percent(metric.change))),
+        f"{interval_svg(metric)}<br>{escape(percent_range(metric.interval))}",
+        samples_svg(metric.base_samples, metric.head_samples, metric.unit),
+    ]
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """Each cell has its heading too, which a narrow screen shows in place of the table's first row."""
+    head = "".join(f'<th data-heading="{heading}">{heading}' for heading in headings)
+    body = "\n".join(
+        "<tr>" + "".join(f'<td data-heading="{heading}">{cell}' for heading, cell in zip(headings, row, strict=True))
+        for row in rows
     )
+    return f"<table><tr>{head}\n{body}</table>" if rows else ""
 
 
-def _table(headings: Sequence[str], rows: Sequence[str]) -> str:
-    head = "".join(f'<th class="{heading.split()[0].lower()}-column">{heading}' for heading in headings)
-    body = "\n".join(f"<tr>{row}" for row in rows)
-    return f'<div class="scroll"><table><tr>{head}\n{body}</table></div>' if rows else ""
+def _name(name: str) -> str:
+    return _wrappable(_text(name))
 
 
-def _numbers(*cells: str) -> str:
-    return "".join(f'<td class="number">{_text(cell)}' for cell in cells)
+def _line(line: Line) -> str:
+    return _wrappable(inline_html(line))
+
+
+def _wrappable(html: str) -> str:
+    def marked(match: re.Match[str]) -> str:
+        return match["markup"] or (f'<span class="flag">{match[0]}</span>' if match["flag"] else f"{match[0]}<wbr>")
+
+    return _WRAPPING.sub(marked, html)
 
 
 def _guard_verdict(guard: GuardResult) -> str:
@@ -106,7 +130,7 @@ def _guard_verdict(guard: GuardResult) -> str:
 
 
 def _verdict(kind: str, words: str) -> str:
-    return f'<b class="{kind}">{inline_html(prose(words))}</b>'
+    return f'<b class="{kind}">{_line(prose(words))}</b>'
 
 
 def _text(text: str) -> str:

@@ -9,9 +9,14 @@ from pawlbot.results.bench import MetricResult
 
 _INTERVAL_WIDTH = 200
 _SAMPLES_WIDTH = 340
-_LABELS_WIDTH = 96
+_LABELS_WIDTH = 120
 _HEIGHT = 64
 _INSET = 8
+
+
+def _opening(width: int, height: int, label: str) -> str:
+    size = f'width="{width}" height="{height}" viewBox="0 0 {width} {height}"'
+    return f'<svg {size} role="img" aria-label="{escape(label)}">'
 
 
 def interval_svg(metric: MetricResult) -> str:
@@ -24,7 +29,7 @@ def interval_svg(metric: MetricResult) -> str:
 
     low, high = metric.interval
     return (
-        f'<svg width="{_INTERVAL_WIDTH}" height="28" role="img" aria-label="{escape(percent_range(metric.interval))}">'
+        f"{_opening(_INTERVAL_WIDTH, 28, percent_range(metric.interval))}"
         f'<path class="margin" d="M{x(-metric.margin)} 0H{x(metric.margin)}V28H{x(-metric.margin)}Z"/>'
         f'<path class="axis" d="M{x(0)} 0V28"/><g class="{metric.verdict}">'
         f'<path class="bar" d="M{x(low)} 14H{x(high)}"/><circle cx="{x(metric.change)}" cy="14" r="4.5"/></g></svg>'
@@ -58,5 +63,5 @@ def samples_svg(base: Sequence[float], head: Sequence[float], unit: str) -> str:
         f'<text x="{_LABELS_WIDTH - 6}" y="{y(value) + 4}">{label(value)}</text>'
         for value in dict.fromkeys((lowest, highest))
     )
-    opening = f'<svg width="{_SAMPLES_WIDTH}" height="{_HEIGHT}" role="img" aria-label="Samples">'
+    opening = _opening(_SAMPLES_WIDTH, _HEIGHT, "Samples")
     return f"{opening}{scale}{points('base', base, 3.5)}{points('head', head, 2.5)}</svg>"
