@@ -122,11 +122,11 @@ def placed(gains, rng):
     return {" ".join(islice(flags, count)): gain for gain, count in needs}
 
 
-def simulate(gains, noise, budget, rounds, combinations=None):
-    """Shares of rounds, and the mean runs. With a number of `combinations`, the flags are a `grid`."""
+def simulate(gains, noise, budget, rounds, **as_grid):
+    """Shares of rounds, and the mean runs. With `max_combinations`, the flags are a `grid`."""
     config = grid_of(budget)
-    if combinations is not None:
-        config = replace(config, variants=[], grid={flag: [True] for flag in FLAGS}, max_combinations=combinations)
+    if as_grid:
+        config = replace(config, variants=[], grid={flag: [True] for flag in FLAGS}, **as_grid)
     found, useless, covered, runs = [], [], [], []
     for seed in range(rounds):
         rng = random.Random(f"{gains} {noise} {budget} {seed}")
@@ -163,7 +163,7 @@ def main():
         print(f"| {name} | {' | '.join(cells)} | {figures['runs']:.1f} |", flush=True)
     print("\n| Eight flags | All real ones found | A useless one kept | Mean runs |\n|---|--:|--:|--:|")
     for name, *grid in TOGETHER:
-        both = [simulate(*grid, rounds // 4, most) for most in (0, Round(bench="").max_combinations)]
+        both = [simulate(*grid, rounds // 4, max_combinations=most) for most in (0, None)]
         cells = [
             " / ".join(format(figures[key], style) for figures in both if figures[key] is not None)
             for key, style in (("found", ".1%"), ("useless", ".1%"), ("runs", ".0f"))

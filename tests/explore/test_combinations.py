@@ -8,14 +8,15 @@ GRID = 'grid = { "--a" = [true], "--b" = [true], "--c" = [true], "--crash" = [tr
 
 def test_a_gain_that_needs_two_flags_is_found_within_the_budget():
     without, unlimited, limited = (
-        simulate([(1.0, 2)], 0.01, *each) for each in [(None, 20, 0), (None, 20, 64), (140, 20, 64)]
+        simulate([(1.0, 2)], 0.01, budget, 20, max_combinations=most)
+        for budget, most in [(None, 0), (None, None), (140, None)]
     )
     assert (without["found"], unlimited["found"], unlimited["useless"]) == (0, 1, 0)
     assert limited["found"] >= 0.9 and limited["most runs"] <= 140
 
 
 def test_useless_combinations_are_not_kept():
-    assert simulate([], 0.03, None, 20, 64)["useless"] == 0
+    assert simulate([], 0.03, None, 20, max_combinations=None)["useless"] == 0
 
 
 def test_three_flags_and_a_repeated_round():
@@ -37,4 +38,6 @@ def test_combinations_that_are_left_do_not_cut_a_round_short():
 
 def test_a_huge_grid_is_not_enumerated():
     grid = "grid = { " + ", ".join(f'"--f{number}" = [true]' for number in range(60)) + " }"
-    assert Explorer({}, rng=random.Random(1))(grid).combinations == 64
+    assert Explorer({}, rng=random.Random(1))(grid).combinations == 32
+    explore = Explorer({})
+    assert explore(f"{grid}\nbudget.runs = 1000").combinations > 100 and explore.runs < 750

@@ -129,6 +129,16 @@ def test_another_primary_metric_is_protected_and_shown(repo):
     assert "| `accuracy` | 90 | 90 | 0.0% |" in report
 
 
+def test_a_limit_that_the_start_breaks_is_met_at_a_loss_and_both_sides_agree(repo):
+    bench = BENCH.replace("work = {}", "speed = { max = 900 }")
+    cut = '{{ name = "{0}", env = {{ BOOST = -{0} }} }}'.format
+    repo.commit({"run.sh": SCRIPT, "pawl.toml": config(cut(500), cut(200), bench=bench)})
+    assert "kept 1 of 2, −20.0% on speed" in repo.pawl("explore").stdout
+    repo.change({}, {"notes.txt": "harmless"})
+    result = explore(repo, "--base", "main").json
+    assert (result["verdict"], result["kept"], result["diff"]["base"]["kept"]) == ("pass", ["200"], ["200"])
+
+
 def test_lower_can_be_better(repo):
     cut = '{ name = "cut", env = { BOOST = -200 } }'
     repo.commit({"run.sh": SCRIPT, "pawl.toml": config("fast", cut, bench=BENCH.replace("higher", "lower"))})

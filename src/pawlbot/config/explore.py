@@ -172,8 +172,8 @@ class Round(LaunchSettings):
     holdout: Annotated[str | None, Loosens.REPLACED] = None
     holdout_objective: Annotated[str | None, Loosens.NEVER] = None  # the objective
     max_pairs: Annotated[int, Ge(3), Le(1000), Loosens.RAISED] = 12
-    # The most combinations of the grid's values to run once each, while the budget lasts. 0 tries none.
-    max_combinations: Annotated[int, Ge(0), Le(MAX_VARIANTS), Loosens.RAISED] = 64
+    # The most combinations of the grid's values to run. By default 32, or what fits half of a budget's spare runs.
+    max_combinations: Annotated[Annotated[int, Ge(0), Le(MAX_VARIANTS)] | None, Loosens.NEVER] = None
     base_round: Annotated[Literal["leaders", "full"], Loosens.NEVER] = "leaders"
     budget: RoundLimits = field(default_factory=RoundLimits)
     defaults: LaunchSettings = field(default_factory=LaunchSettings)

@@ -2,14 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from pawlbot.bench.decision import Rule
 from pawlbot.bench.guards import check_guards, is_guarded
 from pawlbot.bench.metrics import margin_of, setting_for
 from pawlbot.bench.sample import Reading
 from pawlbot.config.bench import Benchmark, Guard, Tolerance
-from pawlbot.explore.sampling import Guards, Sample
+from pawlbot.explore.sampling import Guards, Sample, mean_of
 from pawlbot.results.bench import GuardResult
+
+_UNSEEN = GuardResult(name="", held=False, base=None, head=None, undecided=True, reason="needs another run")
+
+
+def _read_as(kinds: Mapping[str, Reading], runs: Sequence[Sample]) -> list[dict[str, Reading]]:
+    return [{name: kind._replace(value=run[name]) for name, kind in kinds.items() if name in run} for run in runs]
 
 
 @dataclass
@@ -30,17 +37,12 @@ class Protection:
 
     def check(self, base: Sequence[Sample], head: Sequence[Sample], kind: Guards, rule: Rule) -> list[GuardResult]:
         if kind == "limits":
-            return check_guards(self.benchmark, [], [{k: Reading(v) for k, v in run.items()} for run in head], rule)
+            return check_guards(self.benchmark, [], _read_as(dict.fromkeys(chain(*head), Reading(0)), head), rule)
         if not self._seen:  # these pairs are from the ledger, and only a new run can tell how to judge them
-            names = [name for run in head[:1] for name in run if name != self.objective]
-            unsure = GuardResult(name="", held=False, base=None, head=None, undecided=True, reason="needs another run")
-            return [replace(unsure, name=name) for name in names]
+            return [replace(_UNSEEN, name=name) for name in mean_of(head) if name != self.objective]
         chosen = {name: each for name, each in self._seen.items() if self._kind_of(name, each) == kind}
-        before, after = (
-            [{name: each._replace(value=run[name]) for name, each in chosen.items() if name in run} for run in side]
-            for side in (base, head)
-        )
-        return check_guards(self._guarding(chosen) if kind == "primary" else self.benchmark, before, after, rule)
+        benchmark = self._guarding(chosen) if kind == "primary" else self.benchmark
+        return check_guards(benchmark, _read_as(chosen, base), _read_as(chosen, head), rule)
 
     def _kind_of(self, name: str, reading: Reading) -> Guards:
         if not is_guarded(self.benchmark, name, reading):

@@ -46,7 +46,7 @@ def run_round(
         not_reached=tuple(stack.not_reached),
         launch=confirmed.subject.launch,
         gain=confirmed.main.gain if confirmed.main else None,
-        metrics=_means(confirmed.main.pairs) if confirmed.main else (),
+        metrics=_means(confirmed.main),
         holdout_gain=confirmed.holdout.gain if confirmed.holdout else None,
         levers=tuple(levers),
         combinations=combinations.screened,
@@ -55,7 +55,8 @@ def run_round(
     )
 
 
-def _means(pairs: Pairs) -> tuple[MetricMeans, ...]:
+def _means(confirmation: TrialOutcome | None) -> tuple[MetricMeans, ...]:
+    pairs = confirmation.pairs if confirmation else Pairs()
     start, winner = mean_of(pairs.base), mean_of(pairs.head)
     return tuple(MetricMeans(name=name, start=start[name], winner=winner[name]) for name in start if name in winner)
 

@@ -126,8 +126,7 @@ def rescue_cached_ledgers() -> None:
 def view_ledger(path: Path) -> LedgerView:
     """The latest verdict on each variant of each round and side."""
     rows = read_ledger(path)
-    judging = (row for row in rows if row.outcome and row.stage in ("propose", "screen", "trial", "limit", "undo"))
-    latest = {(row.round, row.side, row.name): row for row in judging}
+    latest = {(row.round, row.side, row.name): row for row in filter(_judges_a_variant, rows)}
     return LedgerView(
         verdict="pass",
         path=str(path),
@@ -138,6 +137,12 @@ def view_ledger(path: Path) -> LedgerView:
         rejected=tuple(row for row in latest.values() if row.outcome in ("failed", "skipped")),
         confirmed=_confirmed(rows),
     )
+
+
+def _judges_a_variant(row: LedgerRow) -> bool:
+    if row.stage == "screen":
+        return row.source != "combination"  # it becomes a variant only if it leads
+    return row.outcome is not None and row.stage in ("propose", "trial", "limit", "undo")
 
 
 def _confirmed(rows: list[LedgerRow]) -> tuple[LedgerRow, ...]:

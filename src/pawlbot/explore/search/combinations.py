@@ -7,7 +7,8 @@ from math import prod
 from typing import NamedTuple
 
 from pawlbot.bench.decision_pooled import WORTH_A_LOOK
-from pawlbot.config.explore import Round
+from pawlbot.config.explore import MAX_VARIANTS, Round
+from pawlbot.explore.budget import UNLIMITED
 from pawlbot.explore.ledger.journal import TrialOutcome
 from pawlbot.explore.search.limits import looks_within_limits
 from pawlbot.explore.search.stack import Stack
@@ -15,6 +16,7 @@ from pawlbot.explore.search.trial import run_trial
 from pawlbot.explore.search.turns import RUNS_A_TRIAL, Screening, give_turn, prepare_to_run
 from pawlbot.explore.variants import Candidate, setting_edit, setting_name
 
+USUAL_COMBINATIONS = 32
 MOST_COMBINATION_TRIALS = 8
 # The leaders are tried best first, so after this many that gain nothing the rest were luck too.
 MOST_MISSES = 2
@@ -33,8 +35,11 @@ class _Leader(NamedTuple):
 
 
 def most_combinations(config: Round) -> int:
+    budget = config.budget
+    usual = MAX_VARIANTS if budget.runs or budget.time or budget.cost else USUAL_COMBINATIONS
+    most = usual if config.max_combinations is None else config.max_combinations
     launches = prod(len(values) + 1 for values in config.grid.values()) - 1
-    return min(launches, config.max_combinations) if len(config.grid) > 1 else 0
+    return min(most, launches) if len(config.grid) > 1 else 0
 
 
 class Combinations:
@@ -44,6 +49,7 @@ class Combinations:
         self._stack = stack
         self._session = stack.session
         self._trials = 0
+        self._spare_at_first = 0
 
     def run(self) -> None:
         """The fewest changes to the stack first, so that a value is kept only if the gain needs it."""
@@ -84,13 +90,18 @@ class Combinations:
 
     def _has_room(self, candidate: Candidate) -> bool:
         stack, session = self._stack, self._session
-        if self.screened >= session.config.max_combinations or self._trials >= MOST_COMBINATION_TRIALS:
+        if self.screened >= most_combinations(session.config) or self._trials >= MOST_COMBINATION_TRIALS:
             return False
         if session.journal.latest(["screen"], stack.subject_of(candidate), stack.top.fingerprint):
             return True
         prepare_to_run(stack)
+        spare = session.sampler.spare_runs()
+        self._spare_at_first = self._spare_at_first or spare
+        beyond_usual = session.config.max_combinations is None and self.screened >= USUAL_COMBINATIONS
+        if beyond_usual and (2 * spare < self._spare_at_first or 2 * spare > UNLIMITED):
+            return False
         # The leaders' trials and the levers' come out of the same runs.
-        return session.sampler.spare_runs() > RUNS_A_TRIAL * (2 + len(session.config.levers)) + session.rig.warmup
+        return spare > RUNS_A_TRIAL * (2 + len(session.config.levers)) + session.rig.warmup
 
     def _keep_one(self, leaders: Sequence[_Leader]) -> bool:
         stack, misses = self._stack, 0
