@@ -52,7 +52,7 @@ class PythonConventions(Conventions):
         parts = function.unit.name.split(".")
         if any(map(_is_private, parts)) or any(name.endswith("overload") for name in function.unit.decorators):
             return False
-        exports = self.change.facts.base[function.path].exports
+        exports = self.change.base.facts([function.path])[function.path].exports
         if exports is not None:
             return parts[0] in exports
         if not any(map(_is_private, module_of(function.path).split("/"))):
