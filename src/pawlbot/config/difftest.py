@@ -77,6 +77,8 @@ class DifftestConfig(Section):
     env: Annotated[dict[str, str], Loosens.CHANGED] = field(default_factory=dict)
     pass_env: Annotated[tuple[str, ...], Loosens.GRANTED] = ()
     coverage: Annotated[bool, Loosens.DISABLED] = True
+    # Record the calls of the changed functions and the JSON files that tests leave, and compare both sides.
+    record: Annotated[bool, Loosens.DISABLED] = True
     tests: Suite = field(default_factory=Suite)
     probes: Annotated[dict[str, ProbeConfig], Loosens.REMOVED] = field(default_factory=dict)
 

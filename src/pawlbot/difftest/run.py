@@ -73,7 +73,7 @@ def _measure(
         probing.compare(by_probes)
         stage = "the tests"
         if plan.runs_tests:
-            testing.compare(by_tests)
+            testing.compare(change, by_tests)
         coverage, notes = _coverage(change, changed, by_tests, by_probes, surely_traced=testing.head.can_select)
         stage = "the new tests on the base"
         testing.try_new_tests(change)
@@ -119,6 +119,6 @@ def _verdict(result: DifftestResult, *, waived: bool) -> Verdict:
         return "fail"
     if result.problems:
         return "error"
-    if "unstable" in outcomes or 0 < tests.head_ran <= len(tests.failing_on_both):
+    if outcomes & {"unstable", "noisy"} or tests.skips_too_many or 0 < tests.head_ran <= len(tests.failing_on_both):
         return "inconclusive"
     return "waived" if "broken" in outcomes else "pass"

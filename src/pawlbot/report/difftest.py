@@ -33,6 +33,7 @@ _OUTCOMES = {
     "different": "differs",
     "broken": "works at the base, and fails at the head",
     "unstable": "differed in one run of the head, and not in the next",
+    "noisy": "could not be compared",
 }
 
 
@@ -89,6 +90,8 @@ def _calm_tests(result: DifftestResult) -> str:
     tests = result.tests
     if len(tests.failing_on_both) >= tests.head_ran:
         return "every test fails on both sides"
+    if tests.skips_too_many:
+        return f"{len(tests.newly_skipped):,} of {counted(tests.base_ran, 'test')} newly skipped, too many to judge"
     others = {
         "fixed": tests.fixed,
         "flaky": tests.flaky,

@@ -33,6 +33,11 @@ class Tests(Data):
     messages: dict[str, str] = field(default_factory=dict)  # why a case fails at the head
     on_base: NewTests = field(default_factory=NewTests)
 
+    @property
+    def skips_too_many(self) -> bool:
+        """Whether the head newly skips several cases, and over a tenth of those that ran at the base."""
+        return len(self.newly_skipped) > max(1, self.base_ran / 10)
+
 
 class RecordChange(RecordDiff):
     """One JSON file of a probe, or its output if that is JSON. `lists` counts everything; `rows` holds examples."""
@@ -54,7 +59,8 @@ class Probe(Data):
     name: str
     identical: bool
     # broken: it works at the base, and fails or hangs at the head. unstable: one head run differed and one did not.
-    outcome: Literal["identical", "different", "broken", "unstable", "error"]
+    # noisy: nothing differs, but an output is all noise, so it was not compared.
+    outcome: Literal["identical", "different", "broken", "unstable", "noisy", "error"]
     records: tuple[RecordChange, ...] = ()  # unchanged ones too
     changes: tuple[TextChange, ...] = ()
     ignored: tuple[str, ...] = ()  # what differs between runs of the base

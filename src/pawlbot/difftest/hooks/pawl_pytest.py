@@ -88,6 +88,8 @@ class _Journal:
         if not isinstance(collector, pytest.File) or isinstance(collector, pytest.Package):
             return None
         name = self._name(collector)
+        if "::" in name:  # pytest-describe makes a module of each block in a file
+            return None
         if name in self.skip or (self.files and name not in self.files and not self.names_cases):
             from _pytest.reports import CollectReport
 
@@ -112,6 +114,11 @@ class _Journal:
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
         self._note("collected", message=str(len(ids)))
+
+    def pytest_deselected(self, items: list[Any]) -> None:
+        # Under pytest-xdist only the workers hear of these.
+        for name in filter(self._is_wanted, map(self._name, items)):
+            _write(self.journal, f"{_encode(['skipped', name, ''])}\n".encode())
 
     def _is_wanted(self, name: str) -> bool:
         return name not in self.skip and (self.only is None or name in self.only)

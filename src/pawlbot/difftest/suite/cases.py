@@ -21,6 +21,7 @@ _ASSERTION = re.compile(r"assert\b|[\w.]*(Assertion|Comparison)|Failed\b|\[XPASS
 _EXCEPTION = re.compile(rf"[\w.]+(:|$)|{HUNG}|Crashed|worker ")
 _SEVERITY = {"skipped": 0, "passed": 1, "failed": 2}
 MOST_MESSAGES = 200
+_VANISHED = "No longer runs, though its source stays. Its file may not load, or may be left out."
 _MOST_MESSAGE_CHARACTERS = 300
 
 # By status at the base and at the head. None is a case that the side lacks.
@@ -58,6 +59,15 @@ PASSED = Case("passed")
 SKIPPED = Case("skipped")
 
 
+class Place(NamedTuple):
+    """Where a report has a case, which tells it from others of its name."""
+
+    suite: str
+    file: str  # if the report says, or else if the case's failure does
+    position: int  # among its namesakes, from 1
+    failed: bool
+
+
 def function_of(name: str) -> str:
     """A case's name without its parameters."""
     return name.partition("[")[0]
@@ -70,6 +80,7 @@ class SuiteRun:
     groups: dict[str, Case] = field(default_factory=dict)
     # One name can fail several times in a run: in its subtests, or in files that use the same name.
     failures: Counter[str] = field(default_factory=Counter)
+    places: dict[str, list[Place]] = field(default_factory=dict)  # known only from JUnit XML
     problem: str = ""  # why the run is not whole
     excerpt: str = ""
 
@@ -82,7 +93,26 @@ class SuiteRun:
             self.cases[name] = case
 
     def fails_more_than(self, other: "SuiteRun", name: str) -> bool:
-        return self.failures[name] > other.failures[name] > 0
+        """Whether a name that fails in both runs has a failure here that it lacks there."""
+        return self.failures[name] > other.failures[name] > 0 or bool(self.fails_elsewhere(other, name))
+
+    def fails_elsewhere(self, other: "SuiteRun", name: str) -> list[Place]:
+        """The cases of a shared name that fail here, while in `other` only their namesakes do."""
+        ours, theirs = self.places.get(name, []), other.places.get(name, [])
+        if min(len(ours), len(theirs)) < 2 or not other.failures[name]:
+            return []
+        # A position says nothing once a namesake has been added or removed.
+        width = 3 if len(ours) == len(theirs) else 2
+        known = {place[:width] for place in theirs if place.failed}
+        return [place for place in ours if place.failed and place[:width] not in known]
+
+    def namesakes(self, name: str) -> int:
+        """How many cases have this name."""
+        return len(self.places.get(name, ())) or 1
+
+    def suite_of(self, name: str) -> str:
+        owner = name.partition("::")[0]
+        return f"{self.places[name][0].suite}::{owner}" if name in self.places else owner
 
     def group_of(self, name: str) -> str | None:
         """The group that holds a case which this run never saw."""
@@ -109,10 +139,10 @@ class SuiteRun:
         return sum(case.status != "skipped" for case in self.cases.values())
 
 
-def compare_runs(base: SuiteRun, head: SuiteRun, flaky: Collection[str] = ()) -> Tests:
+def compare_runs(base: SuiteRun, head: SuiteRun, flaky: Collection[str] = (), vanished: Collection[str] = ()) -> Tests:
     groups = defaultdict(list)
     for name in _names(base, head):
-        for group in _groups_of(name, base, head):
+        for group in ("newly_failing",) if name in vanished else _groups_of(name, base, head):
             groups["flaky" if name in flaky and group != "added" else group].append(name)
     explained = (groups["newly_failing"] + groups["failing_on_both"])[:MOST_MESSAGES]
     return Tests(
@@ -125,7 +155,7 @@ def compare_runs(base: SuiteRun, head: SuiteRun, flaky: Collection[str] = ()) ->
         added=tuple(groups["added"]),
         removed=tuple(groups["removed"]),
         newly_skipped=tuple(groups["newly_skipped"]),
-        messages={name: _why(name, base, head) for name in explained},
+        messages={name: _VANISHED if name in vanished else _why(name, base, head) for name in explained},
     )
 
 
@@ -135,7 +165,7 @@ def _groups_of(name: str, base: SuiteRun, head: SuiteRun) -> tuple[str, ...]:
     if (after is None and head.problem) or (before is None and base.problem and after != "failed"):
         return ()
     if before == after == "failed" and head.fails_more_than(base, name):
-        return ("newly_failing",)
+        return ("newly_failing", "fixed") if base.fails_elsewhere(head, name) else ("newly_failing",)
     return _GROUPS.get((before, after), ())
 
 
@@ -147,7 +177,10 @@ def _names(base: SuiteRun, head: SuiteRun) -> Iterable[str]:
 
 def _why(name: str, base: SuiteRun, head: SuiteRun) -> str:
     message = case.message if (case := head.outcome(name)) else ""
-    if head.fails_more_than(base, name):
+    if places := head.fails_elsewhere(base, name):
+        where = places[0].file or places[0].suite or f"number {places[0].position}"
+        message = f"Another of the {head.namesakes(name)} cases of this name fails: {where}. {message}"
+    elif head.fails_more_than(base, name):
         message = f"{head.failures[name]} failures, from {base.failures[name]} at the base. The first: {message}"
     return message.partition("\n")[0][:_MOST_MESSAGE_CHARACTERS].encode(errors="backslashreplace").decode()
 

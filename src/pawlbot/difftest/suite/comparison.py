@@ -7,8 +7,10 @@ from pathlib import PurePosixPath
 
 from pawlbot.code.change import Change
 from pawlbot.config.difftest import TESTS
+from pawlbot.difftest.side import DifftestSide
 from pawlbot.difftest.suite.cases import HUNG, Case, SuiteRun, compare_runs, function_of, new_tests_on_base
 from pawlbot.difftest.suite.running import SuiteRunner
+from pawlbot.difftest.suite.vanishing import Sources, missing_cases, vanished_cases
 from pawlbot.difftest.tracing import Tracing
 from pawlbot.git.repository import Entry
 from pawlbot.results.common import Skipped
@@ -17,6 +19,8 @@ from pawlbot.runner.redaction import redact
 
 # These register the markers and options that new tests may need.
 _PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
+# These may name a case, or be large, without being its source.
+_TEST_DATA = (".snap", ".ambr", ".json", ".jsonl", ".xml", ".txt", ".csv", ".md", ".png", ".bin", ".npy", ".pt", ".gz")
 _TEST_FUNCTION = re.compile(r"([^:]+)::(?:test|\w+::)")  # a doctest's name has neither
 
 
@@ -30,7 +34,7 @@ class Testing:
         self.skipped: list[Skipped] = []
         self._before, self._after = SuiteRun(), SuiteRun()
 
-    def compare(self, tracing: Tracing) -> None:
+    def compare(self, change: Change, tracing: Tracing) -> None:
         before = self._before = self.base.run(env=tracing.environment(self.base.side))
         after = self._after = self.head.run(env=tracing.environment(self.head.side))
         if self.base.was_killed or self.head.was_killed or before.problem or after.problem:
@@ -41,12 +45,22 @@ class Testing:
             before, after = self._before, self._after = self.base.run(), self.head.run()
             first = compare_runs(before, after)
         flaky = self._flaky(first)
-        tests = compare_runs(before, after, flaky) if flaky else first
+        vanished = self._vanished(change)
+        tests = compare_runs(before, after, flaky, vanished) if flaky or vanished else first
         root = f"{self.head.side.root}/"
         self.tests = replace(tests, messages={n: redact(text).replace(root, "") for n, text in tests.messages.items()})
         self.problems += _problems(before, after)
         if before.problem and not after.problem:
             self.skipped.append(Skipped(name="tests at the base", reason=f"the suite {before.problem}"))
+
+    def _vanished(self, change: Change) -> set[str]:
+        before, after = self._before, self._after
+        if after.problem or not missing_cases(before, after):
+            return set()
+        sources = (_sources(change, runner.side) for runner in (self.base, self.head))
+        names = set(vanished_cases(before, after, *sources))
+        # A name that the base does not repeat either, having a time or a random id in it, is no loss.
+        return names - set(missing_cases(before, self.base.run(only=names))) if names else names
 
     def _with_changing_ids(self, first: Tests) -> set[str]:
         """The test functions whose cases have other names in every run, having a time or a random id in them."""
@@ -70,7 +84,7 @@ class Testing:
         if not names:
             return set()
         before, after = self.base.run(), self.head.run()
-        return {name for name in names if after.failures[name] <= before.failures[name]}
+        return {name for name in names if not _is_worse(name, before, after)}
 
     def try_new_tests(self, change: Change) -> None:
         """Put the head's tests on the base's code. That spoils the base's checkout, so it comes last."""
@@ -82,12 +96,18 @@ class Testing:
             return
         self.tests = replace(self.tests, on_base=NewTests(not_run=tuple(new)))
         if not any(PurePosixPath(path).name not in _PYTEST_SETTINGS for path in files):
+            self._explain_not_run("the change edits no file that Pawl knows as a test, so there was none to copy")
             return
         self.base.side.place(files)
         run = self.base.run(only=[*new, *edited])
         if not (run.cases or run.groups) and (error := re.search(r"^E +(\S.*)", run.excerpt, re.MULTILINE)):
             run.groups["."] = Case("failed", error[1])  # the head's conftest.py does not load there
         self.tests = replace(self.tests, on_base=new_tests_on_base(new, edited, run))
+        self._explain_not_run(f"there, the suite {run.problem or 'skipped them, or did not collect them'}")
+
+    def _explain_not_run(self, reason: str) -> None:
+        if self.tests.on_base.not_run:
+            self.skipped.append(Skipped(name="new tests on the base", reason=reason))
 
     def _edited(self, files: Collection[str]) -> list[str]:
         """The older cases, passing on both sides, that may be in the changed test files."""
@@ -98,6 +118,19 @@ class Testing:
             if case.status == self._before.status(name) == "passed"
             and not stems.isdisjoint(re.split("[/.]", name.partition("::")[0])[-2:])
         ]
+
+
+def _is_worse(name: str, before: SuiteRun, after: SuiteRun) -> bool:
+    return after.failures[name] > before.failures[name] or after.fails_more_than(before, name)
+
+
+def _sources(change: Change, side: DifftestSide) -> Sources:
+    edited = {path for file in change.files for path in (file.base_path, file.head_path)}
+    tree = {path: entry.blob for path, entry in side.repository.tree(side.commit).items() if entry.is_file}
+    tests = {path for path in tree if change.kind(path) == "test" and not path.endswith(_TEST_DATA)}
+    others = (edited & tree.keys()) - tests
+    blobs = side.repository.read_blobs(tree[path] for path in tests | others)
+    return Sources(*({path: blobs[tree[path]].decode(errors="replace") for path in paths} for paths in (tests, others)))
 
 
 def _inconstant(runner: SuiteRunner, first: SuiteRun, names: Collection[str], tries: int) -> set[str]:

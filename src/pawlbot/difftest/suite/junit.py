@@ -1,12 +1,15 @@
 """Reading JUnit XML."""
 
 import re
-from collections.abc import Sequence
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from xml.etree.ElementTree import Element, ParseError, iterparse
+from typing import Any
+from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 
 from pawlbot.code.gc_pause import without_cycle_collection
-from pawlbot.difftest.suite.cases import PASSED, SKIPPED, Case, SuiteRun
+from pawlbot.difftest.suite.cases import PASSED, SKIPPED, Case, Place, SuiteRun
 from pawlbot.errors import PawlError
 
 MAX_REPORT_BYTES = 2**30
@@ -14,6 +17,11 @@ MAX_REPORT_BYTES = 2**30
 _ROOTS = ("testsuites", "testsuite")
 _MOST_MESSAGE_CHARACTERS = 2000
 _NODE_CAUSE = re.compile(r"\n  cause: (\w*Error)\b")
+# XML forbids control characters, even as references. Tools write them all the same, most often to colour a message.
+_CONTROL = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f](?:(?<=\x1b)\[[\d;]*m)?")
+_CONTROL_REFERENCE = re.compile(rb"&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01])|x0*(?:[0-8bcef]|1[\da-f]));(?:\[[\d;]*m)?", re.I)
+_CHUNK_BYTES = 2**14
+_MOST_NAMESAKES = 100
 
 
 @without_cycle_collection()
@@ -22,16 +30,18 @@ def read_junit(path: Path, run: SuiteRun, checkout: str) -> None:
     if path.stat().st_size > MAX_REPORT_BYTES:
         raise PawlError(f"`{path.name}` is over the limit of {MAX_REPORT_BYTES >> 30} GB")
     suites: list[str] = []
+    seen: Counter[str] = Counter()  # the names in the current suite
     try:
-        for event, element in iterparse(path, ("start", "end")):
+        for event, element in _events(path):
             tag = _tag(element)
             if event == "start":
                 if not suites and tag not in _ROOTS:
                     raise PawlError(f"`{path.name}` is not JUnit XML: it opens with `<{tag}>`")
                 if tag in _ROOTS:
                     suites.append(element.get("name", ""))
+                    seen.clear()
             elif tag == "testcase":
-                _add_case(element, suites, run, checkout)
+                _add_case(element, suites, seen, run, checkout)
                 element.clear()
             elif tag in _ROOTS:
                 suites.pop()
@@ -39,11 +49,22 @@ def read_junit(path: Path, run: SuiteRun, checkout: str) -> None:
         raise PawlError(f"`{path.name}` is not JUnit XML: {error}") from error
 
 
+def _events(path: Path) -> Iterator[Any]:
+    parser: XMLPullParser[Element] = XMLPullParser(("start", "end"))
+    with path.open("rb") as file:
+        is_wide = file.peek(2).startswith((BOM_UTF16_BE, BOM_UTF16_LE, b"<\0", b"\0<"))
+        while chunk := file.read(_CHUNK_BYTES) + file.readline():
+            parser.feed(chunk if is_wide else _CONTROL_REFERENCE.sub(b"", _CONTROL.sub(b"", chunk)))
+            yield from parser.read_events()
+    parser.close()
+    yield from parser.read_events()
+
+
 def _tag(element: Element) -> str:
     return element.tag if element.tag[0] != "{" else element.tag.rpartition("}")[2]
 
 
-def _add_case(element: Element, suites: Sequence[str], run: SuiteRun, checkout: str) -> None:
+def _add_case(element: Element, suites: Sequence[str], seen: Counter[str], run: SuiteRun, checkout: str) -> None:
     name = element.get("name", "")
     for child in element:
         # This is how pytest reports a module whose cases it never got to see.
@@ -52,7 +73,22 @@ def _add_case(element: Element, suites: Sequence[str], run: SuiteRun, checkout: 
             run.groups[group] = SKIPPED if _tag(child) == "skipped" else Case("failed", _last_error(child))
             return
     owner = _owner(element, suites)
-    run.record((f"{owner}::{name}" if owner else name).replace(checkout, "<checkout>"), _outcome(element))
+    name, case = (f"{owner}::{name}" if owner else name).replace(checkout, "<checkout>"), _outcome(element)
+    run.record(name, case)
+    seen[name] += 1
+    failed = case.status == "failed"
+    file = element.get("file", "").removeprefix(f"{checkout}/") or (_failing_file(element, checkout) if failed else "")
+    suite = suites[-1].replace(checkout, "<checkout>")
+    places = run.places.setdefault(name, [])
+    # Jest lists files in the order in which they finish, so a position is counted as narrowly as it can be.
+    position = seen[name] if file else 1 + sum(place.suite == suite for place in places[-_MOST_NAMESAKES:])
+    places.append(Place(suite, file, position, failed))
+
+
+def _failing_file(case: Element, checkout: str) -> str:
+    """The project's last file in the stack of a failure, which in JavaScript is the test's own."""
+    paths = re.findall(rf"{re.escape(checkout)}/(?!node_modules/)([^:\n]+):\d", "".join(case.itertext()))
+    return str(paths[-1]) if paths else ""
 
 
 def _outcome(element: Element) -> Case:
