@@ -3,7 +3,14 @@ from pathlib import Path
 import click
 
 from pawlbot.cli.common import EXISTING_FILE, finish, format_option
+from pawlbot.jsondiff.numbers import Closeness
 from pawlbot.jsondiff.run import run_ledger_diff
+
+
+def _finite(_context: click.Context, _parameter: click.Parameter, value: float) -> float:
+    if not 0 <= value < float("inf"):
+        raise click.BadParameter("it should be a number from 0 up, such as 1e-5.")
+    return value
 
 
 @click.group("ledger")
@@ -29,7 +36,14 @@ def show(file: Path, output_format: str) -> None:
     "--key", "keys", metavar="FIELD", multiple=True, help="Match rows by this field.  [default: an evident identity]"
 )
 @click.option("--ignore", metavar="FIELD", multiple=True, help="Drop this field, at any depth, before comparing.")
+@click.option("--rtol", default=0.0, callback=_finite, help="Let a float differ by this share of the base's value.")
+@click.option("--atol", default=0.0, callback=_finite, help="Let a float differ by this much more.")
 @format_option("ledger-diff")
-def diff(base: Path, head: Path, keys: tuple[str, ...], ignore: tuple[str, ...], output_format: str) -> None:
-    """Compare two JSON or JSON Lines files, whatever the order of their rows. Exits 1 if they differ."""
-    finish(run_ledger_diff(base, head, keys, ignore), output_format)
+def diff(
+    base: Path, head: Path, keys: tuple[str, ...], ignore: tuple[str, ...], output_format: str, **tolerances: float
+) -> None:
+    """Compare two JSON or JSON Lines files, whatever the order of their rows, or two files of arrays.
+
+    Exits 1 if they differ.
+    """
+    finish(run_ledger_diff(base, head, keys, ignore, Closeness(**tolerances)), output_format)

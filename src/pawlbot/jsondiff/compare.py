@@ -1,12 +1,13 @@
 """The difference between two JSON records: changes of shape apart from changes of value."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from pawlbot.jsondiff.identity import evident_key
-from pawlbot.jsondiff.matching import match_rows
+from pawlbot.jsondiff.matching import match_rows, pair_by_all_but_floats
+from pawlbot.jsondiff.numbers import EXACT, Closeness, ErrorTally, are_measures
 from pawlbot.jsondiff.values import ABSENT, Object, clipped, column, holds_rows, is_table, same, shown, spelled_alike
 from pawlbot.results.ledger_diff import ChangedRow, ExampleRow, Fields, RecordDiff, RowList, Rows, ValueChange
 
@@ -14,9 +15,9 @@ _CONTAINERS = (dict, list)
 _BARE_VALUE = "value"  # the field that stands for a top-level item which is not an object
 
 
-def diff_records(base: Any, head: Any, keys: Sequence[str] = ()) -> RecordDiff:
+def diff_records(base: Any, head: Any, keys: Sequence[str] = (), closeness: Closeness = EXACT) -> RecordDiff:
     """Compare parsed JSON. Rows are matched by those of `keys` that their list has, or else by an evident field."""
-    differ = _Differ(keys)
+    differ = _Differ(keys, closeness)
     differ.compare(base, head)
     lists = tuple(tally.summary() for tally in differ.tallies.values())
     gained: Counter[str] = Counter()
@@ -28,7 +29,21 @@ def diff_records(base: Any, head: Any, keys: Sequence[str] = ()) -> RecordDiff:
         rows=Rows(added=tuple(differ.added), removed=tuple(differ.removed), changed=tuple(differ.changed)),
         fields=Fields(added=dict(gained), removed=dict(lost)),
         lists=lists,
+        errors=tuple(
+            errors.summary(clipped(f"{tally.path}[].{name}" if tally.path else name))
+            for tally in differ.tallies.values()
+            for name, errors in tally.errors.items()
+        ),
     )
+
+
+def are_close(base: Any, head: Any, closeness: Closeness) -> bool:
+    """Like `same`, but numbers need only be close, and rows have an order."""
+    if type(base) is dict and type(head) is dict:
+        return base.keys() == head.keys() and all(are_close(base[name], head[name], closeness) for name in base)
+    if type(base) is list and type(head) is list:
+        return len(base) == len(head) and all(are_close(a, b, closeness) for a, b in zip(base, head, strict=True))
+    return closeness.accepts(base, head) or same(base, head)
 
 
 def key_for(base: list[Object], head: list[Object], keys: Sequence[str], *, must_match: bool = False) -> Sequence[str]:
@@ -49,6 +64,7 @@ class _Tally:
     gained: list[str] = field(default_factory=list)
     lost: list[str] = field(default_factory=list)
     values: list[str] = field(default_factory=list)
+    errors: defaultdict[str, ErrorTally] = field(default_factory=lambda: defaultdict(ErrorTally))
 
     def summary(self) -> RowList:
         return RowList(
@@ -84,8 +100,19 @@ class _Place:
         return clipped(f"{outer} / {own}" if outer else str(own))
 
 
+class _Element(NamedTuple):
+    """One number of a row's field."""
+
+    place: _Place
+    steps: tuple[int | str, ...] = ()
+
+    def __str__(self) -> str:
+        return clipped(f"{self.place.label()} {list(self.steps) or ''}".strip())
+
+
 class _Differ:
-    def __init__(self, keys: Sequence[str]) -> None:
+    def __init__(self, keys: Sequence[str], closeness: Closeness) -> None:
+        self.closeness = closeness
         self.keys = keys
         self.tallies: dict[str, _Tally] = {}
         self.added: list[ExampleRow] = []
@@ -112,6 +139,8 @@ class _Differ:
         # Lists inside rows share one tally, and the first key found serves them all.
         tally.key = tally.key or key_for(base, head, self.keys)
         matching = match_rows(base, head, tally.key)
+        if not tally.key and matching.removed and matching.added and (self.closeness or _are_bare(base)):
+            pair_by_all_but_floats(matching, lambda before, after: are_close(before, after, self.closeness))
         self._unmatched(matching.removed, matching.added, tally, parent)
         for before, after in matching.pairs:
             if not spelled_alike(before, after):
@@ -152,20 +181,47 @@ class _Differ:
     def _nested(self, base: Any, head: Any, name: str, place: _Place, changes: list[ValueChange]) -> bool:
         """Look inside a field. False means that it is one plain value, which changed."""
         if type(base) is not type(head) or type(base) not in _CONTAINERS:
-            return same(base, head)
+            return self._agree(base, head, name, place)
         # Outside rows even equal lists are entered, so that they can be called unchanged.
         if place.row is not None and spelled_alike(base, head):
             return True
         path = name if place.row is None else f"{place.tally.path}[].{name}"
         if type(base) is list:
             if not holds_rows(base, head):
-                return same(base, head)
+                return same(base, head) or self._agree(base, head, name, place)
             self._list(base, head, self._tally(path), place)
         elif is_table(base, head):
             self._table(base, head, self._tally(path), place)
         else:
             self._fields(base, head, f"{name}.", place, changes)
         return True
+
+    def _agree(self, base: Any, head: Any, name: str, place: _Place, steps: tuple[int | str, ...] = ()) -> bool:
+        """Whether a plain value is the same on both sides, or close enough. Tallies the numbers that are not."""
+        if are_measures(base, head):
+            if (
+                base == head
+                or (base != base and head != head)
+                or (self.closeness and self.closeness.accepts(base, head))
+            ):
+                return True
+            place.tally.errors[name].add(base, head, _Element(place, steps))
+            return False
+        if (inner := _common_steps(base, head)) is None:
+            return same(base, head)
+        disagreeing = [step for step in inner if not self._agree(base[step], head[step], name, place, (*steps, step))]
+        return not disagreeing
+
+
+def _common_steps(base: Any, head: Any) -> Sequence[int | str] | None:
+    """The indexes or names inside two values, if they have the same."""
+    if type(base) is list and type(head) is list and len(base) == len(head):
+        return range(len(base))
+    return list(base) if type(base) is dict and type(head) is dict and base.keys() == head.keys() else None
+
+
+def _are_bare(rows: list[Object]) -> bool:
+    return all(row.keys() == {_BARE_VALUE} for row in rows)
 
 
 def _as_rows(items: list[Any]) -> list[Object]:

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from itertools import starmap
+from typing import Any
 
 from pawlbot.jsondiff.identity import combined_key
 from pawlbot.jsondiff.values import ABSENT, Object, canonical, column
@@ -40,6 +42,38 @@ def match_rows(base: Rows, head: Rows, key: Sequence[str]) -> Matching:
             _match_content(before, after, matching, same_key=identity != ABSENT)
     matching.added += [row for rows in waiting.values() for row in rows]
     return matching
+
+
+def pair_by_all_but_floats(matching: Matching, are_close: Callable[[Object, Object], bool]) -> None:
+    """Pair left-over rows that differ only in their floats: in order, unless they are close only once sorted."""
+    waiting = _grouped(matching.added, list(map(_without_floats, matching.added)))
+    paired: list[tuple[Object, Object]] = []
+    for shape, before in _grouped(matching.removed, list(map(_without_floats, matching.removed))).items():
+        if len(after := waiting.get(shape, [])) == len(before):
+            pairs = list(zip(before, after, strict=True))
+            if len(pairs) > 1 and not all(starmap(are_close, pairs)):
+                by_size = list(zip(sorted(before, key=_floats), sorted(after, key=_floats), strict=True))
+                pairs = by_size if all(starmap(are_close, by_size)) else pairs
+            paired += pairs
+    taken = {id(row) for pair in paired for row in pair}
+    matching.pairs += paired
+    matching.removed = [row for row in matching.removed if id(row) not in taken]
+    matching.added = [row for row in matching.added if id(row) not in taken]
+
+
+def _without_floats(value: Any) -> Hashable:
+    if type(value) is dict:
+        return frozenset([(name, _without_floats(inner)) for name, inner in value.items()])
+    if type(value) is list:
+        return tuple(map(_without_floats, value))
+    return float if type(value) is float else canonical(value)
+
+
+def _floats(value: Any) -> list[float]:
+    if type(value) in (dict, list):
+        inners = value if type(value) is list else [value[name] for name in sorted(value)]
+        return [number for inner in inners for number in _floats(inner)]
+    return [value] if type(value) is float and value == value else []
 
 
 def _match_distinct(base: Rows, identities: Sequence[Hashable], waiting: dict[Hashable, Object]) -> Matching:

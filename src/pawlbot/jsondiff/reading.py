@@ -5,12 +5,14 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 from pawlbot.errors import PawlError, not_utf8
 from pawlbot.jsondiff.values import holds_rows
 
 MAX_RECORD_BYTES = 2**30
+
+ArrayFormat = Literal["npy", "npz", "safetensors"]
 
 _SPACE = re.compile(r"\s*")
 _LINES_SUFFIXES = (".jsonl", ".ndjson")
@@ -25,13 +27,24 @@ class Stream:
     torn: PawlError | None = None  # what is wrong with a last line that its writer never finished
 
 
-def read_stream(path: Path) -> Stream:
+def read_bounded(path: Path) -> bytes:
     with path.open("rb") as file:
         # A pipe has no size to ask for.
         content = b"" if (too_big := path.stat().st_size > MAX_RECORD_BYTES) else file.read(MAX_RECORD_BYTES + 1)
     if too_big or len(content) > MAX_RECORD_BYTES:
         raise PawlError(f"{path} is over the limit of {MAX_RECORD_BYTES >> 30} GB.")
-    return parse_stream(content, str(path))
+    return content
+
+
+def array_format(content: bytes, name: str) -> ArrayFormat | None:
+    """By how the file starts, since `$PAWL_OUT` has no suffix, or else by its name."""
+    if content.startswith(b"\x93NUMPY"):
+        return "npy"
+    if content.startswith(b"PK\3\4") and content[30 : 30 + int.from_bytes(content[26:28], "little")].endswith(b".npy"):
+        return "npz"
+    if content[4:10] == b'\0\0\0\0{"':
+        return "safetensors"
+    return next((kind for kind in get_args(ArrayFormat) if name.endswith(f".{kind}")), None)
 
 
 def parse_stream(content: bytes, name: str) -> Stream:

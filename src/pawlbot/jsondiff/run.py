@@ -3,15 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.errors import PawlError, did_you_mean
 from pawlbot.jsondiff.compare import diff_records
-from pawlbot.jsondiff.reading import Stream, as_records, read_stream
+from pawlbot.jsondiff.numbers import EXACT, Closeness
+from pawlbot.jsondiff.reading import Stream, array_format, as_records, parse_stream, read_bounded
 from pawlbot.jsondiff.values import ABSENT, Dropper, column, objects_in
 from pawlbot.results.common import Skipped
-from pawlbot.results.ledger_diff import LedgerDiffResult
+from pawlbot.results.ledger_diff import LedgerDiffResult, RecordDiff
+
+if TYPE_CHECKING:
+    from pawlbot.jsondiff.arrays import Array
 
 # In an explore ledger `id` only counts lines, and no two rounds share their times, raw samples or scratch folders.
 _LEDGER_FIELDS = {"version", "round", "side", "stage", "name", "fingerprint", "stack", "provenance"}
@@ -20,39 +24,63 @@ _LEDGER_NOISE = ("id", "time", "samples", "stack_samples", "failure.workspace", 
 
 
 @without_cycle_collection()  # until both records are freed, or the collector would walk all of them once
-def run_ledger_diff(base: Path, head: Path, keys: Sequence[str] = (), ignore: Sequence[str] = ()) -> LedgerDiffResult:
+def run_ledger_diff(
+    base: Path, head: Path, keys: Sequence[str] = (), ignore: Sequence[str] = (), closeness: Closeness = EXACT
+) -> LedgerDiffResult:
     if both := set(keys) & set(ignore):
         raise PawlError(f"`{min(both)}` is given to both --key and --ignore. Leave out one of them.")
-    streams = [_read(base), _read(head)]
-    if not keys and any(map(_is_ledger, streams)):
-        keys, ignore = [name for name in _LEDGER_KEY if name not in ignore], (*ignore, *_LEDGER_NOISE)
-        streams = list(map(_without_checkpoints, streams))
-    before, after = records = as_records(*streams)
-    try:
-        Dropper(ignore).drop_from(records)
-        for key in keys:
-            _check_key(key, records)
-        diff = diff_records(before, after, keys)
-    except RecursionError as error:
-        raise PawlError(f"{base} and {head} are nested too deeply to compare.") from error
+    before, after = _read(base), _read(head)
+    if isinstance(before, Stream) and isinstance(after, Stream):
+        streams = [before, after]
+        if not keys and any(map(_is_ledger, streams)):
+            keys, ignore = [name for name in _LEDGER_KEY if name not in ignore], (*ignore, *_LEDGER_NOISE)
+            streams = list(map(_without_checkpoints, streams))
+        try:
+            diff = _diff_streams(streams, keys, ignore, closeness)
+        except RecursionError as error:
+            raise PawlError(f"{base} and {head} are nested too deeply to compare.") from error
+    elif isinstance(before, Stream) or isinstance(after, Stream):
+        raise PawlError(f"Of {base} and {head}, one holds arrays and the other JSON, so they cannot be compared.")
+    elif keys:
+        raise PawlError("Arrays are matched by their names, so leave out --key.")
+    else:
+        from pawlbot.jsondiff.arrays import diff_arrays
+
+        Dropper(ignore).drop_from([before, after])
+        diff = diff_arrays(before, after, closeness)
     return LedgerDiffResult(
         verdict="pass" if diff.identical else "fail",
-        rows=diff.rows,
-        fields=diff.fields,
-        lists=diff.lists,
+        **vars(diff),
         base=str(base),
         head=str(head),
         ignored=tuple(ignore),
+        rtol=closeness.rtol,
+        atol=closeness.atol,
         skipped=tuple(
             Skipped(name=str(path), reason="its last line was never finished")
-            for path, stream in zip((base, head), streams, strict=True)
-            if stream.torn
+            for path, content in ((base, before), (head, after))
+            if isinstance(content, Stream) and content.torn
         ),
     )
 
 
-def _read(path: Path) -> Stream:
-    stream = read_stream(path)
+def _diff_streams(
+    streams: Sequence[Stream], keys: Sequence[str], ignore: Sequence[str], closeness: Closeness
+) -> RecordDiff:
+    before, after = records = as_records(*streams)
+    Dropper(ignore).drop_from(records)
+    for key in keys:
+        _check_key(key, records)
+    return diff_records(before, after, keys, closeness)
+
+
+def _read(path: Path) -> "Stream | dict[str, Array]":
+    content = read_bounded(path)
+    if kind := array_format(content, path.name):
+        from pawlbot.jsondiff.array_files import parse_arrays
+
+        return parse_arrays(content, kind, str(path))
+    stream = parse_stream(content, str(path))
     if stream.torn and not _is_ledger(stream):
         raise stream.torn
     return stream

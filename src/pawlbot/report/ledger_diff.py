@@ -18,10 +18,11 @@ from pawlbot.report.document import (
     joined,
     skipped_block,
 )
-from pawlbot.results.ledger_diff import ExampleRow, LedgerDiffResult, RecordDiff, RowList
+from pawlbot.results.ledger_diff import ExampleRow, LedgerDiffResult, NumberErrors, RecordDiff, RowList
 
 _MOST_ROWS = 50
 _MOST_NAMES = 12
+_MOST_ERRORS = 5
 
 
 def document(result: LedgerDiffResult) -> Document:
@@ -30,6 +31,8 @@ def document(result: LedgerDiffResult) -> Document:
         footer.append(("rows matched by ", *code_list(keys)))
     if result.ignored:
         footer.append(("ignoring ", *code_list(result.ignored)))
+    if result.rtol or result.atol:
+        footer.append(f"within rtol {result.rtol:g} and atol {result.atol:g}")
     if result.identical:
         return Document("Ledger diff: no difference", [skipped_block(result.skipped)], footer)
     details = [
@@ -45,9 +48,29 @@ def summary(diff: RecordDiff) -> list[Line]:
     """Changes of shape, then of value, then the lists that had neither."""
     lines: list[Line] = [line for row_list in diff.lists for line in _shape(row_list)]
     lines += filter(None, map(_values, diff.lists))
+    worst = nsmallest(_MOST_ERRORS, diff.errors, key=_mildness)
+    lines += [(Code(errors.field), ": ", *error_sizes(errors)) for errors in worst]
     if unchanged := _unchanged(diff.lists):
         lines.append((*code_list(unchanged), " unchanged"))
     return lines
+
+
+def error_sizes(errors: NumberErrors) -> tuple[Span, ...]:
+    """How many numbers differ, by how much at most, and where."""
+    count = f"{errors.differing:,} of {counted(errors.elements, 'element')}" if errors.elements else ""
+    parts: list[Line] = [
+        f"{count or counted(errors.differing, 'number')} {'differs' if errors.differing == 1 else 'differ'}"
+    ]
+    if errors.not_finite:
+        parts.append(f"{errors.not_finite:,} with NaN or an infinity")
+    for kind, error in (("absolute", errors.absolute), ("relative", errors.relative)):
+        if error:
+            parts.append((f"largest {kind} error {error.size:.3g}", *((" at ", Code(error.at)) if error.at else ())))
+    return tuple(joined(parts, "; "))
+
+
+def _mildness(errors: NumberErrors) -> tuple[bool, float]:
+    return not errors.not_finite, -errors.relative.size if errors.relative else 0
 
 
 def value_examples(diff: RecordDiff, most: int) -> list[Table | Paragraph]:

@@ -57,10 +57,27 @@ class RowList(Data):
         return not (self.added or self.removed or self.changed or self.fields.added or self.fields.removed)
 
 
+class LargestError(Data):
+    size: float
+    at: str  # a row, an index such as `[3, 7]`, or both
+
+
+class NumberErrors(Data):
+    """The numbers that differ, beyond any tolerance, in one field or array."""
+
+    field: str
+    differing: int
+    elements: int | None = None  # in all, for an array
+    not_finite: int = 0  # of those that differ, the ones with NaN or an infinity on a side
+    absolute: LargestError | None = None
+    relative: LargestError | None = None  # to the base's value, where that is not 0
+
+
 class RecordDiff(Data):
     rows: Rows = field(default_factory=Rows)
     fields: Fields = field(default_factory=Fields)  # over all lists
     lists: tuple[RowList, ...] = ()  # unchanged ones too, unless they are inside rows
+    errors: tuple[NumberErrors, ...] = ()
 
     @property
     def identical(self) -> bool:
@@ -74,4 +91,6 @@ class LedgerDiffResult(RecordDiff, Result):
     base: str  # the two files
     head: str
     ignored: tuple[str, ...] = ()
+    rtol: float = 0.0
+    atol: float = 0.0
     skipped: tuple[Skipped, ...] = ()
