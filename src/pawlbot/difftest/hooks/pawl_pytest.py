@@ -42,7 +42,9 @@ def pytest_configure(config: Any) -> None:
         config.option.maxfail = 0
         config.option.continue_on_collection_errors = True
         plan = json.loads(Path(os.environ[PLAN_VARIABLE]).read_bytes())
-        config.pluginmanager.register(_Journal(plan, config))
+        config.pluginmanager.register(journal := _Journal(plan, config))
+        if "pawl_calls" in sys.modules:
+            sys.modules["pawl_calls"].attach(config, journal.name_of)
 
 
 class _Journal:
@@ -62,7 +64,7 @@ class _Journal:
         self.stacks = os.open(plan["stacks"], _APPENDING)
         self.saved_at = _clock()
 
-    def _name(self, node: Any) -> str:
+    def name_of(self, node: Any) -> str:
         name = str(getattr(node, "nodeid", node)).replace(self.checkout, "<checkout>")
         if f"{name}/".startswith(self.way_down):
             name = name[len(self.way_down) :]
@@ -87,7 +89,7 @@ class _Journal:
     def pytest_make_collect_report(self, collector: Any) -> Any:
         if not isinstance(collector, pytest.File) or isinstance(collector, pytest.Package):
             return None
-        name = self._name(collector)
+        name = self.name_of(collector)
         if "::" in name:  # pytest-describe makes a module of each block in a file
             return None
         if name in self.skip or (self.files and name not in self.files and not self.names_cases):
@@ -100,15 +102,15 @@ class _Journal:
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
-            self._note("uncollected", self._name(report) or ".", _message(report))
+            self._note("uncollected", self.name_of(report) or ".", _message(report))
         elif report.skipped:
-            self._note("skipped-file", self._name(report))
+            self._note("skipped-file", self.name_of(report))
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> Iterator[None]:
         yield
         faulthandler.cancel_dump_traceback_later()
-        items[:] = [item for item in items if self._is_wanted(self._name(item))]
+        items[:] = [item for item in items if self._is_wanted(self.name_of(item))]
         self._note("collected", message=str(len(items)))
 
     @pytest.hookimpl(optionalhook=True)
@@ -117,7 +119,7 @@ class _Journal:
 
     def pytest_deselected(self, items: list[Any]) -> None:
         # Under pytest-xdist only the workers hear of these.
-        for name in filter(self._is_wanted, map(self._name, items)):
+        for name in filter(self._is_wanted, map(self.name_of, items)):
             _write(self.journal, f"{_encode(['skipped', name, ''])}\n".encode())
 
     def _is_wanted(self, name: str) -> bool:
@@ -126,7 +128,7 @@ class _Journal:
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         if _clock() - self.saved_at > _SECONDS_BETWEEN_SAVES:
             self._save_coverage()
-        self._note("started", self._name(nodeid))
+        self._note("started", self.name_of(nodeid))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self) -> None:
@@ -143,13 +145,13 @@ class _Journal:
     def pytest_runtest_logreport(self, report: Any) -> None:
         is_subtest = hasattr(report, "context")
         if report.failed:
-            self._note("failed", self._name(report), _message(report))
+            self._note("failed", self.name_of(report), _message(report))
         elif not is_subtest and (report.skipped or (report.passed and report.when == "call")):
-            self._note(report.outcome, self._name(report))
+            self._note(report.outcome, self.name_of(report))
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         faulthandler.cancel_dump_traceback_later()
-        self._note("finished", self._name(nodeid))
+        self._note("finished", self.name_of(nodeid))
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: Any) -> None:

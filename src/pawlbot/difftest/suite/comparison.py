@@ -1,7 +1,7 @@
 """The suite on both sides: what changed, whether that holds on a re-run, and whether the new tests test the change."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -34,9 +34,14 @@ class Testing:
         self.skipped: list[Skipped] = []
         self._before, self._after = SuiteRun(), SuiteRun()
 
-    def compare(self, change: Change, tracing: Tracing) -> None:
-        before = self._before = self.base.run(env=tracing.environment(self.base.side))
-        after = self._after = self.head.run(env=tracing.environment(self.head.side))
+    def compare(
+        self, change: Change, tracing: Tracing, recording: Callable[[DifftestSide], Mapping[str, str]] = lambda _: {}
+    ) -> None:
+        """Only the first run of each side is traced, and has the variables that `recording` gives."""
+        before, after = self._before, self._after = [
+            runner.run(env={**tracing.environment(runner.side), **recording(runner.side)})
+            for runner in (self.base, self.head)
+        ]
         if self.base.was_killed or self.head.was_killed or before.problem or after.problem:
             tracing.problems.add("the suite, or a case in it, did not end normally")
         first = compare_runs(before, after)
