@@ -52,7 +52,7 @@ def safetensors(values):
 @pytest.mark.parametrize("save", [npy, npz, safetensors, lambda values: {"w": values.tolist()}])
 def test_the_largest_errors_are_named_and_a_tolerance_accepts_them(diff, save):
     base = np.array([[100.0, 1.0, nan], [0.5, inf, 0.0]])
-    sides = save(base), save(base + [[1.2e-3, 0, 0], [1e-4, 0, 2e-6]])
+    sides = save(base), save(base + np.array([[1.2e-3, 0, 0], [1e-4, 0, 2e-6]]))
     (errors,) = diff(*sides).json["errors"]
     assert (errors["differing"], errors["not_finite"]) == (3, 0)
     assert errors["absolute"] == {"size": pytest.approx(1.2e-3), "at": "[0, 0]"}
