@@ -64,6 +64,9 @@ def test_every_key_declares_what_loosens_it():
         ("[bot.difftest]\n", "", "concurrent-runs = 5", "bot.difftest.concurrent-runs"),
         ("", BENCH, "", "bench.b"),
         (BENCH, "", 'margin = "99%"', "bench.b.margin"),
+        (BENCH, 'inputs = ["later/**"]', "", "bench.b.inputs"),
+        (BENCH, 'inputs = ["src/**"]', 'inputs = ["src/kernels/"]', "bench.b.inputs"),
+        (BENCH + 'env.N = "{n}"\n', "matrix.n = [1, 2]", "matrix.n = [1]", "bench.b.matrix.n.2"),
         (BENCH, "", "budget.runs = 62", "bench.b.budget.runs"),
         (BENCH, 'budget.time = "1h"', "", "bench.b.budget.time"),
         (BENCH, "", 'pass-env = ["TOKEN"]', "bench.b.pass-env.TOKEN"),
@@ -189,3 +192,8 @@ def test_the_gate_blocks_each_loosened_key(repo):
     keys = ["bench.b.guards.accuracy", "bench.b.margin", "bot.long-lived.*"]
     assert blockers(gate(repo)) == [("policy", "pawl.toml", key) for key in keys]
     assert gate(repo, "--label", "baseline-raise")["verdict"] == "waived"
+
+
+def test_other_runners_are_a_finding_even_for_a_new_benchmark():
+    both, one = BENCH + 'runners = [["h100"], ["mi300"]]', BENCH + 'runners = [["h100"]]'
+    assert looser(both, one) == looser(one, both) == looser("", one) == ["bench.b.runners"]

@@ -12,6 +12,7 @@ from pawlbot.bench.metrics import asked_for, margin_of, setting_for, unmatched
 from pawlbot.bench.pairs import RunPair
 from pawlbot.bench.sample import Reading
 from pawlbot.config.bench import Benchmark
+from pawlbot.config.matrix import cell_prefix, cells_of
 from pawlbot.errors import did_you_mean
 from pawlbot.results.bench import GuardResult, MetricResult, MetricVerdict
 from pawlbot.results.common import Verdict
@@ -44,13 +45,15 @@ class Findings:
         return "worse" in verdicts or all(guard.held for guard in guards)
 
     def metrics(self) -> list[MetricResult]:
-        """Every metric, the primary ones first."""
+        """Every metric, the primary ones first, in the order of the matrix."""
         names, primaries = _readings(self.benchmark, self.pairs), self._primaries()
         others = [name for name, reading in names.items() if not reading.primary]
-        return [
+        judged = [
             *(self._judge(name, len(primaries)) for name in primaries),
             *(self._judge(name, len(names)) for name in others),
         ]
+        cells = [{}, *cells_of(self.benchmark.matrix)]
+        return sorted(judged, key=lambda metric: (not metric.primary, cells.index(metric.cell)))
 
     def usage(self) -> list[MetricResult]:
         """What Pawl measured unasked."""
@@ -108,6 +111,9 @@ class Findings:
         else:
             found = _shown(*self._values(name)) | _compared(self._decide(name, kind, sharing), kind)
         margin = margin_of(self.benchmark, name)
+        found["cell"] = next(
+            (cell for cell in cells_of(self.benchmark.matrix) if name.startswith(cell_prefix(cell))), {}
+        )
         return MetricResult(name=name, unit=kind.unit, better=kind.better, primary=kind.primary, margin=margin, **found)
 
 
@@ -134,8 +140,21 @@ def definition_fault(benchmark: Benchmark, pair: SamplePair, *, established: boo
         return f"The result has no metric `{missing[0]}` on either side.{hint}"
     if established and (missing := unmatched(declared, asked_for(benchmark, pair.base))):
         return f"The base's result has no metric `{missing[0]}`, so there is nothing to compare the head's with."
+    if gap := _gap_in_matrix(benchmark, [*declared, *benchmark.guards], pair.base if established else readings):
+        return gap
     if name := _needs_direction(benchmark, readings):
         return f'Say which metric decides, and which way is better: `metrics."{name}" = {{ better = "higher" }}`.'
+    return None
+
+
+def _gap_in_matrix(benchmark: Benchmark, patterns: Sequence[str], readings: Mapping[str, Reading]) -> str | None:
+    """A name that is declared for no cell in particular must be in all, or one would pass unmeasured."""
+    if benchmark.matrix and (missing := unmatched(benchmark.guards, readings)):
+        return f"The guard `{missing[0]}` is missing from the result.{did_you_mean(missing[0], readings)}"
+    general = [pattern for pattern in patterns if "=" not in pattern and pattern not in readings]
+    for prefix in map(cell_prefix, cells_of(benchmark.matrix) if benchmark.matrix else []):
+        if missing := unmatched(general, {name: None for name in readings if name.startswith(prefix)}):
+            return f"The result for `{prefix[:-1]}` has no `{missing[0]}`."
     return None
 
 

@@ -2,7 +2,9 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from math import isfinite
 from pathlib import Path
 from statistics import fmean
@@ -11,6 +13,7 @@ from pawlbot.bench import metrics
 from pawlbot.bench.guards import is_guarded
 from pawlbot.bench.sample import SEED_LIMIT, Launch, Reading
 from pawlbot.config.bench import USAGE_METRICS, WALL_TIME, Benchmark, Server, Workload
+from pawlbot.config.matrix import cell_prefix, cells_of, in_command, in_text
 from pawlbot.errors import did_you_mean
 from pawlbot.results.bench import GpuUse
 from pawlbot.results.failure import Stage
@@ -28,7 +31,10 @@ _TEARDOWN_SECONDS = 300.0
 
 
 class LiveLaunch:
-    """A launch's server and clients. Every method can raise `RunFailed`, and `close` must always be called."""
+    """A launch's server and clients. Every method can raise `RunFailed`, and `close` must always be called.
+
+    The benchmark is one of `Benchmark.launches`.
+    """
 
     def __init__(
         self, session: Session, checkout: Checkout, benchmark: Benchmark, launch: Launch, spent: Counter[str]
@@ -39,7 +45,9 @@ class LiveLaunch:
         self._checkout = checkout
         self._benchmark = benchmark
         self._spent = spent
-        self._env = dict(launch.env)
+        self._cell = cells_of(benchmark.matrix)[0]  # the others differ only in the clients' commands
+        varying = benchmark.env.keys() - benchmark.fixed_env.keys()
+        self._env = {name: in_text(benchmark.env[name], self._cell) for name in varying} | dict(launch.env)
         self._server: Process | None = None
         self._boot_seconds = 0.0
         self._client_usage: list[Usage] = []
@@ -48,8 +56,9 @@ class LiveLaunch:
         """Boot and warm the server, if there is one."""
         self._env["PAWL_SEED"] = str(seed)
         if server := self._benchmark.server:
-            self._boot(server)
-            self._warm(server, seed)
+            with self._naming_the_cell(cell_prefix(self._cell)):
+                self._boot(server)
+                self._warm(server, seed)
 
     def measure(self, stage: Stage, seed: int) -> dict[str, Reading]:
         """One sample. The runs on a reused server share the luck of its boot, so only their mean counts as one."""
@@ -84,18 +93,21 @@ class LiveLaunch:
     def _require_guards(
         self, guards: Iterable[str], readings: dict[str, Reading], finished: Finished | None = None
     ) -> None:
-        if missing := metrics.unmatched(guards, readings):
+        # A guard for one cell may be another launch's to report. The first pair shows whether any did.
+        expected = [name for name in guards if not (self._benchmark.matrix and "=" in name)]
+        if missing := metrics.unmatched(expected, readings):
             message = f"The guard `{min(missing)}` is missing from the result.{did_you_mean(min(missing), readings)}"
             raise self._checkout.failure("guard", "guard-missing", message, finished)
 
     def _measure_once(self, stage: Stage, seed: int) -> dict[str, Reading]:
         self._env["PAWL_SEED"] = str(seed)
         if self._benchmark.server and self._benchmark.server.reset:
-            self._run(self._benchmark.server.reset, "reset")
+            self._run(in_command(self._benchmark.server.reset, self._cell), "reset")
         readings: dict[str, Reading] = {}
         finished = None
         for prefix, client in self._benchmark.clients.items():
-            finished, found = self._run_client(prefix, client, stage)
+            with self._naming_the_cell(prefix):
+                finished, found = self._run_client(prefix, client, stage)
             self._client_usage.append(finished.usage)
             readings |= _prefixed(prefix, found)
         self._require_guards(self._benchmark.guards.keys() - USAGE_METRICS, readings, finished)
@@ -110,13 +122,22 @@ class LiveLaunch:
     def close(self) -> None:
         self._stop_server()
         if teardown := self._benchmark.teardown:
-            command = self._checkout.command(teardown, "teardown", self._env)
+            command = self._checkout.command(in_command(teardown, self._cell), "teardown", self._env)
             self._checkout.require(self._session.run_regardless(command, _TEARDOWN_SECONDS), "teardown")
+
+    @contextmanager
+    def _naming_the_cell(self, prefix: str) -> Iterator[None]:
+        try:
+            yield
+        except RunFailed as error:
+            if not self._benchmark.matrix:
+                raise
+            raise RunFailed(replace(error.failure, message=f"At `{prefix[:-1]}`: {error.failure.message}")) from error
 
     def _boot(self, server: Server) -> None:
         port = free_port()
         self._env |= {"PAWL_PORT": str(port), "PAWL_URL": f"http://{HOST}:{port}"}
-        command = self._checkout.command(self.launch.fill(server.command), "server", self._env)
+        command = self._checkout.command(self.launch.fill(in_command(server.command, self._cell)), "server", self._env)
         started = time.monotonic()
         self._server = self._session.start(command)
         self._spent["boots"] += 1
@@ -128,7 +149,7 @@ class LiveLaunch:
         raise self._checkout.failure("boot", "timeout", message, self._stop_server())
 
     def _warm(self, server: Server, seed: int) -> None:
-        text = server.warm or next(iter(self._benchmark.clients.values())).command
+        text = in_command(server.warm or "", self._cell) or next(iter(self._benchmark.clients.values())).command
         for index in range(warming_runs(self._benchmark)):
             # With the sample's own seed, warming would fill the prefix cache with the very prompts to be measured.
             env = {"PAWL_SEED": str((seed + SEED_LIMIT // 2 + index) % SEED_LIMIT)}

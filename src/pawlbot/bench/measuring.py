@@ -15,10 +15,12 @@ from pawlbot.bench.resuming import saved_pairs
 from pawlbot.bench.sample import Launch, Sample, aligned
 from pawlbot.bench.sampler import Sampler
 from pawlbot.definitions.benchmarks import BenchmarkDefinition
+from pawlbot.definitions.harness import Harness
 from pawlbot.git.comparison import Comparison
 from pawlbot.results.bench import BenchmarkResult, SampleRecord
 from pawlbot.results.common import SideName
 from pawlbot.results.failure import Failure
+from pawlbot.results.harness import listed_files
 from pawlbot.runner.cancelling import OutOfTime
 from pawlbot.runner.failures import RunFailed
 from pawlbot.runner.session import Session
@@ -27,7 +29,9 @@ from pawlbot.runner.session import Session
 class PairedMeasurement:
     """Measures one benchmark on both sides. Its attributes hold what was measured, however `run` ends."""
 
-    def __init__(self, session: Session, comparison: Comparison, definition: BenchmarkDefinition) -> None:
+    def __init__(
+        self, session: Session, comparison: Comparison, definition: BenchmarkDefinition, harness: Harness
+    ) -> None:
         self.findings = Findings(definition.benchmark)
         self.pairs = self.findings.pairs
         self.resumed = 0  # how many of the pairs an earlier command took
@@ -36,7 +40,9 @@ class PairedMeasurement:
         self.head_only = False
         self._session = session
         self._definition = definition
-        self._launches = {"base": Launch("base", comparison.base), "head": Launch("head", comparison.head)}
+        self._lent = harness.lent
+        self._own_base = Launch("base", comparison.base)
+        self._launches = {"base": Launch("base", harness.base), "head": Launch("head", comparison.head)}
         self._rng = random.Random()
         # With no warm-up, a head that uses up the time limit in its first run must have a base to be held against.
         base_first = session.seconds_left < inf and not definition.benchmark.warmup_samples
@@ -61,19 +67,36 @@ class PairedMeasurement:
         """Raises `RunFailed`, `Cancelled` and `OutOfTime`. `fair_seconds` is this benchmark's share of the limit."""
         fair_end = time.monotonic() + fair_seconds
         try:
-            self._compare(sampler, fair_end)
+            self._compare_with_lent_files(sampler, fair_end)
         except OutOfTime:
             side, started = sampler.running or ("", 0)
             self._blame_overrun(time.monotonic() - started if side == "head" else 0)
             raise
         except RunFailed as error:
             failure = error.failure
-            if not (self._definition.new and failure.side == "base" and failure.cause == "harness" and not self.pairs):
+            if not (self._definition.new and self._base_cannot_run(failure) and not self.pairs):
                 raise
             self.notes.append(f"The base can't run it, so there is nothing to compare with. {failure.message}")
             self._measure_head_alone(sampler, fair_end)
         finally:
             self._note_disturbances()
+
+    def _compare_with_lent_files(self, sampler: Sampler, fair_end: float) -> None:
+        """New files may need the change's own code. The base of an established benchmark then does without them."""
+        files = listed_files(self._lent)
+        if self._lent:
+            self.notes.append(f"The base was given the head's {files}.")
+        try:
+            self._compare(sampler, fair_end)
+        except RunFailed as error:
+            if self._definition.new or not self._lent or not self._base_cannot_run(error.failure):
+                raise
+            self.notes.append("It can't run that, so it ran its own harness instead.")
+            self._launches["base"] = self._own_base
+            self._compare(sampler, fair_end)
+
+    def _base_cannot_run(self, failure: Failure) -> bool:
+        return failure.side == "base" and failure.cause == "harness" and len(self.pairs) == self.resumed
 
     def _compare(self, sampler: Sampler, fair_end: float) -> None:
         for launch in self._launches.values():

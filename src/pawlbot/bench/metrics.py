@@ -84,7 +84,7 @@ def _direction_in(format_name: str | None, name: str) -> Better | None:
 
 def is_timed(benchmark: Benchmark, prefix: str, client: Workload) -> bool:
     """Whether the command's wall time is one of its metrics."""
-    asked_for = WALL_TIME in benchmark.metrics or prefix + WALL_TIME in benchmark.metrics
+    asked_for = any(start + WALL_TIME in benchmark.metrics for start in ("", *_endings(prefix)))
     return asked_for or not (client.format or client.pattern or benchmark.metrics)
 
 
@@ -96,7 +96,15 @@ def must_write(benchmark: Benchmark, prefix: str, client: Workload) -> bool:
 
 def declared_in(benchmark: Benchmark, prefix: str) -> list[str]:
     """The names under `metrics` and `guards`, as the command with this prefix would write them."""
-    return [pattern.removeprefix(prefix) for pattern in (*benchmark.metrics, *benchmark.guards)]
+    return [
+        pattern.removeprefix(next(filter(pattern.startswith, _endings(prefix)), ""))
+        for pattern in (*benchmark.metrics, *benchmark.guards)
+    ]
+
+
+def _endings(prefix: str) -> list[str]:
+    """The prefix, and what is left of it after each slash: a workload can be named without its cell."""
+    return [prefix, *(prefix[found.end() :] for found in re.finditer("/", prefix[:-1]))]
 
 
 def is_impossible(name: str, reading: Reading, *, decides: bool) -> bool:

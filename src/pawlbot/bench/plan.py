@@ -18,6 +18,7 @@ def plan_for(definition: BenchmarkDefinition, memory: NoiseMemory, time_limit: f
     knows_noise = any(noise.freedom >= LEAST_REMEMBERED_FREEDOM for noise in memory.noise().values())
     least = LEAST_PAIRS_WITH_MEMORY if knows_noise else LEAST_PAIRS
     most = benchmark.budget.pairs + (0 if benchmark.gpus == 0 else MOST_REPEATS)
+    boots = len(benchmark.launches) if benchmark.server else 0
     seconds = cost = None
     if pace := memory.pace():
         soonest, latest = (min(_seconds(benchmark, pace, pairs), time_limit or inf) for pairs in (least, most))
@@ -28,7 +29,7 @@ def plan_for(definition: BenchmarkDefinition, memory: NoiseMemory, time_limit: f
         name=definition.name,
         commands=_commands(benchmark),
         runs=(_runs(benchmark, least), _runs(benchmark, most)),
-        boots=(2 * least, 2 * most) if benchmark.server else (0, 0),
+        boots=(2 * least * boots, 2 * most * boots),
         gpus=benchmark.gpus,
         seconds=seconds,
         cost=cost,
@@ -53,7 +54,8 @@ def _commands(benchmark: Benchmark) -> tuple[str, ...]:
 
 def _runs(benchmark: Benchmark, pairs: int) -> int:
     """The commands executed, on both sides."""
-    a_sample = benchmark.runs_a_sample * len(benchmark.clients) + (warming_runs(benchmark) if benchmark.server else 0)
+    warming = warming_runs(benchmark) * len(benchmark.launches) if benchmark.server else 0
+    a_sample = benchmark.runs_a_sample * len(benchmark.clients) + warming
     return 2 * (pairs + benchmark.warmup_samples) * a_sample
 
 

@@ -15,6 +15,7 @@ from pawlbot.bench.resuming import is_final
 from pawlbot.bench.sampler import Sampler, open_sampler
 from pawlbot.definitions.benchmarks import BenchmarkChoice, BenchmarkDefinition, choose_benchmarks
 from pawlbot.definitions.configs import configs_of
+from pawlbot.definitions.harness import Harness, harness_of
 from pawlbot.definitions.kinds import RunOptions
 from pawlbot.errors import PawlError
 from pawlbot.git.comparison import Comparison
@@ -96,13 +97,14 @@ def _choose(comparison: Comparison, options: RunOptions) -> BenchmarkChoice:
 class _BenchmarkRun:
     comparison: Comparison
     definition: BenchmarkDefinition
+    harness: Harness
     subject: str
     memory: NoiseMemory
     earlier: BenchmarkResult | None
 
     def measure(self, session: Session, share: float) -> BenchmarkResult:
         started, definition = time.monotonic(), self.definition
-        measured = PairedMeasurement(session, self.comparison, definition)
+        measured = PairedMeasurement(session, self.comparison, definition, self.harness)
         sampler = failure = None
         try:
             with open_sampler(session, self.comparison.repository, definition.name, definition.benchmark) as sampler:
@@ -125,9 +127,12 @@ class _BenchmarkRun:
             machine = self.earlier.machine
         seconds = round(time.monotonic() - started, 2)
         self._learn(measured, machine, seconds)
-        return replace(
-            _result(definition, measured, sampler, failure), seconds=seconds, subject=self.subject, machine=machine
-        )
+        result = _result(definition, measured, sampler, failure)
+        result = replace(result, seconds=seconds, subject=self.subject, machine=machine)
+        if not self.harness.edited:
+            return result
+        at_best = "waived" if definition.raised else "inconclusive"
+        return replace(result, verdict=worst([result.verdict, at_best]), harness_edits=self.harness.edited)
 
     def _recall(self, measured: PairedMeasurement, machine: str) -> None:
         earlier = self.earlier
@@ -141,7 +146,7 @@ class _BenchmarkRun:
 
     def _learn(self, measured: PairedMeasurement, machine: str, seconds: float) -> None:
         taken = len(measured.pairs) - measured.resumed
-        if taken > 0 and not measured.head_only:
+        if taken > 0 and not measured.head_only and not self.harness.edited:
             pair, noise = measured.pair_seconds, measured.findings.spreads(measured.resumed)
             other = max(seconds - taken * pair, 0)
             self.memory.learn(Lesson(machine=machine, noise=dict(noise), pair_seconds=pair, other_seconds=other))
@@ -157,7 +162,8 @@ def _runs_for(
     runs = []
     for each in definitions:
         subject = digest([change, each.name, definition_hash(each.benchmark), each.raised, each.redefined])
-        runs.append(_BenchmarkRun(comparison, each, subject, NoiseMemory(memory, each), saved.get(subject)))
+        harness = harness_of(comparison, each.benchmark, new=each.new)
+        runs.append(_BenchmarkRun(comparison, each, harness, subject, NoiseMemory(memory, each), saved.get(subject)))
     return runs
 
 

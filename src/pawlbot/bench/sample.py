@@ -1,7 +1,7 @@
 """What is launched, and what one launch of it measured."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -61,3 +61,14 @@ class Sample:
     @property
     def disturbance(self) -> Literal["throttled", "shared"] | None:
         return self.gpu.disturbance if self.gpu else None
+
+
+def merged(parts: Sequence[Sample]) -> Sample:
+    """One sample from a matrix's launches. Of what Pawl measured, times add up and the highest peak counts."""
+    readings: dict[str, Reading] = {}
+    for name, reading in (item for part in parts for item in part.readings.items()):
+        values = [each.value for each in (reading, readings.get(name)) if each]
+        readings[name] = reading._replace(value=sum(values) if reading.unit == "s" else max(values))
+    uses = [part.gpu for part in parts if part.gpu]
+    gpu = max(uses, key=lambda use: (bool(use.disturbance), use.peak_memory_mib or 0), default=None)
+    return Sample(readings=readings, gpu=gpu, unread=max(part.unread for part in parts))

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
 from pawlbot.bench.live_launch import LiveLaunch
-from pawlbot.bench.sample import Launch, Sample
+from pawlbot.bench.sample import Launch, Sample, merged
 from pawlbot.config.bench import Benchmark
 from pawlbot.errors import PawlError
 from pawlbot.git.repository import Repository
@@ -29,10 +29,11 @@ class Sampler:
         self._session = session
         self._repository = repository
         self._benchmark = benchmark
+        self._parts = benchmark.launches
         self._lease = lease
         self._spent: Counter[str] = Counter()
         self._only_set_up: dict[Checkout, LiveLaunch | None] = {}  # None once a sample has taken over its teardown
-        self._free_at = time.monotonic()
+        self._free_at = self._started = time.monotonic()
         self.running: tuple[str, float] | None = None  # the side and start of a sample that has not finished
 
     @property
@@ -52,7 +53,7 @@ class Sampler:
             benchmark.setup_timeout,
             benchmark.setup_cache,
             benchmark.folder,
-            benchmark.env,
+            benchmark.fixed_env,
             benchmark.pass_env,
             benchmark.python_path,
         )
@@ -71,8 +72,9 @@ class Sampler:
             if time.monotonic() - self._free_at > _FRESH_CHECK_SECONDS:
                 self._wait_for_gpus("gpu-busy", "Another program is using it.")
             started = time.monotonic()
-            self.running = launch.side, started
-            sample = self._take(checkout, launch, seed, "warmup" if warmup else "run")
+            self._started = started
+            stage: Stage = "warmup" if warmup else "run"
+            sample = merged([self._take(checkout, part, launch, seed, stage) for part in self._parts])
         except RunFailed as error:
             sample, self.running = Sample(failure=error.failure), None
         except (OSError, PawlError):  # Pawl's own files need room too
@@ -97,10 +99,11 @@ class Sampler:
             return error  # remembered, so that a broken setup runs once
         return checkout
 
-    def _take(self, checkout: Checkout, launch: Launch, seed: int, stage: Stage) -> Sample:
+    def _take(self, checkout: Checkout, part: Benchmark, launch: Launch, seed: int, stage: Stage) -> Sample:
         if self._lease:
             launch = replace(launch, env=self._lease.driver.selecting(self._lease.gpus) | dict(launch.env))
-        live = self._new_launch(checkout, launch)
+        live = LiveLaunch(self._session, checkout, part, launch, self._spent)
+        self.running = launch.side, self._started
         self._only_set_up[checkout] = None
         self._free_at = 0
         with self._torn_down_on_error(live):
@@ -117,7 +120,7 @@ class Sampler:
         return Sample(readings=readings, gpu=use, unread=live.unread)
 
     def _new_launch(self, checkout: Checkout, launch: Launch) -> LiveLaunch:
-        return LiveLaunch(self._session, checkout, self._benchmark, launch, self._spent)
+        return LiveLaunch(self._session, checkout, self._parts[0], launch, self._spent)
 
     def _wait_for_gpus(self, error: str, advice: str) -> None:
         if self._lease:
@@ -139,7 +142,7 @@ class Sampler:
 def open_sampler(session: Session, repository: Repository, name: str, benchmark: Benchmark) -> Iterator[Sampler]:
     """Hold the benchmark's GPUs while the sampler is open. Raises `RunFailed` if they are missing or stay busy."""
     session.progress.show(f"{name}: starting")
-    with lease_gpus(session, benchmark.gpus, benchmark.gpu_wait, benchmark.env) as lease:
+    with lease_gpus(session, benchmark.gpus, benchmark.gpu_wait, benchmark.fixed_env) as lease:
         sampler = Sampler(session, repository, benchmark, lease)
         try:
             yield sampler

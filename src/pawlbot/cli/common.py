@@ -78,6 +78,8 @@ def open_comparison(
 @contextmanager
 def open_sides(base: str | None, head: str | None, policy: str | None, *, exact: bool) -> Iterator[Comparison]:
     """The comparison for a command that runs both sides."""
+    from pawlbot.definitions.borrowing import with_own_config
+
     with open_comparison(base, head, policy) as comparison:
         tip, commits = comparison.base_tip, comparison.commits
         if exact and comparison.base != tip:
@@ -87,7 +89,7 @@ def open_sides(base: str | None, head: str | None, policy: str | None, *, exact:
                 f"The base already contains `{head or 'HEAD'}`, so their merge base is the head, "
                 "which would be compared with itself. To compare the two commits as given, add `--exact`."
             )
-        yield comparison
+        yield with_own_config(comparison)
 
 
 def finish(result: Result, output_format: str, *, strict: bool = False) -> NoReturn:

@@ -23,6 +23,7 @@ _DOCS = re.compile(
 _ILLUSTRATION = re.compile(
     r"(^|/)(bench(marks?)?|examples?|tutorials?|demos?|docs?)/|(^|/)bench(mark)?_[^/]*$|\.ipynb$"
 )
+_BENCHMARK_FOLDER = re.compile(r"(?i)(^|/)((micro|asv_)?bench(es|s|marks?|marking)?|perf)/")
 _LOCK_FILE = re.compile(r"\.lock$|(^|/)(package-lock\.json|pnpm-lock\.yaml|go\.sum|pylock\.toml)$")
 
 
@@ -37,6 +38,10 @@ def kind_by_name(path: str) -> Kind:
 def is_illustration(path: str) -> bool:
     """Examples, benchmarks and notebooks, each of which is meant to be read and run alone."""
     return bool(_ILLUSTRATION.search(path))
+
+
+def in_benchmark_folder(path: str) -> bool:
+    return bool(_BENCHMARK_FOLDER.search(path))
 
 
 class GeneratedFiles:

@@ -1,12 +1,13 @@
 """`[bench.NAME]`: what to run on both sides of a change, and how to judge it."""
 
 import re
-from dataclasses import field
+from dataclasses import field, replace
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, NamedTuple
 
-from annotated_types import Ge, Le
+from annotated_types import Ge, Le, MaxLen, MinLen
 
+from pawlbot.config.matrix import AxisValue, axes_in, cell_prefix, cells_of, check_axes, in_command
 from pawlbot.config.section import Loosens, Parsed, Section
 from pawlbot.config.values import (
     Duration,
@@ -23,6 +24,7 @@ WALL_TIME = "wall_time"
 # What Pawl measures in every sample, with the units.
 USAGE_METRICS = {"peak_memory": "B", "peak_gpu_memory": "B", "cpu_time": "s", "boot_time": "s"}
 RUNS_ON_A_REUSED_SERVER = 3
+MOST_RUNNERS = 4
 ARGS_PLACEHOLDER = re.compile(r"(?<!\$)\{args\}")
 
 FormatName = Literal[
@@ -76,6 +78,7 @@ def _parse_output_pattern(value: object) -> str:
 
 OutputPattern = Annotated[str, Parsed(_parse_output_pattern, {"type": "string"})]
 WrittenTolerance = Annotated[Tolerance, Parsed(_parse_tolerance, {"type": ["string", "number"]})]
+RunnerLabels = Annotated[tuple[Annotated[str, MinLen(1)], ...], MinLen(1)]
 Folder = Annotated[str, Parsed(_parse_folder, {"type": "string"})]
 
 
@@ -160,6 +163,8 @@ class Benchmark(Section):
     workloads: Annotated[dict[str, Workload], Loosens.REMOVED] = field(default_factory=dict)
     format: Annotated[FormatName | None, Loosens.CHANGED] = None
     pattern: Annotated[OutputPattern | None, Loosens.CHANGED] = None  # finds the metrics in standard output
+    # Values for `{NAME}` in the commands and `env`. Each sample measures every combination, of at most 64.
+    matrix: Annotated[dict[str, tuple[AxisValue, ...]], Loosens.CELLS] = field(default_factory=dict)
     metrics: Annotated[dict[str, Metric], Loosens.METRICS] = field(default_factory=dict)
     guards: Annotated[dict[str, Guard], Loosens.GUARDS] = field(default_factory=dict)
     margin: Annotated[Percentage, Loosens.RAISED] = 0.03
@@ -173,6 +178,10 @@ class Benchmark(Section):
     server: Annotated[Server | None, Loosens.REPLACED] = None
     folder: Annotated[Folder, Loosens.CHANGED] = "."
     paths: Annotated[tuple[Pattern, ...], Loosens.NARROWED] = ()
+    # The harness. By default, the files in a benchmark folder that the commands name, and those that they use.
+    inputs: Annotated[tuple[Pattern, ...] | None, Loosens.HARNESS] = None
+    # The labels of each runner on which the bot measures it, in place of `bot.bench.runner`.
+    runners: Annotated[tuple[RunnerLabels, ...], MaxLen(MOST_RUNNERS), Loosens.RUNNERS] = ()
     python_path: Annotated[tuple[Folder, ...], Loosens.CHANGED] = ()
     env: Annotated[dict[Variable, str], Loosens.CHANGED] = field(default_factory=dict)
     pass_env: Annotated[tuple[Variable, ...], Loosens.GRANTED] = ()
@@ -182,6 +191,7 @@ class Benchmark(Section):
     def __post_init__(self) -> None:
         if (self.command is None) == (not self.workloads):
             raise ValueError("needs either a `command` or `workloads`")
+        self._check_matrix()
         if any(client.format and client.pattern for client in self.clients.values()):
             raise ValueError("has both a `format` and a `pattern` for one command")
         if self.setup_cache and not self.setup:
@@ -189,6 +199,11 @@ class Benchmark(Section):
         if any("\0" in value for value in self.env.values()):
             raise ValueError("has a NUL character in `env`")
         self._check_margins()
+
+    def _check_matrix(self) -> None:
+        check_axes(self.matrix, [*self._around_clients, *(each.command for each in self._workloads.values())])
+        if in_setup := axes_in([self.setup]) & self.matrix.keys():
+            raise ValueError(f"has `{{{min(in_setup)}}}` in `setup`, which runs once for the whole `matrix`")
 
     def _check_margins(self) -> None:
         margins = [self.margin, *(metric.margin for metric in self.metrics.values())]
@@ -198,6 +213,42 @@ class Benchmark(Section):
     @property
     def clients(self) -> dict[str, Workload]:
         """The commands of one sample, in order, by the prefix of their metrics' names."""
+        return {
+            cell_prefix(cell) + prefix: replace(workload, command=in_command(workload.command, cell))
+            for cell in cells_of(self.matrix)
+            for prefix, workload in self._workloads.items()
+        }
+
+    @property
+    def launches(self) -> list["Benchmark"]:
+        """The matrix, split wherever more than the clients' commands varies. Each part has one boot a sample."""
+        shared = axes_in(self._around_clients)
+        cells = cells_of({name: values for name, values in self.matrix.items() if name in shared})
+        return [replace(self, matrix=self.matrix | {name: (cell[name],) for name in cell}) for cell in cells]
+
+    @property
+    def fixed_env(self) -> dict[str, str]:
+        """The variables that are the same in every cell of the matrix."""
+        return {name: value for name, value in self.env.items() if axes_in([value]).isdisjoint(self.matrix)}
+
+    @property
+    def every_command(self) -> list[str]:
+        """All that it runs, in every cell."""
+        others = [text for text in (self.setup, *self._beside_clients) if text]
+        filled = [in_command(text, cell) for cell in cells_of(self.matrix) for text in others]
+        return [*filled, *(client.command for client in self.clients.values())]
+
+    @property
+    def _beside_clients(self) -> list[str | None]:
+        server = self.server
+        return [*((server.command, server.warm, server.reset) if server else ()), self.teardown]
+
+    @property
+    def _around_clients(self) -> list[str | None]:
+        return [*self._beside_clients, *self.env.values()]
+
+    @property
+    def _workloads(self) -> dict[str, Workload]:
         if self.command is not None:
             return {"": Workload(command=self.command, format=self.format, pattern=self.pattern)}
         return {

@@ -60,6 +60,9 @@ class Loosens(Enum):
     ROUNDS = "dropping a round, or a new one that no old one's budget covers"
     BRANCHES = "matching more branches"
     RUNNER = "other labels"
+    RUNNERS = "other runners, even in a new table"
+    HARNESS = "leaving a file out of the harness"
+    CELLS = "dropping an axis or a value"
 
     def __get_pydantic_json_schema__(self, schema: Any, describe: Any) -> dict[str, Any]:
         return {**describe(schema), "x-loosened-by": self.value}

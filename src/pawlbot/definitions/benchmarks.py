@@ -7,11 +7,13 @@ from typing import NamedTuple
 from pawlbot.config.bench import Benchmark
 from pawlbot.config.values import matching_paths
 from pawlbot.definitions.configs import Configs, check_names, grant_secrets, includes_code, includes_config, proposals
+from pawlbot.definitions.harness import harness_among
 from pawlbot.errors import PawlError
 from pawlbot.results.common import Skipped
 from pawlbot.results.labels import BASELINE_RAISE
 
 REMOVED = f"removed by this change, under `{BASELINE_RAISE}`"
+_NO_PART_OF_A_RUN = ("margin", "budget", "paths", "inputs", "runners")
 
 
 class BenchmarkDefinition(NamedTuple):
@@ -88,7 +90,7 @@ def define_benchmark(configs: Configs, name: str, labels: Collection[str]) -> Be
     if (own := proposed[name]) is None:
         return Skipped(name=name, reason=REMOVED)
     # The label excuses a base that can't run a new command, but not one that can't run its own.
-    same_run = trusted == replace(own, margin=trusted.margin, budget=trusted.budget, paths=trusted.paths)
+    same_run = trusted == replace(own, **{key: getattr(trusted, key) for key in _NO_PART_OF_A_RUN})
     note = f"This change's own definition applies, under `{BASELINE_RAISE}`."
     return BenchmarkDefinition(name, own, new=is_new or not same_run, raised=True, note=note, redefined=True)
 
@@ -99,7 +101,7 @@ def _proposed(configs: Configs) -> dict[str, Benchmark | None]:
 
 def _touched(benchmark: Benchmark, paths: Collection[str]) -> bool:
     named = any(matching_paths(each, paths) for each in (benchmark.paths, benchmark.setup_cache))
-    return named or (not benchmark.paths and includes_code(paths))
+    return named or bool(harness_among(benchmark, paths)) or (not benchmark.paths and includes_code(paths))
 
 
 def _check(names: Sequence[str], known: Sequence[str]) -> None:

@@ -1,16 +1,15 @@
 """What a difftest runs: the trusted definitions, and what the change adds to them."""
 
-import re
 import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
 from typing import Any
 
 from pawlbot.config.difftest import TESTS, DifftestConfig, ProbeConfig
 from pawlbot.config.section import key_of
 from pawlbot.config.values import matcher, matching_paths
 from pawlbot.definitions.configs import Configs, check_names, configs_of, grant_secrets, includes_code, proposals
+from pawlbot.definitions.harness import lacking_at_base, named_paths
 from pawlbot.errors import PawlError
 from pawlbot.git.comparison import Comparison
 from pawlbot.git.repository import Entry
@@ -110,11 +109,7 @@ def _files(comparison: Comparison, *, prefer_trusted: bool) -> dict[str, Entry]:
 def _scenarios(name: str, probe: ProbeConfig, files: Mapping[str, Entry], comparison: Comparison) -> Iterator[Scenario]:
     is_input = matcher(probe.inputs)
     inputs = {path: entry for path, entry in files.items() if is_input(path)} if probe.inputs else {}
-    # A file that the change deletes or renames is the change's own code, which no side may borrow.
-    renamed = {file.head_path for file in comparison.files if file.head_path != file.base_path}
     for arguments in dict.fromkeys(probe.scenarios) or [""]:
         command = probe.command.replace("{args}", shlex.join(shlex.split(arguments)))
-        words = {str(PurePosixPath(word)) for word in re.findall(r"""[^\s"'=<>|;&()]+""", command)}
-        new = words - comparison.repository.tree(comparison.base).keys() - renamed
-        scripts = {path: files[path] for path in new if path in files}
+        scripts = lacking_at_base(comparison, named_paths([command]), files)
         yield Scenario(f"{name}[{arguments}]" if probe.scenarios else name, command, probe, inputs, scripts)

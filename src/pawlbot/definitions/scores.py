@@ -20,6 +20,7 @@ class Loss(Data):
 class Score(Data):
     verdict: Verdict
     losses: dict[str, Loss] = field(default_factory=dict)  # by metric; none unless they are all that is against it
+    edits_harness: bool = False  # so only a waiver can make it pass
 
     def is_within(self, accepted: Mapping[str, Loss]) -> bool:
         """Measuring the same slowdown again gives another estimate, so an accepted one includes its interval."""
@@ -31,10 +32,12 @@ def bench_scores(result: Result) -> dict[str, Score]:
     if not isinstance(result, BenchResult):
         return {}
     removed = {each.name: Score(verdict="waived") for each in result.skipped if each.reason == REMOVED}
-    return removed | {benchmark.name: _score(benchmark) for benchmark in result.benchmarks}
+    return removed | {benchmark.name: _score(result, benchmark) for benchmark in result.benchmarks}
 
 
-def _score(benchmark: BenchmarkResult) -> Score:
+def _score(result: BenchResult, benchmark: BenchmarkResult) -> Score:
+    if benchmark.harness_edits:  # its numbers say nothing of a later run's
+        return Score(verdict=benchmark.verdict, edits_harness=result.awaits_waiver(benchmark))
     against = [
         metric
         for metric in benchmark.metrics

@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pawlbot.errors import PawlError
-from pawlbot.git.process import GitError, as_options, authorship, run_git, split_records
+from pawlbot.git.overlay import SCRATCH_AUTHORSHIP
+from pawlbot.git.process import GitError, as_options, run_git, split_records
 from pawlbot.git.repository import Repository
 
 # Untracked model weights and datasets would take minutes to hash on every run.
 MAX_UNTRACKED_BYTES = 64 * 2**20
 
 _OPTIONS = as_options("core.splitIndex=false", "core.looseCompression=0", "core.safecrlf=false")
-# A fixed author and date give the same work the same commit id, which ledgers and caches rely on.
-_AUTHORSHIP = authorship("@4000000000 +0000")
 
 
 class ScratchCommit(NamedTuple):
@@ -29,7 +28,8 @@ def snapshot(repository: Repository, head: str, *, staged: bool) -> ScratchCommi
     if work_tree is None:
         raise PawlError("This repository has no working tree. Name a commit with --head.")
     index = _copy_index(repository, staged)
-    env = repository.object_environment | _AUTHORSHIP | {"GIT_WORK_TREE": str(work_tree), "GIT_INDEX_FILE": str(index)}
+    env = repository.object_environment | SCRATCH_AUTHORSHIP
+    env |= {"GIT_WORK_TREE": str(work_tree), "GIT_INDEX_FILE": str(index)}
 
     def git(*arguments: str, stdin: bytes = b"") -> bytes:
         return run_git([*_OPTIONS, *arguments], cwd=work_tree, env=env, stdin=stdin)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pawlbot.results.common import Better, Commits, Data, Result, SideName, Skipped, Verdict
 from pawlbot.results.failure import Failure
+from pawlbot.results.labels import BASELINE_RAISE
 
 MetricVerdict = Literal["better", "worse", "same", "inconclusive", "added", "removed", "incomparable"]
 
@@ -54,6 +55,7 @@ class MetricResult(Data):
     more_runs: int | None = None  # when inconclusive: about how many more would decide
     waived: bool = False  # removed or incomparable, under the label that allows it
     note: str = ""
+    cell: dict[str, str] = field(default_factory=dict)  # its place in the benchmark's matrix
     remembered_noise: bool = False  # the verdict rests on the noise of earlier comparisons
     base_samples: tuple[float, ...] = ()  # pair by pair
     head_samples: tuple[float, ...] = ()
@@ -87,6 +89,7 @@ class BenchmarkResult(Data):
     guards: tuple[GuardResult, ...] = ()
     usage: tuple[MetricResult, ...] = ()  # memory, CPU time and boot time, unless the definition names them
     failure: Failure | None = None
+    harness_edits: tuple[str, ...] = ()  # files of its harness that the change edits, so the sides' work may differ
     notes: tuple[str, ...] = ()
     devices: tuple[Device, ...] = ()
     samples: tuple[SampleRecord, ...] = ()
@@ -118,3 +121,7 @@ class BenchResult(Result):
     labels: tuple[str, ...] = ()  # the waivers that were in force
     cancelled: bool = False
     seconds: float = 0.0
+
+    def awaits_waiver(self, benchmark: BenchmarkResult) -> bool:
+        """Whether its harness was edited, which no further run can put right."""
+        return bool(benchmark.harness_edits) and BASELINE_RAISE not in self.labels

@@ -15,6 +15,7 @@ from pawlbot.config.model import Config
 from pawlbot.config.rules import ADVISORY_RULES
 from pawlbot.config.section import Loosens, Section, key_of
 from pawlbot.config.values import matcher
+from pawlbot.definitions.harness import harness_among
 from pawlbot.gate import settings
 from pawlbot.results.common import Better
 
@@ -52,7 +53,7 @@ def declarations(section: type[Any]) -> dict[str, Loosens | None]:
 
 
 def _inside(edit: KeyEdit) -> Loosenings:
-    """The keys of a table, or of each named table. In a new table only `GRANTED` keys count."""
+    """The keys of a table, or of each named table. In a new table only `GRANTED` and `RUNNERS` keys count."""
     if isinstance(edit.new, dict):
         for name, table in edit.new.items():
             yield from _inside(edit.at(name, (edit.old or {}).get(name), table))
@@ -62,7 +63,7 @@ def _inside(edit: KeyEdit) -> Loosenings:
 
 
 def _of_key(edit: KeyEdit, loosens: Loosens | None) -> Loosenings:
-    if loosens and (edit.table.old is not None or loosens is Loosens.GRANTED):
+    if loosens and (edit.table.old is not None or loosens in (Loosens.GRANTED, Loosens.RUNNERS)):
         yield from COMPARISONS[loosens](edit)
     if loosens not in (Loosens.METRICS, Loosens.GUARDS):  # those compare what each name ends up with
         yield from _inside(edit)
@@ -144,8 +145,21 @@ def _removed(edit: KeyEdit) -> Loosenings:
 
 
 def _relabelled(edit: KeyEdit) -> Loosenings:
-    if set(edit.old) != set(edit.new):
+    if set(edit.old or ()) != set(edit.new):
         yield edit.key, "is changed, which sends runs to other machines"
+
+
+def _fewer_cells(edit: KeyEdit) -> Loosenings:
+    for axis, values in edit.old.items():
+        yield from _removed(edit.at(axis, values, edit.new.get(axis, ())))
+
+
+def _smaller_harness(edit: KeyEdit) -> Loosenings:
+    if edit.old == edit.new:
+        return
+    paths = [*edit.paths, *(sample for pattern in edit.old or () for sample in _samples(pattern))]
+    if set(harness_among(edit.table.old, paths)).difference(harness_among(edit.table.new, paths)):
+        yield edit.key, "covers fewer files"
 
 
 def _more_branches(edit: KeyEdit) -> Loosenings:
@@ -374,4 +388,7 @@ COMPARISONS: dict[Loosens, Callable[[KeyEdit], Loosenings]] = {
     Loosens.ROUNDS: _dearer_rounds,
     Loosens.BRANCHES: _more_branches,
     Loosens.RUNNER: _relabelled,
+    Loosens.RUNNERS: _relabelled,
+    Loosens.HARNESS: _smaller_harness,
+    Loosens.CELLS: _fewer_cells,
 }

@@ -2,7 +2,9 @@
 
 import shlex
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
+from pawlbot.config.matrix import cell_prefix
 from pawlbot.config.values import written_percentage
 from pawlbot.report.bench import wording
 from pawlbot.report.bench.wording import MetricRow
@@ -30,6 +32,7 @@ from pawlbot.results.durations import rough_duration
 from pawlbot.results.labels import BASELINE_RAISE
 
 _MOST_ROWS_UNFOLDED = 20
+_COLUMNS = ("Base", "Head", "Change", "Interval", "")
 _BROKEN_GUARD = "The change does less, or does it worse, so its speed doesn't count."
 _ADD_PAIRS = "To add pairs, comment `/pawl retry`, or give the result's JSON to `pawl bench --resume`."
 _UNDECIDED_GUARD = f"Undecided is not held. {_ADD_PAIRS}"
@@ -38,7 +41,9 @@ _UNDECIDED_GUARD = f"Undecided is not held. {_ADD_PAIRS}"
 def document(result: BenchResult) -> Document:
     if result.plan is not None:
         return _plan(result, result.plan)
+    warnings = {each.name: wording.harness_warning(result, each) for each in result.benchmarks}
     blocks = [
+        *(Paragraph(_with_notes(name, [warning])) for name, warning in warnings.items() if warning),
         *(block for benchmark in result.benchmarks for block in _failure(benchmark)),
         Bullets(list(_guards_not_held(result))),
         *_metrics(result),
@@ -55,12 +60,15 @@ def _metrics(result: BenchResult) -> list[Block]:
     unchanged: list[MetricRow] = []
     secondary: list[MetricRow] = []
     for row in wording.worst_first(result.benchmarks):
-        group = unchanged if row.metric.verdict == "same" else notable
-        (group if row.metric.primary else secondary).append(row)
+        if not row.metric.primary:
+            secondary.append(row)
+        elif not row.metric.cell:
+            (unchanged if row.metric.verdict == "same" else notable).append(row)
     shown, rest = notable[:_MOST_ROWS_UNFOLDED], notable[_MOST_ROWS_UNFOLDED:]
     return [
         _table(shown),
-        Bullets([*_advice(notable), *(_with_notes(each.name, each.notes) for each in result.benchmarks if each.notes)]),
+        *map(_matrix_table, result.benchmarks),
+        Bullets([*_advice(result), *(_with_notes(each.name, each.notes) for each in result.benchmarks if each.notes)]),
         Folded(f"{len(rest):,} more: {', '.join(wording.tally(rest))}", [_table(rest)]),
         Folded(f"{len(unchanged):,} unchanged within {_margins(unchanged)}", [_table(unchanged)]),
         Folded(f"Metrics that don't decide: {', '.join(wording.tally(secondary))}", [_table(secondary)]),
@@ -86,19 +94,33 @@ def _guards_not_held(result: BenchResult) -> Iterator[Line]:
                 yield Strong(benchmark.name), ": the guard ", Code(guard.name), *prose(f" {guard.reason}. {why}")
 
 
-def _advice(rows: Sequence[MetricRow]) -> Iterator[Line]:
-    verdicts = {row.metric.verdict for row in rows if not row.metric.waived}
+def _advice(result: BenchResult) -> Iterator[Line]:
+    verdicts = {m.verdict for benchmark in result.benchmarks for m in benchmark.metrics if m.primary and not m.waived}
     if "removed" in verdicts:
         yield prose(f"A primary metric is gone. If it was renamed or dropped on purpose, add `{BASELINE_RAISE}`.")
-    if "inconclusive" in verdicts:
+    if "inconclusive" in verdicts and not all(map(result.awaits_waiver, result.benchmarks)):
         yield prose(f"Inconclusive is not unchanged. {_ADD_PAIRS}")
 
 
 def _table(rows: Sequence[MetricRow]) -> Table:
-    # One axis for the whole table, on which the largest change still fits, up to a doubling.
-    sizes = [max(2 * row.metric.margin, min(1.3 * abs(row.metric.change or 0), 1)) for row in rows]
-    reach = max(sizes, default=1)
-    return Table(["Benchmark", "Base", "Head", "Change", "Interval", ""], [_cells(r, reach) for r in rows], "lrrr")
+    reach = _reach(rows)
+    return Table(["Benchmark", *_COLUMNS], [_cells(row, reach) for row in rows], "lrrr")
+
+
+def _matrix_table(benchmark: BenchmarkResult) -> Table:
+    """A column for each axis, and a row for each cell and primary metric. A long one has the worst first."""
+    metrics = [metric for metric in benchmark.metrics if metric.primary and metric.cell]
+    if len(metrics) > _MOST_ROWS_UNFOLDED:
+        metrics = [row.metric for row in wording.worst_first([replace(benchmark, metrics=tuple(metrics))])]
+    rows = [MetricRow(metric.name.removeprefix(cell_prefix(metric.cell)), metric) for metric in metrics]
+    axes, reach = list(metrics[0].cell if metrics else ()), _reach(rows)
+    lines = [[*(row.metric.cell.get(axis, "") for axis in axes), *_cells(row, reach)] for row in rows]
+    return Table([*axes, benchmark.name, *_COLUMNS], lines, "l" * len(axes) + "lrrr")
+
+
+def _reach(rows: Sequence[MetricRow]) -> float:
+    """One scale for a whole table, on which the largest change still fits, up to a doubling."""
+    return max((max(2 * row.metric.margin, min(1.3 * abs(row.metric.change or 0), 1)) for row in rows), default=1)
 
 
 def _cells(row: MetricRow, reach: float) -> list[Line]:

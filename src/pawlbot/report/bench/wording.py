@@ -10,6 +10,7 @@ from pawlbot.report.measurements import number, quantity
 from pawlbot.results.bench import BenchmarkResult, BenchResult, GuardResult, MetricResult
 from pawlbot.results.durations import rough_duration
 from pawlbot.results.failure import Failure
+from pawlbot.results.harness import edit_warning
 
 _WORST_FIRST = ("worse", "removed", "incomparable", "inconclusive", "better", "added", "same")
 _ABOUT_SPEED = re.compile(r"time|latency|throughput|speed|duration|second|_(m?s|sec)\b|/s\b|\b([mnuµ]?s|[tqrf]ps)\b")
@@ -112,6 +113,7 @@ def _troubles(result: BenchResult, guards: Sequence[GuardResult]) -> list[str]:
         for benchmark in result.benchmarks
     )
     troubles = {
+        "harness edited": any(benchmark.harness_edits for benchmark in result.benchmarks),
         "cancelled": result.cancelled,
         "out of time": unreached,
         f"{broken} broken by this change": broken,
@@ -120,6 +122,12 @@ def _troubles(result: BenchResult, guards: Sequence[GuardResult]) -> list[str]:
         f"{len(causes) - broken} could not run": len(causes) - broken,
     }
     return [text for text, count in troubles.items() if count]
+
+
+def harness_warning(result: BenchResult, benchmark: BenchmarkResult) -> str:
+    if not benchmark.harness_edits:
+        return ""
+    return edit_warning(benchmark.harness_edits, f"bench:{benchmark.name}", waived=not result.awaits_waiver(benchmark))
 
 
 def failure_sentence(failure: Failure) -> str:
