@@ -131,7 +131,7 @@ class Bot:
 
     @property
     def pending_checks(self):
-        return [check for check in self.repo.checks if check.status != "completed"]
+        return [check for check in self.repo.reports if _is_going(check)]
 
     def _subjects(self, events):
         if self.mode == "serverless" and events:
@@ -166,6 +166,11 @@ class Bot:
             serverless=self.mode == "serverless",
             clock=self.github.now,
         )
+
+
+def _is_going(check):
+    """A status is also pending while it waits for a person, and then its address lacks this ending."""
+    return check.status != "completed" and getattr(check, "target_url", "/going").endswith("/going")
 
 
 async def _as_in_a_worker(*call):

@@ -78,11 +78,7 @@ def test_a_refusal_to_open_it_is_reported(start_bot):
 
 def test_a_push_that_a_rule_refuses_is_reported_once(start_bot):
     bot = start_bot("serverless", INDEBTED)
-    hook = bot.repo.store.path / "hooks/pre-receive"
-    hook.parent.mkdir(exist_ok=True)
-    hook.write_text("#!/bin/sh\necho GH013: Commits must have verified signatures. >&2\nexit 1\n")
-    hook.chmod(0o755)
-    bot.repo.store.git("config", "core.hooksPath", hook.parent)
+    bot.github.faults.fail("POST .*/git/refs", 422, times=float("inf"))
     bot.repo.push("main", {"old.py": function("old", 6)})
     bot.settle()
     assert "refused the push" in bot.repo.checks_on(bot.repo.head)["Pawl baseline"].summary
@@ -106,3 +102,22 @@ def test_every_kind_of_waived_debt_is_recorded(start_bot):
     bot.settle()
     assert {place.metric for place in proposed(bot)} >= {"duplicate-code", "import-cycle", "dead-code", "ruff:F401"}
     assert bot.repo.checks_on(bot.repo.head)["Pawl baseline"].conclusion == "success"
+
+
+def test_its_commits_are_signed_and_signed_off(bot):
+    for complexity in (7, 6):
+        bot.repo.push("main", {"old.py": function("old", complexity)})
+        bot.repo.rules |= {"signatures", "sign-off"}
+        bot.settle()
+        [pull] = own_pulls(bot)
+        assert (proposed(bot), pull.broken_rules) == ({OLD: complexity}, set())
+
+
+def test_work_that_is_pushed_to_its_branch_meanwhile_is_not_overwritten(start_bot):
+    bot = start_bot("server", INDEBTED)
+    bot.repo.push("main", {"old.py": function("old", 7)})
+    bot.settle()
+    bot.github.faults.on("POST .*/git/commits", lambda: bot.repo.push("pawl/baseline", {"notes.txt": "Mine\n"}))
+    bot.repo.push("main", {"old.py": function("old", 6)})
+    bot.settle()
+    assert bot.repo.read("notes.txt", "pawl/baseline") == "Mine\n"

@@ -9,7 +9,6 @@ import pytest
 from pawlbot.bot.mirror import Mirrors, TransferError
 from pawlbot.errors import PawlError
 from pawlbot.git.repository import open_repository
-from tests.support.repo import Repo
 
 
 @pytest.fixture
@@ -90,19 +89,6 @@ async def test_a_disk_that_is_smaller_than_the_limit_keeps_room_for_the_inbox(re
     full = shutil.disk_usage(mirror.path)._replace(free=0)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: full)
     assert (await mirrors.trim(1 << 30), mirror.path.exists()) == (0, False)
-
-
-async def test_a_push_never_overwrites_what_it_has_not_seen(remote, mirrors):
-    async with opened(mirrors, remote) as mirror:
-        await mirror.fetch([remote.head])
-        commit = Repo(mirror.path).git("commit-tree", "-p", remote.head, "-m", "x", f"{remote.head}^{{tree}}")
-        await mirror.push(commit, "pawl/baseline", replacing=None)
-        assert remote.branches["pawl/baseline"] == commit
-        theirs = remote.push("pawl/baseline", {"c.py": ""})
-        with pytest.raises(TransferError):
-            await mirror.push(remote.head, "pawl/baseline", replacing=commit)
-        await mirror.push(remote.head, "pawl/baseline", replacing=theirs)
-    assert remote.branches["pawl/baseline"] == remote.head
 
 
 async def test_installations_share_nothing(remote, mirrors):

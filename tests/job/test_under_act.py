@@ -81,6 +81,7 @@ def test_with_no_server_on_enterprise_a_run_hands_its_report_to_the_bots_workflo
     run.finish()
     (handed_over,) = [each for each in project.runs if each.workflow == "pawl-bot.yml"]
     run_bot(handed_over.id)
+    assert "1 slower" in pull.bot_comments[-1].body, pull.bot_comments[-1].body.partition("\n")[2]
     assert project.runs[-1] is handed_over
 
 

@@ -2,23 +2,22 @@
 
 from collections import defaultdict
 
-from pawlbot.bot.analysis.baseline import Proposal, commit_proposal, debt_key, has_baseline, propose
+from pawlbot.bot.analysis.baseline import Proposal, debt_key, has_baseline, propose, read_branch
 from pawlbot.bot.api.checks import Check, check_showing
 from pawlbot.bot.api.comments import DAY
 from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.site import Site
-from pawlbot.bot.mirror import TransferError
 from pawlbot.bot.record import State
 from pawlbot.bot.subjects import FollowUp
 from pawlbot.bot.wording import baseline as wording
 from pawlbot.errors import PawlError
-from pawlbot.github.errors import RefusedError
+from pawlbot.gate.baseline.file import BASELINE_FILE
+from pawlbot.github.errors import RefusedError, UnavailableError
 from pawlbot.report.document import Document
 from pawlbot.report.markdown import to_markdown
 
 BASELINE = "baseline"
 BRANCH = "pawl/baseline"
-_REFUSALS = ("remote rejected", "error: 403")  # by a rule on branches, or for lack of permission
 _WAIVER_AGE = 30 * DAY  # from a pull request's last report to the baseline pull request that takes it up
 
 
@@ -84,22 +83,31 @@ async def _keep_pull_request(
             await site.pulls.update(pull.number, state="closed")
         return None
     branch_head = await site.tip_of(BRANCH)
-    commit = await site.offload(commit_proposal, site.mirror.path, tip, proposal.text, branch_head)
-    if commit is None:
+    held = await site.offload(read_branch, site.mirror.path, tip, proposal.text, branch_head) if branch_head else None
+    if held and held.other_work:
         raise BranchError(wording.FOREIGN_WORK)
-    if pull and not (pull.open or pull.merged) and pull.head == commit:
-        return None  # a maintainer closed this very proposal
-    if commit != branch_head:
-        await _push(site, commit, branch_head)
+    if pull and await _was_declined(site, pull, tip, proposal.text):
+        return None
+    if not (held and held.proposal and held.signed_off):
+        await _commit(site, tip, proposal.text, branch_head)
     return await _describe(site, proposal, default_branch, pull)
 
 
-async def _push(site: Site, commit: str, branch_head: str | None) -> None:
+async def _was_declined(site: Site, pull: Pull, tip: str, text: str) -> bool:
+    """Whether a maintainer closed this very proposal."""
+    if pull.open or pull.merged or not await site.fetch_surviving([pull.head]):
+        return False
+    return (await site.offload(read_branch, site.mirror.path, tip, text, pull.head)).proposal
+
+
+async def _commit(site: Site, tip: str, text: str, branch_head: str | None) -> None:
     try:
-        await site.mirror.push(commit, BRANCH, replacing=branch_head)
-    except TransferError as error:
-        if not any(refusal in str(error) for refusal in _REFUSALS):
-            raise
+        commit = await site.branches.commit(tip, BASELINE_FILE, text, wording.TITLE)
+        # The API can't make a forced update depend on the old value, so this is as late as it can be checked.
+        if await site.tip_of(BRANCH) != branch_head:
+            raise UnavailableError(f"`{BRANCH}` moved while Pawl was updating it.")
+        await site.branches.point(BRANCH, commit, exists=branch_head is not None)
+    except RefusedError as error:
         raise BranchError(wording.push_refused(BRANCH, str(error))) from error
 
 

@@ -33,7 +33,7 @@ _UNUSED_SECONDS = 30 * 24 * 3600  # so that the code of an uninstalled repositor
 
 
 class TransferError(GitError):
-    """A fetch or push failed. It says nothing about the commits, and may work later."""
+    """A fetch failed. It says nothing about the commits, and may work later."""
 
 
 class Mirror:
@@ -71,12 +71,6 @@ class Mirror:
             await self.fetch([tips[ref]])
         return tips.get(ref)
 
-    async def push(self, commit: str, branch: str, *, replacing: str | None) -> None:
-        """Point a branch at `commit`, provided that it is still at `replacing`, or for None does not exist."""
-        ref = f"refs/heads/{branch}"
-        lease = f"--force-with-lease={ref}:{replacing or ''}"
-        await self._remote("push", "--quiet", lease, "--", self._url, f"{_checked(commit)}:{ref}")
-
     def _lacking(self, commits: list[str]) -> list[str]:
         return [commit for commit in commits if not (self._tips / commit).exists()]
 
@@ -100,7 +94,7 @@ class Mirror:
 
     async def _remote(self, *arguments: str, lock: int | None = None) -> str:
         env = token_environment(await self._token())
-        pauses = [] if arguments[0] == "push" else list(_RETRY_PAUSES)
+        pauses = list(_RETRY_PAUSES)
         while True:
             try:
                 return await _run_git(self.path, [TOKEN_OPTION, *arguments], env, lock)

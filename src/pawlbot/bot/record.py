@@ -19,6 +19,7 @@ from pawlbot.results.runs import RunRequest, Verb
 
 VERSION = 2  # adds scorecards, which an earlier Pawl would drop. A record without any is still written as version 1
 EVERY_NAME = ""
+GATE = "gate"  # the kind of the check `Pawl`
 MARKER = "<!-- pawl:record "
 _LINE = re.compile(rf"{MARKER}v(\d{{1,4}}) ([0-9a-f]+) ([A-Za-z0-9+/=]+) -->")
 _MAX_JSON_BYTES = 1 << 20
@@ -164,6 +165,7 @@ class PostedCheck(Data):
     series: str
     content: str  # a digest
     pending: bool
+    is_status: bool = False  # a commit status, which can't be edited, and not a check run
 
 
 class Headline(Data):
@@ -224,6 +226,7 @@ class RunBook(Data):
 class Record(RunBook):
     settled: str = ""  # a digest of the pull request as of the last look that finished
     caught_up_at: str = ""  # the head at the last look that left no label or command unread
+    caught_up_since: float = 0  # the pull request's `updated_at` when that head was first caught up with
     retargeted_at: float = 0  # the base has been the same since then
     last_comment: int = 0
     carried_out: int = 0  # commands up to this comment came before the record, so only their waivers are taken up
@@ -300,12 +303,17 @@ def decode(body: str, key: bytes, place: str) -> Record | None:
         record = parse(Record, text, "The record")
     except (ValueError, zlib.error, PawlError):
         return None
-    return record if record.scorecards else _from_version_1(record)
+    return _from_first_release(record)
 
 
-def _from_version_1(record: Record) -> Record:
-    """It kept one verdict for the whole of the latest result."""
-    return replace(record, scorecards=tuple(scorecard_of(run, {}) for run in record.results.values()))
+def _from_first_release(record: Record) -> Record:
+    """It kept one verdict for the whole of the latest result, and did not note the check run that it had posted."""
+    if not record.scorecards:
+        record = replace(record, scorecards=tuple(scorecard_of(run, {}) for run in record.results.values()))
+    if record.judged and not record.judged.title and not record.open_checks.finished:
+        gate = PostedCheck(id=0, commit=record.judged.head, number=0, kind=GATE, series="", content="", pending=False)
+        record = replace(record, open_checks=replace(record.open_checks, finished=(gate,)))
+    return record
 
 
 def scorecard_of(result: Run, scores: dict[str, Score]) -> Scorecard:

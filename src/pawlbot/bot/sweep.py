@@ -6,13 +6,13 @@ from contextlib import suppress
 
 from pawlbot.bot.analysis.baseline import has_baseline
 from pawlbot.bot.analysis.survey import Standing, touched_by_base
-from pawlbot.bot.api.checks import FAILED, GATE
+from pawlbot.bot.api.checks import FAILED
 from pawlbot.bot.api.comments import DAY, Thread
 from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.baseline import BASELINE
 from pawlbot.bot.pull.twins import fingerprints, with_records
-from pawlbot.bot.record import NewerRecordError, Record, Run
+from pawlbot.bot.record import GATE, NewerRecordError, Record, Run
 from pawlbot.bot.runs.queue import LOOKBACK, place, queued_runs
 from pawlbot.bot.subjects import FollowUp, Subject
 from pawlbot.github.approvals import LabelEvent
@@ -154,5 +154,5 @@ async def _baseline_is_unchecked(site: Site, commit: str) -> bool:
 
 
 async def _checked(site: Site, commit: str, number: int, kind: str) -> bool:
-    checks = await site.checks.on(commit)
+    checks = await site.checks.on(commit, runs_only=kind == BASELINE)
     return any((check.number, check.kind) == (number, kind) and check.series != FAILED for check in checks)

@@ -18,7 +18,7 @@ from pawlbot.results.common import Data
 _SAME_EVENT_SECONDS = 10  # between a label's webhook and its entry in the pull request's events
 _RUN_START_SECONDS = 120  # from a label to the creation of the workflow run that it starts
 _RECENT_PUSHES = 100
-_INTERRUPTIONS = ("closed", "reopened", "base_ref_changed")
+_INTERRUPTIONS = ("closed", "reopened", "base_ref_changed", "head_ref_force_pushed")
 
 
 class LabelEvent(NamedTuple):
@@ -30,9 +30,9 @@ class LabelEvent(NamedTuple):
 
 
 class Interruption(NamedTuple):
-    """Something other than a push that changes what a pull request's page shows."""
+    """Something other than an ordinary push that changes what a pull request's page shows."""
 
-    event: str  # "closed", "reopened" or "base_ref_changed"
+    event: str  # "closed", "reopened", "base_ref_changed" or "head_ref_force_pushed"
     at: float
 
 

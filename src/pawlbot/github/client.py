@@ -14,7 +14,7 @@ from gidgethub import sansio
 from yarl import URL
 
 from pawlbot import __version__
-from pawlbot.github.addresses import API_VERSION
+from pawlbot.github.addresses import API_VERSION, is_enterprise_server
 from pawlbot.github.errors import RefusedError, UnavailableError, UnknownOutcomeError
 from pawlbot.github.limits import RateLimits
 from pawlbot.github.transport import Answer, Transport
@@ -69,6 +69,10 @@ class GitHub:
         self._transport = transport
         self._credential = credential
         self._limits = RateLimits(transport.patience, transport.posts_per_minute)
+
+    @property
+    def on_enterprise_server(self) -> bool:
+        return is_enterprise_server(self._transport.api_url)
 
     async def token(self) -> str:
         """A token that is good for some minutes yet, for git."""

@@ -163,6 +163,13 @@ class CheckRunPayload(Payload):
     app_slug: str = at("app", "slug", default="")
 
 
+class StatusPayload(Payload):
+    id: int
+    context: str
+    target_url: str = ""
+    creator: _User
+
+
 class WorkflowRunPayload(Payload):
     id: int
     head_sha: str

@@ -98,6 +98,8 @@ class Bot:
 
 
 class _Client:
+    on_enterprise_server = False
+
     def __init__(self, world):
         self._world = world
 

@@ -1,18 +1,17 @@
-"""What the default branch's baseline file should say, and the commit that makes it so."""
+"""What the default branch's baseline file should say, and what the bot's branch holds."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from pawlbot.bot.record import digest
-from pawlbot.bot.wording.baseline import TITLE
 from pawlbot.config.loading import load_config
 from pawlbot.gate.baseline.file import BASELINE_FILE, FORMAT, Baseline, format_baseline, format_of, parse_baseline
 from pawlbot.gate.baseline.survey import SPREAD_OVER_FILES, survey
 from pawlbot.gate.settings import badness
-from pawlbot.git.process import run_git
-from pawlbot.git.repository import Entry, open_repository
-from pawlbot.judge.history import changed_paths, commit_with
+from pawlbot.git.repository import open_repository
+from pawlbot.judge.history import changed_paths
 from pawlbot.results.gate import GateFinding
 
 
@@ -65,19 +64,20 @@ def _no_worse(finding: GateFinding, allowed: int) -> bool:
     return badness(finding.metric, finding.head) <= badness(finding.metric, allowed)
 
 
-def commit_proposal(mirror: Path, tip: str, text: str, branch_head: str | None) -> str | None:
-    """The commit that the bot's branch should be at, or None if someone has put other work on that branch."""
+class BranchContent(NamedTuple):
+    """What a commit of the bot's branch holds."""
+
+    other_work: bool
+    proposal: bool  # exactly the present one
+    signed_off: bool
+
+
+def read_branch(mirror: Path, tip: str, text: str, commit: str) -> BranchContent:
     with open_repository(mirror) as repository:
-        if branch_head:
-            fork_point = repository.merge_base(tip, branch_head)
-            if changed_paths(repository, fork_point, branch_head) - {BASELINE_FILE}:
-                return None
-            same_text = repository.read_file(branch_head, BASELINE_FILE) == text.encode()
-            if same_text and BASELINE_FILE not in changed_paths(repository, fork_point, tip):
-                return branch_head
-        blob = repository.git("hash-object", "-w", "--stdin", stdin=text.encode()).strip().decode()
-        commit = commit_with(repository, tip, {BASELINE_FILE: Entry("100644", blob)}, TITLE)
-        # The scratch folder ends with this block, and the push comes later.
-        pack = repository.git("pack-objects", "--revs", "--stdout", "--quiet", stdin=f"{commit}\n^{tip}\n".encode())
-        run_git(["unpack-objects", "-q"], cwd=mirror, env={"GIT_DIR": str(repository.git_dir)}, stdin=pack)
-        return commit
+        fork_point = repository.merge_base(tip, commit)
+        same_text = repository.read_file(commit, BASELINE_FILE) == text.encode()
+        return BranchContent(
+            other_work=bool(changed_paths(repository, fork_point, commit) - {BASELINE_FILE}),
+            proposal=same_text and BASELINE_FILE not in changed_paths(repository, fork_point, tip),
+            signed_off=b"\nSigned-off-by: " in repository.git("log", "--format=%B", f"{fork_point}..{commit}"),
+        )

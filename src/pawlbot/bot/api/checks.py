@@ -1,22 +1,32 @@
-"""The bot's check runs. Each one's `external_id` says what it shows, so an unchanged one is left alone."""
+"""The bot's checks. Each one carries an id that says what it shows, so an unchanged one is left alone.
+
+Without a server they are commit statuses, where the token may write those. A check run made by a workflow joins the
+commit's oldest suite, which a later run hides, so a rule that required it could wait for ever.
+"""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from pawlbot.bot.record import OpenChecks, PostedCheck, State, digest
+from pawlbot.bot.record import GATE, OpenChecks, PostedCheck, State, digest
 from pawlbot.bot.services import Services
+from pawlbot.bot.subjects import Source
 from pawlbot.bot.wording import check_title
 from pawlbot.bot.wording.verdicts import LEFT_BEHIND
-from pawlbot.github.payloads import CheckRunPayload
+from pawlbot.github.errors import RefusedError
+from pawlbot.github.payloads import CheckRunPayload, StatusPayload
 from pawlbot.report.document import Document
 from pawlbot.report.markdown import to_markdown
 from pawlbot.results.common import Verdict
 
-GATE = "gate"
+FINDINGS = "findings"  # the check run that carries the annotations, where the gate has a status
 FAILED = "failed"  # the series of a check that only reports trouble, and that a sweep tries to replace
 _MAX_TITLE = 255
+_MAX_DESCRIPTION = 140
+_ID_IN_URL = re.compile(r"\?(pawl/[0-9]{1,9}/[a-z]+/\w*/\w+)(/going)?$")
+_STATUS_STATES = {"success": "success", "failure": "failure", "cancelled": "error"}  # any other is "pending"
 _EXTERNAL_ID = re.compile(r"pawl/[0-9]{1,9}/[a-z]+/\w*/\w+")
 
 CONCLUSIONS: dict[Verdict, State] = {
@@ -64,6 +74,7 @@ class CheckWrite(NamedTuple):
     check: Check
     edits: int | None  # the id of the check to edit
     annotates: bool  # GitHub appends annotations, so a series sends them once
+    ends: PostedCheck | None = None  # a pending check that is no longer wanted
 
 
 def plan_checks(
@@ -77,7 +88,8 @@ def plan_checks(
     remembered = (*earlier.pending, *earlier.finished) if earlier else listed
     by_id = dict(sorted({check.id: check for check in (*remembered, *listed)}.items()))
     newest = {(check.commit, check.kind): check for check in by_id.values()}
-    own = [check for check in by_id.values() if check.number == number]
+    current = [check for check in by_id.values() if not check.is_status or check is newest[check.commit, check.kind]]
+    own = [check for check in current if check.number == number]
     usable = {check.id for check in own if check.pending or any(check.id == known.id for known in remembered)}
     shown = [
         _show(check, existing if existing and existing.id in usable else None)
@@ -90,7 +102,7 @@ def plan_checks(
 
 def _ending(stray: PostedCheck) -> CheckWrite:
     check = Check(kind=stray.kind, commit=stray.commit, state="cancelled", title=LEFT_BEHIND, summary="")
-    return CheckWrite(check, stray.id, annotates=False)
+    return CheckWrite(check, stray.id, annotates=False, ends=stray)
 
 
 def _show(check: Check, existing: PostedCheck | None) -> CheckWrite | PostedCheck:
@@ -104,41 +116,152 @@ def _show(check: Check, existing: PostedCheck | None) -> CheckWrite | PostedChec
 
 
 class Checks:
+    def __init__(self, services: Services, source: Source) -> None:
+        self._runs = _CheckRuns(services, source.name)
+        self._statuses = _Statuses(services, source) if services.serverless else None
+        self._swept = services.swept
+        self._listed: dict[tuple[str, bool], list[PostedCheck]] = {}
+
+    async def get(self, check_id: int) -> PostedCheck | None:
+        return await self._runs.get(check_id)
+
+    async def on(self, commit: str, *, runs_only: bool = False) -> list[PostedCheck]:
+        """The bot's checks on a commit, for whichever pull request."""
+        statuses = await self._list(commit, statuses=True) if self._statuses and not runs_only else []
+        return statuses or await self._list(commit, statuses=False)
+
+    async def publish(
+        self, number: int, wanted: Sequence[Check], earlier: OpenChecks | None = None, *, with_listing: bool = True
+    ) -> tuple[PostedCheck, ...]:
+        """Post these checks, and end every other that is pending. Returns those that show the wanted ones."""
+        gate = next((check for check in wanted if check.kind == GATE), None)
+        if self._statuses and (gate or not wanted) and not _has_check_run(wanted, earlier):
+            try:
+                return await self._publish_statuses(number, wanted, earlier, with_listing)
+            except RefusedError as error:
+                if error.status != 403:
+                    raise
+                self._statuses = None  # the workflow lacks the permission
+        listed = await self._listing(wanted, earlier, statuses=False) if with_listing else []
+        return await self._carry_out(number, plan_checks(number, wanted, listed, earlier), statuses=False)
+
+    async def _publish_statuses(
+        self, number: int, wanted: Sequence[Check], earlier: OpenChecks | None, with_listing: bool
+    ) -> tuple[PostedCheck, ...]:
+        gates = [check for check in wanted if check.kind == GATE]
+        if earlier and gates and not _remembered_gates(wanted, earlier):
+            # It has to be posted whatever a listing says, and a refusal then costs a single call.
+            first = await self._carry_out(number, [CheckWrite(gates[0], None, False)], statuses=True)
+            earlier = earlier.after([*earlier.pending, *earlier.finished, *first])
+        listed = await self._listing(wanted, earlier, statuses=True) if with_listing else []
+        wanted = [*wanted, *(_findings_of(gate) for gate in gates if not gate.pending)]
+        # A status on an earlier head would hide that of another pull request which has that head.
+        heads = {pull.head for pull in self._swept or () if pull.number != number}
+        steps = [
+            step
+            for step in plan_checks(number, wanted, listed, earlier)
+            if not (isinstance(step, CheckWrite) and step.ends and step.ends.is_status and step.ends.commit in heads)
+        ]
+        return await self._carry_out(number, steps, statuses=True)
+
+    async def _listing(
+        self, wanted: Sequence[Check], earlier: OpenChecks | None, *, statuses: bool
+    ) -> list[PostedCheck]:
+        unsure = earlier.commits if earlier and earlier.unsure_until else ()
+        commits = sorted({check.commit for check in wanted}.union(unsure))
+        return [check for commit in commits for check in await self._list(commit, statuses=statuses)]
+
+    async def _list(self, commit: str, *, statuses: bool) -> list[PostedCheck]:
+        """A listing serves until the next write."""
+        if (commit, statuses) not in self._listed:
+            self._listed[commit, statuses] = await self._medium(statuses=statuses).on(commit)
+        return self._listed[commit, statuses]
+
+    async def _carry_out(
+        self, number: int, steps: Sequence[CheckWrite | PostedCheck], *, statuses: bool
+    ) -> tuple[PostedCheck, ...]:
+        self._listed.clear()
+        shown = []
+        for step in steps:
+            if isinstance(step, PostedCheck):
+                shown.append(step)
+            elif step.ends:
+                await self._medium(statuses=step.ends.is_status).write(number, step)
+            else:
+                shown.append(await self._medium(statuses=statuses and step.check.kind != FINDINGS).write(number, step))
+        return tuple(shown)
+
+    def _medium(self, *, statuses: bool) -> "_CheckRuns | _Statuses":
+        return self._statuses if statuses and self._statuses else self._runs
+
+
+def _remembered_gates(wanted: Sequence[Check], earlier: OpenChecks) -> list[PostedCheck]:
+    places = {(check.commit, GATE) for check in wanted}
+    return [check for check in (*earlier.pending, *earlier.finished) if (check.commit, check.kind) in places]
+
+
+def _has_check_run(wanted: Sequence[Check], earlier: OpenChecks | None) -> bool:
+    """A commit keeps to check runs once it has one, as GitHub would demand both it and a status of the same name."""
+    return earlier is not None and any(not check.is_status for check in _remembered_gates(wanted, earlier))
+
+
+def _findings_of(gate: Check) -> Check:
+    """A status has no annotations, and no room for the report, which a merge queue shows nowhere else."""
+    return replace(gate, kind=FINDINGS, state="neutral", optional=not gate.annotations and gate.state != "failure")
+
+
+class _Statuses:
+    def __init__(self, services: Services, source: Source) -> None:
+        self._github = services.github
+        self._login = services.identity.login
+        self._source = source
+
+    async def on(self, commit: str) -> list[PostedCheck]:
+        """The newest of each name."""
+        listing = []
+        with suppress(RefusedError):  # the workflow lacks the permission
+            path = "/repos/{+repo}/commits/{commit}/statuses"
+            listing = await self._github.get_all(path, repo=self._source.name, commit=commit)
+        newest = {
+            status.context: status for status in sorted(StatusPayload.read_all(listing), key=lambda each: each.id)
+        }
+        return [
+            replace(_posted(status.id, commit, found[1], pending=bool(found[2])), is_status=True)
+            for status in newest.values()
+            if status.creator.login == self._login and (found := _ID_IN_URL.search(status.target_url))
+        ]
+
+    async def write(self, number: int, write: CheckWrite) -> PostedCheck:
+        check, external_id = write.check, _external_id(number, write.check)
+        page = check.url or f"{self._source.url}/pull/{number}"
+        body = {
+            "context": check_name(check.kind),
+            "state": _STATUS_STATES.get(check.state, "pending"),
+            "description": "".join(letter for letter in check.title if letter <= "\uffff")[:_MAX_DESCRIPTION],
+            "target_url": f"{page}?{external_id}{'/going' if check.pending else ''}",
+        }
+        path = "/repos/{+repo}/statuses/{commit}"
+        data = await self._github.post(path, body, repeatable=True, repo=self._source.name, commit=check.commit)
+        posted = _posted(StatusPayload.read(data).id, check.commit, external_id, pending=check.pending)
+        return replace(posted, is_status=True)
+
+
+class _CheckRuns:
     def __init__(self, services: Services, repository: str) -> None:
         self._github = services.github
         self._slug = services.identity.slug
         self._hears_buttons = not services.serverless
         self._repository = repository
-        self._listed: dict[str, list[PostedCheck]] = {}
 
     async def get(self, check_id: int) -> PostedCheck | None:
         data = await self._github.find("/repos/{+repo}/check-runs/{id}", repo=self._repository, id=check_id)
         return next(iter(self._own([data] if data else [])), None)
 
     async def on(self, commit: str) -> list[PostedCheck]:
-        """The bot's checks on a commit, for whichever pull request. A look lists them once."""
-        if commit not in self._listed:
-            path = "/repos/{+repo}/commits/{commit}/check-runs?filter=all"
-            listing = await self._github.get_all(path, key="check_runs", repo=self._repository, commit=commit)
-            self._listed[commit] = self._own(listing)
-        return self._listed[commit]
+        path = "/repos/{+repo}/commits/{commit}/check-runs?filter=all"
+        return self._own(await self._github.get_all(path, key="check_runs", repo=self._repository, commit=commit))
 
-    async def publish(
-        self, number: int, wanted: Sequence[Check], earlier: OpenChecks | None = None, *, with_listing: bool = True
-    ) -> tuple[PostedCheck, ...]:
-        """Post these checks, and end every other that is pending. Returns those that show the wanted ones."""
-        places = {(check.commit, check.kind) for check in wanted}
-        unsure = earlier.commits if earlier and earlier.unsure_until else ()
-        commits = sorted({check.commit for check in wanted}.union(unsure)) if with_listing else []
-        listed = [check for commit in commits for check in await self.on(commit)]
-        self._listed.clear()
-        posted = [
-            await self._write(number, each) if isinstance(each, CheckWrite) else each
-            for each in plan_checks(number, wanted, listed, earlier)
-        ]
-        return tuple({(each.commit, each.kind): each for each in posted if (each.commit, each.kind) in places}.values())
-
-    async def _write(self, number: int, write: CheckWrite) -> PostedCheck:
+    async def write(self, number: int, write: CheckWrite) -> PostedCheck:
         body = self._body(number, write)
         if write.edits:
             path, repeatable = "/repos/{+repo}/check-runs/{id}", not write.annotates
@@ -146,12 +269,12 @@ class Checks:
         else:
             body |= {"name": check_name(write.check.kind), "head_sha": write.check.commit}
             data = await self._github.post("/repos/{+repo}/check-runs", body, repo=self._repository)
-        return _posted(CheckRunPayload.read(data))
+        return _posted_run(CheckRunPayload.read(data))
 
     def _body(self, number: int, write: CheckWrite) -> dict[str, Any]:
         check = write.check
         body: dict[str, Any] = {
-            "external_id": f"pawl/{number}/{check.kind}/{check.series}/{check.content}",
+            "external_id": _external_id(number, check),
             "output": {"title": check.title[:_MAX_TITLE], "summary": check.summary or check.title},
             "actions": [check.button] if check.button and self._hears_buttons else [],
         }
@@ -165,18 +288,22 @@ class Checks:
     def _own(self, listing: list[object]) -> list[PostedCheck]:
         checks = CheckRunPayload.read_all(listing)
         return [
-            _posted(each) for each in checks if each.app_slug == self._slug and _EXTERNAL_ID.fullmatch(each.external_id)
+            _posted_run(each)
+            for each in checks
+            if each.app_slug == self._slug and _EXTERNAL_ID.fullmatch(each.external_id)
         ]
 
 
-def _posted(check: CheckRunPayload) -> PostedCheck:
-    _, number, kind, series, content = check.external_id.split("/")
+def _external_id(number: int, check: Check) -> str:
+    return f"pawl/{number}/{check.kind}/{check.series}/{check.content}"
+
+
+def _posted_run(check: CheckRunPayload) -> PostedCheck:
+    return _posted(check.id, check.head_sha, check.external_id, pending=check.status != "completed")
+
+
+def _posted(check_id: int, commit: str, external_id: str, *, pending: bool) -> PostedCheck:
+    _, number, kind, series, content = external_id.split("/")
     return PostedCheck(
-        id=check.id,
-        commit=check.head_sha,
-        number=int(number),
-        kind=kind,
-        series=series,
-        content=content,
-        pending=check.status != "completed",
+        id=check_id, commit=commit, number=int(number), kind=kind, series=series, content=content, pending=pending
     )

@@ -174,7 +174,7 @@ def _comment(comment: CommentPayload) -> Comment:
         author=comment.user.login,
         body=comment.body.replace("\r\n", "\n"),
         at=comment.created_at,
-        edited=comment.updated_at != comment.created_at,
+        edited=comment.updated_at > comment.created_at + 1,  # a new comment's times can be a second apart
         has_eyes=comment.eyes > 0,
         updated=comment.updated_at,
     )

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
+from pawlbot.bot.api.branches import Branches
 from pawlbot.bot.api.checks import Checks
 from pawlbot.bot.api.comments import Comments
 from pawlbot.bot.api.pulls import Pulls
@@ -26,7 +27,8 @@ class Site:
         self.pulls = Pulls(services, source.name)
         self.timeline = Timeline(services.github, source.name)
         self.comments = Comments(services, source)
-        self.checks = Checks(services, source.name)
+        self.checks = Checks(services, source)
+        self.branches = Branches(services, source.name)
         self.workflow = Workflow(services, source.name)
 
     async def offload(self, function: Callable[[*Arguments], T], /, *arguments: *Arguments) -> T:

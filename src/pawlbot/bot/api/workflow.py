@@ -91,20 +91,33 @@ class Workflow:
         listing = await self._github.find("/repos/{+repo}/actions/runs/{id}/jobs", repo=self._repository, id=run_id)
         for job in WorkflowJobPayload.read_all(listing["jobs"] if listing else ()):
             if job.name == _MEASURING_JOB:
-                return _job_progress(job)
+                progress = _job_progress(job)
+                # Enterprise Server lists an artifact only once the whole run has ended.
+                if progress.stage == "finished" and self._github.on_enterprise_server:
+                    whole = await self._whole_run(run_id)
+                    return progress if whole.stage == "finished" else RunProgress(stage="running")
+                return progress
+        return await self._whole_run(run_id)
+
+    async def _whole_run(self, run_id: int) -> RunProgress:
         data = await self._github.find("/repos/{+repo}/actions/runs/{id}", repo=self._repository, id=run_id)
         if not data:
             return RunProgress(stage="missing")
         whole = WorkflowRunPayload.read(data)
         return RunProgress(stage="finished" if whole.status == "completed" else "queued", conclusion=whole.conclusion)
 
-    async def cancel(self, run_id: int) -> None:
+    async def cancel(self, run_id: int) -> bool:
+        """False if it has to be asked again. GitHub refuses both a run that is over and one not queued yet."""
         try:
             path = "/repos/{+repo}/actions/runs/{id}/cancel"
             await self._github.post(path, repeatable=True, repo=self._repository, id=run_id)
         except RefusedError as error:
-            if error.status not in (404, 409):  # deleted, or already over
+            if error.status == 409:
+                data = await self._github.find("/repos/{+repo}/actions/runs/{id}", repo=self._repository, id=run_id)
+                return not data or WorkflowRunPayload.read(data).status == "completed"
+            if error.status != 404:  # deleted
                 raise
+        return True
 
     async def has_artifact(self, run_id: int) -> bool:
         return await find_artifact(self._github, self._repository, run_id) is not None

@@ -73,7 +73,8 @@ class _Executor:
             case actions.RemoveLabel(label):
                 await site.pulls.remove_label(pull.number, label)
             case actions.CancelRun(run_id):
-                await site.workflow.cancel(run_id)
+                too_early = () if await site.workflow.cancel(run_id) else (run_id,)
+                return replace(outcome, uncancelled=outcome.uncancelled.union(too_early))
             case actions.DispatchRun(run):
                 if answer := await dispatch(site, run, pull.default_branch):
                     return replace(outcome, dispatched={**outcome.dispatched, run.verb: answer})

@@ -107,5 +107,6 @@ class Outcome:
 
     elsewhere: tuple[Run, ...] = ()  # from the last `ReadQueue`
     dispatched: Mapping[Verb, Dispatched] = field(default_factory=dict)  # from each `DispatchRun` that got an answer
+    uncancelled: frozenset[int] = frozenset()  # from each `CancelRun` that came too early
     posted: tuple[PostedCheck, ...] | None = None  # from the last `PostChecks`
     judgement: Judgement | None = None  # from `JudgePull`

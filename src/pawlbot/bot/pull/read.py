@@ -1,5 +1,6 @@
 """Taking a snapshot, in three parts. Reading writes nothing to GitHub, and asks only for what a decision will use."""
 
+import math
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
@@ -103,7 +104,7 @@ async def read_rest(site: Site, snapshot: Snapshot) -> Snapshot:
     pull, record = snapshot.pull, snapshot.record
     if pull.open:
         snapshot = await _with_pushes(site, await _with_writers(site, snapshot))
-    asked = asks.find_asks(snapshot).ready
+    asked = asks.find_asks(replace(snapshot, now=math.inf)).ready  # one that waits may be ready by the end of reading
     unreported = [result for result in record.results.values() if not kept_report(snapshot.thread, result)]
     runs = await read_runs(site, record, pull.repository_url, unreported)
     if pull.open:

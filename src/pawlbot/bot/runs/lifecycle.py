@@ -1,6 +1,6 @@
 """The state machine of a run, the same for every kind: waiting, claimed, queued, running, ended. No I/O."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
@@ -177,10 +177,11 @@ def runs_to_cancel(book: RunBook, facts: RunFacts) -> list[int]:
     return sorted({*duplicates, *abandoned})
 
 
-def after_cancelling(book: Book, facts: RunFacts, now: float) -> Book:
+def after_cancelling(book: Book, facts: RunFacts, now: float, uncancelled: Set[int] = frozenset()) -> Book:
     """An abandoned run is kept until every workflow run that it can have started is cancelled."""
-    unlisted = [run for run in book.abandoned if len(facts.ids.get(run.nonce, ())) < run.dispatches]
-    return replace(book, abandoned=tuple(run for run in unlisted if now - run.since <= _LISTING_SECONDS))
+    started = [(run, facts.ids.get(run.nonce, ())) for run in book.abandoned]
+    left = [run for run, ids in started if len(ids) < run.dispatches or not uncancelled.isdisjoint(ids)]
+    return replace(book, abandoned=tuple(run for run in left if now - run.since <= _LISTING_SECONDS))
 
 
 def awaits_listing(book: RunBook, facts: RunFacts) -> bool:

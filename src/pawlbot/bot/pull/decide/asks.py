@@ -4,11 +4,10 @@ import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pawlbot.bot.api.checks import GATE
 from pawlbot.bot.api.comments import Comment, reply_name
 from pawlbot.bot.commands import STARTING_VERBS, Command
 from pawlbot.bot.pull.snapshot import Snapshot
-from pawlbot.bot.record import Grant
+from pawlbot.bot.record import GATE, Grant
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.github.approvals import LabelEvent, head_at, last_added, page_was_behind, possible_heads, retargeted_since
 
@@ -111,7 +110,10 @@ def _trace(snapshot: Snapshot, ask: Ask) -> str | None:
 def _witness(snapshot: Snapshot, ask: Ask) -> str | None:
     """The head, if the bot saw it before the ask was made and it has been the head ever since."""
     record, head = snapshot.record, snapshot.pull.head
-    pushed_once = sum(push.commit == head for push in snapshot.pushes) <= 1
+    forced = any(
+        at > record.caught_up_since for event, at in snapshot.interruptions if event == "head_ref_force_pushed"
+    )
+    pushed_once = sum(push.commit == head for push in snapshot.pushes) <= 1 if snapshot.pushes else not forced
     # Comments are counted, and a new label shows at once. But a look can miss a label that was given anew.
     return head if record.caught_up_at == head and pushed_once and ask.label not in record.waivers else None
 
@@ -126,7 +128,8 @@ def _saw_something_else(snapshot: Snapshot, ask: Ask) -> bool:
 def _evidence_may_come(snapshot: Snapshot, ask: Ask, commit: str | None) -> bool:
     log_lags = bool(snapshot.pushes) and snapshot.pushes[0].commit != snapshot.pull.head
     webhook_lags = ask.origin == "label" and commit is None
-    return (log_lags or webhook_lags) and snapshot.now - ask.at < _EVIDENCE_SECONDS
+    since = max(ask.at, snapshot.pull.updated_at) if log_lags else ask.at
+    return (log_lags or webhook_lags) and snapshot.now - since < _EVIDENCE_SECONDS
 
 
 def is_borne_out(snapshot: Snapshot, grant: Grant) -> bool:

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from pawlbot.bot.analysis.judge import Judgement
 from pawlbot.bot.analysis.survey import Survey
-from pawlbot.bot.api.checks import CONCLUSIONS, GATE, Check, check_showing
+from pawlbot.bot.api.checks import CONCLUSIONS, Check, check_showing
 from pawlbot.bot.api.comments import RECORD, Thread
 from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.workflow import run_url
 from pawlbot.bot.pull.actions import ShowComment
 from pawlbot.bot.pull.snapshot import Snapshot
 from pawlbot.bot.pull.twins import MOST_TWINS, Twin
-from pawlbot.bot.record import Headline, Judged, OwnChecks, Record, Run, State, digest
+from pawlbot.bot.record import GATE, Headline, Judged, OwnChecks, Record, Run, State, digest
 from pawlbot.bot.runs.artifact import Collected
 from pawlbot.bot.runs.queue import place
 from pawlbot.bot.runs.tally import Grade, Graded, Tally

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from pawlbot.bot.analysis.judge import failed
-from pawlbot.bot.api.checks import GATE, check_showing
+from pawlbot.bot.api.checks import check_showing
 from pawlbot.bot.api.comments import RECORD
 from pawlbot.bot.pull import actions
 from pawlbot.bot.pull.actions import Action, Outcome, Plan
@@ -17,7 +17,7 @@ from pawlbot.bot.pull.decide.display import gate_check, own_checks, show_runs, s
 from pawlbot.bot.pull.decide.update import update_record, verdict_is_due, with_judgement
 from pawlbot.bot.pull.snapshot import LAG_SECONDS, Snapshot
 from pawlbot.bot.pull.twins import MOST_TWINS, Twin
-from pawlbot.bot.record import Record
+from pawlbot.bot.record import GATE, Record
 from pawlbot.bot.runs import lifecycle
 from pawlbot.bot.runs.queue import give_way
 from pawlbot.bot.subjects import FollowUp
@@ -78,7 +78,7 @@ def respond(snapshot: Snapshot, _: Plan, __: Outcome) -> Plan:
         wanted.append(actions.ReadQueue())
     if before.open_checks.commits and not before.settled:  # the last look may have posted a check and then crashed
         record = replace(record, open_checks=replace(record.open_checks, unsure_until=snapshot.now + LAG_SECONDS))
-    return replace(plan, actions=tuple(wanted), record=lifecycle.after_cancelling(record, snapshot.runs, snapshot.now))
+    return replace(plan, actions=tuple(wanted), record=record)
 
 
 def _starts_run_check(snapshot: Snapshot, record: Record) -> bool:
@@ -95,9 +95,10 @@ def _write_ahead(snapshot: Snapshot, record: Record, *, judge_again: bool) -> Ac
     return actions.SaveRecord(replace(record, settled="", judged=judged), text)
 
 
-def dispatch(_: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
+def dispatch(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
     """Start the claimed runs, whose nonces are now saved, unless another look took the runner meanwhile."""
-    record = give_way(plan.record, plan.claimed, outcome.elsewhere)
+    record = lifecycle.after_cancelling(plan.record, snapshot.runs, snapshot.now, outcome.uncancelled)
+    record = give_way(record, plan.claimed, outcome.elsewhere)
     runs = [record.runs[verb] for verb in plan.claimed]
     return replace(plan, actions=tuple(actions.DispatchRun(run) for run in runs if run.dispatched), record=record)
 
@@ -153,7 +154,8 @@ def settle(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
     if not plan.waiting:
         left = replace(pull, labels=pull.labels.difference(plan.spent_labels))
         caught_up_at = record.caught_up_at if snapshot.listing_lags else pull.head
-        record = replace(record, settled=left.fingerprint, caught_up_at=caught_up_at)
+        since = record.caught_up_since if caught_up_at == record.caught_up_at else pull.updated_at
+        record = replace(record, settled=left.fingerprint, caught_up_at=caught_up_at, caught_up_since=since)
     text = outcome.judgement.markdown if outcome.judgement else snapshot.thread.text_of(RECORD)
     if not text and not pull.open:
         text = to_markdown(verdicts.closed())
