@@ -26,7 +26,8 @@ def test_requests_wait_their_turn_and_show_their_place(bot):
     second.close()
     bot.settle()
     assert bot.repo.dispatches[1].cancel_requested
-    assert (state(second, "Pawl explore"), bot.repo.dispatches[2].request["head"]) == ("cancelled", third.head)
+    ended = "cancelled" if bot.mode == "server" else "failure"  # a status has fewer states
+    assert (state(second, "Pawl explore"), bot.repo.dispatches[2].request["head"]) == (ended, third.head)
 
 
 def test_two_looks_at_once_do_not_share_one_runner(server_bot):
@@ -144,7 +145,7 @@ def test_the_check_always_ends_and_offers_a_retry(bot, mishap, message):
     assert "/pawl retry" in bot.text(pull, "bench")
     if mishap is dies:
         bot.say(pull, "/pawl retry")
-        assert (bot.repo.dispatches[1].request["head"], state(pull)) == (pull.head, "queued")
+        assert (bot.repo.dispatches[1].request["head"], bot.pending_checks) == (pull.head, [pull.checks["Pawl bench"]])
 
 
 def test_the_retry_button_works_once_and_cancel_stops_the_run(server_bot):

@@ -13,12 +13,14 @@ def verdict(pull):
     return pull.checks["Pawl"].conclusion
 
 
+def annotations(pull):
+    return pull.checks.get("Pawl findings", pull.checks["Pawl"]).annotations
+
+
 def test_one_comment_follows_the_pull_request_and_is_written_only_when_it_changes(bot):
     pull = bot.open(DEBT)
     assert verdict(pull) == "failure"
-    assert [(note["path"], note["annotation_level"]) for note in pull.checks["Pawl"].annotations] == [
-        ("app.py", "failure")
-    ]
+    assert [(note["path"], note["annotation_level"]) for note in annotations(pull)] == [("app.py", "failure")]
     assert "route" in bot.text(pull)
 
     pull.push({"app.py": function("route", 2)})
@@ -113,14 +115,16 @@ def test_retargeting_drops_the_green_check_until_the_parent_is_squashed(bot):
     child = bot.open({"app.py": function("route", 5) + function("extra", 1)}, base="parent")
     assert verdict(child) == "success"
     states = []
-    bot.github.faults.on("PATCH .*/check-runs/", lambda: states.append(child.checks["Pawl"].status))
+    if bot.mode == "server":
+        bot.github.faults.on("PATCH .*/check-runs/", lambda: states.append(child.checks["Pawl"].status))
     child.retarget("main")
     bot.settle()
+    states += [each.status for each in bot.repo.statuses if (each.sha, each.name) == (child.head, "Pawl")][1:-1]
     assert (states, verdict(child)) == (["in_progress"], "failure")
 
     parent.merge("squash")
     bot.settle()
-    assert all(note["title"].find("cyclomatic") < 0 for note in child.checks["Pawl"].annotations)
+    assert all(note["title"].find("cyclomatic") < 0 for note in annotations(child))
     assert f"{parent.head[:7]} → {child.head[:7]}" in bot.text(child)
 
 

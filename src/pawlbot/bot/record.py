@@ -227,6 +227,7 @@ class Record(RunBook):
     settled: str = ""  # a digest of the pull request as of the last look that finished
     caught_up_at: str = ""  # the head at the last look that left no label or command unread
     caught_up_since: float = 0  # the pull request's `updated_at` when that head was first caught up with
+    waiting_since: float = 0  # for a late webhook or listing
     retargeted_at: float = 0  # the base has been the same since then
     last_comment: int = 0
     carried_out: int = 0  # commands up to this comment came before the record, so only their waivers are taken up

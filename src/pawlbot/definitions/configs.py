@@ -82,8 +82,11 @@ def grant_secrets(asked: Sequence[str], trusted: Collection[str], labels: Collec
 
 
 def includes_code(paths: Collection[str]) -> bool:
-    """Whether any is more than documentation, which affects only what names it."""
-    return any(kind_by_name(path) != "docs" for path in paths)
+    """Whether any is more than documentation, which affects only what names it.
+
+    No paths at all count too, as an empty change is the way to measure identical code.
+    """
+    return not paths or any(kind_by_name(path) != "docs" for path in paths)
 
 
 def check_names(names: Sequence[str], known: Collection[str], noun: str, plural: str) -> None:

@@ -38,21 +38,19 @@ def bench_scores(result: Result) -> dict[str, Score]:
 def _score(result: BenchResult, benchmark: BenchmarkResult) -> Score:
     if benchmark.harness_edits:  # its numbers say nothing of a later run's
         return Score(verdict=benchmark.verdict, edits_harness=result.awaits_waiver(benchmark))
-    against = [
-        metric
-        for metric in benchmark.metrics
-        if metric.primary and not metric.waived and metric.verdict not in ("better", "same", "added")
-    ]
-    losses = {metric.name: loss for metric in against if (loss := _loss(metric))}
-    if not against or len(losses) < len(against) or _is_unmeasurable(benchmark):
+    against = list(filter(_counts_against, benchmark.metrics))
+    sized = [(metric, loss) for metric in against if (loss := _loss(metric))]
+    if not against or len(sized) < len(against) or _is_unmeasurable(benchmark):
         return Score(verdict=benchmark.verdict)
     # An interval that reaches past the margin only on the good side is no reason to hold up a change.
-    harmful = [
-        metric.name for metric in against if metric.verdict == "worse" or losses[metric.name].most > metric.margin
-    ]
-    if not harmful and benchmark.verdict == "inconclusive":
+    losses = {metric.name: loss for metric, loss in sized if metric.verdict == "worse" or loss.most > metric.margin}
+    if not losses and benchmark.verdict == "inconclusive":
         return Score(verdict="pass")
-    return Score(verdict=benchmark.verdict, losses={name: losses[name] for name in harmful})
+    return Score(verdict=benchmark.verdict, losses=losses)
+
+
+def _counts_against(metric: MetricResult) -> bool:
+    return metric.primary and not metric.waived and metric.verdict not in ("better", "same", "added")
 
 
 def _is_unmeasurable(benchmark: BenchmarkResult) -> bool:

@@ -8,6 +8,8 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from pawlbot.bot.record import GATE, OpenChecks, PostedCheck, State, digest
@@ -86,18 +88,27 @@ def plan_checks(
     the newest only if `earlier` agrees with the listing. A subject that has no record passes None.
     """
     remembered = (*earlier.pending, *earlier.finished) if earlier else listed
-    by_id = dict(sorted({check.id: check for check in (*remembered, *listed)}.items()))
-    newest = {(check.commit, check.kind): check for check in by_id.values()}
-    current = [check for check in by_id.values() if not check.is_status or check is newest[check.commit, check.kind]]
+    newest, current = _newest_and_current([*remembered, *listed])
     own = [check for check in current if check.number == number]
-    usable = {check.id for check in own if check.pending or any(check.id == known.id for known in remembered)}
-    shown = [
-        _show(check, existing if existing and existing.id in usable else None)
-        for check in wanted
-        if (existing := newest.get((check.commit, check.kind))) or not check.optional
-    ]
-    in_use = {each.edits if isinstance(each, CheckWrite) else each.id for each in shown}
-    return [_ending(stray) for stray in own if stray.pending and stray.id not in in_use] + shown
+    going = {check.id: check for check in own if check.pending}
+    usable = {check.id for check in (*going.values(), *remembered) if check.number == number}
+    shown = [step for check in wanted for step in _plan_one(check, newest.get((check.commit, check.kind)), usable)]
+    for step in shown:
+        going.pop((step.edits or 0) if isinstance(step, CheckWrite) else step.id, None)
+    return [*map(_ending, going.values()), *shown]
+
+
+def _newest_and_current(posted: Sequence[PostedCheck]) -> tuple[dict[tuple[str, str], PostedCheck], list[PostedCheck]]:
+    """The newest by commit and kind, and all but the statuses that a newer one has replaced."""
+    in_order = [check for _, check in sorted({check.id: check for check in posted}.items())]
+    newest = {(check.commit, check.kind): check for check in in_order}
+    return newest, [check for check in in_order if not check.is_status or check is newest[check.commit, check.kind]]
+
+
+def _plan_one(check: Check, newest: PostedCheck | None, usable: set[int]) -> list[CheckWrite | PostedCheck]:
+    if newest is None and check.optional:
+        return []
+    return [_show(check, newest if newest and newest.id in usable else None)]
 
 
 def _ending(stray: PostedCheck) -> CheckWrite:
@@ -155,14 +166,16 @@ class Checks:
             earlier = earlier.after([*earlier.pending, *earlier.finished, *first])
         listed = await self._listing(wanted, earlier, statuses=True) if with_listing else []
         wanted = [*wanted, *(_findings_of(gate) for gate in gates if not gate.pending)]
-        # A status on an earlier head would hide that of another pull request which has that head.
+        steps = plan_checks(number, wanted, listed, earlier)
+        return await self._carry_out(
+            number, list(filterfalse(partial(self._hides_another, number), steps)), statuses=True
+        )
+
+    def _hides_another(self, number: int, step: CheckWrite | PostedCheck) -> bool:
+        """Ending a status takes a new one, which would hide that of another pull request with that head."""
+        ended = step.ends if isinstance(step, CheckWrite) else None
         heads = {pull.head for pull in self._swept or () if pull.number != number}
-        steps = [
-            step
-            for step in plan_checks(number, wanted, listed, earlier)
-            if not (isinstance(step, CheckWrite) and step.ends and step.ends.is_status and step.ends.commit in heads)
-        ]
-        return await self._carry_out(number, steps, statuses=True)
+        return ended is not None and ended.is_status and ended.commit in heads
 
     async def _listing(
         self, wanted: Sequence[Check], earlier: OpenChecks | None, *, statuses: bool

@@ -73,8 +73,7 @@ class _Executor:
             case actions.RemoveLabel(label):
                 await site.pulls.remove_label(pull.number, label)
             case actions.CancelRun(run_id):
-                too_early = () if await site.workflow.cancel(run_id) else (run_id,)
-                return replace(outcome, uncancelled=outcome.uncancelled.union(too_early))
+                return await self._cancel(run_id, outcome)
             case actions.DispatchRun(run):
                 if answer := await dispatch(site, run, pull.default_branch):
                     return replace(outcome, dispatched={**outcome.dispatched, run.verb: answer})
@@ -86,6 +85,10 @@ class _Executor:
             case actions.ReadQueue():
                 return replace(outcome, elsewhere=await read_queue(site, pull.number))
         return outcome
+
+    async def _cancel(self, run_id: int, outcome: Outcome) -> Outcome:
+        done = await self._site.workflow.cancel(run_id)
+        return outcome if done else replace(outcome, uncancelled=outcome.uncancelled | {run_id})
 
 
 async def _judge_pull(site: Site, pull: Pull, record: Record, survey: Survey) -> Judgement:

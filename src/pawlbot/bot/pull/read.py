@@ -49,6 +49,11 @@ async def read_record(site: Site, subject: Subject) -> Snapshot | None:
     untouched = pull.updated_at == pull.created_at and not thread.ids
     if thread.record or untouched or (snapshot.listing_lags and RECORD not in thread.own):
         return snapshot
+    return await _with_recovered_record(site, snapshot)
+
+
+async def _with_recovered_record(site: Site, snapshot: Snapshot) -> Snapshot:
+    pull, thread = snapshot.pull, snapshot.thread
     since = max(pull.created_at, snapshot.now - LOOKBACK)
     started = tuple(run for run in await site.workflow.started_since(since) if run.number == pull.number)
     checks = await _earlier_checks(site, pull, since)
@@ -92,7 +97,8 @@ def _needs_label_events(site: Site, snapshot: Snapshot) -> bool:
         return True
     # A push spares the call for waivers in force. If one was given anew, its own event or a sweep tells.
     pushed = record.judged is None or record.judged.head != pull.head
-    return bool(pull.labels.difference(record.waivers if pushed and site.services.hears_labels_later else ()))
+    in_force = [label for label, waiver in record.waivers.items() if waiver.grant.origin == "label"]
+    return bool(pull.labels.difference(in_force if pushed and site.services.hears_labels_later else ()))
 
 
 def _has_unproven_label(snapshot: Snapshot) -> bool:
@@ -103,7 +109,7 @@ async def read_rest(site: Site, snapshot: Snapshot) -> Snapshot:
     """Add who may write, which commit they saw, what the change is, and where the runs are."""
     pull, record = snapshot.pull, snapshot.record
     if pull.open:
-        snapshot = await _with_pushes(site, await _with_writers(site, snapshot))
+        snapshot = await _with_history(site, await _with_writers(site, snapshot))
     asked = asks.find_asks(replace(snapshot, now=math.inf)).ready  # one that waits may be ready by the end of reading
     unreported = [result for result in record.results.values() if not kept_report(snapshot.thread, result)]
     runs = await read_runs(site, record, pull.repository_url, unreported)
@@ -131,14 +137,16 @@ async def _with_writers(site: Site, snapshot: Snapshot) -> Snapshot:
     return replace(snapshot, writers=frozenset([person for person in people if await site.timeline.may_write(person)]))
 
 
-async def _with_pushes(site: Site, snapshot: Snapshot) -> Snapshot:
-    pull = snapshot.pull
+async def _with_history(site: Site, snapshot: Snapshot) -> Snapshot:
     implied = [ask for ask in asks.new_asks(snapshot) if asks.implies_commit(snapshot, ask)]
     if implied and snapshot.label_events is None:
-        snapshot = replace(snapshot, interruptions=(await site.timeline.events(pull.number)).interruptions)
+        snapshot = replace(snapshot, interruptions=(await site.timeline.events(snapshot.pull.number)).interruptions)
     untraced = [ask for ask in implied if not ask.commit or closed_since(ask.at, snapshot.interruptions) is not None]
-    if not untraced and not _has_unproven_label(snapshot):
-        return snapshot
+    return await _with_pushes(site, snapshot, untraced) if untraced or _has_unproven_label(snapshot) else snapshot
+
+
+async def _with_pushes(site: Site, snapshot: Snapshot, untraced: list[asks.Ask]) -> Snapshot:
+    pull = snapshot.pull
     fork_runs = {ask.id for ask in untraced if asks.runs_fork_by_label(snapshot, ask)}
     events = [event for event in snapshot.label_events or () if event.id in fork_runs]
     return replace(

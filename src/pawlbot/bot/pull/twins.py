@@ -38,9 +38,12 @@ async def find_twins(site: Site, pull: Pull, record: Record) -> tuple[Twin, ...]
         return await with_records(site, list(listed.values()))
     # One that is too old for the listing has left a check on the commit.
     posted = [] if complete else [check.number for check in await site.checks.on(pull.head) if check.number]
-    numbers = sorted({*listed, *record.twins, *posted} - {pull.number})
-    present = [await site.pulls.get(number) for number in numbers]
-    return await with_records(site, [other for other in present if other and other.open and other.head == pull.head])
+    return await with_records(site, await _still_at(site, pull.head, {*listed, *record.twins, *posted} - {pull.number}))
+
+
+async def _still_at(site: Site, head: str, numbers: set[int]) -> list[Pull]:
+    present = [await site.pulls.get(number) for number in sorted(numbers)]
+    return [pull for pull in present if pull and pull.open and pull.head == head]
 
 
 async def with_records(site: Site, pulls: Sequence[Pull]) -> tuple[Twin, ...]:

@@ -17,6 +17,7 @@ _LISTING_SECONDS = 600  # a run that no listing shows by then never started
 _OVERTIME = 900  # for the job's own start and upload
 _UPLOAD_SECONDS = 20  # for an artifact to be listed
 _LEDGERS_KEPT = 5
+_SAME_MOMENT = 1  # GitHub's times have whole seconds, and a button's is the bot's own
 
 Book = TypeVar("Book", bound=RunBook)
 Upload = Collected | PawlError | None  # a run's result, why it was rejected, or nothing at all
@@ -55,9 +56,10 @@ def deadline(run: Run) -> float:
 
 
 def request(book: Book, run: Run) -> Book:
-    """Queue a run in place of any other of its kind, unless that one measures the same."""
+    """Queue a run in place of any other of its kind, unless that one measures the same or was asked for later."""
     if (current := book.runs.get(run.verb)) and current.active:
-        if (current.request.head, current.request.names) == (run.request.head, run.request.names):
+        same = (current.request.head, current.request.names) == (run.request.head, run.request.names)
+        if same or current.asked_at > run.asked_at + _SAME_MOMENT:
             return book
         book = end(book, run.verb, "cancelled", run.since)
     if RUN_KINDS[run.verb].resumes_result:

@@ -79,6 +79,9 @@ class Tally:
             return (
                 Graded(name, "accepted", tuple(against), waiver) if against else Graded(name, "passed", tuple(latest))
             )
+        return self._grade_unmeasured(name, waiver)
+
+    def _grade_unmeasured(self, name: str, waiver: Waiver | None) -> Graded:
         earlier = self._uncleared_failure(name)
         if earlier and not earlier.is_covered_by(waiver):
             return Graded(name, "failed-before", (earlier,))
@@ -90,7 +93,7 @@ class Tally:
         if not decided or decided[-1].score.verdict != "fail":
             return None
         # A name that was run though its paths were untouched failed because of some other code.
-        by_other_code = includes_code(self.survey.files) and self._is_untouched(name, decided[-1].card)
+        by_other_code = _changes_code(self.survey.files) and self._is_untouched(name, decided[-1].card)
         return decided[-1] if name in self._affected or by_other_code else None
 
     def _results(self, name: str) -> list[Scored]:
@@ -113,7 +116,7 @@ class Tally:
         earlier = self.survey.earlier.get(commit)
         if earlier is None or name in self._touched_since[commit]:
             return False
-        return name in self._affected or not includes_code(earlier.changed)
+        return name in self._affected or not _changes_code(earlier.changed)
 
     def _is_untouched(self, name: str, card: Scorecard) -> bool:
         return self._has_same_base(card) and name not in self._touched_since[card.commit]
@@ -128,12 +131,18 @@ class Tally:
 
     @cached_property
     def _affected(self) -> list[str]:
-        return RUN_KINDS[self.verb].affected(self.survey.configs, self.survey.files)
+        return self._affected_by(self.survey.files)
 
     @cached_property
     def _touched_since(self) -> dict[str, list[str]]:
-        affected, configs = RUN_KINDS[self.verb].affected, self.survey.configs
-        return {commit: affected(configs, earlier.changed) for commit, earlier in self.survey.earlier.items()}
+        return {commit: self._affected_by(earlier.changed) for commit, earlier in self.survey.earlier.items()}
+
+    def _affected_by(self, paths: frozenset[str]) -> list[str]:
+        return RUN_KINDS[self.verb].affected(self.survey.configs, paths) if paths else []
+
+
+def _changes_code(paths: frozenset[str]) -> bool:
+    return bool(paths) and includes_code(paths)
 
 
 def _standing_failures(same_code: Sequence[Scored]) -> list[Scored]:

@@ -163,7 +163,7 @@ def _review(situation: Situation, _: Ask) -> AskAnswer:
 
 
 def _waive(situation: Situation, ask: Ask) -> AskAnswer:
-    record, earlier = situation.record, situation.survey.earlier
+    record = situation.record
     key, *words = ask.command.words or ("",)
     key = key.strip("`")
     reason = " ".join(words).encode(errors="replace")[:MAX_REASON_BYTES].decode(errors="ignore")
@@ -173,6 +173,11 @@ def _waive(situation: Situation, ask: Ask) -> AskAnswer:
         key = SIZE_EXCEPTION  # which lapses as the change grows, where a finding's key would not
     if key not in record.waivers and len(record.waivers) >= MAX_WAIVERS:
         return situation.reply(replies.too_many("waivers on one pull request", MAX_WAIVERS))
+    return _grant_waiver(situation, ask, key, reason)
+
+
+def _grant_waiver(situation: Situation, ask: Ask, key: str, reason: str) -> AskAnswer:
+    record, earlier = situation.record, situation.survey.earlier
     if ask.commit not in earlier or (ask.label and ask.label not in situation.snapshot.pull.labels):
         return situation.reply(replies.waiver_untraced(key))
     waiver = Waiver(grant=_grant(ask, ask.commit), reason=reason)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pawlbot.bot.api.comments import Comment, reply_name
 from pawlbot.bot.commands import STARTING_VERBS, Command
-from pawlbot.bot.pull.snapshot import Snapshot
+from pawlbot.bot.pull.snapshot import LAG_SECONDS, Snapshot
 from pawlbot.bot.record import GATE, Grant
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.github.approvals import LabelEvent, head_at, last_added, page_was_behind, possible_heads, retargeted_since
@@ -61,17 +61,28 @@ def find_asks(snapshot: Snapshot) -> Asks:
 
 
 def _traced_and_waiting(snapshot: Snapshot) -> tuple[list[Ask], list[Ask]]:
-    traced, waiting = [], []
+    traced: list[Ask] = []
+    waiting: list[Ask] = []
+    # The bot's own writes count as updates, so the time since the last one is no bound.
+    patient = snapshot.now - (snapshot.record.waiting_since or snapshot.now) < LAG_SECONDS
     for ask in new_asks(snapshot):
-        if not implies_commit(snapshot, ask):
-            traced.append(ask)
-            continue
-        commit = ask.commit or _trace(snapshot, ask)
-        if not ask.commit and _evidence_may_come(snapshot, ask, commit):
-            waiting.append(ask)
-        else:
-            traced.append(replace(ask, commit=None if _saw_something_else(snapshot, ask) else commit))
+        found, waits = ask, False
+        if implies_commit(snapshot, ask):
+            commit = ask.commit or _trace(snapshot, ask)
+            waits = not ask.commit and _evidence_may_come(snapshot, ask, commit)
+            found = replace(ask, commit=None if _saw_something_else(snapshot, ask) else commit)
+        (waiting if patient and (waits or _events_may_lag(snapshot, found)) else traced).append(found)
     return traced, waiting
+
+
+def _events_may_lag(snapshot: Snapshot, ask: Ask) -> bool:
+    """Whether something has happened since the ask that would matter to it, and that may not be listed yet."""
+    pull = snapshot.pull
+    if pull.updated_at <= ask.at + 1 or snapshot.now - pull.updated_at >= _EVIDENCE_SECONDS:
+        return False
+    if ask.commit is None:
+        return bool(ask.label)  # refusing it removes the label, which someone else may have added again
+    return ask.command.verb == "waive" and snapshot.record.caught_up_at != pull.head
 
 
 def new_asks(snapshot: Snapshot) -> list[Ask]:

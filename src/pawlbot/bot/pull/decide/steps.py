@@ -64,7 +64,7 @@ def respond(snapshot: Snapshot, _: Plan, __: Outcome) -> Plan:
     if snapshot.overtaken:
         return _postponed(snapshot, 0)
     record, before = plan.record, snapshot.record
-    opens_check = snapshot.retargeted or _starts_run_check(snapshot, record) or record.twins != before.twins
+    opens_check = _may_open_check(snapshot, record)
     if opens_check:
         commits = tuple(sorted({*record.open_checks.commits, snapshot.pull.head}))
         record = replace(record, open_checks=replace(record.open_checks, commits=commits))
@@ -81,10 +81,11 @@ def respond(snapshot: Snapshot, _: Plan, __: Outcome) -> Plan:
     return replace(plan, actions=tuple(wanted), record=record)
 
 
-def _starts_run_check(snapshot: Snapshot, record: Record) -> bool:
+def _may_open_check(snapshot: Snapshot, record: Record) -> bool:
     before = snapshot.record
     shown = {run.nonce for run in before.runs.values()} if snapshot.pull.head in before.open_checks.commits else set()
-    return any(run.nonce not in shown for run in record.active_runs)
+    starts_run = any(run.nonce not in shown for run in record.active_runs)
+    return starts_run or snapshot.retargeted or record.twins != before.twins
 
 
 def _write_ahead(snapshot: Snapshot, record: Record, *, judge_again: bool) -> Action:

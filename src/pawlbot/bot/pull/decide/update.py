@@ -97,6 +97,7 @@ def _is_stale(situation: Situation, run: Run) -> bool:
 
 def _answer_asks(snapshot: Snapshot, survey: Survey, record: Record) -> Plan:
     asks, judge_again = find_asks(snapshot), False
+    record = replace(record, waiting_since=(record.waiting_since or snapshot.now) if asks.waiting else 0)
     spent = list(asks.spent_labels)
     replies: list[tuple[Ask, Document]] = []
     for ask in asks.ready:
