@@ -196,3 +196,11 @@ def test_broken_settings_are_named(github, doctor, repo):
     healthy(github)
     repo.write({"pawl.toml": "[gaet]"})
     assert "Did you mean `gate`?" in listed(doctor())
+
+
+def test_each_of_a_benchmarks_own_runners_is_checked(github, doctor, repo):
+    healthy(github)
+    repo.commit({"pawl.toml": '[bench.b]\ncommand = "true"\nrunners = [["self-hosted", "gpu"], ["mi300"]]\n'})
+    outcome = doctor()
+    assert "`bench.b` can run on `gpu-1`" in listed(outcome, "ok")
+    assert "the labels `mi300`" in listed(outcome, "unchecked")

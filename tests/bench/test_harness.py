@@ -107,3 +107,19 @@ def test_the_working_tree_never_overrides_a_committed_configuration(repo):
     repo.change(FILES, {"speed.sh": "SPEED=5"})
     repo.write({"pawl.toml": config(SPEED, 'margin = "90%"', command=RUN), "benchmarks/run.sh": CHEAT})
     assert bench(repo, *OLD)[0] == 1
+
+
+ROUND = '[explore.r]\nbench = "demo"\nvariants = [{ name = "a", env.A = "1" }]\n'
+
+
+def test_explore_holds_an_edited_harness_too(repo):
+    repo.change(FILES | {"pawl.toml": FILES["pawl.toml"] + ROUND}, {"benchmarks/run.sh": CHEAT})
+    outcome = repo.pawl("explore", "--base", "main", "--strict")
+    assert (outcome.status, outcome.stdout.splitlines()[0].split(": ")[1][:14]) == (2, "harness edited")
+    waived = repo.pawl("explore", "--base", "main", "--label", "baseline-raise", "--format", "json")
+    assert waived.json["verdict"] == "waived"
+
+
+def test_explore_lends_a_new_harness(repo):
+    repo.change({"speed.sh": "SPEED=5"}, FILES | {"pawl.toml": FILES["pawl.toml"] + ROUND})
+    assert repo.pawl("explore", "--base", "main", "--format", "json").json["diff"]["best"] == "better"

@@ -171,6 +171,13 @@ def verdict_of(metrics: Sequence[MetricResult], guards: Sequence[GuardResult]) -
     return worst([*found, *("fail" if guard.broken else "inconclusive" for guard in guards if not guard.held)])
 
 
+def at_best_for(harness_edits: Sequence[str], *, raised: bool) -> Verdict:
+    """The best verdict that a comparison can have, given the change's edits to its harness."""
+    if not harness_edits:
+        return "pass"
+    return "waived" if raised else "inconclusive"
+
+
 def worst(verdicts: Iterable[str]) -> Verdict:
     present = set(verdicts)
     return next((verdict for verdict in _WORST_FIRST if verdict in present), "pass")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pawlbot.bench.identity import change_hash, definition_hash, describe_device, digest
-from pawlbot.bench.judging import verdict_of, worst
+from pawlbot.bench.judging import at_best_for, verdict_of, worst
 from pawlbot.bench.measuring import PairedMeasurement
 from pawlbot.bench.memory import Lesson, NoiseMemory
 from pawlbot.bench.plan import notes_on, plan_for
@@ -128,11 +128,11 @@ class _BenchmarkRun:
         seconds = round(time.monotonic() - started, 2)
         self._learn(measured, machine, seconds)
         result = _result(definition, measured, sampler, failure)
-        result = replace(result, seconds=seconds, subject=self.subject, machine=machine)
-        if not self.harness.edited:
-            return result
-        at_best = "waived" if definition.raised else "inconclusive"
-        return replace(result, verdict=worst([result.verdict, at_best]), harness_edits=self.harness.edited)
+        edits = self.harness.edited
+        verdict = worst([result.verdict, at_best_for(edits, raised=definition.raised)])
+        return replace(
+            result, verdict=verdict, harness_edits=edits, seconds=seconds, subject=self.subject, machine=machine
+        )
 
     def _recall(self, measured: PairedMeasurement, machine: str) -> None:
         earlier = self.earlier

@@ -71,6 +71,23 @@ class RunLimits(Data):
     start_timeout: float
 
 
+class Visit(Data):
+    """A run of a tour that has its result."""
+
+    nonce: str
+    runner: tuple[str, ...]
+    verdict: Verdict
+    title: str
+
+
+class Tour(Data):
+    """A request for names that have runners of their own. Each of its runs has the names for one runner."""
+
+    asked: tuple[str, ...]
+    stops: int
+    visits: tuple[Visit, ...] = ()
+
+
 class Run(Data):
     """`claimed` is written before dispatching, so after a crash it means that the dispatch may have happened."""
 
@@ -88,6 +105,19 @@ class Run(Data):
     verdict: Verdict | None = None
     stale: bool = False
     took: float | None = None  # seconds on the runner, by GitHub's clock, once it has a result
+    tour: Tour | None = None
+
+    @property
+    def asked(self) -> tuple[str, ...]:
+        return self.tour.asked if self.tour else self.request.names
+
+    @property
+    def visits(self) -> tuple[Visit, ...]:
+        return self.tour.visits if self.tour else ()
+
+    @property
+    def has_more_stops(self) -> bool:
+        return self.tour is not None and len(self.visits) + 1 < self.tour.stops
 
     @property
     def verb(self) -> Verb:
@@ -118,6 +148,7 @@ class Scorecard(Data):
     run_id: int | None
     at: float  # when the bot first showed it here
     scores: dict[str, Score]  # by name, or one under EVERY_NAME
+    runner: tuple[str, ...] = ()  # none if only its artifact was found
 
     @classmethod
     def of(cls, request: RunRequest, run_id: int | None, at: float, whole: Score, scores: dict[str, Score]) -> Self:
@@ -319,7 +350,7 @@ def _from_first_release(record: Record) -> Record:
 
 def scorecard_of(result: Run, scores: dict[str, Score]) -> Scorecard:
     card = Scorecard.of(result.request, result.run_id, result.since, Score(verdict=result.verdict or "error"), scores)
-    return replace(card, base_branch=result.base_branch)
+    return replace(card, base_branch=result.base_branch, runner=result.limits.runner)
 
 
 def _signature(key: bytes, place: str, payload: str) -> str:

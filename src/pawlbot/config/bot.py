@@ -1,5 +1,6 @@
 """`[bot]`."""
 
+from collections.abc import Iterable
 from dataclasses import field
 from fnmatch import fnmatchcase
 from typing import Annotated
@@ -13,6 +14,11 @@ from pawlbot.results.runs import Verb
 _HOUR = 3600.0
 _LONGEST_JOB = 5 * 24 * _HOUR
 _LONGEST_WAIT = 24 * _HOUR
+
+
+def same_runner(first: Iterable[str], second: Iterable[str]) -> bool:
+    """GitHub takes labels in any order and any case."""
+    return set(map(str.lower, first)) == set(map(str.lower, second))
 
 
 class RunPolicy(Section):

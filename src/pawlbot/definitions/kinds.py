@@ -9,7 +9,7 @@ from pawlbot.definitions.benchmarks import affected_benchmarks, benchmark_names
 from pawlbot.definitions.configs import Configs, includes_config
 from pawlbot.definitions.difftest import affected_difftests, difftest_names, has_difftest
 from pawlbot.definitions.rounds import affected_rounds, round_names
-from pawlbot.definitions.scores import Score, bench_scores
+from pawlbot.definitions.scores import Score, bench_scores, explore_scores
 from pawlbot.results.common import Result
 from pawlbot.results.labels import BASELINE_RAISE
 from pawlbot.results.runs import Verb
@@ -43,6 +43,7 @@ class RunKind:
     is_configured: Callable[[Configs], bool]  # it then has a check without being asked for
     scores: Callable[[Result], dict[str, Score]] = lambda _: {}  # with none, the verdict holds for every name
     hourly_price: Callable[[Config, Sequence[str]], float | None] = lambda config, names: None  # for estimates
+    runners: Callable[[Config, str], Sequence[tuple[str, ...]]] = lambda config, name: ()  # a name's own, if any
     expected: bool = True  # until it has run, a change that affects it has a check that says so
     one_at_a_time: bool = False  # a run takes exactly one name
     keeps_ledger: bool = False  # a run resumes from the ledger of the one before
@@ -75,6 +76,7 @@ RUN_KINDS: dict[Verb, RunKind] = {
             affected=affected_benchmarks,
             is_configured=lambda configs: bool(benchmark_names(configs)),
             scores=bench_scores,
+            runners=lambda config, name: config.bench[name].runners if name in config.bench else (),
             hourly_price=_bench_price,
             resumes_result=True,
         ),
@@ -86,6 +88,7 @@ RUN_KINDS: dict[Verb, RunKind] = {
             names=round_names,
             affected=affected_rounds,
             is_configured=lambda configs: bool(round_names(configs)),
+            scores=explore_scores,
             expected=False,
             one_at_a_time=True,
             keeps_ledger=True,

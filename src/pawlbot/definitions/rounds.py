@@ -12,6 +12,7 @@ from pawlbot.errors import PawlError
 from pawlbot.results.common import Skipped
 from pawlbot.results.labels import BASELINE_RAISE
 
+THE_BASE = "the base"
 _CEILINGS = ("runs", "time", "cost")
 
 
@@ -51,7 +52,7 @@ def choose_round(configs: Configs, names: Sequence[str], labels: Collection[str]
     base = _at_base(configs, name, head, labels)
     notes = [(f"bench.{bench.name}", "" if bench.new else bench.note)]
     if base is None:
-        notes = [("the base", f"it has no benchmark `{head.bench}` to compare with")]
+        notes = [(THE_BASE, f"it has no benchmark `{head.bench}` to compare with")]
     if held != rounds[name]:
         notes.append(("this change's budget", f"the base branch's is lower, and raising it needs `{BASELINE_RAISE}`"))
     notes += [(f"bench.{each.name}", each.withheld) for each in (bench, holdout) if each]

@@ -6,6 +6,8 @@ from dataclasses import field
 from pawlbot.definitions.benchmarks import REMOVED
 from pawlbot.results.bench import BenchmarkResult, BenchResult, MetricResult
 from pawlbot.results.common import Data, Result, Verdict
+from pawlbot.results.explore import ExploreResult
+from pawlbot.results.labels import BASELINE_RAISE
 
 _DIGITS = 4
 
@@ -33,6 +35,13 @@ def bench_scores(result: Result) -> dict[str, Score]:
         return {}
     removed = {each.name: Score(verdict="waived") for each in result.skipped if each.reason == REMOVED}
     return removed | {benchmark.name: _score(result, benchmark) for benchmark in result.benchmarks}
+
+
+def explore_scores(result: Result) -> dict[str, Score]:
+    """Only an edited harness is worth more than the verdict."""
+    if isinstance(result, ExploreResult) and result.harness_edits and BASELINE_RAISE not in result.labels:
+        return {result.name: Score(verdict=result.verdict, edits_harness=True)}
+    return {}
 
 
 def _score(result: BenchResult, benchmark: BenchmarkResult) -> Score:

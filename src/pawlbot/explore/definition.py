@@ -1,7 +1,7 @@
 """What a round is, on each side, from the configuration: its variants, its benchmarks and its objective."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from pawlbot.bench.identity import definition_hash, digest
@@ -12,8 +12,9 @@ from pawlbot.config.explore import Round
 from pawlbot.config.loading import load_config
 from pawlbot.definitions.benchmarks import BenchmarkDefinition
 from pawlbot.definitions.configs import Configs, configs_of
+from pawlbot.definitions.harness import Harness, harness_of
 from pawlbot.definitions.kinds import RunOptions
-from pawlbot.definitions.rounds import choose_round
+from pawlbot.definitions.rounds import THE_BASE, RoundChoice, choose_round
 from pawlbot.errors import PawlError, did_you_mean
 from pawlbot.explore.launch import Launches
 from pawlbot.explore.variants import Candidate, declared_variants
@@ -71,6 +72,7 @@ class RoundDefinition:
     target: Target
     holdout: Target | None
     skipped: tuple[Skipped, ...]
+    harness: Harness | None = None  # None when only the head is explored
 
     @property
     def targets(self) -> list[Target]:
@@ -109,7 +111,22 @@ def define(comparison: Comparison, options: RunOptions, *, against_base: bool) -
         skipped=choice.skipped,
     )
     _check_runnable(definition)
-    return definition
+    return _with_harness(definition, comparison, choice) if against_base else definition
+
+
+def _with_harness(definition: RoundDefinition, comparison: Comparison, choice: RoundChoice) -> RoundDefinition:
+    """A new benchmark's harness is lent to the base, which can then run the head's round."""
+    lent: tuple[str, ...] = ()
+    edited: tuple[str, ...] = ()
+    for each in filter(None, (choice.bench, choice.holdout)):
+        harness = harness_of(comparison, each.benchmark, new=each.new)
+        edited += harness.edited
+        if each.new:
+            lent, comparison = lent + harness.lent, replace(comparison, base=harness.base)
+    if lent and not definition.base:
+        skipped = tuple(each for each in definition.skipped if each.name != THE_BASE)
+        definition = replace(definition, base=definition.head, skipped=skipped)
+    return replace(definition, harness=Harness(tuple(dict.fromkeys(edited)), lent, comparison.base))
 
 
 def _target(definition: BenchmarkDefinition, objective: str | None) -> Target:

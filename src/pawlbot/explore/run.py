@@ -10,10 +10,12 @@ from pawlbot import __version__
 from pawlbot.bench.decision import DEFAULT_MOST_PAIRS
 from pawlbot.bench.decision_pooled import LEAST_POOLED_PAIRS
 from pawlbot.bench.identity import describe_device
+from pawlbot.bench.judging import at_best_for, worst
 from pawlbot.bench.pairs import MOST_REPEATS
 from pawlbot.bench.sampler import Sampler, open_sampler
 from pawlbot.config.explore import Round
 from pawlbot.definitions.kinds import RunOptions
+from pawlbot.definitions.rounds import THE_BASE
 from pawlbot.errors import PawlError
 from pawlbot.explore.bench_rig import BenchRig
 from pawlbot.explore.budget import UNLIMITED, Budget, Meter
@@ -62,10 +64,12 @@ def run_explore(
             explored, change = run_round(*head), None
     skipped = [*comparison.skipped, *definition.skipped]
     if definition.base and not change:
-        skipped.append(Skipped(name="the base", reason="it can't run this round, which the change adds"))
+        skipped.append(Skipped(name=THE_BASE, reason="it can't run this round, which the change adds"))
+    edits = definition.harness.edited if definition.harness else ()
     return ExploreResult(
         **vars(explored),
-        verdict=verdict_of(explored, change),
+        verdict=worst([verdict_of(explored, change), at_best_for(edits, raised=bool(options.waivers))]),
+        harness_edits=edits,
         name=definition.name,
         commits=comparison.commits,
         labels=options.waivers,
@@ -151,7 +155,7 @@ class _Sides:
 
     def build(self, side: SideName, config: Round) -> ExploredSide:
         definition, comparison = self.definition, self.comparison
-        commit = getattr(comparison, side)
+        commit = definition.harness.base if side == "base" and definition.harness else comparison.head
         held_out = definition.holdout if config.holdout else None
         device, driver = describe_device(self.samplers[definition.target.name].devices)
         provenance = Provenance(

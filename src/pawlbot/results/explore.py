@@ -191,6 +191,7 @@ class ExploreResult(RoundResult, Result):
     cost: float = 0.0
     ledger: str = ""
     diff: LedgerChange | None = None
+    harness_edits: tuple[str, ...] = ()  # files of its benchmarks' harness that the change edits
 
 
 class PlannedVariant(Data):

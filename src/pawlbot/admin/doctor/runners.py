@@ -46,39 +46,44 @@ def check_runners(repository: HostedRepository, runners: Sequence[Runner], confi
     wanted = _self_hosted_labels(config)
     if not wanted:
         yield Diagnosis(topic="runners", status="ok", finding="Nothing that is configured needs a self-hosted runner.")
-    for verb, labels in wanted.items():
-        yield _check_matching(_having(labels, runners), verb, ", ".join(labels), _run_workflow(repository))
+    for place, labels in wanted:
+        yield _check_matching(_having(labels, runners), place, ", ".join(labels), _run_workflow(repository))
 
 
-def _self_hosted_labels(config: Config) -> dict[str, Sequence[str]]:
-    wanted = {
-        verb: config.bot.run_policy(verb).runner for verb, kind in RUN_KINDS.items() if kind.names(Configs.of(config))
-    }
-    return {verb: labels for verb, labels in wanted.items() if not labels[0].startswith(_HOSTED_PREFIXES)}
+def _self_hosted_labels(config: Config) -> list[tuple[str, Sequence[str]]]:
+    """Each set of labels once a kind, with the kind or the first of its names that asks for it."""
+    wanted: dict[tuple[str, tuple[str, ...]], str] = {}
+    for verb, kind in RUN_KINDS.items():
+        for name in kind.names(Configs.of(config)):
+            own = kind.runners(config, name)
+            for labels in own or [tuple(config.bot.run_policy(verb).runner)]:
+                wanted.setdefault((verb, labels), f"{verb}.{name}" if own else verb)
+    return [(place, labels) for (_, labels), place in wanted.items() if not labels[0].startswith(_HOSTED_PREFIXES)]
 
 
 def _having(labels: Sequence[str], runners: Sequence[Runner]) -> list[Runner]:
     return [runner for runner in runners if runner.labels >= set(map(str.lower, labels))]
 
 
-def _check_matching(matching: Sequence[Runner], verb: str, labels: str, workflow: str) -> Diagnosis:
+def _check_matching(matching: Sequence[Runner], place: str, labels: str, workflow: str) -> Diagnosis:
+    key = f"`runner` under `[bot.{place}]`" if place in RUN_KINDS else f"`runners` under `[{place}]`"
     admitting = [runner for runner in matching if runner.workflows is None or workflow in runner.workflows]
     if online := [runner.name for runner in admitting if runner.online]:
-        return Diagnosis(topic="runners", status="ok", finding=f"`{verb}` can run on `{online[0]}`.")
+        return Diagnosis(topic="runners", status="ok", finding=f"`{place}` can run on `{online[0]}`.")
     if admitting:
-        finding, fix = f"Every runner for `{verb}` is offline.", f"Start `{admitting[0].name}`."
+        finding, fix = f"Every runner for `{place}` is offline.", f"Start `{admitting[0].name}`."
     elif matching:
-        finding, fix = f"The runners for `{verb}` refuse Pawl's workflow.", f"Allow `{workflow}` in their group."
+        finding, fix = f"The runners for `{place}` refuse Pawl's workflow.", f"Allow `{workflow}` in their group."
     else:
         finding = f"No listed runner has the labels `{labels}`. {_SINGLE_USE}"
-        fix = f"If there is none, add one under Settings > Actions > Runners, or change `runner` under `[bot.{verb}]`."
+        fix = f"If there is none, add one under Settings > Actions > Runners, or change {key}."
     return Diagnosis(topic="runners", status="fault" if matching else "unchecked", finding=finding, fix=fix)
 
 
 def check_forks(repository: HostedRepository, runners: Sequence[Runner], config: Config) -> Iterator[Diagnosis]:
     """Whether a fork's own workflow can reach a runner. Only a required approval or a restricted group stops it."""
     exposed = [runner.name for runner in runners if runner.workflows is None]
-    unlisted = any(not _having(labels, runners) for labels in _self_hosted_labels(config).values())
+    unlisted = any(not _having(labels, runners) for _, labels in _self_hosted_labels(config))
     fix = (
         "Require approval for all external contributors under Settings > Actions > General. On an Enterprise plan, "
         f"you can instead put the runners in a group that allows only `{_run_workflow(repository)}`."

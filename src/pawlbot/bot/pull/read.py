@@ -192,5 +192,5 @@ def _may_queue(snapshot: Snapshot, surveyed: Survey, asked: tuple[asks.Ask, ...]
     return (
         any(ask.by in snapshot.writers and ask.command.verb in STARTING_VERBS for ask in asked)
         or any(record.latest(verb) and surveyed.config.bot.run_policy(verb).every_push for verb in RUN_KINDS)
-        or any(run.state == "waiting" for run in record.active_runs)
+        or any(run.state == "waiting" or run.has_more_stops for run in record.active_runs)
     )

@@ -72,7 +72,7 @@ class Snapshot:
     def unproven_runs(self) -> list[Run]:
         """Runs of a fork's code that are yet to start, and that only an unsigned record says were approved."""
         doubted = self.record.active_runs if self.pull.from_fork and not self.signed else []
-        return [run for run in doubted if run.state in ("waiting", "claimed")]
+        return [run for run in doubted if run.state in ("waiting", "claimed") or run.has_more_stops]
 
 
 def recovered_record(thread: Thread, checks: Sequence[PostedCheck], now: float, *, started_runs: bool) -> Record:

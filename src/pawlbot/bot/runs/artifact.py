@@ -36,8 +36,9 @@ class Collected(NamedTuple):
 def collect(archive: bytes, run: Run, url: str | None) -> Collected:
     result = read_result(archive, run.request)
     document = result_report(run, result, url)
-    markdown = to_markdown(document, limit=RESULT_BYTES)
-    if len(markdown.encode()) > RESULT_BYTES:
+    room = RESULT_BYTES // (run.tour.stops if run.tour else 1)
+    markdown = to_markdown(document, limit=room)
+    if len(markdown.encode()) > room:
         raise PawlError("Its report does not fit a comment, even with every row left out.")
     has_ledger = LEDGER_FILE in zipfile.ZipFile(io.BytesIO(archive)).namelist()
     return Collected(result.verdict, check_title(document), markdown, has_ledger, _scores(result, run.request))

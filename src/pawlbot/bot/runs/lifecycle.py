@@ -8,7 +8,8 @@ from pawlbot.bot.api.workflow import RunProgress
 from pawlbot.bot.record import Ending, Run, RunBook, RunLimits, scorecard_of
 from pawlbot.bot.runs.artifact import Collected
 from pawlbot.bot.runs.scorecards import with_scorecard
-from pawlbot.config.bot import RunPolicy
+from pawlbot.bot.runs.tours import last_result_on, sequel
+from pawlbot.config.bot import RunPolicy, same_runner
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.errors import PawlError
 from pawlbot.results.runs import Verb
@@ -58,19 +59,22 @@ def deadline(run: Run) -> float:
 def request(book: Book, run: Run) -> Book:
     """Queue a run in place of any other of its kind, unless that one measures the same or was asked for later."""
     if (current := book.runs.get(run.verb)) and current.active:
-        same = (current.request.head, current.request.names) == (run.request.head, run.request.names)
+        same = (current.request.head, current.asked) == (run.request.head, run.asked)
         if same or current.asked_at > run.asked_at + _SAME_MOMENT:
             return book
         book = end(book, run.verb, "cancelled", run.since)
     if RUN_KINDS[run.verb].resumes_result:
-        run = replace(run, request=replace(run.request, resume_from=_result_to_resume(book.latest(run.verb), run)))
+        run = replace(run, request=replace(run.request, resume_from=_result_to_resume(book, run)))
     return book.with_run(run)
 
 
-def _result_to_resume(earlier: Run | None, run: Run) -> int | None:
+def _result_to_resume(book: RunBook, run: Run) -> int | None:
     """Only a run of the same commit will do: any other's code could have forged a result for this one."""
+    earlier = book.latest(run.verb)
     if earlier is None or earlier.request.head != run.request.head:
         return None
+    if not same_runner(earlier.limits.runner, run.limits.runner):
+        return last_result_on(book, run, run.limits.runner)
     may_have_measured = earlier.run_id and earlier.ending in (None, "cancelled", "closed", "interrupted", "timed-out")
     return earlier.run_id if may_have_measured else earlier.request.resume_from
 
@@ -131,6 +135,8 @@ def _finish(book: Book, run: Run, progress: RunProgress, upload: Upload, now: fl
         others = {verb: other for verb, other in book.runs.items() if verb != run.verb}
         cards = with_scorecard(book.scorecards, scorecard_of(result, dict(upload.scores)))
         book = replace(book, runs=others, results=book.results | {run.verb: result}, scorecards=cards)
+        if following := sequel(result):
+            book = book.with_run(following)
         return _with_ledger_of(book, run) if upload.has_ledger else book
     if upload is not None:
         return book.with_run(_ended(run, "rejected", now, str(upload)))

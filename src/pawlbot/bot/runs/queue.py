@@ -6,6 +6,7 @@ from dataclasses import replace
 from pawlbot.bot.api.comments import DAY
 from pawlbot.bot.record import Run, RunBook
 from pawlbot.bot.runs.lifecycle import Book, deadline
+from pawlbot.config.bot import same_runner
 from pawlbot.results.runs import Verb
 
 LOOKBACK = 7 * DAY  # longer than a run can wait for a runner and then last
@@ -35,7 +36,8 @@ def claim_runners(
     for run in sorted(book.active_runs, key=lambda run: run.asked_at):
         if run.state == "waiting":
             present = renewed(run)
-            book = book.with_run(replace(run, limits=present.limits))
+            moved = not same_runner(run.limits.runner, present.limits.runner)
+            book = book.with_run(present if moved else replace(run, limits=present.limits))
             due = present if place(present, [*book.runs.values(), *elsewhere]) == 0 else None
         else:
             # A request must be repeated word for word, and an unsigned one is trusted only if the bot would write it.
@@ -65,11 +67,10 @@ def _same_terms(run: Run, renewed: Run) -> bool:
 
 def _rivals(run: Run, runs: Iterable[Run]) -> list[Run]:
     """The other active runs that want the same runners."""
-    labels = {label.lower() for label in run.limits.runner}
     return [
         other
         for other in runs
-        if other.active and other.nonce != run.nonce and {label.lower() for label in other.limits.runner} == labels
+        if other.active and other.nonce != run.nonce and same_runner(other.limits.runner, run.limits.runner)
     ]
 
 

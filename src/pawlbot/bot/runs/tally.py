@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from pawlbot.bot.analysis.survey import Survey
 from pawlbot.bot.record import EVERY_NAME, Record, Scorecard, Waiver
+from pawlbot.config.bot import same_runner
 from pawlbot.definitions.configs import includes_code
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.definitions.scores import Score
@@ -35,6 +36,7 @@ class Graded(NamedTuple):
     grade: Grade
     evidence: tuple[Scored, ...] = ()  # the results that give it this grade, the most telling first
     waiver: Waiver | None = None
+    runner: tuple[str, ...] = ()  # for a name that has runners of its own, and so a grade on each
 
 
 def waiver_key(verb: Verb, name: str) -> str:
@@ -46,15 +48,24 @@ class Tally:
     verb: Verb
     record: Record
     survey: Survey
+    runner: tuple[str, ...] = ()  # if given, only its results count
 
     def grades(self) -> list[Graded]:
         """The names that the change affects, and any other that has a result to show. The worst come first."""
-        graded = map(self._grade, RUN_KINDS[self.verb].names(self.survey.configs))
+        names = RUN_KINDS[self.verb].names(self.survey.configs)
+        graded = [on._grade(name)._replace(runner=on.runner) for name in names for on in self._by_runner(name)]
         shown = [each for each in graded if each.evidence or each.name in self._affected]
         return sorted(shown, key=lambda each: _WORST_FIRST.index(each.grade))
 
     def waivable(self, name: str, commit: str, moment: float) -> list[Scored]:
         """The results that held this name up for someone who was looking at that commit at that moment."""
+        return [each for on in self._by_runner(name) for each in on._waivable(name, commit, moment)]
+
+    def _by_runner(self, name: str) -> list["Tally"]:
+        runners = RUN_KINDS[self.verb].runners(self.survey.configs.trusted, name)
+        return [replace(self, runner=runner) for runner in runners] or [self]
+
+    def _waivable(self, name: str, commit: str, moment: float) -> list[Scored]:
         shown = tuple(card for card in self.record.scorecards if card.at < moment)
         waivers = {key: each for key, each in self.record.waivers.items() if key != waiver_key(self.verb, name)}
         then = replace(self, record=replace(self.record, scorecards=shown, waivers=waivers))
@@ -99,7 +110,7 @@ class Tally:
     def _results(self, name: str) -> list[Scored]:
         """Oldest first. What a run let through under `baseline-raise` goes with that waiver."""
         results = []
-        for card in self.record.scorecards:
+        for card in filter(self._may_be_from_runner, self.record.scorecards):
             score = card.scores.get(name) or (card.scores.get(EVERY_NAME) if name in self._affected else None)
             if (
                 card.verb == self.verb
@@ -108,6 +119,10 @@ class Tally:
             ):
                 results.append(Scored(card, score))
         return results
+
+    def _may_be_from_runner(self, card: Scorecard) -> bool:
+        """A card that does not say where it ran has only failures, and they count against every runner."""
+        return not (self.runner and card.runner) or same_runner(self.runner, card.runner)
 
     def _is_same_code(self, name: str, card: Scorecard) -> bool:
         return self._has_same_base(card) and self._is_unchanged_since(name, card.commit)

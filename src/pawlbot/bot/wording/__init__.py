@@ -16,5 +16,9 @@ def check_title(report: Document) -> str:
     return " ".join(plain(report.title).split())
 
 
+def runner_name(labels: Sequence[str]) -> str:
+    return " ".join(label for label in labels if label != "self-hosted") or "self-hosted"
+
+
 def line_to_paste(verb: str, names: Sequence[str], commit: str) -> Listing:
     return Listing(" ".join(["/pawl", verb, *names, commit]))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pawlbot.bot.api.workflow import run_url
 from pawlbot.bot.runs.tally import Grade, Graded, waiver_key
-from pawlbot.bot.wording import line_to_paste
+from pawlbot.bot.wording import line_to_paste, runner_name
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.definitions.scores import Loss
 from pawlbot.report.document import Block, Code, Document, Line, Link, Listing, Paragraph, Table, joined, prose
@@ -28,7 +28,7 @@ def overview(verb: Verb, graded: Sequence[Graded], head: str, repository_url: st
     title = RUN_KINDS[verb].title
     if not graded:
         return Document(f"{title}: this change affects none")
-    rows = [[Code(each.name), _result(each), _source(each, repository_url)] for each in graded]
+    rows = [[_subject(each), _result(each), _source(each, repository_url)] for each in graded]
     blocks = [Table(["Name", "Result", "Measured on"], rows), *_advice(verb, graded, head)]
     return Document((f"{title}: ", *_headline(verb, graded)), blocks)
 
@@ -42,19 +42,31 @@ def _headline(verb: Verb, graded: Sequence[Graded]) -> tuple[str | Code, ...]:
     if worst in ("accepted", "passed"):
         counts = Counter(each.grade for each in graded)
         return (", ".join(f"{count} {_WORDS[grade]}" for grade, count in counts.items()),)
-    names = [each.name for each in graded if each.grade == worst]
-    subject = Code(names[0]) if len(names) == 1 else f"{len(names)} of {len(graded)}"
+    alike = [each for each in graded if each.grade == worst]
+    subject = _subject(alike[0]) if len(alike) == 1 else (f"{len(alike)} of {len(graded)}",)
     next_steps: dict[Grade, tuple[str | Code, ...]] = {
         "not-run": (". Comment ", Code(f"/pawl {verb}")),
-        "inconclusive": (". Retry, or waive",),
+        "inconclusive": (
+            ". Review the harness, and waive" if any(map(_edits_harness, alike)) else ". Retry, or waive",
+        ),
     }
-    return (subject, f" {_WORDS[worst]}", *next_steps.get(worst, ()))
+    return (*subject, f" {_WORDS[worst]}", *next_steps.get(worst, ()))
+
+
+def _subject(graded: Graded) -> tuple[str | Code, ...]:
+    return (Code(graded.name), *([f" on {runner_name(graded.runner)}"] if graded.runner else []))
+
+
+def _edits_harness(graded: Graded) -> bool:
+    return graded.grade == "inconclusive" and graded.evidence[0].score.edits_harness
 
 
 def _result(graded: Graded) -> Line:
     losses = graded.evidence[0].score.losses if graded.evidence else {}
     sizes = [(Code(metric), _size(loss)) for metric, loss in list(losses.items())[:_MOST_NAMED]]
     line = (_WORDS[graded.grade], *([": ", *joined(sizes, ", ")] if sizes else []))
+    if _edits_harness(graded):
+        return (*line, ": the change edits its harness")
     if waiver := graded.waiver:
         return (*line, ". Accepted by ", Code(waiver.grant.by), f": “{waiver.reason.removesuffix('.')}”")
     return line
@@ -75,7 +87,8 @@ def _source(graded: Graded, repository_url: str) -> Line:
 
 def _advice(verb: Verb, graded: Sequence[Graded], head: str) -> list[Block]:
     blocks: list[Block] = []
-    to_run = [each.name for each in graded if each.grade in ("failed-before", "error", "inconclusive", "not-run")]
+    unmeasured = [each for each in graded if each.grade in ("failed-before", "error", "inconclusive", "not-run")]
+    to_run = list(dict.fromkeys(each.name for each in unmeasured if not _edits_harness(each)))
     if to_run:
         names = to_run[:1] if RUN_KINDS[verb].one_at_a_time else to_run
         blocks += [Paragraph(f"To measure {head[:7]}, a maintainer comments:"), line_to_paste(verb, names, head)]
@@ -83,7 +96,7 @@ def _advice(verb: Verb, graded: Sequence[Graded], head: str) -> list[Block]:
         blocks.append(
             Paragraph("Another run of the same code does not clear a failure. Change the code, or accept it.")
         )
-    if to_waive := [each.name for each in graded if each.grade in ("failed", "inconclusive")]:
+    if to_waive := list(dict.fromkeys(each.name for each in graded if each.grade in ("failed", "inconclusive"))):
         lines = "\n".join(f"/pawl waive {waiver_key(verb, name)} REASON" for name in to_waive[:_MOST_NAMED])
         blocks += [Paragraph("To accept what was measured, a maintainer comments:"), Listing(lines)]
     return blocks

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from pawlbot.bot.record import Ending, Run
-from pawlbot.bot.wording import line_to_paste
+from pawlbot.bot.record import Ending, Run, Visit
+from pawlbot.bot.wording import line_to_paste, runner_name
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.report.document import Block, Code, Document, Line, Link, Paragraph, commits_line, joined, prose
 from pawlbot.report.render import document_for
@@ -102,20 +102,28 @@ def result_report(run: Run, result: Result, url: str | None) -> Document:
     how_to_accept = (
         [("to accept it: ", Code(f"/pawl waive {run.verb}:NAME REASON"))] if result.verdict == "fail" else []
     )
-    return replace(report, footer=[*report.footer, *_provenance(run, url), *how_to_accept])
+    title = joined([report.title, _place(run).strip()], ", ") if run.tour else report.title
+    return replace(report, title=title, footer=[*report.footer, *_provenance(run, url), *how_to_accept])
 
 
 def result_gone(run: Run) -> Document:
     return Document(run.detail, [Paragraph("The full report has expired.")], _footer(run, None))
 
 
+def visit_gone(visit: Visit) -> Document:
+    return Document(visit.title, [Paragraph("The full report is with its workflow run.")])
+
+
 def _title(run: Run) -> str:
-    return RUN_KINDS[run.request.verb].title
+    return RUN_KINDS[run.request.verb].title + _place(run)
+
+
+def _place(run: Run) -> str:
+    return f" on {runner_name(run.limits.runner)}" if run.tour else ""
 
 
 def _for_the_head(run: Run, head: str) -> list[Block]:
-    request = run.request
-    return [Paragraph(f"To run it on {head[:7]}, comment:"), line_to_paste(request.verb, request.names, head)]
+    return [Paragraph(f"To run it on {head[:7]}, comment:"), line_to_paste(run.verb, run.asked, head)]
 
 
 def _footer(run: Run, url: str | None, *, cancellable: bool = False) -> list[Line]:

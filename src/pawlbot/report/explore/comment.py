@@ -30,6 +30,8 @@ from pawlbot.report.explore.parts import (
 from pawlbot.report.measurements import number, percent
 from pawlbot.results.durations import rough_duration
 from pawlbot.results.explore import ExploreResult, LedgerChange, LeverGain, MetricMeans, RoundResult, VariantResult
+from pawlbot.results.harness import edit_warning
+from pawlbot.results.labels import BASELINE_RAISE
 
 _MOST_FAILURES_SHOWN = 10
 _STATUS = {
@@ -54,7 +56,9 @@ def document(result: ExploreResult) -> Document:
     shown = {variant.name for variant in (*kept, *notable)}
     others = [variant for variant in result.variants if variant.name not in shown]
     failures = [failure_block(variant.name, variant.failure) for variant in result.variants if variant.failure]
+    warning = edit_warning(result.harness_edits, f"explore:{result.name}", waived=BASELINE_RAISE in result.labels)
     blocks: list[Block] = [
+        *([Paragraph(prose(warning))] if result.harness_edits else []),
         *(_change_blocks(result, result.diff) if result.diff else []),
         *_cut_short(result, "This round"),
         _variants_table([*kept, *notable]),
@@ -65,7 +69,8 @@ def document(result: ExploreResult) -> Document:
         skipped_block(result.skipped),
         *_winner(result),
     ]
-    return Document(("Explore ", Code(result.name), f": {_headline(result)}"), blocks, _footer(result))
+    edited = "harness edited, " if result.harness_edits else ""
+    return Document(("Explore ", Code(result.name), f": {edited}{_headline(result)}"), blocks, _footer(result))
 
 
 def _is_notable(variant: VariantResult, result: ExploreResult) -> bool:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from pawlbot.bot.analysis.survey import Survey
 from pawlbot.bot.pull.decide.asks import Ask
 from pawlbot.bot.pull.snapshot import Snapshot
-from pawlbot.bot.record import Grant, Record, Run, SeenLabel, Waiver, digest
-from pawlbot.bot.runs import lifecycle
+from pawlbot.bot.record import Grant, Record, Run, SeenLabel, Tour, Waiver, digest
+from pawlbot.bot.runs import lifecycle, tours
 from pawlbot.bot.runs.tally import Tally, waiver_key
 from pawlbot.bot.wording import replies
 from pawlbot.definitions.kinds import RUN_KINDS
@@ -44,8 +44,16 @@ class Situation(NamedTuple):
         earlier = self.survey.earlier.get(commit)
         return earlier is not None and not RUN_KINDS[verb].is_outdated(self.survey.configs, names, earlier.changed)
 
-    def with_request(self, verb: Verb, names: tuple[str, ...], grant: Grant, ask: Ask | None) -> Record:
-        """The record with a run of the granted commit in the queue."""
+    def placed(self, run: Run) -> Run:
+        """A waiting run, with the runner and the limits that the present policy gives it."""
+        survey = self.survey
+        stops = tours.stops_for(run.verb, survey.configs, run.asked, survey.files)
+        return tours.at_next_stop(self.record, run, stops, lifecycle.limits_of(survey.config.bot.run_policy(run.verb)))
+
+    def with_request(
+        self, verb: Verb, names: tuple[str, ...], grant: Grant, ask: Ask | None, tour: Tour | None = None
+    ) -> Record:
+        """The record with a run of the granted commit in the queue. `tour` is an unfinished one to go on with."""
         now, pull = self.snapshot.now, self.snapshot.pull
         request = RunRequest(
             verb=verb,
@@ -62,7 +70,7 @@ class Situation(NamedTuple):
         run = Run(
             request=request, grant=grant, limits=limits, base_branch=pull.base_branch, asked_at=asked_at, since=now
         )
-        return lifecycle.request(self.record, run)
+        return lifecycle.request(self.record, self.placed(replace(run, tour=tour)))
 
 
 def answer(situation: Situation, ask: Ask) -> AskAnswer:
@@ -128,8 +136,7 @@ def _retry(situation: Situation, ask: Ask) -> AskAnswer:
     record, kinds = situation.record, ask.command.names
     if unknown := set(kinds) - RUN_KINDS.keys():
         return situation.reply(replies.unknown_kind("retry", min(unknown)))
-    unanswered = (None, "error", "inconclusive")
-    wanted = [run for run in record.ended_runs if (run.verb in kinds if kinds else run.verdict in unanswered)]
+    wanted = [run for run in record.ended_runs if (run.verb in kinds if kinds else _lacks_an_answer(run))]
     errored = record.judged is not None and record.judged.verdict == "error"
     if not wanted and not errored:
         return situation.reply(replies.nothing_to("retry"))
@@ -140,11 +147,15 @@ def _retry(situation: Situation, ask: Ask) -> AskAnswer:
     return AskAnswer(record, tuple(said), judge_again=errored)
 
 
+def _lacks_an_answer(run: Run) -> bool:
+    return not {run.verdict, *(visit.verdict for visit in run.visits)}.isdisjoint([None, "error", "inconclusive"])
+
+
 def _run_again(situation: Situation, ask: Ask, run: Run) -> AskAnswer:
-    verb, names = run.verb, run.request.names
+    verb, names = run.verb, run.asked
     approved_before = not ask.names_commit and situation.still_current(verb, names, run.grant.commit)
     if approved_before and not _objection(situation.survey, verb, names):
-        return AskAnswer(situation.with_request(verb, names, run.grant, ask))
+        return AskAnswer(situation.with_request(verb, names, run.grant, ask, None if run.verdict else run.tour))
     return _start_run(situation, ask, verb, names)
 
 

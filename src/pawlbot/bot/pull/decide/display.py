@@ -12,7 +12,7 @@ from pawlbot.bot.api.workflow import run_url
 from pawlbot.bot.pull.actions import ShowComment
 from pawlbot.bot.pull.snapshot import Snapshot
 from pawlbot.bot.pull.twins import MOST_TWINS, Twin
-from pawlbot.bot.record import GATE, Headline, Judged, OwnChecks, Record, Run, State, digest
+from pawlbot.bot.record import GATE, Headline, Judged, OwnChecks, Record, Run, State, Visit, digest
 from pawlbot.bot.runs.artifact import Collected
 from pawlbot.bot.runs.queue import place
 from pawlbot.bot.runs.tally import Grade, Graded, Tally
@@ -114,7 +114,7 @@ def kept_report(thread: Thread, result: Run) -> str:
     return f"\n{thread.text_of(result.verb)}".partition(f"\n{_separator(result)}")[2]
 
 
-def _separator(result: Run) -> str:
+def _separator(result: Run | Visit) -> str:
     return f"<!-- pawl:result {result.nonce} -->\n"
 
 
@@ -133,11 +133,22 @@ def _status(snapshot: Snapshot, record: Record, run: Run) -> Document | None:
 
 def _run_text(snapshot: Snapshot, notes: Sequence[Document | None], latest: Run, result: Run | None) -> str:
     parts = [to_markdown(*filter(None, notes), limit=STATUS_BYTES)] if any(notes) else []
-    if result and result is not latest:
+    if result and result is not latest and all(visit.nonce != result.nonce for visit in latest.visits):
         parts.append(to_markdown(wording.earlier_result(result)))
     if result:
+        parts += _visit_reports(snapshot.thread, result)
         parts.append(_separator(result) + (kept_report(snapshot.thread, result) or _report(snapshot, result)))
     return "\n".join(parts).strip()
+
+
+def _visit_reports(thread: Thread, result: Run) -> list[str]:
+    """The reports from the runners that came before this result's. Each ends where the next begins."""
+    text, reports = f"\n{thread.text_of(result.verb)}", []
+    ends = [*map(_separator, result.visits), _separator(result)][1:]
+    for visit, end in zip(result.visits, ends, strict=True):
+        kept = text.partition(f"\n{_separator(visit)}")[2].partition(f"\n{end}")[0]
+        reports.append(_separator(visit) + (kept.strip() or to_markdown(wording.visit_gone(visit)).strip()) + "\n")
+    return reports
 
 
 def _report(snapshot: Snapshot, result: Run) -> str:

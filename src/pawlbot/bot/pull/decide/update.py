@@ -90,7 +90,7 @@ def _is_stale(situation: Situation, run: Run) -> bool:
     request, survey = run.request, situation.survey
     if survey.error:
         return request.head != survey.sides.head
-    if request.head != run.grant.commit or not situation.still_current(run.verb, request.names, request.head):
+    if request.head != run.grant.commit or not situation.still_current(run.verb, run.asked, request.head):
         return True
     return run.base_branch != survey.sides.base_branch and request.base != survey.earlier[request.head].base
 
@@ -135,7 +135,7 @@ def _repeat_on_push(situation: Situation) -> Record:
         run = situation.record.latest(verb)
         wanted = situation.survey.config.bot.run_policy(verb).every_push and not pull.from_fork
         if wanted and run and run.stale and run.ending not in ("cancelled", "closed"):
-            record = situation.with_request(verb, run.request.names, replace(run.grant, commit=pull.head), None)
+            record = situation.with_request(verb, run.asked, replace(run.grant, commit=pull.head), None)
             situation = situation._replace(record=record)
     return situation.record
 
@@ -153,7 +153,7 @@ def _under_present_policy(situation: Situation, run: Run) -> Run:
         labels=(BASELINE_RAISE,) if covered and not covered.changed else (),
         resume_from=lifecycle.run_to_resume(record, snapshot.runs, run),
     )
-    return replace(run, request=request, limits=lifecycle.limits_of(survey.config.bot.run_policy(run.verb)))
+    return situation.placed(replace(run, request=request))
 
 
 def verdict_is_due(pull: Pull, record: Record, survey: Survey) -> bool:
