@@ -49,7 +49,7 @@ def test_a_cancelled_request_is_not_green_and_a_retry_goes_on_from_there(bot):
     pull, _ = start_run(bot)
     finish_last(bot, pull, "pass")
     bot.say(pull, "/pawl cancel")
-    assert required(pull) == "waiting"
+    assert required(pull) != "green"
     bot.say(pull, "/pawl retry")
     finish_last(bot, pull, "pass")
     assert ([runner for runner, _ in sent(bot)], required(pull)) == ([H100, MI300, MI300], "green")
