@@ -11,8 +11,9 @@ from pawlbot.gate.baseline.file import Place, place_of
 from pawlbot.gate.baseline.measured import Measured, counted_debt
 from pawlbot.gate.lineage import Lineage, MatchingPass, Spot, pair_up
 from pawlbot.gate.rule import GateRule, finding
-from pawlbot.gate.rules.python.dead_names import LOCAL_KINDS, Dead, Suspect, find_dead, suspects_in
-from pawlbot.gate.rules.python.usage import Usage, can_refer_to_code
+from pawlbot.gate.rules.python.closed_groups import closed_group
+from pawlbot.gate.rules.python.dead_names import LOCAL_KINDS, Dead, find_dead, suspects_in
+from pawlbot.gate.rules.python.usage import Suspect, Usage, can_refer_to_code
 from pawlbot.gate.unmeasured import is_unmeasured_at_head
 from pawlbot.results.gate import Debt, GateFinding
 
@@ -43,9 +44,11 @@ class DeadCodeRule(GateRule):
         """Functions that call only each other, and names that a script only has in a comment."""
         names = {one: one.unit.rpartition(".")[2] for one in map(place_of, debt)}
         mentions = tree.revision.mentioning(set(names.values()))
+        usage = Usage(tree.change, tree.revision, tree.files)
         for place, name in names.items():
             in_group = any(item.peers and item.label == place.unit for item in tree.files[place.path].unused)
-            if in_group or any(not is_python(path) and tree.revision.language_of(path) for path in mentions[name]):
+            in_script = any(not is_python(path) and tree.revision.language_of(path) for path in mentions[name])
+            if in_group or in_script or closed_group(usage, name):
                 yield place
 
     def let_through(self, tree: Measured, since: Change, blocking: list[GateFinding]) -> Iterable[GateFinding]:
@@ -138,7 +141,7 @@ class _DeadCodeJudge:
         head, changed = self.change.head, self.files.head
         definers = {name: set(paths) - changed.keys() for name, paths in head.defining(names).items()}
         wanted = [name for name, paths in definers.items() if paths]
-        before, after = (usage.of(wanted) for usage in self._usage)
+        before, after = (_states(usage, wanted) for usage in self._usage)
         paths = {path for name in wanted if before[name] != after[name] for path in definers[name]}
         dropped = _imported_from(self.change.base, self.files.base) - _imported_from(head, changed)
         paths.update(path for path, name in dropped if path not in definers.get(name, [path]))  # it only passed it on
@@ -167,6 +170,13 @@ class _DeadCodeJudge:
             problem=_problem(dead, orphaned),
             action=_ACTIONS.get(item.kind, _USUAL_ACTION) if certain and not item.noqa else "",
         )
+
+
+def _states(usage: Usage, names: list[str]) -> dict[str, tuple[str, bool]]:
+    """Who uses each name, and whether those are only functions that it calls itself."""
+    return {
+        name: (use, use == "production" and bool(closed_group(usage, name))) for name, use in usage.of(names).items()
+    }
 
 
 def _relevant(changed: list[Suspect], untouched: list[Suspect], names: set[str]) -> list[Suspect]:

@@ -10,7 +10,8 @@ from pawlbot.code.facts import Facts, Unused
 from pawlbot.code.paths import is_illustration
 from pawlbot.code.python.language import modules_of
 from pawlbot.code.python.source import stem_of
-from pawlbot.gate.rules.python.usage import Usage
+from pawlbot.gate.rules.python.closed_groups import closed_group
+from pawlbot.gate.rules.python.usage import Suspect, Usage
 from pawlbot.gate.settings import is_checked
 
 LOCAL_KINDS = ("local", "parameter", "unreachable")  # no other file can use these
@@ -30,12 +31,6 @@ _LINTER_SETTINGS = (
 _IGNORES_UNUSED_IMPORTS = re.compile(r"""(?<![\w-])(?:--)?(?:extend-)?ignore *= *\[?(?:[\s,"']|[A-Z]+\d*+\b)*?F401\b""")
 _SHORTEST_PREFIX = 4
 _SMALLEST_CATALOGUE = 3
-
-
-class Suspect(NamedTuple):
-    path: str
-    item: Unused
-    facts: Facts
 
 
 class Dead(NamedTuple):
@@ -98,9 +93,20 @@ def _dead_definitions(usage: Usage, suspects: Sequence[Suspect]) -> Iterator[Dea
     for one in suspects:
         users = {uses[name] for name in one.item.names}
         if users == {"none"}:
-            yield Dead(*one, "doubtful" if _may_be_dispatched(usage, one.item) else _group_certainty(usage, one))
+            yield Dead(*one, "doubtful" if _may_be_dispatched(usage, one.item) else _certainty_in_file(usage, one))
         elif "production" not in users and usage.change.kind(one.path) != "test":
             yield Dead(*one, "tests")
+        elif one.item.kind == "function" and (group := closed_group(usage, one.item.name)):
+            yield _dead_in_group(usage, group)
+
+
+def _dead_in_group(usage: Usage, group: Sequence[Suspect]) -> Dead:
+    (path, item, facts), *others = group
+    is_dispatched = any(_may_be_dispatched(usage, one.item) for one in group)
+    peers = " ".join(sorted(one.item.name for one in others))
+    return Dead(
+        path, item._replace(peers=peers), facts, "doubtful" if is_dispatched else _group_certainty(usage, group)
+    )
 
 
 def _may_be_dispatched(usage: Usage, item: Unused) -> bool:
@@ -109,17 +115,17 @@ def _may_be_dispatched(usage: Usage, item: Unused) -> bool:
     )
 
 
-def _group_certainty(usage: Usage, suspect: Suspect) -> Literal["certain", "likely", "doubtful"]:
-    """Functions that call each other are as alive as the most alive of them."""
+def _certainty_in_file(usage: Usage, suspect: Suspect) -> Literal["certain", "likely", "doubtful"]:
     peers = [item for item in suspect.facts.unused if item.peers and item.name in suspect.item.peers.split()]
-    each = {_shared_certainty(usage, suspect._replace(item=item)) for item in (suspect.item, *peers)}
-    return (
-        "doubtful"
-        if "doubtful" in each or any(item.noqa for item in peers)
-        else "likely"
-        if "likely" in each
-        else "certain"
-    )
+    return _group_certainty(usage, [suspect, *(suspect._replace(item=item) for item in peers)])
+
+
+def _group_certainty(usage: Usage, group: Sequence[Suspect]) -> Literal["certain", "likely", "doubtful"]:
+    """Of the first. Functions that call each other are as alive as the most alive of them."""
+    each = {_shared_certainty(usage, one, {member.path for member in group}) for one in group}
+    if "doubtful" in each or any(one.item.noqa for one in group[1:]):
+        return "doubtful"
+    return "likely" if "likely" in each else "certain"
 
 
 def _own_certainty(item: Unused) -> Literal["certain", "doubtful"]:
@@ -135,11 +141,11 @@ def _import_certainty(usage: Usage, suspect: Suspect) -> Literal["certain", "dou
     return "doubtful" if names_a_module else _own_certainty(item)
 
 
-def _shared_certainty(usage: Usage, suspect: Suspect) -> Literal["certain", "likely", "doubtful"]:
+def _shared_certainty(usage: Usage, suspect: Suspect, own_files: set[str]) -> Literal["certain", "likely", "doubtful"]:
     path, item, facts = suspect
     if item.grade == "certain":
         return "certain"
-    mentions = [other for other in usage.mentions[item.name] if other != path]
+    mentions = [other for other in usage.mentions[item.name] if other not in own_files]
     is_documented = any(usage.change.kind(other) == "docs" for other in mentions)
     if is_documented or item.kind in ("variable", "attribute") or usage.change.kind(path) != "production":
         return "doubtful"

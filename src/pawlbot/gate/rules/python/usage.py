@@ -2,16 +2,22 @@
 
 import re
 from collections.abc import Collection, Iterable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pawlbot.code.change import Change
-from pawlbot.code.facts import Facts
+from pawlbot.code.facts import Facts, Unused
 from pawlbot.code.python.language import PYTHON
 from pawlbot.code.python.source import stem_of
 from pawlbot.code.revision import Revision
 from pawlbot.gate.baseline.file import BASELINE_FILE
 
 Use = Literal["production", "tests", "none"]
+
+
+class Suspect(NamedTuple):
+    path: str
+    item: Unused
+    facts: Facts
 
 
 def can_refer_to_code(change: Change, path: str) -> bool:
@@ -53,6 +59,9 @@ class Usage:
     def _suspects(self, name: str, in_tests: bool) -> list[str]:
         paths = [path for path in self.mentions[name] if (self.change.kind(path) == "test") == in_tests]
         paths = [path for path in paths if self._is_python(path) or can_refer_to_code(self.change, path)]
+        return self.cheapest_first(paths)
+
+    def cheapest_first(self, paths: Iterable[str]) -> list[str]:
         return sorted(paths, key=self._cost)
 
     def _is_python(self, path: str) -> bool:
