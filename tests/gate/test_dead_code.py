@@ -257,3 +257,49 @@ def test_an_unused_import_is_a_note_where_the_project_has_chosen_to_allow_them(r
 def test_a_class_under_a_bare_decorator_dies_with_its_last_use(repo):
     repo.change({"a.py": "@dataclass\nclass _Point: ...\n", "b.py": "import a\na._Point()\n"}, {"b.py": ""})
     assert blockers(gate(repo)) == [("dead-code", "a.py", "_Point")]
+
+
+THERE = "import b\ndef there(n):\n    return b.back(n)\n"
+BACK = "from a import there\ndef back(n):\n    return there(n - 1)\n"
+
+
+@pytest.mark.parametrize(
+    ("more", "units"),
+    [
+        ({}, ["there", "back"]),
+        (
+            {"b.py": "import c\ndef back(n): c.on(n)\n", "c.py": "import a\ndef on(n): a.there(n)\n"},
+            ["there", "back", "on"],
+        ),
+        ({"b.py": BACK + "there(1)\n"}, []),
+        ({"b.py": BACK + "__all__ = ['there']\n"}, []),
+        ({"b.py": BACK + "from a import there as go\ngo(1)\n"}, []),
+        ({"b.py": BACK.replace("def back", "import web\n@web.route\ndef back")}, []),
+        ({"b.py": BACK.replace("(n):", "(n):  # noqa")}, []),
+        ({"c.py": "import b\nb.back(1)\n"}, []),
+        ({"README.md": "Call `back`."}, []),
+    ],
+)
+def test_functions_of_several_files_that_call_only_each_other_are_dead(repo, more, units):
+    repo.change({}, {"a.py": THERE, "b.py": BACK} | more)
+    assert [unit for metric, _, unit in blockers(gate(repo)) if metric == "dead-code"] == units
+
+
+def test_removing_the_one_way_into_functions_of_several_files_is_found(repo):
+    repo.change({"a.py": THERE, "b.py": BACK, "c.py": "import b\nb.back(1)\n"}, {"c.py": ""})
+    assert blockers(gate(repo)) == [("dead-code", "b.py", "back")]
+
+
+def test_a_file_of_format_1_need_not_hold_such_functions(repo):
+    repo.commit({"a.py": THERE, "b.py": BACK.replace("from a import there\n", "import a\n").replace(" there", " a.there")})
+    repo.commit({"pawl-baseline.txt": "import-cycle a.py::<module> 1\nimport-cycle b.py::<module> 1\n"})
+    checked = repo.pawl("baseline", "check")
+    assert (checked.status, "not counted when the file was written" in checked.stdout) == (0, True)
+
+
+def test_the_unused_imports_of_a_file_are_reported_once(repo):
+    repo.change({}, {"a.py": "import os, re\nimport sys\ndef _idle(): ...\n", "b.py": "import os\n"})
+    report = repo.pawl("gate", "--base", "main").stdout
+    assert "failed, 3 findings to fix" in report
+    assert "Nothing uses the import os. Likewise re (line 1), sys (line 2)." in report
+    assert all(found["key"] in report for found in gate(repo)["findings"])

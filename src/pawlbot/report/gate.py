@@ -1,5 +1,6 @@
 """The gate's report. The baseline's is built from the same parts."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -28,6 +29,8 @@ from pawlbot.results.labels import BASELINE_RAISE
 _GROUPS = {"new": "note", "worse": "note", "improved": "improved", "fixed": "improved", "moved": "moved"}
 _IMPORTANCE = ("blocking", "waived", "suppressed", "note", "improved", "moved")
 _MOST_UNFOLDED = 5
+_MOST_KEYS = 7
+_NAME = re.compile("`[^`]+`")
 
 
 def document(result: GateResult) -> Document:
@@ -52,7 +55,7 @@ def document(result: GateResult) -> Document:
 
 
 def summary(findings: Sequence[GateFinding]) -> str:
-    counts = Counter(_group(group[0]) for group in by_unit(findings))
+    counts = Counter(_group(group[0]) for group in _by_line(findings))
     blocking, waived, improved = counts["blocking"], counts["waived"], counts["improved"]
     notes = counts["note"] + counts["suppressed"]
     parts = [
@@ -68,7 +71,7 @@ def finding_blocks(
     findings: Sequence[GateFinding], commit: str | None = None, *, restored: bool = False
 ) -> list[Block]:
     groups: dict[str, list[Line]] = defaultdict(list)
-    for group in by_unit(findings):
+    for group in _by_line(findings):
         groups[_group(group[0])].append(_bullet(group, commit))
     return [
         Bullets(groups["blocking"]),
@@ -99,11 +102,24 @@ def by_unit(findings: Sequence[GateFinding]) -> list[list[GateFinding]]:
     return [sorted(group, key=lambda found: _IMPORTANCE.index(_group(found))) for group in together.values()]
 
 
+def _by_line(findings: Sequence[GateFinding]) -> list[list[GateFinding]]:
+    """A line for each unit, but one for all of a file's dead names of which the same is said, such as its imports."""
+    together: dict[object, list[GateFinding]] = defaultdict(list)
+    for number, group in enumerate(by_unit(findings)):
+        first = group[0]
+        wording, names = _NAME.subn("", first.problem)
+        is_dead_name = first.metric == "dead-code" and names == 1
+        together[(first.path, _group(first), wording, first.remark, first.action) if is_dead_name else number] += group
+    return list(together.values())
+
+
 def describe(group: Sequence[GateFinding]) -> str:
     """What happened to one unit, as a sentence with code in backticks."""
     first = group[0]
     if first.problem:
-        return f"{first.problem.removesuffix('.')} ({first.remark})." if first.remark else first.problem
+        problem = f"{first.problem.removesuffix('.')} ({first.remark})." if first.remark else first.problem
+        alike = ", ".join(f"`{found.unit}` (line {found.line})" for found in group[1:])
+        return f"{problem} Likewise {alike}." if alike else problem
     origin = f", from `{first.origin}`" if first.origin else ""
     others = "".join(f"; {found.metric} {_values(found)}" for found in group[1:])
     return f"`{first.unit}` {_values(first)}{others}{origin}."
@@ -120,7 +136,8 @@ def _bullet(group: Sequence[GateFinding], commit: str | None) -> Line:
     """Only what must be fixed is linked, since a link doubles a bullet's length."""
     first = group[0]
     metric = Strong(first.metric) if first.blocking else first.metric
-    keys = joined((Code(found.key) for found in group if found.blocking), " ")
-    advice = (" ", *prose(first.action), " ", *keys) if first.blocking else ()
+    keys = [Code(found.key) for found in group if found.blocking]
+    shown = joined(keys, " ") if len(keys) <= _MOST_KEYS else prose("`--format json` has their keys.")
+    advice = (" ", *prose(first.action), " ", *shown) if first.blocking else ()
     where = location(first.path, first.line, commit if first.blocking and first.line else None)
     return (where, " ", metric, ": ", *prose(describe(group)), *advice)
