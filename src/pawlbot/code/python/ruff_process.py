@@ -10,10 +10,12 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from posixpath import dirname
 from typing import Any, NamedTuple
 
 from ruff import find_ruff_bin  # type: ignore[import-untyped]
 
+from pawlbot.code.python.modules import folders_of
 from pawlbot.code.revision import Revision
 from pawlbot.errors import PawlError
 
@@ -30,16 +32,20 @@ class Diagnostic(NamedTuple):
     suppressed: bool
 
 
-def run_ruff(revision: Revision, paths: Iterable[str], selectors: list[str], trusted: Revision) -> list[Diagnostic]:
+def run_ruff(
+    revision: Revision, paths: Iterable[str], selectors: list[str], trusted: Revision, *, with_suppressed: bool = True
+) -> list[Diagnostic]:
+    """What `noqa` comments suppress takes a second run to find."""
     sources = revision.sources(paths)
     if not sources:
         return []
     options = [f"--select={','.join(selectors)}", '--config=include=["*"]', *_trusted_options(trusted)]
     with tempfile.TemporaryDirectory(prefix="pawl-ruff-") as scratch:
         folder = Path(scratch).resolve()
-        packages = {path: "" for path in revision.source_paths if path.endswith("__init__.py")}
-        _write_files(folder, packages | sources)
-        everything, reported = (_run(folder, [*options, *extra, "."]) for extra in (["--ignore-noqa"], []))
+        _write_files(folder, dict.fromkeys(_packages(revision, sources, selectors), "") | sources)
+        reported = _run(folder, [*options, "."])
+        may_suppress = with_suppressed and any("noqa" in source.lower() for source in sources.values())
+        everything = _run(folder, [*options, "--ignore-noqa", "."]) if may_suppress else []
     shown = {_identity(row) for row in reported}
     rows = {_identity(row): row for row in (*everything, *reported) if row["code"] not in (None, "invalid-syntax")}
     diagnostics = (
@@ -47,6 +53,15 @@ def run_ruff(revision: Revision, paths: Iterable[str], selectors: list[str], tru
         for key, row in rows.items()
     )
     return [diagnostic for diagnostic in diagnostics if diagnostic.path in sources]
+
+
+def _packages(revision: Revision, paths: Iterable[str], selectors: list[str]) -> list[str]:
+    """The `__init__.py` files that ruff needs to see. Only rules other than Pyflakes' look beyond a file's own."""
+    fronts = [path for path in revision.tree if path.endswith("__init__.py")]
+    if not all(re.fullmatch(r"F\d*", selector) for selector in selectors):
+        return fronts
+    around = folders_of(paths)
+    return [path for path in fronts if dirname(path) in around]
 
 
 def python_that_parses(source: str) -> str | None:

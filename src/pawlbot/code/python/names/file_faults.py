@@ -38,14 +38,18 @@ class FileFault(NamedTuple):
 
 def file_faults(symbols: Symbols, paths: Collection[str], trusted: Revision) -> Iterator[FileFault]:
     facts = {path: found for path, found in symbols.revision.facts(paths).items() if not found.problem}
-    for row in run_ruff(symbols.revision, facts, list(_KINDS), trusted):
-        name = row.message.split("`")[1]
-        if not row.suppressed and _is_certain(row, name, symbols):
-            yield FileFault(_KINDS[row.code], row.path, name, row.line)
+    yield from _undefined(symbols, facts, trusted)
     for path in (path for path in facts if path.endswith("/__init__.py")):
         yield from _missing_exports(path, symbols)
     for path in (path for path in facts if _repeats_a_name(facts[path]) and symbols.outline(path)):
         yield from _replaced(path, parse_once(symbols.source(path)))
+
+
+def _undefined(symbols: Symbols, paths: Collection[str], trusted: Revision) -> Iterator[FileFault]:
+    for row in run_ruff(symbols.revision, paths, list(_KINDS), trusted, with_suppressed=False):
+        name = row.message.split("`")[1]
+        if _is_certain(row, name, symbols):
+            yield FileFault(_KINDS[row.code], row.path, name, row.line)
 
 
 def _missing_exports(path: str, symbols: Symbols) -> Iterator[FileFault]:
