@@ -116,6 +116,7 @@ BROKEN = {
         "from pkg.listed import *\nprint(hidden)",
         METHOD.format("lib.Client", "self.missing()"),
         METHOD.format("", "self.missing()"),
+        METHOD.format("lib.Client", "super().run()"),
         "def run():\n    client = lib.Client(1)\n    client.missing()",
     ],
     "replaced-definition": [
@@ -139,6 +140,7 @@ BROKEN = {
         "def run():\n    from pkg.lib import fetch as get\n    get(1, url=2)",
         "lib.traced()",
         "lib.Client()",
+        METHOD.format("", "self.step()") + "\n    def step(): ...",
         METHOD.format("lib.Client", "self.send()"),
         METHOD.format("lib.Printable, lib.Client", "super().__init__()"),
         "class Mine(lib.Client):\n    @classmethod\n    def make(cls):\n        return cls()",
@@ -177,6 +179,10 @@ SOUND = [
     METHOD.format("", "self.step()") + "\nclass Host(Mine):\n    def step(self): ...",
     METHOD.format("", "self.step(1)") + "\n    def step(self): ...\nclass Host(Mine):\n    def step(self, x): ...",
     METHOD.format("lib.Layer", "self.missing()"),
+    METHOD.format("lib.Layer", "super().run()"),
+    METHOD.format("", "super().run()"),
+    METHOD.format("lib.Printable", "super().run()")
+    + "\nclass Other(lib.Printable):\n    def run(self): ...\nclass Both(Mine, Other): ...",
     METHOD.format("lib.Lazy", "self.missing()"),
     METHOD.format("lib.Client", "self.callback(1)"),
     METHOD.format("", "self.client = lib.Client(1)\n        self.client = 1\n        self.client.send()"),
@@ -271,7 +277,7 @@ def test_the_change_can_neither_configure_the_checks_nor_have_a_program_run(repo
     assert not marker.exists()
 
 
-FILES = dict.fromkeys(("tools/gen.py", "csrc/ops/add.cu", "requirements/dev.txt", "pkg/sub/__init__.py"), "")
+FILES = dict.fromkeys(("NOTICE", "tools/gen.py", "csrc/ops/add.cu", "requirements/dev.txt", "pkg/sub/__init__.py"), "")
 NAMERS = {
     "ci/test.sh": 'python "$ROOT/tools/gen.py" --fast\n',
     "ci/module.sh": "python -m tools.gen\n",
@@ -279,6 +285,8 @@ NAMERS = {
     ".github/workflows/ci.yml": "steps:\n  - run: pip install -r ${{ github.workspace }}/requirements/dev.txt\n",
     "docker/Dockerfile.gpu": "COPY csrc /app/csrc\n",
     "MANIFEST.in": "include csrc/ops/*.cu\n",
+    "sub/MANIFEST.in": "include ../NOTICE\n",
+    "Makefile": "include NOTICE\n",
     "setup.py": "setup(ext_modules=[Extension('x', ['csrc/ops/add.cu'])])\n",
     "pyproject.toml": '[tool.setuptools]\npackages = ["pkg", "pkg.sub"]\n',
 }

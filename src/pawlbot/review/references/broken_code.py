@@ -82,8 +82,11 @@ def _of_use(broken: Breakage, whereabouts: Mapping[str, str]) -> tuple[str, Word
             "update the call, or make the signature accept it.",
         )
     if use.receiver:
+        owner = use.reference.up_to(-1)
         return "undefined-name", Wording(
-            f"calls `.{name}()` on `{use.reference.up_to(-1)}`, but no class involved defines it.",
+            f"calls `super().{name}()` in `{owner}`, but no base class defines it."
+            if use.receiver == "super"
+            else f"calls `.{name}()` on `{owner}`, but no class involved defines it.",
             _RAISES,
             f"update the call{went or ', or define the method'}.",
         )

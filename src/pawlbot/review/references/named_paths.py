@@ -32,7 +32,7 @@ _TESTS_OR_WRITES = (
 )
 _PATH = re.compile(r"(-m )?([\w.*/+@-]*\w[\w.*/+@-]*)")
 _TAKES_FOLDERS = re.compile(
-    r"^\s*(COPY|ADD|graft|recursive-include|cd|pushd|add_subdirectory|working-directory:|testpaths)\b"
+    r"^\s*(COPY|ADD|include|graft|recursive-include|cd|pushd|add_subdirectory|working-directory:|testpaths)\b"
 )
 
 

@@ -11,6 +11,7 @@ from pawlbot.code.python.names.bindings import HERE, Reference
 from pawlbot.code.python.names.callees import is_ordinary, misfit_of
 from pawlbot.code.python.names.signature import show
 from pawlbot.code.python.names.subclasses import (
+    is_absent_from_bases,
     is_patched,
     may_be_overridden,
     may_be_reassigned,
@@ -88,13 +89,17 @@ def _unfit_call(use: Use, path: str, now: Symbols) -> Breakage | None:
 def _missing_method(use: Use, path: str, now: Symbols) -> Breakage | None:
     name = use.reference.last
     owner = now.resolve(use.reference.up_to(-1), path) if use.receiver not in ("", "declared") else Gap.UNKNOWN
-    if isinstance(owner, Gap) or now.member(owner, name) is not Gap.ABSENT:
-        return None
+    is_missing = isinstance(owner, Symbol) and _certainly_lacks(owner, use, now) and not is_patched(now, name)
+    return Breakage(use, path, name) if is_missing else None
+
+
+def _certainly_lacks(owner: Symbol, use: Use, now: Symbols) -> bool:
+    name = use.reference.last
+    if now.member(owner, name) is not Gap.ABSENT:
+        return use.receiver == "super" and is_absent_from_bases(now, owner, name)
     if use.receiver == "instance":
-        is_certain = owner.is_class and is_ordinary(now.ancestry(owner), now)
-    else:
-        is_certain = not may_be_supplied_by_subclass(now, owner, name)
-    return Breakage(use, path, name) if is_certain and not is_patched(now, name) else None
+        return owner.is_class and is_ordinary(now.ancestry(owner), now)
+    return not may_be_supplied_by_subclass(now, owner, name)
 
 
 def _missing_name(use: Use, users: tuple[str, str], now: Symbols, base: Symbols) -> Breakage | None:
@@ -102,13 +107,21 @@ def _missing_name(use: Use, users: tuple[str, str], now: Symbols, base: Symbols)
     gone = _absent_prefix(use, path, now)
     if not gone or len(gone.parts) <= use.imported or _is_builtin(gone, use):
         return None
-    before = [found for user in dict.fromkeys(users) if isinstance(found := base.resolve(gone, user), Symbol)]
+    before = _meanings(gone, users, base)
     if not gone.start and len(gone.parts) == 1:
         is_own = any(_is_surely_own(found, base) for found in before) or _lacks_its_dots(use, path, now)
-        is_missing = is_own and "sys.path" not in now.source(path) and not now.packaging.requires(gone.last)
+        is_missing = is_own and not _may_come_from_elsewhere(gone.last, path, now)
     else:
         is_missing = bool(before) or not _may_appear(gone, path, now)
     return Breakage(use, path, gone.last, was_there=bool(before)) if is_missing else None
+
+
+def _meanings(reference: Reference, users: tuple[str, str], symbols: Symbols) -> list[Symbol]:
+    return [found for user in dict.fromkeys(users) if isinstance(found := symbols.resolve(reference, user), Symbol)]
+
+
+def _may_come_from_elsewhere(module: str, path: str, now: Symbols) -> bool:
+    return "sys.path" in now.source(path) or now.packaging.requires(module)
 
 
 def _is_surely_own(module: Symbol, symbols: Symbols) -> bool:

@@ -67,13 +67,19 @@ def misfit(signature: Signature, arguments: Arguments, *, bound: bool) -> str | 
     slots, keywords = _slots(signature), _keywords(signature)
     filled = slots[: arguments.positional + bound]
     if arguments.positional + bound > len(slots) and "*" not in kinds:
-        return f"it passes {arguments.positional} by position, where {max(0, len(slots) - bound)} would fit"
+        return _too_many(arguments.positional, len(slots) - bound)
     for keyword in arguments.keywords:
         if keyword not in keywords and "**" not in kinds:
             return f"it passes `{keyword}=`, which is not accepted"
         if keyword in keywords and keyword in filled:
             return f"it passes `{keyword}` twice"
     return None if arguments.unpacks else _missing(signature, {*filled, *keywords.intersection(arguments.keywords)})
+
+
+def _too_many(passed: int, room: int) -> str:
+    return (
+        f"it passes {passed} by position, where {room} would fit" if room >= 0 else "there is no parameter for `self`"
+    )
 
 
 def _missing(signature: Signature, given: set[str]) -> str | None:

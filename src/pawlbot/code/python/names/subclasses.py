@@ -37,16 +37,28 @@ def may_be_reassigned(symbols: Symbols, owner: Symbol, attribute: str) -> bool:
 
 def may_be_overridden(symbols: Symbols, owner: Symbol, callee: Symbol, use: Use) -> bool:
     """Whether, in a subclass, this call may run another function."""
-    children = _subclasses(symbols, owner)
     if use.receiver == "super":
-        ancestry = symbols.ancestry(owner)
-        return any(child is None or symbols.ancestry(child)[-len(ancestry) :] != ancestry for child in children)
+        return _may_gain_bases(symbols, owner)
     name = callee.name.rpartition(".")[2] if use.reference.last == "__call__" else use.reference.last
     own = symbols.member(owner, name)
     is_placeholder = "stub" in callee.binding.traits and (
         use.receiver == "declared" or _NEEDS_A_HOST.search(owner.name)
     )
-    return bool(is_placeholder) or any(_differs(symbols, child, name, own) for child in children)
+    return bool(is_placeholder) or any(_differs(symbols, child, name, own) for child in _subclasses(symbols, owner))
+
+
+def is_absent_from_bases(symbols: Symbols, owner: Symbol, name: str) -> bool:
+    """Whether `super()` certainly lacks the attribute. A class with no bases is taken for a mixin."""
+    bases = symbols.ancestry(owner)[1:]
+    if not bases or _NEEDS_A_HOST.search(owner.name) or symbols.inherited(bases, name) is not Gap.ABSENT:
+        return False
+    return not _may_gain_bases(symbols, owner)
+
+
+def _may_gain_bases(symbols: Symbols, owner: Symbol) -> bool:
+    """Whether a subclass changes what `super()` means in this class."""
+    ancestry, children = symbols.ancestry(owner), _subclasses(symbols, owner)
+    return any(child is None or symbols.ancestry(child)[-len(ancestry) :] != ancestry for child in children)
 
 
 def _differs(symbols: Symbols, child: Symbol | None, name: str, own: Symbol | Gap) -> bool:
