@@ -291,7 +291,9 @@ def test_removing_the_one_way_into_functions_of_several_files_is_found(repo):
 
 
 def test_a_file_of_format_1_need_not_hold_such_functions(repo):
-    repo.commit({"a.py": THERE, "b.py": BACK.replace("from a import there\n", "import a\n").replace(" there", " a.there")})
+    repo.commit(
+        {"a.py": THERE, "b.py": BACK.replace("from a import there\n", "import a\n").replace(" there", " a.there")}
+    )
     repo.commit({"pawl-baseline.txt": "import-cycle a.py::<module> 1\nimport-cycle b.py::<module> 1\n"})
     checked = repo.pawl("baseline", "check")
     assert (checked.status, "not counted when the file was written" in checked.stdout) == (0, True)

@@ -146,3 +146,16 @@ def test_a_generated_file_may_be_generated_again_and_is_still_checked_for_faults
 def test_existing_code_cannot_claim_to_be_generated(repo, head):
     result = judge(repo, {"a.py": BRANCHY + steps("g", 40)}, head)
     assert [metric for metric, _, _ in blockers(result)] == [CC, "policy"]
+
+
+@pytest.mark.parametrize("folder", ["benchmarks", "app/examples", "app/demo"])
+@pytest.mark.parametrize(("user", "is_judged"), [("app/main.py", True), ("scripts/run.py", False)])
+def test_an_example_that_production_imports_is_judged_like_production(repo, folder, user, is_judged):
+    base = {"app/__init__.py": "", "app/sums.py": steps("add", 14) + "add(1)\n", "pawl.toml": "review.size-limit = 9\n"}
+    hidden = steps("again", 14) + "def _idle(): ...\n"
+    repo.change(
+        base, {f"{folder}/core.py": hidden, user: f"from {folder.replace('/', '.')}.core import again\nagain(1)\n"}
+    )
+    assert [metric for metric, _, _ in blockers(gate(repo))] == (["dead-code", "duplicate-code"] if is_judged else [])
+    if folder == "benchmarks":
+        assert repo.pawl("review", "--base", "main").status == is_judged

@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 from pawlbot.code.facts import Facts
 from pawlbot.code.language import Language, languages
 from pawlbot.code.matching import UnitPair, locate, match_units
-from pawlbot.code.paths import GeneratedFiles, Kind, kind_by_name
+from pawlbot.code.paths import GeneratedFiles, Kind, is_illustration, kind_by_name
 from pawlbot.code.renames import renames_in
 from pawlbot.code.reverts import reverted_commit
 from pawlbot.code.revision import Revision
@@ -117,7 +117,18 @@ class Change:
         def is_test(path: str) -> bool:
             return self.kind(path) == "test" and not declared(path)
 
-        return set().union(*(it.shipped_tests(self.head, is_test, self.is_production) for it in languages()))
+        return set().union(*(it.shipped_asides(self.head, is_test, self.is_production) for it in languages()))
+
+    def is_standalone(self, path: str) -> bool:
+        """Whether the file is an example, benchmark or notebook on which no production code depends."""
+        return is_illustration(path) and self.path_at_head(path) not in self._shipped_illustrations
+
+    @cached_property
+    def _shipped_illustrations(self) -> set[str]:
+        def ships(path: str) -> bool:
+            return self.is_production(path) and not is_illustration(path)
+
+        return set().union(*(it.shipped_asides(self.head, is_illustration, ships) for it in languages()))
 
     @cached_property
     def machine_written(self) -> set[str]:

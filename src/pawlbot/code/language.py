@@ -53,10 +53,10 @@ class Language(ABC):
         """Whether the first release measured such a file, so that a baseline of format 1 has its debt."""
         return False
 
-    def shipped_tests(
-        self, revision: "Revision", is_test: Callable[[str], bool], ships: Callable[[str], bool]
+    def shipped_asides(
+        self, revision: "Revision", is_aside: Callable[[str], bool], ships: Callable[[str], bool]
     ) -> set[str]:
-        """The test files that production code depends on."""
+        """The files named like tests, benchmarks or examples that production code depends on."""
         return set()
 
     def version_problem(self, source: str) -> str | None:

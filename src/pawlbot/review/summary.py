@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterable, Sequence
 
 from pawlbot.code.change import Change
 from pawlbot.code.matching import Located, UnitPair
-from pawlbot.code.paths import Kind
+from pawlbot.code.paths import Kind, is_illustration
 from pawlbot.git.patch import FilePatch, count_lines, count_moved
 from pawlbot.results.review import InterfaceChange, Summary, UnitChange, UnitMeasures
 from pawlbot.review.pairs import changed_pairs, is_edited, readable, sides_of
 
 _DATA_FILE = re.compile(r"\.(?:[ct]sv|ipynb|jsonl?|map|min\.css|min\.js|pot?|snap|svg)\Z")
-_NOT_THE_PRODUCT = re.compile(r"^(?:benchmarks?|examples?)/|(?:^|/)(?:third_?party|3rd_?party|_?vendor(?:ed)?)/")
+_VENDORED = re.compile(r"(?:^|/)(?:third_?party|3rd_?party|_?vendor(?:ed)?)/")
+_NOT_THE_PRODUCT = re.compile(rf"^(?:benchmarks?|examples?)/|{_VENDORED.pattern}")
 
 PatchesByKind = dict[Kind, list[FilePatch]]
 
@@ -38,11 +39,24 @@ def summarise(change: Change, kinds: PatchesByKind, interface: Iterable[Interfac
         docs=count_lines(kinds["docs"]),
         other=count_lines(kinds["generated"]),
         moved_lines=moved,
-        size=0 if reverts else _size(kinds["production"], moved, _machine_written(change, kinds) if is_large else ()),
+        size=0 if reverts else _size(kinds["production"], moved, _unread(change, kinds, is_large)),
         reverts=reverts,
         units=tuple(map(_unit_change, production_pairs(change))),
         interface=tuple(interface),
     )
+
+
+def _unread(change: Change, kinds: PatchesByKind, is_large: bool) -> set[str]:
+    """The paths that add nothing to the size. Their content and their users are only looked at where it matters."""
+    aside = {patch.path for patch in kinds["production"] if not is_product(patch.path)}
+    if not is_large:
+        return aside
+    shipped = {path for path in aside if _is_shipped_illustration(change, path)}
+    return (aside - shipped) | _machine_written(change, kinds)
+
+
+def _is_shipped_illustration(change: Change, path: str) -> bool:
+    return is_illustration(path) and not _VENDORED.search(path) and not change.is_standalone(path)
 
 
 def _machine_written(change: Change, kinds: PatchesByKind) -> set[str]:
@@ -53,9 +67,9 @@ def _machine_written(change: Change, kinds: PatchesByKind) -> set[str]:
     return after.intersection(file.head_path for file in files if not file.base or file.base_path in before)
 
 
-def _size(production: Sequence[FilePatch], moved: int, generated: Collection[str]) -> int:
+def _size(production: Sequence[FilePatch], moved: int, unread: Collection[str]) -> int:
     """The lines that take reading: the product's, but for deleted files and blocks that only moved."""
-    counted = [patch for patch in production if is_product(patch.path) and patch.path not in generated]
+    counted = [patch for patch in production if patch.path not in unread]
     kept = [patch for patch in counted if patch.file.head]
     lines = count_lines(kept)
     moved_out = moved if len(kept) == len(production) else count_moved(kept)

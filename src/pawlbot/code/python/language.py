@@ -48,12 +48,12 @@ class Python(Language):
     def was_always_read(self, path: str) -> bool:
         return path.endswith(".py")
 
-    def shipped_tests(
-        self, revision: Revision, is_test: Callable[[str], bool], ships: Callable[[str], bool]
+    def shipped_asides(
+        self, revision: Revision, is_aside: Callable[[str], bool], ships: Callable[[str], bool]
     ) -> set[str]:
-        from pawlbot.code.python.shipped import shipped_tests
+        from pawlbot.code.python.shipped import shipped_asides
 
-        return shipped_tests(revision, is_test, ships)
+        return shipped_asides(revision, is_aside, ships)
 
     def version_problem(self, source: str) -> str | None:
         from pawlbot.code.python.ruff_process import python_that_parses
@@ -86,8 +86,8 @@ class Notebook(Python):
 
         return notebook_source(content)
 
-    def shipped_tests(
-        self, revision: Revision, is_test: Callable[[str], bool], ships: Callable[[str], bool]
+    def shipped_asides(
+        self, revision: Revision, is_aside: Callable[[str], bool], ships: Callable[[str], bool]
     ) -> set[str]:
         return set()
 

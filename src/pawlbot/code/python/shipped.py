@@ -1,4 +1,4 @@
-"""Files with a test's name that production code depends on: by an import, through other such files, or as a command."""
+"""Asides are files named like tests, benchmarks or examples. Production code may depend on one all the same."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -6,7 +6,7 @@ from posixpath import basename, dirname, join
 
 from pawlbot.code.python.language import modules_of
 from pawlbot.code.python.modules import folders_of
-from pawlbot.code.python.source import IMPORTS_A_TEST, MANIFESTS
+from pawlbot.code.python.source import IMPORTS_AN_ASIDE, MANIFESTS
 from pawlbot.code.revision import Revision
 
 # Benchmarks, examples, scripts and test runners may borrow from the tests.
@@ -17,16 +17,17 @@ _ENTRY_POINT = re.compile(r"=[ \"']*+([\w.]++) *+: *+\w")
 _IMPORTED_BY_NAME = re.compile(r"(?:import_module|__import__)\(\s*+[\"']([\w.]++)")
 
 
-def shipped_tests(revision: Revision, is_test: Callable[[str], bool], ships: Callable[[str], bool]) -> set[str]:
+def shipped_asides(revision: Revision, is_aside: Callable[[str], bool], ships: Callable[[str], bool]) -> set[str]:
+    """Those that it imports, also through other asides, or installs as a command."""
     commands = set(_entry_points(revision, ships))
-    importers = revision.mentioning([IMPORTS_A_TEST])[IMPORTS_A_TEST]
+    importers = revision.mentioning([IMPORTS_AN_ASIDE])[IMPORTS_AN_ASIDE]
     frontier = {path for path in importers if ships(path) and (path in commands or not _DEVELOPMENT.search(path))}
-    frontier.update(filter(is_test, commands))
+    frontier.update(filter(is_aside, commands))
     reached = set(frontier)
     while frontier:
-        frontier = set(filter(is_test, _loaded_by(revision, frontier))) - reached
+        frontier = set(filter(is_aside, _loaded_by(revision, frontier))) - reached
         reached |= frontier
-    return set(filter(is_test, reached))
+    return set(filter(is_aside, reached))
 
 
 def _entry_points(revision: Revision, ships: Callable[[str], bool]) -> Iterator[str]:

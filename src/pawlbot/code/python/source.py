@@ -10,13 +10,14 @@ from pawlbot.code.text import decode_text, words_of
 
 # Three patterns, since one that opens with a literal is searched many times faster.
 _DEFINITIONS = [re.compile(pattern) for pattern in (r"def[ \t]+(\w+)", r"class[ \t]+(\w+)", r"\n(\w+) *[:=]")]
-_TEST = r"(?<![a-z])(?:conf)?test(?:s|data)?(?![a-z])"
-_IMPORTS_OF_TESTS = [
-    re.compile(pattern + _TEST)
+_ASIDE_WORDS = ("test", "bench", "example", "tutorial", "demo", "doc")
+_ASIDE = rf"(?<![a-z])(?:conf)?(?:{'|'.join(_ASIDE_WORDS)})(?:mark|data)?s?(?![a-z])"
+_IMPORTS_OF_ASIDES = [
+    re.compile(pattern + _ASIDE)
     for pattern in (r"from [\w.]*", r"import(?: [\w., ]*| \([^()]*|(?:_module|__)\(\s*.[\w.]*)")
 ]
 
-IMPORTS_A_TEST = "<imports-a-test>"  # among the words of a file that may
+IMPORTS_AN_ASIDE = "<imports-an-aside>"  # among the words of a file that may import a test, benchmark or example
 MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
 
 
@@ -45,8 +46,8 @@ def decode_leniently(content: bytes) -> str:
 
 def python_words(content: bytes) -> str:
     text = decode_leniently(content)
-    imports_a_test = "test" in text and any(pattern.search(text) for pattern in _IMPORTS_OF_TESTS)
-    return (f" {IMPORTS_A_TEST}" if imports_a_test else "") + words_of(text, _DEFINITIONS)
+    may_import = any(word in text for word in _ASIDE_WORDS) and any(one.search(text) for one in _IMPORTS_OF_ASIDES)
+    return (f" {IMPORTS_AN_ASIDE}" if may_import else "") + words_of(text, _DEFINITIONS)
 
 
 def parse_python(text: str) -> ast.Module:

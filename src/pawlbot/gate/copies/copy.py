@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from posixpath import basename
 from typing import NamedTuple
 
+from pawlbot.code.change import Change
 from pawlbot.code.facts import Facts, Unit, continues
-from pawlbot.code.paths import is_illustration
 
 FEWEST_LINES = 10
 FEWEST_DISTINCT = 4  # fewer is a repeated line, not a copy
@@ -83,9 +83,9 @@ class Copy(NamedTuple):
     def length(self) -> int:
         return max(self.span.length, FEWEST_LINES)  # shorter names may have taken a line off
 
-    def excuse(self) -> str:
+    def excuse(self, change: Change) -> str:
         """Why this is only a note. A copy blocks when calling the original is plainly the better code."""
-        if is_illustration(self.span.path) or is_illustration(self.original.path):
+        if change.is_standalone(self.span.path) or change.is_standalone(self.original.path):
             return "Examples, benchmarks and notebooks may repeat code."
         unit, original = self.span.owner, self.original.owner
         if _are_variants(self, unit, original):

@@ -86,7 +86,7 @@ def _limit(change: Change, span: Span) -> int | None:
 
 def _blocks(change: Change, copy: Copy) -> bool:
     limit = _limit(change, copy.span)
-    return limit is not None and copy.length > limit and not copy.excuse()
+    return limit is not None and copy.length > limit and not copy.excuse(change)
 
 
 def _judge(change: Change) -> Iterator[GateFinding]:
@@ -127,7 +127,7 @@ def _arisen(change: Change, copy: Copy, identity: str) -> GateFinding:
         head=copy.length,
         limit=_limit(change, span),
         blocking=blocking,
-        problem=f"{copy.length} significant lines are a copy of {source}{apart}. {copy.excuse()}".rstrip(),
+        problem=f"{copy.length} significant lines are a copy of {source}{apart}. {copy.excuse(change)}".rstrip(),
         action="Move the shared lines into one function, and call it from both places." if blocking else "",
     )
 

@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Facts, Unused
-from pawlbot.code.paths import is_illustration
 from pawlbot.code.python.language import modules_of
 from pawlbot.code.python.source import stem_of
 from pawlbot.gate.rules.python.closed_groups import closed_group
@@ -66,12 +65,13 @@ def find_dead(usage: Usage, suspects: Sequence[Suspect]) -> list[Dead]:
     shared = [one for one in suspects if one.item.kind not in (*LOCAL_KINDS, "import")]
     local = [Dead(*one, _own_certainty(one.item)) for one in suspects if one.item.kind in LOCAL_KINDS]
     found = [*local, *_dead_imports(usage, imports), *_dead_definitions(usage, shared)]
-    return [_in_its_place(dead) for dead in found]
+    return [_in_its_place(usage.change, dead) for dead in found]
 
 
-def _in_its_place(dead: Dead) -> Dead:
+def _in_its_place(change: Change, dead: Dead) -> Dead:
     """An example may name what it only shows, and a benchmark may keep an alternative at hand."""
-    return dead._replace(certainty="doubtful") if is_illustration(dead.path) and dead.certainty != "tests" else dead
+    is_excused = dead.certainty in ("certain", "likely") and change.is_standalone(dead.path)
+    return dead._replace(certainty="doubtful") if is_excused else dead
 
 
 def _dead_imports(usage: Usage, suspects: Sequence[Suspect]) -> Iterator[Dead]:
