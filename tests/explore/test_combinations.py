@@ -27,6 +27,13 @@ def test_three_flags_and_a_repeated_round():
     assert explore(GRID).kept == result.kept and set(explore.machine.launched) <= {"--a --b --c", "--crash", ""}
 
 
+def test_nothing_rides_along_with_a_combination():
+    explore = Explorer({"c": 0.1, "a --b": 1, "a --b --c": 1 / 1.1 - 1})
+    result = explore(GRID)
+    assert (sorted(result.launch.args), explore.by_name["c=true"].outcome) == (["--a", "--b"], "revert")
+    assert explore(GRID).kept == result.kept
+
+
 def test_a_value_gets_another_turn_on_a_later_keep():
     assert Explorer({"b": 0.1, "a --b": 1})(GRID).kept == ("b=true", "a=true")
 

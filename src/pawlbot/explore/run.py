@@ -126,7 +126,8 @@ def _most_runs(definition: RoundDefinition, variants: int) -> int:
     # Outside a limit, a variant can also have its limits checked, and a second turn.
     has_limits = any((each.max, each.min) != (None, None) for each in definition.target.benchmark.guards.values())
     combinations = most_combinations(config)
-    trials = (variants + bundle) * (3 if has_limits else 1) + 2 * min(combinations, MOST_COMBINATION_TRIALS)
+    trials = (variants + bundle) * (1 + 2 * has_limits + bool(combinations))
+    trials += (1 + len(config.grid)) * min(combinations, MOST_COMBINATION_TRIALS)
     comparisons = trials + len(config.levers) + confirmations
     return comparisons * 2 * (config.max_pairs + MOST_REPEATS + warmup) + combinations * (2 + warmup)
 

@@ -6,15 +6,16 @@ from itertools import combinations
 from math import prod
 from typing import NamedTuple
 
-from pawlbot.bench.decision_pooled import WORTH_A_LOOK
 from pawlbot.config.explore import MAX_VARIANTS, Round
 from pawlbot.explore.budget import UNLIMITED
-from pawlbot.explore.ledger.journal import TrialOutcome
+from pawlbot.explore.ledger.journal import VERDICT_STAGES, TrialOutcome
+from pawlbot.explore.sampling import Contender, CrashedError
 from pawlbot.explore.search.limits import looks_within_limits
-from pawlbot.explore.search.stack import Stack
+from pawlbot.explore.search.stack import Keep, Stack
 from pawlbot.explore.search.trial import run_trial
 from pawlbot.explore.search.turns import RUNS_A_TRIAL, Screening, give_turn, prepare_to_run
-from pawlbot.explore.variants import Candidate, setting_edit, setting_name
+from pawlbot.explore.variants import Candidate, setting_edit, setting_name, unmet_need
+from pawlbot.results.explore import LaunchRecord
 
 USUAL_COMBINATIONS = 32
 MOST_COMBINATION_TRIALS = 8
@@ -53,9 +54,31 @@ class Combinations:
 
     def run(self) -> None:
         """The fewest changes to the stack first, so that a value is kept only if the gain needs it."""
-        config, size = self._session.config, 1
+        config, size, earlier = self._session.config, 1, list(self._stack.keeps)
         while most_combinations(config) and size <= len(config.grid) and not self.left_some:
             size = 1 if self._keep_one(self._leaders(size)) else size + 1
+        if self._stack.keeps != earlier:
+            for keep in earlier:
+                self._undo_if_idle(keep)
+
+    def _undo_if_idle(self, keep: Keep) -> None:
+        """A combination's gain would carry an earlier keep through the confirmation, even one that was luck."""
+        stack, session = self._stack, self._session
+        others = [each for each in stack.keeps if each.candidate != keep.candidate]
+        launch = session.launches.stacked(each.candidate.edit for each in others)
+        lesser = session.subject(launch)
+        is_needed = keep.meets_limits or unmet_need(session.config.levers, session.launches, launch)
+        if is_needed or lesser.fingerprint == stack.top.fingerprint:
+            return
+        finding = self._against(keep.candidate, launch, stack.top)
+        if finding and finding.cause in ("no-gain", "worse") and looks_within_limits(session, finding.pairs.base):
+            self._undo(keep, replace(finding, reason=f"undone, as it adds nothing to a combination: {finding.reason}"))
+            stack.keeps[-1] = stack.keeps[-1]._replace(subject=lesser)
+
+    def _undo(self, keep: Keep, finding: TrialOutcome) -> None:
+        self._stack.keeps.remove(keep)
+        self._session.journal.write("undo", keep.candidate, keep.subject, keep.over, finding)
+        self._stack.report(keep.candidate, finding)
 
     def _leaders(self, size: int) -> list[_Leader]:
         stack, session, leaders = self._stack, self._session, []
@@ -116,23 +139,34 @@ class Combinations:
         return False
 
     def _is_kept(self, leader: _Leader) -> bool:
-        stack, session, candidate = self._stack, self._session, leader.candidate
-        best = leader.parts[0]
-        alone, before = stack.subject_of(best.candidate), stack.top
+        """It must beat the stack, and then itself without each of its values, so that none rides along."""
+        stack, candidate, before = self._stack, leader.candidate, self._stack.top
         give_turn(stack, candidate)
         if stack.top == before:
             return False
-        row = session.journal.latest(["screen", "trial"], alone, before.fingerprint)
-        could_be_all = row and row.cause in ("noise", "small-gain", "no-gain", "budget")
-        if len(leader.parts) == 1 or not could_be_all or best.gain <= WORTH_A_LOOK * session.min_gain:
-            return True
-        # One value's gain may have been lost in noise, and the others would then ride along.
-        row = session.journal.settled(["trial"], stack.top, alone.fingerprint)
-        finding = TrialOutcome.of(row) if row else run_trial(session, "trial", candidate, alone, stack.top)
-        if finding.outcome != "keep" and finding.cause != "budget":
-            stack.keeps.pop()
-            stack.report(candidate, replace(finding, reason=f"beside `{best.candidate.name}` alone: {finding.reason}"))
-        return stack.top != before
+        for part in leader.parts:
+            rest = self._session.launches.combine(other.candidate.edit for other in leader.parts if other != part)
+            finding = self._against(candidate, self._session.launches.apply(before.launch, rest), before)
+            if finding and finding.cause in ("no-gain", "small-gain", "worse", "noise"):
+                undone = replace(finding, reason=f"`{part.candidate.name}` adds too little to it: {finding.reason}")
+                self._undo(stack.keeps[-1], undone)
+                return False
+        return True
+
+    def _against(self, candidate: Candidate, launch: LaunchRecord, before: Contender) -> TrialOutcome | None:
+        """The new top of the stack against a launch with one value less. None if that launch won't do anyway."""
+        session, top, lesser = self._session, self._stack.top, self._session.subject(launch)
+        known = session.journal.latest(VERDICT_STAGES, lesser, before.fingerprint)
+        if known and (
+            known.cause in ("crash", "guard", "trade-off") or not looks_within_limits(session, known.samples)
+        ):
+            return None
+        if row := session.journal.settled(["attribute"], top, lesser.fingerprint):
+            return TrialOutcome.of(row)
+        try:
+            return run_trial(session, "attribute", candidate, lesser, top)
+        except CrashedError:
+            return None
 
 
 def _together(parts: Sequence[_Part], size: int) -> Iterator[Sequence[_Part]]:
