@@ -22,7 +22,7 @@ def test_a_label_means_one_run_of_that_commit(bot, fork):
     [run] = bot.repo.dispatches
     assert (run.request["head"], run.request["base"], run.branch) == (pull.head, bot.repo.head, "main")
     assert json.loads(run.inputs["runner"]) == ["self-hosted", "gpu"]
-    assert (pull.labels, pull.checks["Pawl bench"].status) == ([], "queued")
+    assert (pull.labels, pull.required("Pawl bench")) == ([], "pending")
 
     finish(bot, pull, run, "fail")
     assert "7.7%" in bot.text(pull, "bench")

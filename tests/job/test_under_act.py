@@ -112,4 +112,8 @@ def test_the_whole_loop_with_no_server(github, tmp_path):
     done = act.run_dispatch(run)
     assert done.returncode == 0, done.stdout
     assert "1 slower" in pull.bot_comments[-1].body, done.stdout
-    assert [check.conclusion for check in pull.checks.values()] == ["failure", "failure"]
+    assert [pull.required(name) for name in ("Pawl", "Pawl bench", "Pawl difftest")] == [
+        "failure",
+        "failure",
+        "pending",
+    ]
