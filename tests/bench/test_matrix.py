@@ -7,6 +7,9 @@ import sys
 
 import pytest
 
+from pawlbot.bench.judging import Findings
+from pawlbot.bench.pairs import RunPair
+from pawlbot.bench.sample import Reading
 from pawlbot.config.loading import ConfigError, parse_config
 from pawlbot.config.matrix import in_command
 from tests.support.benchmarks import SPEED, bench, change, classed, config, verdicts
@@ -34,6 +37,18 @@ def test_every_cell_is_judged_and_shown_in_one_table(repo):
         ["32", "fp16", "speed", "100", "100"],
         ["32", "int 8", "speed", "100", "50"],
     ]
+
+
+def test_the_cells_share_one_error_rate():
+    def interval(cells):
+        toml = config(SPEED, f"matrix.n = {list(range(cells))}", command="run {n}")
+        sides = [(100, 101), (102, 99), (98, 100), (101, 103), (99, 98)]
+        runs = [[{f"n={n}/speed": Reading(v, "", "higher") for n in range(cells)} for v in pair] for pair in sides]
+        return (
+            Findings(parse_config(toml.encode()).bench["demo"], [RunPair(*pair) for pair in runs]).metrics()[0].interval
+        )
+
+    assert interval(16)[0] < interval(1)[0] < interval(1)[1] < interval(16)[1]
 
 
 def test_a_failure_names_its_cell(repo):

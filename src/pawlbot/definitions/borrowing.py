@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from pawlbot.config.loading import CONFIG_FILES, has_config, parse_config
+from pawlbot.config.loading import CONFIG_FILES, ConfigError, has_config, parse_config
 from pawlbot.config.model import Config
 from pawlbot.config.values import matching_paths
 from pawlbot.definitions.harness import harness_files, named_paths, with_used_files
@@ -23,7 +23,7 @@ def with_own_config(comparison: Comparison) -> Comparison:
     """
     repository, sides = comparison.repository, (comparison.base, comparison.head)
     file = repository.work_tree / _CONFIG if repository.work_tree else None
-    if not file or not file.is_file() or any(has_config(repository, each) for each in {*sides, comparison.policy}):
+    if not file or not file.is_file() or _is_configured(comparison):
         return comparison
     content = file.read_bytes()  # from the disk, since git may be told to ignore it
     blob = repository.git("hash-object", "-w", "--stdin", stdin=content).strip().decode()
@@ -37,6 +37,14 @@ def with_own_config(comparison: Comparison) -> Comparison:
     reason = "neither commit has it, so both sides used the working tree's"
     notes = (Skipped(name=path, reason=reason) for path in sorted(lent))
     return replace(comparison, base=base, head=head, policy=base, skipped=(*comparison.skipped, *notes))
+
+
+def _is_configured(comparison: Comparison) -> bool:
+    commits = (comparison.head, comparison.base, comparison.policy)
+    try:
+        return any(has_config(comparison.repository, commit) for commit in commits)
+    except ConfigError:  # a broken one is still not the working tree's to replace
+        return True
 
 
 def _named_files(repository: Repository, working: str, config: Config, lacking: Mapping[str, Entry]) -> Iterator[str]:

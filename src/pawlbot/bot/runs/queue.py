@@ -36,8 +36,7 @@ def claim_runners(
     for run in sorted(book.active_runs, key=lambda run: run.asked_at):
         if run.state == "waiting":
             present = renewed(run)
-            moved = not same_runner(run.limits.runner, present.limits.runner)
-            book = book.with_run(present if moved else replace(run, limits=present.limits))
+            book = book.with_run(_still_waiting(run, present))
             due = present if place(present, [*book.runs.values(), *elsewhere]) == 0 else None
         else:
             # A request must be repeated word for word, and an unsigned one is trusted only if the bot would write it.
@@ -46,6 +45,11 @@ def claim_runners(
             book = book.with_run(replace(due, state="claimed", since=now, dispatches=due.dispatches + 1))
             claimed.append(due.verb)
     return book, tuple(claimed)
+
+
+def _still_waiting(run: Run, renewed: Run) -> Run:
+    """On another runner, what it measures and resumes changes too."""
+    return replace(run, limits=renewed.limits) if same_runner(run.limits.runner, renewed.limits.runner) else renewed
 
 
 def give_way(book: Book, claimed: Iterable[Verb], elsewhere: Sequence[Run]) -> Book:

@@ -85,10 +85,14 @@ def _source(graded: Graded, repository_url: str) -> Line:
     return commit if card.base_branch else (commit, f", for pull request {card.pull_request}")
 
 
+def _names_with(graded: Sequence[Graded], *grades: Grade) -> list[str]:
+    return list(dict.fromkeys(each.name for each in graded if each.grade in grades))
+
+
 def _advice(verb: Verb, graded: Sequence[Graded], head: str) -> list[Block]:
     blocks: list[Block] = []
-    unmeasured = [each for each in graded if each.grade in ("failed-before", "error", "inconclusive", "not-run")]
-    to_run = list(dict.fromkeys(each.name for each in unmeasured if not _edits_harness(each)))
+    measurable = [each for each in graded if not _edits_harness(each)]
+    to_run = _names_with(measurable, "failed-before", "error", "inconclusive", "not-run")
     if to_run:
         names = to_run[:1] if RUN_KINDS[verb].one_at_a_time else to_run
         blocks += [Paragraph(f"To measure {head[:7]}, a maintainer comments:"), line_to_paste(verb, names, head)]
@@ -96,7 +100,7 @@ def _advice(verb: Verb, graded: Sequence[Graded], head: str) -> list[Block]:
         blocks.append(
             Paragraph("Another run of the same code does not clear a failure. Change the code, or accept it.")
         )
-    if to_waive := list(dict.fromkeys(each.name for each in graded if each.grade in ("failed", "inconclusive"))):
+    if to_waive := _names_with(graded, "failed", "inconclusive"):
         lines = "\n".join(f"/pawl waive {waiver_key(verb, name)} REASON" for name in to_waive[:_MOST_NAMED])
         blocks += [Paragraph("To accept what was measured, a maintainer comments:"), Listing(lines)]
     return blocks

@@ -44,6 +44,9 @@ def to_html(result: BenchResult) -> str:
 
 
 def _body(result: BenchResult) -> Iterator[str]:
+    for benchmark in result.benchmarks:
+        if warning := wording.harness_warning(result, benchmark):
+            yield f"<p><b>{_text(benchmark.name)}</b>: {inline_html(prose(warning))}</p>"
     if any(benchmark.metrics for benchmark in result.benchmarks):
         yield _LEGEND
     for benchmark in sorted(result.benchmarks, key=lambda b: (b.verdict != "fail", b.verdict == "pass")):

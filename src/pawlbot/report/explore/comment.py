@@ -56,9 +56,8 @@ def document(result: ExploreResult) -> Document:
     shown = {variant.name for variant in (*kept, *notable)}
     others = [variant for variant in result.variants if variant.name not in shown]
     failures = [failure_block(variant.name, variant.failure) for variant in result.variants if variant.failure]
-    warning = edit_warning(result.harness_edits, f"explore:{result.name}", waived=BASELINE_RAISE in result.labels)
     blocks: list[Block] = [
-        *([Paragraph(prose(warning))] if result.harness_edits else []),
+        *_harness_warning(result),
         *(_change_blocks(result, result.diff) if result.diff else []),
         *_cut_short(result, "This round"),
         _variants_table([*kept, *notable]),
@@ -69,8 +68,17 @@ def document(result: ExploreResult) -> Document:
         skipped_block(result.skipped),
         *_winner(result),
     ]
+    return Document(_title(result), blocks, _footer(result))
+
+
+def _title(result: ExploreResult) -> Line:
     edited = "harness edited, " if result.harness_edits else ""
-    return Document(("Explore ", Code(result.name), f": {edited}{_headline(result)}"), blocks, _footer(result))
+    return "Explore ", Code(result.name), f": {edited}{_headline(result)}"
+
+
+def _harness_warning(result: ExploreResult) -> list[Block]:
+    warning = edit_warning(result.harness_edits, f"explore:{result.name}", waived=BASELINE_RAISE in result.labels)
+    return [Paragraph(prose(warning))] if result.harness_edits else []
 
 
 def _is_notable(variant: VariantResult, result: ExploreResult) -> bool:
