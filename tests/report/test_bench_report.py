@@ -39,6 +39,11 @@ def test_a_long_name_on_the_page_wraps_between_its_words():
     assert "rate=<wbr>4.5/<wbr>median_<wbr>ttft<wbr>[a&amp;b]" in page
 
 
+def test_the_page_says_that_the_harness_was_edited_before_any_number():
+    page = render(result(metric("speed", "better", 0.9), harness_edits=("runner",)), "html")
+    assert "runner" in page.partition("<h2>")[2].partition("<table>")[0]
+
+
 def test_a_test_is_named_with_its_file_only_beside_a_namesake():
     names = ["bench/test_a.py::TestLoad::test_big[x.py::y]", "bench/test_a.py::test_save", "bench/test_b.py::test_save"]
     text = render(result(*(metric(name, "worse", 0.1) for name in names)), "text")

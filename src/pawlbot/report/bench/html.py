@@ -50,14 +50,16 @@ def _body(result: BenchResult) -> Iterator[str]:
     if any(benchmark.metrics for benchmark in result.benchmarks):
         yield _LEGEND
     for benchmark in sorted(result.benchmarks, key=lambda b: (b.verdict != "fail", b.verdict == "pass")):
-        yield from _section(benchmark)
+        yield from _section(result, benchmark)
     if result.skipped:
         yield "<h2>Skipped</h2>"
         yield from (f"<p><b>{_name(left.name)}</b>: {_line(prose(left.reason))}</p>" for left in result.skipped)
 
 
-def _section(benchmark: BenchmarkResult) -> Iterator[str]:
+def _section(result: BenchResult, benchmark: BenchmarkResult) -> Iterator[str]:
     yield f'<h2>{_name(benchmark.name)} <small class="{benchmark.verdict}">{benchmark.verdict}</small></h2>'
+    if warning := wording.harness_warning(result, benchmark):
+        yield f'<p class="inconclusive">{_line(prose(warning))}</p>'
     if failure := benchmark.failure:
         yield f'<p class="fail">It {_line(prose(wording.failure_sentence(failure)))}</p>'
         yield f"<pre>{_name(failure.excerpt)}</pre>" if failure.excerpt else ""

@@ -55,7 +55,6 @@ def document(result: ExploreResult) -> Document:
     notable = [each for each in result.variants if each.name not in result.kept and _is_notable(each, result)]
     shown = {variant.name for variant in (*kept, *notable)}
     others = [variant for variant in result.variants if variant.name not in shown]
-    failures = [failure_block(variant.name, variant.failure) for variant in result.variants if variant.failure]
     blocks: list[Block] = [
         *_harness_warning(result),
         *(_change_blocks(result, result.diff) if result.diff else []),
@@ -64,7 +63,7 @@ def document(result: ExploreResult) -> Document:
         _levers_table(result.levers),
         Folded(_tally(others), [_variants_table(others)]),
         *_combinations(result),
-        *failures[:_MOST_FAILURES_SHOWN],
+        *_failures(result)[:_MOST_FAILURES_SHOWN],
         skipped_block(result.skipped),
         *_winner(result),
     ]
@@ -79,6 +78,10 @@ def _title(result: ExploreResult) -> Line:
 def _harness_warning(result: ExploreResult) -> list[Block]:
     warning = edit_warning(result.harness_edits, f"explore:{result.name}", waived=BASELINE_RAISE in result.labels)
     return [Paragraph(prose(warning))] if result.harness_edits else []
+
+
+def _failures(result: RoundResult) -> list[Block]:
+    return [failure_block(variant.name, variant.failure) for variant in result.variants if variant.failure]
 
 
 def _is_notable(variant: VariantResult, result: ExploreResult) -> bool:
