@@ -30,8 +30,8 @@ COMMANDS = """\
 ## Commands
 
 Results go to standard output and progress to standard error. The exit status is 0 for passed or waived, 1 if the change
-failed, and 2 if Pawl could not judge. `PAWL_CACHE_DIR` moves the cache from the user's cache folder, and `PAWL_DEBUG=1`
-adds a traceback to an error.
+failed, and 2 if Pawl could not judge. `PAWL_CACHE_DIR` and `PAWL_DATA_DIR` move the cache and explore's ledgers from
+the user's own folders, and `PAWL_DEBUG=1` adds a traceback to an error.
 
 Without `--head`, the head is the working tree with its untracked files, except those over 64 MB, which are listed as
 skipped. Every JSON result has `schema` (1), `kind` and `verdict`; when Pawl could not judge, it also has `error`.

@@ -40,6 +40,7 @@ def prepare_environment(scratch):
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["PATH"] = os.pathsep.join([str(PROGRAMS), os.environ["PATH"]])
     os.environ["PAWL_CACHE_DIR"] = str(scratch / "cache")
+    os.environ["PAWL_DATA_DIR"] = str(scratch / "data")
     subprocess.run([sys.executable, "-c", IMPORT_EVERYTHING], check=True)
 
 
