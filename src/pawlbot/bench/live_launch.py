@@ -19,14 +19,13 @@ from pawlbot.results.bench import GpuUse
 from pawlbot.results.failure import Stage
 from pawlbot.runner import storage
 from pawlbot.runner.checkout import Checkout
-from pawlbot.runner.failures import RunFailed, command_failure
-from pawlbot.runner.process import Finished, Process
-from pawlbot.runner.readiness import HOST, free_port, wait_until_ready
+from pawlbot.runner.failures import RunFailed
+from pawlbot.runner.process import Finished
 from pawlbot.runner.redaction import redact
+from pawlbot.runner.server import RunningServer, new_address
 from pawlbot.runner.session import Session
 from pawlbot.runner.usage import Usage
 
-_SERVER_GRACE_SECONDS = 15.0
 _TEARDOWN_SECONDS = 300.0
 
 
@@ -48,7 +47,7 @@ class LiveLaunch:
         self._cell = cells_of(benchmark.matrix)[0]  # the others differ only in the clients' commands
         varying = benchmark.env.keys() - benchmark.fixed_env.keys()
         self._env = {name: in_text(benchmark.env[name], self._cell) for name in varying} | dict(launch.env)
-        self._server: Process | None = None
+        self._server: RunningServer | None = None
         self._boot_seconds = 0.0
         self._client_usage: list[Usage] = []
 
@@ -62,7 +61,7 @@ class LiveLaunch:
 
     def measure(self, stage: Stage, seed: int) -> dict[str, Reading]:
         """One sample. The runs on a reused server share the luck of its boot, so only their mean counts as one."""
-        before = self._server.usage() if self._server else Usage()
+        before = self._server.process.usage() if self._server else Usage()
         runs = [self._measure_once(stage, (seed + run) % SEED_LIMIT) for run in range(self._benchmark.runs_a_sample)]
         readings = {
             name: reading._replace(value=fmean(run[name].value for run in runs))
@@ -82,7 +81,7 @@ class LiveLaunch:
         """With a server, it is what is measured, and its clients only supply the load."""
         runs = self._benchmark.runs_a_sample
         if self._server:
-            now = self._server.usage()
+            now = self._server.process.usage()
             cpu_time = (now.cpu_seconds - before.cpu_seconds) / runs
             return {"peak_memory": now.peak_bytes, "cpu_time": max(cpu_time, 0), "boot_time": self._boot_seconds}
         return {
@@ -120,7 +119,8 @@ class LiveLaunch:
         return {name: reading for name, reading in readings.items() if isfinite(reading.value)}
 
     def close(self) -> None:
-        self._stop_server()
+        if self._server:
+            self._server.stop()
         if teardown := self._benchmark.teardown:
             command = self._checkout.command(in_command(teardown, self._cell), "teardown", self._env)
             self._checkout.require(self._session.run_regardless(command, _TEARDOWN_SECONDS), "teardown")
@@ -135,18 +135,13 @@ class LiveLaunch:
             raise RunFailed(replace(error.failure, message=f"At `{prefix[:-1]}`: {error.failure.message}")) from error
 
     def _boot(self, server: Server) -> None:
-        port = free_port()
-        self._env |= {"PAWL_PORT": str(port), "PAWL_URL": f"http://{HOST}:{port}"}
+        self._env |= new_address()
         command = self._checkout.command(self.launch.fill(in_command(server.command, self._cell)), "server", self._env)
         started = time.monotonic()
-        self._server = self._session.start(command)
+        self._server = RunningServer(self._session, self._checkout, command, may_detach=bool(self._benchmark.teardown))
         self._spent["boots"] += 1
-        if wait_until_ready(self._session, port, server.ready, server.ready_timeout, self._server_is_lost):
-            self._boot_seconds = time.monotonic() - started
-            return
-        self._require_live_server("boot")
-        message = f"The server was not ready on `$PAWL_PORT` within its `ready-timeout` of {server.ready_timeout:g} s."
-        raise self._checkout.failure("boot", "timeout", message, self._stop_server())
+        self._server.wait_until_ready(server)
+        self._boot_seconds = time.monotonic() - started
 
     def _warm(self, server: Server, seed: int) -> None:
         text = in_command(server.warm or "", self._cell) or next(iter(self._benchmark.clients.values())).command
@@ -203,20 +198,9 @@ class LiveLaunch:
     def _result_path(self) -> Path:
         return self._session.new_folder() / "result.json"
 
-    def _server_is_lost(self) -> bool:
-        """Whether the server has died. One that exits with 0 and leaves a daemon, or has a teardown, has not."""
-        if not self._server or not self._server.wait(0):
-            return False
-        return self._server.status != 0 or (self._server.deserted and not self._benchmark.teardown)
-
-    def _require_live_server(self, stage: Stage = "server") -> None:
-        """Raise the server's failure if it has died, since its log explains more than the client's."""
-        if self._server_is_lost() and (finished := self._stop_server()):
-            raise command_failure(finished, self.launch.side, stage, self._checkout.cwd)
-
-    def _stop_server(self) -> Finished | None:
-        server, self._server = self._server, None
-        return self._session.stop(server, _SERVER_GRACE_SECONDS) if server else None
+    def _require_live_server(self) -> None:
+        if self._server:
+            self._server.require_alive()
 
 
 def _prefixed(prefix: str, readings: dict[str, Reading]) -> dict[str, Reading]:

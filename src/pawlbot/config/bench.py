@@ -9,6 +9,7 @@ from annotated_types import Ge, Le, MaxLen, MinLen
 
 from pawlbot.config.matrix import AxisValue, axes_in, cell_prefix, cells_of, check_axes, in_command
 from pawlbot.config.section import Loosens, Parsed, Section
+from pawlbot.config.server import ServerConfig
 from pawlbot.config.values import (
     Duration,
     Pattern,
@@ -116,21 +117,16 @@ class Guard(Section):
         return "higher" if self.max is None else "lower"
 
 
-class Server(Section):
+class Server(ServerConfig):
     """A server on `$PAWL_PORT`, booted for each sample, to which the benchmark's command is the client."""
 
-    command: Annotated[ShellCommand, Loosens.CHANGED]
-    # An HTTP path that answers 2xx; without one, an open port is enough.
-    ready: Annotated[str | None, Loosens.NEVER] = None
-    ready_timeout: Annotated[Duration, Loosens.NEVER] = 900.0
     warm: Annotated[ShellCommand | None, Loosens.CHANGED] = None
     # Run the client three times on each boot, with `reset` before each. Their mean is one sample.
     reuse: Annotated[bool, Loosens.ENABLED] = False
     reset: Annotated[ShellCommand | None, Loosens.CHANGED] = None
 
     def __post_init__(self) -> None:
-        if self.ready is not None and not re.fullmatch(r"/[!-~]*", self.ready):
-            raise ValueError('has a `ready` that should be an HTTP path, such as "/health"')
+        super().__post_init__()
         if self.reuse != (self.reset is not None):
             raise ValueError("needs `reuse = true` and a `reset` command together: a reused server keeps its caches")
 
