@@ -1,23 +1,28 @@
 """Two runs of the base say what to ignore, and nothing more than that is ignored."""
 
+import io
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pawlbot.config.difftest import ProbeConfig
-from pawlbot.difftest.probes.observations import Observation, compare_observations, read_content
+from pawlbot.difftest.probes.observations import Observation, compare_observations, read_arrays, read_content
+from pawlbot.jsondiff.numbers import EXACT, Closeness
+from pawlbot.jsondiff.reading import array_format
 
 
-def compared(*runs):
-    *bases, head = (
-        Observation(
-            0, {"out": read_content((r if type(r) is str else json.dumps(r)).encode(), "out", ProbeConfig(command="x"))}
-        )
-        for r in runs
-    )
-    return compare_observations("probe", bases, head, ())
+def content(run):
+    probe = ProbeConfig(command="x")
+    raw = run if type(run) is bytes else (run if type(run) is str else json.dumps(run)).encode()
+    return read_arrays(raw, "npy", "out", probe) if array_format(raw, "out") else read_content(raw, "out", probe)
+
+
+def compared(*runs, closeness=EXACT):
+    *bases, head = (Observation(0, {"out": content(run)}) for run in runs)
+    return compare_observations("probe", bases, head, (), closeness)
 
 
 def metrics(elapsed, count):
@@ -78,5 +83,65 @@ def test_a_steady_base_hides_nothing(base, head):
 
 
 @given(RUNS, RUNS)
-def test_a_head_that_repeats_the_first_run_is_identical(first, second):
-    assert compared(first, second, first).identical
+def test_a_head_that_repeats_the_first_run_does_not_differ(first, second):
+    assert not compared(first, second, first).differs
+
+
+def npy(values):
+    np.save(file := io.BytesIO(), values)
+    return file.getvalue()
+
+
+FORMS = {
+    "list": lambda values: values.tolist(),
+    "field": lambda values: {"logits": values.tolist()},
+    "rows": lambda values: [{"name": f"r{n}", "update_norm": value} for n, value in enumerate(values.tolist())],
+    "lines": lambda values: "\n".join(map(str, values.tolist())),
+    "labelled": lambda values: "\n".join(f"step {n}: loss {value:.9f}" for n, value in enumerate(values)),
+    "padded": lambda values: np.array2string(values, precision=9, floatmode="fixed", max_line_width=999),
+    "string": lambda values: {"log": f"got {values.tolist()}"},
+    "array": npy,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("size", [1, 40])
+def test_jitter_sets_a_tolerance_and_hides_no_field(form, size):
+    rng = np.random.default_rng(size)
+    truth = rng.normal(size=size)
+    bases = [FORMS[form](truth + rng.normal(0, 1e-7, size)) for _ in range(3)]
+
+    def outcome(values, closeness=EXACT):
+        return compared(*bases, FORMS[form](values + rng.normal(0, 1e-7, size)), closeness=closeness).outcome
+
+    assert [outcome(truth) for _ in range(10)] == ["identical"] * 10
+    assert [outcome(truth * factor) for factor in (1000, np.nan, np.inf, 1.001)] == ["different"] * 4
+    assert outcome(truth * 1.001, Closeness(rtol=0.01)) == "identical"
+    assert outcome(truth * 1.1, Closeness(rtol=0.01)) == "different"
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_rounding_may_reach_a_float_that_was_steady_by_chance(form):
+    first, second, head = (FORMS[form](np.array(v)) for v in ([1.5, 2.5], [1.5000001, 2.5], [1.5, 2.5000001]))
+    assert compared(first, second, head).identical
+    assert compared(first, first, head).differs
+
+
+def test_many_fields_of_one_number_each_raise_no_false_difference():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=2000)
+    runs = [{f"token{n}": value for n, value in enumerate(truth + rng.normal(0, 1e-7, 2000))} for _ in range(3)]
+    assert compared(*runs).identical
+
+
+@pytest.mark.parametrize(("base", "head"), [("0.1 s", "nan s"), ({"elapsed": 0.1}, {"elapsed": np.nan})])
+def test_a_time_may_be_anything_but_nan(base, head):
+    second, slow = (json.loads(json.dumps(base).replace("0.1", time)) for time in ("0.1001", "50.0"))
+    assert compared(base, second, slow).identical
+    assert compared(base, second, head).differs
+
+
+@pytest.mark.parametrize("form", [FORMS["list"], FORMS["lines"], npy, np.ndarray.tobytes, lambda v: v.tobytes().hex()])
+def test_what_is_all_noise_is_not_compared(form):
+    rng = np.random.default_rng(0)
+    assert compared(*(form(rng.normal(size=40)) for _ in range(3))).outcome == "noisy"

@@ -1,9 +1,11 @@
 """`pawl difftest` on real probes."""
 
+import io
 import subprocess
 import sys
 import venv
 
+import numpy as np
 import pytest
 
 from pawlbot.definitions.kinds import RunOptions
@@ -71,6 +73,9 @@ def test_the_fields_that_changed_are_counted(repo):
         ("", "exit 3", "exit 3 ", 2, "fails on both sides"),
         ("files = ['out.json']", "true", "true ", 2, "Neither side wrote out.json"),
         ("", "echo a", "mkdir $MARK 2>/dev/null && echo b || echo a", 0, "and not in the next"),
+        ("", "echo 1.0", "echo 1.000002", 0, "1 number differs; largest absolute error 2e-06 at line 1"),
+        ("rtol = 1e-5", "echo 1.0", "echo 1.000002", 0, "1 scenario, identical"),
+        ("files = ['a.npy']", "echo no >a.npy", "echo no >a.npy ", 2, "a.npy cannot be read as npy"),
     ],
 )
 def test_exit_status_output_and_files(repo, tmp_path, settings, base, head, status, words):
@@ -78,6 +83,59 @@ def test_exit_status_output_and_files(repo, tmp_path, settings, base, head, stat
     outcome = repo.pawl("difftest", env={"MARK": str(tmp_path / "mark")})
     assert words in outcome.stdout
     assert outcome.status == status
+
+
+def test_a_file_that_is_all_noise_is_inconclusive(repo):
+    repo.change(probe("command = 'head -c 99 /dev/urandom >$PAWL_OUT'"), {"README": ""})
+    outcome = repo.pawl("difftest", "--strict")
+    assert outcome.status == 2
+    assert outcome.stdout.startswith("Difftest: 1 of 1 scenario could not be compared")
+    assert "$PAWL_OUT: not compared, since all of it differs" in outcome.stdout
+
+
+def test_arrays_are_compared_by_element(repo):
+    def saved(error):
+        np.save(file := io.BytesIO(), np.array([[1.0, 2.0 + error]]))
+        return {"logits": file.getvalue()}
+
+    repo.change(probe("command = 'cp logits $PAWL_OUT'\natol = 1e-5") | saved(0), saved(1.2e-3))
+    assert "1 of 2 elements differs; largest absolute error 0.0012 at [0, 1]" in repo.pawl("difftest").stdout
+
+
+SERVER = """
+    import os, socket
+    with socket.create_server(("127.0.0.1", int(os.environ["PAWL_PORT"]))) as server:
+        while True:
+            with server.accept()[0] as client:
+                client.send(ANSWER)
+    """
+CLIENT = """
+    import os, socket
+    print(os.environ["PAWL_URL"], socket.create_connection(("127.0.0.1", int(os.environ["PAWL_PORT"]))).recv(9))
+    """
+
+
+@pytest.mark.parametrize(
+    ("head", "status", "words"),
+    [
+        (SERVER.replace("ANSWER", "b'new'"), 0, "+ http://127.0.0.1:$PAWL_PORT b'new'"),
+        ("raise SystemExit('no model')", 1, "no model"),
+    ],
+    ids=["differs", "does not boot"],
+)
+def test_each_side_has_its_own_server(repo, head, status, words):
+    config = probe("command = 'python -S client.py'\nserver.command = 'python -S server.py'")
+    repo.change(config | {"server.py": SERVER.replace("ANSWER", "b'old'"), "client.py": CLIENT}, {"server.py": head})
+    outcome = repo.pawl("difftest")
+    assert words in outcome.stdout
+    assert outcome.status == status
+
+
+def test_a_server_that_fails_at_the_base_is_an_error(repo):
+    repo.change(probe("command = 'true'\nserver.command = 'exit 3'"), {"README": ""})
+    outcome = repo.pawl("difftest")
+    assert "At the base: The server exited with status 3" in outcome.stdout
+    assert outcome.status == 2
 
 
 def test_a_change_can_add_a_probe_but_not_weaken_one(repo):

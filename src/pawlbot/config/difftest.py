@@ -6,9 +6,10 @@ from dataclasses import field
 from pathlib import PurePosixPath
 from typing import Annotated
 
-from annotated_types import Interval, MinLen
+from annotated_types import Ge, Interval, MinLen
 
 from pawlbot.config.section import Loosens, Section
+from pawlbot.config.server import ServerConfig
 from pawlbot.config.values import Duration
 
 TESTS = "tests"  # what selects the suite among the names of probes
@@ -50,6 +51,10 @@ class ProbeConfig(Section):
     key: Annotated[tuple[Text, ...], Loosens.CHANGED] = ()
     ignore: Annotated[tuple[Text, ...], Loosens.ADDED] = ()
     ignore_text: Annotated[tuple[Text, ...], Loosens.ADDED] = ()
+    # A float may differ by `atol + rtol × |base|`.
+    rtol: Annotated[float, Ge(0), Loosens.INCREASED] = 0.0
+    atol: Annotated[float, Ge(0), Loosens.INCREASED] = 0.0
+    server: Annotated[ServerConfig | None, Loosens.CHANGED] = None
     timeout: Annotated[Duration, Loosens.NEVER] = 600.0
 
     def __post_init__(self) -> None:

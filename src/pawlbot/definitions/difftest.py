@@ -109,7 +109,8 @@ def _files(comparison: Comparison, *, prefer_trusted: bool) -> dict[str, Entry]:
 def _scenarios(name: str, probe: ProbeConfig, files: Mapping[str, Entry], comparison: Comparison) -> Iterator[Scenario]:
     is_input = matcher(probe.inputs)
     inputs = {path: entry for path, entry in files.items() if is_input(path)} if probe.inputs else {}
+    server = [probe.server.command] if probe.server else []
     for arguments in dict.fromkeys(probe.scenarios) or [""]:
         command = probe.command.replace("{args}", shlex.join(shlex.split(arguments)))
-        scripts = lacking_at_base(comparison, named_paths([command]), files)
+        scripts = lacking_at_base(comparison, named_paths([command, *server]), files)
         yield Scenario(f"{name}[{arguments}]" if probe.scenarios else name, command, probe, inputs, scripts)

@@ -9,7 +9,7 @@ from pawlbot.git.repository import Entry, Repository
 from pawlbot.results.common import SideName
 from pawlbot.runner import storage
 from pawlbot.runner.checkout import Checkout, Recipe, keeping_python_path
-from pawlbot.runner.process import Finished
+from pawlbot.runner.process import Finished, ShellCommand
 from pawlbot.runner.session import Session
 
 _HOOKS = {
@@ -35,12 +35,15 @@ class DifftestSide:
     def run(
         self, command: str, name: str, timeout: float, env: Mapping[str, str], stdout: Path | None = None
     ) -> Finished:
+        return self.session.run(self.command(command, name, env, stdout), timeout)
+
+    def command(self, command: str, name: str, env: Mapping[str, str], stdout: Path | None = None) -> ShellCommand:
         self.session.progress.show(f"{self.name}: {name}")
         folders = [self._hooks / "startup", self._hooks / "modules", self.checkout.env.get("PYTHONPATH")]
         hooked = {**env, "PYTHONPATH": os.pathsep.join(map(str, filter(None, folders)))}
         # `PYTHONPATH=src pytest` would drop the hooks, and with them the promise that a side imports its own code.
         command = keeping_python_path(command, hooked["PYTHONPATH"])
-        return self.checkout.run(command, name, timeout, hooked, stdout)
+        return self.checkout.command(command, name, hooked, stdout)
 
     def place(self, files: Mapping[str, Entry | None]) -> None:
         """Write files of any commit into this checkout. None deletes."""

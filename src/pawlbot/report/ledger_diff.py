@@ -49,7 +49,7 @@ def summary(diff: RecordDiff) -> list[Line]:
     lines: list[Line] = [line for row_list in diff.lists for line in _shape(row_list)]
     lines += filter(None, map(_values, diff.lists))
     worst = nsmallest(_MOST_ERRORS, diff.errors, key=_mildness)
-    lines += [(Code(errors.field), ": ", *error_sizes(errors)) for errors in worst]
+    lines += [(Code(e.field), ": ", *error_sizes(e)) if e.field else error_sizes(e) for e in worst]
     if unchanged := _unchanged(diff.lists):
         lines.append((*code_list(unchanged), " unchanged"))
     return lines

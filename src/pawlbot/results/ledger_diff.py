@@ -81,7 +81,7 @@ class RecordDiff(Data):
 
     @property
     def identical(self) -> bool:
-        return all(row_list.unchanged for row_list in self.lists)
+        return not self.errors and all(row_list.unchanged for row_list in self.lists)
 
 
 class LedgerDiffResult(RecordDiff, Result):

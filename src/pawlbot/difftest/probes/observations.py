@@ -1,23 +1,29 @@
 """What one run of a probe showed, and how the head's run differs from the base's."""
 
 import hashlib
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.config.difftest import ProbeConfig
 from pawlbot.difftest.probes.record_noise import settle_record
-from pawlbot.difftest.probes.text_noise import aligned_stretches, settle_text
+from pawlbot.difftest.probes.text_noise import aligned_stretches, is_all_noise, settle_text
+from pawlbot.difftest.probes.text_numbers import ChangedLine, errors_in_lines
 from pawlbot.errors import PawlError
-from pawlbot.jsondiff.compare import diff_records
-from pawlbot.jsondiff.reading import Stream, as_records, parse_stream
-from pawlbot.jsondiff.values import Dropper, clipped, same_in_order
+from pawlbot.jsondiff.compare import are_close, diff_records
+from pawlbot.jsondiff.numbers import EXACT, Closeness
+from pawlbot.jsondiff.reading import ArrayFormat, Stream, as_records, parse_stream
+from pawlbot.jsondiff.values import Dropper, clipped, objects_in, same_in_order
 from pawlbot.results.difftest import Probe, RecordChange, TextChange
-from pawlbot.results.ledger_diff import ChangedRow, ExampleRow, Rows
+from pawlbot.results.ledger_diff import ChangedRow, ExampleRow, LargestError, RecordDiff, Rows
 from pawlbot.runner.redaction import redact
+
+if TYPE_CHECKING:
+    from pawlbot.jsondiff.arrays import Array
 
 EXIT_STATUS = "exit status"
 
@@ -31,15 +37,30 @@ class Binary:
     digest: str
 
 
-Content = str | Stream | Binary
+@dataclass(frozen=True)
+class Arrays:
+    by_name: "Mapping[str, Array]"
+
+
+Content = str | Stream | Arrays | Binary
 
 
 @dataclass(frozen=True)
 class Observation:
-    status: int | None  # None when it was timed out
+    status: int | None  # None when it was timed out, or its server failed
     outputs: Mapping[str, Content] = field(default_factory=dict)  # stdout, stderr and each file
     excerpt: str = ""
     unwritten: frozenset[str] = frozenset()  # the probe's `files` that matched nothing
+    ending: str = "timed out"  # what happened, when there is no status
+
+
+def read_arrays(raw: bytes, kind: ArrayFormat, name: str, probe: ProbeConfig) -> Arrays:
+    """Raises `PawlError` for a file that is damaged or pickled."""
+    from pawlbot.jsondiff.array_files import parse_arrays
+
+    arrays = parse_arrays(raw, kind, f"`{name}`")
+    Dropper(probe.ignore).drop_from(arrays)
+    return Arrays(arrays)
 
 
 @without_cycle_collection()
@@ -69,33 +90,24 @@ def _without_text(value: Any, probe: ProbeConfig) -> Any:
     return value
 
 
-@dataclass
-class _Findings:
-    records: list[RecordChange] = field(default_factory=list)
-    changes: list[TextChange] = field(default_factory=list)
-    ignored: list[str] = field(default_factory=list)
-
-
 @without_cycle_collection()
-def compare_observations(name: str, bases: Sequence[Observation], head: Observation, keys: Sequence[str]) -> Probe:
+def compare_observations(
+    name: str, bases: Sequence[Observation], head: Observation, keys: Sequence[str], closeness: Closeness = EXACT
+) -> Probe:
     """The head against the first run of the base, setting aside whatever the base's runs disagree on."""
-    found = _Findings()
+    found = _Findings(keys, closeness)
     if head.status not in {base.status for base in bases}:
-        ending = "timed out" if head.status is None else head.status
+        ending = head.ending if head.status is None else head.status
         found.changes.append(TextChange(name=EXIT_STATUS, summary=f"{bases[0].status} → {ending}"))
     for output in dict.fromkeys([*bases[0].outputs, *head.outputs]) if head.status is not None else ():
-        noise: list[str] = []
-        _compare_output(
-            output, [base.outputs.get(output) for base in bases], head.outputs.get(output), keys, found, noise
-        )
-        found.ignored += [f"{output}: {what}" for what in dict.fromkeys(noise)]
-    identical = not found.changes and all(record.identical for record in found.records)
+        found.compare(output, [base.outputs.get(output) for base in bases], head.outputs.get(output))
+    differs = bool(found.changes) or not all(record.identical for record in found.records)
     return Probe(
         name=name,
-        identical=identical,
-        outcome="identical" if identical else "different",
+        identical=not (differs or found.uncompared),
+        outcome="different" if differs else "noisy" if found.uncompared else "identical",
         records=tuple(found.records),
-        changes=tuple(found.changes),
+        changes=(*found.changes, *found.uncompared[:_MOST_EXAMPLES]),
         ignored=_abridged(found.ignored),
     )
 
@@ -106,43 +118,100 @@ def _abridged(ignored: Sequence[str]) -> tuple[str, ...]:
     return (*shown, f"{rest:,} more") if rest else shown
 
 
-def _compare_output(
-    name: str, bases: list[Any], head: Content | None, keys: Sequence[str], found: _Findings, noise: list[str]
-) -> None:
-    first: Any = bases[0]
-    if len({type(base) for base in bases}) > 1 or (isinstance(first, Binary) and len(set(bases)) > 1):
-        noise.append("all of it")
-    elif type(first) is not type(head):
-        excerpt = clipped(redact(head)) if isinstance(head, str) else ""
-        found.changes.append(TextChange(name=name, summary=f"{_kind(first)} → {_kind(head)}", excerpt=excerpt))
-    elif isinstance(head, Stream):
-        _compare_records(name, as_records(*bases, head), keys, found, noise)
-    elif isinstance(first, str) and isinstance(head, str):
-        for other in bases[1:]:
-            head = settle_text(first, other, head, noise)
-        found.changes += _text_changes(name, first, head)
-    elif first != head:
-        found.changes.append(TextChange(name=name, summary="its bytes differ"))
+@dataclass
+class _Findings:
+    keys: Sequence[str]
+    closeness: Closeness
+    records: list[RecordChange] = field(default_factory=list)
+    changes: list[TextChange] = field(default_factory=list)
+    uncompared: list[TextChange] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+
+    def compare(self, name: str, bases: list[Any], head: Content | None) -> None:
+        first: Any = bases[0]
+        noise: list[str] = []
+        if type(head) not in map(type, bases):
+            excerpt = clipped(redact(head)) if isinstance(head, str) else ""
+            self.changes.append(TextChange(name=name, summary=f"{_kind(first)} → {_kind(head)}", excerpt=excerpt))
+        elif len(set(map(type, bases))) > 1 or (isinstance(first, Binary) and len(set(bases)) > 1):
+            self._give_up(name)
+        elif isinstance(head, Stream):
+            self._compare_records(name, as_records(*bases, head), noise)
+        elif isinstance(head, Arrays):
+            self._compare_arrays(name, bases, head, noise)
+        elif isinstance(head, str):
+            self._compare_text(name, bases, head, noise)
+        elif first != head:
+            self.changes.append(TextChange(name=name, summary="its bytes differ"))
+        self.ignored += [f"{name}: {what}" for what in dict.fromkeys(noise)]
+
+    def _give_up(self, name: str) -> None:
+        summary = "not compared, since all of it differs between runs of the base"
+        self.uncompared.append(TextChange(name=name, summary=summary))
+
+    def _compare_text(self, name: str, bases: list[str], head: str, noise: list[str]) -> None:
+        first, *others = bases
+        for other in others:
+            head = settle_text(first, other, head, noise, self.closeness)
+        if first != head:
+            lines = list(_changed_lines(first, head))
+            self.changes.append(_text_change(name, lines))
+            if errors := errors_in_lines(lines):
+                self.records.append(RecordChange(name=name, errors=(errors,)))
+        elif name != "stderr" and any(is_all_noise(first, other) for other in others):
+            self._give_up(name)
+
+    def _compare_records(self, name: str, records: list[Any], noise: list[str]) -> None:
+        first, *others, head = records
+        for other in others:
+            head = settle_record(first, other, head, self.keys, noise, self.closeness)
+        diff = diff_records(first, head, self.keys, self.closeness)
+        self._add_record(name, diff)
+        if not diff.identical:
+            return
+        # To a program's users, a list that is no longer sorted is a change.
+        if not (same_in_order(first, head) or are_close(first, head, self.closeness)):
+            self.changes.append(TextChange(name=name, summary="the same rows, in another order"))
+        elif next(objects_in(first), None) is None and is_all_noise(json.dumps(first), json.dumps(others[0])):
+            self._give_up(name)
+
+    def _compare_arrays(self, name: str, bases: list[Arrays], head: Arrays, noise: list[str]) -> None:
+        from pawlbot.jsondiff.arrays import diff_arrays, measure_jitter
+
+        first, *others = (base.by_name for base in bases)
+        if any(other.keys() != first.keys() for other in others):
+            self._give_up(name)
+            return
+        measured = {key: measure_jitter(array, [other[key] for other in others]) for key, array in first.items()}
+        jitters = {key: jitter for key, jitter in measured.items() if jitter}
+        unknown = {key for key, jitter in jitters.items() if jitter.is_all_noise and key in head.by_name}
+        for key, jitter in jitters.items():
+            if key in unknown:
+                self._give_up(clipped(f"{name}: {key}"))
+            else:
+                noise.append(f"jitter in {key}, up to about {jitter.closeness.rtol:.1g} of a value")
+        ours, theirs = ({key: side[key] for key in side if key not in unknown} for side in (first, head.by_name))
+        self._add_record(name, diff_arrays(ours, theirs, self.closeness, jitters))
+
+    def _add_record(self, name: str, diff: RecordDiff) -> None:
+        examples = Rows(
+            added=tuple(map(_safe_row, diff.rows.added[:_MOST_EXAMPLES])),
+            removed=tuple(map(_safe_row, diff.rows.removed[:_MOST_EXAMPLES])),
+            changed=tuple(map(_safe_changed_row, diff.rows.changed[:_MOST_EXAMPLES])),
+        )
+        errors = tuple(
+            replace(e, absolute=_safe_place(e.absolute), relative=_safe_place(e.relative)) for e in diff.errors
+        )
+        self.records.append(RecordChange(name=name, rows=examples, fields=diff.fields, lists=diff.lists, errors=errors))
 
 
 def _kind(content: Content | None) -> str:
-    return "empty" if content == "" else {str: "text", Stream: "JSON", Binary: "binary"}.get(type(content), "absent")
+    kinds = {str: "text", Stream: "JSON", Arrays: "arrays", Binary: "binary"}
+    return "empty" if content == "" else kinds.get(type(content), "absent")
 
 
-def _compare_records(name: str, records: list[Any], keys: Sequence[str], found: _Findings, noise: list[str]) -> None:
-    first, *others, head = records
-    for other in others:
-        head = settle_record(first, other, head, keys, noise)
-    diff = diff_records(first, head, keys)
-    examples = Rows(
-        added=tuple(map(_safe_row, diff.rows.added[:_MOST_EXAMPLES])),
-        removed=tuple(map(_safe_row, diff.rows.removed[:_MOST_EXAMPLES])),
-        changed=tuple(map(_safe_changed_row, diff.rows.changed[:_MOST_EXAMPLES])),
-    )
-    found.records.append(RecordChange(name=name, rows=examples, fields=diff.fields, lists=diff.lists))
-    # To a program's users, a list that is no longer sorted is a change.
-    if diff.identical and not same_in_order(first, head):
-        found.changes.append(TextChange(name=name, summary="the same rows, in another order"))
+def _safe_place(error: LargestError | None) -> LargestError | None:
+    return error and replace(error, at=redact(error.at))
 
 
 def _safe_row(row: ExampleRow) -> ExampleRow:
@@ -157,17 +226,20 @@ def _safe_changed_row(row: ChangedRow) -> ChangedRow:
     return replace(row, key=redact(row.key), values=tuple(values))
 
 
-def _text_changes(name: str, base: str, head: str) -> list[TextChange]:
-    if base == head:
-        return []
-    edits = list(_edits(base.split("\n"), head.split("\n")))
+def _text_change(name: str, lines: Sequence[ChangedLine]) -> TextChange:
+    edits = [
+        f"{sign} {line}"
+        for _, before, after in lines
+        for sign, line in (("-", before), ("+", after))
+        if line is not None
+    ]
     removed = sum(edit[0] == "-" for edit in edits)
     excerpt = "\n".join(clipped(redact(edit)) for edit in edits[:_MOST_EXCERPT_LINES])
-    return [TextChange(name=name, summary=f"lines differ: +{len(edits) - removed:,} −{removed:,}", excerpt=excerpt)]
+    return TextChange(name=name, summary=f"lines differ: +{len(edits) - removed:,} −{removed:,}", excerpt=excerpt)
 
 
-def _edits(base: list[str], head: list[str]) -> Iterator[str]:
-    for left, right in aligned_stretches(base, head):
-        for before, after in zip_longest(base[left.start : left.stop], head[right.start : right.stop]):
-            if before != after:
-                yield from (f"{sign} {line}" for sign, line in (("-", before), ("+", after)) if line is not None)
+def _changed_lines(base: str, head: str) -> Iterator[ChangedLine]:
+    ours, theirs = base.split("\n"), head.split("\n")
+    for left, right in aligned_stretches(ours, theirs):
+        pairs = zip_longest(ours[left.start : left.stop], theirs[right.start : right.stop])
+        yield from ((line, *pair) for line, pair in enumerate(pairs, left.start + 1) if len(set(pair)) > 1)

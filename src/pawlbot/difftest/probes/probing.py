@@ -3,19 +3,24 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from pawlbot.definitions.difftest import Scenario
-from pawlbot.difftest.probes.observations import Content, Observation, compare_observations, read_content
+from pawlbot.difftest.probes.observations import Content, Observation, compare_observations, read_arrays, read_content
 from pawlbot.difftest.side import DifftestSide, delete, files_matching
 from pawlbot.difftest.tracing import Tracing
 from pawlbot.errors import PawlError
+from pawlbot.jsondiff.numbers import Closeness
+from pawlbot.jsondiff.reading import array_format
 from pawlbot.results.difftest import Probe, Problem
 from pawlbot.results.durations import rough_duration
 from pawlbot.runner import storage
+from pawlbot.runner.failures import RunFailed
 from pawlbot.runner.process import MAX_LOG_BYTES, MAX_STDOUT_BYTES, Finished
+from pawlbot.runner.readiness import HOST
+from pawlbot.runner.server import RunningServer, new_address
 
 _OUT = "$PAWL_OUT"
 # In a warning or a traceback. Any edit above that line moves it.
@@ -52,43 +57,53 @@ class Probing:
 
     def _judge(self, scenario: Scenario, tracing: Tracing) -> Probe:
         def observe(side: DifftestSide) -> Observation:
-            return self._observe(side, scenario, tracing.environment(side))
+            return self._observe(side, scenario, tracing)
 
         def compare(head: Observation) -> Probe:
-            return compare_observations(scenario.name, bases, head, scenario.probe.key)
+            closeness = Closeness(scenario.probe.rtol, scenario.probe.atol)
+            return compare_observations(scenario.name, bases, head, scenario.probe.key, closeness)
 
         # With the head in the middle, any clock that moved before or after it has also moved between the base's runs.
         bases = [observe(self.base)]
         head = observe(self.head)
         bases.append(observe(self.base))
         _check_comparable(scenario, bases, head)
-        if (probe := compare(head)).identical:
+        if not (probe := compare(head)).differs:
             return probe
         # Two runs can agree by chance on a coarse time or a small random choice, so a difference must come twice.
         again = observe(self.head)
         bases.append(observe(self.base))
         probe, second = compare(head), compare(again)
-        if probe.identical != second.identical:
-            return replace(second if probe.identical else probe, outcome="unstable")
+        if probe.differs != second.differs:
+            return replace(probe if probe.differs else second, outcome="unstable")
         working = {0, scenario.probe.status}
         if all(base.status in working for base in bases) and not working & {head.status, again.status}:
             changes = (replace(probe.changes[0], excerpt=head.excerpt),)
             return replace(probe, outcome="broken", changes=changes, records=())
         return probe
 
-    def _observe(self, side: DifftestSide, scenario: Scenario, env: Mapping[str, str]) -> Observation:
+    def _observe(self, side: DifftestSide, scenario: Scenario, tracing: Tracing) -> Observation:
         folder = side.session.new_folder()
         lacking = {path: entry for path, entry in scenario.scripts.items() if not (side.root / path).exists()}
         side.place({**lacking, **scenario.inputs})
         try:
             # Runs can agree by chance on the order of a small set, which would then pass for a difference.
             seed = side.checkout.env.get("PYTHONHASHSEED", "0")
-            env = {**env, "PAWL_OUT": str(folder / "out"), "PYTHONHASHSEED": seed}
-            finished = side.run(scenario.command, scenario.name, scenario.probe.timeout, env, folder / "stdout")
+            env = {**tracing.environment(side), "PAWL_OUT": str(folder / "out"), "PYTHONHASHSEED": seed}
+            env |= new_address() if scenario.probe.server else {}
+            with _serving(side, scenario, env, tracing):
+                finished = side.run(scenario.command, scenario.name, scenario.probe.timeout, env, folder / "stdout")
             if not finished.timed_out:
-                outputs = dict(_outputs(side, scenario, folder, finished))
+                outputs = dict(_outputs(side, scenario, folder, finished, env))
                 unwritten = frozenset(p for p in scenario.probe.files if not files_matching(side.root, p))
                 return Observation(finished.status, outputs, finished.excerpt, unwritten)
+        except RunFailed as error:
+            failure = error.failure
+            if failure.cause != "change":
+                raise _Incomparable(f"At the {side.name}: {failure.message}", failure.excerpt) from error
+            return Observation(
+                None, excerpt=f"{failure.message}\n{failure.excerpt}".strip(), ending="its server failed"
+            )
         finally:
             self._pristine[side].restore()
             storage.remove(folder)
@@ -98,7 +113,26 @@ class Probing:
         return Observation(None, excerpt=finished.excerpt)
 
 
-def _outputs(side: DifftestSide, scenario: Scenario, folder: Path, finished: Finished) -> Iterator[tuple[str, Content]]:
+@contextmanager
+def _serving(side: DifftestSide, scenario: Scenario, env: Mapping[str, str], tracing: Tracing) -> Iterator[None]:
+    """Each run has a fresh server, if the probe has one, so that none sees what an earlier one left."""
+    if (config := scenario.probe.server) is None:
+        yield
+        return
+    server = RunningServer(side.session, side.checkout, side.command(config.command, "server", env))
+    try:
+        server.wait_until_ready(config)
+        yield
+        server.require_alive()
+    finally:
+        server.stop()
+    if server.process.status != 0:
+        tracing.problems.add("a probe's server records its lines only if it exits by itself on SIGTERM")
+
+
+def _outputs(
+    side: DifftestSide, scenario: Scenario, folder: Path, finished: Finished, env: Mapping[str, str]
+) -> Iterator[tuple[str, Content]]:
     if finished.truncated or (finished.log.exists() and finished.log.stat().st_size >= MAX_LOG_BYTES):
         limits = f"{MAX_STDOUT_BYTES >> 20} MB of stdout or {MAX_LOG_BYTES >> 20} MB of stderr"
         raise _Incomparable(f"At the {side.name} it printed over the limit of {limits}.")
@@ -110,9 +144,24 @@ def _outputs(side: DifftestSide, scenario: Scenario, folder: Path, finished: Fin
         if path.exists() and path.stat().st_size > MAX_STDOUT_BYTES:
             raise _Incomparable(f"At the {side.name}, `{name}` is over the limit of {MAX_STDOUT_BYTES >> 20} MB.")
         raw = path.read_bytes() if path.exists() else b""
-        for place, stand_in in ((side.root, b"<checkout>"), (folder / "out", _OUT.encode())):
-            raw = raw.replace(os.fsencode(place), stand_in)
-        yield name, read_content(_SOURCE_LINE.sub(rb"\1N", raw), name, scenario.probe)
+        if kind := array_format(raw, name):
+            try:
+                yield name, read_arrays(raw, kind, name, scenario.probe)
+            except PawlError as error:
+                if finished.ok:  # a probe that failed may have left half a file, and its status says more
+                    raise _Incomparable(f"At the {side.name}, {error}") from error
+        else:
+            yield name, read_content(_without_places(raw, side, env), name, scenario.probe)
+
+
+def _without_places(raw: bytes, side: DifftestSide, env: Mapping[str, str]) -> bytes:
+    """Without the paths, the address and the line numbers that differ between sides that behave the same."""
+    stand_ins = {str(side.root): "<checkout>", env["PAWL_OUT"]: _OUT}
+    if "PAWL_PORT" in env:
+        stand_ins |= {f"{host}:{env['PAWL_PORT']}": f"{host}:$PAWL_PORT" for host in (HOST, "localhost")}
+    for place, stand_in in stand_ins.items():
+        raw = raw.replace(os.fsencode(place), stand_in.encode())
+    return _SOURCE_LINE.sub(rb"\1N", raw)
 
 
 def _check_comparable(scenario: Scenario, bases: Sequence[Observation], head: Observation) -> None:

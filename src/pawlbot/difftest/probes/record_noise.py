@@ -1,52 +1,65 @@
 """Setting aside the parts of a JSON record that differ between two runs of the same code."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
-from pawlbot.difftest.probes.text_noise import settle_text
+from pawlbot.difftest.probes.number_noise import NumberNoise, is_clock
+from pawlbot.difftest.probes.text_noise import settle_words
 from pawlbot.jsondiff.compare import key_for
 from pawlbot.jsondiff.matching import match_rows
+from pawlbot.jsondiff.numbers import EXACT, Closeness, is_finite
 from pawlbot.jsondiff.values import ABSENT, Object, canonical, column, holds_rows, same, spelled_alike
 
-# A coarse clock can read the same twice in one row and not in the next. So a field like these is set aside in every
-# row once it has varied in one. Any other field is set aside only in the rows where it varied.
-_CLOCK = re.compile(r"time|elapsed|duration|latency|seconds|stamp|date|created|updated|_(at|s|ms|us|ns|secs?)$", re.I)
 
+def settle_record(
+    first: Any, second: Any, head: Any, keys: Sequence[str], noise: list[str], closeness: Closeness = EXACT
+) -> Any:
+    """`head`, holding the value of `first` wherever the base's runs `first` and `second` disagree.
 
-def settle_record(first: Any, second: Any, head: Any, keys: Sequence[str], noise: list[str]) -> Any:
-    """`head`, holding the value of `first` wherever the base's runs `first` and `second` disagree."""
-    learner = _Settler(keys, clocks=set())
+    A number is replaced only if it is a time, or is within their jitter or `closeness`.
+    """
+    numbers = NumberNoise(closeness)
+    learner = _Settler(keys, numbers, clocks=set())
     settled = learner.settle(first, second, head, "")
     noise += learner.noise
-    clocks = {path for path in learner.noise if "[]" in path and _CLOCK.search(path.rpartition(".")[2])}
-    return _Settler(keys, clocks).settle(first, second, head, "") if clocks else settled
+    # A coarse clock can read the same twice in one row and not in the next. So a time is set aside in every row once
+    # it has varied in one.
+    clocks = {path for path in learner.noise if "[]" in path and _names_clock(path)}
+    is_settled = spelled_alike(first, settled)
+    if numbers.needs_second_pass(is_settled=is_settled) or (clocks and not is_settled):
+        return _Settler(keys, numbers, clocks).settle(first, second, head, "")
+    return settled
+
+
+def _names_clock(path: str) -> bool:
+    return is_clock(path.rpartition(".")[2])
 
 
 class _Settler:
-    def __init__(self, keys: Sequence[str], clocks: set[str]) -> None:
+    def __init__(self, keys: Sequence[str], numbers: NumberNoise, clocks: set[str]) -> None:
         self.keys = keys
+        self.numbers = numbers
         self.clocks = clocks
         self.noise: dict[str, None] = {}
 
     def settle(self, first: Any, second: Any, head: Any, path: str) -> Any:
-        kinds = {_kind(first), _kind(second), _kind(head)}
-        if not self.clocks and spelled_alike(first, second):
+        if spelled_alike(first, second if self.numbers.is_learning else head):
             return head
+        kinds = {_kind(first), _kind(second), _kind(head)}
         if kinds == {dict}:
             return self._object(first, second, head, path)
         if kinds == {list}:
             is_rows = holds_rows(first, second, head)
             return self._rows(first, second, head, path) if is_rows else self._items(first, second, head, path)
-        if path in self.clocks and len(kinds) == 1:
-            return first
-        if same(first, second):
-            return head
-        self.noise[path or "its value"] = None
+        if varied := not same(first, second):
+            self.noise[path or "its value"] = None
+        if kinds == {float}:
+            is_time = path in self.clocks or (varied and _names_clock(path))
+            return first if (is_time and is_finite(head)) or self.numbers.excuses(path, first, second, head) else head
         if kinds == {str}:
-            return settle_text(first, second, head, [])
-        # A time that became null, or is gone, is a change all the same.
-        return first if _kind(head) in (_kind(first), _kind(second)) else head
+            return first if path in self.clocks else settle_words(first, second, head, [], self.numbers)
+        # A time that became null or NaN, or is gone, is a change all the same.
+        return first if varied and _nature(head) in (_nature(first), _nature(second)) else head
 
     def _object(self, first: Object, second: Object, head: Object, path: str) -> Object:
         gone = _names_beyond(first, second)
@@ -84,13 +97,17 @@ class _Settler:
             return first if _sorted(head) == _sorted(first) else head
         if len(first) != len(second):
             self.noise[path or "the list"] = None
-            return first
+            return first if set(map(_nature, head)) <= set(map(_nature, first + second)) else head
         settled = [self.settle(*values, path=path) for values in zip(first, second, head, strict=False)]
         return settled + head[len(first) :]
 
 
 def _kind(value: Any) -> type:
     return float if type(value) is int else type(value)
+
+
+def _nature(value: Any) -> object:
+    return repr(value) if type(value) is float and not is_finite(value) else _kind(value)
 
 
 def _sorted(items: list[Any]) -> list[Any]:
