@@ -317,3 +317,31 @@ def test_a_file_that_one_side_removes_and_the_other_names_blocks(repo, remover):
     repo.change({"tools/gen.py": "X = 1\n", "README.md": "Hi\n"}, ours)
     land_on_main(repo, theirs)
     assert found(review(repo)) == [("missing-file", "tools/gen.py", True)]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "moved", "blocks"),
+    [
+        ("*.json", "*.json", True, True),
+        ("*.json", "*.json", False, True),
+        ("out/", "out/", True, True),
+        ("out/", "out/", False, False),
+        ("", "*.json", False, False),
+    ],
+)
+def test_an_ignore_rule_excuses_only_a_file_that_a_build_may_now_write(repo, before, after, moved, blocks):
+    repo.commit({"out/mask.json": "[1]\n", "run.sh": "infer --mask out/mask.json\n"})
+    repo.commit({".gitignore": before})
+    repo.branch()
+    repo.git(*(("mv", "out/mask.json", "out/masks.json") if moved else ("rm", "out/mask.json")))
+    repo.commit({".gitignore": after})
+    assert faults(review(repo)) == ({("missing-file", "run.sh")} if blocks else set())
+
+
+def test_a_module_that_becomes_an_empty_package_breaks_old_and_rewritten_imports(repo):
+    base = {"pkg/__init__.py": "", "pkg/moved.py": "class Moved: ...\n", "pkg/hidden.py": "class Hidden: ...\n"}
+    users = {"a.py": "from pkg.moved import Moved\n", "b.py": "from pkg.hidden import Hidden\n"}
+    head = {"pkg/moved.py": None, "pkg/moved/core.py": base["pkg/moved.py"], "c.py": users["a.py"]}
+    packages = {"pkg/moved/__init__.py": "", "pkg/hidden/__init__.py": ""}
+    repo.change(base | users | {"c.py": "from pkg import Moved\n"}, head | packages)
+    assert faults(review(repo)) == {("stale-reference", path) for path in ("a.py", "b.py", "c.py")}

@@ -17,7 +17,7 @@ from pawlbot.review.references.named_paths import NamedPath, is_tested_or_writte
 def findings(review: Review) -> Iterator[ReviewFinding]:
     change = review.change
     if ours := _removed(change.files):
-        for path, named, gone in _stale(change.head, ours, change.head.tree):
+        for path, named, gone in _stale(change, change.head, ours, change.head.tree):
             yield _finding(change, Location(path, named.line), named, gone)
     if not review.merge:
         return
@@ -26,8 +26,8 @@ def findings(review: Review) -> Iterator[ReviewFinding]:
         paths = [file.head_path for file in namers if may_name_paths(file.head_path)]
         if removed and paths:
             merged, tip = change.at(review.merge.tree), change.at(change.comparison.base_tip)
-            already = {(path, gone) for path, _, gone in _stale(tip, removed, paths)}
-            for path, named, gone in _stale(merged, removed, set(paths) - set(review.merge.conflicts)):
+            already = {(path, gone) for path, _, gone in _stale(change, tip, removed, paths)}
+            for path, named, gone in _stale(change, merged, removed, set(paths) - set(review.merge.conflicts)):
                 if (path, gone) not in already:
                     yield _finding(change, Location(path, named.line, "merge"), named, gone)
 
@@ -36,13 +36,15 @@ def _removed(files: Sequence[FileChange]) -> set[str]:
     return {file.base_path for file in files if file.base and (not file.head or file.head_path != file.base_path)}
 
 
-def _stale(now: Revision, removed: Collection[str], paths: Iterable[str]) -> Iterator[tuple[str, NamedPath, str]]:
+def _stale(
+    change: Change, now: Revision, removed: Collection[str], paths: Iterable[str]
+) -> Iterator[tuple[str, NamedPath, str]]:
     """Each file, the words in it, and the file or folder that they meant at the base."""
     lost = _LostPaths(now, removed)
     for path, source in now.sources(filter(may_name_paths, paths)).items():
         for named in named_paths(path, source):
             meant = lost.meant_by(named, path)
-            if meant and not is_tested_or_written(named, source) and not _is_ignored(meant, now):
+            if meant and not is_tested_or_written(named, source) and not _may_be_built(change, meant, now):
                 yield path, named, meant
 
 
@@ -90,12 +92,18 @@ def _endings(path: str) -> Iterator[str]:
     return ("/".join(parts[start:]) for start in range(len(parts)))
 
 
-def _is_ignored(path: str, now: Revision) -> bool:
-    """Whether git now ignores the file, which says that a build writes it."""
-    rules = now.sources(join(folder, ".gitignore") for folder in ("", *folders_of([path])))
-    patterns = [line.strip().strip("/") for text in rules.values() for line in text.split("\n")]
+def _may_be_built(change: Change, path: str, now: Revision) -> bool:
+    """Whether git ignores the file by a new rule, or by an old one that names what was committed by mistake."""
+    rules = _rules_ignoring(path, now)
+    is_named = path not in change.renames and any("*" not in rule for rule in rules)
+    return is_named or bool(rules - _rules_ignoring(path, change.base))
+
+
+def _rules_ignoring(path: str, revision: Revision) -> set[str]:
+    texts = revision.sources(join(folder, ".gitignore") for folder in ("", *folders_of([path]))).values()
+    rules = {line.strip().strip("/") for text in texts for line in text.split("\n")}
     candidates = [ending for place in (path, *folders_of([path])) for ending in _endings(place)]
-    return any(fnmatchcase(candidate, pattern) for pattern in patterns for candidate in candidates)
+    return {rule for rule in rules if any(fnmatchcase(candidate, rule) for candidate in candidates)}
 
 
 def _finding(change: Change, place: Location, named: NamedPath, gone: str) -> ReviewFinding:

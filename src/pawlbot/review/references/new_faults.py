@@ -137,9 +137,16 @@ def _without(faults: Iterable[Fault], others: Sequence[Fault], path_there: Calla
     ]
 
 
+def _is_rewritten(one: Breakage, other: Breakage) -> bool:
+    """A reference that never worked does not excuse another, which did until the change."""
+    return one.was_there != other.was_there and one.use.reference != other.use.reference
+
+
 def _same(one: Fault, other: Fault) -> bool:
     """A bad call is still the same one after an edit to one of its callee, its arguments and what is wrong."""
     if isinstance(one, Breakage) and isinstance(other, Breakage) and one.misfit and other.misfit:
         alike = (one.subject == other.subject, one.use.arguments == other.use.arguments, one.misfit == other.misfit)
         return sum(alike) >= 2
+    if isinstance(one, Breakage) and isinstance(other, Breakage) and _is_rewritten(one, other):
+        return False
     return one.subject == other.subject and not any(getattr(fault, "misfit", "") for fault in (one, other))

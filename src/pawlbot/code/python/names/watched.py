@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from posixpath import dirname
 from typing import Literal, NamedTuple
 
 from pawlbot.code.facts import Facts, Unit
@@ -41,7 +42,7 @@ Users = Mapping[str, Sequence[Watched]]  # the names that each file may use
 
 def watched_names(before: Revision, after: Revision, files: Sequence[FileChange]) -> list[Watched]:
     paths = [file.base_path for file in files if file.base and is_python(file.base_path)]
-    old, new = before.facts(paths), after.facts(paths)
+    old, new = before.facts([*paths, *_shadowed(files)]), after.facts(paths)
     watched = []
     for path, facts in old.items():
         if path not in new:
@@ -50,6 +51,12 @@ def watched_names(before: Revision, after: Revision, files: Sequence[FileChange]
         elif not new[path].problem:
             watched += (*_removed(path, facts, new[path]), *_reshaped(path, facts, new[path]))
     return watched
+
+
+def _shadowed(files: Sequence[FileChange]) -> list[str]:
+    """The modules that a new package of the same name would hide."""
+    added = (file.head_path for file in files if file.head and not (file.base and file.base_path == file.head_path))
+    return [f"{dirname(path)}.py" for path in added if path.endswith("/__init__.py")]
 
 
 def _units(facts: Facts) -> dict[str, Unit]:
