@@ -10,8 +10,18 @@ _HEADER = re.compile(r'(?:\s*+(?:(?:#|//).*+|/\*(?s:.*?)\*/|r?"""(?s:.*?)"""))*+
 _SAYS_GENERATED = re.compile(
     r"@generated\b|(?:^|[.!:] )\W*+(?:this (?:\w+ )?(?:file|code|module) (?:is|was|has been) +(?:\w+ly |auto-?)?"
     r"generated\b|(?:(?:code|file) )?(?:auto-? ?|automatically )generated\W*?(?:$|file|code|by |from |do not)"
-    r"|(?:code )?generated (?:by|from|with) (?s:.*?)(?:do not|don't) (?:edit|modify))",
+    r"|(?:code )?generated (?:by|from|with) (?s:.*?)(?:do not|don't) (?:edit|modify)"
+    # Or it names what it was made from, or the generator.
+    r"|(?:(?:code|file|form implementation) )?generated "
+    r"(?:from [^\n]{0,40}?(?:\w\.(?:g4|ui|proto|ya?ml|json|xml|idl|thrift)|\bspec|\bschema)\b"
+    r"|by [\w -]{0,40}?(?:codegen|generator|compiler)\b))",
     re.IGNORECASE | re.MULTILINE,
+)
+# What a language model wrote is edited and reviewed like any other code, and nothing can generate it again.
+_BY_AN_ASSISTANT = re.compile(
+    r"\bAI[- ]generated|generated (?:by|with|using) (?:\w+ ){0,2}?\W?"
+    r"(?:AI|LLM|language model|(?:chat)?gpt|claude|copilot|codex|cursor|gemini|devin)(?![a-z])",
+    re.IGNORECASE,
 )
 _MIGRATION = re.compile(rb"\n(?:class Migration\(|down_revision\b)")
 _MIGRATIONS_FOLDER = re.compile(r"(^|/)(\w*migrations?|versions)/")
@@ -20,7 +30,7 @@ _MIGRATIONS_FOLDER = re.compile(r"(^|/)(\w*migrations?|versions)/")
 def origin_claimed(content: bytes) -> str:
     """`generated`, `migration`, or nothing."""
     header = _HEADER.match(decode_text(content[:_HEADER_BYTES]))
-    if header and _SAYS_GENERATED.search(header[0]):
+    if header and _SAYS_GENERATED.search(header[0]) and not _BY_AN_ASSISTANT.search(header[0]):
         return "generated"
     return "migration" if _MIGRATION.search(content) else ""
 
