@@ -41,11 +41,11 @@ def test_a_moved_dependency_is_quiet_and_a_broken_manifest_is_skipped(repo):
 
 
 def test_only_a_package_that_is_new_needed_and_undeclared_is_noted(repo):
-    imports = "import os, yaml, cv2, app, einops.layers\ntry:\n    import extra\nexcept ImportError:\n    pass\n"
+    imports = "import os, yaml, cv2, app, einops.layers, rich\ntry:\n    import extra\nexcept ImportError:\n    pass\n"
     base = {"requirements.txt": "PyYAML\nopencv-python\n", "app/__init__.py": "import cv2\n"}
     repo.change(base, {"app/new.py": imports, "tests/test_a.py": "import hypothesis\n"})
     [problem] = problems(repo, "undeclared-import")
-    assert "`einops`" in problem
+    assert "`einops` and `rich`" in problem
 
 
 def test_a_submodule_that_moves(repo):

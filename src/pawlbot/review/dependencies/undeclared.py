@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from posixpath import basename
 
@@ -10,7 +11,7 @@ from pawlbot.code.python.language import PYTHON, modules_of
 from pawlbot.config.rules import MANIFEST
 from pawlbot.results.review import ReviewFinding
 from pawlbot.review.context import Review
-from pawlbot.review.findings import Location, Wording, finding
+from pawlbot.review.findings import Location, Wording, finding, listed_code
 from pawlbot.review.summary import is_product
 
 _MOST_PACKAGES = 20
@@ -25,17 +26,28 @@ def findings(review: Review) -> Iterator[ReviewFinding]:
     # An import's name need not be its package's, as with `cv2`, so an edit to a manifest may have declared it.
     if not manifests or change.touches(manifests):
         return
-    declared = _simplified(" ".join(change.head.sources(manifests).values()))
-    own = {basename(path).partition(".")[0] for path in (*change.head.tree, *modules_of(change.head).folders)}
-    unknown = [name for name in imported if name not in own and _simplified(name) not in declared]
+    unknown = _unknown(change, list(imported), manifests)
+    by_file: dict[str | None, list[str]] = defaultdict(list)
     for name in review.at_most(_MOST_PACKAGES, unknown, _RULE, f"only {_MOST_PACKAGES} packages were looked for"):
         if not _was_imported(change, name):
-            wording = Wording(
-                f"This file imports `{name}`, which no manifest names and nothing imported before.",
-                "A clean install may lack it.",
-                "Declare it, or make the import optional.",
-            )
-            yield finding(_RULE, name, imported[name], wording)
+            by_file[imported[name].path].append(name)
+    yield from (_finding(names, imported[names[0]]) for names in by_file.values())
+
+
+def _unknown(change: Change, names: list[str], manifests: list[str]) -> list[str]:
+    declared = _simplified(" ".join(change.head.sources(manifests).values()))
+    own = {basename(path).partition(".")[0] for path in (*change.head.tree, *modules_of(change.head).folders)}
+    return [name for name in names if name not in own and _simplified(name) not in declared]
+
+
+def _finding(names: list[str], place: Location) -> ReviewFinding:
+    it, the_import = ("it", "the import") if len(names) == 1 else ("them", "the imports")
+    wording = Wording(
+        f"This file imports {listed_code(names, _MOST_PACKAGES)}, which no manifest names and nothing imported before.",
+        f"A clean install may lack {it}.",
+        f"Declare {it}, or make {the_import} optional.",
+    )
+    return finding(_RULE, ", ".join(sorted(names)), place, wording)
 
 
 def _newly_imported(change: Change) -> dict[str, Location]:

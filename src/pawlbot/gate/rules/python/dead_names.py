@@ -93,20 +93,20 @@ def _dead_definitions(usage: Usage, suspects: Sequence[Suspect]) -> Iterator[Dea
     for one in suspects:
         users = {uses[name] for name in one.item.names}
         if users == {"none"}:
-            yield Dead(*one, "doubtful" if _may_be_dispatched(usage, one.item) else _certainty_in_file(usage, one))
+            yield Dead(*one, _certainty_in_file(usage, one))
         elif "production" not in users and usage.change.kind(one.path) != "test":
             yield Dead(*one, "tests")
-        elif one.item.kind == "function" and (group := closed_group(usage, one.item.name)):
-            yield _dead_in_group(usage, group)
+        elif one.item.kind == "function":
+            yield from _dead_in_group(usage, one.item.name)
 
 
-def _dead_in_group(usage: Usage, group: Sequence[Suspect]) -> Dead:
+def _dead_in_group(usage: Usage, name: str) -> Iterator[Dead]:
+    if not (group := closed_group(usage, name)):
+        return
     (path, item, facts), *others = group
     is_dispatched = any(_may_be_dispatched(usage, one.item) for one in group)
     peers = " ".join(sorted(one.item.name for one in others))
-    return Dead(
-        path, item._replace(peers=peers), facts, "doubtful" if is_dispatched else _group_certainty(usage, group)
-    )
+    yield Dead(path, item._replace(peers=peers), facts, "doubtful" if is_dispatched else _group_certainty(usage, group))
 
 
 def _may_be_dispatched(usage: Usage, item: Unused) -> bool:
@@ -116,6 +116,8 @@ def _may_be_dispatched(usage: Usage, item: Unused) -> bool:
 
 
 def _certainty_in_file(usage: Usage, suspect: Suspect) -> Literal["certain", "likely", "doubtful"]:
+    if _may_be_dispatched(usage, suspect.item):
+        return "doubtful"
     peers = [item for item in suspect.facts.unused if item.peers and item.name in suspect.item.peers.split()]
     return _group_certainty(usage, [suspect, *(suspect._replace(item=item) for item in peers)])
 
