@@ -2,6 +2,7 @@
 
 import asyncio
 import pickle
+import re
 from contextlib import AsyncExitStack, contextmanager
 from dataclasses import replace
 
@@ -123,8 +124,11 @@ class Bot:
         return found[0] if found else None
 
     def text(self, pull, name="record"):
-        comment = self.comment(pull, name)
-        return comment.body.partition("\n")[2] if comment else ""
+        """Without whom it is for. Until a kind of run has news, its text is below the report."""
+        comment, record = self.comment(pull, name), self.comment(pull)
+        if comment:
+            return re.sub(r"\AFor @.*\n\n", "", comment.body.partition("\n")[2])
+        return record.body.partition(f"<!-- pawl:{name} -->\n")[2].partition("<!-- pawl:")[0] if record else ""
 
     def replies(self, pull):
         return [comment.body for comment in pull.bot_comments if comment.body.startswith("<!-- pawl:reply-")]

@@ -139,7 +139,7 @@ def test_outsiders_get_a_bounded_number_of_replies(server_bot):
     for _ in range(12):
         pull.comment("/pawl bench", user="contributor")
     server_bot.settle()
-    assert len(server_bot.replies(pull)) == 10
+    assert len(server_bot.replies(pull)) == 5
     assert server_bot.say(pull, "/pawl help")
 
 

@@ -54,7 +54,7 @@ def test_an_approval_of_a_push_that_lands_during_a_look_runs(server_bot):
 
 
 def test_a_reply_with_an_unknown_outcome_is_not_posted_again_while_the_listing_lags(server_bot):
-    pull = server_bot.open(DOCS)
+    pull = server_bot.open(KERNEL)
     server_bot.github.faults.listing_lag = 8
     server_bot.github.faults.fail("POST .*/issues/1/comments", after_effect=True)
     server_bot.github.calls.clear()

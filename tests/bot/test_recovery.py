@@ -12,24 +12,30 @@ def delete(bot, pull, *names):
         pull.delete_comment(bot.comment(pull, name))
 
 
+def measured(bot, files):
+    """A pull request whose benchmarks have a comment of their own."""
+    pull, run = start_run(bot, files)
+    finish(bot, pull, run)
+    return pull
+
+
 def test_runs_and_the_queue_outlive_the_record(bot):
-    pull = bot.open(KERNEL)
+    pull, waiting = measured(bot, KERNEL), measured(bot, OTHER_KERNEL)
     bot.say(pull, "/pawl bench")
-    [run] = bot.repo.dispatches
+    [run] = bot.repo.dispatches[2:]
     run.start()
-    waiting = bot.open(OTHER_KERNEL)
     bot.label(waiting, "run-bench")
     delete(bot, pull, "record")
     delete(bot, waiting, "record")
     bot.settle()
-    assert (bot.repo.dispatches, run.cancel_requested) == ([run], False)
+    assert (bot.repo.dispatches[2:], run.cancel_requested) == ([run], False)
 
     finish(bot, pull, run, "fail")
-    assert (pull.checks["Pawl bench"].conclusion, bot.repo.dispatches[1].request["head"]) == ("failure", waiting.head)
+    assert (pull.checks["Pawl bench"].conclusion, bot.repo.dispatches[3].request["head"]) == ("failure", waiting.head)
     delete(bot, pull, "record")
     bot.push(pull, OTHER_KERNEL)
     assert re.match(r"(?s)### Benchmarks: stale.*7\.7%", bot.text(pull, "bench"))
-    assert len(bot.repo.dispatches) == 2
+    assert len(bot.repo.dispatches) == 4
 
 
 @pytest.mark.parametrize("deleted", [["record"], ["record", "bench"]])
@@ -37,7 +43,9 @@ def test_runs_and_the_queue_outlive_the_record(bot):
     "then", [lambda pull: pull.push(OTHER_KERNEL), lambda pull: pull.close()], ids=["push", "close"]
 )
 def test_no_run_is_orphaned_and_every_check_ends(server_bot, deleted, then):
-    pull, run = start_run(server_bot)
+    pull = measured(server_bot, KERNEL)
+    server_bot.label(pull, "run-bench")
+    run = server_bot.repo.dispatches[-1]
     run.start()
     delete(server_bot, pull, *deleted)
     then(pull)
@@ -45,9 +53,13 @@ def test_no_run_is_orphaned_and_every_check_ends(server_bot, deleted, then):
     assert (run.cancel_requested, server_bot.pending_checks) == (True, [])
 
 
-def test_a_run_whose_copy_is_damaged_too_is_stopped_and_says_so(server_bot):
-    pull, run = start_run(server_bot)
-    pull.edit_comment(server_bot.comment(pull, "bench"), "<!-- pawl:bench -->\nRunning", user="developer")
+@pytest.mark.parametrize("had_copy", [True, False])
+def test_a_run_without_a_sound_copy_is_stopped_and_says_so(server_bot, had_copy):
+    pull = measured(server_bot, KERNEL) if had_copy else server_bot.open(KERNEL)
+    server_bot.label(pull, "run-bench")
+    run = server_bot.repo.dispatches[-1]
+    if had_copy:
+        pull.edit_comment(server_bot.comment(pull, "bench"), "<!-- pawl:bench -->\nRunning", user="developer")
     delete(server_bot, pull, "record")
     server_bot.settle()
     assert (run.cancel_requested, server_bot.pending_checks) == (True, [])

@@ -6,7 +6,7 @@ import cmarkgfm
 
 from pawlbot.bot.subjects import Subject
 from pawlbot.gate.baseline.file import BASELINE_FILE, Place, format_baseline
-from tests.bot.samples import DEBT, DOCS, POLICY, PROJECT, function, with_policy
+from tests.bot.samples import DEBT, DOCS, KERNEL, POLICY, PROJECT, function, with_policy
 
 
 def verdict(pull):
@@ -36,7 +36,11 @@ def test_one_comment_follows_the_pull_request_and_is_written_only_when_it_change
     assert not bot.github.writes
     bot.github.calls.clear()
     bot.sweep()
-    assert [call.path.rpartition("project/")[2] for call in bot.github.calls] == ["pulls", "issues/comments"]
+    assert [call.path.rpartition("project/")[2] for call in bot.github.calls] == [
+        "pulls",
+        "issues/comments",
+        "pulls/1/reviews",
+    ]
 
 
 def test_twenty_quick_pushes_cost_what_one_does(bot):
@@ -60,7 +64,7 @@ def test_editing_the_description_reviews_again_and_annotations_are_sent_once(bot
 
 
 def test_a_push_to_the_base_rechecks_only_the_pull_requests_that_it_touches(bot):
-    touched, untouched = bot.open({"app.py": function("route", 2)}), bot.open(DOCS)
+    touched, untouched = bot.open({"app.py": function("route", 2)}), bot.open(KERNEL)
     bot.repo.push("main", {"app.py": function("route", 3).replace("return 0", "return 7")})
     bot.settle()
     assert verdict(touched) == "failure"
@@ -189,7 +193,8 @@ def test_a_huge_report_fits_and_hostile_text_stays_text(server_bot):
     assert ("size-exception" in unfolded, unfolded.count("\n- ") < 20) == (True, True)
     outside_code = re.sub(r"<code>.*?</code>", "", cmarkgfm.github_flavored_markdown_to_html(body), flags=re.DOTALL)
     assert "@maintainer" not in outside_code
-    assert "<a " not in outside_code
+    links = re.findall(r"<a ([^>]*)>", outside_code)
+    assert all(link.startswith(f'href="{pull.repo.html_url}/blob/{pull.head}/') for link in links)
     server_bot.github.calls.clear()
     server_bot.look(pull)
     assert not server_bot.github.writes

@@ -42,6 +42,10 @@ class Command:
     by_mention: bool = False  # after `@pawl`, an unknown verb is more likely talk than a slip
 
     @property
+    def is_talk(self) -> bool:
+        return self.by_mention and self.verb not in VERBS
+
+    @property
     def commit(self) -> str | None:
         return next((word.lower() for word in self.words if is_commit_id(word.lower())), None)
 
@@ -63,6 +67,12 @@ def parse_commands(body: str, slug: str = "pawl") -> list[Command]:
     address = re.compile(rf"\s*([/@]pawl|@{re.escape(slug)})(?:\[bot\])?[,:]?(?:\s+|$)", re.IGNORECASE)
     lines = _own_lines(body.removeprefix("\ufeff")) if may_command(body) else ()
     return list(islice((each for line, masked in lines for each in _commands_in(line, masked, address)), MAX_COMMANDS))
+
+
+def mentions(body: str, slug: str) -> bool:
+    """Whether the author's own words name the bot anywhere."""
+    name = re.compile(rf"(?<![\w/])@(?:pawl|{re.escape(slug)})(?![\w/-])", re.IGNORECASE)
+    return may_command(body) and any(name.search(masked) for _, masked in _own_lines(body))
 
 
 def _commands_in(line: str, masked: str, address: re.Pattern[str]) -> Iterator[Command]:

@@ -22,6 +22,7 @@ LABELS = (*WAIVER_LABELS, *(kind.label for kind in RUN_KINDS.values()))
 
 _PULL_ACTIONS = ("opened", "reopened", "synchronize", "edited", "closed", "ready_for_review")
 _LABELS_BY_ACTION: dict[str, tuple[str, ...]] = {"labeled": LABELS, "unlabeled": WAIVER_LABELS}
+_REVIEW_ACTIONS = ("submitted", "created", "deleted")
 _BUTTON_ACTIONS = ("rerequested", "requested_action")
 _RUN_TITLE = re.compile(r"pull request (\d{1,9}) \((\w+)\)")
 _WAKE_TITLE = re.compile(r"(\w+) (\d{1,9}) ([0-9a-f]+) ?(.*)")
@@ -125,9 +126,9 @@ def _issue_comment(source: Source, event: EventPayload) -> Iterator[Subject]:
 
 def _review(source: Source, event: EventPayload) -> Iterator[Subject]:
     """A review, or one of its comments on a line."""
-    written = event.action in (None, "submitted", "created", "deleted") and event.sender_type != "Bot"
+    written = event.action in (None, *_REVIEW_ACTIONS) and event.sender_type != "Bot"
     if written and (event.review_text is None or may_command(event.review_text)):
-        yield source.pull(_required(event.pull_request.number, "pull_request.number"))
+        yield source.pull(_required(event.pull_request.number, "pull_request.number"), reviewed=True)
 
 
 def _push(source: Source, event: EventPayload) -> Iterator[Subject]:
@@ -157,7 +158,7 @@ def _workflow_run(source: Source, event: EventPayload) -> Iterator[Subject]:
         return
     title = _required(run.display_title, "workflow_run.display_title")
     if woken := _WAKE_TITLE.fullmatch(title):
-        yield source.pull(int(woken[2]))
+        yield source.pull(int(woken[2]), reviewed=woken[1] in _REVIEW_ACTIONS)
     elif dispatched := titled_run(title):
         number, _ = dispatched
         yield source.pull(number)

@@ -55,7 +55,7 @@ async def _check_merge_group(site: Site, subject: Subject) -> None:
     default_tip = await site.tip_of(await site.pulls.default_branch())
     earlier = await site.fetch_surviving(record.commits)
     survey = await survey_sides(site, Sides(subject.commit, base, base_branch, default_tip or base), earlier, None)
-    judgement = await judge_case(site, PullCase(survey=survey, waivers=record.waivers))
+    judgement = await judge_case(site, PullCase(survey=survey, waivers=record.waivers, repository_url=site.source.url))
     # The gate's goes last, as a sweep takes it to mean that all are posted.
     checks = [*queue_checks(record, survey, site.source.url), gate_check(judgement, subject.commit)]
     await site.checks.publish(number, checks)

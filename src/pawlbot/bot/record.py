@@ -49,8 +49,8 @@ class Grant(Data):
     by: str
     at: float
     commit: str
-    origin: Literal["comment", "label"]
-    id: int  # of that comment or label event
+    origin: Literal["comment", "review", "line", "label"]  # a "line" is a review's comment on one
+    id: int  # of that comment, review or label event
 
 
 class Waiver(Data):
@@ -104,6 +104,7 @@ class Run(Data):
     detail: str = ""  # of the ending
     verdict: Verdict | None = None
     stale: bool = False
+    askers: tuple[str, ...] = ()  # whom to tell of its end
     took: float | None = None  # seconds on the runner, by GitHub's clock, once it has a result
     tour: Tour | None = None
 
@@ -188,6 +189,14 @@ class SeenLabel(Data):
     commit: str | None = None
 
 
+class RemarksRead(Data):
+    """Which reviews and comments on lines the bot has read."""
+
+    until: float = 0  # all that were submitted by then
+    later: tuple[str, ...] = ()  # and these, each by the name of its reply
+    answered_until: float = 0  # and, from before a lost record, those by then that have the bot's reaction or reply
+
+
 class PostedCheck(Data):
     id: int
     commit: str
@@ -262,6 +271,8 @@ class Record(RunBook):
     retargeted_at: float = 0  # the base has been the same since then
     last_comment: int = 0
     carried_out: int = 0  # commands up to this comment came before the record, so only their waivers are taken up
+    remarks: RemarksRead = RemarksRead()
+    outsiders_heeded: tuple[float, ...] = ()  # when those without write access lately got an answer
     labels: dict[str, SeenLabel] = field(default_factory=dict)
     waivers: dict[str, Waiver] = field(default_factory=dict)  # by label or finding key
     open_checks: OpenChecks = OpenChecks()
@@ -282,16 +293,22 @@ class Record(RunBook):
         """Those that were measured, or that something was waived for."""
         return {card.commit for card in self.scorecards} | {waiver.grant.commit for waiver in self.waivers.values()}
 
+    @property
+    def latest_ask(self) -> float:
+        return max((run.asked_at for run in (*self.runs.values(), *self.results.values())), default=0)
+
     def part_for(self, verb: Verb) -> "Record":
         """What a run's own comment keeps a copy of, in case this record's comment is deleted."""
         runs, results = ({verb: each[verb]} if verb in each else {} for each in (self.runs, self.results))
         ledgers = self.ledgers if RUN_KINDS[verb].keeps_ledger else ()
         cards = tuple(card for card in self.scorecards if card.verb == verb)
-        return Record(last_comment=self.last_comment, runs=runs, results=results, ledgers=ledgers, scorecards=cards)
+        read = Record(last_comment=self.last_comment, remarks=RemarksRead(until=self.latest_ask))
+        return replace(read, runs=runs, results=results, ledgers=ledgers, scorecards=cards)
 
     def with_part(self, part: "Record") -> "Record":
         return Record(
             last_comment=max(self.last_comment, part.last_comment),
+            remarks=RemarksRead(until=max(self.remarks.until, part.remarks.until)),
             runs=self.runs | part.runs,
             results=self.results | part.results,
             ledgers=self.ledgers + part.ledgers,

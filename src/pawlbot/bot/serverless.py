@@ -169,6 +169,7 @@ async def _connect(settings: _Settings, event: object, stack: AsyncExitStack) ->
         record_key=settings.pawl_record_key.get_secret_value().encode(),
         serverless=True,
         brief=is_pull_request_push(settings.github_event_name, event),
+        frequent=settings.github_event_name not in ("", "schedule", "workflow_dispatch"),
         clock=transport.now,
     )
 

@@ -29,6 +29,7 @@ class Services:
     record_key: bytes = b""  # signs the bot's records, where the host has a secret
     serverless: bool = False  # webhooks don't arrive, so labels are traced through workflow runs
     brief: bool = False  # a job for a push, the commonest event, leaves the baseline and renewed labels to the next
+    frequent: bool = False  # a job for an event, whose sweep spends calls only on what has just been active
     swept: list[Any] | None = None  # in an Actions job, the open pull requests that its sweep listed
     clock: Callable[[], float] = time.time
 

@@ -18,8 +18,8 @@ class Source(Data):
     def url(self) -> str:
         return self.clone_url.removesuffix(".git")
 
-    def pull(self, number: int) -> "Subject":
-        return Subject(source=self, kind="pull", number=number)
+    def pull(self, number: int, *, reviewed: bool = False) -> "Subject":
+        return Subject(source=self, kind="pull", number=number, reviewed=reviewed)
 
 
 class Rerun(Data):
@@ -40,6 +40,7 @@ class Subject(Data):
     commit: str = ""  # merge-group
     labelled: Labelled | None = None
     rerun: Rerun | None = None
+    reviewed: bool = False  # pull: look at its reviews too, which costs two calls
 
     @property
     def key(self) -> str:

@@ -9,9 +9,11 @@ from pawlbot.bot.analysis.survey import Standing, touched_by_base
 from pawlbot.bot.api.checks import FAILED
 from pawlbot.bot.api.comments import DAY, Thread
 from pawlbot.bot.api.pulls import Pull
+from pawlbot.bot.api.reviews import line_ids, line_waivers, unread_remarks
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.baseline import BASELINE
-from pawlbot.bot.pull.twins import fingerprints, with_records
+from pawlbot.bot.pull.quiet import QuietMark, find_mark
+from pawlbot.bot.pull.twins import MOST_TWINS, fingerprints, with_records
 from pawlbot.bot.record import GATE, NewerRecordError, Record, Run
 from pawlbot.bot.runs.queue import LOOKBACK, place, queued_runs
 from pawlbot.bot.subjects import FollowUp, Subject
@@ -20,13 +22,14 @@ from pawlbot.github.events import QUEUE_PREFIX, queue_entry
 from pawlbot.results.labels import WAIVER_LABELS
 
 IDLE_AFTER = DAY  # the bot leaves alone a pull request that it has never seen and nobody has touched for this long
+_JUST_ACTIVE = 900  # for the sweep of a job for an event
 _RECENT_PUSH = 2 * 3600  # how far back to look in the base, for a pull request whose record is older than the listing
 
 
 async def after_push(site: Site, branch: str) -> list[FollowUp]:
     pulls = await site.pulls.list_open(branch)
     threads = await site.comments.threads_since(site.now() - LOOKBACK) if pulls else {}
-    return [site.look_at(number) for number in await _touched(site, pulls, threads)]
+    return [site.look_at(number) for number in await _touched(site, pulls, threads, IDLE_AFTER)]
 
 
 async def sweep(site: Site) -> list[FollowUp]:
@@ -41,8 +44,32 @@ async def sweep(site: Site) -> list[FollowUp]:
     }
     due |= {pull.number for pull in pulls if pull.number not in due and await _has_news(site, pull, threads)}
     due |= await _with_other_twins(site, pulls, threads)
-    due |= set(await _touched(site, [pull for pull in pulls if pull.number not in due], threads))
-    return [*await _unchecked_branches(site, pulls), *map(site.look_at, sorted(due))]
+    due |= set(await _touched(site, [pull for pull in pulls if pull.number not in due], threads, _reach(site)))
+    return [*await _unchecked_branches(site, pulls), *await _looks(site, due, pulls, threads)]
+
+
+async def _looks(site: Site, due: set[int], pulls: list[Pull], threads: dict[int, Thread]) -> list[FollowUp]:
+    """At those that are due, and at those with news in a review."""
+    reviewed = {pull.number for pull in pulls if await _has_remarks(site, pull, threads.get(pull.number))}
+    return [FollowUp(site.source.pull(number, reviewed=number in reviewed)) for number in sorted(due | reviewed)]
+
+
+def _reach(site: Site) -> float:
+    """How lately a pull request must have been active for a sweep to spend a call on it alone."""
+    return _JUST_ACTIVE if site.services.frequent else IDLE_AFTER
+
+
+def _is_worth_a_call(site: Site, pull: Pull) -> bool:
+    return site.now() - pull.updated_at < _reach(site)
+
+
+async def _has_remarks(site: Site, pull: Pull, thread: Thread | None) -> bool:
+    """Whether a review holds a new command, or has lost a waiver. No listing covers all pull requests' reviews."""
+    if site.services.brief or not _is_worth_a_call(site, pull):
+        return False
+    record, remarks = thread.remembered if thread else Record(), await site.reviews.remarks(pull.number)
+    asked = any(remark.asks_something for remark in unread_remarks(remarks, record.remarks, site.now()))
+    return asked or not line_waivers(record) <= line_ids(remarks)
 
 
 async def _with_other_twins(site: Site, pulls: list[Pull], threads: dict[int, Thread]) -> set[int]:
@@ -55,6 +82,7 @@ async def _with_other_twins(site: Site, pulls: list[Pull], threads: dict[int, Th
         if record := threads[pull.number].record if pull.number in threads else None:
             twins = await with_records(site, [other for other in by_head[pull.head] if other is not pull])
             due |= {pull.number} if fingerprints(twins) != record.twins else set()
+            due |= {twin.pull.number for twin in twins if not twin.record and len(twins) <= MOST_TWINS}
     return due
 
 
@@ -65,8 +93,14 @@ def has_work(record: Record, runs: Sequence[Run]) -> bool:
 
 async def _has_news(site: Site, pull: Pull, threads: dict[int, Thread]) -> bool:
     lively = site.now() - pull.updated_at < IDLE_AFTER
+    if lively and await _is_quiet(site, pull, threads.get(pull.number)):
+        return False
     try:
-        thread = await _with_record(site, pull.number, threads) if lively else threads.get(pull.number)
+        thread = (
+            await _with_record(site, pull.number, threads)
+            if lively and not site.services.brief
+            else threads.get(pull.number)
+        )
     except NewerRecordError:
         return False
     if thread is None or thread.record is None:
@@ -76,6 +110,21 @@ async def _has_news(site: Site, pull: Pull, threads: dict[int, Thread]) -> bool:
     if not lively or pull.labels.isdisjoint(WAIVER_LABELS):
         return False
     return waiver_renewed(pull, thread.record, (await site.timeline.events(pull.number)).labels)
+
+
+async def _is_quiet(site: Site, pull: Pull, thread: Thread | None) -> bool:
+    """Whether it has no comment from the bot and needs none, as far as this sweep can afford to tell."""
+    if pull.labels or (thread and (thread.own or any(comment.asks_something for comment in thread.commands))):
+        return False
+    if not _is_worth_a_call(site, pull):
+        return True
+    mark = await _mark_of(site, pull)
+    return mark is not None and mark.is_for(pull)
+
+
+async def _mark_of(site: Site, pull: Pull) -> QuietMark | None:
+    list_checks = site.checks.latest_on if site.services.brief else site.checks.on
+    return find_mark(pull.number, await list_checks(pull.head))
 
 
 def differs_from_record(pull: Pull, thread: Thread, record: Record, now: float) -> bool:
@@ -100,34 +149,42 @@ def waiver_renewed(pull: Pull, record: Record, events: Sequence[LabelEvent]) -> 
     return any(event.added and event.label in labels and event.id > seen.get(event.label, 0) for event in events)
 
 
-async def _touched(site: Site, pulls: list[Pull], threads: dict[int, Thread]) -> list[int]:
-    """Those with a record whose files the base has changed since."""
+async def _touched(site: Site, pulls: list[Pull], threads: dict[int, Thread], reach: float) -> list[int]:
+    """Those that were judged, and whose files the base has changed since."""
     refs = await site.mirror.list_refs(*{f"refs/heads/{pull.base_branch}" for pull in pulls}) if pulls else {}
-    standings = {
-        pull.number: standing
-        for pull in pulls
-        if (standing := _standing(pull, threads.get(pull.number), refs.get(f"refs/heads/{pull.base_branch}")))
-    }
+    standings = {}
+    for pull in pulls:
+        base_tip = refs.get(f"refs/heads/{pull.base_branch}")
+        if standing := await _standing(site, pull, threads.get(pull.number), base_tip, reach):
+            standings[pull.number] = standing
     if not standings:
         return []
     await site.fetch_surviving(standing.base_tip for standing in standings.values())
     await site.fetch_neighbours(standing.head for standing in standings.values())
     touched = await site.offload(touched_by_base, site.mirror.path, standings, site.now() - _RECENT_PUSH)
-    return [number for number in sorted(touched) if await _is_known(site, number, threads)]
+    concerned = sorted((pull for pull in pulls if pull.number in touched), key=lambda pull: pull.number)
+    return [pull.number for pull in concerned if await _is_behind(site, pull, standings[pull.number], threads)]
 
 
-def _standing(pull: Pull, thread: Thread | None, base_tip: str | None) -> Standing | None:
+async def _standing(
+    site: Site, pull: Pull, thread: Thread | None, base_tip: str | None, reach: float
+) -> Standing | None:
     """None if the base is gone, or has not moved since the judgement."""
     judged = thread.record.judged if thread and thread.record else None
-    judged_tip = judged.base_tip if judged else None
+    mark = await _mark_of(site, pull) if not judged and site.now() - pull.updated_at < reach else None
+    judged_tip = judged.base_tip if judged else mark.base_tip if mark else None
     if base_tip is None or base_tip == judged_tip:
         return None
     return Standing(pull.head, base_tip, judged_tip, errored=judged is not None and judged.verdict == "error")
 
 
-async def _is_known(site: Site, number: int, threads: dict[int, Thread]) -> bool:
+async def _is_behind(site: Site, pull: Pull, standing: Standing, threads: dict[int, Thread]) -> bool:
+    if standing.judged_tip:
+        return True
+    if mark := await _mark_of(site, pull):
+        return not mark.is_for(pull, standing.base_tip)
     with suppress(NewerRecordError):
-        return (await _with_record(site, number, threads)).record is not None
+        return (await _with_record(site, pull.number, threads)).record is not None
     return False
 
 

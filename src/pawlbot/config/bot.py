@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import field
 from fnmatch import fnmatchcase
-from typing import Annotated
+from typing import Annotated, Literal
 
 from annotated_types import Ge, Le, MinLen
 
@@ -45,10 +45,12 @@ class HostedRunPolicy(RunPolicy):
 
 
 class BotConfig(Section):
-    """The bot: which branches carry policy, where runs go, and whether it maintains the baseline file."""
+    """The bot: which branches carry policy, when it comments, where runs go, and whether it keeps the baseline."""
 
     long_lived: Annotated[list[str], Loosens.BRANCHES] = field(default_factory=list)  # branch names or globs
     baseline_pull_request: Annotated[bool, Loosens.DISABLED] = True
+    # "code" leaves out a draft, a docs-only change or a bot's pull request that has no finding
+    comment: Annotated[Literal["always", "code", "findings"], Loosens.NEVER] = "code"
     bench: RunPolicy = field(default_factory=RunPolicy)
     explore: RunPolicy = field(default_factory=RunPolicy)
     difftest: HostedRunPolicy = field(default_factory=HostedRunPolicy)

@@ -89,6 +89,7 @@ class PullPayload(Payload):
     state: str
     title: str = ""
     body: str = ""
+    draft: bool = False
     user: _User
     head: BranchPayload
     base: BranchPayload
@@ -113,14 +114,32 @@ class PullPayload(Payload):
         return self.head.repo is None or self.head.repo.id != self.repository.id
 
 
-class CommentPayload(Payload):
+class WrittenPayload(Payload):
+    """What a comment in the conversation and one on a line have in common."""
+
     id: int
-    issue_url: str
     user: _User
     body: str = ""
     created_at: Moment
     updated_at: Moment
     eyes: int = at("reactions", "eyes", default=0)
+
+
+class LineCommentPayload(WrittenPayload):
+    pull_request_review_id: int = 0
+    original_commit_id: str = ""  # `commit_id` moves along with the pull request
+
+
+class ReviewPayload(Payload):
+    id: int
+    user: _User
+    body: str = ""
+    commit_id: str = ""  # empty once that commit is collected
+    submitted_at: Moment | None = None  # none while it is pending
+
+
+class CommentPayload(WrittenPayload):
+    issue_url: str
 
     @property
     def number(self) -> int:

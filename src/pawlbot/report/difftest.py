@@ -13,9 +13,11 @@ from pawlbot.report.document import (
     Line,
     Listing,
     Paragraph,
+    Place,
     Strong,
     Table,
     commits_line,
+    committed_head,
     counted,
     prose,
     reproduce_command,
@@ -23,7 +25,8 @@ from pawlbot.report.document import (
     spans,
 )
 from pawlbot.report.ledger_diff import summary, value_examples
-from pawlbot.results.difftest import Coverage, DifftestResult, NewTests, Probe, Problem, Tests
+from pawlbot.results.common import Commits
+from pawlbot.results.difftest import Coverage, DifftestResult, NewTests, Probe, Problem, Tests, Unexecuted
 
 _MOST_LISTED = 30
 _MOST_UNFOLDED = 10
@@ -44,7 +47,7 @@ def document(result: DifftestResult) -> Document:
         *_failures(tests),
         *_probes(result.probes),
         *_new_tests(tests.on_base),
-        *_coverage(result.coverage),
+        *_coverage(result.coverage, result.commits),
         *_folded_tests(tests),
         Folded("Ignored, since it differs between runs of the base", [_names(_ignored(result.probes))]),
         skipped_block(result.skipped),
@@ -182,7 +185,7 @@ def _new_tests(on_base: NewTests) -> Iterator[Block]:
         )
 
 
-def _coverage(coverage: Coverage | None) -> Iterator[Block]:
+def _coverage(coverage: Coverage | None, commits: Commits) -> Iterator[Block]:
     if coverage is None:
         return
     if coverage.changed:
@@ -190,11 +193,18 @@ def _coverage(coverage: Coverage | None) -> Iterator[Block]:
         ending = " Nothing ran these:" if coverage.unexecuted else ""
         yield Paragraph(f"Tests and probes executed {counts} ({_share(coverage.executed, coverage.changed)}).{ending}")
     headings = ("File", "Function", "New lines", "Removed lines")
-    rows = [(Code(u.path), Code(u.unit), _ranges(u.lines), _ranges(u.removed_lines)) for u in coverage.unexecuted]
+    rows = [
+        (_first_line(u, commits), Code(u.unit), _ranges(u.lines), _ranges(u.removed_lines)) for u in coverage.unexecuted
+    ]
     yield Table(headings, rows[:_MOST_UNFOLDED])
     yield Folded(counted(len(rows) - _MOST_UNFOLDED, "more function"), [Table(headings, rows[_MOST_UNFOLDED:])])
     files = coverage.unmeasured_files
     yield Folded(f"{counted(len(files), 'changed file')} beyond the reach of coverage.py", [_names(files)])
+
+
+def _first_line(unit: Unexecuted, commits: Commits) -> Place:
+    commit = committed_head(commits) if unit.lines else commits.base
+    return Place(unit.path, unit.path, min(unit.lines or unit.removed_lines, default=None), commit)
 
 
 def _ranges(lines: Sequence[int]) -> str:

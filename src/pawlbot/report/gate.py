@@ -26,6 +26,7 @@ from pawlbot.results.common import GivenWaiver, Terms
 from pawlbot.results.gate import GateFinding, GateResult
 from pawlbot.results.labels import BASELINE_RAISE
 
+LABEL_ADVICE = Paragraph(("A maintainer can accept this debt with the ", Code(BASELINE_RAISE), " label."))
 _GROUPS = {"new": "note", "worse": "note", "improved": "improved", "fixed": "improved", "moved": "moved"}
 _IMPORTANCE = ("blocking", "waived", "suppressed", "note", "improved", "moved")
 _MOST_UNFOLDED = 5
@@ -36,7 +37,7 @@ _NAME = re.compile("`[^`]+`")
 def document(result: GateResult) -> Document:
     blocks = finding_blocks(result.findings, committed_head(result.commits), restored=bool(result.reverts))
     if result.verdict == "fail":
-        blocks.insert(1, Paragraph(("A maintainer can accept this debt with the ", Code(BASELINE_RAISE), " label.")))
+        blocks.insert(1, LABEL_ADVICE)
     if result.reverts:
         blocks.insert(0, Paragraph(("This change exactly reverts ", Code(result.reverts[:7]), ".")))
     if merged := result.terms.already_merged:

@@ -45,6 +45,11 @@ def _pulls(world, query):
     ]
 
 
+@_route("GET /pulls/*/reviews")
+def _reviews(_world, _, _number):
+    return []
+
+
 @_route("GET /commits/*/pulls")
 def _pulls_with(world, _, commit):
     return [pull for pull in _pulls(world, {}) if pull["head"]["sha"] == commit]

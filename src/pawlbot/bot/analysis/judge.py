@@ -18,12 +18,14 @@ from pawlbot.git.repository import open_repository
 from pawlbot.judge.trust import TrustedTips
 from pawlbot.judge.verdict import Judge
 from pawlbot.report.annotations import annotations
+from pawlbot.report.document import Document
 from pawlbot.report.markdown import to_markdown
 from pawlbot.report.render import document_for
-from pawlbot.results.common import Commits, GivenWaiver, Result, Verdict, urgency
+from pawlbot.results.common import Commits, GivenWaiver, Result, Verdict, rule_of, urgency
 from pawlbot.results.difftest import DifftestResult
 from pawlbot.results.gate import GateResult
-from pawlbot.results.review import Memory, ReviewResult
+from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
+from pawlbot.results.review import Memory, ReviewFinding, ReviewResult
 from pawlbot.results.runs import RunRequest
 from pawlbot.review.request import OpenPullRequest, ReviewRequest
 
@@ -49,6 +51,7 @@ class Judgement:
     title: str
     markdown: str
     annotations: Sequence[dict[str, Any]] = ()
+    has_findings: bool = False  # of any weight, but for improvements
     keys: tuple[str, ...] = ()
     debts: dict[str, int] = field(default_factory=dict)
     excepted_size: int | None = None
@@ -91,20 +94,37 @@ def _judgement(case: PullCase, gate: GateResult, review: Result, size: int | Non
     title = " · ".join(check_title(document) for document in documents)
     if results[0].verdict == "fail":
         documents[0] = verdicts.with_how_to_waive(documents[0])
+    reviewed = review.findings if isinstance(review, ReviewResult) else ()
     keys = [finding.key for finding in gate.findings if finding.blocking]
-    if isinstance(review, ReviewResult):
-        keys += [finding.key for finding in review.findings if not finding.waived]
+    keys += [finding.key for finding in reviewed if not finding.waived]
+    documents = _with_outgrown(documents, gate, reviewed, case.waivers)
     documents += verdicts.waiver_notes(case.waivers, case.survey.sides.head)
     return Judgement(
         verdict=results[0].verdict,
         title=title,
         markdown=to_markdown(*documents, limit=REPORT_BYTES, repository_url=case.repository_url),
         annotations=_annotations([gate, review] if isinstance(review, ReviewResult) else [gate]),
+        has_findings=bool(reviewed) or _has_notes(gate),
         keys=tuple(dict.fromkeys(keys))[:_MOST_REMEMBERED],
         debts=dict(list(_debts(gate).items())[:_MOST_REMEMBERED]),
         excepted_size=size,
         memory=review.memory if isinstance(review, ReviewResult) else case.memory,
     )
+
+
+def _with_outgrown(
+    documents: list[Document], gate: GateResult, reviewed: Sequence[ReviewFinding], waivers: Mapping[str, Waiver]
+) -> list[Document]:
+    wanting = {found.key for found in gate.findings if found.blocking}
+    wanting |= {BASELINE_RAISE} if gate.verdict == "fail" else set()
+    wanting |= {SIZE_EXCEPTION for found in reviewed if found.blocking and rule_of(found.key) == "size"}
+    if BASELINE_RAISE in waivers:
+        documents = [verdicts.without_label_advice(document) for document in documents]
+    return [*verdicts.outgrown(wanting & waivers.keys(), waivers), *documents]
+
+
+def _has_notes(gate: GateResult) -> bool:
+    return bool(_debts(gate)) or any(finding.suppressed for finding in gate.findings)
 
 
 def _debts(gate: GateResult) -> dict[str, int]:

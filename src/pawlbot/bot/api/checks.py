@@ -141,6 +141,10 @@ class Checks:
         statuses = await self._list(commit, statuses=True) if self._statuses and not runs_only else []
         return statuses or await self._list(commit, statuses=False)
 
+    async def latest_on(self, commit: str) -> list[PostedCheck]:
+        """The same in one call, which misses the check runs of a workflow that may not post statuses."""
+        return await self._list(commit, statuses=self._statuses is not None)
+
     async def publish(
         self, number: int, wanted: Sequence[Check], earlier: OpenChecks | None = None, *, with_listing: bool = True
     ) -> tuple[PostedCheck, ...]:
@@ -162,7 +166,9 @@ class Checks:
         gates = [check for check in wanted if check.kind == GATE]
         if earlier and gates and not _remembered_gates(wanted, earlier):
             # It has to be posted whatever a listing says, and a refusal then costs a single call.
+            listings = dict(self._listed)  # `earlier` makes up for what they then lack
             first = await self._carry_out(number, [CheckWrite(gates[0], None, False)], statuses=True)
+            self._listed = listings
             earlier = earlier.after([*earlier.pending, *earlier.finished, *first])
         listed = await self._listing(wanted, earlier, statuses=True) if with_listing else []
         wanted = [*wanted, *(_findings_of(gate) for gate in gates if not gate.pending)]

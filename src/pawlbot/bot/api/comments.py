@@ -6,19 +6,21 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
+from typing import Literal
 
 from pawlbot.bot import record as records
-from pawlbot.bot.commands import Command, may_command, parse_commands
+from pawlbot.bot.commands import Command, may_command, mentions, parse_commands
 from pawlbot.bot.record import NewerRecordError, Record
 from pawlbot.bot.services import Services
 from pawlbot.bot.subjects import Source
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.github.errors import RefusedError
-from pawlbot.github.payloads import CommentPayload, ReactionPayload, timestamp
+from pawlbot.github.payloads import CommentPayload, ReactionPayload, WrittenPayload, timestamp
 from pawlbot.github.record_key import unsigned_until
 
 RECORD = "record"
 DAY = 86_400
+RUNS_MARKER = "\n\n<!-- pawl:runs -->\n"  # between the report and the runs that have no comment of their own yet
 _OWN_MARKER = re.compile(r"<!-- pawl:([a-z0-9-]+) ")
 
 
@@ -32,10 +34,23 @@ class Comment:
     has_eyes: bool = False  # someone, usually the bot, has reacted as the bot does
     updated: float = 0
     slug: str = "pawl"  # of the App, which a command may mention
+    origin: Literal["comment", "review", "line"] = "comment"
+    commit: str = ""  # that a review, or its comment on a line, was written for
+    shown_at: float = 0  # when that review was submitted
 
     @cached_property
     def commands(self) -> list[Command]:
-        return parse_commands(self.body, self.slug)
+        """A mere mention counts as talk."""
+        talk = [Command("", by_mention=True)]
+        return parse_commands(self.body, self.slug) or (talk if mentions(self.body, self.slug) else [])
+
+    @property
+    def asks_something(self) -> bool:
+        return not all(command.is_talk for command in self.commands)
+
+    @property
+    def reply(self) -> str:
+        return reply_name(self.origin, self.id)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +66,10 @@ class Thread:
     @property
     def remembered(self) -> Record:
         return self.record or self.copy or Record()
+
+    @property
+    def report(self) -> str:
+        return self.text_of(RECORD).partition(RUNS_MARKER)[0]
 
     def text_of(self, name: str) -> str:
         """One of the bot's comments, without its hidden first line."""
@@ -101,8 +120,8 @@ class Comments:
     async def delete(self, comment_id: int) -> None:
         await self._github.delete("/repos/{+repo}/issues/comments/{id}", repo=self._repository, id=comment_id)
 
-    async def acknowledge(self, comment_id: int) -> None:
-        path = "/repos/{+repo}/issues/comments/{id}/reactions"
+    async def acknowledge(self, comment_id: int, *, on_line: bool) -> None:
+        path = "/repos/{+repo}/" + ("pulls" if on_line else "issues") + "/comments/{id}/reactions"
         with suppress(RefusedError):  # the comment is gone, or the conversation is locked
             await self._github.post(path, {"content": "eyes"}, repeatable=True, repo=self._repository, id=comment_id)
 
@@ -118,7 +137,7 @@ class Comments:
         else:
             path = "/repos/{+repo}/issues/{n}/comments"
             data = await self._github.post(path, {"body": body}, repo=self._repository, n=thread.number)
-        return replace(thread, own={**thread.own, name: _comment(CommentPayload.read(data))})
+        return replace(thread, own={**thread.own, name: comment_of(CommentPayload.read(data))})
 
     def _thread(self, number: int, listing: list[CommentPayload]) -> Thread:
         by_id = {comment.id: comment for comment in listing}
@@ -129,9 +148,9 @@ class Comments:
             if marker and marker[1] in own:
                 duplicates.append(comment.id)
             elif marker:
-                own[marker[1]] = _comment(comment)
+                own[marker[1]] = comment_of(comment)
             elif comment.user.is_person and may_command(comment.body):
-                commands.append(replace(_comment(comment), slug=self._slug))
+                commands.append(replace(comment_of(comment), slug=self._slug))
         ids = frozenset(by_id)
         return self._with_record(
             Thread(number=number, ids=ids, commands=tuple(commands), own=own, duplicates=tuple(duplicates))
@@ -168,7 +187,7 @@ def _nonces(copy: Record | None) -> list[str]:
     return [*(run.nonce for run in copy.runs.values()), *(card.nonce for card in copy.scorecards)] if copy else []
 
 
-def _comment(comment: CommentPayload) -> Comment:
+def comment_of(comment: WrittenPayload) -> Comment:
     return Comment(
         id=comment.id,
         author=comment.user.login,

@@ -17,6 +17,8 @@ class Pull:
     number: int
     url: str
     author: str
+    by_bot: bool = False
+    draft: bool = False
     open: bool
     merged: bool
     description: str
@@ -47,6 +49,8 @@ def _pull(data: object) -> Pull:
         number=pull.number,
         url=pull.html_url,
         author=pull.user.login,
+        by_bot=pull.user.type == "Bot",
+        draft=pull.draft,
         open=pull.state == "open",
         merged=pull.merged_at is not None,
         description=pull.description,

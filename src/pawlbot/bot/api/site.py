@@ -8,6 +8,7 @@ from pawlbot.bot.api.branches import Branches
 from pawlbot.bot.api.checks import Checks
 from pawlbot.bot.api.comments import Comments
 from pawlbot.bot.api.pulls import Pulls
+from pawlbot.bot.api.reviews import Reviews
 from pawlbot.bot.api.workflow import Workflow
 from pawlbot.bot.mirror import TransferError
 from pawlbot.bot.services import Arguments, Services, T
@@ -27,6 +28,7 @@ class Site:
         self.pulls = Pulls(services, source.name)
         self.timeline = Timeline(services.github, source.name)
         self.comments = Comments(services, source)
+        self.reviews = Reviews(services, source.name)
         self.checks = Checks(services, source)
         self.branches = Branches(services, source.name)
         self.workflow = Workflow(services, source.name)

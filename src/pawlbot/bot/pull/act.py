@@ -62,8 +62,8 @@ class _Executor:
     async def _carry_out(self, action: Action, outcome: Outcome) -> Outcome:
         site, pull = self._site, self._pull
         match action:
-            case actions.Acknowledge(comment_id):
-                await site.comments.acknowledge(comment_id)
+            case actions.Acknowledge(comment_id, on_line):
+                await site.comments.acknowledge(comment_id, on_line=on_line)
             case actions.ShowComment(name, text, copy):
                 self._thread = await site.comments.show(self._thread, name, text, copy)
             case actions.DeleteComment(comment_id):

@@ -15,6 +15,7 @@ from pawlbot.results.runs import Verb
 @dataclass(frozen=True)
 class Acknowledge:
     comment_id: int
+    on_line: bool = False
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,8 @@ class Plan:
     judge_again: bool = False
     waiting: bool = False  # some asks wait for a late webhook or listing
     run_checks: tuple[Check, ...] = ()
+    run_notes: str = ""  # on the runs that have no comment of their own yet
+    quiet: bool = False  # the pull request gets no comment
     last: bool = False  # the look ends with this plan
     follow_ups: tuple[FollowUp, ...] = ()
 

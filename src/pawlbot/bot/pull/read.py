@@ -12,6 +12,7 @@ from pawlbot.bot.api.site import Site
 from pawlbot.bot.commands import STARTING_VERBS
 from pawlbot.bot.pull.decide import asks
 from pawlbot.bot.pull.decide.display import kept_report
+from pawlbot.bot.pull.quiet import find_mark, newest_checks
 from pawlbot.bot.pull.snapshot import Snapshot, recovered_record
 from pawlbot.bot.pull.twins import find_twins
 from pawlbot.bot.record import PostedCheck, Record, Scorecard
@@ -39,6 +40,7 @@ async def read_record(site: Site, subject: Subject) -> Snapshot | None:
     snapshot = Snapshot(
         subject=subject,
         now=site.now(),
+        read_at=site.now(),
         pull=pull,
         thread=thread,
         record=thread.record or Record(),
@@ -47,16 +49,28 @@ async def read_record(site: Site, subject: Subject) -> Snapshot | None:
         signed=bool(site.services.record_key) and not unsigned_until(site.services.record_key),
     )
     untouched = pull.updated_at == pull.created_at and not thread.ids
-    if thread.record or untouched or (snapshot.listing_lags and RECORD not in thread.own):
+    if thread.record or (snapshot.listing_lags and RECORD not in thread.own):
         return snapshot
-    return await _with_recovered_record(site, snapshot)
+    snapshot = snapshot if untouched else await _with_recovered_record(site, snapshot)
+    return await _with_head_checks(site, snapshot) if pull.open else snapshot
+
+
+async def _with_head_checks(site: Site, snapshot: Snapshot) -> Snapshot:
+    """Without a record, only the checks tell what was judged, and which kinds of run were under way."""
+    pull, known = snapshot.pull, snapshot.record.open_checks
+    listed = await site.checks.latest_on(pull.head)
+    mark = find_mark(pull.number, listed)
+    own = [check for check in newest_checks(listed).values() if check.number == pull.number and (mark or check.pending)]
+    record = replace(snapshot.record, open_checks=known.after([*known.pending, *own]).for_certain())
+    return replace(snapshot, record=record, quiet_mark=mark)
 
 
 async def _with_recovered_record(site: Site, snapshot: Snapshot) -> Snapshot:
     pull, thread = snapshot.pull, snapshot.thread
     since = max(pull.created_at, snapshot.now - LOOKBACK)
     started = tuple(run for run in await site.workflow.started_since(since) if run.number == pull.number)
-    checks = await _earlier_checks(site, pull, since)
+    may_have_run = started or thread.own or thread.commands or not pull.open  # a push to a quiet one spares the calls
+    checks = await _earlier_checks(site, pull, since) if may_have_run else []
     record = recovered_record(thread, checks, snapshot.now, started_runs=bool(started))
     known = {card.nonce for card in record.scorecards} | {run.nonce for run in record.runs.values()}
     forgotten = sorted(run for run in started if run.completed and run.nonce not in known)[-_MOST_RECOVERED_RUNS:]
@@ -78,17 +92,26 @@ async def _earlier_checks(site: Site, pull: Pull, since: float) -> list[PostedCh
 
 async def read_asks(site: Site, snapshot: Snapshot) -> Snapshot:
     """Add what shows which commands, labels and buttons are new."""
-    if not snapshot.pull.open or snapshot.may_miss_own_comment:
+    if snapshot.may_miss_own_comment:
         return snapshot
+    if not snapshot.pull.open:
+        return await _with_writers(site, snapshot)
+    if _needs_remarks(snapshot):
+        snapshot = replace(snapshot, remarks=await site.reviews.remarks(snapshot.pull.number))
     rerun, doubted = snapshot.subject.rerun, asks.doubted_comments(snapshot)
     if _needs_label_events(site, snapshot):
         events = await site.timeline.events(snapshot.pull.number)
         snapshot = replace(snapshot, label_events=events.labels, interruptions=events.interruptions)
-    return replace(
+    snapshot = replace(
         snapshot,
         acknowledged=frozenset([comment.id for comment in doubted if await site.comments.was_acknowledged(comment)]),
         pressed=await site.checks.get(rerun.check_id) if rerun else None,
     )
+    return await _with_writers(site, snapshot)
+
+
+def _needs_remarks(snapshot: Snapshot) -> bool:
+    return snapshot.subject.reviewed or any(run.grant.origin in ("review", "line") for run in snapshot.unproven_runs)
 
 
 def _needs_label_events(site: Site, snapshot: Snapshot) -> bool:
@@ -109,7 +132,7 @@ async def read_rest(site: Site, snapshot: Snapshot) -> Snapshot:
     """Add who may write, which commit they saw, what the change is, and where the runs are."""
     pull, record = snapshot.pull, snapshot.record
     if pull.open:
-        snapshot = await _with_history(site, await _with_writers(site, snapshot))
+        snapshot = await _with_history(site, snapshot)
     asked = asks.find_asks(replace(snapshot, now=math.inf)).ready  # one that waits may be ready by the end of reading
     unreported = [result for result in record.results.values() if not kept_report(snapshot.thread, result)]
     runs = await read_runs(site, record, pull.repository_url, unreported)
@@ -133,7 +156,9 @@ async def _failed_elsewhere(site: Site, snapshot: Snapshot) -> tuple[Scorecard, 
 
 
 async def _with_writers(site: Site, snapshot: Snapshot) -> Snapshot:
-    people = sorted({ask.by for ask in asks.new_asks(snapshot)} | {run.grant.by for run in snapshot.unproven_runs})
+    unanswered = (*asks.edited_comments(snapshot), *asks.left_by_closing(snapshot))
+    asking = {ask.by for ask in asks.new_asks(snapshot)} | {each.author for each in unanswered}
+    people = sorted(asking | {run.grant.by for run in snapshot.unproven_runs})
     return replace(snapshot, writers=frozenset([person for person in people if await site.timeline.may_write(person)]))
 
 

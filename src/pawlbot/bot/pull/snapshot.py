@@ -7,11 +7,11 @@ from pawlbot.bot.analysis.survey import Survey
 from pawlbot.bot.api.comments import DAY, RECORD, Comment, Thread
 from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.workflow import StartedRun
+from pawlbot.bot.pull.quiet import QuietMark
 from pawlbot.bot.pull.twins import Twin
 from pawlbot.bot.record import OpenChecks, PostedCheck, Record, Run, Scorecard
 from pawlbot.bot.runs.lifecycle import RunFacts
 from pawlbot.bot.subjects import Subject
-from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.github.approvals import Interruption, LabelEvent, Push
 
 LAG_SECONDS = 120  # the longest that a new comment or check is taken to be missing from its listing
@@ -24,14 +24,17 @@ class Snapshot:
 
     subject: Subject  # with the label's webhook or the pressed button that caused the look, if any
     now: float
+    read_at: float = 0  # when the reading began
     pull: Pull
     thread: Thread
     record: Record  # the thread's, or else `recovered_record`
     bot_login: str
     signed: bool = False  # whether only the bot can have written the record
     started: tuple[StartedRun, ...] = ()  # the bot's workflow runs for this pull request, when the record is lost
+    quiet_mark: QuietMark | None = None  # on the head's checks, when there is no record
 
     # Who asked for what, and which commit they saw.
+    remarks: tuple[Comment, ...] | None = None  # with none, reviews are left to a later look
     label_events: tuple[LabelEvent, ...] | None = None  # oldest first; with none, labels are left to a later look
     interruptions: tuple[Interruption, ...] = ()
     acknowledged: frozenset[int] = frozenset()  # comments that the bot itself has reacted to
@@ -54,11 +57,13 @@ class Snapshot:
     @property
     def may_miss_own_comment(self) -> bool:
         record = self.thread.record or Record()
-        return self.listing_lags and not {RECORD, *filter(record.latest, RUN_KINDS)} <= self.thread.own.keys()
+        return self.listing_lags and not {RECORD, *record.results} <= self.thread.own.keys()
 
     @property
     def retargeted(self) -> bool:
         judged = self.record.judged
+        if self.quiet_mark:
+            return not self.quiet_mark.is_for_base(self.pull)
         return judged is not None and judged.head == self.pull.head and judged.base_branch != self.pull.base_branch
 
     @property
@@ -66,7 +71,20 @@ class Snapshot:
         """The latest that the base can have changed. It holds even while the pull request's events lag."""
         judged = self.record.judged
         changed = judged is not None and judged.base_branch != self.pull.base_branch
-        return self.pull.updated_at if changed else self.record.retargeted_at
+        return self.pull.updated_at if changed or self.retargeted else self.record.retargeted_at
+
+    @property
+    def written(self) -> tuple[Comment, ...]:
+        """All that may hold a command."""
+        return (*self.thread.commands, *(self.remarks or ()))
+
+    @property
+    def leaves_no_trace(self) -> bool:
+        """Whether nothing so far is worth a record: no command, label, run, failure or twin."""
+        asked = self.pull.labels or any(comment.asks_something for comment in self.written)
+        return not (
+            asked or self.thread.own or self.started or self.twins or self.failed_elsewhere or self.listing_lags
+        )
 
     @property
     def unproven_runs(self) -> list[Run]:
@@ -81,6 +99,9 @@ def recovered_record(thread: Thread, checks: Sequence[PostedCheck], now: float, 
     had_record = started_runs or thread.copy is not None
     done = [comment.id for comment in thread.commands if _is_done(comment, now, had_record)]
     pending = OpenChecks().after([check for check in checks if check.pending]).for_certain()
+    record = replace(
+        record, remarks=replace(record.remarks, answered_until=now - (0 if had_record else _ANSWER_SECONDS))
+    )
     return replace(record, last_comment=0, carried_out=max([record.last_comment, *done]), open_checks=pending)
 
 

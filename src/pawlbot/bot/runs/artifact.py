@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from pawlbot.bot.api.workflow import run_url
 from pawlbot.bot.record import Run, Scorecard, packed
 from pawlbot.bot.runs.scorecards import MOST_PACKED_BYTES
 from pawlbot.bot.wording import RESULT_BYTES, check_title
@@ -33,11 +34,11 @@ class Collected(NamedTuple):
     scores: Mapping[str, Score] = {}
 
 
-def collect(archive: bytes, run: Run, url: str | None) -> Collected:
+def collect(archive: bytes, run: Run, repository_url: str) -> Collected:
     result = read_result(archive, run.request)
-    document = result_report(run, result, url)
+    document = result_report(run, result, run_url(repository_url, run.run_id))
     room = RESULT_BYTES // (run.tour.stops if run.tour else 1)
-    markdown = to_markdown(document, limit=room)
+    markdown = to_markdown(document, limit=room, repository_url=repository_url)
     if len(markdown.encode()) > room:
         raise PawlError("Its report does not fit a comment, even with every row left out.")
     has_ledger = LEDGER_FILE in zipfile.ZipFile(io.BytesIO(archive)).namelist()

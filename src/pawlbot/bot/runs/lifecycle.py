@@ -59,8 +59,9 @@ def deadline(run: Run) -> float:
 def request(book: Book, run: Run) -> Book:
     """Queue a run in place of any other of its kind, unless that one measures the same or was asked for later."""
     if (current := book.runs.get(run.verb)) and current.active:
-        same = (current.request.head, current.asked) == (run.request.head, run.asked)
-        if same or current.asked_at > run.asked_at + _SAME_MOMENT:
+        if (current.request.head, current.asked) == (run.request.head, run.asked):
+            return book.with_run(replace(current, askers=tuple(dict.fromkeys((*current.askers, *run.askers)))))
+        if current.asked_at > run.asked_at + _SAME_MOMENT:
             return book
         book = end(book, run.verb, "cancelled", run.since)
     if RUN_KINDS[run.verb].resumes_result:

@@ -25,6 +25,12 @@ def place(run: Run, runs: Sequence[Run]) -> int:
     return max(0, ahead + 1 - _free_slots(run, runs))
 
 
+def runs_ahead(run: Run, runs: Sequence[Run]) -> list[Run]:
+    """Those that hold a waiting run's runners, and then those that wait before it."""
+    ahead = [other for other in _rivals(run, runs) if other.dispatched or _turn(other) < _turn(run)]
+    return sorted(ahead, key=lambda other: (not other.dispatched, _turn(other)))
+
+
 def claim_runners(
     book: Book, elsewhere: Sequence[Run], now: float, renewed: Callable[[Run], Run], *, signed: bool
 ) -> tuple[Book, tuple[Verb, ...]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from pawlbot.bot.api.site import Site
-from pawlbot.bot.api.workflow import RunProgress, StartedRun, run_url
+from pawlbot.bot.api.workflow import RunProgress, StartedRun
 from pawlbot.bot.record import Run, RunBook, Scorecard
 from pawlbot.bot.runs.artifact import collect, recover_scorecard
 from pawlbot.bot.runs.lifecycle import Dispatched, RunFacts, Upload
@@ -31,8 +31,7 @@ async def read_runs(site: Site, book: RunBook, repository_url: str, unreported: 
 async def _upload(site: Site, run: Run, repository_url: str) -> Upload:
     try:
         archive = await site.workflow.download(run.run_id) if run.run_id else None
-        url = run_url(repository_url, run.run_id)
-        return None if archive is None else await site.offload(collect, archive, run, url)
+        return None if archive is None else await site.offload(collect, archive, run, repository_url)
     except GitHubError:
         raise
     except PawlError as error:

@@ -63,5 +63,6 @@ def sequel(result: Run) -> Run | None:
         base_branch=result.base_branch,
         asked_at=result.asked_at,
         since=result.since,
+        askers=result.askers,
         tour=replace(result.tour, visits=(*result.visits, visit)),
     )

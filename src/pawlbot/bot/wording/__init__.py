@@ -9,6 +9,7 @@ from pawlbot.report.terminal import plain
 REPORT_BYTES = 40_000  # beside the record
 RESULT_BYTES = 50_000  # beside a run's status, and its copy of the record
 STATUS_BYTES = 6_000
+NOTE_BYTES = 1_500  # a run's status beside the record and the report
 
 
 def check_title(report: Document) -> str:

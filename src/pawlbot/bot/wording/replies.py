@@ -7,7 +7,7 @@ from pawlbot.bot.commands import VERBS
 from pawlbot.bot.wording import line_to_paste
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.errors import did_you_mean
-from pawlbot.report.document import Bullets, Code, Document, Paragraph, Table, prose
+from pawlbot.report.document import Bullets, Code, Document, Listing, Paragraph, Table, prose
 from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
 from pawlbot.results.runs import Verb
 
@@ -21,6 +21,7 @@ _HELP = (
     ("/pawl waive bench:NAME REASON", "Accept a slowdown, up to what was measured"),
     ("/pawl cancel [KIND]", "Cancel what is waiting or running"),
     ("/pawl retry [KIND]", "Run again what gave no answer"),
+    ("/pawl status", "Show the waivers, the runs and who is ahead in the queue"),
     ("/pawl help", "Show this"),
 )
 
@@ -111,6 +112,28 @@ def unknown_name(verb: Verb, name: str, known: Sequence[str], head: str) -> Docu
             Bullets([Code(other) for other in known[:20]]),
         ],
     )
+
+
+def one_at_a_time(verb: Verb) -> Document:
+    return Document(f"{RUN_KINDS[verb].title}: one at a time", [Paragraph("Pawl took the first. Ask again after it.")])
+
+
+def review_read() -> Document:
+    return Document("👀 Pawl has read the review")
+
+
+def closed() -> Document:
+    return Document("The pull request is closed", [Paragraph("Pawl takes up its commands if it is reopened.")])
+
+
+def edited() -> Document:
+    return Document("An edited comment holds no commands", [Paragraph("Pawl did nothing. Write it in a new comment.")])
+
+
+def waiver_in_review(key: str, reason: str) -> Document:
+    cause = "GitHub does not tell when a review's text was edited, so Pawl can't tell what it was written for. Comment:"
+    shown = key[:_LONGEST_ECHO]
+    return Document((Code(shown), " was not applied"), [Paragraph(cause), Listing(f"/pawl waive {shown} {reason}")])
 
 
 def nothing_to(verb: str) -> Document:

@@ -1,5 +1,6 @@
 """What the bot says about a run."""
 
+import re
 from dataclasses import replace
 
 from pawlbot.bot.record import Ending, Run, Visit
@@ -51,6 +52,25 @@ def estimate(run: Run, earlier: Run | None, hourly_price: float | None) -> Parag
     return Paragraph(most)
 
 
+def state_of(run: Run) -> str:
+    if run.verdict:
+        return f"{run.detail}{', now stale' if run.stale else ''}"
+    if run.ending:
+        return _ENDINGS[run.ending][0]
+    return {"waiting": "waiting in the queue", "running": "running"}.get(run.state, "waiting for a runner")
+
+
+def has_news(run: Run) -> bool:
+    """Whether it has ended in a way that nobody chose."""
+    return not run.active and run.ending not in ("cancelled", "superseded", "closed")
+
+
+def mention(run: Run) -> str:
+    """Markdown, as a document can mention nobody. It notifies when it first appears, in a new comment or an edit."""
+    people = [f"@{login}" for login in run.askers if re.fullmatch(r"[\w-]+", login)] if has_news(run) else []
+    return f"For {' '.join(people)}:\n\n" if people else ""
+
+
 def waiting(run: Run, place: int, spending: Paragraph) -> Document:
     return Document(
         f"{_title(run)}: waiting, place {place} in the queue", [spending], _footer(run, None, cancellable=True)
@@ -58,8 +78,7 @@ def waiting(run: Run, place: int, spending: Paragraph) -> Document:
 
 
 def under_way(run: Run, url: str | None, spending: Paragraph) -> Document:
-    state = "running" if run.state == "running" else "waiting for a runner"
-    return Document(f"{_title(run)}: {state}", [spending], _footer(run, url, cancellable=True))
+    return Document(f"{_title(run)}: {state_of(run)}", [spending], _footer(run, url, cancellable=True))
 
 
 def ended(run: Run, head: str, url: str | None) -> Document:

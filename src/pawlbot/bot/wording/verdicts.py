@@ -1,11 +1,12 @@
 """What the bot adds to the gate's and the review's reports."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from pawlbot.bot.record import Waiver
 from pawlbot.report import error
 from pawlbot.report.document import Block, Bullets, Code, Document, Folded, Line, Link, Paragraph
+from pawlbot.report.gate import LABEL_ADVICE
 from pawlbot.results.common import ErrorResult
 from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
 
@@ -57,12 +58,30 @@ def with_how_to_waive(report: Document) -> Document:
     return replace(report, footer=[*report.footer, ("to dismiss a finding: ", Code("/pawl waive KEY REASON"))])
 
 
+def outgrown(names: Collection[str], waivers: Mapping[str, Waiver]) -> list[Document]:
+    """These waivers are in force, and what they were given for fails all the same."""
+    lines = [_how_to_renew(name, waivers[name]) for name in sorted(names)]
+    return [Document("The change has outgrown its waiver", [Bullets(lines)])] if lines else []
+
+
+def _how_to_renew(name: str, waiver: Waiver) -> Line:
+    grant = waiver.grant
+    by_label = ("removes the label and adds it again",)
+    again = by_label if grant.origin == "label" else ("comments ", Code(f"/pawl waive {name} REASON"))
+    covers = f" does not cover what came after {grant.commit[:7]}. To cover that, a maintainer "
+    return (Code(name), " from ", Code(grant.by), covers, *again, ".")
+
+
+def without_label_advice(report: Document) -> Document:
+    return replace(report, blocks=[block for block in report.blocks if block != LABEL_ADVICE])
+
+
 def waiver_notes(waivers: Mapping[str, Waiver], head: str) -> list[Document]:
-    lines = [_waiver(name, waiver, head) for name, waiver in sorted(waivers.items())]
+    lines = [waiver_line(name, waiver, head) for name, waiver in sorted(waivers.items())]
     return [Document("Waivers", [Bullets(lines)])] if lines else []
 
 
-def _waiver(name: str, waiver: Waiver, head: str) -> Line:
+def waiver_line(name: str, waiver: Waiver, head: str) -> Line:
     grant = waiver.grant
     reason = f": “{waiver.reason.removesuffix('.')}”." if waiver.reason else ", by label."
     line = (Code(name), " from ", Code(grant.by), f" at {grant.commit[:7]}{reason}")

@@ -11,6 +11,7 @@ from pawlbot.bot.record import Grant, Record, Run, SeenLabel, Tour, Waiver, dige
 from pawlbot.bot.runs import lifecycle, tours
 from pawlbot.bot.runs.tally import Tally, waiver_key
 from pawlbot.bot.wording import replies
+from pawlbot.bot.wording.status import status_page
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.report.document import Document
 from pawlbot.results.common import rule_of
@@ -70,7 +71,7 @@ class Situation(NamedTuple):
         run = Run(
             request=request, grant=grant, limits=limits, base_branch=pull.base_branch, asked_at=asked_at, since=now
         )
-        return lifecycle.request(self.record, self.placed(replace(run, tour=tour)))
+        return lifecycle.request(self.record, self.placed(replace(run, tour=tour, askers=(ask.by,) if ask else ())))
 
 
 def answer(situation: Situation, ask: Ask) -> AskAnswer:
@@ -79,8 +80,11 @@ def answer(situation: Situation, ask: Ask) -> AskAnswer:
         situation = situation._replace(record=_with_label_seen(situation.record, ask))
     if verb == "help":
         return situation.reply(replies.help_page())
+    if verb == "status":
+        pull = snapshot.pull
+        return situation.reply(status_page(situation.record, snapshot.runs.elsewhere, pull.head, pull.repository_url))
     if verb not in _HANDLERS:
-        return situation.reply(replies.unknown_command(verb))
+        return AskAnswer(situation.record) if ask.command.is_talk else situation.reply(replies.unknown_command(verb))
     if ask.by not in snapshot.writers and not (verb in _OPEN_TO_THE_AUTHOR and ask.by == snapshot.pull.author):
         return situation.reply(replies.not_allowed(ask.by, ask.label or f"/pawl {verb}"))
     return _HANDLERS[verb](situation, ask)
@@ -93,12 +97,27 @@ def _with_label_seen(record: Record, ask: Ask) -> Record:
 
 
 def _grant(ask: Ask, commit: str) -> Grant:
-    return Grant(by=ask.by, at=ask.at, commit=commit, origin="label" if ask.label else "comment", id=ask.id)
+    origin = "comment" if ask.origin == "button" else ask.origin
+    return Grant(by=ask.by, at=ask.at, commit=commit, origin=origin, id=ask.id)
 
 
 def _start(situation: Situation, ask: Ask) -> AskAnswer:
     [verb] = [verb for verb in RUN_KINDS if verb == ask.command.verb]
-    return _start_run(situation, ask, verb, ask.command.names)
+    answered = _start_run(situation, ask, verb, ask.command.names)
+    first = situation.record.runs.get(verb)
+    if answered.replies or not first or not _came_with(first, ask) or first.asked == ask.command.names:
+        return answered
+    kind, survey = RUN_KINDS[verb], situation.survey
+    if kind.one_at_a_time:
+        return situation.reply(replies.one_at_a_time(verb))
+    affected = kind.affected(survey.configs, survey.files)
+    both = {*(first.asked or affected), *(ask.command.names or affected)}
+    return _start_run(situation, ask, verb, tuple(sorted(both)))
+
+
+def _came_with(run: Run, ask: Ask) -> bool:
+    """Whether an earlier line of the same comment asked for this run."""
+    return run.state == "waiting" and (run.grant.origin, run.grant.id) == (ask.origin, ask.id)
 
 
 def _start_run(situation: Situation, ask: Ask, verb: Verb, names: tuple[str, ...]) -> AskAnswer:
@@ -112,6 +131,8 @@ def _start_run(situation: Situation, ask: Ask, verb: Verb, names: tuple[str, ...
     if ask.commit is None:
         by_command = pull.from_fork and not ask.label
         return situation.reply(replies.name_the_commit(verb, names, pull.head, from_fork=by_command))
+    if ask.reviewed not in (None, ask.commit):  # the id can have been edited in later
+        return situation.reply(replies.head_moved(verb, names, ask.reviewed or "", pull.head))
     if (ask.names_commit and ask.commit != pull.head) or not situation.still_current(verb, names, ask.commit):
         return situation.reply(replies.head_moved(verb, names, ask.commit, pull.head))
     return AskAnswer(situation.with_request(verb, names, _grant(ask, ask.commit), ask))
@@ -189,6 +210,8 @@ def _waive(situation: Situation, ask: Ask) -> AskAnswer:
 
 def _grant_waiver(situation: Situation, ask: Ask, key: str, reason: str) -> AskAnswer:
     record, earlier = situation.record, situation.survey.earlier
+    if ask.origin == "review":
+        return situation.reply(replies.waiver_in_review(key, reason))
     if ask.commit not in earlier or (ask.label and ask.label not in situation.snapshot.pull.labels):
         return situation.reply(replies.waiver_untraced(key))
     waiver = Waiver(grant=_grant(ask, ask.commit), reason=reason)

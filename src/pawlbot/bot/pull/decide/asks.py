@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pawlbot.bot.api.comments import Comment, reply_name
+from pawlbot.bot.api.comments import DAY, Comment
+from pawlbot.bot.api.reviews import unread_remarks
 from pawlbot.bot.commands import STARTING_VERBS, Command
 from pawlbot.bot.pull.snapshot import LAG_SECONDS, Snapshot
 from pawlbot.bot.record import GATE, Grant
@@ -23,11 +24,16 @@ class Ask:
     command: Command
     by: str
     at: float
-    origin: Literal["comment", "label", "button"]
-    id: int  # of that comment, label event or check
+    origin: Literal["comment", "review", "line", "label", "button"]
+    id: int  # of that comment, review, label event or check
     commit: str | None = None  # what it was given for, where that is established
     label: str = ""
+    reviewed: str | None = None  # the commit that its review was written for
     restored: bool = False  # the bot has seen it before, under a record that is lost
+
+    @property
+    def is_written(self) -> bool:
+        return self.origin not in ("label", "button")
 
     @property
     def names_commit(self) -> bool:
@@ -41,6 +47,7 @@ class Asks:
     last_comment: int  # every command up to this comment is ready, or was answered before
     spent_labels: tuple[str, ...]  # answered before, but still on the pull request
     waiting: bool  # others wait for a late webhook or listing
+    remarks_wait: bool  # one of those is in a review, so no review is answered yet
 
 
 def find_asks(snapshot: Snapshot) -> Asks:
@@ -48,16 +55,26 @@ def find_asks(snapshot: Snapshot) -> Asks:
     ready, waiting = _traced_and_waiting(snapshot)
     # Comments are answered in order, so one that waits holds up those after it.
     held_from = min((ask.id for ask in waiting if ask.origin == "comment"), default=math.inf)
-    ready = [ask for ask in ready if ask.origin != "comment" or ask.id < held_from]
-    answered = [comment.id for comment in _unread(snapshot) if comment.id < held_from]
+    remarks_wait = any(ask.reviewed is not None for ask in waiting)
+    ready = [ask for ask in ready if not _is_held(ask, held_from, remarks_wait=remarks_wait)]
     labels = _label_states(snapshot)
     unlisted = "unlisted" in labels.values() and snapshot.now - snapshot.pull.updated_at < _LISTING_SECONDS
     return Asks(
         ready=tuple(sorted(ready, key=lambda ask: ask.at)),
-        last_comment=max(answered, default=snapshot.record.last_comment),
+        last_comment=_last_answered(snapshot, held_from),
         spent_labels=tuple(label for label, state in labels.items() if state == "spent"),
         waiting=bool(waiting) or unlisted,
+        remarks_wait=remarks_wait,
     )
+
+
+def _last_answered(snapshot: Snapshot, held_from: float) -> int:
+    answered = [comment.id for comment in _unread_comments(snapshot) if comment.id < held_from]
+    return max(answered, default=snapshot.record.last_comment)
+
+
+def _is_held(ask: Ask, held_from: float, *, remarks_wait: bool) -> bool:
+    return ask.id >= held_from if ask.origin == "comment" else remarks_wait and ask.is_written
 
 
 def _traced_and_waiting(snapshot: Snapshot) -> tuple[list[Ask], list[Ask]]:
@@ -91,7 +108,7 @@ def new_asks(snapshot: Snapshot) -> list[Ask]:
     events = [event for label in labels if (event := last_added(label, snapshot.label_events or ()))]
     return [
         *(_label_ask(snapshot, event) for event in events),
-        *(ask for comment in _unread(snapshot) for ask in _comment_asks(snapshot, comment)),
+        *(ask for comment in unread(snapshot) for ask in _comment_asks(snapshot, comment)),
         *_button_asks(snapshot),
     ]
 
@@ -111,6 +128,9 @@ def _trace(snapshot: Snapshot, ask: Ask) -> str | None:
     pushes = snapshot.pushes
     if pushes and pushes[0].commit != snapshot.pull.head and pushes[0].at < ask.at:
         pushes = ()  # the log lacks a push, which may have come before the ask
+    if ask.reviewed is not None:
+        # A review that is sent through the API gets the newest commit, seen or not. So the log has to agree.
+        return ask.reviewed if not pushes or possible_heads(ask.at, pushes) == {ask.reviewed} else None
     commit = head_at(ask.at, pushes, _witness(snapshot, ask))
     if runs_fork_by_label(snapshot, ask):
         # To run a fork's code takes more: the log must agree with a workflow run that the label started.
@@ -145,12 +165,12 @@ def _evidence_may_come(snapshot: Snapshot, ask: Ask, commit: str | None) -> bool
 
 def is_borne_out(snapshot: Snapshot, grant: Grant) -> bool:
     """Whether GitHub's own records show this approval of a fork's commit."""
-    was_given = _was_commanded if grant.origin == "comment" else _was_labelled
+    was_given = _was_labelled if grant.origin == "label" else _was_commanded
     return grant.by in snapshot.writers and was_given(snapshot, grant)
 
 
 def _was_commanded(snapshot: Snapshot, grant: Grant) -> bool:
-    given = [each for each in snapshot.thread.commands if (each.id, each.author) == (grant.id, grant.by)]
+    given = [each for each in snapshot.written if (each.id, each.author) == (grant.id, grant.by)]
     commands = [command for comment in given for command in comment.commands]
     return any(command.verb in STARTING_VERBS and command.commit == grant.commit for command in commands)
 
@@ -163,24 +183,52 @@ def _was_labelled(snapshot: Snapshot, grant: Grant) -> bool:
 
 def doubted_comments(snapshot: Snapshot) -> list[Comment]:
     """Those whose commands count only if the bot has reacted to them."""
-    return [each for each in _unread(snapshot) if _is_doubted(snapshot, each) and _open_commands(snapshot, each)]
+    comments = _unread_comments(snapshot)
+    return [each for each in comments if _is_doubted(snapshot, each) and _open_commands(snapshot, each)]
 
 
-def _unread(snapshot: Snapshot) -> list[Comment]:
+def edited_comments(snapshot: Snapshot) -> list[Comment]:
+    """New ones whose commands don't count, as someone else may have put them there."""
+    edited = [each for each in unread(snapshot) if each.edited and each.asks_something]
+    return [each for each in edited if not _is_carried_out(snapshot, each) and each.id not in snapshot.acknowledged]
+
+
+def left_by_closing(snapshot: Snapshot) -> list[Comment]:
+    """A closed pull request's recent commands that the bot has not seen while it was open."""
+    comments = () if snapshot.pull.open or snapshot.listing_lags else snapshot.thread.commands
+    recent = [each for each in comments if each.id > snapshot.record.last_comment and snapshot.now - each.at < DAY]
+    return [each for each in recent if each.asks_something and not each.has_eyes]
+
+
+def unread(snapshot: Snapshot) -> list[Comment]:
+    read = snapshot.record.remarks
+    remarks = [
+        remark
+        for remark in unread_remarks(snapshot.remarks or (), read, snapshot.read_at)
+        if remark.shown_at > read.answered_until or not (remark.has_eyes or remark.reply in snapshot.thread.own)
+    ]
+    return [*_unread_comments(snapshot), *remarks]
+
+
+def _is_carried_out(snapshot: Snapshot, comment: Comment) -> bool:
+    return comment.origin == "comment" and comment.id <= snapshot.record.carried_out
+
+
+def _unread_comments(snapshot: Snapshot) -> list[Comment]:
     comments = snapshot.thread.commands if snapshot.pull.open else ()
     return [comment for comment in comments if comment.id > snapshot.record.last_comment]
 
 
 def _is_doubted(snapshot: Snapshot, comment: Comment) -> bool:
     """An edit may be the bot's own reaction, which GitHub can count as an update."""
-    return comment.edited or comment.id <= snapshot.record.carried_out
+    return comment.edited or _is_carried_out(snapshot, comment)
 
 
 def _open_commands(snapshot: Snapshot, comment: Comment) -> list[Command]:
     """Of a comment that was carried out under a lost record, only the waivers that the bot did not refuse."""
-    if comment.id > snapshot.record.carried_out:
+    if not _is_carried_out(snapshot, comment):
         return comment.commands
-    if comment.edited or reply_name("comment", comment.id) in snapshot.thread.own:
+    if comment.edited or comment.reply in snapshot.thread.own:
         return []
     return [command for command in comment.commands if command.verb == "waive"]
 
@@ -194,10 +242,11 @@ def _comment_asks(snapshot: Snapshot, comment: Comment) -> list[Ask]:
             command=command,
             by=comment.author,
             at=comment.at,
-            origin="comment",
+            origin=comment.origin,
             id=comment.id,
             commit=None if command.verb == "waive" else command.commit,
-            restored=comment.id <= record.carried_out or (comment.has_eyes and record.judged is None),
+            reviewed=None if comment.origin == "comment" else comment.commit,
+            restored=_is_carried_out(snapshot, comment) or (comment.has_eyes and record.judged is None),
         )
         for command in _open_commands(snapshot, comment)
     ]

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from pawlbot.bot.analysis.judge import Judgement
 from pawlbot.bot.analysis.survey import Survey
 from pawlbot.bot.api.checks import CONCLUSIONS, Check, check_showing
-from pawlbot.bot.api.comments import RECORD, Thread
+from pawlbot.bot.api.comments import Thread
 from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.workflow import run_url
 from pawlbot.bot.pull.actions import ShowComment
@@ -16,7 +17,7 @@ from pawlbot.bot.record import GATE, Headline, Judged, OwnChecks, Record, Run, S
 from pawlbot.bot.runs.artifact import Collected
 from pawlbot.bot.runs.queue import place
 from pawlbot.bot.runs.tally import Grade, Graded, Tally
-from pawlbot.bot.wording import STATUS_BYTES, check_title, grades, verdicts
+from pawlbot.bot.wording import NOTE_BYTES, STATUS_BYTES, check_title, grades, verdicts
 from pawlbot.bot.wording import runs as wording
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.report.document import Document
@@ -36,9 +37,26 @@ _STATES: dict[Grade, State] = {
 }
 
 
-def show_runs(snapshot: Snapshot, record: Record) -> tuple[list[ShowComment], tuple[Check, ...]]:
-    """A comment for each kind of run that was asked for and, while the pull request is open, a check for every kind."""
+class ShownRuns(NamedTuple):
+    comments: list[ShowComment]
+    notes: str  # for the record's comment
+    checks: tuple[Check, ...]
+
+
+def opens_comment(snapshot: Snapshot, record: Record) -> bool:
+    return any(verb not in snapshot.thread.own and _has_own_comment(snapshot, record, verb) for verb in RUN_KINDS)
+
+
+def _has_own_comment(snapshot: Snapshot, record: Record, verb: Verb) -> bool:
+    """A new comment notifies people, so a kind of run gets one only when there is news."""
+    run = record.runs.get(verb)
+    return verb in snapshot.thread.own or verb in record.results or (run is not None and wording.has_news(run))
+
+
+def show_runs(snapshot: Snapshot, record: Record) -> ShownRuns:
+    """A text for each kind of run that was asked for and, while the pull request is open, a check for every kind."""
     comments, checks, pull, survey = [], [], snapshot.pull, snapshot.survey
+    notes: dict[Verb, Sequence[Document | None]] = {}
     for verb in RUN_KINDS:
         graded = Tally(verb, record, survey).grades() if survey and not survey.error else []
         check = _graded_check(verb, record, survey, graded, pull.repository_url) if survey else None
@@ -46,11 +64,23 @@ def show_runs(snapshot: Snapshot, record: Record) -> tuple[list[ShowComment], tu
             status = _status(snapshot, record, run)
             overview = grades.overview(verb, graded, pull.head, pull.repository_url) if _adds_to(run, graded) else None
             text = _run_text(snapshot, [status, overview], run, record.results.get(verb))
-            comments.append(ShowComment(verb, text, record.part_for(verb)))
+            comments.append(ShowComment(verb, wording.mention(run) + text, record.part_for(verb)))
+            notes[verb] = [status, overview]
             plain = bool(graded) and not overview
             check = check and _with_latest_run(replace(check, summary=text), run, status, pull, plain=plain)
         checks += [check] if check else []
-    return comments, tuple(checks)
+    return ShownRuns(*_placed(snapshot, record, comments, notes), tuple(checks))
+
+
+def _placed(
+    snapshot: Snapshot, record: Record, comments: list[ShowComment], notes: dict[Verb, Sequence[Document | None]]
+) -> tuple[list[ShowComment], str]:
+    below = [verb for verb in notes if not _has_own_comment(snapshot, record, verb)]
+    return [each for each in comments if each.name not in below], "\n".join(_note(verb, notes[verb]) for verb in below)
+
+
+def _note(verb: Verb, documents: Sequence[Document | None]) -> str:
+    return f"<!-- pawl:{verb} -->\n{to_markdown(*filter(None, documents), limit=NOTE_BYTES)}"
 
 
 def queue_checks(record: Record, survey: Survey, repository_url: str) -> list[Check]:
@@ -106,7 +136,7 @@ def _with_latest_run(check: Check, run: Run, status: Document | None, pull: Pull
 def _state_without_result(run: Run) -> State:
     if run.active:
         return "in_progress" if run.state == "running" else "queued"
-    return "cancelled" if run.ending in ("cancelled", "superseded", "closed") else "failure"
+    return "failure" if wording.has_news(run) else "cancelled"
 
 
 def kept_report(thread: Thread, result: Run) -> str:
@@ -170,7 +200,7 @@ def gate_check(judgement: Judgement, commit: str) -> Check:
 
 def standing_gate_check(judged: Judged, thread: Thread) -> Check:
     """The same check again, without judging again."""
-    state, summary = CONCLUSIONS[judged.verdict], thread.text_of(RECORD)
+    state, summary = CONCLUSIONS[judged.verdict], thread.report
     return Check(kind=GATE, commit=judged.head, state=state, title=judged.title, summary=summary, series=judged.series)
 
 

@@ -9,12 +9,20 @@ from dataclasses import replace
 
 from pawlbot.bot.analysis.judge import failed
 from pawlbot.bot.api.checks import check_showing
-from pawlbot.bot.api.comments import RECORD
+from pawlbot.bot.api.comments import RECORD, RUNS_MARKER
 from pawlbot.bot.pull import actions
 from pawlbot.bot.pull.actions import Action, Outcome, Plan
-from pawlbot.bot.pull.decide.asks import new_asks
-from pawlbot.bot.pull.decide.display import gate_check, own_checks, show_runs, standing_gate_check, worst_of_twins
+from pawlbot.bot.pull.decide.attention import closed_notices, reactions
+from pawlbot.bot.pull.decide.display import (
+    gate_check,
+    opens_comment,
+    own_checks,
+    show_runs,
+    standing_gate_check,
+    worst_of_twins,
+)
 from pawlbot.bot.pull.decide.update import update_record, verdict_is_due, with_judgement
+from pawlbot.bot.pull.quiet import deserves_comment, marked
 from pawlbot.bot.pull.snapshot import LAG_SECONDS, Snapshot
 from pawlbot.bot.pull.twins import MOST_TWINS, Twin
 from pawlbot.bot.record import GATE, Record
@@ -25,6 +33,7 @@ from pawlbot.bot.wording import verdicts
 from pawlbot.bot.wording.runs import forgotten
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.report.markdown import to_markdown
+from pawlbot.results.runs import Verb
 
 _SOON = 10
 _QUEUED_POLL = 60  # GitHub sends no event that the bot hears when a job reaches its runner
@@ -35,8 +44,7 @@ def acknowledge(snapshot: Snapshot) -> Plan:
     record = snapshot.record
     if snapshot.may_miss_own_comment:
         return _postponed(snapshot, _SOON)
-    comments = sorted({ask.id for ask in new_asks(snapshot) if ask.origin == "comment" and ask.id > record.carried_out})
-    wanted = (*_stop_forgotten(snapshot), *map(actions.Acknowledge, comments))
+    wanted = (*_stop_forgotten(snapshot), *reactions(snapshot), *closed_notices(snapshot))
     return Plan(actions=wanted, record=record, last=not snapshot.pull.open and not record.busy)
 
 
@@ -49,18 +57,25 @@ def _stop_forgotten(snapshot: Snapshot) -> list[Action]:
     if thread.record or snapshot.may_miss_own_comment:
         return []
     known = {run.nonce for run in (*record.runs.values(), *record.results.values())}
-    lost = [verb for verb in RUN_KINDS if verb in thread.own and not record.latest(verb)]
+    lost = _lost_kinds(snapshot)
     return [
         *(actions.CancelRun(run.id) for run in snapshot.started if not run.completed and run.nonce not in known),
         *(actions.ShowComment(verb, to_markdown(forgotten(verb, snapshot.pull.head))) for verb in lost),
     ]
 
 
+def _lost_kinds(snapshot: Snapshot) -> list[Verb]:
+    """Those whose comment or pending check tells of a run that the record lacks."""
+    record = snapshot.record
+    shown = {*snapshot.thread.own, *(check.kind for check in record.open_checks.pending if check.series)}
+    return [verb for verb in RUN_KINDS if verb in shown and not record.latest(verb)]
+
+
 def respond(snapshot: Snapshot, _: Plan, __: Outcome) -> Plan:
     """Answer what was asked, write down what is about to be done, and cancel what is no longer wanted."""
     plan = update_record(snapshot)
-    if snapshot.listing_lags and plan.actions:
-        return _postponed(snapshot, _SOON)  # an earlier attempt may have posted the reply
+    if snapshot.listing_lags and (plan.actions or opens_comment(snapshot, plan.record)):
+        return _postponed(snapshot, _SOON)  # an earlier attempt may have posted that comment
     if snapshot.overtaken:
         return _postponed(snapshot, 0)
     record, before = plan.record, snapshot.record
@@ -85,7 +100,7 @@ def _may_open_check(snapshot: Snapshot, record: Record) -> bool:
     before = snapshot.record
     shown = {run.nonce for run in before.runs.values()} if snapshot.pull.head in before.open_checks.commits else set()
     starts_run = any(run.nonce not in shown for run in record.active_runs)
-    return starts_run or snapshot.retargeted or record.twins != before.twins
+    return starts_run or (snapshot.retargeted and not snapshot.leaves_no_trace) or record.twins != before.twins
 
 
 def _write_ahead(snapshot: Snapshot, record: Record, *, judge_again: bool) -> Action:
@@ -109,14 +124,14 @@ def show(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
     record, pull, survey = plan.record, snapshot.pull, snapshot.survey
     for verb, answer in outcome.dispatched.items():
         record = lifecycle.after_dispatch(record, verb, answer, snapshot.now)
-    comments, checks = show_runs(snapshot, record)
+    comments, notes, checks = show_runs(snapshot, record)
     wanted: list[Action] = [*comments]
     if survey and (plan.judge_again or verdict_is_due(pull, record, survey)):
         if snapshot.retargeted:  # the head's green check was for another base
             pending = check_showing(verdicts.checking(pull.head), kind=GATE, commit=pull.head, state="in_progress")
             wanted.append(actions.PostChecks(worst_of_twins(snapshot, (pending, *checks)), record.open_checks))
         wanted.append(actions.JudgePull(record, survey))
-    return replace(plan, actions=tuple(wanted), record=record, run_checks=checks)
+    return replace(plan, actions=tuple(wanted), record=record, run_checks=checks, run_notes=notes)
 
 
 def conclude(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
@@ -130,11 +145,20 @@ def conclude(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
     elif record.judged and snapshot.survey:
         checks = (standing_gate_check(record.judged, snapshot.thread), *checks)
     record = replace(record, own_checks=own_checks(snapshot.pull, checks))
+    if snapshot.survey and _stays_quiet(snapshot, outcome):
+        checks, plan = marked(checks, snapshot.pull, snapshot.survey.sides.base_tip), replace(plan, quiet=True)
     post = actions.PostChecks(worst_of_twins(snapshot, checks), record.open_checks)
     if _leaves_listing_to_sweep(snapshot, record):
         post = replace(post, with_listing=False)
         record = replace(record, open_checks=replace(record.open_checks, unsure_until=snapshot.now + 1))
     return replace(plan, actions=(post,), record=record)
+
+
+def _stays_quiet(snapshot: Snapshot, outcome: Outcome) -> bool:
+    survey, judgement = snapshot.survey, outcome.judgement
+    if not (survey and judgement and snapshot.leaves_no_trace):
+        return False
+    return not deserves_comment(snapshot.pull, survey, judgement)
 
 
 def _leaves_listing_to_sweep(snapshot: Snapshot, record: Record) -> bool:
@@ -147,6 +171,8 @@ def _leaves_listing_to_sweep(snapshot: Snapshot, record: Record) -> bool:
 
 def settle(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
     """Save the record and the report. Until then, a sweep takes the look for unfinished."""
+    if plan.quiet:
+        return replace(plan, actions=())
     record, pull = plan.record, snapshot.pull
     posted = record.open_checks.after(outcome.posted or ())
     record = replace(record, open_checks=posted if snapshot.now < posted.unsure_until else posted.for_certain())
@@ -157,13 +183,18 @@ def settle(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
         caught_up_at = record.caught_up_at if snapshot.listing_lags else pull.head
         since = record.caught_up_since if caught_up_at == record.caught_up_at else pull.updated_at
         record = replace(record, settled=left.fingerprint, caught_up_at=caught_up_at, caught_up_since=since)
-    text = outcome.judgement.markdown if outcome.judgement else snapshot.thread.text_of(RECORD)
-    if not text and not pull.open:
-        text = to_markdown(verdicts.closed())
+    text = _record_text(snapshot, plan, outcome)
     wanted: list[Action] = [actions.SaveRecord(record, text), *map(actions.DeleteComment, snapshot.thread.duplicates)]
     if _left_queue(snapshot, record):
         wanted.append(actions.ReadQueue())
     return replace(plan, actions=tuple(wanted), record=record)
+
+
+def _record_text(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> str:
+    report = outcome.judgement.markdown if outcome.judgement else snapshot.thread.report
+    if not report and not snapshot.pull.open:
+        report = to_markdown(verdicts.closed())
+    return f"{report.strip()}{RUNS_MARKER}{plan.run_notes}" if plan.run_notes else report
 
 
 def follow_up(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:

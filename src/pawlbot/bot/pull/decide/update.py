@@ -1,31 +1,28 @@
 """Bringing the record up to date with what has happened since the last look: runs, pushes, asks and the verdict."""
 
-from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 
 from pawlbot import __version__
 from pawlbot.bot.analysis.judge import Judgement
 from pawlbot.bot.analysis.survey import Survey
-from pawlbot.bot.api.comments import reply_name
 from pawlbot.bot.api.pulls import Pull
-from pawlbot.bot.pull.actions import Plan, ShowComment
+from pawlbot.bot.api.reviews import all_read, line_ids
+from pawlbot.bot.pull.actions import Plan
 from pawlbot.bot.pull.decide.answers import Situation, answer
 from pawlbot.bot.pull.decide.asks import Ask, find_asks, is_borne_out
+from pawlbot.bot.pull.decide.attention import can_stay_unread, heeded, reply_comments, worth_replying
 from pawlbot.bot.pull.snapshot import Snapshot
 from pawlbot.bot.pull.twins import fingerprints
-from pawlbot.bot.record import Judged, Record, Run, digest
+from pawlbot.bot.record import Grant, Judged, Record, Run, digest
 from pawlbot.bot.runs import lifecycle
 from pawlbot.bot.runs.queue import claim_runners
 from pawlbot.bot.runs.scorecards import with_failures
 from pawlbot.bot.runs.tally import Tally
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.report.document import Document
-from pawlbot.report.markdown import to_markdown
 from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
 from pawlbot.results.runs import Verb
-
-_MOST_REPLIES_TO_OUTSIDERS = 10  # GitHub allows 500 comments an hour, and anyone can ask
 
 
 def update_record(snapshot: Snapshot) -> Plan:
@@ -58,12 +55,14 @@ def _with_twins(snapshot: Snapshot, record: Record) -> Record:
 
 def _without_withdrawn_waivers(snapshot: Snapshot, record: Record) -> Record:
     """A waiver goes with the label or the comment that gave it."""
-    kept = {
-        key: waiver
-        for key, waiver in record.waivers.items()
-        if (key in snapshot.pull.labels if waiver.grant.origin == "label" else waiver.grant.id in snapshot.thread.ids)
-    }
+    kept = {key: waiver for key, waiver in record.waivers.items() if _still_given(snapshot, key, waiver.grant)}
     return replace(record, waivers=kept)
+
+
+def _still_given(snapshot: Snapshot, key: str, grant: Grant) -> bool:
+    if grant.origin == "line":
+        return snapshot.remarks is None or grant.id in line_ids(snapshot.remarks)
+    return key in snapshot.pull.labels if grant.origin == "label" else grant.id in snapshot.thread.ids
 
 
 def _without_unapproved_runs(snapshot: Snapshot, record: Record) -> Record:
@@ -99,34 +98,25 @@ def _answer_asks(snapshot: Snapshot, survey: Survey, record: Record) -> Plan:
     asks, judge_again = find_asks(snapshot), False
     record = replace(record, waiting_since=(record.waiting_since or snapshot.now) if asks.waiting else 0)
     spent = list(asks.spent_labels)
-    replies: list[tuple[Ask, Document]] = []
-    for ask in asks.ready:
+    taken, outsiders = heeded(snapshot, asks.ready)
+    replies: list[tuple[Ask, tuple[Document, ...]]] = []
+    for ask in taken:
         answered = answer(Situation(snapshot, survey, record), ask)
         record, judge_again = answered.record, judge_again or answered.judge_again
-        replies += [(ask, reply) for reply in answered.replies]
+        if worth_replying(snapshot, ask, flooded=len(taken) < len(asks.ready)):
+            replies.append((ask, answered.replies))
         if ask.label in snapshot.pull.labels and ask.label not in record.waivers:
             spent.append(ask.label)
+    if not can_stay_unread(snapshot, taken):
+        read = all_read(snapshot.remarks, record.remarks) if snapshot.remarks and not asks.remarks_wait else None
+        record = replace(record, last_comment=asks.last_comment, remarks=read or record.remarks)
     return Plan(
-        record=replace(record, last_comment=asks.last_comment, retargeted_at=snapshot.retargeted_at),
-        actions=_reply_comments(snapshot, replies),
+        record=replace(record, outsiders_heeded=outsiders, retargeted_at=snapshot.retargeted_at),
+        actions=reply_comments(snapshot, record, replies),
         spent_labels=tuple(spent),
         judge_again=judge_again,
         waiting=asks.waiting,
     )
-
-
-def _reply_comments(snapshot: Snapshot, replies: list[tuple[Ask, Document]]) -> tuple[ShowComment, ...]:
-    """One comment for each comment, label or button that has not been replied to."""
-    by_origin: dict[tuple[str, str], list[Document]] = defaultdict(list)
-    for ask, reply in replies:
-        by_origin[reply_name(ask.origin, ask.id), ask.by].append(reply)
-    sent = {name for name in snapshot.thread.own if name.startswith("reply-")}
-    comments = []
-    for (name, person), documents in by_origin.items():
-        if name not in sent and (person in snapshot.writers or len(sent) < _MOST_REPLIES_TO_OUTSIDERS):
-            sent.add(name)
-            comments.append(ShowComment(name, to_markdown(*documents)))
-    return tuple(comments)
 
 
 def _repeat_on_push(situation: Situation) -> Record:
