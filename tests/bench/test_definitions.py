@@ -57,7 +57,8 @@ def test_only_affected_benchmarks_run_unless_named(repo):
 def test_paths_are_written_as_in_gitignore():
     benchmarks = {"all": Benchmark(command="x"), "some": Benchmark(command="x", paths=("src/", "!*.md"))}
     assert affected_benchmarks(Configs.of(Config(bench=benchmarks)), ["src/a/b.cu"]) == ["all", "some"]
-    assert affected_benchmarks(Configs.of(Config(bench=benchmarks)), ["src/notes.md", "docs/a.py"]) == ["all"]
+    assert affected_benchmarks(Configs.of(Config(bench=benchmarks)), ["src/notes.md", "tools/a.py"]) == ["all"]
+    assert affected_benchmarks(Configs.of(Config(bench=benchmarks)), ["src/notes.md", "docs/a.py"]) == []
 
 
 def test_a_benchmark_runs_in_its_folder(repo):

@@ -123,6 +123,7 @@ def test_a_benchmark_that_the_policy_has_dropped_is_not_the_changes_own(repo):
 def test_the_footers_command_reproduces_the_report(repo, command):
     def report(*arguments):
         text = repo.pawl(*arguments, "--format", "markdown").stdout
+        text = re.sub(r"peak memory .* CPU time .*", "what the run used", text)  # no two runs use the same
         return text.rpartition("<sub>")[0], re.findall(r"`pawl ([^`]*)`", text)[-1]
 
     unaffected = QUIET + 'paths = ["kernels/"]\n'

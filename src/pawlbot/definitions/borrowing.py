@@ -34,8 +34,8 @@ def with_own_config(comparison: Comparison) -> Comparison:
     lent = {path: lacking[path] for path in with_used_files(repository, lacking, named, lacking)}
     lent[_CONFIG] = Entry("100644", blob)
     base, head = (with_files(repository, commit, lent) for commit in sides)
-    reason = "neither commit has it, so both sides used the working tree's"
-    notes = (Skipped(name=path, reason=reason) for path in sorted(lent))
+    reason = "neither has one, so both sides used the working tree's"
+    notes = (Skipped(name=f"the commits' own {path}", reason=reason) for path in sorted(lent))
     return replace(comparison, base=base, head=head, policy=base, skipped=(*comparison.skipped, *notes))
 
 
