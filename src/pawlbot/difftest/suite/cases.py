@@ -111,7 +111,8 @@ class SuiteRun:
         return len(self.places.get(name, ())) or 1
 
     def suite_of(self, name: str) -> str:
-        owner = name.partition("::")[0]
+        owner, _, title = name.partition("::")
+        owner = "" if owner == title else owner  # Jest gives each case a class of its own
         return f"{self.places[name][0].suite}::{owner}" if name in self.places else owner
 
     def group_of(self, name: str) -> str | None:

@@ -35,9 +35,7 @@ def missing_cases(base: SuiteRun, head: SuiteRun) -> list[str]:
 def vanished_cases(base: SuiteRun, head: SuiteRun, before: Sources, after: Sources) -> list[str]:
     """Those of the missing cases whose source is still there."""
     then, now = _Mentions(before.tests), _Mentions(after.tests)
-    running: Counter[str] = Counter()
-    for name in head.cases:
-        running[then.title_of(name)] += head.namesakes(name)
+    ran, running = then.cases_by_title(base), then.cases_by_title(head)
     functions = set(map(function_of, head.cases))
     lost = _Mentions(before.others).total + then.total - _Mentions(after.others).total - now.total
     tests_stay = all(after.tests.get(path) == text for path, text in before.tests.items())
@@ -49,19 +47,16 @@ def vanished_cases(base: SuiteRun, head: SuiteRun, before: Sources, after: Sourc
         if not (title := then.title_of(name)):
             # A name that is made at run time can only be judged with its whole suite.
             return tests_stay and base.suite_of(name) not in suites and lost.keys().isdisjoint(_WORD.findall(name))
-        return now.total[title] >= then.total[title] and _stays_in_place(name, title, now, running)
+        own_file = now.by_file.get(name.partition("::")[0])
+        stays = now.total[title] >= then.total[title] and (own_file is None or title in own_file)
+        # Otherwise the case has only moved, or is one of several that a loop makes.
+        return stays and running[title] < min(ran[title], now.files[title])
 
     return list(filter(has_vanished, missing_cases(base, head)))
 
 
-def _stays_in_place(name: str, title: str, now: "_Mentions", running: Counter[str]) -> bool:
-    """Whether fewer cases have the title than files spell it. Otherwise the case has only moved."""
-    own_file = now.by_file.get(name.partition("::")[0])
-    return running[title] < now.files[title] and (own_file is None or title in own_file)
-
-
 class _Mentions:
-    """How often files spell each word and each quoted string, outside comments."""
+    """How often files spell each word and each quoted string (kept with a leading quote), outside comments."""
 
     def __init__(self, texts: Mapping[str, str]) -> None:
         self.by_file: dict[str, Collection[str]] = {}
@@ -69,7 +64,7 @@ class _Mentions:
         self.files: Counter[str] = Counter()
         for path, text in texts.items():
             code = _COMMENT.sub("", text)
-            found = Counter([*_WORD.findall(code), *(quoted[2] for quoted in _QUOTED.finditer(code))])
+            found = Counter([*_WORD.findall(code), *(f'"{quoted[2]}' for quoted in _QUOTED.finditer(code))])
             self.by_file[path] = found
             self.total.update(found)
             self.files.update(found.keys())
@@ -77,5 +72,8 @@ class _Mentions:
     def title_of(self, name: str) -> str:
         """The longest ending of a case's name that is spelled out. Jest puts the names of its blocks before it."""
         words = function_of(name).rpartition("::")[2].removesuffix("()").split(" ")
-        endings = (" ".join(words[start:]) for start in range(len(words)))
-        return next((ending for ending in endings if ending in self.total), "")
+        endings = words if len(words) == 1 else ('"' + " ".join(words[start:]) for start in range(len(words)))
+        return next((ending for ending in (*endings, f'"{words[-1]}') if ending in self.total), "")
+
+    def cases_by_title(self, run: SuiteRun) -> Counter[str]:
+        return Counter(self.title_of(name) for name in run.cases for _ in range(run.namesakes(name)))
