@@ -1,5 +1,6 @@
 """The difference between two sets of named arrays. It imports NumPy, so import it only once there is an array."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -70,8 +71,7 @@ def diff_arrays(
         tuple(ExampleRow(list="", key=clipped(name)) for name in ours if name not in theirs)
         for ours, theirs in ((head, base), (base, head))
     )
-    fields = [change.field for row in changed for change in row.values]
-    counts = {name: fields.count(name) for name in dict.fromkeys(fields)}
+    counts = dict(Counter(change.field for row in changed for change in row.values))
     return RecordDiff(
         rows=Rows(added=added, removed=removed, changed=tuple(changed)),
         lists=(RowList(path="", added=len(added), removed=len(removed), changed=len(changed), values=counts),),
@@ -100,20 +100,18 @@ def _value_change(
     name: str, base: NDArray[Any], head: NDArray[Any], closeness: Closeness, jitter: Closeness
 ) -> _Difference | None:
     numeric = base.dtype.kind in _NUMERIC and head.dtype.kind in _NUMERIC
-    if base.shape != head.shape or not (
-        numeric or base.dtype == head.dtype or base.dtype.kind == head.dtype.kind != "V"
-    ):
+    if base.shape != head.shape or not (numeric or _are_of_one_kind(base, head)):
         return None
-    if "f" not in (kinds := (base.dtype.kind, head.dtype.kind)) and "c" not in kinds:
-        closeness = EXACT
     ours, theirs = base.reshape(-1), head.reshape(-1)
     differing, not_finite, example, absolute, relative = 0, 0, 0, _Worst(), _Worst()
     for start in range(0, ours.size, _CHUNK):
         before, after = ours[start : start + _CHUNK], theirs[start : start + _CHUNK]
         places = _beyond(before, after, closeness, jitter) if numeric else _unequal(before, after)
         differing += places.size
-        example = start + int(places[0]) if places.size else example
-        if numeric and places.size:
+        if not places.size:
+            continue
+        example = start + int(places[0])
+        if numeric:
             with np.errstate(all="ignore"):
                 error, size = _distance(before[places], after[places]), np.abs(_wide(before[places]))
                 not_finite += int((~np.isfinite(error)).sum())
@@ -134,8 +132,14 @@ def _value_change(
     return _Difference(shown, errors)
 
 
+def _are_of_one_kind(base: NDArray[Any], head: NDArray[Any]) -> bool:
+    return bool(base.dtype == head.dtype or base.dtype.kind == head.dtype.kind != "V")
+
+
 def _beyond(base: NDArray[Any], head: NDArray[Any], closeness: Closeness, jitter: Closeness) -> NDArray[np.intp]:
     """The positions that differ by more than either allows. NaN equals NaN, and an infinity only itself."""
+    if {base.dtype.kind, head.dtype.kind}.isdisjoint("fc"):
+        closeness = EXACT
     with np.errstate(all="ignore"):
         places = np.flatnonzero((base != head) & ~(np.isnan(base) & np.isnan(head)))
         error, before = _distance(base[places], head[places]), _wide(base[places])

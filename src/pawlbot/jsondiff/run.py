@@ -41,13 +41,8 @@ def run_ledger_diff(
             raise PawlError(f"{base} and {head} are nested too deeply to compare.") from error
     elif isinstance(before, Stream) or isinstance(after, Stream):
         raise PawlError(f"Of {base} and {head}, one holds arrays and the other JSON, so they cannot be compared.")
-    elif keys:
-        raise PawlError("Arrays are matched by their names, so leave out --key.")
     else:
-        from pawlbot.jsondiff.arrays import diff_arrays
-
-        Dropper(ignore).drop_from([before, after])
-        diff = diff_arrays(before, after, closeness)
+        diff = _diff_array_files(before, after, keys, ignore, closeness)
     return LedgerDiffResult(
         verdict="pass" if diff.identical else "fail",
         **vars(diff),
@@ -56,12 +51,24 @@ def run_ledger_diff(
         ignored=tuple(ignore),
         rtol=closeness.rtol,
         atol=closeness.atol,
-        skipped=tuple(
-            Skipped(name=str(path), reason="its last line was never finished")
-            for path, content in ((base, before), (head, after))
-            if isinstance(content, Stream) and content.torn
-        ),
+        skipped=(*_torn_line(base, before), *_torn_line(head, after)),
     )
+
+
+def _torn_line(path: Path, content: object) -> list[Skipped]:
+    is_torn = isinstance(content, Stream) and content.torn
+    return [Skipped(name=str(path), reason="its last line was never finished")] if is_torn else []
+
+
+def _diff_array_files(
+    base: "dict[str, Array]", head: "dict[str, Array]", keys: Sequence[str], ignore: Sequence[str], closeness: Closeness
+) -> RecordDiff:
+    from pawlbot.jsondiff.arrays import diff_arrays
+
+    if keys:
+        raise PawlError("Arrays are matched by their names, so leave out --key.")
+    Dropper(ignore).drop_from([base, head])
+    return diff_arrays(base, head, closeness)
 
 
 def _diff_streams(

@@ -182,15 +182,16 @@ class _Findings:
         if any(other.keys() != first.keys() for other in others):
             self._give_up(name)
             return
-        measured = {key: measure_jitter(array, [other[key] for other in others]) for key, array in first.items()}
-        jitters = {key: jitter for key, jitter in measured.items() if jitter}
-        unknown = {key for key, jitter in jitters.items() if jitter.is_all_noise and key in head.by_name}
-        for key, jitter in jitters.items():
-            if key in unknown:
+        ours, theirs, jitters = dict(first), dict(head.by_name), {}
+        for key, array in first.items():
+            if (jitter := measure_jitter(array, [other[key] for other in others])) is None:
+                continue
+            if jitter.is_all_noise and key in theirs:
                 self._give_up(clipped(f"{name}: {key}"))
+                del ours[key], theirs[key]
             else:
+                jitters[key] = jitter
                 noise.append(f"jitter in {key}, up to about {jitter.closeness.rtol:.1g} of a value")
-        ours, theirs = ({key: side[key] for key in side if key not in unknown} for side in (first, head.by_name))
         self._add_record(name, diff_arrays(ours, theirs, self.closeness, jitters))
 
     def _add_record(self, name: str, diff: RecordDiff) -> None:

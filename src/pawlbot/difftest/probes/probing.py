@@ -136,22 +136,29 @@ def _outputs(
     if finished.truncated or (finished.log.exists() and finished.log.stat().st_size >= MAX_LOG_BYTES):
         limits = f"{MAX_STDOUT_BYTES >> 20} MB of stdout or {MAX_LOG_BYTES >> 20} MB of stderr"
         raise _Incomparable(f"At the {side.name} it printed over the limit of {limits}.")
+    for name, path in _files(side, scenario, folder, finished).items():
+        if path.exists() and path.stat().st_size > MAX_STDOUT_BYTES:
+            raise _Incomparable(f"At the {side.name}, `{name}` is over the limit of {MAX_STDOUT_BYTES >> 20} MB.")
+        raw = path.read_bytes() if path.exists() else b""
+        try:
+            yield name, _content(raw, name, side, scenario, env)
+        except PawlError as error:
+            if finished.ok:  # a probe that failed may have left half a file, and its status says more
+                raise _Incomparable(f"At the {side.name}, {error}") from error
+
+
+def _files(side: DifftestSide, scenario: Scenario, folder: Path, finished: Finished) -> dict[str, Path]:
     files = {"stdout": folder / "stdout", "stderr": finished.log}
     files |= {_OUT + str(path).removeprefix(str(folder / "out")): path for path in files_matching(folder, "out")}
     for pattern in scenario.probe.files:
         files |= {str(path.relative_to(side.root)): path for path in files_matching(side.root, pattern)}
-    for name, path in files.items():
-        if path.exists() and path.stat().st_size > MAX_STDOUT_BYTES:
-            raise _Incomparable(f"At the {side.name}, `{name}` is over the limit of {MAX_STDOUT_BYTES >> 20} MB.")
-        raw = path.read_bytes() if path.exists() else b""
-        if kind := array_format(raw, name):
-            try:
-                yield name, read_arrays(raw, kind, name, scenario.probe)
-            except PawlError as error:
-                if finished.ok:  # a probe that failed may have left half a file, and its status says more
-                    raise _Incomparable(f"At the {side.name}, {error}") from error
-        else:
-            yield name, read_content(_without_places(raw, side, env), name, scenario.probe)
+    return files
+
+
+def _content(raw: bytes, name: str, side: DifftestSide, scenario: Scenario, env: Mapping[str, str]) -> Content:
+    if kind := array_format(raw, name):
+        return read_arrays(raw, kind, name, scenario.probe)
+    return read_content(_without_places(raw, side, env), name, scenario.probe)
 
 
 def _without_places(raw: bytes, side: DifftestSide, env: Mapping[str, str]) -> bytes:

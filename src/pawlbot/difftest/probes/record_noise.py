@@ -45,21 +45,35 @@ class _Settler:
     def settle(self, first: Any, second: Any, head: Any, path: str) -> Any:
         if spelled_alike(first, second if self.numbers.is_learning else head):
             return head
-        kinds = {_kind(first), _kind(second), _kind(head)}
-        if kinds == {dict}:
+        kind = _kind(first)
+        if kind is not _kind(second) or kind is not _kind(head):
+            return self._plain(first, second, head, path)
+        if kind is float:
+            return self._number(first, second, head, path)
+        if kind is dict:
             return self._object(first, second, head, path)
-        if kinds == {list}:
+        if kind is list:
             is_rows = holds_rows(first, second, head)
             return self._rows(first, second, head, path) if is_rows else self._items(first, second, head, path)
-        if varied := not same(first, second):
+        return self._text(first, second, head, path) if kind is str else self._plain(first, second, head, path)
+
+    def _number(self, first: float, second: float, head: float, path: str) -> float:
+        if varied := first != second and (first == first or second == second):
             self.noise[path or "its value"] = None
-        if kinds == {float}:
-            is_time = path in self.clocks or (varied and _names_clock(path))
-            return first if (is_time and is_finite(head)) or self.numbers.excuses(path, first, second, head) else head
-        if kinds == {str}:
-            return first if path in self.clocks else settle_words(first, second, head, [], self.numbers)
+        is_time = path in self.clocks or (varied and _names_clock(path))
+        return first if (is_time and is_finite(head)) or self.numbers.excuses(path, first, second, head) else head
+
+    def _text(self, first: str, second: str, head: str, path: str) -> str:
+        if first != second:
+            self.noise[path or "its value"] = None
+        return first if path in self.clocks else settle_words(first, second, head, [], self.numbers)
+
+    def _plain(self, first: Any, second: Any, head: Any, path: str) -> Any:
+        if same(first, second):
+            return head
+        self.noise[path or "its value"] = None
         # A time that became null or NaN, or is gone, is a change all the same.
-        return first if varied and _nature(head) in (_nature(first), _nature(second)) else head
+        return first if _nature(head) in (_nature(first), _nature(second)) else head
 
     def _object(self, first: Object, second: Object, head: Object, path: str) -> Object:
         gone = _names_beyond(first, second)

@@ -89,11 +89,16 @@ def _settle_line(first: str, second: str, head: str, noise: _Noise) -> str:
     if len(one) == len(two):
         noise.found.append("".join(a if a == b else "…" for a, b in zip(one, two, strict=True)).strip())
         return "".join(_settle_tokens(one, two, new, noise.numbers)) if len(new) == len(one) else head
+    return first if _has_steady_ends(one, two, head, noise) else head
+
+
+def _has_steady_ends(one: list[str], two: list[str], head: str, noise: _Noise) -> bool:
+    """For runs that differ even in their number of tokens: whether `head` starts and ends as both do."""
     start, end = _common_ends(one, two)
     opening, ending = "".join(one[:start]), "".join(one[len(one) - end :])
     noise.found.append(f"{opening}…{ending}".strip())
-    fits = head.startswith(opening) and head.endswith(ending) and (_all_finite(head) or not _all_finite(first + second))
-    return first if fits else head
+    gains_nan = not _all_finite(head) and _all_finite("".join([*one, " ", *two]))
+    return head.startswith(opening) and head.endswith(ending) and not gains_nan
 
 
 def _settle_tokens(one: list[str], two: list[str], new: list[str], numbers: NumberNoise) -> Iterator[str]:
