@@ -42,3 +42,10 @@ def test_empty_cache_warm_cache_and_whole_tree_agree(repo, tmp_path, seed):
     }
     assert {place[0] for place in grown} <= {place[0] for place in blocked}
     assert blocked <= after.keys()
+
+
+def test_check_says_why_debt_that_the_gate_passed_is_only_a_note(repo):
+    repo.commit({"pawl-baseline.txt": "# pawl baseline, format 2\n", "a.py": "def f(a): ...\nf(1)\n"})
+    repo.commit({"a.py": f"def f(a, {', '.join(f'{name}=0' for name in 'bcdefghij')}): ...\nf(1)\n"})
+    checked = repo.pawl("baseline", "check")
+    assert (checked.status, "limit 8 (the gate allows it)" in checked.stdout) == (0, True)

@@ -75,7 +75,7 @@ class BaselineSurvey(Measured):
         followed, origins = self._follow(baseline)
         findings = self._against(baseline, followed, origins)
         passed = {found.key for found in self._passed(findings)}
-        excused = (replace(found, blocking=False, action="") if found.key in passed else found for found in findings)
+        excused = (_let_through(found) if found.key in passed else found for found in findings)
         return [*excused, *self._paid(followed)]
 
     def _against(self, baseline: Baseline, followed: Baseline, origins: dict[Place, Place]) -> list[GateFinding]:
@@ -88,9 +88,9 @@ class BaselineSurvey(Measured):
             recorded = baseline[origin] if place in followed else None
             if status := debt_status(debt.metric, recorded, debt.value, moved=origin != place):
                 excuse = NEWLY_COUNTED if place in adopted else self._allowance(place, recorded, debt.value)
-                grew = status in ("new", "worse") and place not in tolerated and not excuse
+                grew = status in ("new", "worse") and not excuse
                 found = _finding(debt, recorded, status, grew and self.level(debt) == "block", origin)
-                findings.append(replace(found, remark=excuse) if excuse else found)
+                findings.append(_let_through(found) if grew and place in tolerated else replace(found, remark=excuse))
         return findings
 
     def _paid(self, recorded: Baseline) -> list[GateFinding]:
@@ -150,6 +150,10 @@ def _by_rule(items: Iterable[_Item]) -> Iterable[tuple[GateRule, list[_Item]]]:
     for item in items:
         groups[rule_for(item.metric)].append(item)
     return groups.items()
+
+
+def _let_through(found: GateFinding) -> GateFinding:
+    return replace(found, blocking=False, action="", remark="the gate allows it")
 
 
 def _finding(debt: Debt, recorded: int | None, status: Status, blocking: bool, origin: Place) -> GateFinding:
