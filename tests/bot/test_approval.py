@@ -121,13 +121,15 @@ def test_talk_is_not_a_command_and_nothing_unrelated_disturbs_a_run(bot):
     bot.settle()
     bot.sweep()
     assert not run.cancel_requested
-    assert {call.route for call in bot.github.writes} <= {"/repos/{owner}/{repo}/issues/comments/{comment_id}"}
+    [reply] = bot.replies(pull)
+    assert "edited comment" in reply
+    assert {call.route.rpartition("/")[2] for call in bot.github.writes} <= {"comments", "{comment_id}"}
 
 
 def test_a_command_gets_a_reaction_and_a_typo_a_suggestion(bot):
     pull = bot.open(DOCS)
     assert "Did you mean `/pawl bench`?" in bot.say(pull, "/pawl bnech")
-    assert [reaction.content for reaction in pull.comments[1].reactions] == ["eyes"]
+    assert [reaction.content for reaction in pull.comments[0].reactions] == ["eyes"]
     reply = bot.say(pull, "/pawl bench decod\r\n/pawl bench\r\n/pawl retry\r\n/pawl help")
     for expected in ("Did you mean `decode`?", "affects none", "nothing to retry", "/pawl waive KEY REASON"):
         assert expected in reply
@@ -202,7 +204,7 @@ def test_deleting_the_record_does_not_replay_old_commands(server_bot):
 
 
 def test_a_newer_record_is_left_alone(server_bot):
-    pull = server_bot.open(DOCS)
+    pull = server_bot.open(KERNEL)
     comment = server_bot.comment(pull)
     comment.body = newer = comment.body.replace("record v1", f"record v{records.VERSION + 1}")
     [problem] = server_bot.look(pull, expect_problems=True)

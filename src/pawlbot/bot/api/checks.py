@@ -6,7 +6,6 @@ commit's oldest suite, which a later run hides, so a rule that required it could
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import filterfalse
@@ -150,6 +149,8 @@ class Checks:
     ) -> tuple[PostedCheck, ...]:
         """Post these checks, and end every other that is pending. Returns those that show the wanted ones."""
         gate = next((check for check in wanted if check.kind == GATE), None)
+        if self._statuses and self._statuses.forbidden:
+            self._statuses = None
         if self._statuses and (gate or not wanted) and not _has_check_run(wanted, earlier):
             try:
                 return await self._publish_statuses(number, wanted, earlier, with_listing)
@@ -234,13 +235,15 @@ class _Statuses:
         self._github = services.github
         self._login = services.identity.login
         self._source = source
+        self.forbidden = False  # a listing has shown that the workflow lacks the permission
 
     async def on(self, commit: str) -> list[PostedCheck]:
         """The newest of each name."""
-        listing = []
-        with suppress(RefusedError):  # the workflow lacks the permission
+        try:
             path = "/repos/{+repo}/commits/{commit}/statuses"
             listing = await self._github.get_all(path, repo=self._source.name, commit=commit)
+        except RefusedError as error:
+            self.forbidden, listing = error.status == 403, []
         newest = {
             status.context: status for status in sorted(StatusPayload.read_all(listing), key=lambda each: each.id)
         }
