@@ -56,14 +56,18 @@ def choose_benchmarks(
 ) -> BenchmarkChoice:
     """The named benchmarks, or with no names those that a change to `paths` affects, and the ones left out."""
     known = benchmark_names(configs)
-    wanted = list(dict.fromkeys(names)) or affected_benchmarks(configs, paths)
+    unscoped = [name for name, each in (_proposed(configs) | configs.trusted.bench).items() if each and not each.paths]
+    # Comparing a commit with itself is how people try a benchmark, and see its noise.
+    wanted = list(dict.fromkeys(names)) or (affected_benchmarks(configs, paths) if paths else unscoped)
     _check(wanted, known)
     outcomes = [define_benchmark(configs, name, labels) for name in wanted]
     removed = [outcome for outcome in outcomes if isinstance(outcome, Skipped)]
-    spared = [] if names else [name for name in known if name not in wanted]
+    reasons = dict.fromkeys(known, "the change touches none of its `paths`")
+    reasons |= dict.fromkeys(unscoped, "the change is only to documentation")
+    spared = [] if names else [Skipped(name=name, reason=reasons[name]) for name in known if name not in wanted]
     return BenchmarkChoice(
         [outcome for outcome in outcomes if isinstance(outcome, BenchmarkDefinition)],
-        removed + [Skipped(name=name, reason="the change touches none of its `paths`") for name in spared],
+        removed + spared,
         waived=bool(removed),
     )
 
