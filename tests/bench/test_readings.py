@@ -39,6 +39,38 @@ def test_a_pattern_that_names_no_number_is_refused(repo, pattern):
     assert outcome.status == 2 and "bench.demo.pattern" in outcome.stderr
 
 
+@pytest.mark.parametrize(
+    ("base", "head", "guard", "status"),
+    [
+        ("150 ms", "0.25 s", 'max = 200, unit = "ms"', 1),
+        ("150 ms", "0.2 s", 'max = 200, unit = "ms"', 0),
+        ("150 ms", "160 ms", 'tolerance = 5, unit = "ms"', 1),
+        ("310 TFLOPS", "290 TFLOPS", 'min = 300, unit = "TFLOP/s"', 1),
+        ("150 ms", "151 ms", 'tolerance = "5%"', 0),
+        ("150 ms", "250 ms", "max = 200", 2),
+        ("150 ms", "250 ms", "tolerance = 5", 2),
+        ("310 TFLOPS", "290 TFLOPS", "min = 300", 2),
+        ("150 ms", "250 ms", 'max = 200, unit = "GB"', 2),
+    ],
+)
+def test_a_guards_amounts_are_never_taken_in_a_unit_that_nobody_wrote(repo, base, head, guard, status):
+    printing(repo, f"step: {base}", f"step: {head}", LINES, f"guards.step = {{ {guard} }}")
+    found, benchmark = bench(repo)
+    assert found == status
+    assert classed(benchmark) == ("base", "guard", "guard-unit", "harness") if status == 2 else not benchmark["failure"]
+
+
+def test_a_limit_on_memory_takes_a_unit(repo):
+    change(repo, {"speed": 1}, {"speed": 1, "other": 1}, SPEED, 'guards.peak_memory = { max = 1, unit = "GB" }')
+    status, benchmark = bench(repo)
+    assert status == 0 and 0 < benchmark["guards"][0]["head"] < 1
+
+
+def test_a_limit_on_pawls_own_measure_needs_a_unit_that_converts(repo):
+    change(repo, {"speed": 1}, {"speed": 2}, SPEED, 'guards.cpu_time = { max = 500, unit = "millis" }')
+    assert classed(bench(repo)[1]) == ("base", "guard", "guard-unit", "harness")
+
+
 def test_adding_a_workload_does_not_hide_another_ones_slowdown(repo):
     def rows(*workloads):
         fields = [{"completed": 8, "request_rate": rate, "output_throughput": speed} for rate, speed in workloads]

@@ -13,7 +13,7 @@ from pawlbot.git.comparison import Comparison, FileChange
 from pawlbot.results.bench import Device
 from pawlbot.results.common import to_json
 
-_LATER_KEYS = {"max", "min", "pattern", "matrix"}
+_LATER_KEYS = {"max", "min", "pattern", "matrix", "unit"}
 _SAVED_RESULT = b'"kind": "bench"'
 
 

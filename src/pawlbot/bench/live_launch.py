@@ -110,6 +110,8 @@ class LiveLaunch:
             self._client_usage.append(finished.usage)
             readings |= _prefixed(prefix, found)
         self._require_guards(self._benchmark.guards.keys() - USAGE_METRICS, readings, finished)
+        if fault := metrics.unit_fault(self._benchmark, readings):
+            raise self._checkout.failure("guard", "guard-unit", fault, None)
         readings = metrics.configured(self._benchmark, readings)
         for name, reading in readings.items():
             decides = reading.primary or is_guarded(self._benchmark, name, reading)

@@ -7,8 +7,8 @@ from math import isfinite
 from typing import TypeVar
 
 from pawlbot.bench.sample import Reading
-from pawlbot.bench.units import direction_of, is_amount
-from pawlbot.config.bench import USAGE_METRICS, WALL_TIME, Benchmark, Workload
+from pawlbot.bench.units import direction_of, has_lost_its_multiple, in_unit, is_amount
+from pawlbot.config.bench import USAGE_METRICS, WALL_TIME, Benchmark, Guard, Workload
 from pawlbot.results.common import Better
 
 T = TypeVar("T")
@@ -122,7 +122,8 @@ def with_usage(benchmark: Benchmark, readings: Mapping[str, Reading], used: Mapp
     for name in unmatched(used, readings):
         metric = benchmark.metrics.get(name)
         better = (metric and metric.better) or "lower"
-        combined[name] = Reading(used[name], USAGE_METRICS[name], better, bool(metric and metric.primary), usage=True)
+        reading = Reading(used[name], USAGE_METRICS[name], better, bool(metric and metric.primary), usage=True)
+        combined[name] = _in_guards_unit(benchmark.guards.get(name), reading)
     return combined
 
 
@@ -143,7 +144,38 @@ def what_to_declare(names: Sequence[str]) -> str:
 
 
 def configured(benchmark: Benchmark, readings: Mapping[str, Reading]) -> dict[str, Reading]:
-    return {name: _configured(benchmark, name, reading) for name, reading in readings.items()}
+    return {
+        name: _in_guards_unit(setting_for(benchmark.guards, name), _configured(benchmark, name, reading))
+        for name, reading in readings.items()
+    }
+
+
+def unit_fault(benchmark: Benchmark, readings: Mapping[str, Reading]) -> str | None:
+    """Why a guard's numbers can't be held against these readings. `max = 200` must not pass 250 ms as 0.25 s."""
+    usage = {name: USAGE_METRICS[name] for name in unmatched(benchmark.guards.keys() & USAGE_METRICS, readings)}
+    for name, unit in (usage | {name: reading.unit for name, reading in readings.items()}).items():
+        guard = setting_for(benchmark.guards, name)
+        if guard and (fault := _unit_fault(guard, name, unit, is_pawls_own=name in usage or selects(WALL_TIME, name))):
+            return fault
+    return None
+
+
+def _unit_fault(guard: Guard, name: str, unit: str, *, is_pawls_own: bool) -> str | None:
+    if guard.unit and unit and in_unit(1, unit, guard.unit) is None:
+        return f"The guard `{name}` is in `{guard.unit}`, which does not convert to the result's `{unit}`."
+    if not guard.unit and guard.has_amount and has_lost_its_multiple(unit) and not is_pawls_own:
+        return (
+            f"Pawl converts `{name}` to `{unit}`, so its guard must say which unit its numbers are in. "
+            f'Add `unit = "{unit}"`, or a multiple such as `ms`, `GB` or `TFLOPS`.'
+        )
+    return None
+
+
+def _in_guards_unit(guard: Guard | None, reading: Reading) -> Reading:
+    if not guard or not guard.unit:
+        return reading
+    value = in_unit(reading.value, reading.unit or guard.unit, guard.unit)
+    return reading if value is None else reading._replace(value=value, unit=guard.unit)
 
 
 def _configured(benchmark: Benchmark, name: str, reading: Reading) -> Reading:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from pawlbot.bench.units import convert
 from pawlbot.config.bench import ARGS_PLACEHOLDER
 from pawlbot.results.bench import GpuUse
 from pawlbot.results.common import Better
@@ -68,7 +69,7 @@ def merged(parts: Sequence[Sample]) -> Sample:
     readings: dict[str, Reading] = {}
     for name, reading in (item for part in parts for item in part.readings.items()):
         values = [each.value for each in (reading, readings.get(name)) if each]
-        readings[name] = reading._replace(value=sum(values) if reading.unit == "s" else max(values))
+        readings[name] = reading._replace(value=sum(values) if convert(1, reading.unit)[1] == "s" else max(values))
     uses = [part.gpu for part in parts if part.gpu]
     gpu = max(uses, key=lambda use: (bool(use.disturbance), use.peak_memory_mib or 0), default=None)
     return Sample(readings=readings, gpu=gpu, unread=max(part.unread for part in parts))

@@ -62,6 +62,17 @@ def _look_up(unit: str) -> tuple[str, float]:
     return _KNOWN.get(unit) or _KNOWN.get(word) or (len(word) > 3 and _KNOWN.get(word.removesuffix("s"))) or (unit, 1)
 
 
+def in_unit(value: float, unit: str, wanted: str) -> float | None:
+    """The same amount in the `wanted` unit. None if that measures something else."""
+    (amount, quantity), (size, wanted_quantity) = convert(value, unit), convert(1, wanted)
+    return float(f"{amount / size:.15g}") if quantity == wanted_quantity else None
+
+
+def has_lost_its_multiple(unit: str) -> bool:
+    """Whether `convert` gives this unit for others too, as it gives `s` for `ms`."""
+    return unit.partition("/")[0] in ("s", "B", "FLOP", "OP")
+
+
 def direction_of(unit: str) -> Better | None:
     """A time is better lower, and a rate better higher."""
     top, _, bottom = convert(1, unit)[1].partition("/")

@@ -97,13 +97,20 @@ class Guard(Section):
 
     better: Annotated[Literal["higher", "lower", "equal"] | None, Loosens.DIRECTION] = None
     tolerance: Annotated[WrittenTolerance | None, Loosens.TOLERANCE] = None
-    # Limits on the head's mean, in the metric's own unit. With one, the base matters only if `tolerance` is set.
+    # Limits on the head's mean. With one, the base matters only if `tolerance` is set.
     max: Annotated[float | None, Loosens.CEILING] = None
     min: Annotated[float | None, Loosens.FLOOR] = None
+    # The unit of `max`, `min` and a `tolerance` that is no percentage, such as "ms". Needed where Pawl converts units.
+    unit: Annotated[str | None, Loosens.CHANGED] = None
 
     def __post_init__(self) -> None:
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("has a `min` above its `max`")
+
+    @property
+    def has_amount(self) -> bool:
+        """Whether its meaning depends on the metric's unit."""
+        return bool(self.max or self.min or (self.tolerance and self.tolerance.amount and not self.tolerance.relative))
 
     @property
     def is_only_a_limit(self) -> bool:
