@@ -360,7 +360,9 @@ def test_lm_eval_is_found_under_the_name_that_the_harness_chose(tmp_path, writte
         ("Gbps", Reading(2, "Gb/s", "higher")),
         ("tok/sec", Reading(2, "tokens/s", "higher")),
         ("tokens_per_second", Reading(2, "tokens/s", "higher")),
-        ("QPS", Reading(2, "Q/s", "higher")),
+        ("QPS", Reading(2, "queries/s", "higher")),
+        ("qps", Reading(2, "queries/s", "higher")),
+        ("RPS", Reading(2, "requests/s", "higher")),
     ],
 )
 def test_known_units_convert_and_others_stay(read, unit, expected):

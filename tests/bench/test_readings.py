@@ -71,6 +71,39 @@ def test_a_limit_on_pawls_own_measure_needs_a_unit_that_converts(repo):
     assert classed(bench(repo)[1]) == ("base", "guard", "guard-unit", "harness")
 
 
+@pytest.mark.parametrize(
+    ("head", "verdict"),
+    [
+        ({"model_id": "small"}, "incomparable"),
+        ({"request_rate": 40}, "incomparable"),
+        ({"label": "head", "burstiness": 1.0}, "better"),
+    ],
+)
+def test_a_lone_row_is_not_compared_with_one_of_another_model_or_load(repo, head, verdict):
+    row = {"completed": 8, "label": "base", "model_id": "big", "request_rate": 4, "output_throughput": 100}
+    change(repo, row, row | head | {"output_throughput": 200}, 'format = "vllm"', "warmup = 0")
+    assert verdicts(bench(repo)[1]) == {"output_throughput": verdict}
+
+
+def test_a_head_in_another_unit_is_not_shown_in_the_bases(repo):
+    printing(repo, "step: 20 it/s", "step: 2 s/it", LINES)
+    [metric] = bench(repo)[1]["metrics"]
+    assert (metric["verdict"], metric["base"], metric["head"]) == ("incomparable", 20, None)
+
+
+@pytest.mark.parametrize(
+    ("table", "advice"),
+    [
+        ("M,Triton\n1,2.5\n2,3.5", '"Triton" = { better = "higher" }'),
+        ("M,latency_ms\n1,2.5", '"latency_ms" = { better = "lower" }'),
+        ("M,tokens_per_s\n1,2.5", '"tokens_per_s" = { better = "higher" }'),
+    ],
+)
+def test_the_suggested_metric_covers_every_row_and_points_the_right_way(repo, table, advice):
+    repo.change({"pawl.toml": config('format = "csv"', "warmup = 0"), "result.json": table}, {"code": "1"})
+    assert advice in bench(repo)[1]["failure"]["message"]
+
+
 def test_adding_a_workload_does_not_hide_another_ones_slowdown(repo):
     def rows(*workloads):
         fields = [{"completed": 8, "request_rate": rate, "output_throughput": speed} for rate, speed in workloads]

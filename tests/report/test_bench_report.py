@@ -1,3 +1,4 @@
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import pytest
@@ -32,6 +33,12 @@ def tags(page):
     parser.handle_starttag = lambda tag, attributes: found.append((tag, dict(attributes)))
     parser.feed(page)
     return found
+
+
+def test_more_pairs_are_not_advised_for_a_benchmark_that_has_failed():
+    failed = result(metric("speed", "inconclusive", 0.1))
+    still_open = replace(failed, benchmarks=(replace(failed.benchmarks[0], verdict="inconclusive"),))
+    assert ["/pawl retry" in render(each, "text") for each in (failed, still_open)] == [False, True]
 
 
 def test_a_long_name_on_the_page_wraps_between_its_words():
@@ -114,6 +121,9 @@ def test_a_plot_touches_zero_only_if_the_interval_does():
         (quantity(0.00098, "s", like=0.0012), "0.9800 ms"),
         (quantity(3 * 2**30, "B"), "3 GiB"),
         (quantity(-0.5, "tokens/s"), "−0.5000 tokens/s"),
+        (quantity(3.125e14, "FLOP/s"), "312.5 TFLOP/s"),
+        (quantity(9.001e11, "B/s"), "900.1 GB/s"),
+        (quantity(2.5e-8, "s/op"), "25.00 ns/op"),
         (percent(-0.0001), "0.0%"),
     ],
 )

@@ -1,5 +1,6 @@
 """From pairs of samples to verdicts."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median
@@ -8,9 +9,9 @@ from typing import Any
 from pawlbot.bench.decision import Decision, Rule, decide
 from pawlbot.bench.estimates import PAIRS_TO_TRUST_A_CONSTANT, Spread, spread_of
 from pawlbot.bench.guards import check_guards, is_guarded
-from pawlbot.bench.metrics import asked_for, margin_of, setting_for, unmatched
+from pawlbot.bench.metrics import asked_for, declaration_of, margin_of, setting_for, unmatched
 from pawlbot.bench.pairs import RunPair
-from pawlbot.bench.sample import Reading
+from pawlbot.bench.sample import Reading, other_load
 from pawlbot.config.bench import Benchmark
 from pawlbot.config.matrix import cell_prefix, cells_of
 from pawlbot.errors import did_you_mean
@@ -108,6 +109,8 @@ class Findings:
         if obstacle := _obstacle(before, after, len(self.pairs)):
             found = _shown(tuple(each.value for each in before), tuple(each.value for each in after))
             found["verdict"], found["note"] = obstacle
+            if after and after[-1].unit != kind.unit:
+                found["head"] = None  # it would be shown in the base's unit
         else:
             found = _shown(*self._values(name)) | _compared(self._decide(name, kind, sharing), kind)
         margin = margin_of(self.benchmark, name)
@@ -143,7 +146,7 @@ def definition_fault(benchmark: Benchmark, pair: SamplePair, *, established: boo
     if gap := _gap_in_matrix(benchmark, [*declared, *benchmark.guards], pair.base if established else readings):
         return gap
     if name := _needs_direction(benchmark, readings):
-        return f'Say which metric decides, and which way is better: `metrics."{name}" = {{ better = "higher" }}`.'
+        return f"Say which metric decides, and which way is better: {declaration_of(name)}."
     return None
 
 
@@ -186,7 +189,7 @@ def worst(verdicts: Iterable[str]) -> Verdict:
 def _needs_direction(benchmark: Benchmark, readings: Mapping[str, Reading]) -> str | None:
     primaries = [name for name, reading in readings.items() if reading.primary]
     if not primaries and not benchmark.guards:
-        return next(iter(readings), "NAME")
+        return re.split("[ /]", next(iter(readings), "NAME"))[-1]  # which selects it in every row and cell
     undirected = (name for name in primaries if readings[name].better is None)
     return next((name for name in undirected if setting_for(benchmark.metrics, name) is not None), None)
 
@@ -234,6 +237,8 @@ def _obstacle(before: Sequence[Reading], after: Sequence[Reading], pairs: int) -
     units = list(dict.fromkeys(reading.unit for reading in (*before, *after)))
     if len(units) > 1:
         return "incomparable", f"its unit was {units[0] or 'none'} and is {units[-1] or 'none'}"
+    if other := other_load(before[-1], after[-1]):
+        return "incomparable", other
     return None
 
 

@@ -39,6 +39,9 @@ _ONE_DIRECTION: dict[str | None, Better] = {
 _NAME_OF_AN_AMOUNT = re.compile(
     r"(?i)(?!.*(delta|diff|change|sav|log))(.*[\W_])?(latency|time|duration|throughput|[mun]?s)"
 )
+_NAME_OF_A_COST = re.compile(
+    r"(?i)^(?!.*(per_s|/s))(.*[\W_])?(latency|time|duration|elapsed|loss|error|memory|[mun]?s|sec(ond)?s?)([\W_]|$)"
+)
 
 
 def selects(pattern: str, name: str) -> bool:
@@ -133,9 +136,15 @@ def asked_for(benchmark: Benchmark, readings: Mapping[str, Reading]) -> dict[str
     return {name: reading for name, reading in readings.items() if not reading.usage or name in named}
 
 
+def declaration_of(name: str) -> str:
+    """An example to paste, so it must not call a longer time better."""
+    better = "lower" if _NAME_OF_A_COST.search(name) else "higher"
+    return f'`metrics."{name}" = {{ better = "{better}" }}`'
+
+
 def what_to_declare(names: Sequence[str]) -> str:
     """The words for a result that nothing reads, given the numbers at its top level."""
-    example = f'`metrics."{names[0] if names else "NAME"}" = {{ better = "higher" }}`'
+    example = declaration_of(names[0] if names else "NAME")
     found = f" It has: {', '.join(names[:10])}." if names else ""
     return (
         f"The command wrote `$PAWL_OUT`, but nothing says how to judge it.{found} Declare a metric, as in {example}, "

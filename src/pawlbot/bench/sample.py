@@ -1,5 +1,6 @@
 """What is launched, and what one launch of it measured."""
 
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,10 @@ from pawlbot.results.common import Better
 from pawlbot.results.failure import Failure
 
 SEED_LIMIT = 2**31
+# The settings in a serving result that say how much was asked of which model.
+_LOAD = re.compile(
+    r"\b(model_id|dataset_name|request_rate|burstiness|max_concurrency|streams|random_\w+|sharegpt_\w+)=(\S+)"
+)
 
 
 class Reading(NamedTuple):
@@ -32,6 +37,13 @@ def aligned(base: Mapping[str, Reading], head: Mapping[str, Reading]) -> Mapping
     matched = {names[reading.identity]: reading for reading in head.values() if reading.identity in names}
     others = {name: reading for name, reading in head.items() if reading.identity not in names}
     return {reading.identity if name in matched else name: reading for name, reading in others.items()} | matched
+
+
+def other_load(base: Reading, head: Reading) -> str | None:
+    """How two namesakes differ in what they ran. A setting that all of a file's rows share is in no name."""
+    before, after = (dict(_LOAD.findall(reading.identity)) for reading in (base, head))
+    differing = (key for key in before if after.get(key, before[key]) != before[key])
+    return next((f"`{key}` was `{before[key]}` and is `{after[key]}`" for key in differing), None)
 
 
 def with_args(command: str, args: tuple[str, ...]) -> str:

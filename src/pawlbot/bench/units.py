@@ -30,7 +30,9 @@ _QUANTITIES: dict[str, dict[float, str]] = {
     "FLOP": {1: "flop", 1e6: "mflop", 1e9: "gflop", 1e12: "tflop", 1e15: "pflop"},
     "OP": {1e9: "gop", 1e12: "top"},
     "tokens": {1: "tok token"},
-    "requests": {1: "req request"},
+    "requests": {1: "r req request"},
+    "queries": {1: "q query queries"},
+    "frames": {1: "f frame"},
     "%": {1: "% percent"},
 }
 _KNOWN = {

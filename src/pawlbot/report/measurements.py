@@ -6,6 +6,7 @@ _PREFIXES: dict[str, list[tuple[float, str]]] = {
     "s": [(1e-9, "ns"), (1e-6, "µs"), (1e-3, "ms"), (1, "s")],
     "B": [(1, "B"), (2**10, "KiB"), (2**20, "MiB"), (2**30, "GiB")],
 }
+_RATE_PREFIXES = ((1, ""), (1e3, "k"), (1e6, "M"), (1e9, "G"), (1e12, "T"))
 _PLOT_REACH = 7  # cells on each side of zero
 
 
@@ -23,9 +24,17 @@ def quantity(value: float | None, unit: str, *, like: float | None = None) -> st
     if value is None:
         return "–"
     size = abs(like or value) or 1
-    choices = _PREFIXES.get(unit, [(1, unit)])
+    choices = _multiples(unit)
     factor, name = max((choice for choice in choices if choice[0] <= size), default=choices[0])
     return f"{number(value / factor)} {name}".rstrip()
+
+
+def _multiples(unit: str) -> list[tuple[float, str]]:
+    """Bandwidth and arithmetic go in powers of ten, as makers of hardware quote them."""
+    top, slash, bottom = unit.partition("/")
+    if top in ("FLOP", "OP") or unit == "B/s":
+        return [(factor, prefix + unit) for factor, prefix in _RATE_PREFIXES]
+    return [(factor, name + slash + bottom) for factor, name in _PREFIXES.get(top, [(1, top)])]
 
 
 def percent(change: float | None) -> str:

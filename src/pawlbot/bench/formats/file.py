@@ -33,7 +33,7 @@ def _formats(declared: Declared) -> dict[FormatName, _Format]:
         "json": _Format(partial(scripts.read_json, declared=declared)),
         "csv": _Format(
             partial(tables.read_csv, declared=declared),
-            naming="Put the columns that tell them apart first",
+            naming="Put the columns that tell them apart first, and a unit on the measurements, as in `time (ms)`",
             locate=lambda folder: {f"{path.stem} ": path for path in sorted(folder.glob("*.csv"))},
         ),
         "pytest-benchmark": _Format(timers.read_pytest_benchmark, "--benchmark-enable --benchmark-json "),

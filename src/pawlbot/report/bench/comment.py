@@ -33,7 +33,8 @@ from pawlbot.results.labels import BASELINE_RAISE
 
 _MOST_ROWS_UNFOLDED = 20
 _COLUMNS = ("Base", "Head", "Change", "Interval", "")
-_BROKEN_GUARD = "The change does less, or does it worse, so its speed doesn't count."
+_LESS_WORK = "The change does less, or does it worse, so its speed doesn't count."
+_BROKEN_GUARD = "A guard must hold, however fast the change is."
 _ADD_PAIRS = "To add pairs, comment `/pawl retry`, or give the result's JSON to `pawl bench --resume`."
 _UNDECIDED_GUARD = f"Undecided is not held. {_ADD_PAIRS}"
 
@@ -90,7 +91,7 @@ def _guards_not_held(result: BenchResult) -> Iterator[Line]:
     for benchmark in result.benchmarks:
         for guard in benchmark.guards:
             if not guard.held:
-                why = _BROKEN_GUARD if guard.broken else _UNDECIDED_GUARD
+                why = _UNDECIDED_GUARD if guard.undecided else _LESS_WORK if guard.work else _BROKEN_GUARD
                 yield Strong(benchmark.name), ": the guard ", Code(guard.name), *prose(f" {guard.reason}. {why}")
 
 
@@ -98,7 +99,11 @@ def _advice(result: BenchResult) -> Iterator[Line]:
     verdicts = {m.verdict for benchmark in result.benchmarks for m in benchmark.metrics if m.primary and not m.waived}
     if "removed" in verdicts:
         yield prose(f"A primary metric is gone. If it was renamed or dropped on purpose, add `{BASELINE_RAISE}`.")
-    if "inconclusive" in verdicts and not all(map(result.awaits_waiver, result.benchmarks)):
+    # A benchmark that has failed is not resumed, and more pairs can't settle an edited harness.
+    undecided = (
+        each for each in result.benchmarks if any(m.primary and m.verdict == "inconclusive" for m in each.metrics)
+    )
+    if any(each.verdict != "fail" and not result.awaits_waiver(each) for each in undecided):
         yield prose(f"Inconclusive is not unchanged. {_ADD_PAIRS}")
 
 
