@@ -156,7 +156,8 @@ def test_places_link_to_their_commit_in_a_merge_queue_and_in_a_runs_comment(star
     pull = bot.open(DEBT)
     bot.label(pull, "run-difftest")
     unexecuted = [{"path": "app.py", "unit": "route", "lines": [2, 3]}]
-    finish(bot, pull, bot.repo.dispatches[0], coverage={"changed": 2, "executed": 0, "unexecuted": unexecuted})
+    coverage = {"changed": 2, "executed": 0, "executed_by_probes": 0, "unexecuted": unexecuted}
+    finish(bot, pull, bot.repo.dispatches[0], coverage=coverage)
     assert f"/blob/{pull.head}/app.py?plain=1#L2" in bot.text(pull, "difftest")
     group = pull.enqueue()
     bot.settle()
