@@ -43,3 +43,14 @@ def test_faults_are_not_fitted_away_and_no_limit_passes_three_times_its_default(
     assert "30% of recent merges would still have failed" in report
     assert (settings["gate"]["limits"], settings["review"]) == ({"module-lines": 1200}, {"size-limit": 1200})
     assert settings["rules"] == {}
+
+
+def test_kernels_that_fail_get_their_own_advice_and_an_override_that_works(repo):
+    kernel = "import triton\n@triton.autotune([])\n@triton.jit\n" + branchy("kernel", 70)
+    history(repo, [{"k.py": kernel}])
+    commit = repo.git("log", "-1", "--format=%H", "--", "k.py")
+    judge = ("gate", "--base", f"{commit}~", "--head", commit)
+    assert 'decorators = ["triton.jit"]' in repo.pawl(*judge).stdout
+    override = repo.pawl("init", "--format", "markdown").stdout.split("```")[1].partition("\n")[2]
+    repo.commit({"pawl.toml": override})
+    assert repo.pawl(*judge, "--policy", "HEAD").status == 0

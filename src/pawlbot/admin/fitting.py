@@ -24,6 +24,7 @@ class Replayed(NamedTuple):
     faults: set[str]  # the rules that blocked it, and that no limit affects
     measured: list[GateFinding]  # the findings of the metrics that have a limit
     size: int  # if that blocked, and otherwise zero
+    kernels: Mapping[str, str] = {}  # by the key of each finding about a kernel, its decorator
 
 
 def limits_of(config: Config) -> dict[str, int]:
@@ -35,6 +36,18 @@ def blocking_rules(merges: Sequence[Replayed], config: Config, raised: Mapping[s
     """For each merge, oldest first, the rules that would have blocked it with these limits raised."""
     failing = {rule: _failures(merges, config, rule, raised.get(rule)) for rule in limits_of(config)}
     return [merge.faults | {rule for rule in failing if index in failing[rule]} for index, merge in enumerate(merges)]
+
+
+def failing_kernels(merges: Sequence[Replayed], config: Config, raised: Mapping[str, int]) -> list[str]:
+    """The decorators of the kernels that would have blocked a merge with these limits raised."""
+    return sorted(
+        {
+            merge.kernels[found.key]
+            for merge in merges
+            for found in merge.measured
+            if found.key in merge.kernels and _blocks(found, raised.get(found.metric), config, {})
+        }
+    )
 
 
 def fit(merges: Sequence[Replayed], config: Config) -> dict[str, int]:

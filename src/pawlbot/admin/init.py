@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import get_args
 
-from pawlbot.admin.fitting import SIZE, blocking_rules, fit, limits_of
+from pawlbot.admin.fitting import SIZE, blocking_rules, failing_kernels, fit, limits_of
 from pawlbot.admin.replay import Progress, history_of, recent_merges, replay
 from pawlbot.admin.workflows import ActionSource, Mode, read_template, workflow_files
 from pawlbot.config.loading import has_config, load_config, parse_config
@@ -68,6 +68,7 @@ def run_init(
         kept=tuple(path for path in wanted if path not in written),
         history=history,
         fitted=tuple(_beside_defaults(raised, limits_of(config))),
+        kernel_decorators=tuple(failing_kernels(replayed, config, raised)),
         next_steps=tuple(_next_steps(root, mode, source, written)),
     )
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from pawlbot.admin.fitting import SIZE, Replayed, limits_of
 from pawlbot.code.change import Change
+from pawlbot.code.facts import MODULE
 from pawlbot.code.store import Store, map_on_cores
 from pawlbot.config.folders import cache_folder
 from pawlbot.config.model import Config
@@ -18,6 +19,7 @@ from pawlbot.git.comparison import compare
 from pawlbot.git.process import split_records
 from pawlbot.git.repository import Repository
 from pawlbot.judge.verdict import Judge
+from pawlbot.results.gate import GateFinding
 from pawlbot.results.init import History
 from pawlbot.review.request import ReviewRequest
 
@@ -68,18 +70,27 @@ def _replay_run(repository: Repository, policy: str, config: Config, merges: Seq
     return [_judged(store, merge, policy, config) for merge in merges]
 
 
+def _kernels(change: Change, measured: Sequence[GateFinding]) -> dict[str, str]:
+    files = change.facts.head
+    units = {one.key: files[one.path].unit_at(one.line) for one in measured if one.line and one.entry != MODULE}
+    return {key: unit.kernel_decorator for key, unit in units.items() if unit.kernel_decorator}
+
+
 def _judged(store: Store, merge: Merge, policy: str, config: Config) -> Replayed | None:
     try:
         comparison = compare(store.repository, merge.parent, merge.commit, policy=policy)
-        judge = Judge(Change(comparison, config=config, store=store))
+        change = Change(comparison, config=config, store=store)
+        judge = Judge(change)
         gate, review = judge.gate, judge.review(ReviewRequest(description=merge.message))
     except PawlError:
         return None
     rules = {f.metric for f in gate.findings if f.blocking} | {f.rule for f in review.findings if f.blocking}
     limits = limits_of(config)
+    measured = [found for found in gate.findings if found.metric in limits]
     return Replayed(
         commit=merge.commit,
         faults=rules - limits.keys(),
-        measured=[found for found in gate.findings if found.metric in limits],
+        measured=measured,
+        kernels=_kernels(change, measured),
         size=review.summary.size if SIZE in rules else 0,
     )

@@ -41,6 +41,7 @@ class Unit(NamedTuple):
     arguments: int | None = None  # the parameters that count. None where they cannot be grouped, as in a kernel
     fallbacks: int = 0  # branches that only supply a default, such as `name or ""`
     prose: int = 0  # of a module's lines, those of docstrings and the licence header
+    kernel_decorator: str = ""  # the one that compiles it, such as `triton.jit`
 
     @property
     def is_kernel(self) -> bool:

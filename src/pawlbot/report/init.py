@@ -1,11 +1,13 @@
 """The report of `pawl init`."""
 
+import json
 from collections.abc import Iterator
 
-from pawlbot.report.document import Block, Bullets, Code, Document, Line, Paragraph, Table, counted, prose
+from pawlbot.report.document import Block, Bullets, Code, Document, Line, Listing, Paragraph, Table, counted, prose
 from pawlbot.results.init import ONE_IN, History, InitResult
 from pawlbot.results.labels import BASELINE_RAISE
 
+_KERNEL_METRICS = ("cyclomatic-complexity", "cognitive-complexity", "function-lines", "nested-blocks")
 _CHOOSING = (
     "No other rule blocked any. To see why one did, run `pawl gate` or `pawl review` with "
     '`--base COMMIT~ --head COMMIT`. To soften a rule, set it to `"note"` under `[rules]`. Like any loosening, '
@@ -18,7 +20,9 @@ def document(result: InitResult) -> Document:
     kept = [(Code(path), " was already there, and is unchanged") for path in result.kept]
     steps: list[Block] = [Paragraph("Next:"), Bullets([prose(step) for step in result.next_steps])]
     title = f"Wrote {counted(len(result.written), 'file')}" if result.written else "Nothing to write"
-    return Document(title, [Bullets([*files, *kept]), *_fitted(result), *_history(result.history), *steps])
+    return Document(
+        title, [Bullets([*files, *kept]), *_fitted(result), *_history(result.history), *_kernels(result), *steps]
+    )
 
 
 def _fitted(result: InitResult) -> Iterator[Block]:
@@ -36,6 +40,14 @@ def _fitted(result: InitResult) -> Iterator[Block]:
         ["Rule", "Limit", "Default"], [[Code(f.rule), str(f.limit), str(f.default)] for f in result.fitted], "lrr"
     )
     yield Paragraph(prose(f"Until they are merged, the gate needs `--label {BASELINE_RAISE}` to accept them."))
+
+
+def _kernels(result: InitResult) -> Iterator[Block]:
+    if not result.kernel_decorators:
+        return
+    yield Paragraph(prose("Kernels caused some of those. If yours are large on purpose, add this to `pawl.toml`:"))
+    rules = ", ".join(f'{metric} = "note"' for metric in _KERNEL_METRICS)
+    yield Listing(f"[[gate.overrides]]\ndecorators = {json.dumps(result.kernel_decorators)}\nrules = {{ {rules} }}")
 
 
 def _history(history: History) -> Iterator[Block]:

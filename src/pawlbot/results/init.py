@@ -29,4 +29,5 @@ class InitResult(Result):
     kept: tuple[str, ...]  # already there, and left alone
     history: History
     fitted: tuple[FittedLimit, ...] = ()  # the limits that were loosened. `history` is under these
+    kernel_decorators: tuple[str, ...] = ()  # of the kernels that still fail a limit in `history`
     next_steps: tuple[str, ...]

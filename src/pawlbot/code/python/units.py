@@ -67,6 +67,7 @@ def measure_units(outline: Outline, lines: list[str]) -> Iterator[Unit]:
             stop=scope.stop,
             calls=sorted(scope.calls - {""}),
             arguments=_arguments(scope, parameters, decorator_names),
+            kernel_decorator=next(filter(_compiles, reversed(decorator_names)), ""),
             fallbacks=sum(map(_is_fallback, scope.branches)),
             prose=0 if scope.parent else _count_prose(outline, lines),
         )
@@ -80,6 +81,10 @@ def _arguments(scope: Scope, parameters: list[Parameter], decorators: list[str])
     if is_autograd or scope.launches or any(map(_KERNEL.fullmatch, decorators)):
         return None
     return len(names[1:] if is_method and not is_static else names)
+
+
+def _compiles(decorator: str) -> bool:
+    return bool(_KERNEL.fullmatch(decorator)) and not decorator.endswith(("_op", "register_fake"))
 
 
 def _is_fallback(branch: ast.AST) -> bool:

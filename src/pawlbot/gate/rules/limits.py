@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from pawlbot.code.change import Change
-from pawlbot.code.facts import MODULE
+from pawlbot.code.facts import MODULE, Unit
 from pawlbot.code.language import language_of
 from pawlbot.code.matching import Located, UnitPair
 from pawlbot.code.revision import Revision
@@ -116,7 +116,7 @@ class _LimitJudge:
                 status=status,
                 blocking=blocking,
                 remark=remark,
-                action=_ACTIONS[now.metric] if regressed else "",
+                action=_action(now.metric, head.unit) if regressed else "",
                 origin=origin,
             )
 
@@ -177,6 +177,16 @@ class _LimitJudge:
     @cached_property
     def _entries(self) -> Baseline:
         return readable_baseline(self.change.repository, self.change.comparison.policy)
+
+
+def _action(metric: str, unit: Unit) -> str:
+    """A kernel can't use a table, and often can't return early."""
+    if not unit.kernel_decorator:
+        return _ACTIONS[metric]
+    return (
+        "Move a phase of the kernel into a device function. If kernels here are this large on purpose, a maintainer "
+        f'can add `[[gate.overrides]]` for `decorators = ["{unit.kernel_decorator}"]`.'
+    )
 
 
 def may_grow(config: Config, metric: str, path: str, label: str) -> bool:
