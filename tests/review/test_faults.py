@@ -345,3 +345,9 @@ def test_a_module_that_becomes_an_empty_package_breaks_old_and_rewritten_imports
     packages = {"pkg/moved/__init__.py": "", "pkg/hidden/__init__.py": ""}
     repo.change(base | users | {"c.py": "from pkg import Moved\n"}, head | packages)
     assert faults(review(repo)) == {("stale-reference", path) for path in ("a.py", "b.py", "c.py")}
+
+
+def test_a_lost_package_is_named_in_full(repo):
+    base = {"pkg/__init__.py": "", "pkg/triton/__init__.py": "", "pkg/triton/util.py": "X = 1\n"}
+    repo.change(base | {"a.py": "import pkg.triton.util\n"}, dict.fromkeys(list(base)[1:]))
+    assert "but `pkg.triton` is no longer there" in review(repo)["findings"][0]["problem"]

@@ -44,6 +44,21 @@ FLAG = 'parser.add_argument("--fast", default={})\n'
             {"a.py": "class Pool:\n    def get(self): ...\n", "k.cu": numbered_lines(40)},
             ["Creates `k.cu`.", "Adds `Pool` to `a.py`."],
         ),
+        (
+            {"a.py": function("run")},
+            {"a.py": function("run", "    probe(job)\n") + function("probe")},
+            ["Adds `probe` to `a.py`.", "Changes `run` (complexity 5 → 1) in `a.py`."],
+        ),
+        (
+            {"a.py": WHOLE},
+            {"a.py": function("promote", steps("check") + "    store(job)\n") + function("store")},
+            ["Extracts `store` from `promote` (complexity 9 → 5)."],
+        ),
+        (
+            {"a.py": "class Old:\n  def run(job):\n" + steps("run"), "b.py": "class New: ...\n"},
+            {"a.py": "class Old: ...\n", "b.py": "class New:\n  def run(job):\n" + steps("run")},
+            ["Moves `Old.run` (now `New.run`) from `a.py` to `b.py`."],
+        ),
         ({"a.py": function("run")}, {"a.py": "def run(:\n"}, ["Edits `a.py`."]),
     ],
 )

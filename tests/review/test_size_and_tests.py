@@ -110,3 +110,10 @@ def test_tests_may_move_be_renamed_or_go_with_their_code(repo):
     }
     repo.change(base, head)
     assert found(review(repo)) == []
+
+
+def test_a_test_that_is_rewritten_in_another_file_is_not_removed(repo):
+    kept = "def test_other():\n    assert 2\n"
+    base = {"tests/test_a.py": kept + "def test_sum():\n    assert add(1)\n", "tests/test_b.py": "import os\n"}
+    repo.change(base, {"tests/test_a.py": kept, "tests/test_b.py": "def test_sum(case):\n    assert case.adds\n"})
+    assert review(repo)["findings"] == []

@@ -121,9 +121,15 @@ def describe(group: Sequence[GateFinding]) -> str:
         problem = f"{first.problem.removesuffix('.')} ({first.remark})." if first.remark else first.problem
         alike = ", ".join(f"`{found.unit}` (line {found.line})" for found in group[1:])
         return f"{problem} Likewise {alike}." if alike else problem
-    origin = f", from `{first.origin}`" if first.origin else ""
-    others = "".join(f"; {found.metric} {_values(found)}" for found in group[1:])
-    return f"`{first.unit}` {_values(first)}{others}{origin}."
+    # A new unit may inherit one measurement from the unit that it was split from.
+    others = "".join(
+        f"; {found.metric} {_values(found)}{'' if first.origin else _origin(found)}" for found in group[1:]
+    )
+    return f"`{first.unit}` {_values(first)}{others}{_origin(first)}."
+
+
+def _origin(found: GateFinding) -> str:
+    return f", from `{found.origin}`" if found.origin else ""
 
 
 def _values(found: GateFinding) -> str:

@@ -1,5 +1,6 @@
 """What a change does, in a few plain sentences. They are made from its facts, and never from its description."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from math import inf
 from typing import NamedTuple
@@ -21,6 +22,7 @@ _MOST_SPLITS = 2
 _LONGEST_DEFAULT = 30
 _FEW_LINES = 10
 _MOST_LEFT_BY_A_SPLIT = 0.75  # of the function's length
+_LEAST_EXTRACTED, _LEAST_SPLIT = 0.5, 0.25  # of the statements of one part, and of several, which need more glue
 
 
 class _Remark(NamedTuple):
@@ -58,14 +60,22 @@ def _splits(pairs: Sequence[UnitPair]) -> list[tuple[UnitPair, list[Located]]]:
     for pair in pairs:
         if pair.split_from and pair.head and pair.head.unit.kind != "class":
             parts.setdefault(pair.split_from.place, []).append(pair.head)
-    sources = [
-        pair
-        for pair in pairs
-        if pair.base and len(parts.get(pair.base.place, ())) >= (1 if pair.head else 2)
-        if not pair.head or pair.head.unit.length <= _MOST_LEFT_BY_A_SPLIT * pair.base.unit.length
-    ]
+    sources = [pair for pair in pairs if pair.base and _was_split(pair, parts.get(pair.base.place, ()))]
     sources.sort(key=lambda pair: -original(pair).unit.length)
     return [(pair, parts[original(pair).place]) for pair in sources[:_MOST_SPLITS]]
+
+
+def _was_split(source: UnitPair, parts: Sequence[Located]) -> bool:
+    left = source.head.unit.length if source.head else 0
+    has_shrunk = left <= _MOST_LEFT_BY_A_SPLIT * original(source).unit.length
+    return len(parts) >= (1 if source.head else 2) and has_shrunk and _gave_its_code(source, parts)
+
+
+def _gave_its_code(source: UnitPair, parts: Sequence[Located]) -> bool:
+    """Whether the parts hold what the source lost. Calling new code is no split, and nor is being copied."""
+    lost = Counter(original(source).patterns) - Counter(source.head.patterns if source.head else ())
+    held = Counter(pattern for part in parts for pattern in part.patterns)
+    return (lost & held).total() >= held.total() * (_LEAST_EXTRACTED if len(parts) == 1 else _LEAST_SPLIT)
 
 
 def _beside(splits: Sequence[tuple[UnitPair, list[Located]]], pairs: Sequence[UnitPair]) -> list[UnitPair]:
@@ -133,10 +143,16 @@ def _relocations(change: Change, pairs: Sequence[UnitPair]) -> Iterator[_Remark]
         names = dict.fromkeys(f"`{original(pair).unit.name}` to `{latest(pair).unit.name}`" for pair in renamed)
         yield _Remark(f"Renames {listed(list(names), 2)}", sum(_lines(latest(pair)) for pair in renamed))
     elsewhere = [pair for pair in pairs if change.path_at_head(original(pair).path) != latest(pair).path]
-    if moved := sorted(map(latest, outermost([p for p in elsewhere if not p.renamed])), key=_lines, reverse=True):
-        names = dict.fromkeys(located.unit.name for located in moved)
-        where = _in_files(moved, "to")
-        yield _Remark(f"Moves {listed_code(names, _MOST_NAMES)}{where}", sum(map(_lines, moved)))
+    if moved := outermost([pair for pair in elsewhere if not pair.renamed]):
+        yield _moves(sorted(moved, key=lambda pair: -_lines(latest(pair))))
+
+
+def _moves(pairs: Sequence[UnitPair]) -> _Remark:
+    before, after = list(map(original, pairs)), list(map(latest, pairs))
+    names = dict.fromkeys((old.unit.name, new.unit.name) for old, new in zip(before, after, strict=True))
+    labels = [f"`{old}`" if old == new else f"`{old}` (now `{new}`)" for old, new in names]
+    where = _in_files(before, "from").removeprefix(",") + _in_files(after, "to").removeprefix(",")
+    return _Remark(f"Moves {listed(labels, _MOST_NAMES)}{where}", sum(map(_lines, after)))
 
 
 def _without_units(patches: Sequence[FilePatch], pairs: Sequence[UnitPair]) -> list[FilePatch]:

@@ -33,8 +33,11 @@ def findings(review: Review) -> Iterator[ReviewFinding]:
 
 def _tests_by_file(review: Review) -> dict[str, list[UnitPair]]:
     by_file: dict[str, list[UnitPair]] = {}
-    for pair in readable(review.change.pairs, *review.change.facts):
-        if pair.base and review.conventions[pair.base.path].is_test_case(pair.base.unit):
+    pairs = readable(review.change.pairs, *review.change.facts)
+    arrived = {pair.head.unit.short_name for pair in pairs if pair.head and not pair.base}
+    for pair in pairs:
+        went_elsewhere = not pair.head and original(pair).unit.short_name in arrived  # rewritten, under its own name
+        if pair.base and not went_elsewhere and review.conventions[pair.base.path].is_test_case(pair.base.unit):
             by_file.setdefault(pair.base.path, []).append(pair)
     return by_file
 

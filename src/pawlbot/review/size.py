@@ -56,5 +56,5 @@ def _over_the_limit(summary: Summary, limits: ReviewConfig, exception: GivenWaiv
 
 
 def _problem(summary: Summary, limit: int) -> str:
-    moved = f", not counting {summary.moved_lines:,} that only moved" if summary.moved_lines else ""
+    moved = f", apart from the {summary.moved_lines // 2:,} that only moved" if summary.moved_lines else ""
     return f"{summary.size:,} production lines change{moved}, which is over {limit:,}."

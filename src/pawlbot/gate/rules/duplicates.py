@@ -117,7 +117,7 @@ def _arisen(change: Change, copy: Copy, identity: str) -> GateFinding:
     apart = (
         "" if _is_verbatim(copy) else ", but for a few statements" if any(copy.edits or ()) else ", with other names"
     )
-    source = f"`{original.owner.label}` at `{original.path}:{original.line}`"
+    source = f"`{original.owner.label}` (line {original.line} of `{original.path}`)"
     return finding(
         METRIC,
         span.path,

@@ -91,6 +91,7 @@ def _of_use(broken: Breakage, whereabouts: Mapping[str, str]) -> tuple[str, Word
             f"update the call{went or ', or define the method'}.",
         )
     verb, impact = _CONSEQUENCES[use.kind]
+    name = broken.missing_prefix or name
     if broken.was_there:
         problem = f"{verb} `{use.reference}`, but `{name}` is no longer there."
         return "stale-reference", Wording(problem, impact, f"update the reference{went or ', or keep the name'}.")

@@ -39,6 +39,7 @@ class Breakage(NamedTuple):
     signature: str = ""
     misfit: str = ""
     was_there: bool = False  # the missing name, at the base
+    missing_prefix: str = ""  # the dotted name as far as the missing part, where more follows that
 
 
 def broken_uses(
@@ -113,7 +114,8 @@ def _missing_name(use: Use, users: tuple[str, str], now: Symbols, base: Symbols)
         is_missing = is_own and not _may_come_from_elsewhere(gone.last, path, now)
     else:
         is_missing = bool(before) or not _may_appear(gone, path, now)
-    return Breakage(use, path, gone.last, was_there=bool(before)) if is_missing else None
+    prefix = str(gone) if len(gone.parts) < len(use.reference.parts) else ""
+    return Breakage(use, path, gone.last, was_there=bool(before), missing_prefix=prefix) if is_missing else None
 
 
 def _meanings(reference: Reference, users: tuple[str, str], symbols: Symbols) -> list[Symbol]:
