@@ -268,6 +268,7 @@ class Record(RunBook):
     caught_up_at: str = ""  # the head at the last look that left no label or command unread
     caught_up_since: float = 0  # the pull request's `updated_at` when that head was first caught up with
     waiting_since: float = 0  # for a late webhook or listing
+    waiting_keys: tuple[tuple[str, str], ...] = ()  # that waiting waivers name, each after a commit whose report had it
     retargeted_at: float = 0  # the base has been the same since then
     last_comment: int = 0
     carried_out: int = 0  # commands up to this comment came before the record, so only their waivers are taken up

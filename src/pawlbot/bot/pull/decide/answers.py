@@ -195,10 +195,8 @@ def _review(situation: Situation, _: Ask) -> AskAnswer:
 
 
 def _waive(situation: Situation, ask: Ask) -> AskAnswer:
-    record = situation.record
-    key, *words = ask.command.words or ("",)
-    key = key.strip("`")
-    reason = " ".join(words).encode(errors="replace")[:MAX_REASON_BYTES].decode(errors="ignore")
+    record, key = situation.record, ask.key
+    reason = " ".join(ask.command.words[1:]).encode(errors="replace")[:MAX_REASON_BYTES].decode(errors="ignore")
     if not reason and not ask.label:
         return situation.reply(replies.waive_usage())
     if rule_of(key) == "size":
@@ -237,6 +235,8 @@ def _accept_results(situation: Situation, verb: Verb, key: str, waiver: Waiver) 
 
 def _objection_to_key(situation: Situation, ask: Ask, key: str) -> Document | None:
     judged = situation.record.judged
+    if (ask.commit, key) in situation.record.waiting_keys:
+        return None
     if judged is None or key not in judged.keys:
         return replies.unknown_key(key, [*(judged.keys if judged else ()), *WAIVER_LABELS])
     # The page showed one commit, and the report that the key came from showed an earlier one.

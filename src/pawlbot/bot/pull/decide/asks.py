@@ -36,6 +36,11 @@ class Ask:
         return self.origin not in ("label", "button")
 
     @property
+    def key(self) -> str:
+        """What a waiver is for."""
+        return self.command.words[0].strip("`") if self.command.verb == "waive" and self.command.words else ""
+
+    @property
     def names_commit(self) -> bool:
         """A commit id in a waiver's reason is only text."""
         return self.command.verb in STARTING_VERBS and self.command.commit is not None
@@ -80,16 +85,22 @@ def _is_held(ask: Ask, held_from: float, *, remarks_wait: bool) -> bool:
 def _traced_and_waiting(snapshot: Snapshot) -> tuple[list[Ask], list[Ask]]:
     traced: list[Ask] = []
     waiting: list[Ask] = []
-    # The bot's own writes count as updates, so the time since the last one is no bound.
-    patient = snapshot.now - (snapshot.record.waiting_since or snapshot.now) < LAG_SECONDS
     for ask in new_asks(snapshot):
         found, waits = ask, False
         if implies_commit(snapshot, ask):
             commit = ask.commit or _trace(snapshot, ask)
             waits = not ask.commit and _evidence_may_come(snapshot, ask, commit)
             found = replace(ask, commit=None if _saw_something_else(snapshot, ask) else commit)
-        (waiting if patient and (waits or _events_may_lag(snapshot, found)) else traced).append(found)
+        waits = waits or _events_may_lag(snapshot, found)
+        (waiting if waits and _may_wait_longer(snapshot, found) else traced).append(found)
     return traced, waiting
+
+
+def _may_wait_longer(snapshot: Snapshot, ask: Ask) -> bool:
+    """The bot's own writes count as updates, so the time since the last one is no bound."""
+    removes_label = ask.label and ask.commit is None  # which can't be undone
+    longest = _LISTING_SECONDS if removes_label else LAG_SECONDS
+    return snapshot.now - (snapshot.record.waiting_since or snapshot.now) < longest
 
 
 def _events_may_lag(snapshot: Snapshot, ask: Ask) -> bool:

@@ -10,7 +10,7 @@ from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.reviews import all_read, line_ids
 from pawlbot.bot.pull.actions import Plan
 from pawlbot.bot.pull.decide.answers import Situation, answer
-from pawlbot.bot.pull.decide.asks import Ask, find_asks, is_borne_out
+from pawlbot.bot.pull.decide.asks import Ask, find_asks, is_borne_out, new_asks
 from pawlbot.bot.pull.decide.attention import can_stay_unread, heeded, reply_comments, worth_replying
 from pawlbot.bot.pull.snapshot import Snapshot
 from pawlbot.bot.pull.twins import fingerprints
@@ -110,6 +110,7 @@ def _answer_asks(snapshot: Snapshot, survey: Survey, record: Record) -> Plan:
     if not can_stay_unread(snapshot, taken):
         read = all_read(snapshot.remarks, record.remarks) if snapshot.remarks and not asks.remarks_wait else None
         record = replace(record, last_comment=asks.last_comment, remarks=read or record.remarks)
+    record = replace(record, waiting_keys=_reported_keys(snapshot) if asks.waiting else ())
     return Plan(
         record=replace(record, outsiders_heeded=outsiders, retargeted_at=snapshot.retargeted_at),
         actions=reply_comments(snapshot, record, replies),
@@ -117,6 +118,14 @@ def _answer_asks(snapshot: Snapshot, survey: Survey, record: Record) -> Plan:
         judge_again=judge_again,
         waiting=asks.waiting,
     )
+
+
+def _reported_keys(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
+    """The report can move on to another commit while a waiver waits."""
+    record, judged = snapshot.record, snapshot.record.judged
+    named = {ask.key for ask in new_asks(snapshot) if ask.by in snapshot.writers}
+    shown = [(judged.head, key) for key in judged.keys if key in named] if judged else []
+    return tuple(dict.fromkeys([*record.waiting_keys, *shown]))
 
 
 def _repeat_on_push(situation: Situation) -> Record:

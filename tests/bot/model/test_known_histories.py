@@ -1,0 +1,82 @@
+"""Histories that once went wrong. Each is spelled out, since a seed gives another one whenever the moves change."""
+
+import pytest
+
+from tests.bot.model.contact import without_git
+from tests.bot.model.histories import History, problem_in
+from tests.bot.model.oracle import EVERY_FINDING
+from tests.bot.model.world import WRITER, Setting
+
+FAILING = (("push", "part2", "app", 5), ("open", "part2", "part1"), ("settle",))
+
+ENDS_RED = {
+    "a label replaces a command in the second of a worse push": (
+        Setting(),
+        *FAILING,
+        ("waive", 1, EVERY_FINDING, WRITER),
+        ("settle",),
+        ("delete_waiver", 1, True),
+        ("label", 1, WRITER),
+        ("lose_event",),
+        ("push", "part2", "app", 9),
+    ),
+    "a label is given anew in the second of a worse push": (
+        Setting(),
+        *FAILING,
+        ("label", 1, WRITER),
+        ("settle",),
+        ("label", 1, WRITER),
+        ("lose_event",),
+        ("push", "part2", "app", 9),
+    ),
+    "a private fork goes back for a waiver, and forward again": (
+        Setting(source="private fork"),
+        *FAILING,
+        ("push", "part2", "app", 9),
+        ("settle",),
+        ("force_push_back", "part2", 1),
+        ("wait", 5),
+        ("waive", 1, EVERY_FINDING, WRITER),
+        ("wait", 5),
+        ("force_push_back", "part2", 1),
+    ),
+    "the events lag behind a retarget, and there is no record yet": (
+        Setting(event_lag=20),
+        ("push", "part2", "app", 5),
+        ("open", "part2", "part1"),
+        ("wait", 30),
+        ("waive", 1, EVERY_FINDING, WRITER),
+        ("wait", 5),
+        ("retarget", 1),
+    ),
+}
+
+ENDS_GREEN = {
+    "the report loses a key while its waiver waits": (
+        Setting(),
+        *FAILING,
+        ("waive", 1, "app", WRITER),
+        ("wait", 2),
+        ("push", "part2", "app", 1),
+        ("bot_works",),
+        ("force_push_back", "part2", 1),
+    ),
+    "a label is given anew just as a slow bot refuses the old one": (
+        Setting(event_lag=3),
+        ("push", "part2", "app", 5),
+        ("open", "part2", "part1"),
+        ("label", 1, WRITER),
+        ("bot_works",),
+        ("wait", 200),
+        ("label", 1, WRITER),
+    ),
+}
+
+
+@pytest.mark.parametrize("serverless", [False, True], ids=["server", "workflows"])
+@pytest.mark.parametrize("name", [*ENDS_RED, *ENDS_GREEN])
+def test_a_history_that_once_went_wrong(name, serverless):
+    setting, *moves = (ENDS_RED | ENDS_GREEN)[name]
+    history = History(setting._replace(serverless=serverless), tuple(moves))
+    with without_git():
+        assert not problem_in(history), history
