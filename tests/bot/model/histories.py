@@ -85,13 +85,19 @@ class _Author:
     def history(self):
         pick, lag = self._pick, self._pick([0, 0, 3, 20])
         source = pick(["own", "own", "own", "own", "fork", "fork", "private fork"])
-        setting = Setting(pick([False, True]), source, *(pick([0, lag, lag]) for _ in range(4)))
+        setting = Setting(
+            pick([False, True]), source, pick([False, False, True]), *(pick([0, lag, lag]) for _ in range(4))
+        )
         usual = [self._push, self._waive, *([self._bench] * 2 if self._of_bench else [self._waive_then_push])]
         rare = [self._go_back, self._twin, self._retarget, self._close, self._withdraw, self._delete, self._edit_docs]
         kinds = usual + self._random.sample(
             rare + ([self._interfere, self._try_elsewhere] if self._of_bench else []), pick([1, 2, 3])
         )
-        moves = [*self._push(), ("open", "part2", pick(["main", "part1", "part1"]))]
+        harmless = setting.draft and pick([False, True])
+        moves = [
+            *(self._edit_docs() if harmless else self._push()),
+            ("open", "part2", pick(["main", "part1", "part1"])),
+        ]
         moves += pick([[], [("settle",)], *[[("bot_works",), ("wait", 30)]] * 4])
         for kind in [usual[-1] if self._of_bench else pick(kinds), *self._random.choices(kinds, k=pick(range(1, 6)))]:
             moves += kind() + self._meanwhile()

@@ -22,6 +22,7 @@ def pull(world, pull):
         "number": pull.number,
         "html_url": f"https://github.example/acme/project/pull/{pull.number}",
         "state": "open" if pull.open else "closed",
+        "draft": world.setting.draft,
         "user": user("author"),
         "head": {"ref": pull.branch, "sha": pull.head, "repo": source},
         "base": {"ref": pull.base, "sha": world.branches[pull.base], "repo": REPOSITORY},

@@ -40,6 +40,7 @@ class Setting(NamedTuple):
 
     serverless: bool = False
     source: str = "own"  # of the pull requests: "own", "fork" or "private fork"
+    draft: bool = False  # and so without a comment, until there is something to say
     # Seconds for which something new is missing from its listing.
     comment_lag: int = 0
     event_lag: int = 0
