@@ -60,6 +60,35 @@ def test_a_guards_amounts_are_never_taken_in_a_unit_that_nobody_wrote(repo, base
     assert classed(benchmark) == ("base", "guard", "guard-unit", "harness") if status == 2 else not benchmark["failure"]
 
 
+def test_a_guard_does_not_hold_across_units_that_do_not_convert(repo):
+    printing(repo, "step: 8 ms", "step: 0.001 it/s", LINES, 'guards.step = { tolerance = "5%" }', "budget.runs = 6")
+    benchmark = bench(repo)[1]
+    assert benchmark["verdict"] == "inconclusive" and "does not convert" in benchmark["guards"][0]["reason"]
+
+
+def test_output_for_a_pattern_keeps_its_numbers_and_has_no_secret_on_disk(repo, monkeypatch, tmp_path):
+    monkeypatch.setenv("SERVICE_PASSWORD", "made-up-value")
+    stdout, copy = "$(dirname $PAWL_OUT)/stdout", tmp_path / "copy"
+    command = f"echo $SERVICE_PASSWORD; echo per_token: 1.25ms; until grep -q 25ms {stdout}; do sleep 0.01; done"
+    settings = "pattern = 'token: (?P<step>[\\d.]+)(?P<unit>ms)'", 'pass-env = ["SERVICE_PASSWORD"]', 'timeout = "20s"'
+    repo.change({"pawl.toml": config(*settings, "warmup = 0", command=f"{command}; cp {stdout} {copy}")}, {"a": "1"})
+    assert verdicts(bench(repo)[1]) == {"step": "same"}
+    assert copy.read_text() == "***\nper_token: 1.25ms\n"
+
+
+def test_a_round_takes_its_objectives_direction_and_its_limit_from_a_pattern(repo):
+    script = (
+        'case "$*" in *big) echo rate: 200 tok/s; echo p99: 1.2 s;; *mid) echo rate: 150 tok/s; echo p99: 190 ms;; '
+    )
+    script += "*) echo rate: 100 tok/s; echo p99: 150 ms;; esac"
+    settings = config(LINES, 'guards.p99 = { max = 200, unit = "ms" }', "warmup = 0", command="sh run.sh {args}")
+    settings += '[explore.tune]\nbench = "demo"\ngrid = { "--size" = ["big", "mid"] }\n'
+    repo.commit({"pawl.toml": settings, "run.sh": script})
+    assert "objective" in repo.pawl("explore", "--plan").stderr
+    repo.commit({"pawl.toml": settings + 'objective = "rate"\n'})
+    assert "sh run.sh --size mid" in repo.pawl("explore").stdout
+
+
 def test_a_limit_on_memory_takes_a_unit(repo):
     change(repo, {"speed": 1}, {"speed": 1, "other": 1}, SPEED, 'guards.peak_memory = { max = 1, unit = "GB" }')
     status, benchmark = bench(repo)

@@ -65,6 +65,8 @@ def check_guards(
         found = _observed(name, reading, reference, candidate)
         if found.head is None:
             results.append(found)
+        elif other := _other_unit(name, reference, candidate):
+            results.append(replace(found, undecided=True, reason=other))
         elif bounds := list(_bounds(benchmark, found, (noise or {}).get(name))):
             results.append(_judged(found, bounds, rule))
     return results
@@ -83,6 +85,12 @@ def _observed(name: str, kind: Reading, reference: Samples, candidate: Samples) 
         base_samples=before,
         head_samples=after,
     )
+
+
+def _other_unit(name: str, reference: Samples, candidate: Samples) -> str | None:
+    """Runs restored from a result have no unit."""
+    units = list(dict.fromkeys(filter(None, (run[name].unit for run in (*reference, *candidate) if name in run))))
+    return f"was in `{units[0]}` and is in `{units[1]}`, which does not convert" if len(units) > 1 else None
 
 
 def _judged(found: GuardResult, bounds: Sequence[_Bound], rule: Rule) -> GuardResult:

@@ -107,10 +107,8 @@ class Findings:
         after = [pair.head[name] for pair in self.pairs if name in pair.head]
         kind = (before or after)[0]
         if obstacle := _obstacle(before, after, len(self.pairs)):
-            found = _shown(tuple(each.value for each in before), tuple(each.value for each in after))
+            found = _shown_apart(before, after)
             found["verdict"], found["note"] = obstacle
-            if after and after[-1].unit != kind.unit:
-                found["head"] = None  # it would be shown in the base's unit
         else:
             found = _shown(*self._values(name)) | _compared(self._decide(name, kind, sharing), kind)
         margin = margin_of(self.benchmark, name)
@@ -240,6 +238,12 @@ def _obstacle(before: Sequence[Reading], after: Sequence[Reading], pairs: int) -
     if other := other_load(before[-1], after[-1]):
         return "incomparable", other
     return None
+
+
+def _shown_apart(before: Sequence[Reading], after: Sequence[Reading]) -> dict[str, Any]:
+    """A row has one unit, so a head in another has no figure."""
+    found = _shown(tuple(each.value for each in before), tuple(each.value for each in after))
+    return found | {"head": None} if before and after and before[0].unit != after[-1].unit else found
 
 
 def _shown(base: tuple[float, ...], head: tuple[float, ...]) -> dict[str, Any]:

@@ -193,7 +193,8 @@ class LiveLaunch:
         self._session.check()
         self._spent["runs"] += stage != "reset"
         variables = self._env | (env or {})
-        finished = self._checkout.run(self.launch.fill(text), stage, self._benchmark.timeout, variables, stdout)
+        command = self._checkout.command(self.launch.fill(text), stage, variables, stdout)
+        finished = self._session.run(replace(command, exact_stdout=False), self._benchmark.timeout)
         self._require_live_server()
         return self._checkout.require(finished, stage)
 

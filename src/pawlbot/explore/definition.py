@@ -143,8 +143,8 @@ def _target(definition: BenchmarkDefinition, objective: str | None) -> Target:
 
 
 def _formats(benchmark: Benchmark) -> Collection[str | None]:
-    """The tools' formats, which choose their own primary metrics."""
-    return {client.format for client in benchmark.clients.values()} - {None, "json"}
+    """The tools' formats and the patterns, whose results say which metrics decide, and which way."""
+    return {client.format or client.pattern for client in benchmark.clients.values()} - {None, "json"}
 
 
 def _only_objective(benchmark: Benchmark, formats: Collection[str | None]) -> str | None:

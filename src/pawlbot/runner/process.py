@@ -40,6 +40,7 @@ class ShellCommand:
     name: str  # becomes part of the log's file name
     stdout: Path | None = None
     strict: bool = False  # any part that fails is a failure, even before a `;` or a `|`
+    exact_stdout: bool = True  # otherwise the values of secrets never reach that file
 
     @property
     def argv(self) -> list[str]:
@@ -129,9 +130,11 @@ class Process:
         self._cancellation = cancellation
         self._news: dict[str, Any] = {}
         self._started = time.monotonic()
-        outputs: list[tuple[str, int, list[str] | None]] = [(str(log), MAX_LOG_BYTES, known_secrets(command.env))]
-        if command.stdout:
-            outputs.append((str(command.stdout.absolute()), MAX_STDOUT_BYTES, None))
+        secrets = known_secrets(command.env)
+        outputs: list[tuple[str, int, list[str] | None, bool]] = [(str(log), MAX_LOG_BYTES, secrets, True)]
+        if command.stdout:  # it is read for its numbers, and `per token: 1.25ms` has the shape of a secret
+            hidden = None if command.exact_stdout else secrets
+            outputs.append((str(command.stdout.absolute()), MAX_STDOUT_BYTES, hidden, False))
         warden.send(argv=command.argv, cwd=str(command.cwd.absolute()), env=dict(command.env), outputs=outputs)
 
     @property

@@ -55,9 +55,11 @@ def redact(text: str, env: Mapping[str, str] | None = None) -> str:
     return _without(known_secrets(env or {}), text)
 
 
-def _without(secrets: Sequence[str], text: str) -> str:
+def _without(secrets: Sequence[str], text: str, *, by_shape: bool = True) -> str:
     for value in secrets:
         text = text.replace(value, "***")
+    if not by_shape:
+        return text
     lowered = text.lower()
     for word, shape in _SHAPES:
         if word in lowered:
@@ -68,8 +70,9 @@ def _without(secrets: Sequence[str], text: str) -> str:
 class StreamRedactor:
     """Takes the secrets out of output that arrives in pieces. It holds back whatever could be the start of one."""
 
-    def __init__(self, secrets: Sequence[str]) -> None:
+    def __init__(self, secrets: Sequence[str], *, by_shape: bool = True) -> None:
         self._secrets = secrets
+        self._by_shape = by_shape
         self._held = b""
 
     def feed(self, chunk: bytes) -> bytes:
@@ -94,7 +97,7 @@ class StreamRedactor:
         return rest.removesuffix(cut) + b"***" if cut else rest
 
     def _cleaned(self, output: bytes) -> bytes:
-        return os.fsencode(_without(self._secrets, os.fsdecode(output))) if output else b""
+        return os.fsencode(_without(self._secrets, os.fsdecode(output), by_shape=self._by_shape)) if output else b""
 
 
 def without_terminal_codes(text: str) -> str:

@@ -30,14 +30,14 @@ _POLL_SECONDS = 0.05
 class CappedFile:
     """Copies a pipe to a file. Past the limit it keeps only the end, which is where errors are."""
 
-    def __init__(self, path: str, limit: int, secrets: list[str] | None) -> None:
+    def __init__(self, path: str, limit: int, secrets: list[str] | None, by_shape: bool) -> None:
         self.pipe, self.inlet = os.pipe()
         os.set_blocking(self.pipe, False)
         self.file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
         self.room = limit
         self.tail = b""
         self.overflow = 0
-        self.redactor = None if secrets is None else StreamRedactor(secrets)
+        self.redactor = None if secrets is None else StreamRedactor(secrets, by_shape=by_shape)
         self.disk_full = False
 
     def pump(self) -> bool:

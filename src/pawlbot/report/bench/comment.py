@@ -99,12 +99,14 @@ def _advice(result: BenchResult) -> Iterator[Line]:
     verdicts = {m.verdict for benchmark in result.benchmarks for m in benchmark.metrics if m.primary and not m.waived}
     if "removed" in verdicts:
         yield prose(f"A primary metric is gone. If it was renamed or dropped on purpose, add `{BASELINE_RAISE}`.")
-    # A benchmark that has failed is not resumed, and more pairs can't settle an edited harness.
-    undecided = (
-        each for each in result.benchmarks if any(m.primary and m.verdict == "inconclusive" for m in each.metrics)
-    )
-    if any(each.verdict != "fail" and not result.awaits_waiver(each) for each in undecided):
+    if any(_can_use_more_pairs(result, benchmark) for benchmark in result.benchmarks):
         yield prose(f"Inconclusive is not unchanged. {_ADD_PAIRS}")
+
+
+def _can_use_more_pairs(result: BenchResult, benchmark: BenchmarkResult) -> bool:
+    """One that has failed is not resumed, and more pairs can't settle an edited harness."""
+    is_open = any(metric.primary and metric.verdict == "inconclusive" for metric in benchmark.metrics)
+    return is_open and benchmark.verdict != "fail" and not result.awaits_waiver(benchmark)
 
 
 def _table(rows: Sequence[MetricRow]) -> Table:
