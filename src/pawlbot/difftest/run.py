@@ -5,6 +5,7 @@ from dataclasses import replace
 from pawlbot.code.change import Change
 from pawlbot.definitions.difftest import DifftestPlan, plan_difftest
 from pawlbot.definitions.kinds import RunOptions
+from pawlbot.difftest.calls.recording import RECORDED_CALLS, Recording
 from pawlbot.difftest.changed_lines import ChangedLines, changed_lines, summarise
 from pawlbot.difftest.probes.probing import Probing
 from pawlbot.difftest.side import DifftestSide
@@ -72,7 +73,17 @@ def _measure(
     try:
         probing.compare(by_probes)
         stage = "the tests"
-        if plan.runs_tests:
+        if plan.runs_tests and plan.config.record:
+            recording = Recording(change, testing.base, testing.head, with_values=not plan.config.pass_env)
+            testing.compare(change, by_tests, recording.environment)
+            stage = f"the {RECORDED_CALLS}"
+            recording.compare()
+            if recording.has_disturbed(testing.tests):
+                testing = Testing(testing.base, testing.head)
+                testing.compare(change, by_tests)
+            skipped = (*result.skipped, *recording.skipped)
+            result = replace(result, calls=recording.calls, files=recording.files, skipped=skipped)
+        elif plan.runs_tests:
             testing.compare(change, by_tests)
         coverage, notes = _coverage(change, changed, by_tests, by_probes, surely_traced=testing.head.can_select)
         stage = "the new tests on the base"

@@ -15,6 +15,9 @@ from pawlbot.runner.session import Session
 _HOOKS = {
     "pawl_pytest.py": "modules/pawl_pytest.py",
     "pawl_coverage.py": "modules/pawl_coverage.py",
+    "pawl_calls.py": "modules/pawl_calls.py",
+    "pawl_rewrite.py": "modules/pawl_rewrite.py",
+    "pawl_snapshot.py": "modules/pawl_snapshot.py",
     "startup.py": "startup/sitecustomize.py",
 }
 

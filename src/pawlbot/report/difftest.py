@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from pawlbot.report import recorded_calls
 from pawlbot.report.document import (
     Block,
     Bullets,
@@ -46,10 +47,11 @@ def document(result: DifftestResult) -> Document:
         *_problems(result),
         *_failures(tests),
         *_probes(result.probes),
+        *recorded_calls.blocks(result),
         *_new_tests(tests.on_base),
         *_coverage(result.coverage, result.commits),
         *_folded_tests(tests),
-        Folded("Ignored, since it differs between runs of the base", [_names(_ignored(result.probes))]),
+        Folded("Ignored, since it differs between runs of the base", [_names(_ignored(result))]),
         skipped_block(result.skipped),
     ]
     footer: list[Line] = [commits_line(result.commits)]
@@ -70,6 +72,7 @@ def _headline(result: DifftestResult) -> Iterator[str]:
         yield f"{counted(len(tests.newly_failing), 'test')} newly failing"
     elif tests.head_ran and not _is_all_in_doubt(result.problems):
         yield _calm_tests(result)
+    yield from recorded_calls.headline(result)
     if result.probes:
         yield _probes_headline(result)
     elif result.coverage and result.coverage.unexecuted and not tests.newly_failing:
@@ -232,8 +235,9 @@ def _folded_tests(tests: Tests) -> Iterator[Block]:
         yield Folded(f"{len(names):,} {what}", [_names(names)])
 
 
-def _ignored(probes: Sequence[Probe]) -> list[str]:
-    return list(dict.fromkeys(what for probe in probes for what in probe.ignored))
+def _ignored(result: DifftestResult) -> list[str]:
+    in_calls = [f"{call.unit}: {what}" for call in result.calls for what in call.ignored]
+    return list(dict.fromkeys([*(what for probe in result.probes for what in probe.ignored), *in_calls]))
 
 
 def _names(names: Sequence[str]) -> Bullets:

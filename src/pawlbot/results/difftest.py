@@ -4,7 +4,7 @@ from dataclasses import field
 from typing import Literal
 
 from pawlbot.results.common import Commits, Data, Result, Skipped
-from pawlbot.results.ledger_diff import RecordDiff
+from pawlbot.results.ledger_diff import Fields, RecordDiff
 
 
 class NewTests(Data):
@@ -40,7 +40,7 @@ class Tests(Data):
 
 
 class RecordChange(RecordDiff):
-    """One JSON file of a probe, or its output if that is JSON. `lists` counts everything; `rows` holds examples."""
+    """One JSON file, a probe's output or a part of a call. `lists` counts everything; `rows` holds examples."""
 
     name: str
 
@@ -68,6 +68,35 @@ class Probe(Data):
     @property
     def differs(self) -> bool:
         return self.outcome in ("different", "broken")
+
+
+class CallDiff(Data):
+    """The recorded calls of one function, which changed or calls one that did."""
+
+    path: str
+    unit: str
+    changed: bool = True
+    recorded: bool = True  # false for one that is compiled, or has another signature: its callers stand in for it
+    called: int | None = None  # at the head, if that could be counted
+    compared: int = 0  # calls with the same input, in a test that is the same on both sides
+    differing: int = 0  # of those, the ones in which a difference starts
+    cut: int = 0  # of the compared calls, those with a value too large to record whole
+    observable: bool = False  # it is public, and its callers can see a difference, wherever that starts
+    fields: Fields = field(default_factory=Fields)
+    records: tuple[RecordChange, ...] = ()  # named `result`, `raises`, `yields`, `self` or `argument NAME`
+    first_test: str = ""
+    starts_in: tuple[str, ...] = ()  # the functions whose differences it passes on
+    ignored: tuple[str, ...] = ()  # some of the fields that differ between runs of one side
+
+
+class FileDiff(Data):
+    """A JSON file that tests leave in their temporary folders, and that differs. The counts are of tests."""
+
+    record: RecordChange
+    compared: int
+    differing: int
+    first_test: str
+    starts_in: tuple[str, ...] = ()
 
 
 class Unexecuted(Data):
@@ -105,6 +134,8 @@ class DifftestResult(Result):
     labels: tuple[str, ...] = ()  # the waivers that were in force
     tests: Tests = field(default_factory=Tests)
     probes: tuple[Probe, ...] = ()
+    calls: tuple[CallDiff, ...] = ()
+    files: tuple[FileDiff, ...] = ()
     coverage: Coverage | None = None  # None when it was not measured, and `skipped` says why
     problems: tuple[Problem, ...] = ()
     skipped: tuple[Skipped, ...] = ()

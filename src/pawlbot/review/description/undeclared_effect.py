@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from pawlbot.code.conventions import Conventions
 from pawlbot.code.matching import Located
@@ -13,7 +14,7 @@ from pawlbot.review.description.prose import Sentence
 from pawlbot.review.findings import Location, Wording, finding, listed, listed_code
 
 if TYPE_CHECKING:
-    from pawlbot.results.difftest import Probe, RecordChange
+    from pawlbot.results.difftest import DifftestResult, Probe, RecordChange
     from pawlbot.results.ledger_diff import RowList
 
 _RULE = "undeclared-effect"
@@ -49,12 +50,9 @@ def findings(review: Review) -> Iterator[ReviewFinding]:
         yield from _interface_findings(review)
     if difftest and difftest.commits.head != review.change.comparison.commits.head:
         review.skip("difftest", f"its result is for {difftest.commits.head[:7]}, not for this head")
-    elif difftest and difftest.probes:
-        review.checked.append("probes")
-        for probe in difftest.probes:
-            if not (probe.identical or probe.differs):
-                review.skip(f"probe {probe.name}", "its two sides could not be compared")
+    elif difftest and (difftest.probes or _has_records(difftest)):
         yield from _probe_findings(review, claim, difftest.probes)
+        yield from _recorded_findings(review, claim, difftest)
     elif claim and review.by_kind["production"]:
         review.skip("behaviour", "the claim of no observable change needs the probes of `pawl difftest`")
 
@@ -90,26 +88,79 @@ def _what_changed(change: InterfaceChange) -> str:
 
 
 def _probe_findings(review: Review, claim: Sentence | None, probes: Sequence["Probe"]) -> Iterator[ReviewFinding]:
-    said = [(sentence, set(re.findall(r"[\w-]+", sentence.text.lower()))) for sentence in review.sentences]
-    description = review.request.description or ""
-    spelled = set(re.findall(r"[\w-]+", description.lower()))  # an example in a code block is a mention too
+    review.checked += ["probes"] if probes else []
+    for probe in probes:
+        if not (probe.identical or probe.differs):
+            review.skip(f"probe {probe.name}", "its two sides could not be compared")
     for probe in (probe for probe in probes if probe.differs):
         if claim:
             wording = Wording(f"{_CLAIM} the probe `{probe.name}` differs: {_differences(probe)}.", _IMPACT, _ACTION)
             yield finding(_RULE, f"probe {probe.name}", Location(line=claim.line), wording, blocking=True)
-        for record in probe.records:
-            for rows in record.lists:
-                yield from _unmentioned_fields(spelled, record, rows)
-                yield from _misplaced_fields(said, record, rows)
+        yield from _field_findings(review, probe.records)
+
+
+def _has_records(difftest: "DifftestResult") -> bool:
+    return bool(difftest.files) or any(call.compared for call in difftest.calls)
+
+
+class _Visible(NamedTuple):
+    """A recorded difference that reaches a file or a public function."""
+
+    name: str
+    starts_in: Sequence[str]
+    test: str
+    records: Sequence["RecordChange"]
+
+
+def _visible(difftest: "DifftestResult") -> Iterator[_Visible]:
+    for file in difftest.files:
+        yield _Visible(file.record.name, file.starts_in, file.first_test, [file.record])
+    for call in (call for call in difftest.calls if call.observable):
+        records = [replace(record, name=f"{call.unit}: {record.name}") for record in call.records]
+        yield _Visible(call.unit, () if call.differing else call.starts_in, call.first_test, records)
+
+
+def _recorded_findings(review: Review, claim: Sentence | None, difftest: "DifftestResult") -> Iterator[ReviewFinding]:
+    """Each difference once, though it may reach a file and many callers."""
+    review.checked += ["recorded calls"] if _has_records(difftest) else []
+    told: set[str] = set()
+    noted: set[str] = set()
+    for name, starts_in, test, records in _visible(difftest):
+        origins = starts_in or [name]
+        if claim and not told.issuperset(origins):
+            what = listed(_record_differences(records), 3) or "the order of its rows changed"
+            start = f" It starts in {listed_code(starts_in)}." if starts_in else ""
+            wording = Wording(f"{_CLAIM} `{name}` differs in `{test}`: {what}.{start}", _IMPACT, _ACTION)
+            yield finding(_RULE, f"calls of {origins[0]}", Location(line=claim.line), wording, blocking=True)
+        told.update(origins)
+        fields = {_spoken(field) for record in records for field in (*record.fields.added, *record.fields.removed)}
+        yield from _field_findings(review, () if fields <= noted else records)
+        noted |= fields
+
+
+def _field_findings(review: Review, records: Sequence["RecordChange"]) -> Iterator[ReviewFinding]:
+    said = [(sentence, set(re.findall(r"[\w-]+", sentence.text.lower()))) for sentence in review.sentences]
+    description = review.request.description or ""
+    spelled = set(re.findall(r"[\w-]+", description.lower()))  # an example in a code block is a mention too
+    for record in records:
+        for rows in record.lists:
+            yield from _unmentioned_fields(spelled, record, rows)
+            yield from _misplaced_fields(said, record, rows)
 
 
 def _differences(probe: "Probe") -> str:
     parts = [f"`{change.name}` {change.summary}" for change in probe.changes]
-    for record in probe.records:
-        for rows in (rows for rows in record.lists if not rows.unchanged):
-            fields = [*rows.fields.added, *rows.fields.removed, *rows.values]
-            parts.append(f"{_name_of(record, rows)} changed in {listed_code(fields) or 'its rows'}")
-    return listed(parts, 3) or "it fails at the head"
+    return listed([*parts, *_record_differences(probe.records)], 3) or "it fails at the head"
+
+
+def _record_differences(records: Sequence["RecordChange"]) -> list[str]:
+    return [
+        f"{_name_of(record, rows)} changed in {listed_code(fields) or 'its rows'}"
+        for record in records
+        for rows in record.lists
+        if not rows.unchanged
+        for fields in [[*rows.fields.added, *rows.fields.removed, *rows.values]]
+    ]
 
 
 def _name_of(record: "RecordChange", rows: "RowList") -> str:

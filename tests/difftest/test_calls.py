@@ -1,0 +1,253 @@
+"""Recorded calls, on real pytest suites."""
+
+import json
+from textwrap import dedent
+
+from tests.difftest.test_suite import difftest
+
+
+def calls(outcome):
+    return {call["unit"]: call for call in outcome.json["calls"]}
+
+
+def differing(outcome):
+    return {unit for unit, call in calls(outcome).items() if call["differing"]}
+
+
+def edited(source, *edits):
+    for old, new in edits:
+        assert old in source
+        source = source.replace(old, new)
+    return source
+
+
+def review(repo, tmp_path, outcome, description):
+    (tmp_path / "result.json").write_text(outcome.stdout)
+    (tmp_path / "description.md").write_text(description)
+    files = ("--description", tmp_path / "description.md", "--difftest", tmp_path / "result.json")
+    findings = repo.pawl("review", "--format", "json", *map(str, files)).json["findings"]
+    return [finding for finding in findings if finding["rule"] == "undeclared-effect"]
+
+
+LEDGER = """
+    import json, time, uuid
+
+    def _reject(name):
+        return {"name": name, "at": time.time()}
+
+    def total(rows):
+        return sum([len(row) for row in rows])
+
+    def unused():
+        return 1
+
+    class Round:
+        def __init__(self, folder):
+            self.folder, self.id, self._runs = folder, uuid.uuid4().hex, 0
+
+        def run(self, names):
+            self._runs += 1
+            ledger = {"id": self.id, "losers": [{"name": "z"}], "rejected": [_reject(name) for name in names]}
+            (self.folder / "ledger.json").write_text(json.dumps(ledger))
+            return ledger
+    """
+LEDGER_TESTS = """
+    from app import Round, total
+    def test_total(): assert total(["ab"]) == 2
+    def test_round(tmp_path): assert len(Round(tmp_path).run(["a", "b", "c"])["rejected"]) == 3
+    """
+
+
+def test_new_fields_are_reported_where_they_start_and_reach_the_review(repo, tmp_path):
+    edits = [
+        ('"at"', '"stage": "warmup", "at"'),
+        ("_runs", "_count"),
+        ("return 1", "return 2"),
+        ("[len(row) for row in rows]", "map(len, rows)"),
+    ]
+    repo.change({"app.py": LEDGER, "test_app.py": LEDGER_TESTS}, {"app.py": edited(LEDGER, *edits)})
+    outcome = difftest(repo)
+    assert (outcome.status, differing(outcome)) == (0, {"_reject"})
+    start = calls(outcome)["_reject"]
+    assert (start["path"], start["compared"], start["differing"]) == ("app.py", 3, 3)
+    assert start["fields"] == {"added": {"stage": 3}, "removed": {}}
+    assert "It reaches `Round.run` and `ledger.json`" in outcome.report
+    assert "`rejected` rows gain `stage`: 3 rows" in outcome.report
+    assert "2 other changed functions behave the same over 2 calls. 1 changed function was never" in outcome.report
+
+    blocker, note = review(repo, tmp_path, outcome, "No behaviour change.")
+    assert (blocker["blocking"], note["blocking"]) == (True, False)
+    (misplaced,) = review(repo, tmp_path, outcome, "Rows of `losers` gain `stage`.")
+    assert not misplaced["blocking"] and "puts `stage` on `losers`" in json.dumps(misplaced)
+
+
+def test_renames_moves_and_new_signatures_are_followed(repo):
+    before = """
+        def scale(x):
+            y = x * 2
+            return y + 1
+        def _part(a, b): return a - b
+        def whole(n): return _part(n, 1)
+        def greet(name): return "hi " + name
+        def _half(n): return n
+        def shared(n): return _half(n) + 1
+        def fed(n): return n * 2
+        """
+    after = """
+        from other import resize
+        def _part(pair): return pair[0] + pair[1]
+        def whole(n): return _part((n, 1))
+        def greet(name, mark=""): return "Hi " + name + mark
+        def _half(n): return n + 1
+        def shared(n): return _half(n)
+        def fed(n): return n * 3
+        """
+    tests = """
+        import pytest, app
+        @pytest.fixture
+        def number(): return 1
+        def test_scale(): app.scale(1)
+        def test_rest(): app.whole(3), app.greet("a"), app.shared(1)
+        def test_fed(number): app.fed(2)
+        """
+    moved = "def resize(x):\n    y = x * 2\n    return y + 1\n"
+    new_tests = edited(tests, ("app.scale", "app.resize"), ("return 1", "return 2"))
+    repo.change(
+        {"app.py": before, "test_app.py": tests}, {"app.py": after, "other.py": moved, "test_app.py": new_tests}
+    )
+    outcome = difftest(repo)
+    found = calls(outcome)
+    assert differing(outcome) == {"whole", "greet"}
+    assert (found["resize"]["path"], found["resize"]["compared"]) == ("other.py", 1)
+    assert (found["_part"]["recorded"], found["shared"]["compared"], found["fed"]["compared"]) == (False, 1, 0)
+
+
+def test_every_kind_of_effect_is_seen_and_nothing_is_disturbed(repo, monkeypatch):
+    monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD")
+    app = """
+        import asyncio, random, time, warnings
+        class Touchy:
+            def __init__(self): self.size = ONE
+            def _fail(self, *_): raise SystemExit("touched")
+            __repr__ = __eq__ = __len__ = __iter__ = __getattr__ = _fail
+            __class__ = value = property(_fail)
+        def passes(thing, items):
+            '''Its docstring.'''
+            warnings.warn("old", stacklevel=2 + ONE * 0)
+            return sorted(locals())
+        def counts():
+            sent = yield ONE
+            return (yield from _echo(sent))
+        def _echo(sent):
+            return (yield sent)
+        async def waits(n):
+            await asyncio.sleep(0)
+            return n + ONE
+        async def streams():
+            yield ONE
+        def raises(): raise KeyError(ONE)
+        def appends(items): items.append(ONE)
+        def in_thread(n): return n * ONE
+        def in_child(): return ONE
+        def noisy(): return {"at": time.time() + ONE * 0, "coin": [random.random() < 0.5 for _ in range(20)]}
+        """
+    tests = """
+        import asyncio, subprocess, sys, weakref, pytest, app
+        from concurrent.futures import ThreadPoolExecutor
+        def test_untouched():
+            thing, items = app.Touchy(), iter([1])
+            with pytest.warns(UserWarning) as caught:
+                assert app.passes(thing, items) == ["items", "thing"]
+            assert (caught[0].filename, list(items), app.passes.__doc__) == (__file__, [1], "Its docstring.")
+            alive = weakref.ref(thing)
+            del thing
+            assert alive() is None
+        def test_generator():
+            it = app.counts()
+            next(it)
+            assert it.send("a") == "a"
+            with pytest.raises(StopIteration, match="b"): it.send("b")
+        def test_async():
+            async def main(): return await asyncio.gather(app.waits(1), app.waits(2)), [n async for n in app.streams()]
+            asyncio.run(main())
+        def test_others():
+            with pytest.raises(KeyError): app.raises()
+            app.appends([]), app.noisy()
+            with ThreadPoolExecutor(4) as pool: list(pool.map(app.in_thread, range(8)))
+            subprocess.run([sys.executable, "-c", "import app; app.in_child()"], check=True)
+        """
+    config = '[difftest.tests]\ncommand = "python -m pytest -n 1 -p no:benchmark"'
+    base = {"app.py": app.replace("ONE", "1"), "test_app.py": tests, "pawl.toml": config}
+    repo.change(base, {"app.py": app.replace("ONE", "2")})
+    outcome = difftest(repo)
+    assert (outcome.status, outcome.json["tests"]["failing_on_both"], outcome.json["skipped"]) == (0, [], [])
+    expected = {"Touchy.__init__", "counts", "waits", "streams", "raises", "appends", "in_thread", "in_child"}
+    assert differing(outcome) == expected
+    assert (calls(outcome)["in_thread"]["differing"], calls(outcome)["in_thread"]["compared"]) == (7, 8)
+    assert "result.at" in calls(outcome)["noisy"]["ignored"]
+
+
+def test_arrays_have_their_shape_type_and_tolerance(repo):
+    app = """
+        import numpy as np
+        def rounds(x): return (x * 3).astype("float32")
+        def drifts(x): return x * 5
+        def narrows(x): return x.astype("float64")
+        def flattens(x): return x.reshape(-1)
+        def pokes(x): return np.where(np.arange(x.size) == -1, 0, x.ravel())
+        """
+    tests = """
+        import numpy as np, app
+        def test_all():
+            for function in (app.rounds, app.drifts, app.narrows, app.flattens, app.pokes):
+                function(np.linspace(1, 2, 1000).reshape(10, 100))
+        """
+    edits = [("* 3", "* 3.000001"), ("* 5", "* 5.000001"), ("64", "32"), ("(-1)", "(1, -1)"), ("== -1", "== 1")]
+    repo.change({"app.py": app, "test_app.py": tests}, {"app.py": edited(app, *edits)})
+    outcome = difftest(repo)
+    assert differing(outcome) == {"drifts", "narrows", "flattens", "pokes"}
+    assert "largest relative error 2e-07" in outcome.report
+
+
+def test_no_value_leaves_with_pass_env_and_a_cut_is_told(repo):
+    app = 'def key(n): return {"text": "first-" + str(n)}\ndef many(): return [0] * 5000'
+    tests = "import app\ndef test_it(): [app.key(n) for n in range(600)], app.many()"
+    base = {"app.py": app, "test_app.py": tests, "pawl.toml": '[difftest]\npass-env = ["MY_TOKEN"]'}
+    repo.change(base, {"app.py": edited(app, ("first", "second"), ("[0] * 5000", "5000 * [0]"))})
+    outcome = difftest(repo)
+    key = calls(outcome)["key"]
+    assert (key["called"], key["compared"], key["differing"], calls(outcome)["many"]["cut"]) == (600, 500, 500, 1)
+    assert "first-" not in outcome.stdout and "second-" not in outcome.stdout
+
+
+def test_a_suite_that_recording_breaks_is_judged_without_it(repo):
+    tests = """
+        import app
+        def test_reads_bytecode(): assert app.f.__code__.co_names == () and app.f() == 1
+        def test_other(): pass
+        """
+    repo.change({"app.py": "def f(): return 1", "test_app.py": tests}, {"app.py": "def f(): return 2"})
+    outcome = difftest(repo)
+    assert (outcome.status, outcome.json["tests"]["newly_failing"]) == (1, ["test_app.py::test_reads_bytecode"])
+
+
+def test_files_differ_though_no_function_changed(repo):
+    app = """
+        import json, uuid
+        ROW, NAME = {"id": 7, "a": 1}, "old"
+        def save(folder):
+            for name in ("rows.jsonl", f"{NAME}.json", f"{uuid.uuid4()}.json"):
+                (folder / name).write_text(json.dumps(ROW if name == "rows.jsonl" else {}))
+        """
+    tests = "import app\ndef test_save(tmp_path): app.save(tmp_path)"
+    repo.change({"app.py": app, "test_app.py": tests}, {"app.py": edited(app, ('"a"', '"b"'), ("old", "new"))})
+    files = {file["record"]["name"]: file["record"]["fields"] for file in difftest(repo).json["files"]}
+    assert files.keys() == {"rows.jsonl", "old.json", "new.json"}
+    assert files["rows.jsonl"] == {"added": {"b": 1}, "removed": {"a": 1}}
+
+
+def test_recording_can_be_turned_off(repo):
+    base = {"app.py": LEDGER, "test_app.py": LEDGER_TESTS, "pawl.toml": "[difftest]\nrecord = false"}
+    repo.change(base, {"app.py": dedent(LEDGER).replace('"at"', '"when"')})
+    outcome = difftest(repo)
+    assert (outcome.status, outcome.json["calls"], outcome.json["files"]) == (0, [], [])
