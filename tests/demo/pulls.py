@@ -72,6 +72,61 @@ _COMPILING = """
         for source in sources:
             compile(source, "source", "exec")
     """
+_TUNER = """
+    import json
+
+
+    class Round:
+        def __init__(self, folder):
+            self.folder = folder
+
+        def run(self, candidates):
+            ledger = {"winners": [], "losers": [], "rejected": []}
+            for name, gain in candidates.items():
+                self._place(ledger, name, gain)
+            (self.folder / "ledger.json").write_text(json.dumps(ledger))
+            return ledger
+
+        def _place(self, ledger, name, gain):
+            if gain == "warmup":
+                ledger["rejected"].append({"name": name, "reason": "failed to warm up"})
+            elif gain == "crash":
+                ledger["rejected"].append({"name": name, "reason": "crashed"})
+            else:
+                ledger["winners" if gain > 0 else "losers"].append({"name": name, "gain": gain})
+    """
+_REFACTORED_TUNER = (
+    _TUNER.partition("                self._place")[0]
+    + """\
+                if isinstance(gain, str):
+                    ledger["rejected"].append(self._failure(name, gain))
+                else:
+                    ledger["winners" if gain > 0 else "losers"].append({"name": name, "gain": gain})
+            (self.folder / "ledger.json").write_text(json.dumps(ledger))
+            return ledger
+
+        def _failure(self, name, stage):
+            row = {"name": name, "reason": "failed to warm up", "stage": stage, "workspace": f"work/{name}"}
+            if stage == "crash":
+                row |= {"reason": "crashed", "error_class": "Crash", "log_path": f"work/{name}/log"}
+            return row
+    """
+)
+_TUNER_TESTS = """
+    from tuner import Round
+
+
+    def test_winner(tmp_path):
+        assert len(Round(tmp_path).run({"wide": 0.2, "deep": -0.1})["winners"]) == 1
+
+
+    def test_warmup_failure(tmp_path):
+        assert len(Round(tmp_path).run({"cold": "warmup", "slow": "warmup"})["rejected"]) == 2
+
+
+    def test_crash(tmp_path):
+        assert Round(tmp_path).run({"huge": "crash"})["rejected"][0]["reason"] == "crashed"
+    """
 # CPU time, so that a busy machine still gets its answer soon.
 _TIMING = """
 
@@ -109,6 +164,16 @@ def made_up_pull(github):
         {"fees.py": _TANGLED_FEES},
         title="Price by card, and round to cents",
         body="Adds `fee_table()` to `fees.py`. The diff is +9/-1 lines.",
+    )
+
+
+def refactoring_pull(github):
+    """Its tests pass on both sides, and its description names the wrong list."""
+    files = workflow_files("server") | {"tuner.py": _TUNER, "test_tuner.py": _TUNER_TESTS}
+    return github.create_repository("acme/tuner", files).open_pull(
+        {"tuner.py": _REFACTORED_TUNER},
+        title="Build the rows of failures in one place",
+        body="A refactoring. Rows of `losers` gain `stage` and `workspace`.",
     )
 
 

@@ -16,7 +16,7 @@ from rich.panel import Panel
 
 from pawlbot.errors import PawlError
 from pawlbot.report.document import printable
-from tests.demo.pulls import made_up_pull, pull_of_last_commit
+from tests.demo.pulls import made_up_pull, pull_of_last_commit, refactoring_pull
 from tests.fake_github.github import FakeGitHub
 
 console = Console(highlight=False, markup=False)
@@ -80,12 +80,28 @@ def play_out(pull):
     show(pull, 3)
 
 
+def play_out_refactoring(pull):
+    tell(f"In another repository, a refactoring opens: {pull.title}")
+    console.print(printable(pull.body), style="dim")
+    pull.github.wait_for(lambda: pull.bot_comments)
+
+    tell("A maintainer adds the label run-difftest. The tests pass on both sides, and Pawl records what they ran.")
+    pull.label("run-difftest")
+    be_the_runner(pull.repo)
+    show(pull, 2)
+
+    tell("The review now holds the description against those records.")
+    pull.github.wait_for(lambda: "undeclared-effect" in pull.bot_comments[0].body)
+    show(pull, 1)
+
+
 def isolate(scratch):
     """Nothing of the user's own Pawl or GitHub set-up applies, and nothing is left in their cache."""
     for name in list(os.environ):
         if name.startswith(("PAWL_", "GITHUB_", "GH_")) or name.lower().endswith("_proxy") or name == "PYTHONPATH":
             del os.environ[name]
     os.environ["PAWL_CACHE_DIR"] = str(scratch / "cache")
+    os.environ["PAWL_DATA_DIR"] = str(scratch / "data")
 
 
 @click.command()
@@ -99,6 +115,8 @@ def main(repo):
             tell("Starting `pawl serve` against a fake GitHub on this machine.")
             with serving(github):
                 play_out(pull_of_last_commit(github, repo) if repo else made_up_pull(github))
+                if not repo:
+                    play_out_refactoring(refactoring_pull(github))
         except PawlError as error:
             console.print(f"demo: {error}")
             sys.exit(2)

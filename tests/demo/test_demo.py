@@ -26,7 +26,9 @@ def test_the_demo_shows_each_kind_of_comment(tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     for expected in ("cognitive-complexity", "_legacy_rate", "fee_table", "pricing · rounds_per_s", "Explore pragmas"):
         assert expected in done.stdout
-    assert done.stdout.count("The bot's comment") == 3
+    for expected in ("no new failure in 3 tests", "rejected rows gain stage and workspace: 3 rows", "stage on losers"):
+        assert expected in done.stdout
+    assert done.stdout.count("The bot's comment") == 5
 
 
 def test_a_repository_with_one_commit_is_refused(tmp_path, repo):
