@@ -56,7 +56,7 @@ def choose_benchmarks(
 ) -> BenchmarkChoice:
     """The named benchmarks, or with no names those that a change to `paths` affects, and the ones left out."""
     known = benchmark_names(configs)
-    unscoped = [name for name, each in (_proposed(configs) | configs.trusted.bench).items() if each and not each.paths]
+    unscoped = _without_paths(configs)
     # Comparing a commit with itself is how people try a benchmark, and see its noise.
     wanted = list(dict.fromkeys(names)) or (affected_benchmarks(configs, paths) if paths else unscoped)
     _check(wanted, known)
@@ -70,6 +70,10 @@ def choose_benchmarks(
         removed + spared,
         waived=bool(removed),
     )
+
+
+def _without_paths(configs: Configs) -> list[str]:
+    return [name for name, each in (_proposed(configs) | configs.trusted.bench).items() if each and not each.paths]
 
 
 def define_benchmark(configs: Configs, name: str, labels: Collection[str]) -> BenchmarkDefinition | Skipped:
