@@ -46,8 +46,25 @@ def _pulls(world, query):
 
 
 @_route("GET /pulls/*/reviews")
-def _reviews(_world, _, _number):
-    return []
+def _reviews(world, _, number):
+    return [
+        {"id": line["id"], "user": line["user"], "commit_id": line["original_commit_id"]}
+        | {"submitted_at": line["created_at"]}
+        for line in _lines(world, _, number)
+    ]
+
+
+@_route("GET /pulls/*/comments")
+def _lines(world, _, number):
+    return world.listed(world.pulls[number].lines, world.setting.comment_lag)
+
+
+@_route("POST /pulls/comments/*/reactions")
+def _react_on_line(world, body, number):
+    line = _by_id([line for pull in world.pulls.values() for line in pull.lines], number)
+    if line:
+        line.data = line.data | {"reactions": {body["content"]: 1}}
+    return line and {"user": shapes.user(BOT)}
 
 
 @_route("GET /commits/*/pulls")
@@ -180,7 +197,7 @@ def _runs(world, query, _file):
     wanted = (
         run
         for run in world.listed(world.wake_runs, world.setting.check_lag)
-        if run["actor"]["login"] == query.get("actor")
+        if (run["actor"]["login"], run["event"]) == (query.get("actor"), query["event"])
     )
     return {"workflow_runs": [run for run in wanted if run["head_branch"] == query.get("branch")]}
 

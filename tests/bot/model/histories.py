@@ -80,6 +80,7 @@ class _Author:
         self._newest = 4
         self._has_copy = False
         self._of_bench = self._random.random() < 0.4
+        self._ways_to_waive = self._pick([["waive"], ["waive"], ["waive", "waive_on_line"], ["waive_on_line"]])
         self._benchmark = self._pick(["decode", "decode", "prefill"])
 
     def history(self):
@@ -166,12 +167,11 @@ class _Author:
         return [*moves, ("reopen", number)]
 
     def _waive(self):
+        waive = self._pick(self._ways_to_waive)
         if self._of_bench:
-            return [("waive", self._number(), self._pick([self._benchmark, *BENCHMARKS]), self._user())]
+            return [(waive, self._number(), self._pick([self._benchmark, *BENCHMARKS]), self._user())]
         key = self._pick([None, None, None, EVERY_FINDING, EVERY_FINDING, "app", *UNITS])
-        return [
-            ("waive", self._number(), key, self._user()) if key else ("label", self._number(), self._user("triager"))
-        ]
+        return [(waive, self._number(), key, self._user()) if key else ("label", self._number(), self._user("triager"))]
 
     def _withdraw(self):
         waive, number, *arguments = self._waive()[0]

@@ -85,6 +85,8 @@ class Waiver:
     saw: list[Measurement]
     logged: bool  # the branch's push log could be read, which a private fork's can't, and had an entry
     reported: bool  # the bot had had the time to report on that view, and on a finding's key
+    on_line: bool = False  # in a review
+    lost: bool = False  # with the record, as one on a line is
     withdrawn: bool = False
     refused: bool = False  # the bot replied that it grants nothing
     read: bool = False  # events have settled since
@@ -175,6 +177,7 @@ class Story:
         self.reported = None
         for waiver in self.waivers:
             waiver.read = waiver.reported = False
+            waiver.lost = waiver.on_line
             waiver.base_unknown |= self._retargeted_since(waiver.views[-1])
 
     def forget_runs(self, now):
@@ -268,9 +271,9 @@ class Story:
         """A key's latest waiver, which may replace the others. The bot may refuse one in doubt, but must say so."""
         given = [each for each in self.waivers if each.key == key and each.by_writer]
         latest = [each for each in given if each is given[-1] or self._same_second(each.at, given[-1].at)]
-        if len(latest) != 1 or latest[0].withdrawn or (latest[0].refused and self._is_doubtful(latest[0])):
+        if len(latest) != 1 or latest[0].withdrawn or latest[0].lost:
             return []
-        return latest
+        return [] if latest[0].refused and self._is_doubtful(latest[0]) else latest
 
     def _is_doubtful(self, waiver):
         """Whether the bot may be unable to show what its author was looking at."""

@@ -84,11 +84,19 @@ class Play:
             comment = self.world.comment(pull, f"/pawl waive {contact.waiver_key(key)} as agreed", user)
             self._note_waiver(pull, comment, key, user)
 
+    def waive_on_line(self, number, key, user):
+        if pull := self.world.pulls.get(number):
+            self._missed |= not pull.open
+            line = self.world.comment_on_line(pull, f"/pawl waive {contact.waiver_key(key)} as agreed", user)
+            self._note_waiver(pull, line, key, user)
+            pull.waivers[line].on_line = True
+
     def delete_waiver(self, number, newest):
         pull = self.world.pulls.get(number)
-        if pull and (comments := [comment for comment in pull.comments if comment in pull.waivers]):
+        if pull and (comments := [each for each in pull.waivers if each in (*pull.comments, *pull.lines)]):
             comment = comments[-1 if newest else 0]
-            self.world.delete_comment(pull, comment, WRITER)
+            self._missed |= comment in pull.lines and not pull.open
+            (self.world.delete_line if comment in pull.lines else self.world.delete_comment)(pull, comment, WRITER)
             pull.waivers[comment].withdrawn = True
 
     def delete_bot_comment(self, number, kind):

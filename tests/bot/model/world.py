@@ -85,6 +85,7 @@ class Pull:
     updated: float = 0
     labels: list = field(default_factory=list)
     comments: list = field(default_factory=list)
+    lines: list = field(default_factory=list)  # comments on lines, each in a review of its own with the same id
     events: list = field(default_factory=list)
     waivers: dict = field(default_factory=dict)  # by the comment or label event that gave each
 
@@ -167,6 +168,17 @@ class World:
         pull.comments.remove(comment)
         self._announce_comment(pull, "deleted", comment, user)
 
+    def comment_on_line(self, pull, body, user):
+        line = self.thing(body=body, user=shapes.user(user), original_commit_id=pull.head, reactions={"eyes": 0})
+        line.data |= {"updated_at": line.data["created_at"], "pull_request_review_id": line.id}
+        pull.lines.append(line)
+        self._announce(pull, "created", user, "pull_request_review_comment", comment=dict(line.data))
+        return line
+
+    def delete_line(self, pull, line, user):
+        pull.lines.remove(line)
+        self._announce(pull, "deleted", user, "pull_request_review_comment", comment=dict(line.data))
+
     def dispatch(self, inputs, request):
         pull = self.pulls[request["pull_request"]]
         base_branch = next(name for name, tip in BASES.items() if tip == request["base"])
@@ -196,14 +208,14 @@ class World:
         pull.story.show(View(self.now, pull.open, pull.head, head, pull.base, base))
         self._announce(pull, action, AUTHOR, **details)
 
-    def _announce(self, pull, action, user, **details):
+    def _announce(self, pull, action, user, event="pull_request", **details):
         pull.updated = self.now
         if not self.setting.serverless:
             about = {"number": pull.number, "pull_request": shapes.pull(self, pull)}
-            self.events.append(Event("pull_request", {"action": action, "sender": {"login": user}, **about, **details}))
+            self.events.append(Event(event, {"action": action, "sender": {"login": user}, **about, **details}))
         elif user != BOT:
             title = f"{action} {pull.number} {pull.head} {details.get('label', {}).get('name', '')}".strip()
-            run = self.thing(head_sha=pull.head, head_branch=pull.branch, display_title=title, event="pull_request")
+            run = self.thing(head_sha=pull.head, head_branch=pull.branch, display_title=title, event=event)
             run.data |= {"path": ".github/workflows/pawl-wake.yml", "actor": shapes.user(user)}
             self.wake_runs.append(run)
             self.events.append(Event("workflow_run", {"action": "completed", "workflow_run": run.data}))
