@@ -227,11 +227,16 @@ class OpenChecks(Data):
     commits: tuple[str, ...] = ()  # where some may be pending
     pending: tuple[PostedCheck, ...] = ()
     finished: tuple[PostedCheck, ...] = ()  # on the head. Only these are reused
+    hidden: tuple[int, ...] = ()  # pending ones that another pull request may have posted a newer one over
     unsure_until: float = 0  # after a crash, one may exist that is neither known nor listed yet
 
     def after(self, posted: Sequence[PostedCheck]) -> Self:
         pending = tuple(check for check in posted if check.pending)
         return replace(self, pending=pending, finished=tuple(check for check in posted if not check.pending))
+
+    def posted_over(self) -> Self:
+        """So that none is reused."""
+        return replace(self, finished=(), hidden=tuple(check.id for check in self.pending))
 
     def for_certain(self) -> Self:
         """Once no check can be pending but those that are known."""

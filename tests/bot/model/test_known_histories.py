@@ -52,6 +52,31 @@ ENDS_RED = {
 }
 
 ENDS_GREEN = {
+    "a twin leaves a check that is not listed yet over a pending one": (
+        Setting(check_lag=3),
+        ("push", "part2", "decode", 5),
+        ("open", "part2", "part1"),
+        ("wait", 5),
+        ("command", 1, "bench", WRITER),
+        ("bot_works",),
+        ("finish_run", "pass", "pass"),
+        ("copy_branch", "part2", "copy"),
+        ("open", "copy", "part1"),
+        ("bot_works",),
+        ("wait", 5),
+        ("command", 2, "bench", WRITER),
+        ("settle",),
+        ("push", "copy", "docs", 1),
+    ),
+    "a look posts checks after its pull request was closed and another took its head": (
+        Setting(check_lag=20),
+        ("push", "part2", "decode", 5),
+        ("open", "part2", "part1"),
+        ("waive", 1, "decode", WRITER),
+        ("bot_calls", 6),
+        ("close", 1),
+        ("open", "part2", "part1"),
+    ),
     "the report loses a key while its waiver waits": (
         Setting(),
         *FAILING,

@@ -91,10 +91,13 @@ def plan_checks(
     own = [check for check in current if check.number == number]
     going = {check.id: check for check in own if check.pending}
     usable = {check.id for check in (*going.values(), *remembered) if check.number == number}
+    usable.difference_update(earlier.hidden if earlier else ())
     shown = [step for check in wanted for step in _plan_one(check, newest.get((check.commit, check.kind)), usable)]
     for step in shown:
         going.pop((step.edits or 0) if isinstance(step, CheckWrite) else step.id, None)
-    return [*map(_ending, going.values()), *shown]
+    places = {(check.commit, check.kind) for check in wanted}  # where a new status replaces the old
+    strays = [check for check in going.values() if not (check.is_status and (check.commit, check.kind) in places)]
+    return [*map(_ending, strays), *shown]
 
 
 def _newest_and_current(posted: Sequence[PostedCheck]) -> tuple[dict[tuple[str, str], PostedCheck], list[PostedCheck]]:

@@ -203,7 +203,8 @@ def follow_up(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
     waiting = sorted((run for run in behind if run.state == "waiting"), key=lambda run: run.asked_at)
     former_twins = snapshot.record.twins.keys() - plan.record.twins.keys()
     numbers = [*(run.request.pull_request for run in waiting), *_twins_behind(snapshot, plan), *sorted(former_twins)]
-    others = [FollowUp(snapshot.subject.source.pull(number)) for number in dict.fromkeys(numbers)]
+    pulls = map(snapshot.subject.source.pull, dict.fromkeys(numbers))
+    others = [FollowUp(replace(pull, twin_left=pull.number in former_twins)) for pull in pulls]
     return replace(plan, actions=(), last=True, follow_ups=(*_own_follow_up(snapshot, plan), *others))
 
 
@@ -223,7 +224,7 @@ def _left_queue(snapshot: Snapshot, record: Record) -> bool:
 
 def _own_follow_up(snapshot: Snapshot, plan: Plan) -> list[FollowUp]:
     if snapshot.listing_lags or plan.waiting:
-        return [FollowUp(snapshot.subject, _SOON)]
+        return [FollowUp(replace(snapshot.subject, twin_left=False), _SOON)]
     record, again = plan.record, snapshot.subject.source.pull(snapshot.pull.number)
     gave_way = any(record.runs[verb].state == "waiting" for verb in plan.claimed)
     if gave_way or lifecycle.awaits_listing(record, snapshot.runs):

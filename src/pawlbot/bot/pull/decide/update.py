@@ -48,9 +48,9 @@ def update_record(snapshot: Snapshot) -> Plan:
 def _with_twins(snapshot: Snapshot, record: Record) -> Record:
     """A twin that has changed or left may have posted a newer check, which the listing does not show yet."""
     twins = fingerprints(snapshot.twins)
-    if twins == record.twins or not snapshot.pull.open:
+    if (twins == record.twins and not snapshot.subject.twin_left) or not snapshot.pull.open:
         return record
-    return replace(record, twins=twins, open_checks=replace(record.open_checks, finished=()))
+    return replace(record, twins=twins, open_checks=record.open_checks.posted_over())
 
 
 def _without_withdrawn_waivers(snapshot: Snapshot, record: Record) -> Record:
@@ -95,7 +95,7 @@ def _is_stale(situation: Situation, run: Run) -> bool:
 
 
 def _answer_asks(snapshot: Snapshot, survey: Survey, record: Record) -> Plan:
-    asks, judge_again = find_asks(snapshot), False
+    asks, judge_again = find_asks(snapshot), snapshot.subject.twin_left  # new checks need annotations
     record = replace(record, waiting_since=(record.waiting_since or snapshot.now) if asks.waiting else 0)
     spent = list(asks.spent_labels)
     taken, outsiders = heeded(snapshot, asks.ready)
