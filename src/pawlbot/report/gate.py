@@ -140,11 +140,10 @@ def _values(found: GateFinding) -> str:
 
 
 def _bullet(group: Sequence[GateFinding], commit: str | None) -> Line:
-    """Only what must be fixed is linked, since a link doubles a bullet's length."""
     first = group[0]
     metric = Strong(first.metric) if first.blocking else first.metric
     keys = [Code(found.key) for found in group if found.blocking]
     shown = joined(keys, " ") if len(keys) <= _MOST_KEYS else prose("`--format json` has their keys.")
     advice = (" ", *prose(first.action), " ", *shown) if first.blocking else ()
-    where = location(first.path, first.line, commit if first.blocking and first.line else None)
+    where = location(first.path, first.line, commit if first.line and first.status != "fixed" else None)
     return (where, " ", metric, ": ", *prose(describe(group)), *advice)

@@ -145,7 +145,8 @@ def too_many(what: str, limit: int) -> Document:
 
 
 def waive_usage() -> Document:
-    return Document("A waiver needs a key and a reason", [Paragraph(Code("/pawl waive KEY REASON"))])
+    usage = Paragraph(Code("/pawl waive KEY REASON"))
+    return Document("A waiver needs a key and a reason, and must start a line", [usage])
 
 
 def waiver_untraced(key: str) -> Document:
