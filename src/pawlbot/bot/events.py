@@ -135,7 +135,7 @@ def _push(source: Source, event: EventPayload) -> Iterator[Subject]:
     push = event.push
     branch = _required(push.ref, "ref").removeprefix("refs/heads/")
     if branch != push.ref and not push.deleted and not branch.startswith(QUEUE_PREFIX):
-        yield Subject(source=source, kind="push", branch=branch)
+        yield Subject(source=source, kind="push", branch=branch, forced=push.forced)
         if push.default_branch in (None, branch):
             yield Subject(source=source, kind="baseline")
 

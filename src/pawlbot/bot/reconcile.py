@@ -24,7 +24,7 @@ async def reconcile(subject: Subject, services: Services) -> list[FollowUp]:
         case "pull":
             return await look(site, subject)
         case "push":
-            return await after_push(site, subject.branch)
+            return await after_push(site, subject.branch, forced=subject.forced)
         case "baseline":
             return await keep_baseline(site)
         case "sweep":
@@ -57,5 +57,6 @@ async def _check_merge_group(site: Site, subject: Subject) -> None:
     survey = await survey_sides(site, Sides(subject.commit, base, base_branch, default_tip or base), earlier, None)
     judgement = await judge_case(site, PullCase(survey=survey, waivers=record.waivers, repository_url=site.source.url))
     # The gate's goes last, as a sweep takes it to mean that all are posted.
-    checks = [*queue_checks(record, survey, site.source.url), gate_check(judgement, subject.commit)]
-    await site.checks.publish(number, checks)
+    gate = gate_check(judgement, subject.commit)
+    gate = replace(gate, series=f"{gate.series}_{record.carried_to_queue}")
+    await site.checks.publish(number, [*queue_checks(record, survey, site.source.url), gate])

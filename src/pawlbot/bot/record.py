@@ -300,6 +300,11 @@ class Record(RunBook):
         return {card.commit for card in self.scorecards} | {waiver.grant.commit for waiver in self.waivers.values()}
 
     @property
+    def carried_to_queue(self) -> str:
+        """A digest of what a merge queue's checks take from here."""
+        return digest(sorted(self.waivers.items()), self.scorecards)
+
+    @property
     def latest_ask(self) -> float:
         return max((run.asked_at for run in (*self.runs.values(), *self.results.values())), default=0)
 

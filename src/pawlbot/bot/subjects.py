@@ -38,6 +38,7 @@ class Subject(Data):
     number: int = 0  # pull
     branch: str = ""  # push, merge-group
     commit: str = ""  # merge-group
+    forced: bool = False  # push
     labelled: Labelled | None = None
     rerun: Rerun | None = None
     reviewed: bool = False  # pull: look at its reviews too, which costs two calls

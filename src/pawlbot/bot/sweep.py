@@ -1,10 +1,12 @@
 """Finding the pull requests that need a look, from listings alone: after a push to a base, or to repair lost events."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
 from pawlbot.bot.analysis.baseline import has_baseline
+from pawlbot.bot.analysis.branch_moves import BranchMove, policy_changes, rewinds
 from pawlbot.bot.analysis.survey import Standing, touched_by_base
 from pawlbot.bot.api.checks import FAILED
 from pawlbot.bot.api.comments import DAY, Thread
@@ -14,7 +16,7 @@ from pawlbot.bot.api.site import Site
 from pawlbot.bot.baseline import BASELINE
 from pawlbot.bot.pull.quiet import QuietMark, find_mark
 from pawlbot.bot.pull.twins import MOST_TWINS, fingerprints, with_records
-from pawlbot.bot.record import GATE, NewerRecordError, Record, Run
+from pawlbot.bot.record import GATE, NewerRecordError, PostedCheck, Record, Run
 from pawlbot.bot.runs.queue import LOOKBACK, place, queued_runs
 from pawlbot.bot.subjects import FollowUp, Subject
 from pawlbot.github.approvals import LabelEvent
@@ -26,10 +28,11 @@ _JUST_ACTIVE = 900  # for the sweep of a job for an event
 _RECENT_PUSH = 2 * 3600  # how far back to look in the base, for a pull request whose record is older than the listing
 
 
-async def after_push(site: Site, branch: str) -> list[FollowUp]:
+async def after_push(site: Site, branch: str, *, forced: bool) -> list[FollowUp]:
     pulls = await site.pulls.list_open(branch)
     threads = await site.comments.threads_since(site.now() - LOOKBACK) if pulls else {}
-    return [site.look_at(number) for number in await _touched(site, pulls, threads, IDLE_AFTER)]
+    touched = await _touched(site, pulls, threads, IDLE_AFTER, forced=forced)
+    return [site.look_at(number) for number in touched]
 
 
 async def sweep(site: Site) -> list[FollowUp]:
@@ -45,7 +48,7 @@ async def sweep(site: Site) -> list[FollowUp]:
     due |= {pull.number for pull in pulls if pull.number not in due and await _has_news(site, pull, threads)}
     due |= await _with_other_twins(site, pulls, threads)
     due |= set(await _touched(site, [pull for pull in pulls if pull.number not in due], threads, _reach(site)))
-    return [*await _unchecked_branches(site, pulls), *await _looks(site, due, pulls, threads)]
+    return [*await _unchecked_branches(site, pulls, threads), *await _looks(site, due, pulls, threads)]
 
 
 async def _looks(site: Site, due: set[int], pulls: list[Pull], threads: dict[int, Thread]) -> list[FollowUp]:
@@ -149,31 +152,58 @@ def waiver_renewed(pull: Pull, record: Record, events: Sequence[LabelEvent]) -> 
     return any(event.added and event.label in labels and event.id > seen.get(event.label, 0) for event in events)
 
 
-async def _touched(site: Site, pulls: list[Pull], threads: dict[int, Thread], reach: float) -> list[int]:
-    """Those that were judged, and whose files the base has changed since."""
+async def _touched(
+    site: Site, pulls: list[Pull], threads: dict[int, Thread], reach: float, *, forced: bool = False
+) -> list[int]:
+    """Those that were judged, and whose files or policy the base has changed since."""
     refs = await site.mirror.list_refs(*{f"refs/heads/{pull.base_branch}" for pull in pulls}) if pulls else {}
+    tips = {pull: tip for pull in pulls if (tip := refs.get(f"refs/heads/{pull.base_branch}"))}
+    rewound = set(tips) if forced else await _rewound(site, tips, threads) if reach >= IDLE_AFTER else set()
     standings = {}
-    for pull in pulls:
-        base_tip = refs.get(f"refs/heads/{pull.base_branch}")
-        if standing := await _standing(site, pull, threads.get(pull.number), base_tip, reach):
+    for pull, tip in tips.items():
+        if pull in rewound:  # the new history says nothing of what it was judged against, so that is worth the calls
+            with suppress(NewerRecordError):
+                await _with_record(site, pull.number, threads)
+        if standing := await _standing(
+            site, pull, threads.get(pull.number), tip, math.inf if pull in rewound else reach
+        ):
             standings[pull.number] = standing
-    if not standings:
-        return []
-    await site.fetch_surviving(standing.base_tip for standing in standings.values())
-    await site.fetch_neighbours(standing.head for standing in standings.values())
-    touched = await site.offload(touched_by_base, site.mirror.path, standings, site.now() - _RECENT_PUSH)
+    touched = await _concerned(site, standings) if standings else set()
     concerned = sorted((pull for pull in pulls if pull.number in touched), key=lambda pull: pull.number)
     return [pull.number for pull in concerned if await _is_behind(site, pull, standings[pull.number], threads)]
 
 
-async def _standing(
-    site: Site, pull: Pull, thread: Thread | None, base_tip: str | None, reach: float
-) -> Standing | None:
-    """None if the base is gone, or has not moved since the judgement."""
+async def _rewound(site: Site, tips: dict[Pull, str], threads: dict[int, Thread]) -> set[Pull]:
+    """Those with no record at hand, whose base has lost the commit that GitHub last noted for it."""
+    moves = {
+        pull: BranchMove(pull.base, tip)
+        for pull, tip in tips.items()
+        if pull.base != tip and not (pull.number in threads and threads[pull.number].record)
+    }
+    if not moves:
+        return set()
+    await site.fetch_surviving(move.tip for move in moves.values())
+    found = await site.offload(rewinds, site.mirror.path, set(moves.values()))
+    return {pull for pull, move in moves.items() if move in found}
+
+
+async def _concerned(site: Site, standings: dict[int, Standing]) -> set[int]:
+    await site.fetch_surviving(standing.base_tip for standing in standings.values())
+    await site.fetch_surviving(standing.judged_tip for standing in standings.values() if standing.judged_tip)
+    await site.fetch_neighbours(standing.head for standing in standings.values())
+    moves = {number: BranchMove(standing.judged_tip, standing.base_tip) for number, standing in standings.items()}
+    recent = site.now() - _RECENT_PUSH
+    touched = await site.offload(touched_by_base, site.mirror.path, standings, recent)
+    changes = await site.offload(policy_changes, site.mirror.path, set(moves.values()), recent)
+    return touched | {number for number, move in moves.items() if move in changes}
+
+
+async def _standing(site: Site, pull: Pull, thread: Thread | None, base_tip: str, reach: float) -> Standing | None:
+    """None if the base has not moved since the judgement."""
     judged = thread.record.judged if thread and thread.record else None
     mark = await _mark_of(site, pull) if not judged and site.now() - pull.updated_at < reach else None
     judged_tip = judged.base_tip if judged else mark.base_tip if mark else None
-    if base_tip is None or base_tip == judged_tip:
+    if base_tip == judged_tip:
         return None
     return Standing(pull.head, base_tip, judged_tip, errored=judged is not None and judged.verdict == "error")
 
@@ -188,8 +218,8 @@ async def _is_behind(site: Site, pull: Pull, standing: Standing, threads: dict[i
     return False
 
 
-async def _unchecked_branches(site: Site, pulls: list[Pull]) -> list[FollowUp]:
-    """Merge groups that wait for a check, and a default branch whose baseline has not been looked at."""
+async def _unchecked_branches(site: Site, pulls: list[Pull], threads: dict[int, Thread]) -> list[FollowUp]:
+    """Merge groups whose checks are missing or outdated, and a default branch whose baseline has not been looked at."""
     patterns = [f"{QUEUE_PREFIX}*"]
     if not site.services.brief:
         patterns.append(pulls[0].default_branch if pulls else await site.pulls.default_branch())
@@ -198,7 +228,7 @@ async def _unchecked_branches(site: Site, pulls: list[Pull]) -> list[FollowUp]:
     for ref, commit in refs.items():
         branch = ref.removeprefix("refs/heads/")
         if entry := queue_entry(branch):
-            if not await _checked(site, commit, entry.number, GATE):
+            if not await _group_is_checked(site, commit, entry.number, threads.get(entry.number)):
                 subjects.append(Subject(source=site.source, kind="merge-group", branch=branch, commit=commit))
         elif not branch.startswith(QUEUE_PREFIX) and await _baseline_is_unchecked(site, commit):
             subjects.append(Subject(source=site.source, kind="baseline"))
@@ -207,9 +237,16 @@ async def _unchecked_branches(site: Site, pulls: list[Pull]) -> list[FollowUp]:
 
 async def _baseline_is_unchecked(site: Site, commit: str) -> bool:
     await site.mirror.fetch([commit])
-    return await site.offload(has_baseline, site.mirror.path, commit) and not await _checked(site, commit, 0, BASELINE)
+    return await site.offload(has_baseline, site.mirror.path, commit) and not await _newest(site, commit, 0, BASELINE)
 
 
-async def _checked(site: Site, commit: str, number: int, kind: str) -> bool:
+async def _group_is_checked(site: Site, commit: str, number: int, thread: Thread | None) -> bool:
+    check, record = await _newest(site, commit, number, GATE), thread.record if thread else None
+    return check is not None and (record is None or check.series.endswith(record.carried_to_queue))
+
+
+async def _newest(site: Site, commit: str, number: int, kind: str) -> PostedCheck | None:
+    """Of the checks that report more than trouble."""
     checks = await site.checks.on(commit, runs_only=kind == BASELINE)
-    return any((check.number, check.kind) == (number, kind) and check.series != FAILED for check in checks)
+    own = [check for check in checks if (check.number, check.kind) == (number, kind) and check.series != FAILED]
+    return max(own, key=lambda check: check.id, default=None)

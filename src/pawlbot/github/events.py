@@ -89,6 +89,7 @@ class EventIssue(NamedTuple):
 class EventPush(NamedTuple):
     ref: str | None
     deleted: bool
+    forced: bool
     default_branch: str | None
 
 
@@ -164,7 +165,8 @@ class EventPayload:
     @property
     def push(self) -> EventPush:
         root = self._root
-        return EventPush(root.text("ref"), root.at("deleted").value is True, root.text("repository", "default_branch"))
+        deleted, forced = (root.at(flag).value is True for flag in ("deleted", "forced"))
+        return EventPush(root.text("ref"), deleted, forced, root.text("repository", "default_branch"))
 
     @property
     def merge_group(self) -> EventMergeGroup:

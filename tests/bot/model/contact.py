@@ -184,7 +184,7 @@ class _Repository:
         if command == "ls-tree":  # of the policy or the baseline file, which no commit changes
             return b""
         if command == "rev-list":  # for where a base was some hours ago
-            return arguments[-1].encode()
+            return b"" if "--" in arguments else arguments[-1].encode()
         assert command == "diff-tree", f"Add `git {command}` to tests/bot/model/contact.py"
         sides = zip(PATHS, *(COMMITS[commit].code for commit in arguments[-2:]), strict=True)
         return "".join(f"{path}\0" for path, before, after in sides if before != after).encode()

@@ -86,7 +86,8 @@ class Play:
 
     def waive_on_line(self, number, key, user):
         if pull := self.world.pulls.get(number):
-            self._missed |= not pull.open
+            # Nothing counts a pull request's reviews, so the bot can't tell that their listing lags.
+            self._missed |= not pull.open or self.world.setting.comment_lag > 0
             line = self.world.comment_on_line(pull, f"/pawl waive {contact.waiver_key(key)} as agreed", user)
             self._note_waiver(pull, line, key, user)
             pull.waivers[line].on_line = True

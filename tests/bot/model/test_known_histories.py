@@ -52,6 +52,19 @@ ENDS_RED = {
 }
 
 ENDS_GREEN = {
+    "a label is given anew after closing broke off the wait for the old one": (
+        Setting(event_lag=3),
+        ("push", "part2", "app", 1),
+        ("open", "part2", "part1"),
+        ("label", 1, WRITER),
+        ("bot_works",),
+        ("push", "part2", "app", 9),
+        ("close", 1),
+        ("settle",),
+        ("reopen", 1),
+        ("wait", 1),
+        ("label", 1, WRITER),
+    ),
     "a twin leaves a check that is not listed yet over a pending one": (
         Setting(check_lag=3),
         ("push", "part2", "decode", 5),

@@ -17,6 +17,7 @@ from pawlbot.bot.record import Record
 from pawlbot.bot.runs.remote import dispatch, read_queue
 from pawlbot.bot.subjects import FollowUp, Subject
 from pawlbot.errors import PawlError
+from pawlbot.github.events import QUEUE_PREFIX, queue_entry
 from pawlbot.judge.trust import long_lived_tips
 from pawlbot.results.runs import RunRequest
 from pawlbot.review.request import MAX_OPEN_PULL_REQUESTS, OpenPullRequest
@@ -37,7 +38,19 @@ async def look(site: Site, subject: Subject) -> list[FollowUp]:
             break
         plan = step(snapshot, plan, outcome)
         outcome = await executor.carry_out(plan.actions)
-    return list(plan.follow_ups)
+    changed = snapshot.pull.open and plan.record.carried_to_queue != snapshot.record.carried_to_queue
+    return [*plan.follow_ups, *(await _merge_groups(site, subject.number) if changed else ())]
+
+
+async def _merge_groups(site: Site, number: int) -> list[FollowUp]:
+    """It is a group's commit that merges, so a withdrawn waiver or a new failure has to reach its checks."""
+    refs = await site.mirror.list_refs(f"refs/heads/{QUEUE_PREFIX}*")
+    tips = {ref.removeprefix("refs/heads/"): commit for ref, commit in refs.items()}
+    return [
+        FollowUp(Subject(source=site.source, kind="merge-group", branch=branch, commit=commit))
+        for branch, commit in tips.items()
+        if (entry := queue_entry(branch)) and entry.number == number
+    ]
 
 
 async def report_failed_look(site: Site, subject: Subject, message: str) -> None:

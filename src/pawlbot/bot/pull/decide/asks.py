@@ -51,7 +51,7 @@ class Asks:
     ready: tuple[Ask, ...]  # oldest first
     last_comment: int  # every command up to this comment is ready, or was answered before
     spent_labels: tuple[str, ...]  # answered before, but still on the pull request
-    waiting: bool  # others wait for a late webhook or listing
+    waiting_since: float  # when others began to wait for a late webhook or listing, or 0
     remarks_wait: bool  # one of those is in a review, so no review is answered yet
 
 
@@ -68,7 +68,7 @@ def find_asks(snapshot: Snapshot) -> Asks:
         ready=tuple(sorted(ready, key=lambda ask: ask.at)),
         last_comment=_last_answered(snapshot, held_from),
         spent_labels=tuple(label for label, state in labels.items() if state == "spent"),
-        waiting=bool(waiting) or unlisted,
+        waiting_since=_waiting_since(snapshot) if waiting or unlisted else 0,
         remarks_wait=remarks_wait,
     )
 
@@ -100,7 +100,13 @@ def _may_wait_longer(snapshot: Snapshot, ask: Ask) -> bool:
     """The bot's own writes count as updates, so the time since the last one is no bound."""
     removes_label = ask.label and ask.commit is None  # which can't be undone
     longest = _LISTING_SECONDS if removes_label else LAG_SECONDS
-    return snapshot.now - (snapshot.record.waiting_since or snapshot.now) < longest
+    return snapshot.now - _waiting_since(snapshot) < longest
+
+
+def _waiting_since(snapshot: Snapshot) -> float:
+    """A wait that has outlasted every bound was broken off, as by closing, so it starts anew."""
+    since = snapshot.record.waiting_since
+    return since if snapshot.now - since < _LISTING_SECONDS + _EVIDENCE_SECONDS else snapshot.now
 
 
 def _events_may_lag(snapshot: Snapshot, ask: Ask) -> bool:

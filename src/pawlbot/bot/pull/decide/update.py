@@ -10,7 +10,7 @@ from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.reviews import all_read, line_ids
 from pawlbot.bot.pull.actions import Plan
 from pawlbot.bot.pull.decide.answers import Situation, answer
-from pawlbot.bot.pull.decide.asks import Ask, find_asks, is_borne_out, new_asks
+from pawlbot.bot.pull.decide.asks import Ask, Asks, find_asks, is_borne_out, new_asks
 from pawlbot.bot.pull.decide.attention import can_stay_unread, heeded, reply_comments, worth_replying
 from pawlbot.bot.pull.snapshot import Snapshot
 from pawlbot.bot.pull.twins import fingerprints
@@ -96,7 +96,7 @@ def _is_stale(situation: Situation, run: Run) -> bool:
 
 def _answer_asks(snapshot: Snapshot, survey: Survey, record: Record) -> Plan:
     asks, judge_again = find_asks(snapshot), snapshot.subject.twin_left  # new checks need annotations
-    record = replace(record, waiting_since=(record.waiting_since or snapshot.now) if asks.waiting else 0)
+    waiting_keys = _reported_keys(snapshot) if asks.waiting_since else ()
     spent = list(asks.spent_labels)
     taken, outsiders = heeded(snapshot, asks.ready)
     replies: list[tuple[Ask, tuple[Document, ...]]] = []
@@ -108,16 +108,20 @@ def _answer_asks(snapshot: Snapshot, survey: Survey, record: Record) -> Plan:
         if ask.label in snapshot.pull.labels and ask.label not in record.waivers:
             spent.append(ask.label)
     if not can_stay_unread(snapshot, taken):
-        read = all_read(snapshot.remarks, record.remarks) if snapshot.remarks and not asks.remarks_wait else None
-        record = replace(record, last_comment=asks.last_comment, remarks=read or record.remarks)
-    record = replace(record, waiting_keys=_reported_keys(snapshot) if asks.waiting else ())
+        record = _marked_as_read(snapshot, record, asks)
+    record = replace(record, waiting_since=asks.waiting_since, waiting_keys=waiting_keys)
     return Plan(
         record=replace(record, outsiders_heeded=outsiders, retargeted_at=snapshot.retargeted_at),
         actions=reply_comments(snapshot, record, replies),
         spent_labels=tuple(spent),
         judge_again=judge_again,
-        waiting=asks.waiting,
+        waiting=bool(asks.waiting_since),
     )
+
+
+def _marked_as_read(snapshot: Snapshot, record: Record, asks: Asks) -> Record:
+    read = all_read(snapshot.remarks, record.remarks) if snapshot.remarks and not asks.remarks_wait else None
+    return replace(record, last_comment=asks.last_comment, remarks=read or record.remarks)
 
 
 def _reported_keys(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
