@@ -1,5 +1,7 @@
 """A green check must not outlast what it rests on: the base, the policy, or in a merge queue the waivers and runs."""
 
+from unittest.mock import AsyncMock
+
 import pytest
 
 from tests.bot.samples import DEBT, DOCS, KERNEL, POLICY, function
@@ -39,6 +41,19 @@ def test_a_withdrawn_waiver_reaches_the_merge_queue(bot):
     pull.unlabel("baseline-raise")
     bot.settle()
     assert bot.repo.checks_on(group.head)["Pawl"].conclusion == "failure"
+
+
+def test_a_sweep_rechecks_a_merge_group_that_a_look_did_not_get_to(server_bot, monkeypatch):
+    pull = server_bot.open(DEBT)
+    server_bot.label(pull, "baseline-raise")
+    group = pull.enqueue()
+    server_bot.settle()
+    monkeypatch.setattr("pawlbot.bot.pull.act._merge_groups", AsyncMock(return_value=[]))
+    pull.unlabel("baseline-raise")
+    server_bot.settle()
+    assert server_bot.repo.checks_on(group.head)["Pawl"].conclusion == "success"
+    server_bot.sweep()
+    assert server_bot.repo.checks_on(group.head)["Pawl"].conclusion == "failure"
 
 
 def test_a_new_failure_reaches_the_merge_queue(server_bot):

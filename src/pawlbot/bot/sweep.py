@@ -156,21 +156,33 @@ async def _touched(
     site: Site, pulls: list[Pull], threads: dict[int, Thread], reach: float, *, forced: bool = False
 ) -> list[int]:
     """Those that were judged, and whose files or policy the base has changed since."""
-    refs = await site.mirror.list_refs(*{f"refs/heads/{pull.base_branch}" for pull in pulls}) if pulls else {}
-    tips = {pull: tip for pull in pulls if (tip := refs.get(f"refs/heads/{pull.base_branch}"))}
+    tips = await _base_tips(site, pulls)
     rewound = set(tips) if forced else await _rewound(site, tips, threads) if reach >= IDLE_AFTER else set()
-    standings = {}
-    for pull, tip in tips.items():
-        if pull in rewound:  # the new history says nothing of what it was judged against, so that is worth the calls
-            with suppress(NewerRecordError):
-                await _with_record(site, pull.number, threads)
-        if standing := await _standing(
-            site, pull, threads.get(pull.number), tip, math.inf if pull in rewound else reach
-        ):
-            standings[pull.number] = standing
+    standings = await _standings(site, tips, threads, reach, rewound)
     touched = await _concerned(site, standings) if standings else set()
     concerned = sorted((pull for pull in pulls if pull.number in touched), key=lambda pull: pull.number)
     return [pull.number for pull in concerned if await _is_behind(site, pull, standings[pull.number], threads)]
+
+
+async def _base_tips(site: Site, pulls: list[Pull]) -> dict[Pull, str]:
+    """Of those whose base still exists."""
+    refs = await site.mirror.list_refs(*{f"refs/heads/{pull.base_branch}" for pull in pulls}) if pulls else {}
+    return {pull: tip for pull in pulls if (tip := refs.get(f"refs/heads/{pull.base_branch}"))}
+
+
+async def _standings(
+    site: Site, tips: dict[Pull, str], threads: dict[int, Thread], reach: float, rewound: set[Pull]
+) -> dict[int, Standing]:
+    """A rewound base's history says nothing of what was judged, so there even an idle pull request is worth calls."""
+    standings = {}
+    for pull, tip in tips.items():
+        if pull in rewound:
+            with suppress(NewerRecordError):
+                await _with_record(site, pull.number, threads)
+        own_reach = math.inf if pull in rewound else reach
+        if standing := await _standing(site, pull, threads.get(pull.number), tip, own_reach):
+            standings[pull.number] = standing
+    return standings
 
 
 async def _rewound(site: Site, tips: dict[Pull, str], threads: dict[int, Thread]) -> set[Pull]:

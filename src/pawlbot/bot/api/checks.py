@@ -88,16 +88,21 @@ def plan_checks(
     """
     remembered = (*earlier.pending, *earlier.finished) if earlier else listed
     newest, current = _newest_and_current([*remembered, *listed])
-    own = [check for check in current if check.number == number]
-    going = {check.id: check for check in own if check.pending}
-    usable = {check.id for check in (*going.values(), *remembered) if check.number == number}
+    going = [check for check in current if check.number == number and check.pending]
+    usable = {check.id for check in (*going, *remembered) if check.number == number}
     usable.difference_update(earlier.hidden if earlier else ())
     shown = [step for check in wanted for step in _plan_one(check, newest.get((check.commit, check.kind)), usable)]
-    for step in shown:
-        going.pop((step.edits or 0) if isinstance(step, CheckWrite) else step.id, None)
-    places = {(check.commit, check.kind) for check in wanted}  # where a new status replaces the old
-    strays = [check for check in going.values() if not (check.is_status and (check.commit, check.kind) in places)]
-    return [*map(_ending, strays), *shown]
+    return [*map(_ending, _strays(going, wanted, shown)), *shown]
+
+
+def _strays(
+    going: Sequence[PostedCheck], wanted: Sequence[Check], shown: Sequence[CheckWrite | PostedCheck]
+) -> list[PostedCheck]:
+    """The pending ones that are neither reused nor, being statuses, replaced by a new one."""
+    reused = {step.edits if isinstance(step, CheckWrite) else step.id for step in shown}
+    places = {(check.commit, check.kind) for check in wanted}
+    left = [check for check in going if check.id not in reused]
+    return [check for check in left if not (check.is_status and (check.commit, check.kind) in places)]
 
 
 def _newest_and_current(posted: Sequence[PostedCheck]) -> tuple[dict[tuple[str, str], PostedCheck], list[PostedCheck]]:
