@@ -193,19 +193,25 @@ def test_arrays_have_their_shape_type_and_tolerance(repo):
         def rounds(x): return (x * 3).astype("float32")
         def drifts(x): return x * 5
         def narrows(x): return x.astype("float64")
+        class Tensor: pass
+        def wraps(x):
+            own = Tensor()
+            own.size = 7
+            return own
         def flattens(x): return x.reshape(-1)
         def pokes(x): return np.where(np.arange(x.size) == -1, 0, x.ravel())
         """
     tests = """
         import numpy as np, app
         def test_all():
-            for function in (app.rounds, app.drifts, app.narrows, app.flattens, app.pokes):
+            for function in (app.rounds, app.drifts, app.narrows, app.wraps, app.flattens, app.pokes):
                 function(np.linspace(1, 2, 1000).reshape(10, 100))
         """
     edits = [("* 3", "* 3.000001"), ("* 5", "* 5.000001"), ("64", "32"), ("(-1)", "(1, -1)"), ("== -1", "== 1")]
+    edits.append(("= 7", "= 8"))
     repo.change({"app.py": app, "test_app.py": tests}, {"app.py": edited(app, *edits)})
     outcome = difftest(repo)
-    assert differing(outcome) == {"drifts", "narrows", "flattens", "pokes"}
+    assert differing(outcome) == {"drifts", "narrows", "wraps", "flattens", "pokes"}
     assert "largest relative error 2e-07" in outcome.report
 
 
@@ -236,13 +242,14 @@ def test_files_differ_though_no_function_changed(repo):
         import json, uuid
         ROW, NAME = {"id": 7, "a": 1}, "old"
         def save(folder):
+            (folder / "deep.json").write_text("[" * 600 + json.dumps(NAME) + "]" * 600)
             for name in ("rows.jsonl", f"{NAME}.json", f"{uuid.uuid4()}.json"):
                 (folder / name).write_text(json.dumps(ROW if name == "rows.jsonl" else {}))
         """
     tests = "import app\ndef test_save(tmp_path): app.save(tmp_path)"
     repo.change({"app.py": app, "test_app.py": tests}, {"app.py": edited(app, ('"a"', '"b"'), ("old", "new"))})
     files = {file["record"]["name"]: file["record"]["fields"] for file in difftest(repo).json["files"]}
-    assert files.keys() == {"rows.jsonl", "old.json", "new.json"}
+    assert files.keys() == {"rows.jsonl", "deep.json", "old.json", "new.json"}
     assert files["rows.jsonl"] == {"added": {"b": 1}, "removed": {"a": 1}}
 
 

@@ -19,6 +19,7 @@ from pawlbot.jsondiff.values import Object
 Subject = int | str  # a watched function's number, or the name of a file
 
 _UNREAD_FOLDER = "*"
+_MOST_DEPTH = 50
 
 
 @dataclass(eq=False)
@@ -104,9 +105,18 @@ def _add(case: CaseRecord, entry: Object, functions: Sequence[Watched]) -> None:
 
 
 def _content(name: str, text: str) -> Any:
-    """A file that is not JSON after all is compared as text."""
+    """A file that is not JSON after all, or is nested very deeply, is compared as text."""
     try:
         stream = parse_stream(text.encode(), name)
     except PawlError:
         return text
+    if _is_too_deep(stream.values):
+        return text
     return stream.values if stream.is_lines else stream.values[0]
+
+
+def _is_too_deep(level: list[Any]) -> bool:
+    for _ in range(_MOST_DEPTH):
+        containers = (it.values() if type(it) is dict else it for it in level if type(it) in (dict, list))
+        level = [inner for container in containers for inner in container]
+    return bool(level)

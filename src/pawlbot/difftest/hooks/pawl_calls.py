@@ -8,6 +8,7 @@ import json
 import os
 import sys
 import weakref
+from contextlib import suppress
 from pathlib import Path
 from time import process_time
 from types import CoroutineType
@@ -31,11 +32,14 @@ _COST_OF_A_CALL = 15
 _MOST_CALLS = 500  # of one function in one test
 _MOST_FILES = 20
 _MOST_FILE_BYTES = 1 << 20
+_MOST_BYTES_OF_ALL_FILES = 32 << 20
+_APPENDING = os.O_WRONLY | os.O_APPEND | os.O_CREAT
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _IMMUTABLE = {id(cls) for cls in (type(None), bool, int, float, complex, str, bytes)}
 
 # Held here, because tests replace such things.
-_open, _write, _pid, _encode, _frame = os.open, os.write, os.getpid, json.JSONEncoder().encode, sys._getframe
+_open, _write, _close, _pid = os.open, os.write, os.close, os.getpid
+_encode, _frame = json.JSONEncoder().encode, sys._getframe
 
 
 class _TestRecord:
@@ -136,7 +140,6 @@ class _CallRecorder:
         self.test = _TestRecord("", 0)  # between tests, calls are only counted
         self.unwatched: list[int] = []
         self.spent = 0
-        self.output = _open(f"{plan['folder']}/records", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
         self.pid = _pid()
 
     def enter(self, unit: int, style: str, *values: Any) -> _Unrecorded:
@@ -180,7 +183,11 @@ class _CallRecorder:
             # Other threads may still add to the record.
             calls = [{**row, "changes": dict(row["changes"])} for row in test.calls[:]]
             line = {**vars(test), "calls": calls, "counts": dict(test.counts), "chance": chance}
-            _write(self.output, f"{_encode({**line, 'unwatched': self.unwatched})}\n".encode())
+            # Opened anew, since a program may close every descriptor and use the number for a file of its own.
+            with suppress(OSError):
+                file = _open(f"{self.plan['folder']}/records", _APPENDING)
+                _write(file, f"{_encode({**line, 'unwatched': self.unwatched})}\n".encode())
+                _close(file)
             self.unwatched = []
 
 
@@ -190,6 +197,7 @@ class _TestBoundaries:
     def __init__(self, recorder: _CallRecorder, name_of: Any) -> None:
         self.recorder, self.name_of = recorder, name_of
         self.chance = 0
+        self.bytes_left = _MOST_BYTES_OF_ALL_FILES
 
     def pytest_runtest_protocol(self, item: Any) -> None:
         self.recorder.begin(self.name_of(item))
@@ -210,7 +218,9 @@ class _TestBoundaries:
         try:
             found = sorted(path for path in Path(folder).rglob("*json*") if path.suffix in _JSON_SUFFIXES)
             for number, path in enumerate(filter(Path.is_file, found)):
-                fits = number < _MOST_FILES and path.stat().st_size <= _MOST_FILE_BYTES
+                size = path.stat().st_size
+                fits = number < _MOST_FILES and size <= min(_MOST_FILE_BYTES, self.bytes_left)
+                self.bytes_left -= size if fits else 0
                 text = spelling.text(path.read_bytes().decode(errors="replace")) if fits else None
                 files[str(path.relative_to(folder))] = text
         except Exception:  # the test's mocks of the file system are still in place

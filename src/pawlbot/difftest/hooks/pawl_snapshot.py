@@ -21,7 +21,7 @@ from zlib import crc32
 TYPE = "<type>"  # the key that tells an object from a dict
 CUT = "<cut>"  # past a bound
 UNREAD = "<unread>"  # a property's value
-ARRAYS = ("ndarray", "Tensor")
+ARRAYS = _NUMPY, _TORCH = ("numpy.ndarray", "torch.Tensor")  # no class of the project has such a name
 
 MOST_VALUES = 10_000
 MOST_ITEMS = 1_000
@@ -162,14 +162,14 @@ def _ndarray(snapshot: Snapshot, value: Any) -> Any:
         with numpy.errstate(all="ignore"):
             return numpy.abs(array).sum(dtype="float64")
 
-    return snapshot.array(array, "ndarray", array.flat, total)
+    return snapshot.array(array, _NUMPY, array.flat, total)
 
 
 def _tensor(snapshot: Snapshot, value: Any) -> Any:
     torch = sys.modules["torch"]
     # Reading a tensor would wait for the device, which is forbidden while a CUDA graph is captured.
     if value.is_meta or value.layout != torch.strided or (value.is_cuda and torch.cuda.is_current_stream_capturing()):
-        return {TYPE: "Tensor", "dtype": str(value.dtype)[6:], "shape": list(value.shape), "values": snapshot.cut()}
+        return {TYPE: _TORCH, "dtype": str(value.dtype)[6:], "shape": list(value.shape), "values": snapshot.cut()}
     tensor = value.detach()
     if tensor.numel() > _MOST_SUMMED_ELEMENTS and not tensor.is_contiguous():
         return snapshot.cut()  # flattening would copy it
@@ -177,7 +177,7 @@ def _tensor(snapshot: Snapshot, value: Any) -> Any:
     def total() -> Any:
         return (tensor if tensor.dtype == torch.bool else tensor.abs()).sum(dtype=torch.float64)
 
-    return snapshot.array(tensor, "Tensor", tensor.reshape(-1), total)
+    return snapshot.array(tensor, _TORCH, tensor.reshape(-1), total)
 
 
 _BY_BASE: dict[tuple[str, str], Reader] = {
