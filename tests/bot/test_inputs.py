@@ -80,6 +80,7 @@ def test_the_fullest_record_leaves_room_for_the_report_and_is_bound_to_its_key_a
         base_branch="",
         base_tip="",
         verdict="fail",
+        title="Failed",
         keys=tuple(f"cyclomatic-complexity:{noise(8)}" for _ in range(300)),
         debts={noise(10): number for number in range(300)},
     )
