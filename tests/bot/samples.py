@@ -49,6 +49,8 @@ def result_of(run, verdict="pass", **fields):
         }
         metric |= {"interval": [change - 0.01, change + 0.01], "base": 100.0, "head": 100.0 * (1 + change)}
         result["benchmarks"] = [{"name": "decode", "verdict": verdict, "metrics": [metric]}]
+    if request["verb"] == "difftest":
+        result |= {"names": request.get("names", []), "tests": {"base_ran": 1, "head_ran": 1}}
     return result | ({"name": "tune"} if request["verb"] == "explore" else {}) | fields
 
 

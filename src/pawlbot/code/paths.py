@@ -20,6 +20,8 @@ _DOCS = re.compile(
     r"(^|/)(docs?|documentation)/|\.(mdx?|markdown|rst|adoc)$"
     r"|(^|/)(README|CHANGE(S|LOG)|HISTORY|NEWS|AUTHORS|NOTICE|LICEN[CS]E)(\.txt)?$"
 )
+_NESTED_DOCS = re.compile(r"^(?!(docs?|documentation)/).*/(docs?|documentation)/")
+_PAGE_OR_PICTURE = re.compile(r"(?i)\.(txt|pdf|png|jpe?g|gif|svg|webp|ico)$")
 _ILLUSTRATION = re.compile(
     r"(^|/)(bench(marks?)?|examples?|tutorials?|demos?|docs?)/|(^|/)bench(mark)?_[^/]*$|\.ipynb$"
 )
@@ -33,6 +35,13 @@ def kind_by_name(path: str) -> Kind:
     if _TEST.search(path) or ((language := language_of(path)) and language.is_test(path)):
         return "test"
     return "docs" if _DOCS.search(path) else "production"
+
+
+def is_only_read(path: str) -> bool:
+    """Documentation that no program runs. A `docs` folder below the root may be a package, so there names decide."""
+    if _NESTED_DOCS.search(path) and not _PAGE_OR_PICTURE.search(path):
+        return kind_by_name(path) == "docs" and kind_by_name(path.rpartition("/")[2]) == "docs"
+    return kind_by_name(path) == "docs"
 
 
 def is_illustration(path: str) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from pawlbot.code.paths import is_only_read
 from pawlbot.config.bench import Benchmark
 from pawlbot.config.values import matching_paths
 from pawlbot.definitions.configs import Configs, check_names, grant_secrets, includes_code, includes_config, proposals
@@ -49,6 +50,24 @@ def affected_benchmarks(configs: Configs, paths: Collection[str]) -> list[str]:
         if (includes_config(paths) and name in proposed and proposed[name] != configs.base.bench.get(name))
         or any(_touched(each, paths) for each in (configs.trusted.bench.get(name), proposed.get(name)) if each)
     ]
+
+
+def benchmarks_with_new_code(configs: Configs, paths: Collection[str]) -> list[str]:
+    """The affected benchmarks that now measure something else, so that a new run can clear their failure.
+
+    One of the policy's goes by the policy's definition, which is the one that runs.
+    """
+    trusted = configs.trusted.bench
+    added = [name for name in affected_benchmarks(configs, paths) if name not in trusted]
+    return [*(name for name, benchmark in trusted.items() if _has_new_code(benchmark, paths)), *added]
+
+
+def _has_new_code(benchmark: Benchmark, paths: Collection[str]) -> bool:
+    """Documentation counts only where a pattern asks for it, as `prompts/*.md` does."""
+    code = [path for path in paths if path != "pawl.toml" and not is_only_read(path)]
+    asked_for = [pattern for pattern in benchmark.paths if is_only_read(pattern)]
+    named = matching_paths(asked_for, paths) or harness_among(benchmark, paths)
+    return bool(named) or (bool(code) and _touched(benchmark, code))
 
 
 def choose_benchmarks(

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-from pawlbot.code.paths import kind_by_name
+from pawlbot.code.paths import is_only_read
 from pawlbot.config.loading import CONFIG_FILES, ConfigError, load_config
 from pawlbot.config.model import Config
 from pawlbot.errors import PawlError, nearest_or_all
@@ -86,7 +86,7 @@ def includes_code(paths: Collection[str]) -> bool:
 
     No paths at all count too, as an empty change is the way to measure identical code.
     """
-    return not paths or any(kind_by_name(path) != "docs" for path in paths)
+    return not paths or not all(map(is_only_read, paths))
 
 
 def check_names(names: Sequence[str], known: Collection[str], noun: str, plural: str) -> None:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pawlbot.config.model import Config
-from pawlbot.definitions.benchmarks import affected_benchmarks, benchmark_names
+from pawlbot.definitions.benchmarks import affected_benchmarks, benchmark_names, benchmarks_with_new_code
 from pawlbot.definitions.configs import Configs, includes_config
 from pawlbot.definitions.difftest import affected_difftests, difftest_names, has_difftest
-from pawlbot.definitions.rounds import affected_rounds, round_names
-from pawlbot.definitions.scores import Score, bench_scores, explore_scores
+from pawlbot.definitions.rounds import affected_rounds, round_names, rounds_with_new_code
+from pawlbot.definitions.scores import Score, bench_scores, difftest_scores, explore_scores
 from pawlbot.results.common import Result
 from pawlbot.results.labels import BASELINE_RAISE
 from pawlbot.results.runs import Verb
@@ -40,8 +40,9 @@ class RunKind:
     entry: str  # the function that runs it, given a `Comparison` and `RunOptions`. Named, so the bot never imports it
     names: Callable[[Configs], list[str]]  # all that can be asked for
     affected: Callable[[Configs, Collection[str]], list[str]]  # those that a change to these paths affects
+    with_new_code: Callable[[Configs, Collection[str]], list[str]]  # of those, the ones whose failure it may cure
     is_configured: Callable[[Configs], bool]  # it then has a check without being asked for
-    scores: Callable[[Result], dict[str, Score]] = lambda _: {}  # with none, the verdict holds for every name
+    scores: Callable[[Result], dict[str, Score]]  # with none, a verdict other than a pass holds for every name
     hourly_price: Callable[[Config, Sequence[str]], float | None] = lambda config, names: None  # for estimates
     runners: Callable[[Config, str], Sequence[tuple[str, ...]]] = lambda config, name: ()  # a name's own, if any
     expected: bool = True  # until it has run, a change that affects it has a check that says so
@@ -74,6 +75,7 @@ RUN_KINDS: dict[Verb, RunKind] = {
             entry="pawlbot.bench.run:run_bench",
             names=benchmark_names,
             affected=affected_benchmarks,
+            with_new_code=benchmarks_with_new_code,
             is_configured=lambda configs: bool(benchmark_names(configs)),
             scores=bench_scores,
             runners=lambda config, name: config.bench[name].runners if name in config.bench else (),
@@ -87,6 +89,7 @@ RUN_KINDS: dict[Verb, RunKind] = {
             entry="pawlbot.explore.run:run_explore",
             names=round_names,
             affected=affected_rounds,
+            with_new_code=rounds_with_new_code,
             is_configured=lambda configs: bool(round_names(configs)),
             scores=explore_scores,
             expected=False,
@@ -100,6 +103,8 @@ RUN_KINDS: dict[Verb, RunKind] = {
             entry="pawlbot.difftest.run:run_difftest",
             names=difftest_names,
             affected=affected_difftests,
+            with_new_code=affected_difftests,
+            scores=difftest_scores,
             is_configured=has_difftest,
             informs_review=True,
         ),

@@ -6,7 +6,13 @@ from math import inf
 from typing import Any, NamedTuple
 
 from pawlbot.config.explore import Round, RoundLimits
-from pawlbot.definitions.benchmarks import BenchmarkDefinition, affected_benchmarks, benchmark_names, define_benchmark
+from pawlbot.definitions.benchmarks import (
+    BenchmarkDefinition,
+    affected_benchmarks,
+    benchmark_names,
+    benchmarks_with_new_code,
+    define_benchmark,
+)
 from pawlbot.definitions.configs import Configs, Secrets, check_names, grant_secrets, includes_config
 from pawlbot.errors import PawlError
 from pawlbot.results.common import Skipped
@@ -32,7 +38,15 @@ def round_names(configs: Configs) -> list[str]:
 
 def affected_rounds(configs: Configs, paths: Collection[str]) -> list[str]:
     """The rounds whose definition is among `paths`, or that run a benchmark which these affect."""
-    unaffected = set(benchmark_names(configs)).difference(affected_benchmarks(configs, paths))
+    return _rounds_reached(configs, paths, affected_benchmarks(configs, paths))
+
+
+def rounds_with_new_code(configs: Configs, paths: Collection[str]) -> list[str]:
+    return _rounds_reached(configs, paths, benchmarks_with_new_code(configs, paths))
+
+
+def _rounds_reached(configs: Configs, paths: Collection[str], benchmarks: Collection[str]) -> list[str]:
+    unaffected = set(benchmark_names(configs)).difference(benchmarks)
     return [
         name
         for name, config in _rounds(configs).items()

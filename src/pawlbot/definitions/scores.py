@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import field
 
+from pawlbot.config.difftest import TESTS
 from pawlbot.definitions.benchmarks import REMOVED
 from pawlbot.results.bench import BenchmarkResult, BenchResult, MetricResult
 from pawlbot.results.common import Data, Result, Verdict
+from pawlbot.results.difftest import DifftestResult
 from pawlbot.results.explore import ExploreResult
 from pawlbot.results.labels import BASELINE_RAISE
 
+PASSING = ("pass", "waived")
 _DIGITS = 4
 
 
@@ -38,10 +41,19 @@ def bench_scores(result: Result) -> dict[str, Score]:
 
 
 def explore_scores(result: Result) -> dict[str, Score]:
-    """Only an edited harness is worth more than the verdict."""
-    if isinstance(result, ExploreResult) and result.harness_edits and BASELINE_RAISE not in result.labels:
-        return {result.name: Score(verdict=result.verdict, edits_harness=True)}
-    return {}
+    if not isinstance(result, ExploreResult):
+        return {}
+    edits_harness = bool(result.harness_edits) and BASELINE_RAISE not in result.labels
+    return {result.name: Score(verdict=result.verdict, edits_harness=edits_harness)}
+
+
+def difftest_scores(result: Result) -> dict[str, Score]:
+    """A pass is for what ran. Any other verdict may have a cause that they all share, such as the setup."""
+    if not isinstance(result, DifftestResult) or result.verdict not in PASSING:
+        return {}
+    probes = [probe.name.partition("[")[0] for probe in result.probes]
+    suite = [TESTS] if result.tests.head_ran else []
+    return dict.fromkeys(result.names or [*probes, *suite], Score(verdict=result.verdict))
 
 
 def _score(result: BenchResult, benchmark: BenchmarkResult) -> Score:

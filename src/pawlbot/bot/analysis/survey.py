@@ -37,6 +37,7 @@ class Earlier(NamedTuple):
 
     base: str  # the real base that it has now
     changed: frozenset[str]  # by the pushes since, apart from merging the base or rebasing
+    own: frozenset[str] = frozenset()  # its commits since that base
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +70,8 @@ def survey(mirror: Path, sides: Sides, earlier: Collection[str], judged_tip: str
             config=config,
             configs=configs,
             files=files,
-            earlier={sides.head: Earlier(base, frozenset())} | _compare_all(repository, sides, earlier),
+            earlier={sides.head: _earlier(repository, sides.head, base, frozenset())}
+            | _compare_all(repository, sides, earlier),
             base_touched=judged_tip is None or _base_touched(repository, sides, judged_tip),
             error=error,
         )
@@ -105,8 +107,12 @@ def _compare_all(repository: Repository, sides: Sides, commits: Collection[str])
             caught_up = is_ancestor(repository, merge_base, commit)
             expected = commit if caught_up else merged_tree(repository, commit, merge_base)
             changed = changed_paths(repository, expected, sides.head)
-            compared[commit] = Earlier(real_base(repository, sides.base_tip, commit), changed)
+            compared[commit] = _earlier(repository, commit, real_base(repository, sides.base_tip, commit), changed)
     return compared
+
+
+def _earlier(repository: Repository, commit: str, base: str, changed: frozenset[str]) -> Earlier:
+    return Earlier(base, changed, frozenset(repository.git("rev-list", f"{base}..{commit}").decode().split()))
 
 
 def touched_by_base(mirror: Path, standings: dict[int, Standing], recent: float) -> set[int]:

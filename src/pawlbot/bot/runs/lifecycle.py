@@ -11,6 +11,7 @@ from pawlbot.bot.runs.scorecards import with_scorecard
 from pawlbot.bot.runs.tours import last_result_on, sequel
 from pawlbot.config.bot import RunPolicy, same_runner
 from pawlbot.definitions.kinds import RUN_KINDS
+from pawlbot.definitions.scores import PASSING
 from pawlbot.errors import PawlError
 from pawlbot.results.runs import Verb
 
@@ -134,7 +135,10 @@ def _finish(book: Book, run: Run, progress: RunProgress, upload: Upload, now: fl
         result = replace(run, state="ended", since=now, verdict=upload.verdict, detail=upload.title[:200])
         result = replace(result, took=progress.finished_at - progress.started_at)
         others = {verb: other for verb, other in book.runs.items() if verb != run.verb}
-        cards = with_scorecard(book.scorecards, scorecard_of(result, dict(upload.scores)))
+        card = scorecard_of(result, dict(upload.scores))
+        if upload.verdict in PASSING:  # it covers only the names that ran
+            card = replace(card, scores=dict(upload.scores))
+        cards = with_scorecard(book.scorecards, card)
         book = replace(book, runs=others, results=book.results | {run.verb: result}, scorecards=cards)
         if following := sequel(result):
             book = book.with_run(following)

@@ -37,6 +37,7 @@ class Graded(NamedTuple):
     evidence: tuple[Scored, ...] = ()  # the results that give it this grade, the most telling first
     waiver: Waiver | None = None
     runner: tuple[str, ...] = ()  # for a name that has runners of its own, and so a grade on each
+    outgrown: Waiver | None = None  # its waiver, if the evidence goes past that
 
 
 def waiver_key(verb: Verb, name: str) -> str:
@@ -85,7 +86,7 @@ class Tally:
         latest = [each for each in same_code if not self._is_outdated(name, each.card)][-1:]
         against = [*_standing_failures(same_code), *(each for each in latest if each.score.verdict in _GRADES)]
         if blocking := tuple(each for each in against if not each.is_covered_by(waiver)):
-            return Graded(name, _GRADES[blocking[0].score.verdict], blocking)
+            return _held_up(name, blocking, waiver)
         if latest:
             return (
                 Graded(name, "accepted", tuple(against), waiver) if against else Graded(name, "passed", tuple(latest))
@@ -95,7 +96,7 @@ class Tally:
     def _grade_unmeasured(self, name: str, waiver: Waiver | None) -> Graded:
         earlier = self._uncleared_failure(name)
         if earlier and not earlier.is_covered_by(waiver):
-            return Graded(name, "failed-before", (earlier,))
+            return Graded(name, "failed-before", (earlier,), outgrown=waiver)
         return Graded(name, "not-run")
 
     def _uncleared_failure(self, name: str) -> Scored | None:
@@ -141,8 +142,14 @@ class Tally:
         return earlier is not None and (card.base_branch == self.survey.sides.base_branch or card.base == earlier.base)
 
     def _is_outdated(self, name: str, card: Scorecard) -> bool:
-        """Any edit of the configuration outdates a pass, though it is not enough to clear a failure."""
-        return RUN_KINDS[self.verb].is_outdated(self.survey.configs, [name], self.survey.earlier[card.commit].changed)
+        """Some things outdate a pass, though they are not enough to clear a failure.
+
+        One is any edit of the configuration. Another is a base that has dropped commits, which the change now brings.
+        """
+        earlier = self.survey.earlier[card.commit]
+        return card.base in earlier.own or RUN_KINDS[self.verb].is_outdated(
+            self.survey.configs, [name], earlier.changed
+        )
 
     @cached_property
     def _affected(self) -> list[str]:
@@ -150,10 +157,25 @@ class Tally:
 
     @cached_property
     def _touched_since(self) -> dict[str, list[str]]:
-        return {commit: self._affected_by(earlier.changed) for commit, earlier in self.survey.earlier.items()}
+        return {commit: self._touched_by(earlier.changed) for commit, earlier in self.survey.earlier.items()}
+
+    @cached_property
+    def _with_new_code(self) -> list[str]:
+        return RUN_KINDS[self.verb].with_new_code(self.survey.configs, self.survey.files)
+
+    def _touched_by(self, pushed: frozenset[str]) -> list[str]:
+        """Where the pull request changes a name's code, only more of that counts. Elsewhere, whatever affects it."""
+        affected = self._affected_by(pushed)
+        recoded = RUN_KINDS[self.verb].with_new_code(self.survey.configs, pushed) if affected else []
+        return [name for name in affected if name in recoded or name not in self._with_new_code]
 
     def _affected_by(self, paths: frozenset[str]) -> list[str]:
         return RUN_KINDS[self.verb].affected(self.survey.configs, paths) if paths else []
+
+
+def _held_up(name: str, blocking: tuple[Scored, ...], waiver: Waiver | None) -> Graded:
+    grade = _GRADES[blocking[0].score.verdict]
+    return Graded(name, grade, blocking, outgrown=None if grade == "error" else waiver)
 
 
 def _changes_code(paths: frozenset[str]) -> bool:

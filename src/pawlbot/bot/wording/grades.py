@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pawlbot.bot.api.workflow import run_url
+from pawlbot.bot.record import Waiver
 from pawlbot.bot.runs.tally import Grade, Graded, waiver_key
 from pawlbot.bot.wording import line_to_paste, runner_name
 from pawlbot.definitions.kinds import RUN_KINDS
@@ -29,7 +30,8 @@ def overview(verb: Verb, graded: Sequence[Graded], head: str, repository_url: st
     if not graded:
         return Document(f"{title}: this change affects none")
     rows = [[_subject(each), _result(each), _source(each, repository_url)] for each in graded]
-    blocks = [Table(["Name", "Result", "Measured on"], rows), *_advice(verb, graded, head)]
+    outgrown = [_outgrown(each, each.outgrown) for each in graded if each.outgrown][:_MOST_NAMED]
+    blocks = [*outgrown, Table(["Name", "Result", "Measured on"], rows), *_advice(verb, graded, head)]
     return Document((f"{title}: ", *_headline(verb, graded)), blocks)
 
 
@@ -50,7 +52,17 @@ def _headline(verb: Verb, graded: Sequence[Graded]) -> tuple[str | Code, ...]:
             ". Review the harness, and waive" if any(map(_edits_harness, alike)) else ". Retry, or waive",
         ),
     }
+    if len(alike) == 1 and alike[0].outgrown:
+        subject = (*subject, " has outgrown its waiver:")
     return (*subject, f" {_WORDS[worst]}", *next_steps.get(worst, ()))
+
+
+def _outgrown(graded: Graded, waiver: Waiver) -> Paragraph:
+    most = max((loss.most for loss in waiver.losses.values()), default=None)
+    accepted = f"up to {most:.1%} worse" if most else "an earlier result"
+    return Paragraph(
+        (*_subject(graded), " has outgrown the waiver in which ", Code(waiver.grant.by), f" accepted {accepted}.")
+    )
 
 
 def _subject(graded: Graded) -> tuple[str | Code, ...]:

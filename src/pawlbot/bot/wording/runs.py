@@ -118,11 +118,17 @@ def result_report(run: Run, result: Result, url: str | None) -> Document:
     report = document_for(result)
     if result.kind == "error":
         return Document(f"{_title(run)}: could not be measured", [*report.blocks, _RETRY], _footer(run, url))
-    how_to_accept = (
-        [("to accept it: ", Code(f"/pawl waive {run.verb}:NAME REASON"))] if result.verdict == "fail" else []
-    )
+    how_to_accept = [("to accept it: ", Code(_waiver_for(run, result)))] if result.verdict == "fail" else []
     title = joined([report.title, _place(run).strip()], ", ") if run.tour else report.title
     return replace(report, title=title, footer=[*report.footer, *_provenance(run, url), *how_to_accept])
+
+
+def _waiver_for(run: Run, result: Result) -> str:
+    scores = RUN_KINDS[run.verb].scores(result)
+    failed = [name for name, score in scores.items() if score.verdict == "fail"] or run.request.names
+    # The measured code could have written the name, and a maintainer pastes this line.
+    name = failed[0] if len(failed) == 1 and re.fullmatch(r"[\w.-]{1,100}", failed[0]) else "NAME"
+    return f"/pawl waive {run.verb}:{name} REASON"
 
 
 def result_gone(run: Run) -> Document:

@@ -113,6 +113,8 @@ def _adds_to(run: Run, graded: Sequence[Graded]) -> bool:
     """Whether the grades tell more than the latest run's own status and report."""
     if not run.verdict:
         return any(each.evidence for each in graded)
+    if any(each.outgrown for each in graded):
+        return True
     told = ("passed", "failed", "error")
     return not all(each.grade in told and each.evidence[0].card.nonce == run.nonce for each in graded)
 
