@@ -10,6 +10,34 @@ from tests.bot.model.world import WRITER, Setting
 FAILING = (("push", "part2", "app", 5), ("open", "part2", "part1"), ("settle",))
 
 ENDS_RED = {
+    "the events lag behind a retarget one second after a waiver, with no record yet": (
+        Setting(event_lag=3),
+        ("push", "part2", "app", 5),
+        ("open", "part2", "part1"),
+        ("wait", 100),
+        ("waive", 1, EVERY_FINDING, WRITER),
+        ("wait", 1),
+        ("retarget", 1),
+    ),
+    "the events lag behind a closing, and the branch goes back to what the bot last saw": (
+        Setting(event_lag=3),
+        *FAILING,
+        ("push", "part2", "app", 4),
+        ("close", 1),
+        ("force_push_back", "part2", 1),
+        ("wait", 1),
+        ("waive", 1, EVERY_FINDING, WRITER),
+        ("reopen", 1),
+    ),
+    "the events lag behind a closing, a push and a reopening": (
+        Setting(event_lag=3),
+        *FAILING,
+        ("close", 1),
+        ("push", "part2", "app", 7),
+        ("wait", 1),
+        ("waive", 1, EVERY_FINDING, WRITER),
+        ("reopen", 1),
+    ),
     "a label replaces a command in the second of a worse push": (
         Setting(),
         *FAILING,

@@ -91,7 +91,7 @@ def _traced_and_waiting(snapshot: Snapshot) -> tuple[list[Ask], list[Ask]]:
             commit = ask.commit or _trace(snapshot, ask)
             waits = not ask.commit and _evidence_may_come(snapshot, ask, commit)
             found = replace(ask, commit=None if _saw_something_else(snapshot, ask) else commit)
-        waits = waits or _events_may_lag(snapshot, found)
+        waits = waits or _events_may_lag(snapshot, found) or _closing_may_lag(snapshot, found)
         (waiting if waits and _may_wait_longer(snapshot, found) else traced).append(found)
     return traced, waiting
 
@@ -112,11 +112,23 @@ def _waiting_since(snapshot: Snapshot) -> float:
 def _events_may_lag(snapshot: Snapshot, ask: Ask) -> bool:
     """Whether something has happened since the ask that would matter to it, and that may not be listed yet."""
     pull = snapshot.pull
-    if pull.updated_at <= ask.at + 1 or snapshot.now - pull.updated_at >= _EVIDENCE_SECONDS:
+    # The ask's own update can be a second late. A retarget in that second shows only against a judgement.
+    own_update = ask.at + 1 if snapshot.record.judged else ask.at
+    if pull.updated_at <= own_update or snapshot.now - pull.updated_at >= _EVIDENCE_SECONDS:
         return False
     if ask.commit is None:
         return bool(ask.label)  # refusing it removes the label, which someone else may have added again
     return ask.command.verb == "waive" and snapshot.record.caught_up_at != pull.head
+
+
+def _closing_may_lag(snapshot: Snapshot, ask: Ask) -> bool:
+    """Whether a waiver's commit may have been pushed while the pull request was closed, and that is not listed yet."""
+    pushed_once = sum(push.commit == ask.commit for push in snapshot.pushes) == 1
+    if ask.command.verb != "waive" or (pushed_once and snapshot.record.caught_up_at == ask.commit):
+        return False
+    # The oldest push made the branch, before there was a pull request to close.
+    moments = [push.at for push in snapshot.pushes[:-1] if push.commit == ask.commit]
+    return any(snapshot.pull.created_at <= at <= ask.at and snapshot.now - at < _EVIDENCE_SECONDS for at in moments)
 
 
 def new_asks(snapshot: Snapshot) -> list[Ask]:
