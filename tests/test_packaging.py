@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXTRAS = PROJECT["optional-dependencies"]
 # These run inside a measured project's own pytest.
-BORROWED = {"pytest", "_pytest"}
+BORROWED = {"pytest", "_pytest", *(path.stem for path in (ROOT / "src/pawlbot/difftest/hooks").glob("pawl_*.py"))}
 
 
 def names(requirements):

@@ -25,6 +25,7 @@ open-overlap = "off"
 
 [bot]
 long-lived = ["release/*"]
+comment = "always"
 """
 LAX = {"pawl.toml": POLICY.replace("complexity = 3", "complexity = 30")}
 DOCS = {"README.md": "A good project\n"}
