@@ -15,7 +15,7 @@ def test_a_copy_is_reported_at_the_copy_whatever_its_formatting(repo, lines, blo
     copy = "import os\n" + steps("two", lines).replace(" + ", "+").replace("))\n", "),\n)  # note\n\n")
     result = judge(repo, {"z.py": steps("one", lines)}, {"a.py": copy})
     assert blockers(result) == [("duplicate-code", "a.py", "two")] * blocks
-    assert all("`one` at `z.py:2`" in found["problem"] for found in result["findings"])
+    assert all("`one` (line 2 of `z.py`)" in found["problem"] for found in result["findings"])
 
 
 @pytest.mark.parametrize(
