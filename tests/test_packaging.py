@@ -2,6 +2,7 @@ import ast
 import re
 import sys
 import tomllib
+from collections import Counter
 from importlib.metadata import packages_distributions
 from itertools import chain
 from pathlib import Path
@@ -37,3 +38,9 @@ def test_the_dependencies_are_what_the_source_imports():
 def test_every_dependency_is_pinned():
     pins = [line for line in (ROOT / "constraints.txt").read_text().splitlines() if "==" in line]
     assert names([*PROJECT["dependencies"], *chain(*EXTRAS.values())]) - {"pawlbot"} <= names(pins)
+
+
+def test_a_class_name_has_one_meaning():
+    modules = (ast.parse(path.read_bytes()) for path in (ROOT / "src").rglob("*.py"))
+    counts = Counter(node.name for module in modules for node in module.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in counts.items() if count > 1] == []

@@ -24,7 +24,7 @@ from pawlbot.runner.process import Finished
 from pawlbot.runner.redaction import redact
 from pawlbot.runner.server import RunningServer, new_address
 from pawlbot.runner.session import Session
-from pawlbot.runner.usage import Usage
+from pawlbot.runner.usage import ResourceUsage
 
 _TEARDOWN_SECONDS = 300.0
 
@@ -49,7 +49,7 @@ class LiveLaunch:
         self._env = {name: in_text(benchmark.env[name], self._cell) for name in varying} | dict(launch.env)
         self._server: RunningServer | None = None
         self._boot_seconds = 0.0
-        self._client_usage: list[Usage] = []
+        self._client_usage: list[ResourceUsage] = []
 
     def make_ready(self, seed: int) -> None:
         """Boot and warm the server, if there is one."""
@@ -61,7 +61,7 @@ class LiveLaunch:
 
     def measure(self, stage: Stage, seed: int) -> dict[str, Reading]:
         """One sample. The runs on a reused server share the luck of its boot, so only their mean counts as one."""
-        before = self._server.process.usage() if self._server else Usage()
+        before = self._server.process.usage() if self._server else ResourceUsage()
         runs = [self._measure_once(stage, (seed + run) % SEED_LIMIT) for run in range(self._benchmark.runs_a_sample)]
         readings = {
             name: reading._replace(value=fmean(run[name].value for run in runs))
@@ -77,7 +77,7 @@ class LiveLaunch:
         self._require_guards(self._benchmark.guards.keys() & USAGE_METRICS, readings)
         return readings
 
-    def _host_usage(self, before: Usage) -> dict[str, float]:
+    def _host_usage(self, before: ResourceUsage) -> dict[str, float]:
         """With a server, it is what is measured, and its clients only supply the load."""
         runs = self._benchmark.runs_a_sample
         if self._server:

@@ -14,7 +14,7 @@ from pawlbot.report.document import (
     Line,
     Listing,
     Paragraph,
-    Place,
+    SourcePlace,
     Strong,
     Table,
     commits_line,
@@ -205,9 +205,9 @@ def _coverage(coverage: Coverage | None, commits: Commits) -> Iterator[Block]:
     yield Folded(f"{counted(len(files), 'changed file')} beyond the reach of coverage.py", [_names(files)])
 
 
-def _first_line(unit: Unexecuted, commits: Commits) -> Place:
+def _first_line(unit: Unexecuted, commits: Commits) -> SourcePlace:
     commit = committed_head(commits) if unit.lines else commits.base
-    return Place(unit.path, unit.path, min(unit.lines or unit.removed_lines, default=None), commit)
+    return SourcePlace(unit.path, unit.path, min(unit.lines or unit.removed_lines, default=None), commit)
 
 
 def _ranges(lines: Sequence[int]) -> str:

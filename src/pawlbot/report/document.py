@@ -22,7 +22,7 @@ class CommandLine(Code):
 
 
 @dataclass(frozen=True)
-class Place(Code):
+class SourcePlace(Code):
     """A file or a line of one. It becomes a link when its commit and the repository's web address are known."""
 
     path: str
@@ -108,9 +108,9 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def location(path: str, line: int | None, commit: str | None = None) -> Place:
+def location(path: str, line: int | None, commit: str | None = None) -> SourcePlace:
     """Give `commit` only if the file has that line there."""
-    return Place(f"{path}:{line}" if line else path, path, line, commit)
+    return SourcePlace(f"{path}:{line}" if line else path, path, line, commit)
 
 
 def committed_head(commits: Commits) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 
-from pawlbot.report.document import Code, CommandLine, Line, Link, Place, Span, Strong, one_row, spans
+from pawlbot.report.document import Code, CommandLine, Line, Link, SourcePlace, Span, Strong, one_row, spans
 
 MAX_SPAN_CHARACTERS = 1000
 _MAX_COMMAND_CHARACTERS = 10_000  # room for over a hundred waivers
@@ -21,7 +21,7 @@ def inline_markdown(line: Line, *, in_table: bool = False, repository_url: str =
     pieces = [""]
     for span in _inert_spans(line):
         piece = _span_markdown(span, in_table)
-        if repository_url and isinstance(span, Place) and span.commit:
+        if repository_url and isinstance(span, SourcePlace) and span.commit:
             piece = f"[{piece}]({_address_of(span, repository_url)})"
         would_combine = pieces[-1][-1:] + piece[:1] in ("``", "![")  # into one run of backticks, or an image
         pieces.append(f" {piece}" if would_combine else piece)
@@ -51,7 +51,7 @@ def _inert_markup(span: Code | Strong | Link) -> Span:
     text = _clipped_row(span.text, _MAX_COMMAND_CHARACTERS if isinstance(span, CommandLine) else MAX_SPAN_CHARACTERS)
     if not text.strip():
         return text
-    if isinstance(span, Link | Place):
+    if isinstance(span, Link | SourcePlace):
         return replace(span, text=text)
     return Code(text) if isinstance(span, Code) or _ACTIVE.search(text) else Strong(text.strip())
 
@@ -100,7 +100,7 @@ def _escape(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", text)
 
 
-def _address_of(place: Place, repository_url: str) -> str:
+def _address_of(place: SourcePlace, repository_url: str) -> str:
     from urllib.parse import quote
 
     path = quote(place.path, errors="surrogateescape")

@@ -79,7 +79,7 @@ class Remembered(Data):
     subject: str
 
 
-class Visit(Data):
+class ReviewVisit(Data):
     """One review, in brief."""
 
     base: str
@@ -94,8 +94,8 @@ class Memory(Data):
     """What one review hands to the next. With two visits, repeating a review repeats its report."""
 
     schema: Literal[1] = 1
-    latest: Visit
-    earlier: Visit | None = None
+    latest: ReviewVisit
+    earlier: ReviewVisit | None = None
 
 
 class ReviewProgress(Data):

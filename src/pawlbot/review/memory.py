@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from pawlbot.git.patch import fingerprint
 from pawlbot.results.common import rule_of
-from pawlbot.results.review import Memory, Remembered, ReviewFinding, ReviewProgress, Visit
+from pawlbot.results.review import Memory, Remembered, ReviewFinding, ReviewProgress, ReviewVisit
 from pawlbot.review.context import Review
 
 MOST_REMEMBERED = 40
@@ -15,7 +15,7 @@ _LONGEST_SUBJECT = 60
 def remember(review: Review, findings: Sequence[ReviewFinding]) -> Memory:
     """What the next review compares with. A repeat of the same commits and description is not a new visit."""
     description = (review.request.description or "").encode(errors="backslashreplace")
-    visit = Visit(
+    visit = ReviewVisit(
         base=review.change.comparison.base,
         head=review.change.comparison.head,
         description=hashlib.sha256(description).hexdigest()[:12],

@@ -20,7 +20,7 @@ from pawlbot.errors import PawlError
 from pawlbot.runner.cancelling import Cancellation
 from pawlbot.runner.environment import inherited_environment
 from pawlbot.runner.redaction import excerpt_of, known_secrets
-from pawlbot.runner.usage import Usage
+from pawlbot.runner.usage import ResourceUsage
 
 MAX_LOG_BYTES = 4 * 2**20
 MAX_STDOUT_BYTES = 64 * 2**20
@@ -65,7 +65,7 @@ class Finished:
     log: Path
     truncated: bool = False  # its standard output went over the cap
     disk_full: bool = False  # its output could not all be written
-    usage: Usage = field(default_factory=Usage)
+    usage: ResourceUsage = field(default_factory=ResourceUsage)
 
     @property
     def ok(self) -> bool:
@@ -153,12 +153,12 @@ class Process:
         """Whether `stop` saw every descendant end."""
         return bool(self._news.get("stopped"))
 
-    def usage(self) -> Usage:
+    def usage(self) -> ResourceUsage:
         """What the command has used so far."""
         self._news.pop("usage", None)
         self._warden.send(usage=True)
         self._listen("usage", _USAGE_PATIENCE_SECONDS)
-        return Usage(*self._news.get("usage", ()))
+        return ResourceUsage(*self._news.get("usage", ()))
 
     def wait(self, seconds: float, *, regardless: bool = False) -> bool:
         """Whether the command itself ends in this time. A cancel ends the wait, unless `regardless`."""
@@ -182,7 +182,7 @@ class Process:
             with suppress(OSError):
                 os.killpg(self._news["pid"], signal.SIGKILL)
         truncated, disk_full = (self._news.get(key, False) for key in ("truncated", "disk_full"))
-        return Finished(status, seconds, self.log, truncated, disk_full, Usage(*self._news.get("usage", ())))
+        return Finished(status, seconds, self.log, truncated, disk_full, ResourceUsage(*self._news.get("usage", ())))
 
     def _listen(self, awaited: str, seconds: float, *, regardless: bool = False) -> None:
         end = time.monotonic() + seconds

@@ -12,7 +12,7 @@ _LOOK_SECONDS = 1.0  # seldom, so that looking does not disturb the command
 _RUSAGE_BYTES = 1 if sys.platform == "darwin" else 1024
 
 
-class Usage(NamedTuple):
+class ResourceUsage(NamedTuple):
     cpu_seconds: float = 0.0
     peak_bytes: int = 0  # resident memory
 
@@ -29,9 +29,9 @@ class UsageMeter:
         self._next_look = time.monotonic() + _LOOK_SECONDS
 
     @property
-    def ended(self) -> Usage:
+    def ended(self) -> ResourceUsage:
         """The total, once every process has ended."""
-        return Usage(self._ended_cpu, self._peak)
+        return ResourceUsage(self._ended_cpu, self._peak)
 
     def add_ended(self, used: struct_rusage) -> None:
         self._ended_cpu += used.ru_utime + used.ru_stime
@@ -44,7 +44,7 @@ class UsageMeter:
         if not self.seconds_to_next_look():
             self.look()
 
-    def look(self) -> Usage:
+    def look(self) -> ResourceUsage:
         """The total so far, with the processes that still run."""
         import psutil
 
@@ -58,4 +58,4 @@ class UsageMeter:
                     self._peak = max(self._peak, int(own_peak[1]) * 1024)
         self._peak = max(self._peak, resident)
         self._next_look = time.monotonic() + _LOOK_SECONDS
-        return Usage(cpu, self._peak)
+        return ResourceUsage(cpu, self._peak)

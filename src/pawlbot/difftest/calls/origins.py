@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from pawlbot.difftest.calls.trials import Trial
-from pawlbot.difftest.calls.watching import Watched, name_to_call, words_in
+from pawlbot.difftest.calls.watching import WatchedFunction, name_to_call, words_in
 from pawlbot.jsondiff.values import objects_in
 
 
 class Origins:
-    def __init__(self, functions: Sequence[Watched]) -> None:
+    def __init__(self, functions: Sequence[WatchedFunction]) -> None:
         self._functions = functions
         self.inherited: dict[Trial, list[Trial]] = {}  # to the calls in which its difference starts
 

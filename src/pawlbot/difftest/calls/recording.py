@@ -10,9 +10,9 @@ from pawlbot.code.change import Change
 from pawlbot.difftest.calls.edited_tests import EditedTests
 from pawlbot.difftest.calls.records import RunRecord, Subject, read_records
 from pawlbot.difftest.calls.settling import Spot
-from pawlbot.difftest.calls.summary import Summary
+from pawlbot.difftest.calls.summary import CallSummary
 from pawlbot.difftest.calls.trials import Trials
-from pawlbot.difftest.calls.watching import MOST_CALLERS, Watched, watch_list
+from pawlbot.difftest.calls.watching import MOST_CALLERS, WatchedFunction, watch_list
 from pawlbot.difftest.side import DifftestSide
 from pawlbot.difftest.suite.cases import HUNG, SuiteRun
 from pawlbot.difftest.suite.running import SuiteRunner
@@ -67,7 +67,7 @@ class Recording:
         recorded = list(_recorded_on_both(before, after))
         trials = Trials(before, after, [test for test in recorded if test not in edited])
         self._confirm(trials)
-        summary = Summary(trials, self._watched.functions, with_values=self._with_values)
+        summary = CallSummary(trials, self._watched.functions, with_values=self._with_values)
         self.calls, self.files = tuple(summary.calls()), tuple(summary.files())
         for reason in self._left_out(trials, len(recorded) - len(trials.by_test)):
             self._skip(reason)
@@ -122,7 +122,7 @@ def _recorded_on_both(before: RunRecord, after: RunRecord) -> Iterator[str]:
             yield test
 
 
-def _reading(function: Watched, side: SideName) -> dict[str, Any]:
+def _reading(function: WatchedFunction, side: SideName) -> dict[str, Any]:
     """The parameters to read, each with the name to record it under."""
     if function.base_names is None:
         return {"recorded": False, "parameters": {}}

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pawlbot.code.gc_pause import without_cycle_collection
-from pawlbot.difftest.calls.watching import Watched
+from pawlbot.difftest.calls.watching import WatchedFunction
 from pawlbot.difftest.hooks.pawl_snapshot import CUT
 from pawlbot.errors import PawlError
 from pawlbot.jsondiff.reading import parse_stream
@@ -75,7 +75,7 @@ class RunRecord:
 
 
 @without_cycle_collection()
-def read_records(path: Path, functions: Sequence[Watched]) -> RunRecord:
+def read_records(path: Path, functions: Sequence[WatchedFunction]) -> RunRecord:
     run = RunRecord()
     for line in path.read_bytes().splitlines() if path.exists() else ():
         with suppress(json.JSONDecodeError):  # a process was killed as it wrote
@@ -85,7 +85,7 @@ def read_records(path: Path, functions: Sequence[Watched]) -> RunRecord:
     return run
 
 
-def _add(case: CaseRecord, entry: Object, functions: Sequence[Watched]) -> None:
+def _add(case: CaseRecord, entry: Object, functions: Sequence[WatchedFunction]) -> None:
     offset = case.counts.total()  # the test's other processes have places of their own
     for place, row in enumerate(entry["calls"], start=offset):
         unit, end = row.pop("unit"), row.pop("end", None)

@@ -9,7 +9,7 @@ from pawlbot.difftest.calls.origins import Origins
 from pawlbot.difftest.calls.records import Subject
 from pawlbot.difftest.calls.settling import Spot
 from pawlbot.difftest.calls.trials import Trial, Trials
-from pawlbot.difftest.calls.watching import Watched
+from pawlbot.difftest.calls.watching import WatchedFunction
 from pawlbot.difftest.suite.cases import function_of
 from pawlbot.jsondiff.compare import diff_records
 from pawlbot.jsondiff.values import clipped
@@ -21,8 +21,8 @@ _MOST_NAMES = 30
 _MOST_EXAMPLES = 3
 
 
-class Summary:
-    def __init__(self, trials: Trials, functions: Sequence[Watched], *, with_values: bool) -> None:
+class CallSummary:
+    def __init__(self, trials: Trials, functions: Sequence[WatchedFunction], *, with_values: bool) -> None:
         self._trials, self._functions, self._with_values = trials, functions, with_values
         self._noise = trials.conclude()
         self._origins = Origins(functions)
@@ -38,7 +38,7 @@ class Summary:
             if function.is_changed or self._by_subject[number]:
                 yield self._call(number, function)
 
-    def _call(self, number: int, function: Watched) -> CallDiff:
+    def _call(self, number: int, function: WatchedFunction) -> CallDiff:
         compared = self._by_subject[number]
         differing = [trial for trial in compared if trial.differences]
         own = [trial for trial in differing if trial not in self._origins.inherited]

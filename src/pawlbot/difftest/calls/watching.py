@@ -22,7 +22,7 @@ _MACHINERY = ("__del__", "__hash__", "__getattribute__")
 
 
 @dataclass(frozen=True)
-class Watched:
+class WatchedFunction:
     """A function that both sides have."""
 
     base: Located
@@ -86,7 +86,7 @@ def name_to_call(located: Located) -> str:
 
 @dataclass
 class WatchList:
-    functions: list[Watched] = field(default_factory=list)
+    functions: list[WatchedFunction] = field(default_factory=list)
     renames: dict[str, str] = field(default_factory=dict)  # of functions and classes, by their short names
     omits_callers: bool = False
 
@@ -107,15 +107,17 @@ class _Finder:
         self._bases = bases  # of the units in changed files, by their places at the head
         self._conventions = ConventionsByPath(change)
 
-    def watched(self, head: Located, *, is_changed: bool) -> Watched:
+    def watched(self, head: Located, *, is_changed: bool) -> WatchedFunction:
         base = self._bases.get(head.place, head)
-        return Watched(base, head, is_changed, not base.unit.local and self._conventions[base.path].is_public(base))
+        return WatchedFunction(
+            base, head, is_changed, not base.unit.local and self._conventions[base.path].is_public(base)
+        )
 
-    def callers_of(self, changed: Sequence[Watched]) -> list[Watched]:
+    def callers_of(self, changed: Sequence[WatchedFunction]) -> list[WatchedFunction]:
         """The nearest first. A new function can be compared only in its callers."""
         frontier = [*_needing_callers(changed), *self._added()]
         seen = {located.place for located in frontier}.union(function.head.place for function in changed)
-        callers: list[Watched] = []
+        callers: list[WatchedFunction] = []
         while frontier and len(callers) <= MOST_CALLERS:
             level = [self.watched(it, is_changed=False) for it in _callers(self._change, frontier, seen)]
             seen.update(caller.head.place for caller in level)
@@ -129,7 +131,7 @@ class _Finder:
                 yield located
 
 
-def _needing_callers(functions: Sequence[Watched]) -> list[Located]:
+def _needing_callers(functions: Sequence[WatchedFunction]) -> list[Located]:
     return [function.head for function in functions if function.needs_callers]
 
 

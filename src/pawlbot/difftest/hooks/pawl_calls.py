@@ -17,10 +17,10 @@ from zlib import crc32
 
 if TYPE_CHECKING:
     from pawlbot.difftest.hooks import pawl_rewrite
-    from pawlbot.difftest.hooks.pawl_snapshot import MOST_ITEMS, MOST_VALUES, Snapshot, Spelling
+    from pawlbot.difftest.hooks.pawl_snapshot import MOST_ITEMS, MOST_VALUES, Spelling, ValueSnapshot
 else:
     import pawl_rewrite
-    from pawl_snapshot import MOST_ITEMS, MOST_VALUES, Snapshot, Spelling
+    from pawl_snapshot import MOST_ITEMS, MOST_VALUES, Spelling, ValueSnapshot
 
 PLAN_VARIABLE = "PAWL_CALLS_PLAN"
 
@@ -69,7 +69,7 @@ class _OpenCall(_Unrecorded):
         self.yield_cost = 0
 
     def read(self, value: Any) -> Any:
-        snapshot = Snapshot(self.recorder.spelling)
+        snapshot = ValueSnapshot(self.recorder.spelling)
         read = snapshot.of(value)
         self.test.cost += snapshot.cost
         if snapshot.was_cut:

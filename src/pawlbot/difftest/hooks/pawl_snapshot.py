@@ -43,7 +43,7 @@ _NAMESPACES = {"SimpleNamespace", "Namespace"}
 _mro, _members, _name = (vars(type)[name].__get__ for name in ("__mro__", "__dict__", "__name__"))
 
 if TYPE_CHECKING:
-    Reader = Callable[["Snapshot", Any], Any]
+    Reader = Callable[["ValueSnapshot", Any], Any]
 
 
 def _module(cls: type) -> str:
@@ -82,7 +82,7 @@ class Spelling:
         return readers[key]
 
 
-class Snapshot:
+class ValueSnapshot:
     """Reads values until it has read `MOST_VALUES` of them."""
 
     def __init__(self, spelling: Spelling) -> None:
@@ -154,7 +154,7 @@ class Snapshot:
         return {**read, "values": values if is_plain else [self.of(value) for value in values]}
 
 
-def _ndarray(snapshot: Snapshot, value: Any) -> Any:
+def _ndarray(snapshot: ValueSnapshot, value: Any) -> Any:
     numpy = sys.modules["numpy"]
     array = numpy.asarray(value)
 
@@ -165,7 +165,7 @@ def _ndarray(snapshot: Snapshot, value: Any) -> Any:
     return snapshot.array(array, _NUMPY, array.flat, total)
 
 
-def _tensor(snapshot: Snapshot, value: Any) -> Any:
+def _tensor(snapshot: ValueSnapshot, value: Any) -> Any:
     torch = sys.modules["torch"]
     # Reading a tensor would wait for the device, which is forbidden while a CUDA graph is captured.
     if value.is_meta or value.layout != torch.strided or (value.is_cuda and torch.cuda.is_current_stream_capturing()):
@@ -192,7 +192,7 @@ _BY_BASE: dict[tuple[str, str], Reader] = {
     ("collections", "deque"): lambda snapshot, value: snapshot.items(deque.__iter__(value), deque.__len__(value)),
     ("builtins", "set"): lambda snapshot, value: snapshot.unordered(set.__iter__(value), set.__len__(value)),
     ("builtins", "frozenset"): lambda s, value: s.unordered(frozenset.__iter__(value), frozenset.__len__(value)),
-    ("builtins", "dict"): Snapshot.mapping,
+    ("builtins", "dict"): ValueSnapshot.mapping,
     ("builtins", "range"): lambda _, value: repr(value),
     ("builtins", "slice"): lambda snapshot, value: snapshot.of([value.start, value.stop, value.step]),
     ("builtins", "type"): lambda snapshot, value: f"<class {snapshot.spelling.class_name(value)}>",
@@ -251,7 +251,7 @@ class _ObjectReader:
         computed = [name for name, member in plain.items() if _is_computed(member) and name not in self.slots]
         self.fixed = {TYPE: name, **dict.fromkeys(computed, UNREAD)}
 
-    def __call__(self, snapshot: Snapshot, value: Any) -> Any:
+    def __call__(self, snapshot: ValueSnapshot, value: Any) -> Any:
         if snapshot.objects >= _MOST_NESTED_OBJECTS:
             return snapshot.cut()
         state = dict(object.__getattribute__(value, "__dict__")) if self.has_dict else {}

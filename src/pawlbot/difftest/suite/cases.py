@@ -59,7 +59,7 @@ PASSED = Case("passed")
 SKIPPED = Case("skipped")
 
 
-class Place(NamedTuple):
+class CasePlace(NamedTuple):
     """Where a report has a case, which tells it from others of its name."""
 
     suite: str
@@ -80,7 +80,7 @@ class SuiteRun:
     groups: dict[str, Case] = field(default_factory=dict)
     # One name can fail several times in a run: in its subtests, or in files that use the same name.
     failures: Counter[str] = field(default_factory=Counter)
-    places: dict[str, list[Place]] = field(default_factory=dict)  # known only from JUnit XML
+    places: dict[str, list[CasePlace]] = field(default_factory=dict)  # known only from JUnit XML
     problem: str = ""  # why the run is not whole
     excerpt: str = ""
 
@@ -96,7 +96,7 @@ class SuiteRun:
         """Whether a name that fails in both runs has a failure here that it lacks there."""
         return self.failures[name] > other.failures[name] > 0 or bool(self.fails_elsewhere(other, name))
 
-    def fails_elsewhere(self, other: "SuiteRun", name: str) -> list[Place]:
+    def fails_elsewhere(self, other: "SuiteRun", name: str) -> list[CasePlace]:
         """The cases of a shared name that fail here, while in `other` only their namesakes do."""
         ours, theirs = self.places.get(name, []), other.places.get(name, [])
         if min(len(ours), len(theirs)) < 2 or not other.failures[name]:

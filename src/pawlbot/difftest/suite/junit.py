@@ -9,7 +9,7 @@ from typing import Any
 from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 
 from pawlbot.code.gc_pause import without_cycle_collection
-from pawlbot.difftest.suite.cases import PASSED, SKIPPED, Case, Place, SuiteRun
+from pawlbot.difftest.suite.cases import PASSED, SKIPPED, Case, CasePlace, SuiteRun
 from pawlbot.errors import PawlError
 
 MAX_REPORT_BYTES = 2**30
@@ -82,7 +82,7 @@ def _add_case(element: Element, suites: Sequence[str], seen: Counter[str], run: 
     places = run.places.setdefault(name, [])
     # Jest lists files in the order in which they finish, so a position is counted as narrowly as it can be.
     position = seen[name] if file else 1 + sum(place.suite == suite for place in places[-_MOST_NAMESAKES:])
-    places.append(Place(suite, file, position, failed))
+    places.append(CasePlace(suite, file, position, failed))
 
 
 def _failing_file(case: Element, checkout: str) -> str:

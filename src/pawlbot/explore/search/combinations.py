@@ -23,7 +23,7 @@ MOST_COMBINATION_TRIALS = 8
 MOST_MISSES = 2
 
 
-class _Part(NamedTuple):
+class _GridPart(NamedTuple):
     setting: str
     candidate: Candidate
     gain: float  # alone
@@ -32,7 +32,7 @@ class _Part(NamedTuple):
 class _Leader(NamedTuple):
     gain: float
     candidate: Candidate
-    parts: Sequence[_Part]
+    parts: Sequence[_GridPart]
 
 
 def most_combinations(config: Round) -> int:
@@ -98,7 +98,7 @@ class Combinations:
         stack.results = reported  # one run is no verdict
         return sorted((each for each in leaders if each.gain > session.min_gain), key=lambda each: -each.gain)
 
-    def _parts(self) -> list[_Part]:
+    def _parts(self) -> list[_GridPart]:
         """The values that would change the stack and did not crash, the best first."""
         stack, parts = self._stack, []
         for setting, values in self._session.config.grid.items():
@@ -108,7 +108,7 @@ class Combinations:
                 if stack.subject_of(candidate).fingerprint != stack.top.fingerprint and not stack.has_crashed(
                     candidate
                 ):
-                    parts.append(_Part(setting, candidate, alone.gain.value if alone and alone.gain else 0))
+                    parts.append(_GridPart(setting, candidate, alone.gain.value if alone and alone.gain else 0))
         return sorted(parts, key=lambda part: -part.gain)
 
     def _has_room(self, candidate: Candidate) -> bool:
@@ -169,7 +169,7 @@ class Combinations:
             return None
 
 
-def _together(parts: Sequence[_Part], size: int) -> Iterator[Sequence[_Part]]:
+def _together(parts: Sequence[_GridPart], size: int) -> Iterator[Sequence[_GridPart]]:
     """Each choice of values of different settings: all those among the first few parts, before the next part."""
     for index, last in enumerate(parts):
         others = [part for part in parts[:index] if part.setting != last.setting]
