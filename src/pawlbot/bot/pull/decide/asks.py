@@ -90,7 +90,8 @@ def _traced_and_waiting(snapshot: Snapshot) -> tuple[list[Ask], list[Ask]]:
         if implies_commit(snapshot, ask):
             commit = ask.commit or _trace(snapshot, ask)
             waits = not ask.commit and _evidence_may_come(snapshot, ask, commit)
-            found = replace(ask, commit=None if _saw_something_else(snapshot, ask) else commit)
+            doubted = _saw_something_else(snapshot, ask) or _report_was_behind(snapshot, ask, commit)
+            found = replace(ask, commit=None if doubted else commit)
         waits = waits or _events_may_lag(snapshot, found) or _closing_may_lag(snapshot, found)
         (waiting if waits and _may_wait_longer(snapshot, found) else traced).append(found)
     return traced, waiting
@@ -183,6 +184,12 @@ def _saw_something_else(snapshot: Snapshot, ask: Ask) -> bool:
     retargeted = ask.at <= snapshot.retargeted_at or retargeted_since(ask.at, snapshot.interruptions)
     waives = ask.command.verb == "waive"
     return (waives and retargeted) or page_was_behind(ask.at, snapshot.interruptions, snapshot.pushes)
+
+
+def _report_was_behind(snapshot: Snapshot, ask: Ask, commit: str | None) -> bool:
+    """Whether a waiver's key came from the report of an earlier commit, which has caught up while it waited."""
+    reported = [head for head, key in snapshot.record.waiting_keys if key == ask.key and not ask.restored]
+    return bool(reported) and commit == snapshot.pull.head and commit not in reported
 
 
 def _evidence_may_come(snapshot: Snapshot, ask: Ask, commit: str | None) -> bool:

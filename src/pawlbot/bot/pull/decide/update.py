@@ -128,8 +128,9 @@ def _reported_keys(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
     """The report can move on to another commit while a waiver waits."""
     record, judged = snapshot.record, snapshot.record.judged
     named = {ask.key for ask in new_asks(snapshot) if ask.by in snapshot.writers}
+    named.difference_update(key for _, key in record.waiting_keys)
     shown = [(judged.head, key) for key in judged.keys if key in named] if judged else []
-    return tuple(dict.fromkeys([*record.waiting_keys, *shown]))
+    return (*record.waiting_keys, *shown)
 
 
 def _repeat_on_push(situation: Situation) -> Record:
