@@ -80,6 +80,17 @@ ENDS_RED = {
 }
 
 ENDS_GREEN = {
+    "a waiver comes as the wait for an earlier one runs out": (
+        Setting(event_lag=20, push_lag=20),
+        ("push", "part2", "app", 5),
+        ("open", "part2", "part1"),
+        ("label", 1, WRITER),
+        ("bot_works",),
+        ("wait", 115),
+        ("push", "part2", "lib", 7),
+        ("wait", 5),
+        ("waive", 1, EVERY_FINDING, WRITER),
+    ),
     "a label is given anew after closing broke off the wait for the old one": (
         Setting(event_lag=3),
         ("push", "part2", "app", 1),

@@ -101,7 +101,7 @@ def _may_wait_longer(snapshot: Snapshot, ask: Ask) -> bool:
     """The bot's own writes count as updates, so the time since the last one is no bound."""
     removes_label = ask.label and ask.commit is None  # which can't be undone
     longest = _LISTING_SECONDS if removes_label else LAG_SECONDS
-    return snapshot.now - _waiting_since(snapshot) < longest
+    return snapshot.now - max(ask.at, _waiting_since(snapshot)) < longest
 
 
 def _waiting_since(snapshot: Snapshot) -> float:
