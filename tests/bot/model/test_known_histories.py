@@ -80,6 +80,20 @@ ENDS_RED = {
 }
 
 ENDS_GREEN = {
+    "a crash comes between claiming a second run and dispatching it": (
+        Setting(),
+        ("push", "part2", "decode", 1),
+        ("open", "part2", "part1"),
+        ("wait", 5),
+        ("command", 1, "bench", WRITER),
+        ("bot_works",),
+        ("finish_run", "pass", "pass"),
+        ("command", 1, "bench decode", WRITER),
+        ("bot_calls", 18),
+        ("bot_crashes",),
+        ("settle",),
+        ("finish_run", "pass", "pass"),
+    ),
     "a waiver comes as the wait for an earlier one runs out": (
         Setting(event_lag=20, push_lag=20),
         ("push", "part2", "app", 5),

@@ -16,6 +16,7 @@ from pawlbot.errors import PawlError
 from pawlbot.results.runs import Verb
 
 _LISTING_SECONDS = 600  # a run that no listing shows by then never started
+_UNSENT_SECONDS = 3600  # for a sweep to dispatch again after a crash
 _OVERTIME = 900  # for the job's own start and upload
 _UPLOAD_SECONDS = 20  # for an artifact to be listed
 _LEDGERS_KEPT = 5
@@ -121,7 +122,8 @@ def _track(book: Book, run: Run, facts: RunFacts, now: float) -> Book:
     if progress.stage == "finished":
         return _finish(book, run, progress, facts.uploads.get(run.nonce), now)
     if progress.stage == "missing":
-        lost = run.state == "running" or now - run.since > _LISTING_SECONDS
+        maybe_unsent = run.state == "claimed" and run.dispatches == 1
+        lost = run.state == "running" or now - run.since > (_UNSENT_SECONDS if maybe_unsent else _LISTING_SECONDS)
         return end(book.with_run(run), run.verb, "lost", now) if lost else book.with_run(run)
     if run.state != "running":
         run = replace(run, state="running", since=now) if progress.stage == "running" else replace(run, state="queued")
