@@ -51,7 +51,7 @@ def test_a_dropped_behaviour_is_named_as_unexecuted_and_then_caught_by_a_probe(s
         bot.label(pull, "run-difftest")
         report = run_difftest(bot, pull)
         assert "no new failure in 1 test; 1 scenario, identical, over 50% of the changed lines" in report
-        assert "| `ledger.py` | `reject` |  | 7 |" in report
+        assert "/ledger.py?plain=1#L7) | `reject` |  | 7 |" in report
         assert pull.checks["Pawl"].conclusion == pull.checks["Pawl difftest"].conclusion == "success"
 
         head = bot.push(pull, {"pawl.toml": probe("crash") + probe("timeout")})

@@ -129,7 +129,7 @@ def test_the_time_ceiling_is_the_policys(github):
     project.push("main", {"pawl.toml": generous.replace("100h", "2s")})
     run = dispatch(pull)
     run.play()
-    assert result_of(run)["verdict"] in ("error", "inconclusive")
+    assert result_of(run)["verdict"] in ("error", "inconclusive", "fail")  # the last if the base ran in time
 
 
 def test_explore_resumes_from_the_earlier_runs_ledger(github):

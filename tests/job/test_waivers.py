@@ -22,6 +22,7 @@ def test_baseline_raise_ends_with_a_new_base_until_it_is_given_again(github):
     pull.retarget("main")
     commits, reasons = trace()
     assert (commits, "base branch changed" in reasons["baseline-raise"]) == ({}, True)
+    github.advance(2)  # a label from the same second as the new base might have come before it
     pull.unlabel("baseline-raise")
     pull.label("baseline-raise")
     assert trace() == ({"baseline-raise": pull.head}, {})
