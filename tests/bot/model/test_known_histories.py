@@ -10,6 +10,21 @@ from tests.bot.model.world import WRITER, Setting
 FAILING = (("push", "part2", "app", 5), ("open", "part2", "part1"), ("settle",))
 
 ENDS_RED = {
+    "the first report comes after a waiver on a line and a retarget that is not listed": (
+        Setting(event_lag=20, push_lag=20),
+        ("push", "part2", "docs", 1),
+        ("open", "part2", "part1"),
+        ("waive_on_line", 1, "lib", WRITER),
+        ("retarget", 1),
+    ),
+    "the events lag behind a retarget in the second of a waiver, with no record yet": (
+        Setting(event_lag=3),
+        ("push", "part2", "app", 5),
+        ("open", "part2", "part1"),
+        ("wait", 100),
+        ("waive", 1, EVERY_FINDING, WRITER),
+        ("retarget", 1),
+    ),
     "the events lag behind a retarget one second after a waiver, with no record yet": (
         Setting(event_lag=3),
         ("push", "part2", "app", 5),

@@ -92,7 +92,7 @@ def _traced_and_waiting(snapshot: Snapshot) -> tuple[list[Ask], list[Ask]]:
             waits = not ask.commit and _evidence_may_come(snapshot, ask, commit)
             doubted = _saw_something_else(snapshot, ask) or _report_was_behind(snapshot, ask, commit)
             found = replace(ask, commit=None if doubted else commit)
-        waits = waits or _events_may_lag(snapshot, found) or _closing_may_lag(snapshot, found)
+        waits = waits or any(lags(snapshot, found) for lags in (_events_may_lag, _closing_may_lag, _retarget_may_lag))
         (waiting if waits and _may_wait_longer(snapshot, found) else traced).append(found)
     return traced, waiting
 
@@ -130,6 +130,15 @@ def _closing_may_lag(snapshot: Snapshot, ask: Ask) -> bool:
     # The oldest push made the branch, before there was a pull request to close.
     moments = [push.at for push in snapshot.pushes[:-1] if push.commit == ask.commit]
     return any(snapshot.pull.created_at <= at <= ask.at and snapshot.now - at < _EVIDENCE_SECONDS for at in moments)
+
+
+def _retarget_may_lag(snapshot: Snapshot, ask: Ask) -> bool:
+    """Whether the bot first saw the base after a written waiver, so that only the events can show what it was then."""
+    record = snapshot.record
+    # A look can catch up without reading the reviews.
+    saw_base = record.caught_up_at and (ask.origin == "comment" or record.caught_up_since < ask.at)
+    waives = ask.command.verb == "waive" and ask.is_written and ask.commit is not None
+    return waives and not saw_base and snapshot.now - snapshot.pull.updated_at < _EVIDENCE_SECONDS
 
 
 def new_asks(snapshot: Snapshot) -> list[Ask]:
