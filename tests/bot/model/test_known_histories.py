@@ -10,6 +10,24 @@ from tests.bot.model.world import WRITER, Setting
 FAILING = (("push", "part2", "app", 5), ("open", "part2", "part1"), ("settle",))
 
 ENDS_RED = {
+    "a second try in another pull request ends while that one is closed": (
+        Setting(source="fork"),
+        ("push", "part2", "decode", 5),
+        ("open", "part2", "part1"),
+        ("command", 1, "bench", WRITER),
+        ("bot_works",),
+        ("finish_run", "16% slower", "pass"),
+        ("settle",),
+        ("close", 1),
+        ("copy_branch", "part2", "copy"),
+        ("open", "copy", "part1"),
+        ("command", 2, "bench", WRITER),
+        ("bot_works",),
+        ("finish_run", "pass", "pass"),
+        ("close", 2),
+        ("bot_works",),
+        ("reopen", 2),
+    ),
     "the first report comes after a waiver on a line and a retarget that is not listed": (
         Setting(event_lag=20, push_lag=20),
         ("push", "part2", "docs", 1),
