@@ -20,6 +20,7 @@ from pawlbot.github.errors import RefusedError
 TOKEN_FIX = "Set `GH_TOKEN` to the token of a repository admin, for instance from `gh auth token`."
 
 _Value = TypeVar("_Value")
+ACTIONS_PAGE = "Settings > Actions > General"
 
 
 def api_url() -> str:

@@ -51,6 +51,10 @@ def is_guarded(benchmark: Benchmark, name: str, reading: Reading) -> bool:
     return reading.work or setting_for(benchmark.guards, name) is not None
 
 
+def decides(benchmark: Benchmark, name: str, reading: Reading) -> bool:
+    return reading.primary or is_guarded(benchmark, name, reading)
+
+
 def check_guards(
     benchmark: Benchmark, reference: Samples, candidate: Samples, rule: Rule, noise: Mapping[str, Spread] | None = None
 ) -> list[GuardResult]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from pawlbot.bench.decision import Decision, Rule, decide
 from pawlbot.bench.estimates import PAIRS_TO_TRUST_A_CONSTANT, Spread, spread_of
-from pawlbot.bench.guards import check_guards, is_guarded
+from pawlbot.bench.guards import check_guards, decides, is_guarded
 from pawlbot.bench.metrics import asked_for, declaration_of, margin_of, setting_for, unmatched
 from pawlbot.bench.pairs import RunPair
 from pawlbot.bench.sample import Reading, other_load
@@ -119,7 +119,7 @@ class Findings:
 
 
 def deciding_names(benchmark: Benchmark, readings: Mapping[str, Reading]) -> set[str]:
-    return {name for name, reading in readings.items() if reading.primary or is_guarded(benchmark, name, reading)}
+    return {name for name, reading in readings.items() if decides(benchmark, name, reading)}
 
 
 def unsteady_names(benchmark: Benchmark, first: Mapping[str, Reading], later: Mapping[str, Reading]) -> str | None:

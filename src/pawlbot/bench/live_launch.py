@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 
 from pawlbot.bench import metrics
-from pawlbot.bench.guards import is_guarded
+from pawlbot.bench.guards import decides
 from pawlbot.bench.sample import SEED_LIMIT, Launch, Reading
 from pawlbot.config.bench import USAGE_METRICS, WALL_TIME, Benchmark, Server, Workload
 from pawlbot.config.matrix import cell_prefix, cells_of, in_command, in_text
@@ -114,8 +114,7 @@ class LiveLaunch:
             raise self._checkout.failure("guard", "guard-unit", fault, None)
         readings = metrics.configured(self._benchmark, readings)
         for name, reading in readings.items():
-            decides = reading.primary or is_guarded(self._benchmark, name, reading)
-            if metrics.is_impossible(name, reading, decides=decides):
+            if metrics.is_impossible(name, reading, decides=decides(self._benchmark, name, reading)):
                 message = f"`{name}` is {reading.value:g}, which is no measurement."
                 raise self._checkout.failure("result", "bad-result", message, finished)
         return {name: reading for name, reading in readings.items() if isfinite(reading.value)}

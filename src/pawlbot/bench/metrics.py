@@ -17,13 +17,13 @@ T = TypeVar("T")
 PRIMARY = ("output_throughput", "median_ttft_ms")
 PRIMARY_WITHOUT_OUTPUT = ("request_throughput", "median_e2el_ms")  # for embeddings, which generate no tokens
 WORK = ("completed", "total_input_tokens", "total_output_tokens")
-_SERVING_FORMATS = ("vllm", "sglang", "guidellm")
+SERVING_FORMATS = ("vllm", "sglang", "guidellm")
 # The names that a format judges by default. A format that is not listed judges every number.
 JUDGED_UNASKED: dict[str | None, tuple[str, ...]] = {
     None: (),
     "json": (),
     "lm-eval": ("samples",),
-    **dict.fromkeys(_SERVING_FORMATS, (*PRIMARY, *PRIMARY_WITHOUT_OUTPUT, *WORK, "failed")),
+    **dict.fromkeys(SERVING_FORMATS, (*PRIMARY, *PRIMARY_WITHOUT_OUTPUT, *WORK, "failed")),
 }
 _ONE_DIRECTION: dict[str | None, Better] = {
     "pytest-benchmark": "lower",
@@ -78,7 +78,7 @@ def evident_direction(benchmark: Benchmark, pattern: str) -> Better | None:
 
 
 def _direction_in(format_name: str | None, name: str) -> Better | None:
-    if format_name in _SERVING_FORMATS:
+    if format_name in SERVING_FORMATS:
         return "lower" if name.endswith("_ms") else "higher" if name.endswith(("_throughput", "completed")) else None
     if format_name == "google-benchmark" and name.endswith("_per_second"):
         return "higher"

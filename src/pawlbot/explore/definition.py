@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from pawlbot.bench.identity import definition_hash, digest
-from pawlbot.bench.metrics import margin_of, setting_for
+from pawlbot.bench.metrics import SERVING_FORMATS, margin_of, setting_for
 from pawlbot.bench.sample import with_args
 from pawlbot.config.bench import ARGS_PLACEHOLDER, WALL_TIME, Benchmark
 from pawlbot.config.explore import Round
@@ -23,7 +23,6 @@ from pawlbot.results.common import Better, Skipped
 from pawlbot.results.explore import LaunchRecord
 from pawlbot.runner.environment import inherited_environment
 
-SERVING_FORMATS = ("vllm", "sglang", "guidellm")
 SERVING_OBJECTIVE = "output_throughput"
 
 

@@ -3,7 +3,6 @@
 import os
 import re
 import signal
-from dataclasses import replace
 from pathlib import Path
 
 from pawlbot.errors import PawlError
@@ -52,12 +51,18 @@ def full_disk(side: str, stage: Stage, workspace: Path, finished: Finished | Non
     excerpt = finished.excerpt if finished else ""
     if not ((finished and finished.disk_full) or re.search(_DISK_FULL, excerpt) or _is_full(workspace)):
         return None
-    message = "The disk is full. Free some space, or find out whether the change writes more than the base."
-    log = str(finished.log) if finished else ""
-    failure = Failure(
-        side="" if side == "base" else side, stage=stage, error="disk-full", cause="environment", message=message
+    return RunFailed(
+        Failure(
+            side="" if side == "base" else side,
+            stage=stage,
+            error="disk-full",
+            cause="environment",
+            message="The disk is full. Free some space, or find out whether the change writes more than the base.",
+            excerpt=excerpt,
+            workspace=str(workspace),
+            log=str(finished.log) if finished else "",
+        )
     )
-    return RunFailed(replace(failure, excerpt=excerpt, workspace=str(workspace), log=log))
 
 
 def _is_full(folder: Path) -> bool:

@@ -9,7 +9,7 @@ from github.Installation import Installation
 from github.Repository import Repository as HostedRepository
 from jwt import PyJWTError
 
-from pawlbot.admin.api import actions_setting, admin_client, translated_errors, unless_missing
+from pawlbot.admin.api import ACTIONS_PAGE, actions_setting, admin_client, translated_errors, unless_missing
 from pawlbot.admin.doctor.workflows import missing_grants
 from pawlbot.admin.installed import has_secret, mode_of
 from pawlbot.admin.manifest import APP_EVENTS, REVIEW_EVENTS, app_permissions
@@ -18,8 +18,6 @@ from pawlbot.errors import PawlError
 from pawlbot.github.errors import APP_CREDENTIALS_FIX, RefusedError
 from pawlbot.github.record_key import RECORD_KEY
 from pawlbot.results.doctor import Diagnosis
-
-_SETTINGS = "Settings > Actions > General"
 
 
 def check_permissions(
@@ -46,11 +44,11 @@ def _lacking(path: str, grant: str) -> Diagnosis:
 
 def _check_actions(repository: HostedRepository, *, opens_pull_requests: bool) -> Iterator[Diagnosis]:
     if not actions_setting(repository)["enabled"]:
-        yield _fault("Actions is off for this repository.", f"Turn it on under {_SETTINGS}.")
+        yield _fault("Actions is off for this repository.", f"Turn it on under {ACTIONS_PAGE}.")
     if opens_pull_requests and not actions_setting(repository, "/workflow")["can_approve_pull_request_reviews"]:
         yield _fault(
             "Actions may not open pull requests, so the bot cannot keep the baseline.",
-            f"Allow that under {_SETTINGS}, or set `baseline-pull-request = false` under `[bot]`.",
+            f"Allow that under {ACTIONS_PAGE}, or set `baseline-pull-request = false` under `[bot]`.",
         )
 
 

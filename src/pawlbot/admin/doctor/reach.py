@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 from github.Repository import Repository as HostedRepository
 
-from pawlbot.admin.api import actions_setting, hosted_repository, unless_missing
+from pawlbot.admin.api import ACTIONS_PAGE, actions_setting, hosted_repository, unless_missing
 from pawlbot.admin.installed import UsedAction, read_file, used_actions
 
 _REMOTE_ACTION = re.compile(r"""^[ -]*uses: *["']?([\w-]+/[\w./-]+@[\w./-]+)""", re.MULTILINE)
-_SETTINGS = "Settings > Actions > General"
 
 
 class Obstacle(NamedTuple):
@@ -50,7 +49,7 @@ def _if_not_shared(source: HostedRepository, repository: HostedRepository, actio
             f"Delete Pawl's workflows, and run `pawl init --source {name}@{action.ref}`.",
         )
     elif (level := actions_setting(source, "/access")["access_level"]) == "none":
-        yield Obstacle(f"`{name}` does not share its Actions.", f"Allow that under its {_SETTINGS} > Access.")
+        yield Obstacle(f"`{name}` does not share its Actions.", f"Allow that under its {ACTIONS_PAGE} > Access.")
     elif level != "enterprise" and source.owner.login != repository.owner.login:
         yield Obstacle(f"`{name}` shares its Actions only with its owner's repositories.", "Use your own copy of Pawl.")
 
@@ -58,14 +57,16 @@ def _if_not_shared(source: HostedRepository, repository: HostedRepository, actio
 def _if_not_allowed(repository: HostedRepository, actions: Iterable[str]) -> Iterator[Obstacle]:
     allowed = actions_setting(repository).get("allowed_actions")
     if allowed == "local_only":
-        yield Obstacle("Only the owner's own actions may run.", f"Allow GitHub's actions and Pawl's under {_SETTINGS}.")
+        yield Obstacle(
+            "Only the owner's own actions may run.", f"Allow GitHub's actions and Pawl's under {ACTIONS_PAGE}."
+        )
     elif allowed == "selected":
         policy = actions_setting(repository, "/selected-actions")
         if refused := [action for action in sorted(actions) if not _allows(policy, action, repository.owner.login)]:
             patterns = dict.fromkeys(f"`{action.partition('@')[0]}@*`" for action in refused)
             yield Obstacle(
                 "The list of allowed actions excludes some that Pawl needs.",
-                f"Allow {', '.join(patterns)} under {_SETTINGS}.",
+                f"Allow {', '.join(patterns)} under {ACTIONS_PAGE}.",
             )
 
 

@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 from zlib import crc32
 
 from pawlbot.code.facts import MODULE, Import
-from pawlbot.code.python.syntax import Function, imports_in
+from pawlbot.code.python.syntax import BLOCKS, Function, imports_in
 
 Definition = Function | ast.ClassDef
 
-_BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _TRIES = (ast.Try, ast.TryStar)
 _NESTING = {ast.If, ast.For, ast.AsyncFor, ast.While, ast.With, ast.AsyncWith, ast.Match, *_TRIES}
 _BRANCHING = {ast.If, ast.For, ast.AsyncFor, ast.While, ast.Match, ast.Assert, *_TRIES}
@@ -35,7 +34,7 @@ def _node_types(root: type) -> Iterator[Any]:
 
 # A statement's blocks are walked as statements of their own. Its other fields are its header.
 _BLOCK_FIELDS: dict[type, list[str]] = {
-    kind: [name for name in _BLOCKS if name in kind._fields]
+    kind: [name for name in BLOCKS if name in kind._fields]
     for kind in _node_types(ast.AST)
     if issubclass(kind, ast.stmt | ast.ExceptHandler | ast.match_case)
 }

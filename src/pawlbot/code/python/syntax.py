@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pawlbot.code.facts import Import
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")  # the fields of a node that hold statements
 
 
 def imports_in(

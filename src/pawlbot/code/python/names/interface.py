@@ -11,9 +11,8 @@ from pawlbot.code.python.names.kernels import supplied_by_decorators
 from pawlbot.code.python.names.record_fields import with_fields
 from pawlbot.code.python.names.signature import parameters_of
 from pawlbot.code.python.source import decode_python, parse_python
-from pawlbot.code.python.syntax import Function, dotted, imports_in, last_name, names_in, string_of
+from pawlbot.code.python.syntax import BLOCKS, Function, dotted, imports_in, last_name, names_in, string_of
 
-_BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _MAKES_NAMES = [
     re.compile(pattern, re.MULTILINE)
     for pattern in (
@@ -50,7 +49,7 @@ def statements_in(block: Iterable[ast.AST], *, nested: bool = False) -> Iterator
     while pending:
         yield (node := pending.pop())
         if "body" in node._fields or isinstance(node, ast.Match):
-            inside = _BLOCKS if nested or not isinstance(node, Function | ast.ClassDef) else ()
+            inside = BLOCKS if nested or not isinstance(node, Function | ast.ClassDef) else ()
             pending += reversed([child for name in inside for child in getattr(node, name, ())])
 
 
