@@ -1,0 +1,1 @@
+"""The speed of a branch over time: marks, records and bisecting."""

@@ -1,0 +1,1 @@
+"""Where the time goes: reading profiles, and the difference between two sides."""
