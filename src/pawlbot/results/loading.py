@@ -19,6 +19,7 @@ RESULT_TYPES = {
     "baseline": "pawlbot.results.baseline:BaselineResult",
     "review": "pawlbot.results.review:ReviewResult",
     "bench": "pawlbot.results.bench:BenchResult",
+    "bisect": "pawlbot.results.bisect:BisectResult",
     "explore": "pawlbot.results.explore:ExploreResult",
     "explore-plan": "pawlbot.results.explore:ExplorePlan",
     "ledger-view": "pawlbot.results.explore:LedgerView",
