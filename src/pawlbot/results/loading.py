@@ -25,6 +25,8 @@ RESULT_TYPES = {
     "ledger-view": "pawlbot.results.explore:LedgerView",
     "difftest": "pawlbot.results.difftest:DifftestResult",
     "ledger-diff": "pawlbot.results.ledger_diff:LedgerDiffResult",
+    "history": "pawlbot.results.history:HistoryResult",
+    "history-view": "pawlbot.results.history:HistoryView",
     "init": "pawlbot.results.init:InitResult",
     "doctor": "pawlbot.results.doctor:DoctorResult",
 }
