@@ -2,6 +2,7 @@
 
 import random
 import time
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from math import inf
@@ -12,7 +13,7 @@ from pawlbot.bench.metrics import asked_for
 from pawlbot.bench.overrun import overrun
 from pawlbot.bench.pairs import MOST_REPEATS, PairSampler, RunPair, new_seed
 from pawlbot.bench.resuming import saved_pairs
-from pawlbot.bench.sample import Launch, Sample, aligned
+from pawlbot.bench.sample import Launch, Reading, Sample, aligned
 from pawlbot.bench.sampler import Sampler
 from pawlbot.definitions.benchmarks import BenchmarkDefinition
 from pawlbot.definitions.harness import Harness
@@ -38,6 +39,7 @@ class PairedMeasurement:
         self.records: list[SampleRecord] = []
         self.notes: list[str] = []
         self.head_only = False
+        self.allowed: Mapping[str, float] = {}  # by metric, an accepted head / base. The base is scaled by it
         self._session = session
         self._definition = definition
         self._lent = harness.lent
@@ -107,7 +109,8 @@ class PairedMeasurement:
             taken = self._pair_sampler.take(partial(self._take, sampler), self._doubts_base, self._suspect_seed())
             if taken is None:
                 continue
-            self._add(RunPair(taken.base.readings, aligned(taken.base.readings, taken.head.readings)))
+            base = scaled(taken.base.readings, self.allowed)
+            self._add(RunPair(base, aligned(base, taken.head.readings)))
             if self._is_over(fair_end):
                 return
 
@@ -191,6 +194,10 @@ class PairedMeasurement:
             how = " or ".join(sorted(set(self._pair_sampler.disturbances)))
             kept = f", and {count - MOST_REPEATS} kept, so the result may be off" if count > MOST_REPEATS else ""
             self.notes.append(f"Pairs in which the GPU was {how}: {min(count, MOST_REPEATS)} repeated{kept}.")
+
+
+def scaled(readings: Mapping[str, Reading], ratios: Mapping[str, float]) -> Mapping[str, Reading]:
+    return {name: each._replace(value=each.value * ratios.get(name, 1)) for name, each in readings.items()}
 
 
 def _harness_fault(error: str, message: str) -> RunFailed:

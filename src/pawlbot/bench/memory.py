@@ -13,7 +13,8 @@ from pawlbot.config.bench import BenchBudget
 from pawlbot.definitions.benchmarks import BenchmarkDefinition
 from pawlbot.errors import PawlError
 from pawlbot.files import write_atomically
-from pawlbot.results.common import Data, to_json
+from pawlbot.results.common import to_json
+from pawlbot.results.history import Lesson
 from pawlbot.results.loading import parse
 
 KEPT_COMPARISONS = 40
@@ -22,15 +23,6 @@ ENOUGH_FREEDOM = 30
 # A long comparison counts for no more than this. It is long because it met a wild run, as often as not.
 MOST_FREEDOM_EACH = 10
 _TIMED_COMPARISONS = 5
-
-
-class Lesson(Data):
-    """What one comparison showed."""
-
-    machine: str
-    noise: dict[str, tuple[float, int]]  # each metric's variance and degrees of freedom
-    pair_seconds: float
-    other_seconds: float  # checkouts, setup and warm-ups
 
 
 class Pace(NamedTuple):
@@ -49,15 +41,20 @@ def recent_noise(spreads: Sequence[Spread]) -> Spread:
 
 
 class NoiseMemory:
-    """One benchmark's lessons, under one definition. Without a folder it knows nothing and keeps nothing."""
+    """One benchmark's lessons, under one definition. Without a folder it keeps nothing for later commands.
 
-    def __init__(self, folder: Path | None, definition: BenchmarkDefinition) -> None:
+    `recorded` are lessons from the history, the latest first. They count after the folder's own.
+    """
+
+    def __init__(self, folder: Path | None, definition: BenchmarkDefinition, recorded: Sequence[Lesson] = ()) -> None:
+        self.latest: Lesson | None = None  # that this command learnt
+        self._recorded = recorded
         runs_alike = definition_hash(replace(definition.benchmark, budget=BenchBudget()))
         self._file = folder and folder / f"{digest([definition.name, runs_alike])}.json"
 
     def noise(self, machine: str | None = None) -> Mapping[str, Spread]:
         """By metric. The machine is by default the one that was last used."""
-        lessons = self._lessons()
+        lessons = [*self._lessons(), *self._recorded]
         lessons = [lesson for lesson in lessons if lesson.machine == (machine or lessons[0].machine)]
         return {
             name: recent_noise([Spread(*lesson.noise[name]) for lesson in lessons if name in lesson.noise])
@@ -71,6 +68,7 @@ class NoiseMemory:
         return Pace(median(each.pair_seconds for each in latest), median(each.other_seconds for each in latest))
 
     def learn(self, lesson: Lesson) -> None:
+        self.latest = lesson
         if self._file:
             with suppress(OSError, ValueError):  # a full disk or a variance past all bounds must not lose the result
                 self._file.parent.mkdir(parents=True, exist_ok=True)
