@@ -3,7 +3,7 @@ description: Bring the bot's comments, checks and runs up to date, once. It need
 
 inputs:
   token:
-    description: Needs write access to `actions`, `checks`, `contents`, `pull-requests` and `statuses`, and read access to `issues`.
+    description: Needs write access to `actions`, `checks`, `contents`, `issues`, `pull-requests` and `statuses`.
     default: ${{ github.token }}
   app-slug:
     description: The App's slug, if the token is an App's.
@@ -12,7 +12,7 @@ inputs:
     description: A secret that signs the bot's records, so that editing its comment can't forge one. `pawl setup` creates it.
     default: ""
   pull-request:
-    description: The pull request to look at first. By default, the event's.
+    description: The pull request to look at first. By default, the event's. 0 stands for the default branch.
     default: ""
   python-version:
     description: The Python that parses the code. It must know the newest syntax that the project uses.

@@ -204,3 +204,20 @@ def test_each_of_a_benchmarks_own_runners_is_checked(github, doctor, repo):
     outcome = doctor()
     assert "`bench.b` can run on `gpu-1`" in listed(outcome, "ok")
     assert "the labels `mi300`" in listed(outcome, "unchecked")
+
+
+def test_only_the_history_needs_to_write_issues(github, doctor, repo, tmp_path):
+    project = healthy(github)
+    bot = ".github/workflows/pawl-bot.yml"
+    earlier = project.read(bot).replace("issues: write", "issues: read").replace("issue.body", "comment.body")
+    project.push("main", {bot: earlier})
+    project.has_issues = False
+    outcome = doctor()
+    assert (outcome.status, listed(outcome, "advice")) == (0, "")
+    repo.commit({"pawl.toml": '[bench.b]\ncommand = "true"\n[bot]\nhistory = { every = "24h" }\n'})
+    outcome = doctor()
+    assert "`.github/workflows/pawl-bot.yml` lacks the permission `issues: write`" in listed(outcome)
+    assert "Issues are off" in listed(outcome, "advice") and "on a regression's issue" in listed(outcome, "advice")
+    project.push("main", dict.fromkeys(workflow_files("serverless")) | workflow_files("server", host_pawl(github)))
+    github.app.permissions = github.app.permissions | {"issues": "read"}
+    assert "The App lacks the permission `issues: write`" in listed(doctor(**github.server_environment(tmp_path)))

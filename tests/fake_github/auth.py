@@ -21,14 +21,15 @@ APP_PERMISSIONS = {
     "actions": "write",
     "checks": "write",
     "contents": "write",
-    "issues": "read",
+    "issues": "write",
     "merge_queues": "read",
     "metadata": "read",
     "pull_requests": "write",
 }
 # What the first release's workflow files ask for, and what today's do.
 EARLIER_WORKFLOW_PERMISSIONS = {name: level for name, level in APP_PERMISSIONS.items() if name != "merge_queues"}
-WORKFLOW_PERMISSIONS = EARLIER_WORKFLOW_PERMISSIONS | {"statuses": "write"}
+EARLIER_WORKFLOW_PERMISSIONS["issues"] = "read"
+WORKFLOW_PERMISSIONS = EARLIER_WORKFLOW_PERMISSIONS | {"issues": "write", "statuses": "write"}
 APP_EVENTS = ("check_run", "check_suite", "issue_comment", "merge_group", "pull_request", "push")
 APP_EVENTS += ("pull_request_review", "pull_request_review_comment", "workflow_job", "workflow_run")
 

@@ -97,7 +97,7 @@ class GitStore:
         return self.git("commit-tree", *parents, "-m", message, done.stdout.decode().strip())
 
     def merge_base(self, first, second):
-        return self.of_commits("merge-base", first, second)
+        return self.of_commits("merge-base", first, second, accept=(0, 1))
 
     def changed_files(self, base, head):
         """(path, status letter, additions, deletions) for each file that differs."""

@@ -1,33 +1,23 @@
 """A pull request, as its users act on it."""
 
-import re
-
 from tests.fake_github import merge_box, review_shapes, shapes
-from tests.fake_github.records import Comment, IssueEvent, MergeGroup, Notification, Review, ReviewComment, atomic
+from tests.fake_github.issue import Conversation
+from tests.fake_github.records import MergeGroup, Review, ReviewComment, atomic
 from tests.fake_github.runs import FakeRun
 
 
-class FakePull:
+class FakePull(Conversation):
+    page = "pull"
+
     def __init__(self, repo, source, branch, base_ref, user, *, title="A change", body="", draft=False):
-        self.github = repo.github
-        self.repo = repo
+        super().__init__(repo, user, title, body)
         self.source = source  # the fork, or the repository itself
-        self.id = self.github.next_id()
-        self.number = len(repo.pulls) + 1
         self.branch = branch
         self.base_ref = base_ref
-        self.user = user
-        self.title, self.body, self.draft = title, body, draft
-        self.state = "open"
-        self.labels = []
-        self.comments = []
+        self.draft = draft
         self.reviews = []
         self.review_comments = []
-        self.subscribers = {user}
-        self.notifications = []
-        self.events = []
-        self.created = self.github.now()
-        self.closed = self.merged_by = self.merge_commit = None
+        self.merged_by = self.merge_commit = None
         self._test_merges = {}
         repo.pulls[self.number] = self
         self._pin()
@@ -45,14 +35,6 @@ class FakePull:
     @property
     def broken_rules(self):
         return merge_box.broken_rules(self.repo, self.base, self.head)
-
-    def notified(self, user):
-        """The bots' texts that reached this person's inbox."""
-        return [each.body for each in self.notifications if each.user == user and each.sender.endswith("[bot]")]
-
-    @property
-    def bot_comments(self):
-        return [comment for comment in self.comments if comment.user.endswith("[bot]")]
 
     @property
     def merge_base(self):
@@ -104,33 +86,6 @@ class FakePull:
         self.labels.remove(name)
         self._record("unlabeled", user, label=name)
         return self._emit("unlabeled", user, label=shapes.label(self.repo, name))
-
-    @atomic
-    def comment(self, body, *, user="maintainer", late=False):
-        """With `late`, or the fault `late_stamps`, its `updated_at` is a second after its `created_at`."""
-        now, faults = self.github.now(), self.github.faults
-        late = late or (faults.late_stamps > 0 and faults.random.random() < faults.late_stamps)
-        comment = Comment(self.github.next_id(), self, user, body, now, now + late)
-        self._notify(user, body)
-        self.comments.append(comment)
-        self.repo.comments[comment.id] = comment
-        self._emit_comment("created", comment, user)
-        return comment
-
-    @atomic
-    def edit_comment(self, comment, body, *, user=None):
-        """Anyone with write access can edit anyone's comment, and its author stays the same."""
-        changes = {"body": {"from": comment.body}}
-        self._notify(user or comment.user, body, before=comment.body)
-        comment.body, comment.edits = body, comment.edits + 1
-        comment.updated = max(self.github.now(), comment.created + 2)  # an edit takes a person that long
-        self._emit_comment("edited", comment, user or comment.user, changes=changes)
-
-    @atomic
-    def delete_comment(self, comment, *, user="maintainer"):
-        self.comments.remove(comment)
-        del self.repo.comments[comment.id]
-        self._emit_comment("deleted", comment, user)
 
     @atomic
     def review(self, body="", state="COMMENTED", *, user="maintainer", commit=None):
@@ -230,9 +185,6 @@ class FakePull:
         self.head, self.base = self.source.branches[self.branch], self.repo.branches[self.base_ref]
         self.repo.store.set_ref(f"refs/pull/{self.number}/head", self.head)
 
-    def _record(self, event, user, **details):
-        self.events.append(IssueEvent(self.github.next_id(), event, user, self.github.now(), **details))
-
     def _emit(self, action, user, **details):
         self.updated = self.github.now()
         details |= {"number": self.number, "pull_request": shapes.full_pull(self, computed=False)}
@@ -250,20 +202,3 @@ class FakePull:
         for workflow in self.repo.pull_request_workflows(event) if event.starts_workflows else ():
             if self.state == "closed" or self.test_merge():
                 self.repo.queue_run(FakeRun(self.repo, workflow, user, title=title, pull=self, event=event.name), event)
-
-    def _notify(self, sender, body, *, before=None):
-        """New text reaches everyone who takes part. An edit reaches only those whom it newly mentions."""
-        mentioned = _mentions(body) - _mentions(before or "")
-        reached = mentioned | (self.subscribers if before is None and body else set())
-        self.notifications += [Notification(user, sender, body) for user in sorted(reached - {sender})]
-        self.subscribers |= mentioned | {sender}
-
-    def _emit_comment(self, action, comment, user, **details):
-        self.updated = self.github.now()
-        details |= {"issue": shapes.issue(self), "comment": shapes.comment(comment)}
-        return self.repo.emit("issue_comment", user, action=action, **details)
-
-
-def _mentions(text):
-    prose = re.sub(r"(`+).*?\1|<!--.*?-->", " ", text, flags=re.DOTALL)
-    return set(re.findall(r"(?<![\w/@\\])@([A-Za-z0-9][\w-]*)", prose))

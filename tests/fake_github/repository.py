@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from tests.fake_github import shapes, workflow_text
 from tests.fake_github.auth import ACTIONS_APP_ID, ACTIONS_LOGIN, ROLES, WORKFLOW_PERMISSIONS
 from tests.fake_github.gitstore import GitStore
+from tests.fake_github.issue import FakeIssue
 from tests.fake_github.pull import FakePull
 from tests.fake_github.records import Push, atomic
 
@@ -31,6 +32,8 @@ class FakeRepository:
         self.branches = {}
         self.labels = {}
         self.pulls = {}
+        self.issues = {}
+        self.has_issues = True
         self.comments = {}
         self.checks = []
         self.statuses = []
@@ -151,6 +154,10 @@ class FakeRepository:
         if files is not None:
             source.push(branch, files, user=user, start=source.branches.get(branch, self.branches[base]))
         return FakePull(self, source, branch, base, user, **details)
+
+    @atomic
+    def open_issue(self, title, body="", *, user="contributor"):
+        return FakeIssue(self, user, title, body)
 
     @atomic
     def press(self, check, identifier=None, *, user="maintainer"):

@@ -147,15 +147,19 @@ class FakeRun:
 
 
 def run_title(workflow_text, inputs, default):
-    """A workflow's `run-name`, for expressions of the forms `inputs.x` and `fromJSON(inputs.x).y`."""
+    """A workflow's `run-name`, whose expressions may use `inputs.x` and `fromJSON(inputs.x).y`."""
     declared = re.search(r"^run-name: *(?:>-\n)?(.*(?:\n +.*)*)", workflow_text, re.MULTILINE)
     if not declared:
         return default
 
     def value(match):
-        return str(json.loads(inputs[match[1]]).get(match[2], "") if match[2] else inputs[match[1]])
+        return repr(json.loads(inputs[match[1]]).get(match[2], "") if match[2] else inputs[match[1]])
 
-    return re.sub(r"\$\{\{ (?:fromJSON\()?inputs\.([\w-]+)(?:\)\.(\w+))? \}\}", value, " ".join(declared[1].split()))
+    def evaluated(match):
+        python = re.sub(r"(?:fromJSON\()?inputs\.([\w-]+)(?:\)\.(\w+))?", value, match[1])
+        return str(eval(python.replace("&&", "and").replace("||", "or"), {"__builtins__": {"format": str.format}}))
+
+    return re.sub(r"\$\{\{ (.*?) \}\}", evaluated, " ".join(declared[1].split()))
 
 
 def declared_inputs(workflow_text):

@@ -87,6 +87,7 @@ def repository(repo):
         **dict.fromkeys(_REPOSITORY_FLAGS.split(), False),
         **dict.fromkeys(("description", "homepage", "language", "license", "mirror_url")),
         **dict.fromkeys(("created_at", "updated_at", "pushed_at"), LONG_AGO),
+        "has_issues": repo.has_issues,
         "name": repo.name,
         "full_name": repo.full_name,
         "owner": user(repo.github, repo.owner),
@@ -184,14 +185,16 @@ def pulls_at(repo, sha):
 
 
 def issue(pull):
-    repo, page = pull.repo, f"{pull.repo.html_url}/pull/{pull.number}"
+    """Of an issue, or of a pull request."""
+    repo, page = pull.repo, f"{pull.repo.html_url}/{pull.page}/{pull.number}"
+    is_pull = pull.page == "pull"
     links = {"url": f"{repo.url}/pulls/{pull.number}", "html_url": page, "diff_url": page, "patch_url": page}
     return {
         **identity(pull.id, f"{repo.url}/issues/{pull.number}", page, "comments events labels"),
         **_conversation(pull),
         "repository_url": repo.url,
         "comments": len(pull.comments),
-        "pull_request": links,
+        **({"pull_request": links} if is_pull else {"state_reason": pull.state_reason, "locked": pull.locked}),
         "reactions": _reaction_counts(page, []),
     }
 
@@ -200,7 +203,7 @@ def comment(said):
     repo, number = said.pull.repo, said.pull.number
     url = f"{repo.url}/issues/comments/{said.id}"
     return {
-        **identity(said.id, url, f"{repo.html_url}/pull/{number}#issuecomment-{said.id}"),
+        **identity(said.id, url, f"{repo.html_url}/{said.pull.page}/{number}#issuecomment-{said.id}"),
         "issue_url": f"{repo.url}/issues/{number}",
         "body": said.body,
         "user": user(repo.github, said.user),

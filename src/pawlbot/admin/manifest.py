@@ -26,13 +26,13 @@ _FORM = """<!doctype html><meta charset="utf-8"><title>Create Pawl's GitHub App<
 </form>"""
 
 
-def app_permissions(*, baseline_pull_request: bool) -> dict[str, str]:
-    """The least that the bot can work with. Only the baseline's pull request needs to write contents."""
+def app_permissions(*, baseline_pull_request: bool, history: bool) -> dict[str, str]:
+    """The least that the bot can work with. Only those two write contents, and only the history opens issues."""
     return {
         "actions": "write",
         "checks": "write",
-        "contents": "write" if baseline_pull_request else "read",
-        "issues": "read",
+        "contents": "write" if baseline_pull_request or history else "read",
+        "issues": "write" if history else "read",
         "merge_queues": "read",
         "metadata": "read",
         "pull_requests": "write",

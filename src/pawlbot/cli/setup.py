@@ -28,7 +28,7 @@ from pawlbot.github.record_key import RECORD_KEY
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
     help="Where to store the App's key and secret.  [default: the user's configuration folder]",
 )
-@click.option("--no-push", is_flag=True, help="Deny the App write access to contents, and so the baseline's upkeep.")
+@click.option("--no-push", is_flag=True, help="Let the App only read contents and issues: no baseline or history.")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="The local page's port, to forward over SSH.")
 def command(name: str | None, webhook_url: str | None, credentials: Path | None, no_push: bool, port: int) -> None:
     """Create the labels, the key that signs the bot's records and, with --webhook-url, the GitHub App.
@@ -39,7 +39,7 @@ def command(name: str | None, webhook_url: str | None, credentials: Path | None,
         with open_repository(Path()) as clone:
             name = repository_name(clone)
     folder = credentials or user_config_path("pawl")
-    permissions = app_permissions(baseline_pull_request=not no_push)
+    permissions = app_permissions(baseline_pull_request=not no_push, history=not no_push)
     request = AppRequest(webhook_url, permissions, folder, port) if webhook_url else None
     try:
         with translated_errors():

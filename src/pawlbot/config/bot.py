@@ -44,6 +44,13 @@ class HostedRunPolicy(RunPolicy):
     concurrent_runs: Annotated[int, Ge(1), Le(100), Loosens.RAISED] = 4
 
 
+class HistoryPolicy(Section):
+    """Watching the default branch's speed. Its runs go where `[bot.bench]` says, after those of pull requests."""
+
+    # the least time from one run to the next, which starts only if the branch has changed. Off when not set
+    every: Annotated[Duration | None, Loosens.RAISED] = None
+
+
 class BotConfig(Section):
     """The bot: which branches carry policy, when it comments, where runs go, and whether it keeps the baseline."""
 
@@ -54,6 +61,7 @@ class BotConfig(Section):
     bench: RunPolicy = field(default_factory=RunPolicy)
     explore: RunPolicy = field(default_factory=RunPolicy)
     difftest: HostedRunPolicy = field(default_factory=HostedRunPolicy)
+    history: HistoryPolicy = field(default_factory=HistoryPolicy)
 
     def is_long_lived(self, branch: str) -> bool:
         return any(fnmatchcase(branch, pattern) for pattern in self.long_lived)

@@ -50,7 +50,8 @@ def list_activity(request, repo):
         }
 
     branch = request.query.get("ref", "").removeprefix("refs/heads/")
-    return paginate(request, [push for push in reversed(repo.pushes) if branch in ("", push.branch)], shape)
+    pushes = [push for push in reversed(repo.pushes) if branch in ("", push.branch)]
+    return paginate(request, [push for push in pushes if request.query.get("actor") in (None, push.user)], shape)
 
 
 @route("POST", f"{REPO}/git/refs", "contents:write")
@@ -91,9 +92,11 @@ def create_blob(request, repo):
 def create_tree(request, repo):
     index = {"GIT_INDEX_FILE": str(repo.store.path / "scratch-index")}
     repo.store.git("read-tree", request.json.get("base_tree", "--empty"), env=index)
-    for entry in request.json["tree"]:
-        blob = entry.get("sha") or _store(repo, entry["content"].encode())
-        repo.store.git("update-index", "--add", "--cacheinfo", entry["mode"], blob, entry["path"], env=index)
+    entries = "".join(
+        f"{entry['mode']} {entry.get('sha') or _store(repo, entry['content'].encode())}\t{entry['path']}\0"
+        for entry in request.json["tree"]
+    )
+    repo.store.git("update-index", "-z", "--index-info", stdin=entries.encode(), env=index)
     sha = repo.store.git("write-tree", env=index)
     return Response(201, {"sha": sha, "url": f"{repo.url}/git/trees/{sha}", "tree": [], "truncated": False})
 

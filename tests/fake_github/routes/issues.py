@@ -1,8 +1,9 @@
-"""A pull request's conversation: comments, reactions, labels and events."""
+"""Issues, and their and pull requests' conversations: comments, reactions, labels and events."""
 
 from tests.fake_github import shapes
+from tests.fake_github.auth import authorize
 from tests.fake_github.records import Reaction
-from tests.fake_github.routing import REPO, Response, found, paginate, require, route
+from tests.fake_github.routing import REPO, ApiError, Response, found, paginate, require, route
 
 _ISSUE = f"{REPO}/issues/{{issue_number}}"
 _COMMENT = f"{REPO}/issues/comments/{{comment_id}}"
@@ -24,17 +25,69 @@ def list_repository_comments(request, repo):
 
 @route("GET", _ISSUE, _READ)
 def get_issue(request, repo, issue_number):
-    return shapes.issue(found(repo.pulls.get(issue_number)))
+    return shapes.issue(_conversation(request, repo, issue_number))
+
+
+@route("GET", f"{REPO}/issues", "issues:read")
+def list_issues(request, repo):
+    """Pull requests are among them."""
+    state, creator, since = request.query.get("state", "open"), request.query.get("creator"), request.query.get("since")
+    issues = [each for each in repo.issues.values() if repo.has_issues and not (each.deleted or each.moved_to)]
+    wanted = [
+        each
+        for each in request.github.listed([*issues, *repo.pulls.values()])
+        if state in ("all", each.state) and creator in (None, each.user)
+        if shapes.timestamp(each.updated) >= (since or "")
+    ]
+    return paginate(request, sorted(wanted, key=lambda each: -each.number), shapes.issue)
+
+
+@route("POST", f"{REPO}/issues", "issues:write")
+def create_issue(request, repo):
+    if not repo.has_issues:
+        raise ApiError(410, "Issues has been disabled in this repository.")
+    return Response(201, shapes.issue(repo.open_issue(_title(request), _body(request), user=request.user)))
+
+
+@route("PATCH", _ISSUE, "issues:write")
+def update_issue(request, repo, issue_number):
+    issue, asked = _conversation(request, repo, issue_number), request.json
+    issue.title = _title(request) if "title" in asked else issue.title
+    issue.body = _body(request) if "body" in asked else issue.body
+    issue.updated = request.github.now()
+    if (asked.get("state"), issue.state) == ("closed", "open"):
+        issue.close(asked.get("state_reason") or "completed", user=request.user)
+    elif (asked.get("state"), issue.state) == ("open", "closed"):
+        issue.reopen(user=request.user)
+    return shapes.issue(issue)
+
+
+def _conversation(request, repo, number):
+    """A pull request, or an issue that is still here. Only the permission for issues can write on one."""
+    if number in repo.pulls:
+        return repo.pulls[number]
+    issue = found(repo.issues.get(number))
+    if moved := issue.moved_to:
+        rest = request.path.partition(f"/issues/{number}")[2]
+        raise ApiError(301, "Moved Permanently", {"Location": f"{moved.repo.url}/issues/{moved.number}{rest}"})
+    if issue.deleted or not repo.has_issues:
+        raise ApiError(410, "This issue was deleted" if issue.deleted else "Issues are disabled for this repo")
+    authorize(request.token, "issues:read" if request.method == "GET" else "issues:write", repo)
+    return issue
 
 
 @route("GET", f"{_ISSUE}/comments", _READ)
 def list_comments(request, repo, issue_number):
-    return paginate(request, listed_comments(request, found(repo.pulls.get(issue_number)).comments), shapes.comment)
+    comments = _conversation(request, repo, issue_number).comments
+    return paginate(request, listed_comments(request, comments), shapes.comment)
 
 
 @route("POST", f"{_ISSUE}/comments", _WRITE)
 def create_comment(request, repo, issue_number):
-    comment = found(repo.pulls.get(issue_number)).comment(_body(request), user=request.user)
+    conversation = _conversation(request, repo, issue_number)
+    if getattr(conversation, "locked", False):
+        raise ApiError(403, "Unable to create comment because issue is locked.")
+    comment = conversation.comment(_body(request), user=request.user)
     return Response(201, shapes.comment(comment))
 
 
@@ -117,6 +170,12 @@ def list_timeline(request, repo, issue_number):
 def listed_comments(request, comments):
     since = request.query.get("since", "")
     return [each for each in request.github.listed(comments) if shapes.timestamp(each.updated) >= since]
+
+
+def _title(request):
+    title = request.json.get("title")
+    require(title and len(title) <= 256, "Title is blank, or too long (maximum is 256 characters)")
+    return title
 
 
 def _body(request):

@@ -25,7 +25,11 @@ def check_permissions(
 ) -> Iterator[Diagnosis]:
     mode = mode_of(workflows)
     faults = list(_check_actions(repository, opens_pull_requests=mode == "serverless" and bot.baseline_pull_request))
-    faults += [_lacking(path, grant) for path, grant in (missing_grants(mode, workflows) if mode else ())]
+    history = bot.history.every is not None
+    faults += [_lacking(*each) for each in (missing_grants(mode, workflows, history=history) if mode else ())]
+    if history and not repository.has_issues:
+        finding = "Issues are off, so a regression shows only as a failed check on the default branch."
+        faults.append(_advice(finding, "Turn them on under Settings → General → Features."))
     yield from faults or [Diagnosis(topic="permissions", status="ok", finding="Actions allows what the workflows do.")]
     if mode == "serverless" and not has_secret(repository, RECORD_KEY):
         yield _advice(f"Without the secret `{RECORD_KEY}`, an edited record is believed.", "Run `pawl setup`.")
@@ -67,7 +71,8 @@ def _check_app(name: str, bot: BotConfig) -> Iterator[Diagnosis]:
     fix = "Add that in the App's settings, then accept the change for the installation."
     if installation.suspended_at:
         yield _fault("The App's installation is suspended.", "Unsuspend it in the owner's settings.")
-    for scope, level in app_permissions(baseline_pull_request=bot.baseline_pull_request).items():
+    needed = app_permissions(baseline_pull_request=bot.baseline_pull_request, history=bot.history.every is not None)
+    for scope, level in needed.items():
         if installation.permissions.get(scope) not in (level, "write"):
             yield _fault(f"The App lacks the permission `{scope}: {level}`.", fix)
     yield from _check_events(installation.events, fix)

@@ -62,7 +62,7 @@ def _check_github(name: str, config: Config) -> list[Diagnosis]:
     workflows = cache(lambda: installed_workflows(repository))
     runners = cache(lambda: find_runners(repository))
     inspections: dict[Topic, Callable[[], Iterator[Diagnosis]]] = {
-        "workflows": lambda: check_workflows(repository, workflows()),
+        "workflows": lambda: check_workflows(repository, workflows(), config.bot),
         "permissions": lambda: check_permissions(repository, workflows(), config.bot),
         "labels": lambda: _check_labels(repository),
         "runners": lambda: check_runners(repository, runners(), config),

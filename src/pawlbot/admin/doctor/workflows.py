@@ -9,6 +9,7 @@ from github.Repository import Repository as HostedRepository
 from pawlbot.admin.doctor.reach import obstacles
 from pawlbot.admin.installed import VARIABLES, mode_of, variable
 from pawlbot.admin.workflows import Mode, workflow_files
+from pawlbot.config.bot import BotConfig
 from pawlbot.results.doctor import Diagnosis
 
 _GRANT = re.compile(r"^ +([a-z-]+): *(read|write)\b", re.MULTILINE)
@@ -21,9 +22,12 @@ _OUTDATED = {
     "pawl-wake.yml": (r"(?s)\A(?!.*pull_request_review)", "leaves a command in a review to the next sweep"),
     "pawl-bot.yml": (r"(?s)\A(?!.*@pawl)", "leaves a command that starts with `@pawl` to the next sweep"),
 }
+_OUTDATED_FOR_HISTORY = {
+    "pawl-bot.yml": (r"(?s)\A(?!.*issue\.body)", "leaves a command on a regression's issue to the next sweep"),
+}
 
 
-def check_workflows(repository: HostedRepository, workflows: Mapping[str, str]) -> Iterator[Diagnosis]:
+def check_workflows(repository: HostedRepository, workflows: Mapping[str, str], bot: BotConfig) -> Iterator[Diagnosis]:
     mode = mode_of(workflows)
     if mode is None:
         yield _fault("The default branch has none of Pawl's workflows.", "Run `pawl init`, and merge what it writes.")
@@ -35,7 +39,7 @@ def check_workflows(repository: HostedRepository, workflows: Mapping[str, str]) 
     if sound:
         finding = f"The workflows of `{mode}` mode are active, and can get Pawl."
         yield Diagnosis(topic="workflows", status="ok", finding=finding)
-    for file, (sign, cost) in _OUTDATED.items():
+    for file, (sign, cost) in (_OUTDATED | (_OUTDATED_FOR_HISTORY if bot.history.every else {})).items():
         if (text := workflows.get(f".github/workflows/{file}")) and re.search(sign, text):
             fix = "Delete it, and run `pawl init` to write today's."
             yield Diagnosis(topic="workflows", status="advice", finding=f"`{file}` {cost}.", fix=fix)
@@ -67,11 +71,12 @@ def _check_variables(repository: HostedRepository) -> Iterator[Diagnosis]:
             yield _fault(f"The variable `{name}` {problem}.", f"Run `gh variable set {name}`, with {meaning}.")
 
 
-def missing_grants(mode: Mode, workflows: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+def missing_grants(mode: Mode, workflows: Mapping[str, str], *, history: bool) -> Iterator[tuple[str, str]]:
     """Each workflow and permission that `pawl init` grants and the installed file does not."""
     for path, original in workflow_files(mode).items():
         granted = set(_GRANT.findall(workflows.get(path, original)))
-        for scope, level in sorted(set(_GRANT.findall(original))):
+        needed = original if history else original.replace("issues: write", "issues: read")
+        for scope, level in sorted(set(_GRANT.findall(needed))):
             if not granted & {(scope, level), (scope, "write")}:
                 yield path, f"{scope}: {level}"
 

@@ -20,7 +20,7 @@ jobs:
     name: reconcile
     if: >-
       github.event_name != 'issue_comment' && github.event.workflow_run.conclusion != 'skipped' ||
-      (github.event.issue.pull_request &&
+      ((github.event.issue.pull_request || startsWith(github.event.issue.body, '<!-- pawl:')) &&
       (github.event.sender.type != 'Bot' &&
       (contains(github.event.comment.body, '/pawl') || contains(github.event.comment.body, '@pawl')) ||
       github.event.action == 'deleted' && startsWith(github.event.comment.body, '<!-- pawl:')))
@@ -33,8 +33,8 @@ jobs:
     permissions:
       actions: write # to dispatch and cancel runs
       checks: write # to annotate the changed lines
-      contents: write # to push the branch that tightens the baseline
-      issues: read # to read commands
+      contents: write # to push the branches `pawl/baseline` and `pawl/history`
+      issues: write # to read commands, and to open an issue for a regression
       pull-requests: write # to comment, and to remove run labels
       statuses: write # to report in a way that a branch can require
     steps:

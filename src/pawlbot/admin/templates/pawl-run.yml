@@ -2,7 +2,9 @@
 # `measure` runs a pull request's code, which can read whatever the job can: give it no secret and no write permission.
 name: Pawl run
 run-name: >-
-  Pawl ${{ fromJSON(inputs.request).verb }} for pull request ${{ fromJSON(inputs.request).pull_request }}
+  Pawl ${{ fromJSON(inputs.request).verb }} for
+  ${{ fromJSON(inputs.request).pull_request && format('pull request {0}', fromJSON(inputs.request).pull_request)
+  || 'the default branch' }}
   (${{ fromJSON(inputs.request).nonce }})
 
 on:

@@ -12,8 +12,8 @@
     permissions:
       actions: write # to read the result, and to dispatch the next run in the queue
       checks: write # to annotate the changed lines
-      contents: write # to push the branch that tightens the baseline
-      issues: read # to read commands
+      contents: write # to push the branches `pawl/baseline` and `pawl/history`
+      issues: write # to read commands, and to open an issue for a regression
       pull-requests: write # to comment
       statuses: write # to report in a way that a branch can require
     steps:
