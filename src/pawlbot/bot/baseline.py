@@ -102,7 +102,7 @@ async def _was_declined(site: Site, pull: Pull, tip: str, text: str) -> bool:
 
 async def _commit(site: Site, tip: str, text: str, branch_head: str | None) -> None:
     try:
-        commit = await site.branches.commit(tip, BASELINE_FILE, text, wording.TITLE)
+        commit = await site.branches.commit(tip, {BASELINE_FILE: text}, wording.TITLE)
         # The API can't make a forced update depend on the old value, so this is as late as it can be checked.
         if await site.tip_of(BRANCH) != branch_head:
             raise UnavailableError(f"`{BRANCH}` moved while Pawl was updating it.")

@@ -99,6 +99,7 @@ class PullPayload(Payload):
     created_at: Moment
     updated_at: Moment
     merged_at: Moment | None = None
+    merge_commit_sha: str = ""  # once merged, the last commit that it put on its base
 
     @property
     def description(self) -> str:
@@ -112,6 +113,14 @@ class PullPayload(Payload):
     @property
     def from_fork(self) -> bool:
         return self.head.repo is None or self.head.repo.id != self.repository.id
+
+
+class IssuePayload(Payload):
+    number: int
+    repository_url: str
+    state: str
+    body: str = ""
+    closed_at: Moment | None = None
 
 
 class WrittenPayload(Payload):
@@ -164,6 +173,7 @@ class ActivityPayload(Payload):
 
     after: str
     timestamp: Moment
+    actor: _User
 
 
 class PermissionPayload(Payload):

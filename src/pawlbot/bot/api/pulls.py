@@ -21,6 +21,7 @@ class Pull:
     draft: bool = False
     open: bool
     merged: bool
+    merge_commit: str = ""
     description: str
     head: str
     head_branch: str
@@ -53,6 +54,7 @@ def _pull(data: object) -> Pull:
         draft=pull.draft,
         open=pull.state == "open",
         merged=pull.merged_at is not None,
+        merge_commit=pull.merge_commit_sha if pull.merged_at else "",
         description=pull.description,
         head=pull.head.sha,
         head_branch=pull.head.ref,
@@ -109,6 +111,12 @@ class Pulls:
         listing = await self._github.get("/repos/{+repo}/pulls?state=all{&head}", repo=self._repository, head=head)
         own = [pull for pull in map(_pull, listing) if not pull.from_fork]
         return max(own, key=lambda pull: (pull.open, pull.number), default=None)
+
+    async def that_merged(self, commit: str) -> Pull | None:
+        """The pull request that brought a commit to the default branch."""
+        listing = await self._github.find("/repos/{+repo}/commits/{commit}/pulls", repo=self._repository, commit=commit)
+        merged = [pull for pull in map(_pull, listing or ()) if pull.merged and pull.base_branch == pull.default_branch]
+        return max(merged, key=lambda pull: pull.merge_commit == commit, default=None)
 
     async def create(self, branch: str, base: str, title: str, body: str) -> Pull:
         """GitHub refuses a second open pull request for the same branches."""

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pawlbot.bot.api.branches import Branches
 from pawlbot.bot.api.checks import Checks
 from pawlbot.bot.api.comments import Comments
+from pawlbot.bot.api.issues import Issues
 from pawlbot.bot.api.pulls import Pulls
 from pawlbot.bot.api.reviews import Reviews
 from pawlbot.bot.api.workflow import Workflow
@@ -28,6 +29,7 @@ class Site:
         self.pulls = Pulls(services, source.name)
         self.timeline = Timeline(services.github, source.name)
         self.comments = Comments(services, source)
+        self.issues = Issues(services, source.name)
         self.reviews = Reviews(services, source.name)
         self.checks = Checks(services, source)
         self.branches = Branches(services, source.name)
