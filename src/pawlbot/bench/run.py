@@ -2,14 +2,15 @@
 
 import json
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from pawlbot.bench.identity import change_hash, definition_hash, describe_device, digest
 from pawlbot.bench.judging import at_best_for, verdict_of, worst
 from pawlbot.bench.measuring import PairedMeasurement
-from pawlbot.bench.memory import Lesson, NoiseMemory
+from pawlbot.bench.memory import NoiseMemory
 from pawlbot.bench.plan import notes_on, plan_for
 from pawlbot.bench.resuming import is_final
 from pawlbot.bench.sampler import Sampler, open_sampler
@@ -22,6 +23,7 @@ from pawlbot.git.comparison import Comparison
 from pawlbot.results.bench import BenchmarkResult, BenchResult
 from pawlbot.results.common import Result, Skipped, Verdict, to_json
 from pawlbot.results.failure import Failure
+from pawlbot.results.history import Lesson
 from pawlbot.runner.cancelling import Cancelled, OutOfTime
 from pawlbot.runner.failures import RunFailed
 from pawlbot.runner.redaction import is_secret, redact
@@ -94,21 +96,25 @@ def _choose(comparison: Comparison, options: RunOptions) -> BenchmarkChoice:
 
 
 @dataclass(frozen=True)
-class _BenchmarkRun:
+class BenchmarkRun:
+    """One benchmark's comparison, from leasing its GPUs to its result."""
+
     comparison: Comparison
     definition: BenchmarkDefinition
     harness: Harness
     subject: str
     memory: NoiseMemory
     earlier: BenchmarkResult | None
+    allowed: Mapping[str, float] = field(default_factory=dict)  # by metric, an accepted head / base
 
     def measure(self, session: Session, share: float) -> BenchmarkResult:
         started, definition = time.monotonic(), self.definition
         measured = PairedMeasurement(session, self.comparison, definition, self.harness)
+        measured.allowed = self.allowed
         sampler = failure = None
         try:
             with open_sampler(session, self.comparison.repository, definition.name, definition.benchmark) as sampler:
-                self._recall(measured, _machine(sampler))
+                self._recall(measured, machine_of(sampler))
                 measured.run(sampler, share)
         except RunFailed as error:
             failure = error.failure
@@ -121,7 +127,7 @@ class _BenchmarkRun:
                 measured.notes.append("It was cancelled.")
             else:
                 failure = Failure(side="", stage="run", error="system", cause="environment", message=str(error))
-        machine = _machine(sampler) if sampler else ""
+        machine = machine_of(sampler) if sampler else ""
         if self.earlier and not sampler:  # it got no GPU, and the saved pairs must outlast that
             measured.resume(self.earlier)
             machine = self.earlier.machine
@@ -154,7 +160,7 @@ class _BenchmarkRun:
 
 def _runs_for(
     comparison: Comparison, definitions: list[BenchmarkDefinition], memory: Path | None, earlier: Result | None
-) -> list[_BenchmarkRun]:
+) -> list[BenchmarkRun]:
     saved = (
         {benchmark.subject: benchmark for benchmark in earlier.benchmarks} if isinstance(earlier, BenchResult) else {}
     )
@@ -163,11 +169,11 @@ def _runs_for(
     for each in definitions:
         subject = digest([change, each.name, definition_hash(each.benchmark), each.raised, each.redefined])
         harness = harness_of(comparison, each.benchmark, new=each.new)
-        runs.append(_BenchmarkRun(comparison, each, harness, subject, NoiseMemory(memory, each), saved.get(subject)))
+        runs.append(BenchmarkRun(comparison, each, harness, subject, NoiseMemory(memory, each), saved.get(subject)))
     return runs
 
 
-def _machine(sampler: Sampler) -> str:
+def machine_of(sampler: Sampler) -> str:
     return ", driver ".join(filter(None, describe_device(sampler.devices)))
 
 
