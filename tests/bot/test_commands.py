@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from pawlbot.admin.manifest import APP_EVENTS
 from pawlbot.admin.workflows import workflow_files
-from pawlbot.bot.commands import MAX_COMMANDS, Command, may_command, parse_commands
+from pawlbot.bot.commands import MAX_COMMANDS, MID_SENTENCE, Command, may_command, parse_commands
 from pawlbot.bot.events import concerns_of
 from tests.bot.samples import KERNEL, PROJECT
 from tests.job.projects import tangled
@@ -46,6 +46,12 @@ def read(body):
         ("/pawl waive a:1 https://example.com", [("waive", "a:1", "https://example.com")]),
         ("/pawl waive a:1 b:2", [("waive", "a:1"), ("waive", "b:2")]),
         ("Fine. /pawl waive a:1 ok", [("waive",)]),
+        ("/pawl accept It's Exact now. Really", [("accept", "It's", "Exact", "now.", "Really")]),
+        ("Fine. /pawl accept it", [("accept",)]),
+        ("LGTM, /pawl bench", [(MID_SENTENCE, "bench")]),
+        ("LGTM @pawl please bench decode", [(MID_SENTENCE, "bench")]),
+        ("Nice 🚀 /pawl retry. /pawl status", [(MID_SENTENCE, "retry"), ("status",)]),
+        ("Agreed - /pawl waive a:1 ok", [(MID_SENTENCE, "waive")]),
     ],
 )
 def test_what_is_asked(body, commands):
@@ -69,6 +75,9 @@ def test_what_is_asked(body, commands):
         "@pawl/team bench",
         "@someone review",
         "See docs./pawl bench",
+        "You can use /pawl bench for that",
+        "Thanks, @pawl is right",
+        "Write `LGTM, /pawl bench`",
     ],
 )
 def test_what_is_only_talk(body):
@@ -96,7 +105,7 @@ def test_a_mention_that_is_no_command_can_be_told_from_a_slip():
     assert parse_commands("@pawl thanks!\n/pawl bnech") == [Command("thanks", by_mention=True), Command("bnech")]
 
 
-@pytest.mark.parametrize("piece", ["/pawl help. ", "k:1 ", "[", "`` ` ", "!", '"', " "])
+@pytest.mark.parametrize("piece", ["/pawl help. ", "k:1 ", "[", "`` ` ", "!", '"', " ", ". a, @pawl it"])
 def test_the_longest_comment_gives_few_commands(piece):
     for start in ("/pawl bench ", "/pawl waive "):
         assert 1 <= len(read(start + piece * (65_000 // len(piece)) + "x")) <= MAX_COMMANDS

@@ -77,6 +77,8 @@ def test_whatever_a_maintainer_addresses_to_pawl_gets_a_sign(bot):
     unrelated = [pull.comment("Don't /pawl bench this"), pull.comment("@pawl thanks", user="contributor")]
     bot.settle()
     assert [*map(reactions, talk + unrelated), bot.replies(pull)] == [["eyes"], ["eyes"], [], [], []]
+    assert "must start a line or a sentence" in bot.say(pull, "LGTM, /pawl bench")
+    assert "/pawl waive bench:NAME" in bot.say(pull, "/pawl accept it is worth it")
     pull.review("/pawl review")
     pull.edit_comment(pull.comment("/pawl bnech"), "/pawl bench")
     bot.settle()

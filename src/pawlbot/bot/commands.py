@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 STARTING_VERBS = (*RUN_KINDS, "retry")
-VERBS = (*STARTING_VERBS, "review", "waive", "cancel", "status", "help")
+VERBS = (*STARTING_VERBS, "review", "waive", "cancel", "status", "help", "accept")
+MID_SENTENCE = "mid sentence"  # stands for the verb of a command that starts only a clause. Nobody can type it
 MAX_COMMANDS = 20
 
 _FILLERS = ("please", "pls", "plz", "kindly", "and", "again", "now", "this", "it")
@@ -30,6 +31,10 @@ _QUOTED = re.compile(
 )
 # Not an abbreviation's stop or an ellipsis. Chinese and Japanese stops take no space.
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<![.!?])(?:\.|[!?][.!?]*+)(?=\s|$)|[\u3002\uff01\uff1f]")
+# What comes before a command that is probably meant, though it starts no sentence: `LGTM, /pawl bench`.
+_LEAD_IN = re.compile(
+    rf"(?:[^\w\s.'\"`/]|\b(?:{'|'.join((*_FILLERS, *_THANKS))}|lgtm|ok|then)\s)\s{{0,9}}(?=[/@])", re.I
+)
 _WORD = re.compile(r"(?:\[[^][\s]*\]|[^\s,;])+")  # a comma between square brackets is part of a name
 _SHORTCODE = re.compile(r":[\w+-]+:")
 _KEY = re.compile(r"[a-z][\w-]*:(?!//)\S+")
@@ -78,16 +83,26 @@ def mentions(body: str, slug: str) -> bool:
 def _commands_in(line: str, masked: str, address: re.Pattern[str]) -> Iterator[Command]:
     for start, end in _sentences(masked):
         if not (found := address.match(masked, start, end)):
+            clauses = (address.match(masked, lead.end(), end) for lead in _LEAD_IN.finditer(masked, start, end))
+            verbs = (_verb_of(next(_words(line, each.end(), end), None)) for each in clauses if each)
+            yield from islice((Command(MID_SENTENCE, (verb,)) for verb in verbs if verb in VERBS), 1)
             continue
-        by_mention = found[1].startswith("@")
-        words = dropwhile(lambda word: word[0].lower() in _FILLERS, _WORD.finditer(line, found.end(), end))
+        by_mention, words = found[1].startswith("@"), _words(line, found.end(), end)
         first = next(words, None)
-        verb = first[0].lower().removesuffix(":") if first else "help"
-        if first and verb == "waive" and start == 0:
-            yield from (Command(verb, each, by_mention) for each in _waivers(line[first.end() :]))
+        verb = _verb_of(first) or "help"
+        if first and verb in _WITH_REASON and start == 0:
+            yield from (Command(verb, each, by_mention) for each in _WITH_REASON[verb](line[first.end() :]))
             return
         # A waiver inside a line is too easily talk. Without its words it grants nothing, and is told how to ask.
-        yield Command(verb, () if verb == "waive" else _names(word[0] for word in words), by_mention)
+        yield Command(verb, () if verb in _WITH_REASON else _names(word[0] for word in words), by_mention)
+
+
+def _words(line: str, start: int, end: int) -> Iterator[re.Match[str]]:
+    return dropwhile(lambda word: word[0].lower() in _FILLERS, _WORD.finditer(line, start, end))
+
+
+def _verb_of(word: re.Match[str] | None) -> str:
+    return word[0].lower().removesuffix(":") if word else ""
 
 
 def _sentences(text: str) -> Iterator[tuple[int, int]]:
@@ -121,6 +136,13 @@ def _waivers(text: str) -> list[tuple[str, ...]]:
         end = word.end()
     reason = text[end:].lstrip(" ,;").split()
     return [(key, *reason) for key in list(dict.fromkeys(keys))[:MAX_COMMANDS]] or [()]
+
+
+def _reason(text: str) -> list[tuple[str, ...]]:
+    return [tuple(text.split())]
+
+
+_WITH_REASON = {"waive": _waivers, "accept": _reason}  # these take the rest of their line
 
 
 def _own_lines(body: str) -> Iterator[tuple[str, str]]:

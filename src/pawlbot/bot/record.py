@@ -346,13 +346,13 @@ def packed(data: object) -> str:
 def encode(record: Record, key: bytes, place: str) -> str:
     """The record as one hidden line, signed for `place`, which names the pull request."""
     payload = packed(record)
-    return f"{MARKER}v{VERSION if record.scorecards else 1} {_signature(key, place, payload)} {payload} -->"
+    return f"{MARKER}v{VERSION if record.scorecards else 1} {signature(key, place, payload)} {payload} -->"
 
 
 def decode(body: str, key: bytes, place: str) -> Record | None:
     """The record that a comment starts with. None if it is damaged, edited or copied from elsewhere."""
     found = _LINE.match(body)
-    if not found or not hmac.compare_digest(found[2], _signature(key, place, found[3])):
+    if not found or not hmac.compare_digest(found[2], signature(key, place, found[3])):
         return None
     if int(found[1]) > VERSION:
         raise NewerRecordError(
@@ -381,5 +381,5 @@ def scorecard_of(result: Run, scores: dict[str, Score]) -> Scorecard:
     return replace(card, base_branch=result.base_branch, runner=result.limits.runner)
 
 
-def _signature(key: bytes, place: str, payload: str) -> str:
+def signature(key: bytes, place: str, payload: str) -> str:
     return hmac.new(key, f"{place} {payload}".encode(), "sha256").hexdigest()[:32]

@@ -44,6 +44,18 @@ def unknown_command(verb: str) -> Document:
     )
 
 
+def mid_sentence(verb: str) -> Document:
+    return Document(
+        "A command must start a line or a sentence",
+        [Paragraph(("Pawl did nothing. If you meant it, comment again with ", Code(f"/pawl {verb}"), " first."))],
+    )
+
+
+def accept_is_for_issues() -> Document:
+    advice = "To accept a slowdown on a pull request, comment `/pawl waive bench:NAME REASON`."
+    return Document((Code("/pawl accept"), " belongs on a regression's issue"), [Paragraph(prose(advice))])
+
+
 def unknown_kind(verb: str, word: str) -> Document:
     advice = (
         did_you_mean(word[:_LONGEST_ECHO], RUN_KINDS) or f"`/pawl {verb}` takes `{'`, `'.join(RUN_KINDS)}` or nothing."

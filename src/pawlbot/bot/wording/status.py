@@ -39,7 +39,7 @@ def _run(run: Run) -> Line:
 def _rival(run: Run, repository_url: str) -> Line:
     number = run.request.pull_request
     return (
-        Link(f"pull request {number}", f"{repository_url}/pull/{number}"),
+        Link(f"pull request {number}", f"{repository_url}/pull/{number}") if number else "the default branch",
         ": ",
         Code(run.verb),
         f", {state_of(run)}",

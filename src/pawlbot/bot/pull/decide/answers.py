@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pawlbot.bot.analysis.survey import Survey
+from pawlbot.bot.commands import MID_SENTENCE
 from pawlbot.bot.pull.decide.asks import Ask
 from pawlbot.bot.pull.snapshot import Snapshot
 from pawlbot.bot.record import Grant, Record, Run, SeenLabel, Tour, Waiver, digest
@@ -78,16 +79,23 @@ def answer(situation: Situation, ask: Ask) -> AskAnswer:
     verb, snapshot = ask.command.verb, situation.snapshot
     if ask.label:
         situation = situation._replace(record=_with_label_seen(situation.record, ask))
-    if verb == "help":
-        return situation.reply(replies.help_page())
-    if verb == "status":
-        pull = snapshot.pull
-        return situation.reply(status_page(situation.record, snapshot.runs.elsewhere, pull.head, pull.repository_url))
     if verb not in _HANDLERS:
-        return AskAnswer(situation.record) if ask.command.is_talk else situation.reply(replies.unknown_command(verb))
+        return AskAnswer(situation.record) if ask.command.is_talk else situation.reply(_information(situation, ask))
     if ask.by not in snapshot.writers and not (verb in _OPEN_TO_THE_AUTHOR and ask.by == snapshot.pull.author):
         return situation.reply(replies.not_allowed(ask.by, ask.label or f"/pawl {verb}"))
     return _HANDLERS[verb](situation, ask)
+
+
+def _information(situation: Situation, ask: Ask) -> Document:
+    """The reply to what changes nothing, and so is open to anyone."""
+    (snapshot, _, record), verb = situation, ask.command.verb
+    if verb == "status":
+        return status_page(record, snapshot.runs.elsewhere, snapshot.pull.head, snapshot.pull.repository_url)
+    if verb == MID_SENTENCE:
+        return replies.mid_sentence(*ask.command.words)
+    if verb == "accept":
+        return replies.accept_is_for_issues()
+    return replies.help_page() if verb == "help" else replies.unknown_command(verb)
 
 
 def _with_label_seen(record: Record, ask: Ask) -> Record:

@@ -55,7 +55,9 @@ def _takes_reaction(snapshot: Snapshot, comment: Comment) -> bool:
 
 def closed_notices(snapshot: Snapshot) -> list[ShowComment]:
     """One, for the latest command of a maintainer that has to wait for the pull request to be reopened."""
-    waiting = [comment for comment in left_by_closing(snapshot) if comment.author in snapshot.writers]
+    left = [comment for comment in left_by_closing(snapshot) if comment.author in snapshot.writers]
+    # A regression that was reported on its merged pull request is accepted there.
+    waiting = [comment for comment in left if any(command.verb != "accept" for command in comment.commands)]
     return [ShowComment(f"closed-{comment.id}", to_markdown(replies.closed())) for comment in waiting[-1:]]
 
 
