@@ -218,6 +218,6 @@ def test_only_the_history_needs_to_write_issues(github, doctor, repo, tmp_path):
     outcome = doctor()
     assert "`.github/workflows/pawl-bot.yml` lacks the permission `issues: write`" in listed(outcome)
     assert "Issues are off" in listed(outcome, "advice") and "on a regression's issue" in listed(outcome, "advice")
-    project.push("main", dict.fromkeys(workflow_files("serverless")) | workflow_files("server", host_pawl(github)))
+    project.push("main", {bot: None, ".github/workflows/pawl-wake.yml": None})
     github.app.permissions = github.app.permissions | {"issues": "read"}
     assert "The App lacks the permission `issues: write`" in listed(doctor(**github.server_environment(tmp_path)))

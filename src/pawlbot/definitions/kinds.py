@@ -1,7 +1,7 @@
 """The kinds of run. Everything that differs between them is in this table, so no other code asks for the verb."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pawlbot.config.model import Config
@@ -11,6 +11,7 @@ from pawlbot.definitions.difftest import affected_difftests, difftest_names, has
 from pawlbot.definitions.rounds import affected_rounds, round_names, rounds_with_new_code
 from pawlbot.definitions.scores import Score, bench_scores, difftest_scores, explore_scores
 from pawlbot.results.common import Result
+from pawlbot.results.history import Lesson
 from pawlbot.results.labels import BASELINE_RAISE
 from pawlbot.results.runs import Verb
 
@@ -25,6 +26,7 @@ class RunOptions:
     logs: Path | None = None
     ledger: Path | None = None  # resumed from and appended to, by a kind that keeps one
     earlier: Result | None = None  # an unfinished result to add to, for a kind that can
+    lessons: Mapping[str, Sequence[Lesson]] = field(default_factory=dict)  # from the history, by benchmark
 
     @property
     def waivers(self) -> tuple[str, ...]:
