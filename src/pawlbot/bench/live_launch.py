@@ -11,16 +11,17 @@ from statistics import fmean
 
 from pawlbot.bench import metrics
 from pawlbot.bench.guards import decides
-from pawlbot.bench.sample import SEED_LIMIT, Launch, Reading
+from pawlbot.bench.sample import SEED_LIMIT, Launch, Profilers, Reading
 from pawlbot.config.bench import USAGE_METRICS, WALL_TIME, Benchmark, Server, Workload
 from pawlbot.config.matrix import cell_prefix, cells_of, in_command, in_text
 from pawlbot.errors import did_you_mean
+from pawlbot.profiles.sampling.timeline import QUIET_MICROSECONDS
 from pawlbot.results.bench import GpuUse
 from pawlbot.results.failure import Stage
 from pawlbot.runner import storage
-from pawlbot.runner.checkout import Checkout
+from pawlbot.runner.checkout import Checkout, Variables
 from pawlbot.runner.failures import RunFailed
-from pawlbot.runner.process import Finished
+from pawlbot.runner.process import Finished, ShellCommand
 from pawlbot.runner.redaction import redact
 from pawlbot.runner.server import RunningServer, new_address
 from pawlbot.runner.session import Session
@@ -137,7 +138,8 @@ class LiveLaunch:
 
     def _boot(self, server: Server) -> None:
         self._env |= new_address()
-        command = self._checkout.command(self.launch.fill(in_command(server.command, self._cell)), "server", self._env)
+        text = self.launch.fill(in_command(server.command, self._cell))
+        command = self._command(text, "server", self._env, None, self.launch.profilers)
         started = time.monotonic()
         self._server = RunningServer(self._session, self._checkout, command, may_detach=bool(self._benchmark.teardown))
         self._spent["boots"] += 1
@@ -154,7 +156,8 @@ class LiveLaunch:
     def _run_client(self, prefix: str, client: Workload, stage: Stage) -> tuple[Finished, dict[str, Reading]]:
         path = self._result_path()
         output = path.with_name("stdout") if client.pattern else None
-        finished = self._run(client.command, stage, {"PAWL_OUT": str(path)}, output)
+        with self._profiling(prefix) as profilers:
+            finished = self._run(client.command, stage, {"PAWL_OUT": str(path)}, output, profilers)
         readings = {}
         if output or metrics.must_write(self._benchmark, prefix, client) or (self._wants_numbers() and path.exists()):
             readings = self._read(output or path, prefix, client, finished)
@@ -164,6 +167,19 @@ class LiveLaunch:
             readings.setdefault(WALL_TIME, Reading(finished.seconds, "s", "lower"))
         storage.remove(path.parent)
         return finished, readings
+
+    @contextmanager
+    def _profiling(self, client: str) -> Iterator[Profilers | None]:
+        """What is to watch this client. A server has the sampler, which counts only while the client runs."""
+        profilers = self.launch.profilers
+        if not profilers or profilers.client != client:
+            yield None
+        elif self._server and profilers.recording:
+            self._session.sleep(QUIET_MICROSECONDS / 1e6)
+            with profilers.recording.under_load():
+                yield profilers._replace(recording=None)
+        else:
+            yield profilers
 
     def _names_in(self, path: Path, prefix: str, client: Workload, finished: Finished) -> list[str]:
         try:
@@ -188,14 +204,30 @@ class LiveLaunch:
             self._require_live_server()
             raise self._checkout.failure("result", "bad-result", redact(str(error), env), finished) from error
 
-    def _run(self, text: str, stage: Stage, env: dict[str, str] | None = None, stdout: Path | None = None) -> Finished:
+    def _run(
+        self,
+        text: str,
+        stage: Stage,
+        env: dict[str, str] | None = None,
+        stdout: Path | None = None,
+        profilers: Profilers | None = None,
+    ) -> Finished:
         self._session.check()
         self._spent["runs"] += stage != "reset"
         variables = self._env | (env or {})
-        command = self._checkout.command(self.launch.fill(text), stage, variables, stdout)
+        command = self._command(self.launch.fill(text), stage, variables, stdout, profilers)
         finished = self._session.run(replace(command, exact_stdout=False), self._benchmark.timeout)
         self._require_live_server()
         return self._checkout.require(finished, stage)
+
+    def _command(
+        self, text: str, name: str, env: Variables, stdout: Path | None, profilers: Profilers | None
+    ) -> ShellCommand:
+        if not profilers:
+            return self._checkout.command(text, name, env, stdout)
+        startup = profilers.recording.folder if profilers.recording else None
+        env = {**env, "PAWL_PROFILE": str(profilers.traces)}
+        return self._checkout.command(text, f"profiled-{name}", env, stdout, startup)
 
     def _result_path(self) -> Path:
         return self._session.new_folder() / "result.json"

@@ -4,10 +4,12 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pawlbot.bench.units import convert
 from pawlbot.config.bench import ARGS_PLACEHOLDER
+from pawlbot.profiles.sampling.recording import Recording
 from pawlbot.results.bench import GpuUse
 from pawlbot.results.common import Better
 from pawlbot.results.failure import Failure
@@ -50,6 +52,14 @@ def with_args(command: str, args: tuple[str, ...]) -> str:
     return ARGS_PLACEHOLDER.sub(lambda _: shlex.join(args), command)
 
 
+class Profilers(NamedTuple):
+    """What watches a profiled launch: its server if it has one, and otherwise its client."""
+
+    traces: Path  # `$PAWL_PROFILE`
+    recording: Recording | None
+    client: str  # the prefix of the one that is profiled. The others run as ever
+
+
 @dataclass(frozen=True)
 class Launch:
     """One side's code, with extra arguments and variables. A variable that is None is unset."""
@@ -58,6 +68,7 @@ class Launch:
     commit: str
     args: tuple[str, ...] = ()
     env: Mapping[str, str | None] = field(default_factory=dict)
+    profilers: Profilers | None = None
 
     def fill(self, command: str) -> str:
         return with_args(command, self.args)

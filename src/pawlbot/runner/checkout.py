@@ -62,6 +62,10 @@ class Checkout:
         self._hook = self.root.with_name("import-hook")
         self._write_hook(setup_cached=False)
 
+    @property
+    def import_roots(self) -> list[Path]:
+        return import_roots(self.root, self._recipe.folder, self._recipe.python_path)
+
     def set_up(self) -> None:
         """Run `setup`, or restore what it made last time. Raises `RunFailed`."""
         if not self.cwd.is_dir():
@@ -74,11 +78,20 @@ class Checkout:
             if self._slot:
                 self._slot.record(self.root)
 
-    def command(self, text: str, name: str, env: Variables | None = None, stdout: Path | None = None) -> ShellCommand:
+    def command(
+        self,
+        text: str,
+        name: str,
+        env: Variables | None = None,
+        stdout: Path | None = None,
+        startup: Path | None = None,
+    ) -> ShellCommand:
+        """`startup` is a `STARTUP_FOLDER`, whose module each Python of the command then runs first."""
+        hooks = os.pathsep.join(map(str, filter(None, [self._hook, startup])))
         merged = {key: value for key, value in {**self.env, **(env or {})}.items() if value is not None}
         # The hook comes first even when a variant, or the command itself, brings a PYTHONPATH of its own.
-        merged["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self._hook), merged.get("PYTHONPATH")]))
-        text = keeping_python_path(text, str(self._hook))
+        merged["PYTHONPATH"] = os.pathsep.join(filter(None, [hooks, merged.get("PYTHONPATH")]))
+        text = keeping_python_path(text, hooks)
         strict = self._recipe.strict and name != "teardown"
         return ShellCommand(text, self.cwd, merged, f"{self.side}-{name}", stdout, strict)
 
@@ -131,6 +144,5 @@ class Checkout:
     def _write_hook(self, *, setup_cached: bool) -> None:
         self._hook.mkdir(exist_ok=True)
         shutil.copyfile(Path(__file__).with_name("import_hook.py"), self._hook / "sitecustomize.py")
-        roots = import_roots(self.root, self._recipe.folder, self._recipe.python_path)
-        settings = [self.root, self.env["PAWL_WORK_TREE"], "cached" if setup_cached else "", *roots]
+        settings = [self.root, self.env["PAWL_WORK_TREE"], "cached" if setup_cached else "", *self.import_roots]
         (self._hook / "settings").write_bytes(b"\0".join(map(os.fsencode, settings)))

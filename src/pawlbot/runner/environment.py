@@ -8,8 +8,9 @@ from pathlib import Path
 from pawlbot.runner.redaction import is_secret
 
 # The job's tokens, the files through which a step steers later steps, and whatever aims git at another repository.
+# PAWL_PROFILE would turn a command's profiler on in the runs that decide.
 _NEVER_PASSED = re.compile(
-    r"(ACTIONS|INPUT|STATE)_.*|GITHUB_(ENV|PATH|OUTPUT|STATE|STEP_SUMMARY|TOKEN|WORKSPACE)|GH_TOKEN|OLDPWD"
+    r"(ACTIONS|INPUT|STATE)_.*|GITHUB_(ENV|PATH|OUTPUT|STATE|STEP_SUMMARY|TOKEN|WORKSPACE)|GH_TOKEN|OLDPWD|PAWL_PROFILE"
     r"|GIT_(?!SSL_|EXEC_PATH|ALLOW_PROTOCOL|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|AUTHOR_|COMMITTER_).*"
 )
 _COMPILE_CACHES = (

@@ -15,6 +15,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+# A folder of this name on PYTHONPATH holds a module of Pawl's, which runs before the program does.
+STARTUP_FOLDER, STARTUP_MODULE = "pawl-startup", "pawl_startup"
 _INSTALLED = ("site-packages", "dist-packages")
 
 
@@ -145,8 +147,20 @@ def _run_hidden_sitecustomize() -> None:
         sys.modules[__name__] = this
 
 
+def _run_startup_module() -> None:
+    others = [entry for entry in sys.path if os.path.basename(entry) != STARTUP_FOLDER]
+    try:
+        if len(others) < len(sys.path):
+            __import__(STARTUP_MODULE)
+    except ImportError:  # this Python was built without a module that it needs
+        pass
+    finally:
+        sys.path[:] = others
+
+
 if __name__ == "sitecustomize":
     sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(__file__)]
+    _run_startup_module()
     _run_hidden_sitecustomize()
     if _CHECKOUT:
         _prefer_checkout()

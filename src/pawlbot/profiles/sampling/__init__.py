@@ -1,0 +1,1 @@
+"""Profiling Python from inside each process, with nothing installed and no ptrace."""

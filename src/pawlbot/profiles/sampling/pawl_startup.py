@@ -1,0 +1,297 @@
+"""Samples every thread of this process, or counts its calls. The runner's import hook loads it as each Python starts.
+
+It runs in the user's interpreter, which may be as old as 3.7 and has no Pawl. A thread of its own takes the samples, so
+it needs no signal or timer and interrupts no system call. It writes beside this file through a memory map, so nothing
+is lost to `os._exit`, `exec` or a signal. `records.py` reads what it writes.
+"""
+
+from __future__ import annotations
+
+# ruff: noqa: PTH109, PTH110, PTH115, PTH118, PTH120, PTH123, SIM105
+import _signal  # type: ignore[import-not-found]
+import atexit
+import gc
+import os
+import sys
+
+# Bound now, before gevent or a test can replace them.
+from _functools import partial  # type: ignore[import-not-found]
+from _operator import methodcaller
+from _thread import allocate_lock, get_ident, start_new_thread
+from itertools import chain, compress, count, tee
+from mmap import mmap
+from opcode import opmap
+from time import CLOCK_MONOTONIC, CLOCK_THREAD_CPUTIME_ID, clock_gettime_ns
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from types import CodeType, FrameType
+    from typing import Any
+
+_FOLDER = os.path.dirname(__file__)
+_FIRST_FILE_BYTES = 2**16
+_LAST_FILE_BYTES = 2**26
+_MOST_COUNTED = 2**16
+_MOST_FRAMES = 200
+_MOST_TASKS = 200
+# Microseconds between samples. They grow as a process ages, and so that sampling takes a small part of the time.
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 1000, 4000
+_PAUSES_IN_ITS_AGE = 5000
+_PAUSE_PER_COST = 15
+# The sampler waits for the GIL as long as the switch interval. If the program lets go of it meanwhile, the sample lands
+# there, and not where the time went. So the interval is next to nothing, unless the program's own threads compete.
+_SWITCH_ALONE, _SWITCH_CROWDED, _SWITCH_SAMPLING = 2e-5, 2.5e-4, 1e-3
+_RESUME = opmap.get("RESUME")
+_SUSPENDS = 0x20 | 0x80 | 0x200  # the flags of generators and coroutines
+_CALL = methodcaller("__call__")
+_NANOSECONDS = partial(clock_gettime_ns, CLOCK_MONOTONIC)
+
+# Closing a map closes its descriptor, which a daemon may have closed and used again. So each is kept.
+_maps: list[mmap] = []
+
+
+def _now() -> int:
+    return int(_NANOSECONDS()) // 1000
+
+
+def _new_map(name: str, size: int) -> mmap:
+    with open(os.path.join(_FOLDER, name), "w+b") as file:
+        file.write(bytes(size))  # a hole would turn a full disk into SIGBUS
+        file.flush()
+        _maps.append(mmap(file.fileno(), size))
+    return _maps[-1]
+
+
+def _just_entered(frame: FrameType) -> bool:
+    if _RESUME is None:
+        return frame.f_lasti < 0
+    code, position = frame.f_code.co_code, frame.f_lasti
+    return code[position] == _RESUME and not code[position + 1] & 3
+
+
+class _Journal:
+    """One process's lines, in files that double in size."""
+
+    def __init__(self) -> None:
+        self.name = f"{os.getpid()}-{_now()}"  # `exec` keeps the process id
+        self._map = _new_map(f"{self.name}.{_FIRST_FILE_BYTES}.journal", _FIRST_FILE_BYTES)
+        self._codes: dict[int, tuple[int, CodeType]] = {}  # holding the code keeps its id its own
+        self._numbers = count()
+        self.write(f"P\t{os.getcwd()}\t{os.path.dirname(os.__file__)}")
+
+    def write(self, line: str) -> None:
+        content = line.replace("\n", " ").encode("utf-8", "replace") + b"\n"
+        if self._map.tell() + len(content) > len(self._map) and len(self._map) < _LAST_FILE_BYTES:
+            size = 2 * len(self._map)
+            self._map = _new_map(f"{self.name}.{size}.journal", size)
+        self._map.write(content)
+
+    def number_of(self, code: CodeType) -> int:
+        known = self._codes.get(id(code))
+        if known is None:
+            known = self._codes[id(code)] = next(self._numbers), code
+            name = getattr(code, "co_qualname", code.co_name).replace("\t", " ")
+            self.write(f"F\t{known[0]}\t{name}\t{code.co_firstlineno}\t{code.co_filename}")
+        return known[0]
+
+
+def _codes_of(frame: FrameType | None) -> list[CodeType]:
+    """The innermost first."""
+    codes: list[CodeType] = []
+    while frame is not None and len(codes) < _MOST_FRAMES:
+        codes.append(frame.f_code)
+        frame = frame.f_back
+    return codes
+
+
+def _idle_loop(frame: FrameType) -> Any:
+    """The event loop that is waiting in this frame, if any."""
+    name, caller = frame.f_code.co_name, frame.f_back
+    if name == "select" and caller and caller.f_code.co_name == "_run_once":
+        return caller.f_locals.get("self")
+    if name == "run" and frame.f_code.co_filename.endswith("asyncio/runners.py"):  # a compiled loop, such as uvloop
+        return frame.f_locals.get("loop") or getattr(frame.f_locals.get("self"), "_loop", None)
+    return None
+
+
+def _awaiting(loop: Any) -> Iterator[tuple[str, list[CodeType], int]]:
+    """Each task's name, its chain of coroutines with the innermost first, and the position in that."""
+    tasks = list(sys.modules["asyncio"].all_tasks(loop)) if "asyncio" in sys.modules else []
+    for task in tasks[:_MOST_TASKS]:
+        frames, coroutine = [], getattr(task, "_coro", None)
+        while getattr(coroutine, "cr_frame", None):
+            frames.append(coroutine.cr_frame)  # type: ignore[union-attr]
+            coroutine = coroutine.cr_await  # type: ignore[union-attr]
+        if frames:
+            yield f"task{id(task)}", [frame.f_code for frame in reversed(frames)], frames[-1].f_lasti
+
+
+class _Sampler:
+    def __init__(self) -> None:
+        self._journal = _Journal()
+        self._main = get_ident()
+        self._stacks: dict[tuple[int, ...], int] = {}
+        self._seen: dict[str, tuple[int, int, int]] = {}  # each thread's stack, position and CPU time
+        self._switch = sys.getswitchinterval()
+        self._running, self._finished = allocate_lock(), allocate_lock()
+        self._running.acquire()
+        self._journal.write(f"T\t{_now()}")
+        # The thread inherits the mask, so that every signal still goes to a thread of the program's.
+        mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, range(1, 32))
+        try:
+            start_new_thread(self._run, ())
+        finally:
+            _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
+
+    def stop(self) -> None:
+        """A thread that wakes while Python shuts down can abort the process."""
+        self._running.release()
+        self._finished.acquire(timeout=1)
+
+    def _run(self) -> None:
+        with self._finished:
+            try:
+                self._keep_sampling()
+            except Exception:  # the program's output and status must not show it
+                pass
+
+    def _keep_sampling(self) -> None:
+        _wake_punctually()
+        born, busy, pause, jitter = _now(), 0, float(_SHORTEST_PAUSE), 0.0
+        while True:
+            jitter = (jitter + 0.618034) % 1  # so that no loop can keep step with the samples
+            self._switch_every(_SWITCH_CROWDED if busy > 1 else _SWITCH_ALONE)
+            stopped, now, frames = self._frames_after(pause * (0.5 + jitter) / 1e6)
+            self._switch_every(_SWITCH_SAMPLING)
+            spent = clock_gettime_ns(CLOCK_THREAD_CPUTIME_ID)
+            busy = self._sample(now, frames, pause)
+            frames.clear()  # or the program's variables would outlive their functions
+            if stopped:
+                return
+            cost = (clock_gettime_ns(CLOCK_THREAD_CPUTIME_ID) - spent) / 1000
+            by_age = min(max((now - born) / _PAUSES_IN_ITS_AGE, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+            pause = max(by_age, 0.9 * pause + 0.1 * _PAUSE_PER_COST * cost)
+
+    def _frames_after(self, seconds: float) -> tuple[bool, int, dict[int, FrameType]]:
+        """Pause, and say whether to stop, the time, and where each thread is.
+
+        `map` makes the calls with no bytecode between them, so no other thread can take the GIL back and move on.
+        """
+        # A collection inside `_current_frames` can deadlock Python 3.11, so it is off just then.
+        was_on, again = tee(map(_CALL, [gc.isenabled]))
+        restoring = compress([gc.enable], again)
+        pausing = map(_CALL, [partial(self._running.acquire, timeout=seconds), _NANOSECONDS])
+        looking = map(_CALL, chain([gc.disable, sys._current_frames], restoring))
+        stopped, nanoseconds, _, _, frames, *_ = chain(pausing, was_on, looking)
+        return stopped, nanoseconds // 1000, frames
+
+    def _switch_every(self, seconds: float) -> None:
+        if sys.getswitchinterval() == self._switch:  # otherwise the program has set its own
+            sys.setswitchinterval(seconds)
+            self._switch = sys.getswitchinterval()
+
+    def _sample(self, now: int, frames: dict[int, FrameType], pause: float) -> int:
+        """Write down the threads that moved, ran or ended. Returns how many were busy."""
+        before, self._seen = self._seen, dict(self._look(now, frames))
+        fields, busy = [f"T\t{now}", *(before.keys() - self._seen.keys())], 0
+        for name, state in self._seen.items():
+            if state != before.get(name):
+                stack, position, cpu = state
+                used = max(cpu - before[name][2], 0) if name in before else 0
+                busy += used > pause / 10
+                fields.append(f"{name} {stack} {position} {used}")
+        self._journal.write("\t".join(fields))
+        return busy
+
+    def _look(self, now: int, frames: dict[int, FrameType]) -> Iterator[tuple[str, tuple[int, int, int]]]:
+        del frames[get_ident()]
+        for ident, frame in frames.items():
+            # A thread gives way as it enters a function, so the time until then was its caller's.
+            leaf = frame.f_back if frame.f_back and _just_entered(frame) else frame
+            codes, loop = _codes_of(leaf), _idle_loop(leaf)
+            tasks = list(_awaiting(loop)) if loop else []
+            for name, awaits, position in tasks:
+                yield name, (self._stack(awaits + codes[1:]), position, 0)
+            if not tasks:
+                yield str(ident), (self._stack(codes), leaf.f_lasti, self._cpu_time(ident, now))
+
+    def _stack(self, codes: list[CodeType]) -> int:
+        key = tuple(map(id, codes))
+        number = self._stacks.get(key)
+        if number is None:
+            number = self._stacks[key] = len(self._stacks)
+            own = [self._journal.number_of(code) for code in reversed(codes) if code.co_filename != __file__]
+            self._journal.write("\t".join(["S", *map(str, own)]))
+        return number
+
+    def _cpu_time(self, ident: int, now: int) -> int:
+        """A thread whose clock can't be read counts as always running."""
+        thread = getattr(sys.modules.get("threading"), "_active", {}).get(ident)
+        native = os.getpid() if ident == self._main else getattr(thread, "_native_id", None)
+        try:
+            # Linux's id of a thread's clock. `pthread_getcpuclockid` would crash on a thread that has just ended.
+            return clock_gettime_ns(~native << 3 | 6) // 1000 if native and sys.platform == "linux" else now
+        except OSError:
+            return now
+
+
+def _wake_punctually() -> None:
+    """Linux lets this thread's waits run 50 µs over, which is long enough for a sample to slip to another function."""
+    try:
+        with open(f"/proc/{os.readlink('/proc/thread-self').rpartition('/')[2]}/timerslack_ns", "wb") as file:
+            file.write(b"1")
+    except OSError:
+        pass
+
+
+class _CallCounter:
+    """Counting slows every call, so it has runs of its own."""
+
+    def __init__(self) -> None:
+        import threading
+
+        self._journal = _Journal()
+        self._counts = memoryview(_new_map(f"{self._journal.name}.counts", 8 * _MOST_COUNTED)).cast("Q")
+        threading.settrace(self._count)
+        sys.settrace(self._count)
+
+    def stop(self) -> None:
+        sys.settrace(None)
+
+    def _count(self, frame: FrameType, _event: str, _argument: object) -> None:
+        code = frame.f_code
+        if not code.co_flags & _SUSPENDS or _just_entered(frame):
+            number = self._journal.number_of(code)
+            if number < _MOST_COUNTED:
+                self._counts[number] += 1
+
+
+_active: list[_Sampler | _CallCounter] = []
+
+
+def _start() -> None:
+    _active.clear()
+    try:
+        _active.append(_CallCounter() if os.path.exists(os.path.join(_FOLDER, "count-calls")) else _Sampler())
+    except (OSError, RuntimeError):  # no room for a file or a thread
+        pass
+
+
+def _stop() -> None:
+    while _active:
+        _active.pop().stop()
+
+
+def _excuse_the_thread() -> None:
+    """Since 3.12, `fork` warns of any second thread."""
+    if sys.version_info >= (3, 12):
+        import warnings
+
+        warnings.filterwarnings("ignore", "This process .* is multi-threaded", DeprecationWarning)
+
+
+if __name__ == "pawl_startup":
+    atexit.register(_stop)
+    os.register_at_fork(before=_excuse_the_thread, after_in_child=_start)
+    _start()

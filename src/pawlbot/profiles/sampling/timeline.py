@@ -1,0 +1,124 @@
+"""Dividing elapsed time among the threads of all of a command's processes.
+
+Adding every thread's time up would blame the bystanders: when a worker takes longer, so does each thread that waits.
+So each moment is counted once. It goes to the threads that are running. When none is, it goes to the one that began to
+wait last, and to a wait for another thread, process or socket only if there is no other kind.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pawlbot.profiles.sampling.records import STDLIB, SampledStack, ThreadState, Tick
+
+# A server is left alone for this long before its load. Where it then spends the second half is where it idles.
+QUIET_MICROSECONDS = 100_000
+_LEAST_LOAD = 0.1
+_HANDING_OVER = tuple(
+    STDLIB + module
+    for module in (
+        "threading.py",
+        "queue.py",
+        "selectors.py",
+        "socket.py",
+        "ssl.py",
+        "subprocess.py",
+        "multiprocessing/",
+        "concurrent/",
+    )
+)
+
+
+class LoadWindow(NamedTuple):
+    """When a server's client ran, in microseconds."""
+
+    start: int
+    end: int
+
+
+@dataclass
+class Spent:
+    microseconds: defaultdict[SampledStack, float] = field(default_factory=lambda: defaultdict(float))
+    samples: int = 0  # how many moments it was divided in
+
+
+class _Wait(NamedTuple):
+    of_its_own_accord: bool
+    since: int
+
+
+def _hands_over(thread: str, stack: SampledStack) -> bool:
+    if thread.startswith("task"):
+        return (stack[-1].name, stack[-1].path) != ("sleep", f"{STDLIB}asyncio/tasks.py")
+    return stack[-1].path.startswith(_HANDING_OVER)
+
+
+class _Threads:
+    """What each thread is doing at one moment."""
+
+    def __init__(self, *, serving: bool) -> None:
+        self._serving = serving
+        self._states: dict[str, ThreadState] = {}
+        self._running: dict[str, ThreadState] = {}
+        self._waits: dict[str, _Wait] = {}
+        self._idle_places: set[tuple[SampledStack, int]] = set()
+
+    def update(self, tick: Tick) -> None:
+        for thread, state in tick.changes.items():
+            before, wait = self._states.pop(thread, None), self._waits.pop(thread, None)
+            self._running.pop(thread, None)
+            if state is None or not state.stack:
+                continue
+            self._states[thread] = state
+            hands_over = _hands_over(thread, state.stack)
+            if self._is_idle(state, hands_over=hands_over):
+                continue
+            if state.load >= _LEAST_LOAD and not hands_over:
+                self._running[thread] = state
+            else:
+                # A thread that wakes only to look and sleep again is still in the same wait.
+                same = before and (before.stack, before.position) == (state.stack, state.position)
+                self._waits[thread] = wait if wait and same else _Wait(not hands_over, tick.time)
+
+    def note_as_idle(self) -> None:
+        self._idle_places.update((state.stack, state.position) for state in self._states.values())
+        self._running.clear()
+        self._waits.clear()
+
+    def shares(self) -> list[tuple[SampledStack, float]]:
+        if self._running:
+            load = sum(state.load for state in self._running.values())
+            return [(state.stack, state.load / load) for state in self._running.values()]
+        latest = max(self._waits, key=self._waits.__getitem__, default=None)
+        return [(self._states[latest].stack, 1)] if latest else []
+
+    def _is_idle(self, state: ThreadState, *, hands_over: bool) -> bool:
+        if not self._serving:
+            return False
+        awaits_request = hands_over and not any(function.is_the_projects for function in state.stack)
+        return awaits_request or (state.stack, state.position) in self._idle_places
+
+
+def divide_time(ticks: Iterable[Tick], windows: Sequence[LoadWindow] | None = None) -> Spent:
+    """`ticks` are in order of time. A server has `windows`, and only its work inside them counts."""
+    spent, threads, previous = Spent(), _Threads(serving=windows is not None), 0
+    for tick in ticks:
+        if windows and _overlap(previous, tick.time, map(_quiet_before, windows)):
+            threads.note_as_idle()
+        elapsed = tick.time - previous if windows is None else _overlap(previous, tick.time, windows)
+        if elapsed and (shares := threads.shares()):
+            spent.samples += 1
+            for stack, share in shares:
+                spent.microseconds[stack] += share * elapsed
+        threads.update(tick)
+        previous = tick.time
+    return spent
+
+
+def _quiet_before(window: LoadWindow) -> tuple[int, int]:
+    return window.start - QUIET_MICROSECONDS // 2, window.start - QUIET_MICROSECONDS // 10
+
+
+def _overlap(start: int, end: int, spans: Iterable[tuple[int, int]]) -> int:
+    return sum(max(min(end, last) - max(start, first), 0) for first, last in spans)
