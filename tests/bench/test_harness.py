@@ -123,3 +123,9 @@ def test_explore_holds_an_edited_harness_too(repo):
 def test_explore_lends_a_new_harness(repo):
     repo.change({"speed.sh": "SPEED=5"}, FILES | {"pawl.toml": FILES["pawl.toml"] + ROUND})
     assert repo.pawl("explore", "--base", "main", "--format", "json").json["diff"]["best"] == "better"
+
+
+def test_the_plan_warns_of_an_edited_harness(repo):
+    repo.change(FILES, {"benchmarks/run.sh": CHEAT})
+    (planned,) = repo.pawl("bench", "--plan", "--format", "json").json["plan"]
+    assert planned["notes"][0].startswith("This change edits the harness (`benchmarks/run.sh`)")

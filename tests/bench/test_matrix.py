@@ -102,3 +102,10 @@ def test_a_value_stays_one_literal_word(template):
 def test_a_bad_matrix_is_refused(setting, message):
     with pytest.raises(ConfigError, match=message):
         parse_config(config(setting, command="run {a} {args}").encode())
+
+
+def test_the_plan_shows_each_server_as_it_would_be_started(repo):
+    server = 'server = { command = "serve --tp {tp}", ready = "/health" }'
+    repo.commit({"pawl.toml": config("matrix = { tp = [1, 2], batch = [8] }", server, command="load {batch}")})
+    (planned,) = repo.pawl("bench", "demo", "--plan", "--format", "json").json["plan"]
+    assert planned["commands"][:2] == ["server tp=1: serve --tp 1", "server tp=2: serve --tp 2"]

@@ -8,12 +8,17 @@ from pawlbot.bench.live_launch import warming_runs
 from pawlbot.bench.memory import NoiseMemory, Pace
 from pawlbot.bench.pairs import MOST_REPEATS
 from pawlbot.config.bench import Benchmark
+from pawlbot.config.matrix import axes_in, cell_prefix, cells_of, in_command
 from pawlbot.definitions.benchmarks import BenchmarkDefinition
+from pawlbot.definitions.harness import Harness
 from pawlbot.results.bench import PlannedBenchmark
+from pawlbot.results.harness import edit_warning
 from pawlbot.runner.redaction import redact
 
 
-def plan_for(definition: BenchmarkDefinition, memory: NoiseMemory, time_limit: float | None) -> PlannedBenchmark:
+def plan_for(
+    definition: BenchmarkDefinition, harness: Harness, memory: NoiseMemory, time_limit: float | None
+) -> PlannedBenchmark:
     benchmark = definition.benchmark
     knows_noise = any(noise.freedom >= LEAST_REMEMBERED_FREEDOM for noise in memory.noise().values())
     least = LEAST_PAIRS_WITH_MEMORY if knows_noise else LEAST_PAIRS
@@ -33,7 +38,7 @@ def plan_for(definition: BenchmarkDefinition, memory: NoiseMemory, time_limit: f
         gpus=benchmark.gpus,
         seconds=seconds,
         cost=cost,
-        notes=notes_on(definition),
+        notes=(*_harness_warnings(definition, harness), *notes_on(definition)),
     )
 
 
@@ -42,12 +47,23 @@ def notes_on(definition: BenchmarkDefinition) -> tuple[str, ...]:
     return tuple(filter(None, (definition.note, definition.withheld)))
 
 
+def _harness_warnings(definition: BenchmarkDefinition, harness: Harness) -> list[str]:
+    key = f"bench:{definition.name}"
+    return [edit_warning(harness.edited, key, waived=definition.raised)] if harness.edited else []
+
+
+def _in_each_cell(benchmark: Benchmark, step: str, command: str | None) -> dict[str, str]:
+    """The command as it runs, once for each combination of the axes that it uses."""
+    cells = cells_of({axis: values for axis, values in benchmark.matrix.items() if axis in axes_in([command])})
+    return {f"{step} {cell_prefix(cell)[:-1]}".strip(): in_command(command, cell) for cell in cells if command}
+
+
 def _commands(benchmark: Benchmark) -> tuple[str, ...]:
     steps = {
         "setup": benchmark.setup,
-        "server": benchmark.server.command if benchmark.server else None,
+        **_in_each_cell(benchmark, "server", benchmark.server.command if benchmark.server else None),
         **{f"run {prefix[:-1]}".strip(): client.command for prefix, client in benchmark.clients.items()},
-        "teardown": benchmark.teardown,
+        **_in_each_cell(benchmark, "teardown", benchmark.teardown),
     }
     return tuple(f"{step}: {redact(command)}" for step, command in steps.items() if command)
 

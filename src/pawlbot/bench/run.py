@@ -21,7 +21,7 @@ from pawlbot.definitions.kinds import RunOptions
 from pawlbot.errors import PawlError
 from pawlbot.git.comparison import Comparison
 from pawlbot.results.bench import BenchmarkResult, BenchResult
-from pawlbot.results.common import Result, Skipped, Verdict, to_json
+from pawlbot.results.common import Skipped, Verdict, to_json
 from pawlbot.results.failure import Failure
 from pawlbot.results.history import Lesson
 from pawlbot.runner.cancelling import Cancelled, OutOfTime
@@ -38,7 +38,7 @@ def run_bench(comparison: Comparison, options: RunOptions, *, memory: Path | Non
     """
     started = time.monotonic()
     definitions, skipped, waived = _choose(comparison, options)
-    runs = _runs_for(comparison, definitions, memory, options.earlier)
+    runs = _runs_for(comparison, definitions, memory, options)
     verdicts: list[Verdict] = ["waived" if waived else "pass"]
     results = []
     with open_session(options.logs, options.time_limit) as session:
@@ -69,17 +69,18 @@ def run_bench(comparison: Comparison, options: RunOptions, *, memory: Path | Non
 def plan_bench(comparison: Comparison, options: RunOptions, *, memory: Path | None = None) -> BenchResult:
     """What `run_bench` would run, without running anything."""
     definitions, skipped, _ = _choose(comparison, options)
+    runs = _runs_for(comparison, definitions, memory, options)
     return BenchResult(
         verdict="inconclusive",
         commits=comparison.commits,
-        plan=tuple(plan_for(each, NoiseMemory(memory, each), options.time_limit) for each in definitions),
+        plan=tuple(plan_for(run.definition, run.harness, run.memory, options.time_limit) for run in runs),
         skipped=(*skipped, *comparison.skipped),
     )
 
 
 def require_resumable(comparison: Comparison, options: RunOptions, earlier: BenchResult) -> None:
     """Raise if resuming would drop any of the saved pairs."""
-    runs = _runs_for(comparison, _choose(comparison, options).definitions, None, earlier)
+    runs = _runs_for(comparison, _choose(comparison, options).definitions, None, replace(options, earlier=earlier))
     saved = {benchmark.name: benchmark for benchmark in earlier.benchmarks}
     for run in runs:
         if run.definition.name in saved and not run.earlier:
@@ -159,8 +160,9 @@ class BenchmarkRun:
 
 
 def _runs_for(
-    comparison: Comparison, definitions: list[BenchmarkDefinition], memory: Path | None, earlier: Result | None
+    comparison: Comparison, definitions: list[BenchmarkDefinition], memory: Path | None, options: RunOptions
 ) -> list[BenchmarkRun]:
+    earlier = options.earlier
     saved = (
         {benchmark.subject: benchmark for benchmark in earlier.benchmarks} if isinstance(earlier, BenchResult) else {}
     )
@@ -169,7 +171,8 @@ def _runs_for(
     for each in definitions:
         subject = digest([change, each.name, definition_hash(each.benchmark), each.raised, each.redefined])
         harness = harness_of(comparison, each.benchmark, new=each.new)
-        runs.append(BenchmarkRun(comparison, each, harness, subject, NoiseMemory(memory, each), saved.get(subject)))
+        noise = NoiseMemory(memory, each, options.lessons.get(each.name, ()))
+        runs.append(BenchmarkRun(comparison, each, harness, subject, noise, saved.get(subject)))
     return runs
 
 
