@@ -11,8 +11,8 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 
-from pawlbot.bench.estimates import spread_of
 from pawlbot.bench.memory import KEPT_COMPARISONS, recent_noise
+from pawlbot.estimates import spread_of
 from scripts.benchmarks.decision import SLOWDOWNS, SYNTHETIC, WINDOW, compare, independent, machines_in
 
 LEARNING = 3  # comparisons on each machine that teach, and are not counted

@@ -9,12 +9,12 @@ from collections import Counter
 from math import exp
 from statistics import fmean
 
-from pawlbot.bench.estimates import Spread
 from pawlbot.bench.judging import Findings, verdict_of
 from pawlbot.bench.pairs import RunPair
 from pawlbot.bench.sample import Reading
 from pawlbot.config.bench import RUNS_ON_A_REUSED_SERVER
 from pawlbot.config.loading import parse_config
+from pawlbot.estimates import Spread
 
 
 def outcome(settings, draw, noise=None):

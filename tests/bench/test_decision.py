@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from pawlbot.bench.decision import DEFAULT_MOST_PAIRS, Rule, decide
 from pawlbot.bench.decision_pooled import assess, pool
-from pawlbot.bench.estimates import Spread
+from pawlbot.estimates import Spread
 from scripts.benchmarks import memory
 from scripts.benchmarks import verdicts as cases
 from scripts.benchmarks.decision import SYNTHETIC, pawl, recorded, replay

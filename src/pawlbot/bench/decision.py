@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import ceil, copysign, exp, expm1, log, log2
 from typing import Literal, NamedTuple
 
-from pawlbot.bench.estimates import (
+from pawlbot.estimates import (
     Estimate,
     Scale,
     Spread,

@@ -6,7 +6,7 @@ from statistics import median
 from typing import Literal, NamedTuple
 
 from pawlbot.bench.decision import LEAST_PAIRS, Rule, decide, judge
-from pawlbot.bench.estimates import (
+from pawlbot.estimates import (
     Estimate,
     Scale,
     Spread,

@@ -7,7 +7,11 @@ from statistics import fmean
 from typing import NamedTuple
 
 from pawlbot.bench.decision import Rule
-from pawlbot.bench.estimates import (
+from pawlbot.bench.metrics import setting_for
+from pawlbot.bench.sample import Reading
+from pawlbot.config.bench import Benchmark, Guard, Tolerance
+from pawlbot.config.values import written_percentage
+from pawlbot.estimates import (
     Estimate,
     Spread,
     differences_of,
@@ -16,10 +20,6 @@ from pawlbot.bench.estimates import (
     squares,
     steady_estimate,
 )
-from pawlbot.bench.metrics import setting_for
-from pawlbot.bench.sample import Reading
-from pawlbot.config.bench import Benchmark, Guard, Tolerance
-from pawlbot.config.values import written_percentage
 from pawlbot.results.bench import GuardResult
 
 Samples = Sequence[Mapping[str, Reading]]

@@ -7,7 +7,6 @@ from statistics import median
 from typing import Any
 
 from pawlbot.bench.decision import Decision, Rule, decide
-from pawlbot.bench.estimates import PAIRS_TO_TRUST_A_CONSTANT, Spread, spread_of
 from pawlbot.bench.guards import check_guards, decides, is_guarded
 from pawlbot.bench.metrics import asked_for, declaration_of, margin_of, setting_for, unmatched
 from pawlbot.bench.pairs import RunPair
@@ -15,6 +14,7 @@ from pawlbot.bench.sample import Reading, other_load
 from pawlbot.config.bench import Benchmark
 from pawlbot.config.matrix import cell_prefix, cells_of
 from pawlbot.errors import did_you_mean
+from pawlbot.estimates import PAIRS_TO_TRUST_A_CONSTANT, Spread, spread_of
 from pawlbot.results.bench import GuardResult, MetricResult, MetricVerdict
 from pawlbot.results.common import Verdict
 

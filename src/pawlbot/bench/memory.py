@@ -7,11 +7,11 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from pawlbot.bench.estimates import Spread, combined
 from pawlbot.bench.identity import definition_hash, digest
 from pawlbot.config.bench import BenchBudget
 from pawlbot.definitions.benchmarks import BenchmarkDefinition
 from pawlbot.errors import PawlError
+from pawlbot.estimates import Spread, combined
 from pawlbot.files import write_atomically
 from pawlbot.results.common import to_json
 from pawlbot.results.history import Lesson

@@ -3,7 +3,6 @@
 from math import inf
 
 from pawlbot.bench.decision import LEAST_PAIRS, LEAST_PAIRS_WITH_MEMORY
-from pawlbot.bench.estimates import LEAST_REMEMBERED_FREEDOM
 from pawlbot.bench.live_launch import warming_runs
 from pawlbot.bench.memory import NoiseMemory, Pace
 from pawlbot.bench.pairs import MOST_REPEATS
@@ -11,6 +10,7 @@ from pawlbot.config.bench import Benchmark
 from pawlbot.config.matrix import axes_in, cell_prefix, cells_of, in_command
 from pawlbot.definitions.benchmarks import BenchmarkDefinition
 from pawlbot.definitions.harness import Harness
+from pawlbot.estimates import LEAST_REMEMBERED_FREEDOM
 from pawlbot.results.bench import PlannedBenchmark
 from pawlbot.results.harness import edit_warning
 from pawlbot.runner.redaction import redact

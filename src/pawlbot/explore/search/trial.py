@@ -12,7 +12,7 @@ from pawlbot.bench.decision_pooled import (
     assess,
     pool,
 )
-from pawlbot.bench.estimates import PAIRS_TO_TRUST_A_CONSTANT, Spread, spread_of
+from pawlbot.estimates import PAIRS_TO_TRUST_A_CONSTANT, Spread, spread_of
 from pawlbot.explore.ledger.journal import Step, TrialOutcome
 from pawlbot.explore.sampling import Contender, CrashedError, OutOfBudgetError, Pairs, Rig, Sample
 from pawlbot.explore.search.session import RESERVED_PAIRS, RoundSession
