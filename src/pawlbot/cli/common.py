@@ -31,6 +31,26 @@ repo_option = click.option("--repo", "name", metavar="OWNER/REPO", help="The Git
 strict_option = click.option("--strict", is_flag=True, help="Exit 2 when the result is inconclusive.")
 
 
+def _duration(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+    from pawlbot.config.values import parse_duration
+
+    try:
+        return None if text is None else parse_duration(f"{text}s" if text.isdecimal() else text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from error
+
+
+time_limit_option = click.option(
+    "--time-limit", metavar="DURATION", callback=_duration, help="Stop after this long, such as 45m."
+)
+logs_option = click.option(
+    "--logs",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Keep the commands' output here.  [default: a folder in the cache]",
+)
+
+
 def _point_out_slips(_context: click.Context, _option: click.Parameter, labels: Sequence[str]) -> Sequence[str]:
     """A pull request may have any label, so one that is nearly a waiver is no error."""
     for label in labels:

@@ -21,6 +21,7 @@ COMMANDS = {
     "review": "Check what a change claims against what it does.",
     "difftest": "Run tests and probes on both sides of a change.",
     "bench": "Benchmark a change against its base.",
+    "history": "Hold the default branch's speed, and show the trend.",
     "explore": "Find the launch settings that really help.",
     "ledger": "Show a ledger, or compare two JSON records.",
     "report": "Show a saved JSON result in another format.",

@@ -78,7 +78,7 @@ def choose_benchmarks(
     unscoped = _without_paths(configs)
     # Comparing a commit with itself is how people try a benchmark, and see its noise.
     wanted = list(dict.fromkeys(names)) or (affected_benchmarks(configs, paths) if paths else unscoped)
-    _check(wanted, known)
+    check_benchmark_names(wanted, known)
     outcomes = [define_benchmark(configs, name, labels) for name in wanted]
     removed = [outcome for outcome in outcomes if isinstance(outcome, Skipped)]
     reasons = dict.fromkeys(known, "the change touches none of its `paths`")
@@ -97,7 +97,7 @@ def _without_paths(configs: Configs) -> list[str]:
 
 def define_benchmark(configs: Configs, name: str, labels: Collection[str]) -> BenchmarkDefinition | Skipped:
     """The definition that applies, or why there is none."""
-    _check([name], benchmark_names(configs))
+    check_benchmark_names([name], benchmark_names(configs))
     trusted, raised = configs.trusted.bench.get(name), BASELINE_RAISE in labels
     proposed, is_new = _proposed(configs), name not in configs.base.bench
     if trusted is None:
@@ -131,7 +131,7 @@ def _touched(benchmark: Benchmark, paths: Collection[str]) -> bool:
     return named or bool(harness_among(benchmark, paths)) or (not benchmark.paths and includes_code(paths))
 
 
-def _check(names: Sequence[str], known: Sequence[str]) -> None:
+def check_benchmark_names(names: Sequence[str], known: Sequence[str]) -> None:
     if not known:
         raise PawlError('No benchmark is configured. Add `[bench.NAME]` with `command = "..."` to pawl.toml.')
     check_names(names, known, "benchmark", "benchmarks")

@@ -28,6 +28,7 @@ _NEUTRAL_OPTIONS = as_options(
     "merge.renames=true",
     "submodule.recurse=false",
 )
+HISTORY_BRANCH = "pawl/history"
 _USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
 _NEVER_A_BRANCH = re.compile(r"(HEAD|[0-9a-f]{40}|[0-9a-f]{64})([~^@].*)?")
 
@@ -115,8 +116,8 @@ class Repository:
         if found := next((name for name in candidates if name in branches), None):
             return found
         # In a single-branch clone the only branch may be the change itself, which would pass against itself.
-        if len(branches) == 1 and not self.git("remote"):
-            return next(iter(branches))
+        if len(of_code := branches.keys() - {HISTORY_BRANCH}) == 1 and not self.git("remote"):
+            return of_code.pop()
         self.resolve("HEAD")
         raise PawlError("Cannot tell which branch is the default. Fetch it if need be, and name it with --base.")
 

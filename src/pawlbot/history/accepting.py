@@ -1,8 +1,8 @@
 """The records by which people let a slowdown stand: accepting a regression, and merging a waived pull request."""
 
-from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from pawlbot.history.ratios import as_ratios, cost_of, times
 from pawlbot.results.bench import BenchmarkResult
 from pawlbot.results.history import HistoryState, Mark, Record, Regression, Series
 
@@ -14,19 +14,6 @@ def device_of(machine: str) -> str:
     return machine.partition(_DRIVER)[0]
 
 
-def times(*factors: Mapping[str, float]) -> dict[str, float]:
-    """The product of ratios, by metric."""
-    product: dict[str, float] = {}
-    for name, ratio in (item for each in factors for item in each.items()):
-        product[name] = product.get(name, 1) * ratio
-    return {name: rounded for name, ratio in product.items() if (rounded := float(f"{ratio:.6g}")) != 1}
-
-
-def as_ratios(changes: Iterable[tuple[str, float | None]]) -> dict[str, float]:
-    """A change from zero, to zero or across it has no ratio."""
-    return times({name: 1 + change for name, change in changes if change is not None and change > -1})
-
-
 def acceptance(state: HistoryState, series: Series, now: int, *, only: Regression | None = None) -> Record:
     """Accept all the series' regressions, or `only` one. It must have some. Add `by` and `note` with `replace`.
 
@@ -35,8 +22,7 @@ def acceptance(state: HistoryState, series: Series, now: int, *, only: Regressio
     latest, mark = series.regressions[-1], series.mark
     accepted = (only,) if only else series.regressions
     if len(accepted) < len(series.regressions):
-        steps = as_ratios((metric.name, metric.change) for each in accepted for metric in each.metrics)
-        mark = replace(mark, ratios=times(mark.ratios, steps))
+        mark = replace(mark, ratios=times(mark.ratios, cost_of(accepted)))
     else:
         mark = Mark(commit=mark.commit if latest.carried else latest.head)
     return replace(new_mark(state, series, mark, now), closed=tuple(each.id for each in accepted))

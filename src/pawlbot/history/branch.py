@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from pawlbot.errors import PawlError
 from pawlbot.git.process import GitError, as_options, authorship, run_git
-from pawlbot.git.repository import Entry, Repository
+from pawlbot.git.repository import HISTORY_BRANCH, Entry, Repository
 from pawlbot.history.records import FOLDER, MAX_RECORD_BYTES, NewerRecordError, Signer, read_record
 from pawlbot.results.common import Skipped
 from pawlbot.results.history import Record
 
-BRANCH = "pawl/history"
+BRANCH = HISTORY_BRANCH
 LOCAL_REF = f"refs/heads/{BRANCH}"
 _REMOTE_REF = f"refs/remotes/origin/{BRANCH}"
 _WRITING = as_options("core.splitIndex=false", "core.sparseCheckout=false", "core.filesRefLockTimeout=5000")

@@ -55,6 +55,12 @@ def _after(series: Series | None, record: Record) -> Series | None:
             outcome="inconclusive",
             measured=mark.commit,
         )
+    elif record.event == "bisected":
+        updates = {each.id: each for each in record.opened}
+        return replace(
+            series,
+            regressions=tuple(replace(updates.get(each.id, each), carried=each.carried) for each in series.regressions),
+        )
     elif record.event not in ("accepted", "allowed") and record.against != series.mark:
         return _overtaken(series, record)
     if record.event == "allowed":
@@ -122,6 +128,6 @@ def _regressions_after(regressions: tuple[Regression, ...], record: Record) -> t
     still_open = {each.id: each for each in regressions if each.id not in record.closed}
     for found in record.opened:
         twins = (each for each in still_open.values() if (each.base, each.metric) == (found.base, found.metric))
-        if found.id in still_open or not any(twins):  # two writers may find one regression, at different heads
+        if not any(twins):  # two writers may find one regression, at different heads
             still_open[found.id] = found
     return tuple(still_open.values())

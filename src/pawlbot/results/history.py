@@ -12,6 +12,7 @@ Event = Literal[
     "started",  # the first record of a series, which sets its mark
     "checked",  # the head was compared with the mark
     "unaffected",  # nothing that the benchmark depends on has changed since the last check
+    "bisected",  # an open regression's cause was looked for
     "replaced",  # the mark no longer builds, or has left the branch
     "removed",  # the benchmark is no longer defined
     "accepted",
@@ -102,7 +103,7 @@ class Record(OfSeries):
     against: Mark | None = None  # the mark that its writer knew
     mark: Mark | None = None  # the new one, if it moves
     metrics: tuple[Measured, ...] = ()
-    opened: tuple[Regression, ...] = ()  # one that is open already is brought up to date
+    opened: tuple[Regression, ...] = ()  # for `bisected`, one that is open already, brought up to date
     closed: tuple[str, ...] = ()  # ids
     ratios: dict[str, float] = field(default_factory=dict)  # for `allowed`: what the commit `head` may cost
     pull_request: int | None = None

@@ -1,0 +1,102 @@
+"""Words that every report of the history shares."""
+
+import shlex
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from pawlbot.report.document import (
+    Block,
+    Bullets,
+    Code,
+    CommandLine,
+    Line,
+    Paragraph,
+    Span,
+    Strong,
+    counted,
+    joined,
+    prose,
+)
+from pawlbot.report.measurements import percent, percent_range
+from pawlbot.results.common import Skipped
+from pawlbot.results.history import Cause, Measured, OfSeries, Regression
+
+_MOST_LISTED = 5
+_WITHOUT_CULPRIT: dict[Cause, str] = {
+    "gradual": "It came gradually, with no single cause",
+    "pending": "The next record goes on looking for the cause",
+}
+
+
+def day(time: int) -> str:
+    return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%d")
+
+
+def place(series: OfSeries) -> str:
+    return f"{series.device} ({', '.join(series.runner)})" if series.runner else series.device
+
+
+def figure(metric: Measured) -> tuple[Span, ...]:
+    """A metric with its change."""
+    if metric.verdict == "removed":
+        return Code(metric.name), " is missing"
+    interval = f" ({percent_range(metric.interval)})" if metric.interval and len(set(metric.interval)) > 1 else ""
+    return Code(metric.name), f" {percent(metric.change)}{interval}" if metric.change is not None else ""
+
+
+def slower_title(regressions: Sequence[Regression]) -> Line:
+    names = list(dict.fromkeys(each.benchmark for each in regressions))
+    if len(names) > 1:
+        return f"{len(names):,} benchmarks are worse than their marks"
+    return Code(names[0]), " is worse than its mark"
+
+
+def regression_blocks(regressions: Sequence[Regression]) -> list[Block]:
+    if not regressions:
+        return []
+    names = dict.fromkeys(each.benchmark for each in regressions)
+    accept = CommandLine(f"pawl history accept {shlex.quote(*names) if len(names) == 1 else 'NAME'}")
+    return [
+        Bullets([_regression(each) for each in regressions]),
+        Paragraph(("Fix it and record again, or let it stand with ", accept, ".")),
+    ]
+
+
+def unreadable_blocks(unreadable: Sequence[Skipped]) -> list[Block]:
+    if not unreadable:
+        return []
+    advice = "Restore each from the log of `pawl/history`, or remove it there with `git rm`."
+    return [
+        Paragraph(
+            (
+                Strong(f"{counted(len(unreadable), 'record')} can't be read,"),
+                " and may hold a regression. ",
+                *prose(advice),
+            )
+        ),
+        Bullets([(Code(each.name), ": ", *prose(each.reason)) for each in unreadable]),
+    ]
+
+
+def _regression(regression: Regression) -> Line:
+    figures = [figure(metric) for metric in regression.metrics[:_MOST_LISTED]]
+    if regression.metrics and regression.metrics[0].guard:
+        figures[0] = ("the guard ", Code(regression.metric), " ", *prose(regression.note))
+    if more := len(regression.metrics) - len(figures):
+        figures.append((f"and {more:,} more",))
+    start = (Code(regression.benchmark), f" on {place(regression)}, since {day(regression.since)}: ")
+    return (*start, *joined(figures, ", "), ". ", *_cause(regression))
+
+
+def _cause(regression: Regression) -> tuple[Span, ...]:
+    if not regression.culprits:
+        words = _WITHOUT_CULPRIT.get(regression.cause, "Bisecting could not tell the cause")
+        return f"{words}, in ", Code(f"{regression.base[:7]}..{regression.head[:7]}"), "."
+    subjects = dict(zip(regression.culprits, regression.subjects, strict=False))
+    commits = [
+        (Code(commit[:7]), f" ({subjects[commit]})" if subjects.get(commit) else "")
+        for commit in regression.culprits[:_MOST_LISTED]
+    ]
+    more = len(regression.culprits) - len(commits)
+    start = "Caused by " if len(commits) == 1 else "Caused by one or more of "
+    return start, *joined(commits, ", "), f" and {more:,} more." if more else "."
