@@ -39,6 +39,8 @@ def measure_toy(content):
 
 class Toy(language.Language):
     name = title = "toy"
+    key = "cpp"
+    suffix = ".toy"
     facts = store.Derivation(f"{__name__}:measure_toy", facts_from_json, Facts("too-large"), 10**9)
     words = store.Derivation("pawlbot.code.text:text_words", str, "", 10**9)
 
@@ -58,7 +60,7 @@ def with_toy(monkeypatch):
 
 
 def test_a_new_language_gets_limits_copies_and_the_baseline_and_no_python_rule(repo, with_toy):
-    base = {"pawl.toml": '[gate]\nruff = ["F"]', "old.toy": STEPS, "a.py": "def _kernel(): ...\n"}
+    base = {"pawl.toml": '[gate]\nlanguages = ["python", "cpp"]\nruff = ["F"]', "old.toy": STEPS, "a.py": "def _kernel(): ...\n"}
     head = repo.change(base, {"new.toy": STEPS + "launch _kernel\n"})
     with open_repository(repo.path) as repository:
         result = run_gate(Change(compare(repository, "main", head)))

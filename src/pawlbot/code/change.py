@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
 from pawlbot.code.facts import Facts
-from pawlbot.code.language import Language, languages
+from pawlbot.code.language import Language, languages, source_language
 from pawlbot.code.matching import UnitPair, locate, match_units
 from pawlbot.code.paths import GeneratedFiles, Kind, is_illustration, kind_by_name
 from pawlbot.code.renames import renames_in
@@ -139,7 +139,8 @@ class Change:
 
     def find_all_machine_written(self) -> None:
         """Extends `machine_written` to the unchanged files, for a scan of the whole tree."""
-        self.machine_written |= self.head.machine_written(self.head.source_paths) - self.false_claims
+        listed = [path for path in self.head.source_paths if source_language(path).key in self.config.gate.languages]
+        self.machine_written |= self.head.machine_written(listed) - self.false_claims
 
     @cached_property
     def false_claims(self) -> set[str]:

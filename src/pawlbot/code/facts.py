@@ -1,5 +1,6 @@
 """What is known about one source file, in any language. It depends only on the content, so it is cached by blob id."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
@@ -41,7 +42,10 @@ class Unit(NamedTuple):
     arguments: int | None = None  # the parameters that count. None where they cannot be grouped, as in a kernel
     fallbacks: int = 0  # branches that only supply a default, such as `name or ""`
     prose: int = 0  # of a module's lines, those of docstrings and the licence header
-    kernel_decorator: str = ""  # the one that compiles it, such as `triton.jit`
+    kernel_decorator: str = ""  # the one that compiles it, such as `triton.jit` or `__global__`
+    on_device: bool = False  # a native kernel, or a function that one may call
+    static_branches: int = 0  # those that the compiler decides, such as `if constexpr`
+    signature: str = ""  # what tells overloads and specialisations apart, in a language that has them
 
     @property
     def is_kernel(self) -> bool:
@@ -87,6 +91,14 @@ class Unused(NamedTuple):
         return self.name, *self.peers.split()
 
 
+class Unread(NamedTuple):
+    """A part of a file that could not be parsed, while the rest was."""
+
+    name: str  # of the function, if its header parsed
+    line: int  # zero where the file's braces don't pair up, so that any part may be missing
+    names: Sequence[str]  # the short names that it may define
+
+
 class Facts(NamedTuple):
     """With a `problem`, the file could not be measured and the rest is empty."""
 
@@ -106,6 +118,13 @@ class Facts(NamedTuple):
     statement_lines: Sequence[int] = ()
     # Each line's variables in order, then a tab and its members' names, with spaces between. For finding copies.
     identifiers: Sequence[str] = ()
+    unread: Sequence[Unread] = ()
+    platform: str = ""  # whose API it uses, such as `hip`
+
+    def may_hide(self, label: str) -> bool:
+        """Whether a unit of this label may be in a part that could not be parsed."""
+        name = re.findall(r"\w+", label.rpartition(".")[2])[:1] if self.unread and label != MODULE else ()
+        return any(word in part.names for word in name for part in self.unread)
 
     @property
     def module(self) -> Unit:
@@ -157,4 +176,5 @@ def facts_from_json(row: list[Any]) -> Facts:
         definitions=[unit._replace(parameters=list(map(Parameter._make, unit.parameters))) for unit in units],
         imports=list(map(Import._make, facts.imports)),
         unused=list(map(Unused._make, facts.unused)),
+        unread=list(map(Unread._make, facts.unread)),
     )

@@ -16,20 +16,29 @@ from pawlbot.code.text import decode_text
 if TYPE_CHECKING:
     from pawlbot.code.revision import Revision
 
-LANGUAGES = ("pawlbot.code.python.language:PYTHON", "pawlbot.code.python.language:NOTEBOOK")
+LANGUAGES = (
+    "pawlbot.code.python.language:PYTHON",
+    "pawlbot.code.python.language:NOTEBOOK",
+    "pawlbot.code.cpp.language:CPP",
+)
+TEXT_WORDS = Derivation("pawlbot.code.text:text_words", str, "", 5_000_000)
 
 
 class Language(ABC):
     """Every run imports each language's module, so parsers are only named here, in derivations."""
 
     name: str
+    key: str  # in `gate.languages`. Languages with one key share their limits, and code can be copied between them
     title: str
+    suffix: str  # one that it owns
     facts: Derivation[Facts]
     words: Derivation[str]  # as `text.words_of` gives them, with the names that the file defines
     cognitive: Derivation[list[tuple[int, int]] | None] | None = None  # each outermost function's line and score
     maintainability: Derivation[int] | None = None
     conventions = "pawlbot.code.conventions:Conventions"  # the class that answers the review's questions
     too_deep = "is nested deeper than its parser allows"
+    parses_fully = True  # whether all valid source can be read, so that a file that can't is the change's fault
+    longest_variant: int | None = None  # statements. A longer function's near copy blocks, even as a kernel's variant
 
     @abstractmethod
     def owns(self, path: str) -> bool: ...
@@ -48,6 +57,10 @@ class Language(ABC):
     def is_package_front(self, path: str) -> bool:
         """Whether the file gathers a package's imports, with a branch for each optional one."""
         return False
+
+    def platforms(self, path: str, facts: Facts) -> tuple[str, ...]:
+        """What the file is written for. Files with no platform in common are ports, and not copies, of each other."""
+        return (self.key,)
 
     def was_always_read(self, path: str) -> bool:
         """Whether the first release measured such a file, so that a baseline of format 1 has its debt."""
@@ -75,3 +88,12 @@ def language_of(path: str) -> Language | None:
         if language.owns(path):
             return language
     return None
+
+
+def source_language(path: str) -> Language:
+    """Of a file that is known to be source. One without a suffix is a script, which only the first language has."""
+    return language_of(path) or languages()[0]
+
+
+def title_of(key: str) -> str:
+    return next(language.title for language in languages() if language.key == key)

@@ -71,6 +71,7 @@ def match_units(base: Sequence[Located], head: Sequence[Located], renames: Mappi
     matcher.pair_by(lambda path, unit: (unit.name, unit.fingerprint) if _is_telling(unit) else None)
     # Keeping a name is weaker evidence than keeping a body: `run` may have become `_run`, behind a new `run`.
     matcher.pair_by(lambda path, unit: (path, unit.fingerprint) if _is_telling(unit) else None)
+    matcher.pair_by(lambda path, unit: (path, unit.signature) if unit.signature else None, only_unique=True)
     matcher.pair_similar(namesakes=True)
     matcher.pair_by(lambda path, unit: (path, unit.name, *unit.decorators))
     matcher.pair_by(lambda path, unit: (path, unit.name))

@@ -7,13 +7,12 @@ from typing import TypeVar
 
 from pawlbot.code.facts import Facts
 from pawlbot.code.generated import is_machine_written
-from pawlbot.code.language import Language, language_of, languages
+from pawlbot.code.language import TEXT_WORDS, Language, language_of, languages
 from pawlbot.code.store import MAX_FILE_BYTES, Derivation, Store
 from pawlbot.code.text import DEFINES, decode_text
 
 T = TypeVar("T")
 
-_TEXT_WORDS = Derivation("pawlbot.code.text:text_words", str, "", 5_000_000)
 _SHEBANG = Derivation("pawlbot.code.text:shebang", str, "", 10**9)
 _ORIGIN = Derivation("pawlbot.code.generated:origin_claimed", str, "", 10**9)
 # Media, weights and bulk data name no code, and reading them would cost more than all the source.
@@ -114,7 +113,7 @@ class Revision:
         """Each searched file's distinct words, with spaces between."""
         words = self.by_language(lambda language: language.words, self.source_paths)
         others = [path for path in self.tree if path not in words and not _NEVER_SEARCHED.search(path)]
-        return words | self.derive(_TEXT_WORDS, others)
+        return words | self.derive(TEXT_WORDS, others)
 
     @cached_property
     def _indexed_paths(self) -> dict[str, list[str]]:

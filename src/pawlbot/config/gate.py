@@ -28,6 +28,7 @@ def _parse_decorator(value: object) -> str:
 
 
 _DECORATOR = r"@?\w+(\.\w+)*"
+LanguageKey = Literal["python", "cpp"]
 _LIMIT = Parsed(_parse_limit, {"anyOf": [{"type": "integer", "minimum": 1}, {"const": False}]})
 Limit = Annotated[int | Literal[False], _LIMIT, Loosens.RAISED]
 LimitOverride = Annotated[int | Literal[False] | None, _LIMIT, Loosens.RAISED]
@@ -62,17 +63,18 @@ class LimitOverrides(Section):
 
 
 class Override(Section):
-    """Limits and rules for the code that matches both `paths` and `decorators`. Of several, the last wins."""
+    """Limits and rules for the code that matches all of `paths`, `languages` and `decorators`. The last wins."""
 
     paths: Annotated[tuple[Pattern, ...] | None, Loosens.OVERRIDES] = None  # left out, it is every file
-    # Any of these, on the unit or on one around it. `jit` also matches `triton.jit`.
+    languages: Annotated[tuple[LanguageKey, ...], Loosens.OVERRIDES] = ()  # left out, it is every language
+    # Any of these, on the unit or one around it. `jit` also matches `triton.jit`. Also `__global__` and `__device__`.
     decorators: Annotated[tuple[Decorator, ...], Loosens.OVERRIDES] = ()
     limits: LimitOverrides = field(default_factory=LimitOverrides)
     rules: Annotated[dict[RuleName, Level], Loosens.OVERRIDES] = field(default_factory=dict)  # the gate's, but `policy`
 
     def __post_init__(self) -> None:
-        if self.paths is None and not self.decorators:
-            raise ValueError("needs `paths` or `decorators`")
+        if self.paths is None and not self.languages and not self.decorators:
+            raise ValueError("needs `paths`, `languages` or `decorators`")
         if refused := [rule for rule in self.rules if rule in ("policy", *REVIEW_RULES)]:
             raise ValueError(f"cannot set `{refused[0]}`, which judges a whole change. Set it under `[rules]`")
 
@@ -80,6 +82,8 @@ class Override(Section):
 class GateConfig(Section):
     """What the gate measures, and against which limits. Patterns are written as in `.gitignore`."""
 
+    # The languages whose findings block. Those of any other are notes. "cpp" is C, C++, CUDA and HIP.
+    languages: Annotated[tuple[LanguageKey, ...], Loosens.REMOVED] = ("python",)
     exclude: Annotated[tuple[Pattern, ...], Loosens.WIDENED] = ()
     tests: Annotated[tuple[Pattern, ...], Loosens.WIDENED] = ()  # test code beyond the usual names
     judge_tests: Annotated[bool, Loosens.DISABLED] = False  # for size, complexity and duplication too

@@ -1,16 +1,18 @@
 """The gate: what a change did to the code's metrics, and whether that fails it."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from pawlbot.code.change import Change
 from pawlbot.code.gc_pause import without_cycle_collection
+from pawlbot.code.language import source_language, title_of
 from pawlbot.gate import unmeasured
 from pawlbot.gate.rule import active_rules, rule_for
 from pawlbot.gate.settings import is_checked, level_at_line
 from pawlbot.results.common import GivenWaiver, Skipped, verdict_of
-from pawlbot.results.gate import Debt, GateFinding, GateResult
+from pawlbot.results.gate import Debt, GateFinding, GateResult, LanguageRead
 
 
 @without_cycle_collection()
@@ -38,13 +40,19 @@ def run_gate(
     findings, reverts = _excuse_old_debt(change, findings, accepted_at)
     findings = sorted([*loosened, *waivers.apply(change, findings)], key=_importance)
     listed = {(found.metric, found.path, found.entry) for found in findings}
+    measured = (path for path, facts in change.facts.head.items() if not facts.problem and is_checked(change, path))
+    files = Counter(source_language(path).key for path in measured)
     return GateResult(
         verdict=verdict_of(findings),
         commits=change.comparison.commits,
         findings=findings,
         outside=[item for item in debt if (item.metric, item.path, item.unit) not in listed],
         skipped=_skipped(change, config_error),
-        files=sum(not facts.problem and is_checked(change, path) for path, facts in change.facts.head.items()),
+        files=files.total(),
+        languages=[
+            LanguageRead(key=key, title=title_of(key), files=count, listed=key in change.config.gate.languages)
+            for key, count in files.most_common()
+        ],
         checked=[name for rule, on in active_rules(change.config) for name in rule.checked(change.config, on)],
         reverts=reverts,
     )
@@ -129,6 +137,7 @@ def _skipped(change: Change, config_error: str | None) -> list[Skipped]:
         *change.comparison.skipped,
         *unmeasured.skipped_files(change, change.facts.head),
         *unmeasured.skipped_submodules(change),
+        *unmeasured.skipped_languages(change),
     ]
     listed = {item.name for item in skipped}
     reason = "did not parse at the base, so its debt is listed and not judged"

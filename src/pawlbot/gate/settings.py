@@ -8,6 +8,7 @@ from math import ceil
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Facts
+from pawlbot.code.language import source_language
 from pawlbot.config.gate import GateConfig, Limits, Override
 from pawlbot.config.model import Config
 from pawlbot.config.rules import Level
@@ -33,10 +34,15 @@ def level_among(tables: Sequence[Mapping[str, Level]], metric: str) -> Level:
 
 
 def level_at_line(config: Config, metric: str, path: str, facts: Facts | None, line: int | None) -> Level:
-    if not config.gate.overrides:
-        return level_of(config, metric)
-    decorators = facts.decorators_around(facts.unit_at(line)) if facts and line and not facts.problem else ()
-    return level_of(config, metric, path, decorators)
+    is_placed = config.gate.overrides and facts and not facts.problem
+    decorators = facts.decorators_around(facts.unit_at(line)) if is_placed and facts and line else ()
+    level = level_of(config, metric, path, decorators)
+    return "note" if level == "block" and metric != "policy" and not is_listed(config.gate, path) else level
+
+
+def is_listed(gate: GateConfig, path: str) -> bool:
+    """Whether a source file's language is one whose findings block."""
+    return source_language(path).key in gate.languages
 
 
 def _covers(rule: str, metric: str) -> bool:
@@ -65,6 +71,8 @@ def overrides_at(gate: GateConfig, path: str, decorators: Sequence[str]) -> list
 
 
 def _applies(override: Override, path: str, decorators: Sequence[str]) -> bool:
+    if override.languages and source_language(path).key not in override.languages:
+        return False
     worn = (f".{name}".endswith(f".{wanted}") for name in decorators for wanted in override.decorators)
     return (not override.decorators or any(worn)) and (override.paths is None or matcher(override.paths)(path))
 
@@ -104,6 +112,11 @@ def is_checked(change: Change, path: str) -> bool:
     """Whether the gate looks at this file at all. One that it leaves out still counts as using names."""
     names = {path, change.path_at_base(path)}  # so that a rename cannot hide a file
     return any(change.kind(name) != "generated" and not change.excluded(name) for name in names)
+
+
+def is_enforced(change: Change, path: str) -> bool:
+    """Whether a file can fail the gate, and has entries in the baseline."""
+    return is_listed(change.config.gate, path) and is_checked(change, path)
 
 
 def is_sized(change: Change, path: str) -> bool:

@@ -1,13 +1,14 @@
 """Files that cannot be measured. Each is an error, a finding, or listed as skipped."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from pawlbot.code.change import Change
-from pawlbot.code.facts import Facts, Problem
+from pawlbot.code.facts import MODULE, Facts, Problem, Unread
+from pawlbot.code.foreign import foreign_language
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import MAX_FILE_BYTES
 from pawlbot.errors import PawlError
-from pawlbot.gate.settings import is_checked
+from pawlbot.gate.settings import is_checked, is_enforced, is_sized
 from pawlbot.results.common import Skipped
 
 _REASONS = {
@@ -17,10 +18,11 @@ _REASONS = {
     "too-large": f"is over the limit of {MAX_FILE_BYTES >> 20} MB",
 }
 OVER_A_LIMIT = ("too-large", "too-deep")
+_MOST_NAMED = 10
 
 
 def refuse_newer_syntax(change: Change, revision: Revision, files: Mapping[str, Facts]) -> None:
-    broken = [path for path, facts in files.items() if facts.problem == "syntax" and is_checked(change, path)]
+    broken = [path for path, facts in files.items() if facts.problem == "syntax" and is_enforced(change, path)]
     for path, source in revision.sources(broken).items():
         if (language := revision.language_of(path)) and (problem := language.version_problem(source)):
             raise PawlError(f"`{path}` {problem}, or leave the file out with `gate.exclude`.")
@@ -31,7 +33,7 @@ def refuse_unmeasurable(change: Change) -> None:
     kept = {path: facts for path, facts in change.facts.base.items() if change.path_at_head(path) in change.head.tree}
     refuse_newer_syntax(change, change.base, kept)
     for path, facts in newly_broken(change):
-        if facts.problem in OVER_A_LIMIT:
+        if facts.problem in OVER_A_LIMIT and is_enforced(change, path):
             raise PawlError(
                 f"`{path}` {_reason(change, path, facts.problem)}. Split it, or leave it out with `gate.exclude` "
                 "or by marking it `linguist-generated` on the base branch."
@@ -54,6 +56,24 @@ def skipped_files(change: Change, files: Mapping[str, Facts]) -> Iterator[Skippe
             yield Skipped(
                 name=path, reason="is generated or a migration, so its size, complexity and copies don't count"
             )
+        elif facts.unread and is_sized(change, path):
+            yield Skipped(name=path, reason=_unread_parts(facts.unread))
+
+
+def _unread_parts(unread: Sequence[Unread]) -> str:
+    parts = [f"`{part.name}` (line {part.line})" if part.name else f"line {part.line}" for part in unread if part.line]
+    more = f" and {len(parts) - _MOST_NAMED:,} more" if len(parts) > _MOST_NAMED else ""
+    if parts:
+        return f"is measured only in part, since Pawl cannot parse {', '.join(parts[:_MOST_NAMED])}{more}"
+    return "may be measured only in part, since its braces don't pair up"
+
+
+def skipped_languages(change: Change) -> Iterator[Skipped]:
+    for file in change.files:
+        path = file.head_path
+        is_unknown = file.head and file.head.is_file and path not in change.facts.head
+        if is_unknown and (name := foreign_language(path)) and not change.excluded(path):
+            yield Skipped(name=path, reason=f"is in {name}, which Pawl does not read")
 
 
 def skipped_submodules(change: Change) -> Iterator[Skipped]:
@@ -75,7 +95,13 @@ def newly_broken(change: Change) -> Iterator[tuple[str, Facts]]:
             yield path, facts
 
 
-def is_unmeasured_at_head(change: Change, base_path: str) -> bool:
-    """Whether a file cannot be measured at the head, so that its debt must not be reported as fixed."""
+def is_unmeasured_at_head(change: Change, base_path: str, label: str = MODULE) -> bool:
+    """Whether a unit cannot be measured at the head, so that its debt must not be reported as fixed."""
     facts = change.facts.head.get(change.path_at_head(base_path))
-    return bool(facts and facts.problem)
+    return bool(facts and (facts.problem or facts.may_hide(label)))
+
+
+def was_unread(change: Change, path: str, label: str) -> bool:
+    """Whether a unit of the head may have been in a part that could not be parsed at the base."""
+    facts = change.facts.base.get(change.path_at_base(path))
+    return bool(facts and facts.may_hide(label))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from pawlbot.report.document import (
     Block,
@@ -47,14 +47,26 @@ def document(result: GateResult) -> Document:
         blocks.append(Paragraph(note))
     if places := len({(item.path, item.unit) for item in result.outside}):
         blocks.append(Paragraph(f"Outside this change: {counted(places, 'place')} over a limit in these files."))
-    blocks.append(skipped_block(result.skipped))
-    checked = f"{counted(result.files, 'Python file')}, {counted(len(result.checked), 'metric')}"
+    blocks += [*_unlisted(result), skipped_block(result.skipped)]
+    checked = f"{_files(result)}, {counted(len(result.checked), 'metric')}"
     terms = result.terms
     if result.verdict == "waived" and terms == Terms():  # saved by the first release, which kept no terms
         terms = Terms(waivers=(GivenWaiver(name=BASELINE_RAISE),))
     command = reproduce_command("gate", result.commits, terms)
     footer: list[Line] = [commits_line(result.commits), checked, command]
     return Document(f"Gate: {summary(result.findings)}", blocks, footer)
+
+
+def _files(result: GateResult) -> str:
+    by_language = ", ".join(counted(language.files, f"{language.title} file") for language in result.languages)
+    return by_language or counted(result.files, "source file")
+
+
+def _unlisted(result: GateResult) -> Iterator[Block]:
+    for language in result.languages if result.findings else ():
+        if not language.listed:
+            text = f'{language.title} findings are only notes until `gate.languages` lists "{language.key}".'
+            yield Paragraph(prose(f"{text} `pawl init` prints the lines to add."))
 
 
 def summary(findings: Sequence[GateFinding]) -> str:

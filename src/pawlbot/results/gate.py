@@ -44,6 +44,13 @@ class GateFinding(Data):
         return replace(self, blocking=False, waived=True) if self.blocking else self
 
 
+class LanguageRead(Data):
+    key: str  # as in `gate.languages`
+    title: str
+    files: int
+    listed: bool  # whether its findings can block
+
+
 class GateResult(Result):
     kind: Literal["gate"] = "gate"
     commits: Commits
@@ -51,6 +58,7 @@ class GateResult(Result):
     outside: list[Debt] = field(default_factory=list)  # in the changed files, but not this change's doing
     skipped: list[Skipped] = field(default_factory=list)
     files: int = 0  # source files measured
+    languages: list[LanguageRead] = field(default_factory=list)  # of those files
     checked: list[str] = field(default_factory=list)  # the metrics that were on
     reverts: str | None = None  # the commit that this change exactly undoes
     terms: Terms = Terms()

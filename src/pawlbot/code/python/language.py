@@ -20,8 +20,9 @@ _INTERPRETER = re.compile(r"[/ !](python|pypy|uv run)[\d.w]*(\s|$)")
 
 
 class Python(Language):
-    name = "python"
+    name = key = "python"
     title = "Python"
+    suffix = ".py"
     facts = Derivation(f"{_MEASURING}:measure", facts_from_json, Facts("too-large"), 150_000, ("radon", "vulture"))
     # A module too large to parse may still be the only user of a name.
     words = Derivation("pawlbot.code.python.source:python_words", str, "", 3_000_000, limit=4 * MAX_FILE_BYTES)

@@ -11,7 +11,7 @@ from pawlbot.config.rules import Level
 from pawlbot.gate.baseline.file import Baseline, Place, place_of
 from pawlbot.gate.baseline.following import follow
 from pawlbot.gate.rule import active_rules, rule_for
-from pawlbot.gate.settings import is_checked, is_worse, level_at_line
+from pawlbot.gate.settings import is_enforced, is_worse, level_at_line
 from pawlbot.gate.unmeasured import refuse_newer_syntax, skipped_files
 from pawlbot.results.gate import Debt, GateFinding
 
@@ -57,7 +57,7 @@ class Measured:
 
 
 def checked_files(change: Change, revision: Revision, paths: Collection[str]) -> dict[str, Facts]:
-    return revision.facts(path for path in revision.languages_of(paths) if is_checked(change, path))
+    return revision.facts(path for path in revision.languages_of(paths) if is_enforced(change, path))
 
 
 def counted_debt(occurrences: Iterable[tuple[Place, int]], limit: int | None = None) -> Iterator[Debt]:

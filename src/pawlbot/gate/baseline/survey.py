@@ -3,19 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from pawlbot.code.change import Change
 from pawlbot.code.gc_pause import without_cycle_collection
-from pawlbot.config.loading import load_config
+from pawlbot.config.loading import ConfigError, load_config
 from pawlbot.config.model import Config
 from pawlbot.config.rules import GATE_RULES
 from pawlbot.gate.baseline.file import BASELINE_FILE, FORMAT, Baseline, Place, format_of, place_of
 from pawlbot.gate.baseline.following import follow_history
 from pawlbot.gate.baseline.measured import Measured
 from pawlbot.gate.rule import GateRule, finding, rule_for
-from pawlbot.gate.settings import badness, best, debt_status, is_worse
+from pawlbot.gate.settings import badness, best, debt_status, is_listed, is_worse
 from pawlbot.git.comparison import compare_commits
 from pawlbot.git.repository import Repository
 from pawlbot.results.baseline import NEWLY_COUNTED
@@ -105,27 +106,44 @@ class BaselineSurvey(Measured):
         return ""
 
     def _newly_counted(self, recorded: Baseline) -> Baseline:
-        """The debt that a file in an older format lacks because it did not count then. It is taken as recorded."""
+        """The debt that the file lacks because it did not count when that was written. It is taken as recorded."""
         content = self.change.repository.read_file(self.revision.id, BASELINE_FILE)
-        if content is None or format_of(content) == FORMAT:
-            return {}
         debt = [item for item in self.debt if not self.covers(place_of(item), recorded.get(place_of(item)), item.value)]
-        places = {place for rule, own in _by_rule(debt) for place in rule.newly_counted(self, own)}
-        return {place_of(item): item.value for item in debt if place_of(item) in places or self.was_unread(item.path)}
+        if content is None or not debt:
+            return {}
+        places = {place_of(item) for item in debt if not is_listed(self._config_when_written.gate, item.path)}
+        if format_of(content) != FORMAT:
+            places.update(place for rule, own in _by_rule(debt) for place in rule.newly_counted(self, own))
+            places.update(place_of(item) for item in debt if self.was_unread(item.path))
+        return {place_of(item): item.value for item in debt if place_of(item) in places}
+
+    @cached_property
+    def _written_at(self) -> str:
+        """The commit that last wrote the baseline file."""
+        head = self.revision.id
+        written = self.change.repository.git("rev-list", "--first-parent", "--max-count=1", head, "--", BASELINE_FILE)
+        return written.decode().strip() or head
+
+    @cached_property
+    def _config_when_written(self) -> Config:
+        try:
+            return load_config(self.change.repository, self._written_at)
+        except ConfigError:
+            return self.change.config
 
     def _passed(self, findings: list[GateFinding]) -> list[GateFinding]:
         """The growth that the gate let through, such as reformatting. It must not fail the default branch."""
         blocking = [found for found in findings if found.blocking]
         if not blocking:
             return []
-        head = self.revision.id
-        written = self.change.repository.git("rev-list", "--first-parent", "--max-count=1", head, "--", BASELINE_FILE)
-        since = self.change.between(written.decode().strip() or head, head)
+        since = self.change.between(self._written_at, self.revision.id)
         groups = _by_rule(blocking) if since.files else ()
         return [found for rule, own in groups for found in rule.let_through(self, since, own)]
 
     def _is_unmeasured(self, place: Place) -> bool:
-        return place.path in self.files and self.files[place.path].problem not in (None, "link")
+        if (facts := self.files.get(place.path)) is None:
+            return place.path in self.revision.tree and not is_listed(self.change.config.gate, place.path)
+        return facts.problem not in (None, "link") or facts.may_hide(place.unit)
 
     def _follow(self, baseline: Baseline) -> tuple[Baseline, dict[Place, Place]]:
         """The entries at their present places, and their origins. Reads history only if some debt is unrecorded."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Facts, Unit, continues
+from pawlbot.code.language import source_language
 
 FEWEST_LINES = 10
 FEWEST_DISTINCT = 4  # fewer is a repeated line, not a copy
@@ -88,15 +89,21 @@ class Copy(NamedTuple):
         if change.is_standalone(self.span.path) or change.is_standalone(self.original.path):
             return "Examples, benchmarks and notebooks may repeat code."
         unit, original = self.span.owner, self.original.owner
+        if self._is_too_long_for_a_variant():
+            return ""
         if _are_variants(self, unit, original):
             return "The two look like variants that are kept side by side."
         return self._excuse_by_content(unit, original)
+
+    def _is_too_long_for_a_variant(self) -> bool:
+        count, longest = len(self.span.statements), source_language(self.span.path).longest_variant
+        return longest is not None and count > longest and self.edits is not None and self.edits.are_light(count)
 
     def _excuse_by_content(self, unit: Unit, original: Unit) -> str:
         count = len(self.span.statements)
         if count < _FEWEST_STATEMENTS or (unit.kind in ("module", "class") and unit.complexity == 1):
             return "These lines only list arguments or values."
-        if (unit.is_kernel or original.is_kernel) and self.edits != (0, 0):
+        if any(one.is_kernel or one.on_device for one in (unit, original)) and self.edits != (0, 0):
             return "Kernels are often specialised by copying."
         if self.edits is not None:
             return "" if self.edits.are_light(count) else "They may have to differ."
@@ -116,6 +123,8 @@ def _are_variants(copy: Copy, unit: Unit, original: Unit) -> bool:
     if unit.kind == original.kind == "method" and name == other and unit.name != original.name:
         return True
     paths = copy.span.path, copy.original.path
+    if unit.signature and unit.name == original.name and (unit.signature != original.signature or len(set(paths)) == 1):
+        return True  # overloads, specialisations, or the branches of an `#if`
     in_one_family = _are_parallel(*(basename(path).partition(".")[0] for path in paths)) or all(
         map(_FOLDER_OF_VARIANTS.search, paths)
     )

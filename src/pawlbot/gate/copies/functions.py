@@ -10,7 +10,7 @@ from pawlbot.code.facts import Facts, Unit
 from pawlbot.code.matching import UnitPair
 from pawlbot.code.text import words_of
 from pawlbot.gate.copies.copy import FEWEST_DISTINCT, FEWEST_LINES, Copy, Edits, Span
-from pawlbot.gate.settings import is_sized
+from pawlbot.gate.copies.peers import Peers
 
 _FEWEST_EDITS = 2  # statements that either function may have alone, or a fifth of its own
 _MOST_CANDIDATES = 50  # functions compared for each statement
@@ -25,12 +25,13 @@ def all_function_copies(files: Mapping[str, Facts]) -> Iterator[Copy]:
     return filter(None, map(index.closest, functions))
 
 
-def new_function_copies(change: Change, files: Mapping[str, Facts]) -> Iterator[Copy]:
+def new_function_copies(change: Change, files: Mapping[str, Facts], peers: Peers) -> Iterator[Copy]:
     """Among the functions that a change wrote in `files`. Of two that it wrote together, the second is the copy."""
     pairs = {(pair.head.path, pair.head.unit.start): pair for pair in change.pairs if pair.head}
     functions = [(function, pairs[function.path, function.start]) for function in _functions_in(files)]
     if written := [function for function, pair in functions if _is_written(pair)]:
-        yield from _written_copies(functions, list(_functions_in(change.head.facts(_suspects(change, written)))))
+        unchanged = peers.among(change.head.facts(_suspects(change, written, peers)))
+        yield from _written_copies(functions, list(_functions_in(unchanged)))
 
 
 def _written_copies(changed: list[tuple[Span, UnitPair]], unchanged: list[Span]) -> Iterator[Copy]:
@@ -136,14 +137,14 @@ def _lines_of(function: Span, statements: Collection[int]) -> int:
     )
 
 
-def _suspects(change: Change, functions: list[Span]) -> list[str]:
+def _suspects(change: Change, functions: list[Span], peers: Peers) -> list[str]:
     """The unchanged files that have the words which renaming would leave, and the most of the functions' rare words."""
     head = change.head
     lines = {path: source.split("\n") for path, source in head.sources({one.path for one in functions}).items()}
     texts = [" ".join(lines[one.path][one.owner.line - 1 : one.owner.last_line]) for one in functions]
     spelled = [words_of(text).split() for text in texts]
     mentions = head.mentioning(set().union(*spelled))
-    others = {path for path in head.source_paths if path not in change.facts.head and is_sized(change, path)}
+    others = peers.candidates(change, head, change.facts.head)
     holders = defaultdict(set, {word: others.intersection(paths) for word, paths in mentions.items()})
     suspects = set()
     for function, words in zip(functions, spelled, strict=True):

@@ -9,7 +9,7 @@ from pawlbot.code.facts import Facts, continues
 from pawlbot.code.matching import Located
 from pawlbot.code.revision import Revision
 from pawlbot.gate.copies.copy import FEWEST_DISTINCT, FEWEST_LINES, Copy, Span
-from pawlbot.gate.settings import is_sized
+from pawlbot.gate.copies.peers import Peers
 
 WINDOW = FEWEST_LINES
 _LIGHT_EDIT = 1  # lines of a window
@@ -43,11 +43,11 @@ def all_passages(files: Mapping[str, Facts]) -> Iterator[Copy]:
     return (_as_copy(run, files) for run in _runs(twins))
 
 
-def changed_passages(change: Change, files: BaseAndHead[dict[str, Facts]]) -> BaseAndHead[list[Copy]]:
+def changed_passages(change: Change, files: BaseAndHead[dict[str, Facts]], peers: Peers) -> BaseAndHead[list[Copy]]:
     """The copies that only the base has, and those that only the head has."""
     pairs = [*change.module_pairs, *change.pairs]
-    before = _Side(change, change.base, files.base, [(pair.base, pair.head) for pair in pairs])
-    after = _Side(change, change.head, files.head, [(pair.head, pair.base) for pair in pairs])
+    before = _Side(change, change.base, files.base, peers, [(pair.base, pair.head) for pair in pairs])
+    after = _Side(change, change.head, files.head, peers, [(pair.head, pair.base) for pair in pairs])
     return BaseAndHead(before.copies_absent_from(after), after.copies_absent_from(before))
 
 
@@ -75,11 +75,13 @@ class _Side:
         change: Change,
         revision: Revision,
         files: Mapping[str, Facts],
+        peers: Peers,
         counterparts: Iterable[tuple[Located | None, Located | None]],
     ) -> None:
         self.change = change
         self.revision = revision
         self.files = files
+        self.peers = peers
         self.windows = _index_windows(self.files)
         self.repeated = {place for places in self.windows.values() if len(places) > 1 for place in places}
         units = [(here, there) for here, there in counterparts if here and here.path in self.files]
@@ -139,7 +141,7 @@ class _Side:
         found: dict[int, At] = {}
         round_size = 1
         while queue := [path for path in queue if not suspects[path] <= found.keys()]:
-            windows = _index_windows(self.revision.facts(queue[:round_size]), wanted)
+            windows = _index_windows(self.peers.among(self.revision.facts(queue[:round_size])), wanted)
             found = {window: places[0] for window, places in windows.items()} | found
             queue, round_size = queue[round_size:], round_size * 2
         return found
@@ -152,7 +154,7 @@ class _Side:
         }
         if not identifiers:
             return {}
-        others = {path for path in self.revision.source_paths if path not in self.files and is_sized(self.change, path)}
+        others = self.peers.candidates(self.change, self.revision, self.files)
         mentions = self.revision.mentioning(set().union(*identifiers.values()))
         holders = {word: others.intersection(paths) for word, paths in mentions.items()}
         suspects: dict[str, set[int]] = defaultdict(set)

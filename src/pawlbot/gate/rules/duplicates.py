@@ -11,9 +11,10 @@ from pawlbot.gate.baseline.measured import Measured, checked_files, counted_debt
 from pawlbot.gate.copies.copy import FEWEST_LINES, Copy, Span
 from pawlbot.gate.copies.functions import all_function_copies, new_function_copies
 from pawlbot.gate.copies.passages import all_passages, changed_passages
+from pawlbot.gate.copies.peers import peers_in
 from pawlbot.gate.rule import GateRule, finding
 from pawlbot.gate.settings import is_sized, limits_at
-from pawlbot.gate.unmeasured import is_unmeasured_at_head
+from pawlbot.gate.unmeasured import is_unmeasured_at_head, was_unread
 from pawlbot.results.gate import Debt, GateFinding
 
 METRIC = "duplicate-code"
@@ -31,7 +32,7 @@ class DuplicateRule(GateRule):
         files = _whole_tree(tree)
         lines: dict[str, set[int]] = defaultdict(set)
         originals = defaultdict(set)
-        for copy in chain(all_passages(files), all_function_copies(files)):
+        for copy in _all_copies(files):
             if _blocks(tree.change, copy):
                 lines[copy.span.path].update(range(copy.span.start, copy.span.stop))
                 originals[METRIC, copy.span.path].add(copy.original.path)
@@ -74,6 +75,11 @@ def _whole_tree(tree: Measured) -> dict[str, Facts]:
     return _sized(tree.change, checked_files(tree.change, tree.revision, tree.revision.source_paths))
 
 
+def _all_copies(files: Mapping[str, Facts]) -> Iterator[Copy]:
+    for peers in peers_in(files):
+        yield from chain(all_passages(own := peers.among(files)), all_function_copies(own))
+
+
 def _sized(change: Change, files: Mapping[str, Facts]) -> dict[str, Facts]:
     return {path: facts for path, facts in files.items() if is_sized(change, path)}
 
@@ -91,14 +97,20 @@ def _blocks(change: Change, copy: Copy) -> bool:
 
 def _judge(change: Change) -> Iterator[GateFinding]:
     files = BaseAndHead(_sized(change, change.facts.base), _sized(change, change.facts.head))
-    removed, added = changed_passages(change, files)
+    removed: dict[tuple[str, int], Copy] = {}  # a file for two platforms is searched twice
+    added: list[Copy] = []
+    for peers in peers_in(*files):
+        own = BaseAndHead(peers.among(files.base), peers.among(files.head))
+        passages = changed_passages(change, own, peers)
+        removed |= {(copy.span.path, copy.span.start): copy for copy in passages.base}
+        added += [*new_function_copies(change, own.head, peers), *passages.head]
     seen: Counter[tuple[str, str]] = Counter()
-    for copy in _without_overlaps(change, [*new_function_copies(change, files.head), *added]):
+    for copy in _without_overlaps(change, added):
         seen[place := (copy.span.path, copy.span.owner.label)] += 1
         yield _arisen(change, copy, identity=f"{' '.join(place)} {seen[place]}")
-    for copy in removed:
+    for copy in removed.values():
         path = copy.span.path
-        if _blocks(change, copy) and not is_unmeasured_at_head(change, path):
+        if _blocks(change, copy) and not is_unmeasured_at_head(change, path, copy.span.owner.label):
             limit = _limit(change, copy.span)
             yield finding(METRIC, path, copy.span.owner.label, base=copy.length, head=0, limit=limit, status="fixed")
 
@@ -113,7 +125,8 @@ def _without_overlaps(change: Change, copies: list[Copy]) -> list[Copy]:
 
 
 def _arisen(change: Change, copy: Copy, identity: str) -> GateFinding:
-    span, original, blocking = copy.span, copy.original, _blocks(change, copy)
+    span, original = copy.span, copy.original
+    blocking = _blocks(change, copy) and not was_unread(change, span.path, span.owner.label)
     apart = (
         "" if _is_verbatim(copy) else ", but for a few statements" if any(copy.edits or ()) else ", with other names"
     )
@@ -128,8 +141,14 @@ def _arisen(change: Change, copy: Copy, identity: str) -> GateFinding:
         limit=_limit(change, span),
         blocking=blocking,
         problem=f"{copy.length} significant lines are a copy of {source}{apart}. {copy.excuse(change)}".rstrip(),
-        action="Move the shared lines into one function, and call it from both places." if blocking else "",
+        action=_action(copy) if blocking else "",
     )
+
+
+def _action(copy: Copy) -> str:
+    if copy.span.owner.on_device:
+        return "Keep one, and make what differs a template parameter or a device function."
+    return "Move the shared lines into one function, and call it from both places."
 
 
 def _is_verbatim(copy: Copy) -> bool:

@@ -20,7 +20,7 @@ from pawlbot.gate.lineage import Lineage
 from pawlbot.gate.readings import COGNITIVE, OF_ANY_CODE, LimitReading, limit_debt, read_limits
 from pawlbot.gate.rule import GateRule, finding
 from pawlbot.gate.settings import MAINTAINABILITY_INDEX, best, ceiling, debt_status, is_worse
-from pawlbot.gate.unmeasured import is_unmeasured_at_head
+from pawlbot.gate.unmeasured import is_unmeasured_at_head, was_unread
 from pawlbot.results.gate import Debt, GateFinding, Status
 
 _ACTIONS = {
@@ -136,7 +136,7 @@ class _LimitJudge:
         return any(now.metric in parent and now.value <= parent[now.metric].value for parent in parents)
 
     def _removed(self, base: Located) -> Iterator[GateFinding]:
-        if is_unmeasured_at_head(self.change, base.path):
+        if is_unmeasured_at_head(self.change, *base.place):
             return
         for metric, then in self.before.get(base.place, {}).items():
             if then.excess and not any(reading.excess for reading in self._inherited(base, metric)):
@@ -158,6 +158,8 @@ class _LimitJudge:
         return is_worse(now.metric, now.value, most), f"allowed up to {most}"
 
     def _excuse(self, pair: UnitPair, head: Located, then: LimitReading | None, now: LimitReading) -> str:
+        if not then and was_unread(self.change, *head.place):
+            return "could not be parsed before"
         if cause := incidental_cause(self.change, pair.base, head, then, now):
             return f"only by {cause}"
         if now.metric == "arguments":
@@ -180,7 +182,9 @@ class _LimitJudge:
 
 
 def _action(metric: str, unit: Unit) -> str:
-    """A kernel can't use a table, and often can't return early."""
+    """A kernel can't use a table, and often can't return early. A language with overloads has no keywords."""
+    if metric == "arguments" and unit.signature:
+        return "Group the arguments that travel together in a struct."
     if not unit.kernel_decorator:
         return _ACTIONS[metric]
     return (

@@ -4,19 +4,20 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import fields, replace
 from fnmatch import fnmatchcase
 from functools import reduce
-from itertools import chain, combinations
+from itertools import chain
 from math import inf
 from typing import Any, NamedTuple, TypeVar, get_type_hints
 
 from pawlbot.bench.metrics import JUDGED_UNASKED, evident_direction, is_timed, selects, setting_for
 from pawlbot.config.bench import WALL_TIME, Benchmark, Guard, Metric, Tolerance
-from pawlbot.config.gate import GateConfig, Limits, Override
+from pawlbot.config.gate import Limits, Override
 from pawlbot.config.model import Config
 from pawlbot.config.rules import ADVISORY_RULES
 from pawlbot.config.section import Loosens, Section, key_of
 from pawlbot.config.values import matcher
 from pawlbot.definitions.harness import harness_among
 from pawlbot.gate import settings
+from pawlbot.gate.rules.places import overrides_by_place, sampled
 from pawlbot.results.common import Better
 
 T = TypeVar("T")
@@ -157,7 +158,7 @@ def _fewer_cells(edit: KeyEdit) -> Loosenings:
 def _smaller_harness(edit: KeyEdit) -> Loosenings:
     if edit.old == edit.new:
         return
-    paths = [*edit.paths, *(sample for pattern in edit.old or () for sample in _samples(pattern))]
+    paths = [*edit.paths, *(sample for pattern in edit.old or () for sample in sampled(pattern))]
     if set(harness_among(edit.table.old, paths)).difference(harness_among(edit.table.new, paths)):
         yield edit.key, "covers fewer files"
 
@@ -193,15 +194,8 @@ def _selecting_more(old: tuple[str, ...], new: tuple[str, ...], paths: Collectio
 
     # A pattern widens by coming, and a negated one by going. One that no sample stands for is taken to widen.
     edited = [pattern for pattern in sorted({*old} ^ {*new}) if (pattern in old) == pattern.startswith("!")]
-    wider = [pattern for pattern in edited if {"[", "?", "\\"} & set(pattern) or any(map(is_gained, _samples(pattern)))]
+    wider = [pattern for pattern in edited if {"[", "?", "\\"} & set(pattern) or any(map(is_gained, sampled(pattern)))]
     return wider or list(filter(is_gained, paths))[:1]
-
-
-def _samples(pattern: str) -> list[str]:
-    """Paths that a pattern may select, in files that do not exist yet."""
-    path = pattern.lstrip("/!").rstrip("/")
-    spellings = (path.replace("**", "*"), path.replace("**", "*/*"), path.replace("**/", ""))
-    return [sample for spelling in spellings for sample in (f"*/{spelling}", spelling, f"{spelling}/*")]
 
 
 def _softened_rules(edit: KeyEdit) -> Loosenings:
@@ -232,7 +226,7 @@ def _looser_overrides(edit: KeyEdit) -> Loosenings:
     rules = sorted({rule for override in (*edit.old, *edit.new) for rule in override.rules} | {*old.rules})
     cases = {
         tuple(_settings_under(config, overrides, rules) for config, overrides in zip((old, new), both, strict=True)): at
-        for at, both in _overrides_by_place(old.gate, new.gate, edit.paths).items()
+        for at, both in overrides_by_place(old.gate, new.gate, edit.paths).items()
     }
     for ((old_limits, old_levels), (new_limits, new_levels)), where in cases.items():
         softened = map(_lowered, map(edit.at("rules", None, None).at, rules, old_levels, new_levels))
@@ -244,33 +238,6 @@ def _settings_under(config: Config, overrides: list[Override], rules: list[str])
     tables = [config.rules, *(override.rules for override in overrides)]
     levels = tuple(settings.level_among(tables, rule) for rule in rules)
     return reduce(settings.overridden, overrides, config.gate.limits), levels
-
-
-def _overrides_by_place(
-    old: GateConfig, new: GateConfig, paths: Collection[str]
-) -> dict[str, tuple[list[Override], list[Override]]]:
-    """An override can wait for code that a later change adds, so samples of its patterns are tried too."""
-    every = (*old.overrides, *new.overrides)
-    samples, names = _sampled_paths(every), sorted({name for override in every for name in override.decorators})
-    cases = {
-        " @".join([path, *worn]): (settings.overrides_at(old, path, worn), settings.overrides_at(new, path, worn))
-        for worn in chain(*(combinations(names, count) for count in (2, 1, 0)))
-        for path in chain(samples, paths)
-    }
-    for override in new.overrides:
-        if override.paths and _is_unsampled(override.paths):
-            scope = override.paths, override.decorators
-            known = [one for one in old.overrides if (one.paths, one.decorators) == scope]
-            cases[", ".join(override.paths)] = known, [override]
-    return cases
-
-
-def _sampled_paths(overrides: Collection[Override]) -> list[str]:
-    return [sample for override in overrides for pattern in override.paths or ("*",) for sample in _samples(pattern)]
-
-
-def _is_unsampled(patterns: tuple[str, ...]) -> bool:
-    return not all(any(map(matcher((pattern,)), _samples(pattern))) for pattern in patterns)
 
 
 def _looser_metrics(edit: KeyEdit) -> Loosenings:

@@ -21,12 +21,11 @@ from pawlbot.gate.baseline.file import (
 from pawlbot.gate.baseline.following import follow, follow_history
 from pawlbot.gate.baseline.measured import Measured
 from pawlbot.gate.rule import GateRule, finding
-from pawlbot.gate.settings import is_sized, is_worse
+from pawlbot.gate.settings import is_listed, is_sized, is_worse
 from pawlbot.results.gate import Debt, GateFinding
-from pawlbot.results.labels import BASELINE_RAISE
 
 METRIC = "policy"
-_ACTION = f"Undo it, or ask a maintainer for the `{BASELINE_RAISE}` label."
+_ACTION = "Undo it, or ask a maintainer to accept it."
 
 
 class PolicyRule(GateRule):
@@ -69,7 +68,7 @@ def _judge_attributes(change: Change) -> Iterator[GateFinding]:
     changed = [file.head_path for file in change.files if file.head_path.endswith(".gitattributes")]
     if not changed:
         return
-    paths = change.head.source_paths
+    paths = [path for path in change.head.source_paths if is_listed(change.config.gate, path)]
     before, after = (GeneratedFiles(change.repository, side.id, lambda: paths) for side in (change.base, change.head))
     for path in paths:
         if path in after and path not in before and change.kind(path) != "generated":
@@ -79,7 +78,7 @@ def _judge_attributes(change: Change) -> Iterator[GateFinding]:
 
 def _judge_claims(change: Change) -> Iterator[GateFinding]:
     for path in sorted(change.false_claims):
-        if is_sized(change, path):
+        if is_sized(change, path) and is_listed(change.config.gate, path):
             problem = f"`{path}` puts existing code in a generated file or a migration, out of the gate's sight."
             yield _finding(path, path, problem)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import MODULE
+from pawlbot.code.language import source_language
 from pawlbot.config.model import Config
 from pawlbot.gate.baseline.measured import Measured
 from pawlbot.gate.rule import GateRule, finding
@@ -18,7 +19,7 @@ class UnparsableRule(GateRule):
 
     def findings(self, change: Change, /) -> Iterator[GateFinding]:
         for path, facts in newly_broken(change):
-            if facts.problem in ("syntax", "binary") and (language := change.head.language_of(path)):
+            if facts.problem in ("syntax", "binary") and (language := source_language(path)).parses_fully:
                 problem = f"{language.title} cannot parse this file: {facts.detail or 'it holds null bytes'}."
                 action = "Fix the syntax. Until then nothing else in the file can be measured."
                 yield finding(METRIC, path, line=facts.problem_line, blocking=True, problem=problem, action=action)

@@ -1,0 +1,1 @@
+"""C, C++, CUDA and HIP, read as one language."""

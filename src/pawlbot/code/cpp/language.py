@@ -1,0 +1,43 @@
+"""C, C++, CUDA and HIP as a `Language`."""
+
+import re
+
+from pawlbot.code.facts import Facts, facts_from_json
+from pawlbot.code.language import TEXT_WORDS, Language
+from pawlbot.code.store import Derivation
+
+_SOURCES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".cppm", ".ixx", ".cu", ".hip")
+_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh", ".inl", ".ipp", ".tpp", ".tcc", ".cuinl", ".inc")
+_TEST = re.compile(r"(^|/)gtests?/|(_unittest|[a-z\d]Tests?)\.\w+$")
+_HIP_PATH = re.compile(r"(?i)(?<![a-z])(hip|rocm)(?![a-z])")
+
+
+class Cpp(Language):
+    name = key = "cpp"
+    title = "C++"
+    suffix = ".cu"
+    facts = Derivation(
+        "pawlbot.code.cpp.measuring:measure",
+        facts_from_json,
+        Facts("too-large"),
+        1_000_000,
+        ("tree_sitter", "tree_sitter_cuda"),
+    )
+    words = TEXT_WORDS  # what a file defines can't be told without parsing it
+    too_deep = "has namespaces and classes nested over 100 deep"
+    parses_fully = False
+    longest_variant = 100
+
+    def owns(self, path: str) -> bool:
+        return path.lower().endswith(_SOURCES + _HEADERS)
+
+    def is_test(self, path: str) -> bool:
+        return bool(_TEST.search(path))
+
+    def platforms(self, path: str, facts: Facts) -> tuple[str, ...]:
+        if facts.platform == "hip" or _HIP_PATH.search(path):
+            return ("hip",)
+        return ("cuda",) if facts.platform or path.endswith((".cu", ".cuh")) else ("cuda", "hip")
+
+
+CPP = Cpp()

@@ -1,0 +1,84 @@
+"""Blanking what is not code. Each byte keeps its place, so an offset means the same in every version of the text."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+from zlib import crc32
+
+UNREADABLE = b"@"  # no C++ has it, so it marks where a comment or a raw string never ends
+
+_LEXEME = re.compile(
+    rb"""//(?:[^\n\\]++|\\.?)*+
+    |/\*.*?(?:\*/|(?P<endless>\Z))
+    |"(?<=R")(?P<fence>[^\s()\\"]{0,16})\(.*?(?:\)(?P=fence)"|(?P<endless_string>\Z))
+    |"(?:[^"\\\n]++|\\.)*+"?
+    |'(?<![0-9A-Fa-f]')(?:[^'\\\n]|\\.){1,10}'
+    |\#[ \t]*(?P<directive>\w*)(?P<condition>(?:[^\n\\/"]++|\\[ \t]*\n|/\*.*?(?:\*/|\Z)|"[^"\n]*"|/(?!/)|["\\])*+)""",
+    re.DOTALL | re.VERBOSE,
+)
+_SPACES = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+_NEVER = re.compile(rb"\s*(0|false)\s*(/\*.*)?")
+
+
+class Masked(NamedTuple):
+    code: bytes  # without comments
+    bare: bytes  # also without directives, and with digits for the text of literals
+
+
+@dataclass
+class _Conditional:
+    start: int  # of the present branch, among the pieces
+    is_dead: bool  # `#if 0`
+    had_fragment: bool = False
+
+
+def mask(text: bytes) -> Masked:
+    code: list[bytes] = []
+    bare: list[bytes] = []
+    conditionals: list[_Conditional] = []
+    end = 0
+    for found in _LEXEME.finditer(text):
+        between, lexeme, end = text[end : found.start()], found[0], found.end()
+        code.append(between)
+        bare.append(between)
+        if found.lastgroup in ("endless", "endless_string"):
+            lexeme = hidden = UNREADABLE + lexeme[1:].translate(_SPACES)
+        elif lexeme.startswith(b"/"):
+            lexeme = hidden = lexeme.translate(_SPACES)
+        elif lexeme.startswith(b"#"):
+            hidden = lexeme.translate(_SPACES)
+            _follow(found, conditionals, code, bare)
+        else:
+            hidden = _as_digits(lexeme)
+        code.append(lexeme)
+        bare.append(hidden)
+    return Masked(b"".join([*code, text[end:]]), b"".join([*bare, text[end:]]))
+
+
+def _as_digits(literal: bytes) -> bytes:
+    """Literals that differ still do, and none holds a bracket or a keyword."""
+    digits = str(crc32(literal))[::-1].ljust(len(literal), "0")
+    return f'"{digits[: len(literal) - 2]}"'.encode() if len(literal) > 1 else UNREADABLE
+
+
+def _follow(directive: re.Match[bytes], conditionals: list[_Conditional], code: list[bytes], bare: list[bytes]) -> None:
+    """All branches of an `#if` are read. Of fragments, such as two openings of one function, only the first is."""
+    name = directive["directive"]
+    if name.startswith(b"if"):
+        conditionals.append(_Conditional(len(bare), name == b"if" and bool(_NEVER.fullmatch(directive["condition"]))))
+    elif conditionals and name.startswith((b"el", b"endif")):
+        branch = conditionals.pop()
+        text = b"".join(bare[branch.start :])
+        is_fragment = not branch.is_dead and _is_fragment(text)
+        if branch.is_dead or (is_fragment and branch.had_fragment):
+            code[branch.start :] = bare[branch.start :] = [text.translate(_SPACES)]
+        if name != b"endif":
+            conditionals.append(_Conditional(len(bare), False, branch.had_fragment or is_fragment))
+
+
+def _is_fragment(text: bytes) -> bool:
+    return not is_balanced(text) or (b";" not in text and b"}" not in text and bool(text.strip()))
+
+
+def is_balanced(text: bytes) -> bool:
+    return text.count(b"{") == text.count(b"}") and text.count(b"(") == text.count(b")")
