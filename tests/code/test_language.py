@@ -60,7 +60,8 @@ def with_toy(monkeypatch):
 
 
 def test_a_new_language_gets_limits_copies_and_the_baseline_and_no_python_rule(repo, with_toy):
-    base = {"pawl.toml": '[gate]\nlanguages = ["python", "cpp"]\nruff = ["F"]', "old.toy": STEPS, "a.py": "def _kernel(): ...\n"}
+    settings = '[gate]\nlanguages = ["python", "cpp"]\nruff = ["F"]'
+    base = {"pawl.toml": settings, "old.toy": STEPS, "a.py": "def _kernel(): ...\n"}
     head = repo.change(base, {"new.toy": STEPS + "launch _kernel\n"})
     with open_repository(repo.path) as repository:
         result = run_gate(Change(compare(repository, "main", head)))
