@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from pawlbot.bench.identity import digest
+from pawlbot.config.bench import BenchBudget
 from pawlbot.history.ratios import as_ratios, cost_of, loss, owed, proven, times
 from pawlbot.results.bench import BenchmarkResult, GuardResult, MetricResult, MetricVerdict
 from pawlbot.results.failure import Failure
-from pawlbot.results.history import Mark, Measured, Outcome, Regression, Series
+from pawlbot.results.history import Mark, Measured, Outcome, Record, Regression, Series
 
 # A second comparison has this many budgets. It stops as soon as it knows, so only noisy benchmarks spend them.
 CONFIRMING_BUDGETS = 3
@@ -32,6 +33,11 @@ class Checked(NamedTuple):
     closed: tuple[str, ...] = ()
     failure: Failure | None = None
 
+    def filling(self, draft: Record) -> Record:
+        return replace(
+            draft, outcome=self.outcome, mark=self.mark, metrics=self.metrics, opened=self.opened, closed=self.closed
+        )
+
 
 class _Row(NamedTuple):
     """A metric or a guard in one comparison."""
@@ -54,24 +60,34 @@ def check(series: Series, head: str, compare: Compare, now: int) -> Checked:
     first = compare(series.mark, confirming=False)
     if first.failure:
         return Checked("error", failure=first.failure)
-    seen = _rows(first)
-    known = {_key(metric) for each in series.regressions for metric in each.metrics}
-    doubts = {key for key, row in seen.items() if _needs_confirming(row, is_open=key in known)}
-    rows = dict(seen)
+    rows = _rows(first)
+    known = _open_keys(series)
+    doubts = {key for key, row in rows.items() if _needs_confirming(row, is_open=key in known)}
     if doubts:
         second = compare(series.mark, confirming=True)
         if second.failure:
             return Checked("error", failure=second.failure)
         again = _rows(second)
-        rows = {key: _settled(row, again.get(key), doubted=key in doubts) for key, row in seen.items()}
+        rows = {key: _settled(row, again.get(key), doubted=key in doubts) for key, row in rows.items()}
+    return _conclusion(series, head, rows, _deeper(series, head, rows, compare, now), now)
+
+
+def _conclusion(series: Series, head: str, rows: _Rows, deeper: Sequence[Regression], now: int) -> Checked:
+    known = _open_keys(series)
     new = [row for key, row in rows.items() if key not in known and row.measured.verdict in _BAD]
-    opened = [*_regression(series, series.mark.commit, head, new, now), *_deeper(series, head, rows, compare, now)]
-    closed = tuple(each.id for each in series.regressions if _is_fixed(each, series, rows))
+    opened = [*_regression(series, series.mark.commit, head, new, now), *deeper]
+    left = [(each, _remaining(each, series, rows)) for each in series.regressions]
+    closed = tuple(each.id for each, still in left if not still)
+    narrowed = [_narrowed(each, still) for each, still in left if 0 < len(still) < len(each.metrics)]
     metrics = tuple(row.measured for row in rows.values())
     troubled = bool(opened) or len(closed) < len(series.regressions)
     mark = _next_mark(series.mark, head, metrics, troubled=troubled)
     outcome = "worse" if opened else _outcome(metrics, troubled=troubled)
-    return Checked(outcome, metrics, mark, tuple(opened), closed)
+    return Checked(outcome, metrics, mark, (*narrowed, *opened), closed)
+
+
+def confirming_budget(budget: BenchBudget) -> BenchBudget:
+    return replace(budget, runs=CONFIRMING_BUDGETS * budget.runs, time=budget.time and CONFIRMING_BUDGETS * budget.time)
 
 
 def figures_of(result: BenchmarkResult) -> tuple[Measured, ...]:
@@ -145,8 +161,11 @@ def _regression(series: Series, base: str, head: str, rows: Sequence[_Row], now:
     return [found]
 
 
-def _is_fixed(regression: Regression, series: Series, rows: _Rows) -> bool:
-    """Half of the loss must be gone too, so that neither luck at the margin nor a looser definition closes it."""
+def _remaining(regression: Regression, series: Series, rows: _Rows) -> tuple[Measured, ...]:
+    """Its metrics that are not back.
+
+    Half of the loss must be gone too, so that neither luck at the margin nor a looser definition closes it.
+    """
     cost = cost_of(series.regressions)
 
     def is_back(metric: Measured) -> bool:
@@ -159,7 +178,16 @@ def _is_fixed(regression: Regression, series: Series, rows: _Rows) -> bool:
             return not regression.carried or row.measured.verdict == "better"
         return row.loss < loss(metric, cost[metric.name] - 1) / 2
 
-    return all(map(is_back, regression.metrics))
+    return tuple(metric for metric in regression.metrics if not is_back(metric))
+
+
+def _narrowed(regression: Regression, metrics: tuple[Measured, ...]) -> Regression:
+    """If the metric that was bisected is back and others are not, they have another cause, which is yet to be found."""
+    lead = metrics[0]
+    if lead.name == regression.metric:
+        return replace(regression, metrics=metrics)
+    unexplained = replace(regression, cause="pending", culprits=(), subjects=(), note="", bisection=None, profile=None)
+    return replace(unexplained, metrics=metrics, metric=lead.name, change=lead.change, interval=lead.interval)
 
 
 def _next_mark(mark: Mark, head: str, metrics: Sequence[Measured], *, troubled: bool) -> Mark | None:
@@ -176,6 +204,10 @@ def _outcome(metrics: Iterable[Measured], *, troubled: bool) -> Outcome:
     if not verdicts or verdicts - {*_GOOD, *_BAD}:
         return "inconclusive"
     return "worse" if troubled else "better" if "better" in verdicts else "same"
+
+
+def _open_keys(series: Series) -> set[_Key]:
+    return {_key(metric) for each in series.regressions for metric in each.metrics}
 
 
 def _key(metric: Measured) -> _Key:

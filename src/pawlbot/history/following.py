@@ -140,12 +140,7 @@ class Follower:
 
     def _add_check(self, lab: Lab, checked: Checked) -> None:
         record = replace(
-            self.logbook.draft(self.key, "checked", lab.head),
-            outcome=checked.outcome,
-            mark=checked.mark,
-            metrics=checked.metrics,
-            opened=checked.opened,
-            closed=checked.closed,
+            checked.filling(self.logbook.draft(self.key, "checked", lab.head)),
             note=checked.failure.message[:_MOST_NOTE_CHARACTERS] if checked.failure else "",
             runs=lab.runs,
             lesson=lab.lesson if checked.metrics else None,

@@ -16,7 +16,7 @@ from pawlbot.definitions.harness import Harness
 from pawlbot.git.comparison import compare_commits
 from pawlbot.git.repository import Repository
 from pawlbot.history.accepting import device_of
-from pawlbot.history.check import CONFIRMING_BUDGETS
+from pawlbot.history.check import confirming_budget
 from pawlbot.results.bench import BenchmarkResult, GuardResult
 from pawlbot.results.failure import Failure
 from pawlbot.results.history import Lesson, SeriesKey
@@ -47,10 +47,8 @@ class Lab:
 
     def compare(self, base: str, allowed: Mapping[str, float], *, confirming: bool) -> BenchmarkResult:
         """A confirmation goes without remembered noise, so that a wrong memory can't mislead both comparisons."""
-        budget, lessons = self.benchmark.budget, self.lessons
-        if confirming:
-            seconds = budget.time and CONFIRMING_BUDGETS * budget.time
-            budget, lessons = replace(budget, runs=CONFIRMING_BUDGETS * budget.runs, time=seconds), ()
+        budget = confirming_budget(self.benchmark.budget) if confirming else self.benchmark.budget
+        lessons = () if confirming else self.lessons
         result = self._measure(base, allowed, budget, lessons)
         if eased := {each.name: guard for each in result.guards if (guard := _eased(self.benchmark, each))}:
             self.benchmark = replace(self.benchmark, guards=self.benchmark.guards | eased)

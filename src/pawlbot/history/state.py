@@ -128,6 +128,6 @@ def _regressions_after(regressions: tuple[Regression, ...], record: Record) -> t
     still_open = {each.id: each for each in regressions if each.id not in record.closed}
     for found in record.opened:
         twins = (each for each in still_open.values() if (each.base, each.metric) == (found.base, found.metric))
-        if not any(twins):  # two writers may find one regression, at different heads
+        if found.id in still_open or not any(twins):  # two writers may find one regression, at different heads
             still_open[found.id] = found
     return tuple(still_open.values())

@@ -103,7 +103,7 @@ class Record(OfSeries):
     against: Mark | None = None  # the mark that its writer knew
     mark: Mark | None = None  # the new one, if it moves
     metrics: tuple[Measured, ...] = ()
-    opened: tuple[Regression, ...] = ()  # for `bisected`, one that is open already, brought up to date
+    opened: tuple[Regression, ...] = ()  # one that is open already is brought up to date
     closed: tuple[str, ...] = ()  # ids
     ratios: dict[str, float] = field(default_factory=dict)  # for `allowed`: what the commit `head` may cost
     pull_request: int | None = None
