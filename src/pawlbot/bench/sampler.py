@@ -29,6 +29,15 @@ class Sampler:
         self._session = session
         self._repository = repository
         self._benchmark = benchmark
+        self._recipe = Recipe(
+            benchmark.setup,
+            benchmark.setup_timeout,
+            benchmark.setup_cache,
+            benchmark.folder,
+            benchmark.fixed_env,
+            benchmark.pass_env,
+            benchmark.python_path,
+        )
         self._parts = benchmark.launches
         self._lease = lease
         self._spent: Counter[str] = Counter()
@@ -47,22 +56,20 @@ class Sampler:
 
     def prepare(self, side: str, commit: str) -> Checkout:
         """The side's checkout, set up. Benchmarks with the same setup share it. Raises `RunFailed`."""
-        benchmark = self._benchmark
-        recipe = Recipe(
-            benchmark.setup,
-            benchmark.setup_timeout,
-            benchmark.setup_cache,
-            benchmark.folder,
-            benchmark.fixed_env,
-            benchmark.pass_env,
-            benchmark.python_path,
-        )
-        ready = self._session.once(repr((side, commit, recipe)), lambda: self._set_up(Launch(side, commit), recipe))
+        ready = self._session.once(self._key(side, commit), lambda: self._set_up(Launch(side, commit)))
         if isinstance(ready, RunFailed):
             raise ready
-        if benchmark.setup and ready not in self._only_set_up:
+        if self._benchmark.setup and ready not in self._only_set_up:
             self._only_set_up[ready] = self._new_launch(ready, Launch(side, commit))
         return ready
+
+    def release(self, side: str, commit: str) -> None:
+        """Delete a checkout. A later sample of it builds it again."""
+        if isinstance(checkout := self._session.forget(self._key(side, commit)), Checkout):
+            if live := self._only_set_up.pop(checkout, None):
+                with suppress(RunFailed):
+                    live.close()
+            checkout.discard()
 
     def take(self, launch: Launch, seed: int, *, warmup: bool = False) -> Sample:
         """Run the benchmark once. A failure is part of the sample; only `Cancelled` and `OutOfTime` are raised."""
@@ -90,12 +97,18 @@ class Sampler:
                 stack.enter_context(suppress(RunFailed))
                 stack.callback(live.close)
 
-    def _set_up(self, launch: Launch, recipe: Recipe) -> Checkout | RunFailed:
+    def _key(self, side: str, commit: str) -> str:
+        return repr((side, commit, self._recipe))
+
+    def _set_up(self, launch: Launch) -> Checkout | RunFailed:
+        checkout = None
         try:
-            checkout = Checkout(self._session, self._repository, launch.side, launch.commit, recipe)
+            checkout = Checkout(self._session, self._repository, launch.side, launch.commit, self._recipe)
             with self._torn_down_on_error(self._new_launch(checkout, launch)):
                 checkout.set_up()
         except RunFailed as error:
+            if checkout:
+                checkout.discard()
             return error  # remembered, so that a broken setup runs once
         return checkout
 

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -52,6 +53,8 @@ class Checkout:
         self.side = side
         self._session = session
         self._recipe = recipe
+        self._held = session.cleanup.enter_context(ExitStack())
+        self._caches = session.new_folder()
         self._slot = self._claim_slot(repository, commit)
         self.root = (self._slot.folder if self._slot else session.new_folder()) / _ROOT_NAME
         self.cwd = self.root / recipe.folder
@@ -77,6 +80,13 @@ class Checkout:
             self.require(self.run(self._recipe.setup, "setup", self._recipe.setup_timeout), "setup")
             if self._slot:
                 self._slot.record(self.root)
+
+    def discard(self) -> None:
+        """Free its disk before the session closes."""
+        if not self._slot:
+            storage.remove(self.root.parent)
+        storage.remove(self._caches)
+        self._held.close()
 
     def command(
         self,
@@ -126,12 +136,12 @@ class Checkout:
             return None
         identity = (self.side, self._recipe, os.environ.get("PATH"))
         if slot := claim_slot(repository, commit, self._recipe.setup_cache, identity):
-            self._session.cleanup.callback(slot.release)
+            self._held.callback(slot.release)
         return slot
 
     def _environment(self, work_tree: Path | None) -> dict[str, str]:
         recipe = self._recipe
-        env = inherited_environment(recipe.pass_env) | compile_caches(self._session.new_folder())
+        env = inherited_environment(recipe.pass_env) | compile_caches(self._caches)
         own = {
             "PATH": own_search_path(env, work_tree, self.root),
             "PWD": str(self.cwd),

@@ -68,6 +68,10 @@ class Session:
             self._made[key] = make()
         return cast(T, self._made[key])
 
+    def forget(self, key: str) -> object:
+        """What `once` made for `key`, if anything. It will make it again."""
+        return self._made.pop(key, None)
+
     def new_folder(self) -> Path:
         """An empty folder that goes when the session does."""
         return Path(tempfile.mkdtemp(dir=self.scratch))
