@@ -22,6 +22,7 @@ COMMANDS = {
     "difftest": "Run tests and probes on both sides of a change.",
     "bench": "Benchmark a change against its base.",
     "history": "Hold the default branch's speed, and show the trend.",
+    "bisect": "Find the commit that made a benchmark worse.",
     "explore": "Find the launch settings that really help.",
     "ledger": "Show a ledger, or compare two JSON records.",
     "report": "Show a saved JSON result in another format.",

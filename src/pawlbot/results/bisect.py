@@ -14,31 +14,39 @@ Answer = Literal[
 Symptom = Literal["metric", "guard", "failure"]
 
 
-class Target(Data):
+class BisectTarget(Data):
     """What is wrong at the bad commit."""
 
     symptom: Symptom
-    name: str = ""  # of the metric or the guard
+    name: str = ""  # of the metric or the guard. For a failure, of a metric that is gone, if any
     better: Better = "lower"
+    unit: str = ""
+    margin: float = 0.03  # under half of this is no difference
+    limit: float | None = None  # the guard's `max` or `min`, if passing that is what broke it
+
+    @property
+    def is_yes_or_no(self) -> bool:
+        """Whether a run is only good or bad, by no amount."""
+        return self.symptom == "failure" or self.limit is not None
 
 
-class Suspect(Data):
+class SuspectCommit(Data):
     commit: str
     subject: str = ""
     probability: float = 0.0  # that this commit is a cause
 
 
-class Step(Data):
+class Setback(Data):
     """One place where the benchmark got worse."""
 
     # One commit, or neighbours that can't be told apart since those between can't be measured. Oldest first.
-    suspects: tuple[Suspect, ...]
+    suspects: tuple[SuspectCommit, ...]
     before: str  # the last commit that was measured to be without it
     change: float | None = None  # after / before − 1
     interval: tuple[float, float] | None = None
 
 
-class Probe(Data):
+class ProbePairs(Data):
     """The pairs that were taken of two commits. For a failure, a run is 0 if it passed and 1 if it failed."""
 
     base: str
@@ -56,14 +64,15 @@ class BisectResult(Result):
     bad: str
     answer: Answer
     culprits: tuple[str, ...] = ()  # the suspects of every step, oldest first
-    steps: tuple[Step, ...] = ()
-    leads: tuple[Suspect, ...] = ()  # when the answer is unknown: the likeliest commits so far
+    steps: tuple[Setback, ...] = ()
+    leads: tuple[SuspectCommit, ...] = ()  # when the answer is unknown: the likeliest commits so far
     reason: str = ""
     resumable: bool = False  # a budget or a signal stopped it, so more runs may give an answer
-    target: Target | None = None
+    target: BisectTarget | None = None
     change: float | None = None  # bad / good − 1
     interval: tuple[float, float] | None = None
-    failure: Failure | None = None  # the bad commit's, or the one that stopped the search
+    crash: Failure | None = None  # how the bad commit fails, if that is the target
+    failure: Failure | None = None  # what stopped the search
     commits: int = 0  # on the first-parent line, after the good one
     unaffected: int = 0  # of those, how many touch nothing that the benchmark depends on
     skipped: tuple[Skipped, ...] = ()  # commits that can't be measured, by id
@@ -72,6 +81,9 @@ class BisectResult(Result):
     seconds: float = 0.0
     notes: tuple[str, ...] = ()
     cancelled: bool = False
-    probes: tuple[Probe, ...] = ()
+    probes: tuple[ProbePairs, ...] = ()
     subject: str = ""  # a digest of both ends, the definition and the harness. Only the same one can be resumed
     machine: str = ""
+    metric: str | None = None  # as asked for
+    policy: str | None = None  # the commit whose definition ran, if it was given
+    own_harness: bool = False  # the good commit can't run the definition's harness, so each commit ran its own

@@ -16,6 +16,7 @@ class BisectOptions:
     # Slowdowns that are already accepted: each commit's change in `metric`, as after / before − 1.
     accepted: Mapping[str, float] = field(default_factory=dict)
     earlier: BisectResult | None = None  # resumed if it has the same subject and machine, and otherwise ignored
+    checkpoints: Path | None = None  # a folder that keeps an unfinished search after each pair, in place of `earlier`
     most_runs: int = DEFAULT_MOST_RUNS  # samples in this call, beyond those of `earlier`
     time_limit: float | None = None  # seconds
     logs: Path | None = None

@@ -1,0 +1,86 @@
+"""When a bisection has its answer, and what to measure until then. It runs nothing."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from pawlbot.history.bisect.belief import TIMINGS, Belief, PairDifference, Story, believe
+from pawlbot.history.bisect.choice import Workshop, choose_probe
+from pawlbot.history.bisect.fitting import NoiseShape
+
+FIRST_PAIRS = 4  # of the two ends, which give the size of the slowdown and of the noise
+# A commit is named only once it has been compared with the one before it, so that no single wild run can blame it.
+DIRECT_PAIRS = 2
+PAIRS_FOR_NO_DIFFERENCE = 10  # fewer can agree by luck on a noisy machine
+SURE = 0.992  # of each commit that is named, and that there is none to name
+FAIRLY_SURE = 0.8  # that no smaller step is left out
+_LARGEST_SHARE_OF_CREEP = 0.3
+MOST_CHECKOUTS = 8  # on the disk at once
+
+
+class SearchTerms(NamedTuple):
+    last: int  # the bad position
+    margin: float
+    shape: NoiseShape = TIMINGS
+
+
+class Move(NamedTuple):
+    """Either two positions to take a pair of, or the answer."""
+
+    probe: tuple[int, int] | None = None
+    answer: Story | None = None
+    belief: Belief | None = None
+
+
+def next_move(question: SearchTerms, pairs: Sequence[PairDifference], workshop: Workshop) -> Move:
+    taken = Counter((pair.earlier, pair.later) for pair in pairs)
+    if taken[0, question.last] < FIRST_PAIRS:
+        return Move(probe=(0, question.last))
+    belief = believe(question.last, pairs, question.margin, question.shape)
+    stories = belief.stories()
+    best = max(stories, key=stories.__getitem__)
+    if not _is_sure(belief, best, workshop):
+        return Move(probe=choose_probe(belief, workshop), belief=belief)
+    if best.kind == "no-difference" and taken[0, question.last] < PAIRS_FOR_NO_DIFFERENCE:
+        return Move(probe=(0, question.last), belief=belief)
+    if best.kind == "gradual" and (halving := _halving_of_a_large_rise(belief, workshop)):
+        return Move(probe=halving, belief=belief)
+    for gap in best.gaps:
+        around = belief.points[gap], belief.points[gap + 1]
+        if taken[around] < DIRECT_PAIRS and not any(place in workshop.broken for place in around):
+            return Move(probe=around, belief=belief)
+    return Move(answer=best, belief=belief)
+
+
+def _is_sure(belief: Belief, story: Story, workshop: Workshop) -> bool:
+    chance = belief.stories()[story]
+    if story.kind == "no-difference":
+        return chance >= SURE
+    if story.kind == "gradual":
+        return chance >= FAIRLY_SURE and belief.chance_of_one_cause() <= 1 - SURE
+    return chance >= FAIRLY_SURE and all(_is_pinned(belief, gap, workshop) for gap in story.sought)
+
+
+def to_discard(move: Move, ready: Collection[int]) -> list[int]:
+    """The checkouts that make room for a probe: those furthest from it, but not the ends, which any probe may need."""
+    probe = move.probe or ()
+    spare = sorted(
+        set(ready) - {*probe, 0, max(ready, default=0)}, key=lambda place: -min(abs(place - each) for each in probe)
+    )
+    return spare[: max(len({*ready, *probe}) - MOST_CHECKOUTS, 0)]
+
+
+def _halving_of_a_large_rise(belief: Belief, workshop: Workshop) -> tuple[int, int] | None:
+    """Two or three steps can line up like creep, so no gap may be left that could hide one."""
+    most = _LARGEST_SHARE_OF_CREEP * belief.rise(slice(None)).centre
+    for gap, (start, end) in enumerate(pairwise(belief.points)):
+        inside = [place for place in range(start + 1, end) if place not in workshop.broken]
+        if inside and start not in workshop.broken and belief.rise(slice(gap, gap + 1)).centre > most:
+            return start, inside[len(inside) // 2]
+    return None
+
+
+def _is_pinned(belief: Belief, gap: int, workshop: Workshop) -> bool:
+    inside = range(belief.points[gap] + 1, belief.points[gap + 1])
+    return all(place in workshop.broken for place in inside) and belief.chance_of_step(gap) >= SURE
