@@ -101,8 +101,7 @@ def test_only_a_confirmed_recovery_of_every_metric_closes_a_regression():
     nights.check(*[{"a": SLOW, "b": SLOW}] * 2)
     nights.check(*[{"a": UNSURE, "b": UNSURE}] * 2)
     nights.check({"a": SAME, "b": SAME}, {"a": SAME, "b": SLOW})
-    nights.check(*[{"a": SAME, "b": SLOW}] * 2)
-    assert len(nights.series.regressions) == 1
+    assert [each.metric for each in nights.series.regressions] == ["b"]
     assert nights.check(*[{"a": SAME, "b": SAME}] * 2) == "same"
     assert not nights.series.regressions
 
