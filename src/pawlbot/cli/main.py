@@ -23,6 +23,7 @@ COMMANDS = {
     "bench": "Benchmark a change against its base.",
     "history": "Hold the default branch's speed, and show the trend.",
     "bisect": "Find the commit that made a benchmark worse.",
+    "profile": "Compare saved profiles, and say where the added time is.",
     "explore": "Find the launch settings that really help.",
     "ledger": "Show a ledger, or compare two JSON records.",
     "report": "Show a saved JSON result in another format.",

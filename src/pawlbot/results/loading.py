@@ -20,6 +20,7 @@ RESULT_TYPES = {
     "review": "pawlbot.results.review:ReviewResult",
     "bench": "pawlbot.results.bench:BenchResult",
     "bisect": "pawlbot.results.bisect:BisectResult",
+    "profile": "pawlbot.results.profile:ProfileResult",
     "explore": "pawlbot.results.explore:ExploreResult",
     "explore-plan": "pawlbot.results.explore:ExplorePlan",
     "ledger-view": "pawlbot.results.explore:LedgerView",

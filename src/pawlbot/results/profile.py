@@ -6,7 +6,7 @@ from annotated_types import Ge, Interval, MaxLen
 
 from pawlbot.results.common import Data, Result
 
-MAX_ROWS = 40
+MAX_ROWS = 100
 MAX_NAME = 300
 MAX_NAMES = 5
 MAX_FLAME_BOXES = 400
@@ -15,7 +15,7 @@ MAX_NOTES = 10
 
 # In the order in which they explain a slowdown. Each covers the same time from another side, so they never add up.
 Source = Literal["gpu", "operators", "stacks", "python"]
-RowKind = Literal["kernel", "copy", "communication", "synchronisation", "idle", "operator", "function"]
+RowKind = Literal["kernel", "copy", "communication", "synchronisation", "idle", "overlap", "operator", "function"]
 Per = Literal["step", "unit of work", "run"]
 TimeUnit = Literal["seconds", "samples"]
 
@@ -37,16 +37,19 @@ class ProfileRow(Data):
 
     name: Name
     kind: RowKind
-    base: Amount
-    head: Amount
+    base: Signed  # below zero only for the time that overlapping kernels save
+    head: Signed
     interval: tuple[Signed, Signed] | None = None  # of head / base − 1. None for one pair, and for a new row
     added_interval: tuple[Signed, Signed] | None = None  # of head − base. None for one pair
     blamed: bool = False
     calls: tuple[Amount, Amount] | None = None  # on the base and the head, where the trace counts them
     with_callees: tuple[Amount, Amount] | None = None
     formerly: Annotated[tuple[Name, ...], MaxLen(MAX_NAMES)] = ()  # what it replaced, or its name before the change
+    alongside: Annotated[tuple[Name, ...], MaxLen(MAX_NAMES)] = ()  # the rest of the replacement, counted in this row
+    file: Name = ""  # as the trace has it
     place: RowPlace | None = None
-    edited_caller: Name = ""  # the function at `place`, when the row's time rose under it and is not itself edited
+    edited_caller: Name = ""  # for a row that is not edited: the function at `place`, under which its time rose
+    library_call: Name = ""  # sampled Python counts libraries as their caller's own time. This one added the most
 
     @property
     def added(self) -> float:
@@ -69,6 +72,7 @@ class ProfileTable(Data):
     base: Amount  # of all rows, the unlisted too
     head: Amount
     rows: Annotated[tuple[ProfileRow, ...], MaxLen(MAX_ROWS)] = ()  # the most added time first
+    common_change: Signed | None = None  # set when most rows got slower together, by about this share
     unlisted: Annotated[int, Ge(0)] = 0  # rows that changed less
     flame: Annotated[tuple[FlameBox, ...], MaxLen(MAX_FLAME_BOXES)] = ()
 

@@ -1,0 +1,168 @@
+"""Finds the traces in a file or folder, tells their formats by content, and reads them as runs."""
+
+import gzip
+import re
+import zlib
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from pawlbot.errors import PawlError
+from pawlbot.profiles.device import Gpus
+from pawlbot.profiles.events import Trace
+from pawlbot.profiles.formats import folded, kineto, nsight, rocprof
+from pawlbot.profiles.formats.json_arrays import JsonArrays
+from pawlbot.profiles.host import Host
+from pawlbot.profiles.merging import merged, slowest_of
+from pawlbot.profiles.model import NotATrace, Profile
+
+MAX_FILE_BYTES = 16 * 2**30
+MAX_LINE_CHARACTERS = 2**20
+_MOST_BEFORE_EVENTS = 2**25
+_FORMATS = "Pawl reads PyTorch's traces, Nsight Systems' SQLite, rocprofv3's CSV and JSON, and folded stacks"
+_FOLDED_SUFFIXES = {".folded", ".collapsed"}
+
+
+class _Part(NamedTuple):
+    """A file or folder. Two with a role in common, such as being rank 0's trace, are from different runs."""
+
+    profile: Profile
+    roles: set[Hashable]
+
+
+def read_profile(path: Path, work: float | None = None) -> Profile:
+    """All under `path` as one run, which did so many units of `work`. Those count where a trace marks no steps."""
+    profile = _require([_read_part(path, alone=True)], path)[0]
+    for timings in profile.sources.values():
+        if work and timings.per == "run":
+            timings.per, timings.count = "unit of work", work
+    return profile
+
+
+def read_runs(path: Path) -> list[Profile]:
+    """A file is a run. So is each folder or file in a folder, except that ranks and processes join in one."""
+    if not path.is_dir():
+        return [read_profile(path)]
+    runs: list[_Part] = []
+    for entry in _entries(path):
+        part = _read_part(entry, alone=False)
+        free = next((index for index, run in enumerate(runs) if not run.roles & part.roles), None)
+        if free is None:
+            runs.append(part)
+        else:
+            runs[free] = _joined([runs[free], part])
+    return _require(runs, path)
+
+
+def _require(runs: Sequence[_Part], path: Path) -> list[Profile]:
+    if profiles := [run.profile for run in runs if run.profile.sources]:
+        return profiles
+    reasons = [note for run in runs for note in run.profile.notes]
+    raise PawlError(" ".join([f"{path} holds no trace with any time in it.", *reasons[:3]]))
+
+
+def _entries(folder: Path) -> list[Path]:
+    """In the order that people count: run 2 before run 10. Links to folders could lead anywhere, or in a circle."""
+    entries = [entry for entry in folder.iterdir() if entry.is_file() or (entry.is_dir() and not entry.is_symlink())]
+    visible = (entry for entry in entries if not entry.name.startswith("."))
+    return sorted(visible, key=lambda entry: re.sub(r"\d+", lambda digits: digits[0].zfill(20), entry.name))
+
+
+def _joined(parts: Sequence[_Part]) -> _Part:
+    return _Part(merged([part.profile for part in parts]), set().union(*(part.roles for part in parts)))
+
+
+def _read_part(path: Path, *, alone: bool) -> _Part:
+    if path.is_dir():
+        part = _joined([_read_part(entry, alone=False) for entry in _entries(path)])
+        return _Part(part.profile, {"folder", *part.roles} if part.profile.sources else set())
+    if not alone and path.name.removesuffix(".gz").endswith(rocprof.COMPANION_FILES):
+        return _Part(Profile(), set())
+    try:
+        return _read_file(path, alone=alone)
+    except (PawlError, EOFError, zlib.error, gzip.BadGzipFile) as error:
+        reason = str(error) if isinstance(error, PawlError) else "its compressed data is damaged or cut short"
+        if isinstance(error, NotATrace) and not alone:
+            return _Part(Profile(notes=[f"`{path.name}` was passed over: {reason}."]), set())
+        raise PawlError(f"Can't read {path}: {reason}.") from error
+
+
+def _read_file(file: Path, *, alone: bool) -> _Part:
+    if not file.is_file():
+        raise NotATrace("it is not a regular file")
+    if file.stat().st_size > MAX_FILE_BYTES:
+        raise PawlError(f"it is over the limit of {MAX_FILE_BYTES >> 30} GB")
+    if file.suffix in (".nsys-rep", ".qdrep"):
+        raise NotATrace("it must be exported first, with `nsys export --type sqlite`")
+    with _opened(file) as stream:
+        opening = stream.read(2**16).lstrip()
+    first = next((line for line in opening.splitlines() if not line.startswith("#") or "pawl:" in line), "")
+    if opening.startswith("SQLite format 3"):
+        return _reduced(nsight.read_export(file))
+    if re.match(r'\{\s*("|$)|\[\s*(\{|\]|$)', opening):
+        return _reduced(_read_json(file, opening))
+    if "Kernel_Name" in first and "Start_Timestamp" in first and "Counter_Name" not in first:
+        return _reduced([_read_csv(file)])
+    if opening and (
+        _FOLDED_SUFFIXES & set(file.suffixes) or (folded.looks_folded(first) and (alone or ";" in opening))
+    ):
+        with _opened(file) as stream:
+            profile = folded.read_stacks(_lines(stream))
+        return _Part(profile, {source for source in profile.sources if source != "python"})
+    raise NotATrace(f"it is in no known format. {_FORMATS}" if opening else "it is empty")
+
+
+def _read_json(file: Path, opening: str) -> list[Trace]:
+    with _opened(file) as stream:
+        if f'"{rocprof.KEY}"' in opening[:100]:
+            return rocprof.read_json(JsonArrays(stream, list[rocprof.RocprofRecord]))
+        arrays = JsonArrays(stream, list[kineto.KinetoEvent])
+        if opening.startswith("[") and '"ph"' in opening:
+            arrays.pending = arrays.pending.partition("[")[2]
+        elif not arrays.seek([kineto.KEY], within=_MOST_BEFORE_EVENTS):
+            raise NotATrace(f"it has no `{kineto.KEY}`. {_FORMATS}")
+        trace = kineto.read_events(arrays.items())
+        trace.rank = kineto.rank_in(opening + arrays.pending)
+        return [trace]
+
+
+def _read_csv(kernels: Path) -> Trace:
+    trace = Trace(seconds=1e-9)
+    companions = {kernels.with_name(kernels.name.replace(rocprof.KERNEL_FILE, n)) for n in rocprof.COMPANION_FILES}
+    for file in [kernels, *sorted(filter(Path.is_file, companions - {kernels}))]:
+        with _opened(file) as stream:
+            try:
+                rocprof.read_csv(trace, _lines(stream))
+            except PawlError as error:
+                raise PawlError(f"in {file.name}, {error}" if file != kernels else str(error)) from error
+    return trace
+
+
+def _reduced(traces: Sequence[Trace]) -> _Part:
+    profiles = []
+    for trace in (trace for trace in traces if trace.labels):
+        host = Host(trace)
+        gpus = Gpus(host)
+        profile = Profile(notes=trace.notes)
+        if busy := [timings for lane in trace.devices.values() if (timings := gpus.timings(lane.columns())).own]:
+            profile.sources["gpu"] = slowest_of(busy)
+        if any((operators := host.timings()).own.values()):
+            profile.sources["operators"] = operators
+        profiles.append(profile)
+    return _Part(merged(profiles), {("rank", trace.rank) for trace in traces})
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[TextIO]:
+    with file.open("rb") as raw:
+        compressed = raw.read(2) == b"\x1f\x8b"
+    with (gzip.open if compressed else open)(file, "rt", encoding="utf-8-sig", errors="replace") as stream:
+        yield stream
+
+
+def _lines(stream: TextIO) -> Iterator[str]:
+    while line := stream.readline(MAX_LINE_CHARACTERS):
+        if len(line) == MAX_LINE_CHARACTERS:
+            raise PawlError(f"it has a line of over {MAX_LINE_CHARACTERS >> 20} MB")
+        yield line

@@ -1,0 +1,62 @@
+"""A profile as a document, or as a few blocks of another's."""
+
+from collections.abc import Sequence
+
+from pawlbot.report.document import Block, Bullets, Document, Folded, Line, Paragraph, Table, prose, spans
+from pawlbot.report.profile import wording
+from pawlbot.results.profile import ProfileDiff, ProfileResult, ProfileRow, ProfileTable
+
+_EMBEDDED_ROWS = 5
+_OWN_ROWS = 12
+
+
+def document(result: ProfileResult) -> Document:
+    blocks: list[Block] = [
+        Paragraph(wording.summary(result)),
+        Bullets(list(map(prose, result.notes))),
+        Paragraph(wording.total(result)),
+        _table(result, _OWN_ROWS, None),
+        *(Folded(wording.total(table), [_table(table, _EMBEDDED_ROWS, None)]) for table in result.others),
+    ]
+    return Document(wording.headline(result), blocks, [wording.method(result)])
+
+
+def profile_blocks(diff: ProfileDiff, commit: str | None = None, *, label: Line = ()) -> list[Block]:
+    """One sentence after the `label`, and a folded table. Places link to the head's `commit`."""
+    tables: list[Paragraph | Table] = []
+    for table in (diff, *diff.others):
+        tables += [Paragraph(wording.total(table)), _table(table, _EMBEDDED_ROWS, commit)]
+    details = Bullets([f"{wording.method(diff)}.", *map(prose, diff.notes)])
+    return [Paragraph((*spans(label), *spans(wording.summary(diff, commit)))), Folded("Profile", [*tables, details])]
+
+
+def notable_rows(table: ProfileTable, most: int) -> list[ProfileRow]:
+    """Those that are blamed, then those that changed most either way, in the table's order."""
+    by_size = sorted(table.rows, key=lambda row: (not row.blamed, -abs(row.added)))
+    return sorted(by_size[:most], key=lambda row: -row.added)
+
+
+def row_cells(table: ProfileTable, row: ProfileRow) -> dict[str, str]:
+    """By heading, without the columns that are empty in the whole table."""
+    cells = {
+        "Base": wording.amount(table, row.base),
+        "Head": wording.amount(table, row.head),
+        "Added": wording.signed_amount(table, row.added),
+    }
+    if any(each.added_interval for each in table.rows):
+        cells["Interval"] = wording.interval(table, row)
+    if any(each.calls for each in table.rows):
+        cells["Calls"] = wording.calls(row)
+    return cells
+
+
+def _table(table: ProfileTable, most: int, commit: str | None) -> Table:
+    """The name comes last, since it may be longer than a terminal is wide."""
+    rows = notable_rows(table, most)
+    cells = [row_cells(table, row) for row in rows]
+    lines: Sequence[Sequence[Line]] = [
+        [*numbers.values(), ("▲ " if row.blamed else "", *wording.row_label(row, commit))]
+        for row, numbers in zip(rows, cells, strict=True)
+    ]
+    headings = list(cells[0]) if cells else []
+    return Table([*headings, "Own time in"], lines, "r" * len(headings))
