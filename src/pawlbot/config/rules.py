@@ -65,6 +65,7 @@ REVIEW_REGISTRY = (
         "review.references.broken_code",
         ("stale-reference", "broken-import", "undefined-name", "replaced-definition", "signature"),
     ),
+    RuleEntry("review.references.stale_binding", ("stale-binding",)),
     RuleEntry("review.references.missing_file", ("missing-file",)),
     RuleEntry("review.description.absent_name", ("absent-name",), needs="a description"),
     RuleEntry("review.description.wrong_number", ("wrong-number",), needs="a description"),

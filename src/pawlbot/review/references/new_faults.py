@@ -85,7 +85,7 @@ class FaultFinder:
             *broken_uses(symbols, self._base, focus, change.former_paths),
             *file_faults(symbols, whole, trusted),
         ]
-        return [fault for fault in found if getattr(fault, "was_there", False) or self._is_run(fault.path)]
+        return [fault for fault in found if getattr(fault, "was_there", False) or is_run(change, fault.path)]
 
     def _like(self, faults: Sequence[Fault], symbols: Symbols, paths: Iterable[str]) -> list[Fault]:
         """The faults of another tree's files that concern the same names."""
@@ -94,9 +94,6 @@ class FaultFinder:
         near = [path for path, source in sources.items() if any(word in source for word in words)]
         whole = any(isinstance(fault, FileFault) or len(fault.use.reference.parts) == 1 for fault in faults)
         return self._faults(symbols, dict.fromkeys(near, Focus(words)), near if whole else ())
-
-    def _is_run(self, path: str) -> bool:
-        return self._change.kind(path) != "generated" and not self._change.excluded(path) and not _SAMPLES.search(path)
 
     def _taken_by_base(self, theirs: Sequence[FileChange]) -> list[Watched]:
         """The names that the base branch removed or narrowed. To save time, only those that the changed files spell."""
@@ -115,6 +112,10 @@ class FaultFinder:
         ]
         tip = change.at(change.comparison.base_tip)
         return [entry for entry in watched_names(change.base, tip, near) if not words.isdisjoint(entry.spellings)]
+
+
+def is_run(change: Change, path: str) -> bool:
+    return change.kind(path) != "generated" and not change.excluded(path) and not _SAMPLES.search(path)
 
 
 def _focus_on(users: Users) -> dict[str, Focus]:

@@ -1,6 +1,7 @@
 """Code that expects to fail, or that does not run on this Python."""
 
 import ast
+import re
 
 from pawlbot.code.python.syntax import last_name, names_in
 
@@ -9,6 +10,12 @@ _EXPECTED = frozenset(("ImportError", "ModuleNotFoundError", "AttributeError", "
 _ASKS_FIRST = frozenset(
     ("version_info", "PY2", "PY3", "globals", "locals", "vars", "dir", "signature", "co_varnames", "find_spec")
 )
+_TESTED = re.compile(r"hasattr\(\s*+[^\n]*?,\s*+[\"'](\w+)[\"']")
+
+
+def tested_names(source: str) -> set[str]:
+    """The attributes whose presence the file asks about."""
+    return set(_TESTED.findall(source))
 
 
 def judged_children(node: ast.AST) -> list[ast.AST]:

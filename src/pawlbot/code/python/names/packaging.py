@@ -11,6 +11,10 @@ _BUILDS = re.compile(
     r"(^|/)(pyproject\.toml|setup\.(py|cfg)|\w*build\w*\.(py|sh|rs)|CMakeLists\.txt|\w+\.cmake|meson\.build|Cargo\.toml"
     r"|Makefile|BUILD(\.bazel)?|\.gitignore|\.gitmodules)$"
 )
+_EXTENSION = re.compile(
+    r"Extension\(\s*+(?:name\s*+=\s*+)?f?[\"'](?:[\w{}]*+\.)*+(\w++)[\"'](?:,\s*+(?:sources\s*+=\s*+)?\[([^\]]*+))?"
+    r"|(?:_add_module|_extension_target)\(\s*+(\w++)"
+)
 _DATA_PATTERN = re.compile(r"(?m)^\S+/\*\.(?!py|so$)\w+$")  # such as `pkg/data/*.model`, which builds no module
 _OTHER_SOURCES = ("", ".pyi", ".pyx", ".so", ".pyd", ".c", ".cc", ".cpp", ".cu", ".rs", ".py.in")
 _USUALLY_BUILT = re.compile(
@@ -35,6 +39,17 @@ class Packaging:
         word = re.escape(name)
         named = rf"\b{re.escape(basename(module[: -len(name) - 1]))}[./]{word}\b|(?:^|[\"'(/]){word}(?:\.py|[\"'/ )]|$)"
         return is_data_folder or bool(re.search(named, _DATA_PATTERN.sub("", self._build_files), re.MULTILINE))
+
+    def extensions(self, source: str) -> set[str]:
+        """The last names of the compiled modules that list this source file. If none does, of all of them."""
+        declared = self._extensions
+        listing = {name for name, text in declared if re.search(rf"[\"'/]{re.escape(basename(source))}[\"']", text)}
+        return listing or {name for name, _ in declared}
+
+    @cached_property
+    def _extensions(self) -> list[tuple[str, str]]:
+        """Each one's name, and the text from there to the end of its list of sources."""
+        return [(found[1] or found[3], found[2] or "") for found in _EXTENSION.finditer(self._build_files)]
 
     def requires(self, name: str) -> bool:
         """Whether the project depends on a package of this name, which an import may mean instead of the tree's."""

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Literal, NamedTuple
 
 from pawlbot.code.python.names.bindings import HERE, ModuleInterface, Reference, bound_by, needed_by
-from pawlbot.code.python.names.excuses import judged_children
+from pawlbot.code.python.names.excuses import judged_children, tested_names
 from pawlbot.code.python.names.interface import parse_once, receiver_of, statements_in, targets_of
 from pawlbot.code.python.names.signature import Arguments
 from pawlbot.code.python.syntax import (
@@ -29,7 +29,6 @@ _ENTRY_POINT = r"=[ \"']*+([\w.]++):([\w.]++)"
 _PLUGIN_TABLE = r"(?m)^\[(?:project\.entry-points|tool\.poetry\.plugins)\b.*+(?:\n(?!\[).*+)*+"
 _PLUGIN_MODULE = r"= *+[\"']([\w.]++)[\"']()"
 _PATCHES_OBJECT = (("patch", "object"), ("monkeypatch", "setattr"), ("monkeypatch", "delattr"))
-_TESTED = re.compile(r"hasattr\([^\n]*?, *[\"'](\w+)[\"']")
 _MOVES = ("cuda", "to")
 _DOTTED = re.compile(r"\w++(?:\.\w++)++")
 
@@ -65,7 +64,7 @@ def uses_in(source: str, outline: ModuleInterface, words: Set[str], lines: Set[i
         if any(target.last in wanted for target in binding.targets):
             wanted.add(name)
     uses = _Reader(parse_once(source)).read(sorted({*lines, *_lines_spelling(wanted, source)}))
-    tested = set(_TESTED.findall(source))
+    tested = tested_names(source)
     return [
         use
         for use in uses

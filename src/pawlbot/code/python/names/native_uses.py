@@ -1,0 +1,186 @@
+"""Where Python reaches into code that has no Python source, such as `torch.ops.lib.name` or a compiled module.
+
+Such a module is often bound in several ways, so a name here has every meaning that any assignment gives it.
+"""
+
+import ast
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from pawlbot.code.facts import Import
+from pawlbot.code.python.language import modules_of
+from pawlbot.code.python.names.excuses import judged_children, tested_names
+from pawlbot.code.python.names.interface import parse_once, statements_in, targets_of
+from pawlbot.code.python.names.symbols import Symbols
+from pawlbot.code.python.syntax import Function, bound_in, dotted, imports_in, last_name, string_of
+
+_LONGEST_CHAIN = 8
+_BUILDS_A_MODULE = ("load", "load_inline")
+
+
+class Origin(NamedTuple):
+    """A dotted name. With a `path`, it is looked up in that Python file; without, it has left the tree's Python."""
+
+    parts: tuple[str, ...]
+    path: str = ""
+    is_own: bool = False  # it starts with a module that the repository builds
+
+
+Meanings = set[Origin | None]  # none for a value that could be anything
+_Scope = tuple[ast.Module | ast.ClassDef | Function, ...]  # from the outermost
+
+
+class NativeUse(NamedTuple):
+    name: str
+    line: int
+    receiver: str  # the last word of what it is looked up on
+    meanings: frozenset[Origin | None]  # each ends with the name
+
+
+class NativeUses:
+    def __init__(self, symbols: Symbols) -> None:
+        self._symbols = symbols
+        self._modules = modules_of(symbols.revision)
+        self._following: list[tuple[str, ast.AST]] = []
+
+    def of(self, names: Collection[str], path: str) -> Iterator[NativeUse]:
+        """The file's attributes and imports with these names, unless it first asks whether they are there."""
+        wanted = set(names) - tested_names(self._symbols.source(path))
+        pending: list[tuple[ast.AST, _Scope]] = [(self._tree(path), ())]
+        while pending:
+            node, scope = pending.pop()
+            yield from self._uses_at(node, wanted, path, scope)
+            inner = (*scope, node) if isinstance(node, ast.Module | ast.ClassDef | Function) else scope
+            pending += ((child, inner) for child in reversed(judged_children(node)))
+
+    def _uses_at(self, node: ast.AST, wanted: Collection[str], path: str, scope: _Scope) -> Iterator[NativeUse]:
+        if isinstance(node, ast.ImportFrom):
+            for row in (row for row in imports_in(node) if row.name and row.name in wanted):
+                yield NativeUse(row.name or "", row.line, "", frozenset(self._imported(row, path)))
+        elif isinstance(node, ast.expr) and (found := _attribute(node)) and found[1] in wanted:
+            meanings = frozenset(self._meanings(node, path, scope))
+            yield NativeUse(found[1], node.end_lineno or node.lineno, last_name(found[0]), meanings)
+
+    def _tree(self, path: str) -> ast.Module:
+        return parse_once(self._symbols.source(path) if self._symbols.outline(path) else "")
+
+    def _meanings(self, node: ast.expr, path: str, scope: _Scope) -> Meanings:
+        if (path, node) in self._following or len(self._following) > _LONGEST_CHAIN * 2:
+            return {None}
+        self._following.append((path, node))
+        meanings = self._evaluate(node, path, scope)
+        self._following.pop()
+        return meanings
+
+    def _evaluate(self, node: ast.expr, path: str, scope: _Scope) -> Meanings:
+        if isinstance(node, ast.Name):
+            return self._of_name(node.id, path, scope)
+        if found := _attribute(node):
+            owner, name = found
+            if dotted(owner) == ("self",):
+                return self._of_attribute(name, path, scope)
+            return {member for one in self._meanings(owner, path, scope) for member in self._member(one, name)}
+        if isinstance(node, ast.Call):
+            return self._returned(node, path, scope)
+        return set() if isinstance(node, ast.Constant) and node.value is None else {None}
+
+    def _of_name(self, name: str, path: str, scope: _Scope) -> Meanings:
+        for depth in range(len(scope), 1, -1):
+            function = scope[depth - 1]
+            if isinstance(function, Function) and name in bound_in(function) and not _is_global(name, function):
+                is_parameter = name in bound_in(function.args)
+                return {None} if is_parameter else self._assigned((name,), path, scope[:depth]) or {None}
+        module = scope[0]
+        functions = (node for node in statements_in(module.body, nested=True) if isinstance(node, Function))
+        scopes = [(module,), *((module, function) for function in functions if _is_global(name, function))]
+        return set().union(*(self._assigned((name,), path, each) for each in scopes))
+
+    def _of_attribute(self, name: str, path: str, scope: _Scope) -> Meanings:
+        owner = next((node for node in reversed(scope) if isinstance(node, ast.ClassDef)), None)
+        methods = [node for node in owner.body if isinstance(node, Function)] if owner else []
+        scopes = ((scope[0], owner, method) for method in methods if owner)
+        return set().union(*(self._assigned(("self", name), path, each) for each in scopes)) or {None}
+
+    def _assigned(self, target: tuple[str, ...], path: str, scope: _Scope) -> Meanings:
+        meanings: Meanings = set()
+        for node in statements_in(scope[-1].body):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                meanings.update(*(self._imported(row, path) for row in imports_in(node) if (row.bound,) == target))
+            elif isinstance(node, ast.ClassDef | Function) and (node.name,) == target:
+                meanings.add(Origin(target, path) if len(scope) == 1 else None)
+            elif target in map(dotted, targets := targets_of(node)):
+                value = node.value if isinstance(node, ast.Assign | ast.AnnAssign) else None
+                is_whole = value and all(map(dotted, targets))
+                meanings |= self._meanings(value, path, scope) if value and is_whole else {None}
+        return meanings
+
+    def _returned(self, call: ast.Call, path: str, scope: _Scope) -> Meanings:
+        first = string_of(next((k.value for k in call.keywords if k.arg == "name"), call.args[0] if call.args else None))
+        if last_name(call) == "import_module" and first:
+            module = first.lstrip(".")
+            return self._imported(Import(module, len(first) - len(module), None, "_", 0, False, False, False), path)
+        meanings: Meanings = set()
+        for callee in self._meanings(call.func, path, scope):
+            if callee and callee.path:
+                meanings |= self._results_of(callee)
+            elif callee and callee.parts[0] == "torch" and callee.parts[-1] in _BUILDS_A_MODULE:
+                meanings.add(Origin((first,), is_own=True))
+            else:  # an object has its class's members
+                meanings.add(callee if callee and callee.parts[-1][:1].isupper() else None)
+        return meanings
+
+    def _results_of(self, callee: Origin) -> Meanings:
+        module = self._tree(callee.path)
+        for node in statements_in(module.body):
+            if isinstance(node, Function) and (node.name,) == callee.parts:
+                values = [ret.value for ret in statements_in(node.body) if isinstance(ret, ast.Return) and ret.value]
+                return set().union(*(self._meanings(value, callee.path, (module, node)) for value in values)) or {None}
+        return {callee}
+
+    def _imported(self, row: Import, path: str) -> Meanings:
+        parts = row.module.split(".") if row.module else []
+        if not (row.name or row.alias):
+            parts = parts[:1]
+        package = self._modules.source_of(path, row._replace(module="" if row.level else parts[0]))
+        meanings: Meanings
+        if package:
+            meanings, parts = {Origin((), package)}, parts if row.level else parts[1:]
+        else:
+            meanings = {Origin((), is_own=bool(row.level))}
+        for part in filter(None, (*parts, row.name)):
+            meanings = {member for owner in meanings for member in self._member(owner, part)}
+        return meanings
+
+    def _member(self, owner: Origin | None, name: str) -> Meanings:
+        if owner is None or owner.parts or not owner.path:
+            return {owner and owner._replace(parts=(*owner.parts, name))}
+        is_package = owner.path.endswith("__init__.py")
+        submodule = is_package and self._modules.source_of(owner.path, Import(name, 1, None, None, 0, False, False, False))
+        if submodule:
+            return {Origin((), submodule)}
+        module = self._tree(owner.path)
+        if (owner.path, module) in self._following or len(self._following) > _LONGEST_CHAIN * 2:
+            return {Origin((name,), is_own=True)}  # `from . import _C`, in the package's own `__init__.py`
+        self._following.append((owner.path, module))
+        meanings = self._of_name(name, owner.path, (module,)) or self._starred(name, owner.path)
+        self._following.pop()
+        return meanings or {Origin((name,), is_own=True) if is_package else None}
+
+    def _starred(self, name: str, path: str) -> Meanings:
+        statements = (node for node in statements_in(self._tree(path).body) if isinstance(node, ast.ImportFrom))
+        rows = (row._replace(name=name) for node in statements for row in imports_in(node) if row.name == "*")
+        return set().union(*(self._imported(row, path) for row in rows)) - {None}
+
+
+def _attribute(node: ast.expr) -> tuple[ast.expr, str] | None:
+    """The owner and the name, for `owner.name` or `getattr(owner, "name")`."""
+    match node:
+        case ast.Attribute(value=owner, attr=name, ctx=ast.Load()):
+            return owner, name
+        case ast.Call(func=ast.Name("getattr"), args=[owner, ast.Constant(str(name))]):
+            return owner, name
+    return None
+
+
+def _is_global(name: str, function: Function) -> bool:
+    return any(isinstance(node, ast.Global) and name in node.names for node in statements_in(function.body))
