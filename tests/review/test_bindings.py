@@ -39,7 +39,10 @@ def test_the_finding_names_the_call_the_registration_and_the_new_name(repo):
         (OPERATOR, "import torch as t\nops = t.ops.lib\nadd = ops.fused_add.default\n"),
         (OPERATOR, "from torch import ops\nadd = getattr(ops.lib, 'fused_add')\n"),
         (OPERATOR.replace("TORCH_LIBRARY(", "STABLE_TORCH_LIBRARY_FRAGMENT(\n"), CALLS_OPERATOR),
-        ('void add(torch::Library& m) { m.def(TORCH_SELECTIVE_SCHEMA(\n"lib::fused_add(" "int a)")); }', CALLS_OPERATOR),
+        (
+            'void add(torch::Library& m) { m.def(TORCH_SELECTIVE_SCHEMA(\n"lib::fused_add(" "int a)")); }',
+            CALLS_OPERATOR,
+        ),
         (
             'TORCH_LIBRARY_EXPAND(CONCAT(TORCH_EXTENSION_NAME, _moe), ops) { ops.def("fused_add", &run); }',
             "import torch\ntorch.ops._C_moe.fused_add(1)\n",
@@ -83,7 +86,7 @@ def test_a_namesake_in_another_module_neither_hides_the_fault_nor_is_blamed(repo
     assert [finding["path"] for finding in result["findings"]] == ["lib/api.py"]
 
 
-@pytest.mark.parametrize("left", ['// m.def("fused_add", &run);', '#if 0\nm.def("fused_add", &run);\n#endif', None])
+@pytest.mark.parametrize("left", ['// m.def("fused_add", &run);', '#if 0\nm.def("fused_add", &run);\n#endif', ""])
 def test_a_registration_that_is_commented_out_or_deleted_is_gone(repo, left):
     assert found(renamed(repo, PYBIND, CALLS_BINDING, head={"csrc/ops.cpp": left})) == BLOCKS
 

@@ -30,9 +30,16 @@ def unreadable(*sides: Mapping[str, Facts]) -> dict[str, Problem]:
 
 
 def readable(pairs: Iterable[UnitPair], *sides: Mapping[str, Facts]) -> list[UnitPair]:
-    """The pairs outside files that one side cannot parse. Units in those would all seem added or removed."""
+    """The pairs outside files, and parts of files, that one side cannot parse. They would seem added or removed."""
     unread = unreadable(*sides)
-    return [pair for pair in pairs if not (unread and any(side.path in unread for side in sides_of(pair)))]
+    partial = [facts for side in sides for facts in side.values() if facts.unread]
+
+    def is_hidden(pair: UnitPair) -> bool:
+        if any(side.path in unread for side in sides_of(pair)):
+            return True
+        return not (pair.base and pair.head) and any(facts.may_hide(latest(pair).unit.label) for facts in partial)
+
+    return [pair for pair in pairs if not is_hidden(pair)] if unread or partial else list(pairs)
 
 
 def changed_pairs(pairs: Iterable[UnitPair]) -> list[UnitPair]:

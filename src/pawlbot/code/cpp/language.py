@@ -24,6 +24,7 @@ class Cpp(Language):
         ("tree_sitter", "tree_sitter_cuda"),
     )
     words = TEXT_WORDS  # what a file defines can't be told without parsing it
+    conventions = "pawlbot.code.cpp.conventions:CppConventions"
     too_deep = "has namespaces and classes nested over 100 deep"
     parses_fully = False
     longest_variant = 100

@@ -55,6 +55,10 @@ def mask(text: bytes) -> Masked:
     return Masked(b"".join([*code, text[end:]]), b"".join([*bare, text[end:]]))
 
 
+def without_comments(source: str) -> str:
+    return mask(source.encode()).code.decode()
+
+
 def _as_digits(literal: bytes) -> bytes:
     """Literals that differ still do, and none holds a bracket or a keyword."""
     digits = str(crc32(literal))[::-1].ljust(len(literal), "0")

@@ -1,4 +1,4 @@
-"""The names under which native code offers itself to Python: PyTorch operators, and pybind11, nanobind and TVM bindings.
+"""The names that native code offers to Python: PyTorch's operators, and pybind11, nanobind and TVM bindings.
 
 Only names that are written out count. `may_hide` says when a change could offer one in some other way.
 """
@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from pawlbot.code.cpp.masking import without_comments
 from pawlbot.code.store import Derivation
 from pawlbot.code.text import decode_text
 
@@ -15,10 +16,6 @@ Role = Literal["operator", "implementation", "binding"]
 ANY_EXTENSION = "*"
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
-_IGNORED = re.compile(
-    rf"(?P<kept>{_STRING}|'(?:[^'\\\n]|\\.)')|//[^\n]*+|/\*.*?\*/|^#\s*+if\s++0\b.*?^#\s*+(?:endif|el)",
-    re.DOTALL | re.MULTILINE,
-)
 _BLOCK = re.compile(
     r"(?P<library>TORCH_LIBRARY\w*+)\(\s*+(?P<namespace>\w++(?:\([^()]*+\))?)|\b(?:PYBIND11|NB)_MODULE\(\s*+(?P<module>\w++)"
     r"|(?P<helper>\bLibrary)\s*+&|::module_?\s*+&"
@@ -28,15 +25,18 @@ _CALL = (
     r"|\b(?:class|enum)_\s*+<[^;{}()]{0,400}>\s*+\w*+\s*+\(\s*+\w++\s*+,\s*+)"
 )
 _REGISTRATION = re.compile(
-    _CALL + rf'(?P<text>(?:{_STRING}\s*+)++)(?=[,)])|\bTVM_FFI_DLL_EXPORT_TYPED_FUNC\(\s*+(?P<export>\w++)\s*+,'
+    _CALL + rf"(?P<text>(?:{_STRING}\s*+)++)(?=[,)])|\bTVM_FFI_DLL_EXPORT_TYPED_FUNC\(\s*+(?P<export>\w++)\s*+,"
 )
 _NAME = re.compile(r"\s*+(?:(\w++)::)?(\w++)(?=$|[(. ])")
+_ASSIGNED = re.compile(r"\)\s*+=[^=]")
 _COMPUTED = re.compile(
     rf"(?:\.|->)\s*+def\w*+\s*+\(\s*+(?!$|TORCH_SELECTIVE|(?:py|nb|pybind11|torch)::|(?:{_STRING}\s*+)++(?:[,)]|$))"
     r"|EXPORT_TYPED_FUNC\([^,]*[#({]",
     re.MULTILINE,
 )
-_UNKNOWN_MACRO = re.compile(r"^\s*+(?!\w*TORCH_|PYBIND11_|NB_|TVM_FFI_|AT_|C10_)[A-Z][A-Z0-9_]{2,}+\s*+[(;]", re.MULTILINE)
+_UNKNOWN_MACRO = re.compile(
+    r"^\s*+(?!\w*TORCH_|PYBIND11_|NB_|TVM_FFI_|AT_|C10_)[A-Z][A-Z0-9_]{2,}+\s*+[(;]", re.MULTILINE
+)
 
 
 class Registration(NamedTuple):
@@ -50,24 +50,22 @@ def read_registrations(content: bytes) -> list[Registration]:
     """Any text will do, since templates and Python strings hold C++ too."""
     if not re.search(rb"def|impl|class_|enum_|RegisterOperators|EXPORT_TYPED", content) or b"\0" in content:
         return []
-    return list(_registrations(_without_comments(decode_text(content))))
+    return list(_registrations(without_comments(decode_text(content))))
 
 
-REGISTRATIONS = Derivation(
+REGISTRATIONS = Derivation[list[Registration]](
     "pawlbot.code.cpp.registrations:read_registrations", lambda rows: list(map(Registration._make, rows)), [], 10**7
 )
 
 
 def may_hide(name: str, added: str, *, in_its_file: bool) -> bool:
     """Whether these new lines could register the name through a macro, a table or a computed string."""
-    added = _without_comments(added)
+    added = without_comments(added)
     unread = _REGISTRATION.sub("", added)
-    is_spelled = re.search(rf"""["':]{re.escape(name)}["'(.]|\b(?!TORCH_)[A-Z_]{{3,}}\([^()&]*\b{re.escape(name)}\b""", unread)
+    is_spelled = re.search(
+        rf"""["':]{re.escape(name)}["'(.]|\b(?!TORCH_)[A-Z_]{{3,}}\([^()&]*\b{re.escape(name)}\b""", unread
+    )
     return bool(is_spelled or _COMPUTED.search(added) or (in_its_file and _UNKNOWN_MACRO.search(added)))
-
-
-def _without_comments(text: str) -> str:
-    return _IGNORED.sub(lambda found: found["kept"] or "\n" * found[0].count("\n"), text)
 
 
 def _registrations(text: str) -> Iterator[Registration]:
@@ -78,21 +76,29 @@ def _registrations(text: str) -> Iterator[Registration]:
         written = found["export"] or "".join(piece[1:-1] for piece in re.findall(_STRING, found["text"]))
         index = bisect_right(starts, found.start())
         block = blocks[index - 1] if index else None
-        if (name := _NAME.match(written)) and (role := _role(found, block, is_schema=written != name[2])):
+        if (name := _NAME.match(written)) and _registers(found):
+            role = _role(found["verb"], block, is_schema=written != name[2])
             line, counted = line + text.count("\n", counted, found.start()), found.start()
             yield Registration(role, name[1] or _owner(block, role), name[2], line)
 
 
-def _role(found: re.Match[str], block: re.Match[str] | None, *, is_schema: bool) -> Role | None:
-    verb = found["verb"]
+def _registers(found: re.Match[str]) -> bool:
+    """Some of the methods have common names, and `attr` may only read."""
+    match found["verb"]:
+        case "attr":
+            return bool(_ASSIGNED.match(found.string, found.end()))
+        case "op":
+            return "::" in found["text"]
+        case "value":
+            return "enum_" in found.string
+    return True
+
+
+def _role(verb: str | None, block: re.Match[str] | None, *, is_schema: bool) -> Role:
     if verb == "impl":
         return "implementation"
-    if verb == "attr" and not re.match(r"\)\s*=[^=]", found.string[found.end() : found.end() + 20]):
-        return None  # it reads an attribute
-    if verb in ("op", "value"):  # common names for methods
-        return "operator" if "::" in found["text"] else "binding" if verb == "value" and "enum_" in found.string else None
     in_library = bool(block and (block["library"] or block["helper"]))
-    return "operator" if verb == "def" and (is_schema or in_library) else "binding"
+    return "operator" if verb in ("def", "op") and (is_schema or in_library) else "binding"
 
 
 def _owner(block: re.Match[str] | None, role: Role) -> str:

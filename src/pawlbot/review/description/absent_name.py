@@ -23,10 +23,25 @@ _PLACEHOLDER = re.compile(
 )
 _DISTINCTIVE = re.compile(r"[^\W_]_[^\W_]|[a-z][A-Z]|^_[a-z]")
 _IMPACT = "Reviewers, and later readers of the history, will be misled."
-_SOURCE = r"py[ix]?|cc|cpp|cuh?|hpp|rs|go|java|kt|rb|sh|md|rst|tsx?"
+_SOURCE = r"py[ix]?|cc|cpp|cxx|cuh?|hpp|hip|inl|rs|go|java|kt|rb|sh|md|rst|tsx?"
 _SOURCE_FILE = re.compile(rf"\.(?:{_SOURCE})$")
 _FILE = re.compile(rf"\.(?:{_SOURCE}|[cm]?jsx?|c|h|sql|proto|mdx|txt|toml|ya?ml|cfg|ini|jsonl?|html|css|ipynb)$")
 _USUAL_FOLDERS = ("src", "lib", "scripts", "test", "tests")  # unlike a package's name, these point to no other project
+_LIBRARY_NAMESPACES = (
+    "std",
+    "at",
+    "aten",
+    "c10",
+    "torch",
+    "cuda",
+    "cub",
+    "thrust",
+    "cute",
+    "cutlass",
+    "ck",
+    "py",
+    "nb",
+)
 _OUTSIDE = re.compile(r"/|\.(?!github/)")
 
 
@@ -69,7 +84,7 @@ def findings(review: Review) -> Iterator[ReviewFinding]:
 def _finding(fault: _Fault, vocabulary: Vocabulary) -> ReviewFinding:
     claim, problem = fault.claim, fault.problem
     blocking = fault.is_certain and not claim.hedged
-    last_part = basename(_path(claim)) if _is_file(claim.name) else claim.name.rpartition(".")[2]
+    last_part = basename(_path(claim)) if _is_file(claim.name) else claim.dotted.rpartition(".")[2]
     if blocking and fault.is_absence and vocabulary.was_on_the_branch(last_part):
         blocking, problem = False, f"{problem} It may be left over from an earlier commit of the branch."
     hint = f"Did you mean `{fault.nearest}`? " if fault.nearest else ""
@@ -93,18 +108,20 @@ class _NamedSymbols:
         self._vocabulary = vocabulary
 
     def faults(self, claims: Sequence[NameClaim]) -> Iterator[_Fault]:
-        ours = [claim for claim in claims if _SYMBOL.fullmatch(claim.name) and self._may_be_ours(claim)]
-        absent = self._vocabulary.absent(claim.name.rpartition(".")[2] for claim in ours)
+        ours = [claim for claim in claims if _SYMBOL.fullmatch(claim.dotted) and self._may_be_ours(claim)]
+        absent = self._vocabulary.absent(claim.dotted.rpartition(".")[2] for claim in ours)
         for claim in ours:
-            qualifier, _, word = claim.name.rpartition(".")
+            qualifier, _, word = claim.dotted.rpartition(".")
             check = self._absence if word in absent else self._contradiction
             if fault := check(claim, qualifier.rpartition(".")[2], word):
                 yield fault
 
     def _may_be_ours(self, claim: NameClaim) -> bool:
-        root, dot, _ = claim.name.partition(".")
-        if not claim.is_object and claim.name.rpartition(".")[2] in self._vocabulary.nearby:
+        root, dot, _ = claim.dotted.partition(".")
+        if not claim.is_object and claim.dotted.rpartition(".")[2] in self._vocabulary.nearby:
             return False  # the changed files have the word, so it exists
+        if "::" in claim.name and claim.is_object and root not in _LIBRARY_NAMESPACES:
+            return True  # any file may open a namespace, so nothing says whose it is
         if dot:
             return self._definitions.owns(root)
         return not self._definitions.is_builtin(root) and (claim.is_object or self._looks_ours(claim))

@@ -86,7 +86,10 @@ _ELSEWHERE = (
     r"|locally|temporar\w++|scratch|throwaway|in (?:19|20)\d\d"
     r"|repo(?:sitory)?|ago|already|typos?|misspel\w++|nonexistent|non-existent|exists?|v\d++|\d++\.\d++)\b|\bin #\d|\""
 )
-_NAME = re.compile(r"@?(?P<name>[\w./-]++(?:::[\w.]++){0,3})(?:\([^()]*+\))?(?::L?\d++(?:-\d++)?)?")
+_NAME = re.compile(
+    r"@?(?P<name>[\w./-]++(?:::[\w.]++){0,5})(?P<variant><[^()]*>)?(?:\([^()]*+\))?(?::L?\d++(?:-\d++)?)?"
+)
+_TEST_ID = re.compile(r"[^:]*[./][^:]*::|.*::test")
 _ONE_FILE = re.compile(r"(?!$)([^:]*?\.(?:[ch]|[a-z]{2,4})(?=/|$)|.++)/?")
 _WINDOW = 120
 _LONGEST_NAME = 200
@@ -99,6 +102,11 @@ class NameClaim(NamedTuple):
     formatted: bool  # written as code, or as a call
     hedged: bool  # the sentence may be about another project, or another time
     source: str | None = None  # the file in "removes `x` from FILE"
+
+    @property
+    def dotted(self) -> str:
+        """As units are named, in every language."""
+        return self.name.replace("::", ".")
 
     @property
     def is_object(self) -> bool:
@@ -121,7 +129,7 @@ def _claims_in(sentence: Sentence) -> Iterator[NameClaim]:
             yield from (claim._replace(name=file) for file in files if not re.fullmatch(r"\.\w++", file))
             continue
         file, _, symbol = name.partition("::")
-        if symbol:  # a test's id
+        if _TEST_ID.match(name):
             yield claim._replace(name=file, stance="edits")
             claim = claim._replace(name=symbol.rpartition("::")[2], stance=stance if claim.is_object else "edits")
         yield claim
@@ -139,6 +147,8 @@ def _stances(sentence: Sentence) -> Iterator[tuple[str, int, Stance]]:
             verb = _verb(re.search(_VERB_BEFORE, before))
         has_source = bool(_SOURCE.match(sentence.text, end))
         stance = _as_object(verb, after, has_source) if verb else _in_passing(before, after, about_the_change)
+        if stance == "removes" and "<" in sentence.text[start:end]:
+            stance = "edits"  # the template stays when one of its variants goes
         is_others = (name.endswith(_RAISED) and stance in ("edits", "presents")) or re.search(_OTHERS_BEFORE, before)
         yield name, end, "mentions" if is_others else stance
         previous_end = end
@@ -146,7 +156,8 @@ def _stances(sentence: Sentence) -> Iterator[tuple[str, int, Stance]]:
 
 def _names_in(text: str) -> Iterator[tuple[str, int, int]]:
     for start, end in code_spans(text):
-        if end - start <= _LONGEST_NAME and (name := _NAME.fullmatch(text[start:end].strip("`"))):
+        name = _NAME.fullmatch(text[start:end].strip("`")) if end - start <= _LONGEST_NAME else None
+        if name and not (name["variant"] and name["name"].endswith(("_", "/", ".", "-"))):  # `test_<name>` is a pattern
             yield name["name"], start, end
 
 

@@ -204,7 +204,8 @@ def _subject(sentence: Sentence, found: re.Match[str], *, is_measured: bool) -> 
     spans = [span for span in spans if not _DIFFSTAT_SPAN.fullmatch(sentence.text, *span)]
     chosen = [span for span in spans if span[0] < found.end()][-1:] or spans[:1]
     chosen = [span for span in chosen if not is_measured or _is_what_is_measured(sentence.words, span, found)]
-    return next((sentence.text[left + 1 : right - 1].removesuffix("()") for left, right in chosen), None)
+    names = (sentence.text[left + 1 : right - 1].removesuffix("()") for left, right in chosen)
+    return next((re.sub(r"<.*>$", "", name).replace("::", ".") for name in names), None)
 
 
 def _is_what_is_measured(words: str, name: tuple[int, int], found: re.Match[str]) -> bool:

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 
 from pawlbot.code.change import Change
 from pawlbot.code.conventions import ConventionsByPath
+from pawlbot.code.cpp.language import CPP
 from pawlbot.code.facts import Unit
 from pawlbot.code.text import DEFINES
 from pawlbot.git.patch import FilePatch
@@ -136,7 +137,7 @@ class Definitions:
     def __init__(self, change: Change, conventions: ConventionsByPath) -> None:
         self._conventions = conventions
         self._change = change
-        self._defining = cache(lambda name: change.head.defining([name])[name])
+        self._defining = cache(self._may_define)
 
     def owns(self, root: str) -> bool:
         """Whether a dotted name that starts with `root` starts in this repository."""
@@ -174,6 +175,11 @@ class Definitions:
 
     def nearest(self, word: str) -> str | None:
         return closest(word, self._nearby) or closest(word, self._anywhere)
+
+    def _may_define(self, name: str) -> list[str]:
+        """Only parsing shows what a native file defines, so any that spells the name may."""
+        head = self._change.head
+        return [*head.defining([name])[name], *filter(CPP.owns, head.mentioning([name])[name])]
 
     def _at_head(self, name: str) -> list[tuple[str, Unit]]:
         facts = self._change.head.facts(self._defining(name)[:_MOST_NAMESAKES])

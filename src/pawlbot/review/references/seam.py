@@ -1,7 +1,8 @@
-"""Where Python meets native code: the registered names that a change takes away, and the Python that still uses them."""
+"""The registered names that a change takes out of native code, and the Python that still uses them."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from pawlbot.code.change import Change
@@ -55,16 +56,19 @@ class Seam:
         self._before, self._after = Symbols(span.base), Symbols(span.head)
 
     def stale_uses(self) -> Iterator[StaleUse]:
-        lost = self._lost()
-        mentions = self._span.head.mentioning({each.entry.name for each in lost}) if lost else {}
-        uses = NativeUses(self._after) if mentions else None
-        for name, paths in mentions.items():
-            paths = [path for path in paths if self._change.kind(path) != "docs"]
-            kept = [each for each in _registered(self._after, paths) if each.entry.name == name]
-            gone = [each for each in lost if each.entry.name == name and not self._is_defined_in_python(each, paths)]
-            for path in (path for path in paths if gone and is_python(path) and is_run(self._change, path)):
-                judged = (self._judge(path, use, gone, kept) for use in (uses.of([name], path) if uses else ()))
-                yield from filter(None, judged)
+        lost: dict[str, list[Registered]] = {}
+        for each in self._lost():
+            lost.setdefault(each.entry.name, []).append(each)
+        for name, paths in self._span.head.mentioning(lost).items():
+            yield from self._uses_of(name, lost[name], [path for path in paths if self._change.kind(path) != "docs"])
+
+    def _uses_of(self, name: str, lost: Sequence[Registered], paths: Sequence[str]) -> Iterator[StaleUse]:
+        kept = [each for each in _registered(self._after, paths) if each.entry.name == name]
+        gone = [each for each in lost if not self._is_defined_in_python(each, paths)]
+        for path in filter(is_python, paths if gone else ()):
+            for use in NativeUses(self._after).of(name, path) if is_run(self._change, path) else ():
+                judged = (self._judge(path, use, each, kept) for each in gone)
+                yield from islice(filter(None, judged), 1)
 
     def _lost(self) -> list[Registered]:
         """What a changed file registered, and no changed file does now. Schemas come before implementations."""
@@ -72,7 +76,9 @@ class Seam:
         if not before:
             return []
         kept = {each.identity for each in self._in_changed_files()}
-        return sorted((each for each in before if each.identity not in kept), key=lambda it: it.entry.role != "operator")
+        return sorted(
+            (each for each in before if each.identity not in kept), key=lambda it: it.entry.role != "operator"
+        )
 
     def _in_changed_files(self) -> list[Registered]:
         return _registered(self._after, filter(CPP.owns, (file.head_path for file in self._span.files)))
@@ -84,20 +90,16 @@ class Seam:
         sources = self._after.sources(list(filter(is_python, paths))).values()
         return lost.entry.role != "binding" and any(re.search(pattern, source) for source in sources)
 
-    def _judge(
-        self, path: str, use: NativeUse, gone: Sequence[Registered], kept: Sequence[Registered]
-    ) -> StaleUse | None:
-        for lost in gone:
-            others = [each for each in kept if each.entry.role == lost.entry.role]
-            reached = [origin for origin in use.meanings if lost.offers(origin)]
-            if any(not other.owners or other.offers(origin) for other in others for origin in reached):
-                continue
-            if reached:
-                is_certain = len(reached) == len(use.meanings) and lost.entry.role != "implementation"
-                return StaleUse(path, use, lost, is_certain and not self._may_be_hidden(lost))
-            if lost.entry.role == "binding" and not others and use.meanings == {None}:
-                return StaleUse(path, use, lost, False) if _HOLDS_A_MODULE.search(use.receiver) else None
-        return None
+    def _judge(self, path: str, use: NativeUse, lost: Registered, kept: Sequence[Registered]) -> StaleUse | None:
+        others = [each for each in kept if each.entry.role == lost.entry.role]
+        reached = list(filter(lost.offers, use.meanings))
+        if not reached:
+            is_likely = lost.entry.role == "binding" and not others and _is_on_a_built_module(use)
+            return StaleUse(path, use, lost, False) if is_likely else None
+        if any(not other.owners or any(map(other.offers, reached)) for other in others):
+            return None
+        is_certain = len(reached) == len(use.meanings) and lost.entry.role != "implementation"
+        return StaleUse(path, use, lost, is_certain and not self._may_be_hidden(lost))
 
     def _may_be_hidden(self, lost: Registered) -> bool:
         """Whether the change may offer the name in a way that Pawl cannot read, or from another project."""
@@ -120,6 +122,10 @@ class Seam:
         before = {each.entry.name for each in _registered(self._before, [lost.path])}
         new = {each.entry.name for each in self._in_changed_files()} - before
         return next(iter(new)) if len(new) == 1 else closest(lost.entry.name, new, 0.5)
+
+
+def _is_on_a_built_module(use: NativeUse) -> bool:
+    return use.meanings == {None} and bool(_HOLDS_A_MODULE.search(use.receiver))
 
 
 def _registered(symbols: Symbols, paths: Iterable[str]) -> list[Registered]:

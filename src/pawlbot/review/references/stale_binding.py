@@ -26,7 +26,9 @@ def findings(review: Review) -> Iterator[ReviewFinding]:
         if found := list(merged.stale_uses()):
             on_tip = Seam(change, change.between(change.base.id, change.comparison.base_tip)).stale_uses()
             known = {(change.path_at_head(stale.path), stale.use.name) for stale in on_tip}
-            yield from (_finding(merged, stale, "merge") for stale in found if (stale.path, stale.use.name) not in known)
+            yield from (
+                _finding(merged, stale, "merge") for stale in found if (stale.path, stale.use.name) not in known
+            )
 
 
 def _edits_native(files: Iterable[FileChange]) -> bool:
@@ -46,4 +48,6 @@ def _finding(seam: "Seam", stale: "StaleUse", tree: FoundIn) -> ReviewFinding:
         else "Unless something else provides it, that line raises when it runs.",
         (f"Did you mean `{successor}`? " if successor else "") + "Update the call, or keep the name.",
     )
-    return finding("stale-binding", name, Location(stale.path, stale.use.line, tree), wording, blocking=stale.is_certain)
+    return finding(
+        "stale-binding", name, Location(stale.path, stale.use.line, tree), wording, blocking=stale.is_certain
+    )

@@ -4,7 +4,7 @@ Such a module is often bound in several ways, so a name here has every meaning t
 """
 
 import ast
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from pawlbot.code.facts import Import
@@ -14,7 +14,7 @@ from pawlbot.code.python.names.interface import parse_once, statements_in, targe
 from pawlbot.code.python.names.symbols import Symbols
 from pawlbot.code.python.syntax import Function, bound_in, dotted, imports_in, last_name, string_of
 
-_LONGEST_CHAIN = 8
+_LONGEST_CHAIN = 16
 _BUILDS_A_MODULE = ("load", "load_inline")
 
 
@@ -43,29 +43,29 @@ class NativeUses:
         self._modules = modules_of(symbols.revision)
         self._following: list[tuple[str, ast.AST]] = []
 
-    def of(self, names: Collection[str], path: str) -> Iterator[NativeUse]:
-        """The file's attributes and imports with these names, unless it first asks whether they are there."""
-        wanted = set(names) - tested_names(self._symbols.source(path))
-        pending: list[tuple[ast.AST, _Scope]] = [(self._tree(path), ())]
+    def of(self, name: str, path: str) -> Iterator[NativeUse]:
+        """The file's attributes and imports with this name, unless it first asks whether the name is there."""
+        is_tested = name in tested_names(self._symbols.source(path))
+        pending: list[tuple[ast.AST, _Scope]] = [] if is_tested else [(self._tree(path), ())]
         while pending:
             node, scope = pending.pop()
-            yield from self._uses_at(node, wanted, path, scope)
+            yield from self._uses_at(node, name, path, scope)
             inner = (*scope, node) if isinstance(node, ast.Module | ast.ClassDef | Function) else scope
             pending += ((child, inner) for child in reversed(judged_children(node)))
 
-    def _uses_at(self, node: ast.AST, wanted: Collection[str], path: str, scope: _Scope) -> Iterator[NativeUse]:
+    def _uses_at(self, node: ast.AST, name: str, path: str, scope: _Scope) -> Iterator[NativeUse]:
         if isinstance(node, ast.ImportFrom):
-            for row in (row for row in imports_in(node) if row.name and row.name in wanted):
-                yield NativeUse(row.name or "", row.line, "", frozenset(self._imported(row, path)))
-        elif isinstance(node, ast.expr) and (found := _attribute(node)) and found[1] in wanted:
+            for row in (row for row in imports_in(node) if row.name == name):
+                yield NativeUse(name, row.line, "", frozenset(self._imported(row, path)))
+        elif isinstance(node, ast.expr) and (found := _attribute(node)) and found[1] == name:
             meanings = frozenset(self._meanings(node, path, scope))
-            yield NativeUse(found[1], node.end_lineno or node.lineno, last_name(found[0]), meanings)
+            yield NativeUse(name, node.end_lineno or node.lineno, last_name(found[0]), meanings)
 
     def _tree(self, path: str) -> ast.Module:
         return parse_once(self._symbols.source(path) if self._symbols.outline(path) else "")
 
     def _meanings(self, node: ast.expr, path: str, scope: _Scope) -> Meanings:
-        if (path, node) in self._following or len(self._following) > _LONGEST_CHAIN * 2:
+        if (path, node) in self._following or len(self._following) > _LONGEST_CHAIN:
             return {None}
         self._following.append((path, node))
         meanings = self._evaluate(node, path, scope)
@@ -102,32 +102,35 @@ class NativeUses:
         return set().union(*(self._assigned(("self", name), path, each) for each in scopes)) or {None}
 
     def _assigned(self, target: tuple[str, ...], path: str, scope: _Scope) -> Meanings:
-        meanings: Meanings = set()
-        for node in statements_in(scope[-1].body):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                meanings.update(*(self._imported(row, path) for row in imports_in(node) if (row.bound,) == target))
-            elif isinstance(node, ast.ClassDef | Function) and (node.name,) == target:
-                meanings.add(Origin(target, path) if len(scope) == 1 else None)
-            elif target in map(dotted, targets := targets_of(node)):
-                value = node.value if isinstance(node, ast.Assign | ast.AnnAssign) else None
-                is_whole = value and all(map(dotted, targets))
-                meanings |= self._meanings(value, path, scope) if value and is_whole else {None}
-        return meanings
+        return set().union(*(self._given(target, node, path, scope) for node in statements_in(scope[-1].body)))
+
+    def _given(self, target: tuple[str, ...], node: ast.AST, path: str, scope: _Scope) -> Meanings:
+        """What one statement binds to the target."""
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            return set().union(*(self._imported(row, path) for row in imports_in(node) if (row.bound,) == target))
+        if isinstance(node, ast.ClassDef | Function) and (node.name,) == target:
+            return {Origin(target, path) if len(scope) == 1 else None}
+        if target not in map(dotted, targets := targets_of(node)):
+            return set()
+        value = node.value if isinstance(node, ast.Assign | ast.AnnAssign) and all(map(dotted, targets)) else None
+        return self._meanings(value, path, scope) if value else {None}
 
     def _returned(self, call: ast.Call, path: str, scope: _Scope) -> Meanings:
-        first = string_of(next((k.value for k in call.keywords if k.arg == "name"), call.args[0] if call.args else None))
-        if last_name(call) == "import_module" and first:
-            module = first.lstrip(".")
-            return self._imported(Import(module, len(first) - len(module), None, "_", 0, False, False, False), path)
-        meanings: Meanings = set()
-        for callee in self._meanings(call.func, path, scope):
-            if callee and callee.path:
-                meanings |= self._results_of(callee)
-            elif callee and callee.parts[0] == "torch" and callee.parts[-1] in _BUILDS_A_MODULE:
-                meanings.add(Origin((first,), is_own=True))
-            else:  # an object has its class's members
-                meanings.add(callee if callee and callee.parts[-1][:1].isupper() else None)
-        return meanings
+        named = [keyword.value for keyword in call.keywords if keyword.arg == "name"]
+        name = string_of(next(iter([*named, *call.args]), None))
+        if last_name(call) == "import_module" and name:
+            module = name.lstrip(".")
+            return self._imported(_row(module, len(name) - len(module)), path)
+        return set().union(*(self._made_by(callee, name) for callee in self._meanings(call.func, path, scope)))
+
+    def _made_by(self, callee: Origin | None, name: str) -> Meanings:
+        if callee is None or not callee.parts:
+            return {None}
+        if callee.path:
+            return self._results_of(callee)
+        if callee.parts[0] == "torch" and callee.parts[-1] in _BUILDS_A_MODULE:
+            return {Origin((name,), is_own=True)}
+        return {callee if callee.parts[-1][:1].isupper() else None}  # an object has its class's members
 
     def _results_of(self, callee: Origin) -> Meanings:
         module = self._tree(callee.path)
@@ -155,11 +158,11 @@ class NativeUses:
         if owner is None or owner.parts or not owner.path:
             return {owner and owner._replace(parts=(*owner.parts, name))}
         is_package = owner.path.endswith("__init__.py")
-        submodule = is_package and self._modules.source_of(owner.path, Import(name, 1, None, None, 0, False, False, False))
+        submodule = is_package and self._modules.source_of(owner.path, _row(name, 1))
         if submodule:
             return {Origin((), submodule)}
         module = self._tree(owner.path)
-        if (owner.path, module) in self._following or len(self._following) > _LONGEST_CHAIN * 2:
+        if (owner.path, module) in self._following or len(self._following) > _LONGEST_CHAIN:
             return {Origin((name,), is_own=True)}  # `from . import _C`, in the package's own `__init__.py`
         self._following.append((owner.path, module))
         meanings = self._of_name(name, owner.path, (module,)) or self._starred(name, owner.path)
@@ -180,6 +183,10 @@ def _attribute(node: ast.expr) -> tuple[ast.expr, str] | None:
         case ast.Call(func=ast.Name("getattr"), args=[owner, ast.Constant(str(name))]):
             return owner, name
     return None
+
+
+def _row(module: str, level: int) -> Import:
+    return Import(module, level, None, module, 0, eager=False, optional=False, top_level=False)
 
 
 def _is_global(name: str, function: Function) -> bool:
