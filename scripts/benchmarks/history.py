@@ -9,6 +9,7 @@ default budget and margin, and the peers get one run of every commit. No warm-up
 import argparse
 import os
 import random
+from collections import Counter
 from dataclasses import replace
 from importlib.util import find_spec
 from itertools import cycle
@@ -16,6 +17,7 @@ from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
 
+import bisecting
 from decision import machines_in
 
 from pawlbot.bench.judging import Findings
@@ -39,6 +41,7 @@ WINDOW = 100  # the commits of one trial
 UNCHANGED_COMMITS = 5000
 STEP, STEP_AT = 0.05, 71
 CREEP, CREEP_FROM = 0.001, 41  # which comes to 6% at the last commit
+BUILD_RUNS = 10
 RECORDS, METRICS = 2000, 50
 BENCHMARK = Benchmark(command="true")
 KEY = SeriesKey("replay", "recorded")
@@ -152,7 +155,15 @@ def creep_found(method, machines, seed, count):
     words = f"{len(found)} of {count} by 6%"
     if method is not pawl or not found:
         return words
-    return f"{words}, at {fmean(creep(at) - 1 for at, _ in found):.1%} on average"
+    answers = Counter(bisected(machines, at, random.Random(f"{seed} {trial}")) for trial, (at, _) in enumerate(found))
+    return f"{words}, at {fmean(creep(at) - 1 for at, _ in found):.1%} on average; bisected: {dict(answers)}"
+
+
+def bisected(machines, head, rng):
+    """What one night's search, from the mark to the commit that was found slower, calls the creep."""
+    slowdowns = {commit: creep(commit) / creep(commit - 1) - 1 for commit in range(1, head + 1)}
+    answer = bisecting.pawl(bisecting.Machine(machines, slowdowns, rng, head), rng, BUILD_RUNS)
+    return "blamed a commit" if isinstance(answer, tuple) else answer or "unfinished"
 
 
 def storage():

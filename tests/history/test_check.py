@@ -82,6 +82,8 @@ def test_a_gain_beside_a_loss_or_a_doubt_is_held_without_moving_the_commit(other
     nights = Nights()
     nights.check(*[{"a": FAST, "b": other}] * 2)
     assert nights.series.mark == Mark(commit="mark", ratios={"a": 0.85})
+    nights.check(*[{"a": SLOW, "b": other}] * 2)
+    assert (nights.series.regressions[-1].metric, nights.series.regressions[-1].base) == ("a", "head1")
 
 
 def test_a_mark_that_moves_keeps_another_metrics_proven_creep():

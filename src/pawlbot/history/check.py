@@ -75,7 +75,7 @@ def check(series: Series, head: str, compare: Compare, now: int) -> Checked:
 def _conclusion(series: Series, head: str, rows: _Rows, deeper: Sequence[Regression], now: int) -> Checked:
     known = _open_keys(series)
     new = [row for key, row in rows.items() if key not in known and row.measured.verdict in _BAD]
-    opened = [*_regression(series, series.mark.commit, head, new, now), *deeper]
+    opened = [*_regression(series, _last_good(series, new), head, new, now), *deeper]
     left = [(each, _remaining(each, series, rows)) for each in series.regressions]
     closed = tuple(each.id for each, still in left if not still)
     narrowed = [_narrowed(each, still) for each, still in left if 0 < len(still) < len(each.metrics)]
@@ -136,6 +136,13 @@ def _deeper(series: Series, head: str, rows: _Rows, compare: Compare, now: int) 
     again = _rows(compare(Mark(commit=base), confirming=True)) if base != head else {}
     worse = [again[key] for key in suspects if key in again and again[key].measured.verdict == "worse"]
     return _regression(series, base, head, worse, now)
+
+
+def _last_good(series: Series, rows: Sequence[_Row]) -> str:
+    """The mark, so that creep is seen whole. With a ratio its commit never had the speed, so a later one serves."""
+    names = {row.measured.name for row in rows}
+    held = {metric.name for metric in series.metrics if metric.verdict in _GOOD}
+    return series.measured if names & series.mark.ratios.keys() and names <= held else series.mark.commit
 
 
 def _regression(series: Series, base: str, head: str, rows: Sequence[_Row], now: int) -> list[Regression]:

@@ -11,6 +11,8 @@ from pawlbot.config.bench import Benchmark
 from pawlbot.config.loading import load_config
 from pawlbot.definitions.benchmarks import check_benchmark_names
 from pawlbot.git.repository import Repository
+from pawlbot.history.bisect.options import BisectOptions
+from pawlbot.history.causes import find_cause
 from pawlbot.history.definition import Defined, defined_at
 from pawlbot.history.following import Follower
 from pawlbot.history.lab import Lab, find_device
@@ -34,6 +36,7 @@ def run_history(repository: Repository, head: str, state: HistoryState, options:
     night = _Night(repository, FirstParents(repository, head), Logbook(state, options.keep), options, deadline)
     night.retire_all_but(benchmarks)
     night.check_all({name: benchmarks[name] for name in options.names or benchmarks if name in benchmarks})
+    night.find_causes()
     return night.result()
 
 
@@ -68,6 +71,17 @@ class _Night:
                 except OutOfTime:
                     self._skip(name, "the time limit came before it started", "inconclusive")
             self.cancelled = session.cancellation.requested
+
+    def find_causes(self) -> None:
+        """This comes after all the checks, so that one long search can't keep another benchmark from its own."""
+        regressions = self.logbook.state.regressions
+        pending = [each for each in regressions if each.cause == "pending" and each.key in self.followed]
+        for index, regression in enumerate(pending):
+            share = (self.deadline - time.monotonic()) / (len(pending) - index)
+            if self.cancelled or share <= 0:
+                return
+            options = BisectOptions(time_limit=share if share < inf else None, logs=self.options.logs)
+            self.cancelled = find_cause(self.repository, self.line, self.logbook, regression, options)
 
     def result(self) -> HistoryResult:
         state, records = self.logbook.state, self.logbook.records

@@ -77,10 +77,10 @@ class Regression(OfSeries):
     metric: str  # the one that was bisected
     change: float | None  # of that metric, from `base` to `head`, beyond what is accepted
     interval: tuple[float, float] | None = None
-    culprits: tuple[str, ...] = ()  # full commit ids. Several mean "one of these"
+    culprits: tuple[str, ...] = ()  # full commit ids. Several are causes, or can't be told apart
     subjects: tuple[str, ...] = ()  # of those commits
     cause: Cause = "pending"
-    base: str  # the mark, or the head of a regression that was already open
+    base: str  # where bisecting starts: the mark, or a later commit that was without it
     head: str
     since: int  # seconds since 1970
     metrics: tuple[Measured, ...] = ()  # all that got worse with it, `metric` first
