@@ -85,10 +85,10 @@ def _regression(regression: Regression) -> Line:
     if more := len(regression.metrics) - len(figures):
         figures.append((f"and {more:,} more",))
     start = (Code(regression.benchmark), f" on {place(regression)}, since {day(regression.since)}: ")
-    return (*start, *joined(figures, ", "), ". ", *_cause(regression))
+    return (*start, *joined(figures, ", "), ". ", *cause(regression))
 
 
-def _cause(regression: Regression) -> tuple[Span, ...]:
+def cause(regression: Regression) -> tuple[Span, ...]:
     if not regression.culprits:
         words = _WITHOUT_CULPRIT.get(regression.cause, "Bisecting could not tell the cause")
         return f"{words}, in ", Code(f"{regression.base[:7]}..{regression.head[:7]}"), "."
