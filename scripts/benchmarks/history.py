@@ -16,6 +16,7 @@ from itertools import cycle
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import bisecting
 from decision import machines_in
@@ -29,6 +30,7 @@ from pawlbot.definitions.benchmarks import BenchmarkDefinition
 from pawlbot.git.process import run_git
 from pawlbot.git.repository import open_repository
 from pawlbot.history.branch import LOCAL_REF, read_records, tips_of
+from pawlbot.history.causes import MOST_RUNS
 from pawlbot.history.check import check, confirming_budget
 from pawlbot.history.logbook import Logbook
 from pawlbot.history.records import files_of
@@ -42,6 +44,7 @@ UNCHANGED_COMMITS = 5000
 STEP, STEP_AT = 0.05, 71
 CREEP, CREEP_FROM = 0.001, 41  # which comes to 6% at the last commit
 BUILD_RUNS = 10
+BISECTED_ONE_IN = 10  # a long search takes seconds to replay
 RECORDS, METRICS = 2000, 50
 BENCHMARK = Benchmark(command="true")
 KEY = SeriesKey("replay", "recorded")
@@ -155,14 +158,16 @@ def creep_found(method, machines, seed, count):
     words = f"{len(found)} of {count} by 6%"
     if method is not pawl or not found:
         return words
-    answers = Counter(bisected(machines, at, random.Random(f"{seed} {trial}")) for trial, (at, _) in enumerate(found))
+    rng = random.Random(seed)
+    answers = Counter(bisected(machines, at, rng) for at, _ in found[: count // BISECTED_ONE_IN])
     return f"{words}, at {fmean(creep(at) - 1 for at, _ in found):.1%} on average; bisected: {dict(answers)}"
 
 
 def bisected(machines, head, rng):
-    """What one night's search, from the mark to the commit that was found slower, calls the creep."""
+    """What the search calls the creep, from the mark to the commit found slower, with all the nights that it gets."""
     slowdowns = {commit: creep(commit) / creep(commit - 1) - 1 for commit in range(1, head + 1)}
-    answer = bisecting.pawl(bisecting.Machine(machines, slowdowns, rng, head), rng, BUILD_RUNS)
+    with patch.object(bisecting, "DEFAULT_MOST_RUNS", MOST_RUNS):
+        answer = bisecting.pawl(bisecting.Machine(machines, slowdowns, rng, head), rng, BUILD_RUNS)
     return "blamed a commit" if isinstance(answer, tuple) else answer or "unfinished"
 
 
