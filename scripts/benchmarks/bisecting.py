@@ -62,11 +62,12 @@ STORIES = {
 
 
 class Machine:
-    def __init__(self, machines, slowdowns, rng):
+    def __init__(self, machines, slowdowns, rng, commits=COMMITS):
         [times] = rng.choices(machines, weights=map(len, machines))
         start = rng.randrange(len(times))
         self._times = cycle(times[start:] + times[:start])
-        self._levels = list(accumulate(log1p(slowdowns.get(commit, 0)) for commit in range(COMMITS + 1)))
+        self._levels = list(accumulate(log1p(slowdowns.get(commit, 0)) for commit in range(commits + 1)))
+        self.last = commits
         self.ready, self.runs, self.builds = [], 0, 0
 
     def run(self, commit):
@@ -81,7 +82,7 @@ class Machine:
 def pawl(machine, rng, build_runs):
     pairs, orders = [], balanced_orders(rng)
     while True:
-        move = next_move(SearchTerms(COMMITS, MARGIN), pairs, Workshop(machine.ready, (), build_runs / 2))
+        move = next_move(SearchTerms(machine.last, MARGIN), pairs, Workshop(machine.ready, (), build_runs / 2))
         if move.answer:
             return tuple(move.belief.points[gap + 1] for gap in move.answer.gaps) or move.answer.kind
         if machine.runs >= DEFAULT_MOST_RUNS:

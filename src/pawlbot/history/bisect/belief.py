@@ -70,6 +70,10 @@ class Belief:
     unit: float  # about the whole slowdown. The explanations are in these units
     explanations: list[Hypothesis]
 
+    @property
+    def noise(self) -> float:
+        return sum(each.chance * each.noise for each in self.explanations)
+
     def stories(self) -> dict[Story, float]:
         chances: dict[Story, float] = defaultdict(float)
         for each in self.explanations:
@@ -79,8 +83,11 @@ class Belief:
     def chance_of_step(self, gap: int) -> float:
         return sum(each.chance for each in self.explanations if gap in each.story.sought)
 
-    def chance_of_one_cause(self) -> float:
-        return sum(each.chance for each in self.explanations if each.steps.max() > 0.75 * each.rises.sum() > 0)
+    def chance_of_few_causes(self) -> float:
+        """That one or two steps are most of the slowdown."""
+        return sum(
+            each.chance for each in self.explanations if np.sort(each.steps)[-2:].sum() > 0.75 * each.rises.sum() > 0
+        )
 
     def rise(self, gaps: slice) -> Amount:
         """How much worse it gets over these gaps."""

@@ -27,11 +27,10 @@ class Workshop(NamedTuple):
 def choose_probe(belief: Belief, workshop: Workshop) -> tuple[int, int]:
     places = np.array(sorted(_candidates(belief.points, workshop.broken)))
     spread = _spread_between_stories(belief, places)
-    noise = sum(each.chance * each.noise for each in belief.explanations)
     # A probe mostly answers yes or no, which limits what any number of its pairs can tell.
     yes = (0.5 - np.sqrt(0.25 - spread.clip(0, 0.25))).clip(1e-12)
     most = -yes * np.log(yes) - (1 - yes) * np.log1p(-yes)
-    told = most * -np.expm1(-_PAIRS_AHEAD * spread / (2 * noise) / most)
+    told = most * -np.expm1(-_PAIRS_AHEAD * spread / (2 * belief.noise) / most)
     builds = np.array([_builds_for(place, belief.points, workshop) for place in places.tolist()])
     worth = (told / (_PAIRS_AHEAD + workshop.build_cost * (builds[:, None] + builds))).max(axis=0)
     # A new position is compared with a measured one, so that all can be set on one scale.

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import pairwise
+from statistics import median
 from typing import NamedTuple
 
 from pawlbot.history.bisect.belief import TIMINGS, Belief, PairDifference, Story, believe
@@ -15,6 +16,7 @@ DIRECT_PAIRS = 2
 PAIRS_FOR_NO_DIFFERENCE = 10  # fewer can agree by luck on a noisy machine
 SURE = 0.992  # of each commit that is named, and that there is none to name
 FAIRLY_SURE = 0.8  # that no smaller step is left out
+_DOUBT_OF_CREEP = 0.02
 _LARGEST_SHARE_OF_CREEP = 0.3
 MOST_CHECKOUTS = 8  # on the disk at once
 
@@ -42,7 +44,7 @@ def next_move(question: SearchTerms, pairs: Sequence[PairDifference], workshop: 
     best = max(stories, key=stories.__getitem__)
     if not _is_sure(belief, best, workshop):
         return Move(probe=choose_probe(belief, workshop), belief=belief)
-    if best.kind == "no-difference" and taken[0, question.last] < PAIRS_FOR_NO_DIFFERENCE:
+    if best.kind == "no-difference" and not _ends_agree(question, pairs, belief):
         return Move(probe=(0, question.last), belief=belief)
     if best.kind == "gradual" and (halving := _halving_of_a_large_rise(belief, workshop)):
         return Move(probe=halving, belief=belief)
@@ -58,7 +60,7 @@ def _is_sure(belief: Belief, story: Story, workshop: Workshop) -> bool:
     if story.kind == "no-difference":
         return chance >= SURE
     if story.kind == "gradual":
-        return chance >= FAIRLY_SURE and belief.chance_of_one_cause() <= 1 - SURE
+        return chance >= FAIRLY_SURE and belief.chance_of_few_causes() <= _DOUBT_OF_CREEP
     return chance >= FAIRLY_SURE and all(_is_pinned(belief, gap, workshop) for gap in story.sought)
 
 
@@ -69,6 +71,13 @@ def to_discard(move: Move, ready: Collection[int]) -> list[int]:
         set(ready) - {*probe, 0, max(ready, default=0)}, key=lambda place: -min(abs(place - each) for each in probe)
     )
     return spare[: max(len({*ready, *probe}) - MOST_CHECKOUTS, 0)]
+
+
+def _ends_agree(question: SearchTerms, pairs: Sequence[PairDifference], belief: Belief) -> bool:
+    """The ends' own pairs must rule out a slowdown as large as the margin."""
+    ends = [pair.amount for pair in pairs if (pair.earlier, pair.later) == (0, question.last)]
+    error = belief.unit * (belief.noise / len(ends)) ** 0.5
+    return len(ends) >= PAIRS_FOR_NO_DIFFERENCE and median(ends) + 3 * error < question.margin
 
 
 def _halving_of_a_large_rise(belief: Belief, workshop: Workshop) -> tuple[int, int] | None:
