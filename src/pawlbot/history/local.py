@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from pawlbot.definitions.configs import check_names
 from pawlbot.errors import PawlError
+from pawlbot.git.remote import web_address
 from pawlbot.git.repository import Repository
 from pawlbot.history.accepting import acceptance, new_mark
 from pawlbot.history.branch import BRANCH, append, read_records, require_writable, tips_of
@@ -30,7 +31,14 @@ def record_head(repository: Repository, ref: str | None, options: HistoryOptions
 
 
 def show_history(repository: Repository) -> HistoryView:
-    return view_of(*read_records(repository, tips_of(repository)))
+    from pawlbot.history.debt import debt_history
+
+    view = view_of(*read_records(repository, tips_of(repository)))
+    try:
+        head: str | None = branch_head(repository, None)
+    except PawlError:  # as in a clone of one commit, which has no branches
+        head = repository.find_commit("HEAD")
+    return replace(view, url=web_address(repository), debt=debt_history(repository, head) if head else None)
 
 
 def accept_benchmark(repository: Repository, name: str, reason: str) -> HistoryResult:

@@ -2,6 +2,7 @@
 
 from pawlbot.history.ratios import loss
 from pawlbot.report.document import Block, Code, Document, Folded, Line, Table, counted, prose
+from pawlbot.report.history.debt import debt_blocks, debt_summary
 from pawlbot.report.history.wording import day, figure, place, regression_blocks, slower_title, unreadable_blocks
 from pawlbot.results.history import HistoryView, Measured, Point, SeriesView
 
@@ -19,6 +20,7 @@ def document(view: HistoryView) -> Document:
         *unreadable_blocks(view.unreadable),
         Table(["Benchmark", "Device", "Mark", "Latest", "Stands", "Against the mark"], list(map(_row, view.series))),
         Folded("The latest records", [Table(["Day", "Benchmark", "Commit", "Record", "Against the mark"], rows)]),
+        *debt_blocks(view.debt, in_title=not (view.series or view.unreadable)),
     ]
     return Document(title(view), blocks, [counted(sum(len(each.points) for each in view.series), "record")])
 
@@ -26,6 +28,8 @@ def document(view: HistoryView) -> Document:
 def title(view: HistoryView) -> Line:
     if view.regressions:
         return slower_title(view.regressions)
+    if view.debt and not view.series and not view.unreadable:
+        return f"Debt: {debt_summary(view.debt)}"
     if view.verdict != "pass":
         return "History: could not tell whether every mark holds"
     return (

@@ -14,7 +14,11 @@ _WITH_FINDINGS = ("gate", "baseline", "review")
 SPECIAL_FORMATS = {
     "sarif": dict.fromkeys(_WITH_FINDINGS, "pawlbot.report.annotations:to_sarif"),
     "github": dict.fromkeys(_WITH_FINDINGS, "pawlbot.report.annotations:to_workflow_commands"),
-    "html": {"bench": "pawlbot.report.bench.html:to_html", "profile": "pawlbot.report.profile.html:to_html"},
+    "html": {
+        "bench": "pawlbot.report.bench.html:to_html",
+        "profile": "pawlbot.report.profile.html:to_html",
+        "history-view": "pawlbot.report.history.html:to_html",
+    },
 }
 
 

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from pawlbot.results.bench import MetricVerdict
 from pawlbot.results.bisect import BisectResult
 from pawlbot.results.common import Better, Data, Result, Skipped
+from pawlbot.results.debt import DebtHistory
 from pawlbot.results.profile import ProfileDiff
 
 Event = Literal[
@@ -193,3 +194,4 @@ class HistoryView(Result):
     series: tuple[SeriesView, ...] = ()  # those that need attention first
     unreadable: tuple[Skipped, ...] = ()
     url: str | None = None  # the repository's web address, for links to commits
+    debt: DebtHistory | None = None

@@ -1,0 +1,46 @@
+"""One metric's records on one scale, though each was measured against the mark of its day."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pawlbot.results.history import Measured, Point
+
+_NOT_DRAWN = ("bisected", "allowed", "unaffected")
+
+
+class Stop(NamedTuple):
+    """A record. Its figures are changes from the series' first mark."""
+
+    point: Point
+    metric: Measured | None
+    held: float  # the mark that it was measured against, with what was accepted
+    level: float | None = None
+    interval: tuple[float, float] | None = None
+    held_after: float = 0.0
+    is_break: bool = False  # no measurement joins it to the records before
+
+
+def drawn(points: Sequence[Point]) -> list[Point]:
+    return [point for point in points if point.event not in _NOT_DRAWN]
+
+
+def course_of(points: Sequence[Point], name: str) -> list[Stop]:
+    """A commit that was measured and then became the mark carries the scale on."""
+    ratios: dict[str | None, float] = {}  # of commits, to the first mark
+    held = 1.0
+    stops: list[Stop] = []
+    for point in drawn(points):
+        metric = next((each for each in point.metrics if each.name == name), None)
+        stop = Stop(point, metric, held - 1)
+        if metric and metric.change is not None:
+            held = ratios.setdefault(point.against, held / (metric.ratio or 1)) * metric.ratio
+            ratios[point.head] = held * (1 + metric.change) if point.head != point.against else ratios[point.against]
+            low, high = (held * (1 + end) - 1 for end in metric.interval or (metric.change, metric.change))
+            stop = Stop(point, metric, held - 1, held * (1 + metric.change) - 1, (low, high))
+        if point.event == "started":
+            ratios, held = {point.mark: 1.0}, 1.0
+        elif point.mark:
+            held = ratios.get(point.mark, held)
+        is_break = bool(stops) and (point.event == "started" or (bool(point.mark) and point.mark not in ratios))
+        stops.append(stop._replace(held_after=held - 1, is_break=is_break))
+    return stops
