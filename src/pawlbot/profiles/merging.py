@@ -4,8 +4,24 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from pawlbot.errors import PawlError
+from pawlbot.profiles.device import Gpus
+from pawlbot.profiles.events import Trace
+from pawlbot.profiles.host import Host
 from pawlbot.profiles.model import WAITING, Frame, Profile, Timings
 from pawlbot.results.profile import Source
+
+
+def profile_of(trace: Trace) -> Profile:
+    profile = Profile(notes=trace.notes)
+    if not trace.labels:
+        return profile
+    host = Host(trace)
+    gpus = Gpus(host)
+    if busy := [timings for lane in trace.devices.values() if (timings := gpus.timings(lane.columns())).own]:
+        profile.sources["gpu"] = _slowest_of(busy)
+    if any((operators := host.timings()).own.values()):
+        profile.sources["operators"] = operators
+    return profile
 
 
 def merged(parts: Sequence[Profile]) -> Profile:
@@ -14,7 +30,7 @@ def merged(parts: Sequence[Profile]) -> Profile:
         for source, timings in part.sources.items():
             by_source[source].append(timings)
     sources = {
-        source: _summed(timings) if source in ("python", "stacks") else slowest_of(timings)
+        source: _summed(timings) if source in ("python", "stacks") else _slowest_of(timings)
         for source, timings in by_source.items()
     }
     return Profile(sources, list(dict.fromkeys(note for part in parts for note in part.notes)))
@@ -29,7 +45,7 @@ def _summed(processes: Sequence[Timings]) -> Timings:
     return total
 
 
-def slowest_of(ranks: Sequence[Timings]) -> Timings:
+def _slowest_of(ranks: Sequence[Timings]) -> Timings:
     """Work counts where it takes longest, and waiting on the rank that the others wait for.
 
     A mean would blame communication for one rank's slow kernel, since the others spend that time in a collective.

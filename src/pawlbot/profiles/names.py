@@ -15,7 +15,7 @@ _MANGLED_LENGTH = re.compile(r"L?(\d{1,4})")
 _GENERATED = re.compile(
     r"""(?: \ \[clone\ [^]]*\] | \.(?:kd|cold|isra|constprop|part|llvm|lto_priv)\b[.\d]* | \+0x[0-9a-f]+ | _\[[kjiw]\]
         | (?:_|::h)(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{8,}  # a hash
-        | _0(?:de?|c)?1(?:de?|c)?(?:\d(?:de?|c|e)?)*(?<![_01]{3})  # how Triton specialised each argument
+        | _(?=\d*[cde])0[cde]{0,2}1[cde]{0,2}(?:\d[cde]{0,2})*  # how Triton specialised each argument
     )$""",
     re.VERBOSE,
 )

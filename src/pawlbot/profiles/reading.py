@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from pawlbot.errors import PawlError
-from pawlbot.profiles.device import Gpus
 from pawlbot.profiles.events import Trace
 from pawlbot.profiles.formats import folded, kineto, nsight, rocprof
 from pawlbot.profiles.formats.json_arrays import JsonArrays
-from pawlbot.profiles.host import Host
-from pawlbot.profiles.merging import merged, slowest_of
+from pawlbot.profiles.merging import merged, profile_of
 from pawlbot.profiles.model import NotATrace, Profile
 
 MAX_FILE_BYTES = 16 * 2**30
@@ -140,17 +138,7 @@ def _read_csv(kernels: Path) -> Trace:
 
 
 def _reduced(traces: Sequence[Trace]) -> _Part:
-    profiles = []
-    for trace in (trace for trace in traces if trace.labels):
-        host = Host(trace)
-        gpus = Gpus(host)
-        profile = Profile(notes=trace.notes)
-        if busy := [timings for lane in trace.devices.values() if (timings := gpus.timings(lane.columns())).own]:
-            profile.sources["gpu"] = slowest_of(busy)
-        if any((operators := host.timings()).own.values()):
-            profile.sources["operators"] = operators
-        profiles.append(profile)
-    return _Part(merged(profiles), {("rank", trace.rank) for trace in traces})
+    return _Part(merged(list(map(profile_of, traces))), {("rank", trace.rank) for trace in traces})
 
 
 @contextmanager

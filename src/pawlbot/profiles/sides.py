@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pawlbot.profiles.model import Frame, Timings
 
 _SAME_RATE = 0.07
-_MOST_AGREE = 0.6
+_MOST_AGREE = 0.7
 _SAME_WORK = 0.01
 
 

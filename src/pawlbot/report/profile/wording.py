@@ -35,9 +35,9 @@ def summary(diff: ProfileDiff, commit: str | None = None) -> Line:
 
 
 def amount(table: ProfileTable, value: float, like: float = 0) -> str:
-    """In the unit that suits `like`, or else the table's largest row, so that a column reads alike."""
-    like = like or max((max(row.base, row.head) for row in table.rows), default=0)
-    value = round(value, 3 - floor(log10(like))) if like > 0 else value
+    """In the unit that suits `like`, or else the table's largest change, so that a column reads alike."""
+    like = like or max((abs(row.added) for row in table.rows), default=0) or table.base
+    value = round(value, 2 - floor(log10(like))) if like > 0 else value
     text = quantity(value, "s", like=like) if table.unit == "seconds" else number(value)
     return re.sub(r"(\.\d*[1-9])0+\b|\.0+\b", r"\1", text)
 
