@@ -41,6 +41,7 @@ PULL = Pull(
 QUIET = Snapshot(
     subject=Source(name="acme/project", clone_url="").pull(7),
     now=1000,
+    read_at=1000,
     pull=PULL,
     thread=Thread(number=7),
     record=Record(),

@@ -170,6 +170,14 @@ class Scorecard(Data):
         return {name: score for name, score in self.scores.items() if score.verdict == "fail"}
 
 
+class ShownKeys(Data):
+    """Findings that the report showed for one commit."""
+
+    commit: str
+    since: float
+    keys: tuple[str, ...]
+
+
 class Judged(Data):
     """The gate and review that the comment shows."""
 
@@ -181,6 +189,7 @@ class Judged(Data):
     title: str = ""
     series: str = ""  # of its check
     keys: tuple[str, ...] = ()  # of the findings that can be waived
+    since: float = 0  # the report has been about this head from then on, at the earliest
     debts: dict[str, int] = field(default_factory=dict)  # growth that was let through, for the baseline file
 
 
@@ -273,7 +282,6 @@ class Record(RunBook):
     caught_up_at: str = ""  # the head at the last look that left no label or command unread
     caught_up_since: float = 0  # the pull request's `updated_at` when that head was first caught up with
     waiting_since: float = 0  # for a late webhook or listing
-    waiting_keys: tuple[tuple[str, str], ...] = ()  # that waiting waivers name, each after a commit whose report had it
     retargeted_at: float = 0  # the base has been the same since then
     last_comment: int = 0
     carried_out: int = 0  # commands up to this comment came before the record, so only their waivers are taken up
@@ -285,6 +293,7 @@ class Record(RunBook):
     own_checks: OwnChecks | None = None
     twins: dict[int, str] = field(default_factory=dict)  # other open pull requests with this head, each as a digest
     judged: Judged | None = None
+    former_keys: tuple[ShownKeys, ...] = ()  # newest first. The report can move on before a waiver is read
     memory: Memory | None = None
 
     @property
@@ -293,6 +302,13 @@ class Record(RunBook):
         return next(
             (run for run in self.results.values() if RUN_KINDS[run.verb].informs_review and not run.stale), None
         )
+
+    @property
+    def shown_keys(self) -> tuple[ShownKeys, ...]:
+        """Newest first."""
+        judged = self.judged
+        present = [ShownKeys(commit=judged.head, since=judged.since, keys=judged.keys)] if judged else []
+        return (*present, *self.former_keys)
 
     @property
     def commits(self) -> set[str]:

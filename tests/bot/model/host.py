@@ -28,6 +28,11 @@ class Host:
     def busy(self):
         return any(task.coroutine for task in self._tasks)
 
+    @property
+    def next_look(self):
+        """When the bot has itself arranged to look again, if it has."""
+        return min((task.due for task in self._tasks), default=None)
+
     def hear(self, event):
         if self._serverless:
             self._tasks = [*(task for task in self._tasks if task.coroutine), _Task(event, self._world.now)]

@@ -177,6 +177,11 @@ class Play:
         """A server that has heard every event is right without a sweep. Then a sweep must leave it right."""
         self._rest()
         if not self._missed and not self.world.setting.serverless:
+            # A twin can leave before it knows of the other, which therefore looks again in a minute.
+            if (due := self.host.next_look) and len(self.world.pulls) > 1:
+                self._check(may_wait=True)  # only a green that is owed may wait for that look
+                self.wait(due - self.world.now)
+                self._rest()
             self._check(may_wait=self._hindered)
         self.wait(_BEYOND_ALL_WAITS)
         self.host.sweep()

@@ -1,6 +1,5 @@
 """Taking a snapshot, in three parts. Reading writes nothing to GitHub, and asks only for what a decision will use."""
 
-import math
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
@@ -13,7 +12,7 @@ from pawlbot.bot.commands import STARTING_VERBS
 from pawlbot.bot.pull.decide import asks
 from pawlbot.bot.pull.decide.display import kept_report
 from pawlbot.bot.pull.quiet import find_mark, newest_checks
-from pawlbot.bot.pull.snapshot import Snapshot, recovered_record
+from pawlbot.bot.pull.snapshot import LAG_SECONDS, Snapshot, recovered_record
 from pawlbot.bot.pull.twins import find_twins
 from pawlbot.bot.record import PostedCheck, Record, Scorecard
 from pawlbot.bot.runs.artifact import Collected
@@ -119,7 +118,8 @@ def _needs_label_events(site: Site, snapshot: Snapshot) -> bool:
     if snapshot.subject.labelled or _has_unproven_label(snapshot):
         return True
     # A push spares the call for waivers in force. If one was given anew, its own event or a sweep tells.
-    pushed = record.judged is None or record.judged.head != pull.head
+    # A look that comes long after the push is that sweep's.
+    pushed = (record.judged is None or record.judged.head != pull.head) and snapshot.now - pull.updated_at < LAG_SECONDS
     in_force = [label for label, waiver in record.waivers.items() if waiver.grant.origin == "label"]
     return bool(pull.labels.difference(in_force if pushed and site.services.hears_labels_later else ()))
 
@@ -133,7 +133,7 @@ async def read_rest(site: Site, snapshot: Snapshot) -> Snapshot:
     pull, record = snapshot.pull, snapshot.record
     if pull.open:
         snapshot = await _with_history(site, snapshot)
-    asked = asks.find_asks(replace(snapshot, now=math.inf)).ready  # one that waits may be ready by the end of reading
+    asked = asks.find_asks(snapshot).ready
     unreported = [result for result in record.results.values() if not kept_report(snapshot.thread, result)]
     runs = await read_runs(site, record, pull.repository_url, unreported)
     if pull.open:
@@ -142,10 +142,15 @@ async def read_rest(site: Site, snapshot: Snapshot) -> Snapshot:
     surveyed = await _survey(site, snapshot, asked) if pull.open else None
     if surveyed and _may_queue(snapshot, surveyed, asked):
         runs = replace(runs, elsewhere=await read_queue(site, pull.number), ledger_run=await last_ledger(site, record))
-    # An ask is read after the head, so it can be for a push that landed in between.
-    present = await site.pulls.get(pull.number) if any(ask.commit not in (None, pull.head) for ask in asked) else None
-    overtaken = present is not None and present.head != pull.head
+    overtaken = await _is_overtaken(site, pull, asked)
     return replace(snapshot, now=site.now(), survey=surveyed, runs=runs, overtaken=overtaken)
+
+
+async def _is_overtaken(site: Site, pull: Pull, asked: tuple[asks.Ask, ...]) -> bool:
+    """An ask is read after the pull request, so it can be for a head or a base that came in between."""
+    doubted = any(ask.commit not in (None, pull.head) or (ask.key and ask.at > pull.updated_at) for ask in asked)
+    present = await site.pulls.get(pull.number) if doubted else None
+    return present is not None and (present.head, present.base_branch) != (pull.head, pull.base_branch)
 
 
 async def _failed_elsewhere(site: Site, snapshot: Snapshot) -> tuple[Scorecard, ...]:

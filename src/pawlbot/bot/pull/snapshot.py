@@ -24,7 +24,7 @@ class Snapshot:
 
     subject: Subject  # with the label's webhook or the pressed button that caused the look, if any
     now: float
-    read_at: float = 0  # when the reading began
+    read_at: float  # when the reading began. Whether a listing may have lagged goes by this, however slow the look
     pull: Pull
     thread: Thread
     record: Record  # the thread's, or else `recovered_record`
@@ -47,12 +47,12 @@ class Snapshot:
     runs: RunFacts = field(default_factory=RunFacts)
     twins: tuple[Twin, ...] = ()
     failed_elsewhere: tuple[Scorecard, ...] = ()  # the twins' failures and, when a run has a result, any recent one
-    overtaken: bool = False  # a push landed while this snapshot was being read
+    overtaken: bool = False  # the head or the base changed while this snapshot was being read
 
     @property
     def listing_lags(self) -> bool:
         """Whether the pull request counts comments that the listing does not show yet."""
-        return len(self.thread.ids) < self.pull.comments and self.now - self.pull.updated_at < LAG_SECONDS
+        return len(self.thread.ids) < self.pull.comments and self.read_at - self.pull.updated_at < LAG_SECONDS
 
     @property
     def may_miss_own_comment(self) -> bool:

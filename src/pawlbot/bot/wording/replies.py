@@ -162,9 +162,16 @@ def waive_usage() -> Document:
 
 
 def waiver_untraced(key: str) -> Document:
+    return _waive_again(key, "The pull request changed around that time, so Pawl can't tell which commit it was for.")
+
+
+def key_of_another_commit(key: str) -> Document:
+    return _waive_again(key, "When you wrote it, the report had not shown that finding for the latest commit.")
+
+
+def _waive_again(key: str, cause: str) -> Document:
     advice = (
-        "The pull request changed around that time, so Pawl can't tell which commit it was for. ",
-        "Read the present report, and then comment ",
+        f"{cause} Read the present report, and then comment ",
         Code(f"/pawl waive {key[:_LONGEST_ECHO]} REASON"),
         ".",
     )

@@ -242,14 +242,13 @@ def _accept_results(situation: Situation, verb: Verb, key: str, waiver: Waiver) 
 
 
 def _objection_to_key(situation: Situation, ask: Ask, key: str) -> Document | None:
-    judged = situation.record.judged
-    if (ask.commit, key) in situation.record.waiting_keys:
-        return None
-    if judged is None or key not in judged.keys:
-        return replies.unknown_key(key, [*(judged.keys if judged else ()), *WAIVER_LABELS])
-    # The page showed one commit, and the report that the key came from showed an earlier one.
-    report_was_behind = judged.head != ask.commit == situation.snapshot.pull.head
-    return replies.waiver_untraced(key) if report_was_behind else None
+    """The key has to come from a report on the commit that the page showed, whatever the report says by now."""
+    record = situation.record
+    reports = [shown for shown in record.shown_keys if key in shown.keys]
+    if not reports:
+        return replies.unknown_key(key, [*(record.judged.keys if record.judged else ()), *WAIVER_LABELS])
+    seen = any(shown.commit == ask.commit and shown.since <= ask.at for shown in reports)
+    return None if seen else replies.key_of_another_commit(key)
 
 
 def _waived(record: Record, key: str, waiver: Waiver) -> AskAnswer:

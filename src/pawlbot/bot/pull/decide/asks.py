@@ -10,7 +10,15 @@ from pawlbot.bot.commands import STARTING_VERBS, Command
 from pawlbot.bot.pull.snapshot import LAG_SECONDS, Snapshot
 from pawlbot.bot.record import GATE, Grant
 from pawlbot.definitions.kinds import RUN_KINDS
-from pawlbot.github.approvals import LabelEvent, head_at, last_added, page_was_behind, possible_heads, retargeted_since
+from pawlbot.github.approvals import (
+    LabelEvent,
+    closed_since,
+    head_at,
+    last_added,
+    page_was_behind,
+    possible_heads,
+    retargeted_since,
+)
 
 _VERB_OF_LABEL = {kind.label: kind.verb for kind in RUN_KINDS.values()}
 _EVIDENCE_SECONDS = 60  # how long to wait for a late webhook or listing before asking again
@@ -63,7 +71,7 @@ def find_asks(snapshot: Snapshot) -> Asks:
     remarks_wait = any(ask.reviewed is not None for ask in waiting)
     ready = [ask for ask in ready if not _is_held(ask, held_from, remarks_wait=remarks_wait)]
     labels = _label_states(snapshot)
-    unlisted = "unlisted" in labels.values() and snapshot.now - snapshot.pull.updated_at < _LISTING_SECONDS
+    unlisted = "unlisted" in labels.values() and snapshot.read_at - snapshot.pull.updated_at < _LISTING_SECONDS
     return Asks(
         ready=tuple(sorted(ready, key=lambda ask: ask.at)),
         last_comment=_last_answered(snapshot, held_from),
@@ -90,8 +98,8 @@ def _traced_and_waiting(snapshot: Snapshot) -> tuple[list[Ask], list[Ask]]:
         if implies_commit(snapshot, ask):
             commit = ask.commit or _trace(snapshot, ask)
             waits = not ask.commit and _evidence_may_come(snapshot, ask, commit)
-            doubted = _saw_something_else(snapshot, ask) or _report_was_behind(snapshot, ask, commit)
-            found = replace(ask, commit=None if doubted else commit)
+            waits = waits or _reopening_is_unlisted(snapshot)
+            found = replace(ask, commit=None if _saw_something_else(snapshot, ask) else commit)
         waits = waits or any(lags(snapshot, found) for lags in (_events_may_lag, _closing_may_lag, _retarget_may_lag))
         (waiting if waits and _may_wait_longer(snapshot, found) else traced).append(found)
     return traced, waiting
@@ -99,27 +107,35 @@ def _traced_and_waiting(snapshot: Snapshot) -> tuple[list[Ask], list[Ask]]:
 
 def _may_wait_longer(snapshot: Snapshot, ask: Ask) -> bool:
     """The bot's own writes count as updates, so the time since the last one is no bound."""
-    removes_label = ask.label and ask.commit is None  # which can't be undone
-    longest = _LISTING_SECONDS if removes_label else LAG_SECONDS
-    return snapshot.now - max(ask.at, _waiting_since(snapshot)) < longest
+    longest = _LISTING_SECONDS if _is_refused_label(snapshot, ask) else LAG_SECONDS
+    return snapshot.read_at - max(ask.at, _waiting_since(snapshot)) < longest
+
+
+def _is_refused_label(snapshot: Snapshot, ask: Ask) -> bool:
+    """Refusing a label removes it, which can't be undone, and someone else may have added it again."""
+    return bool(ask.label) and (ask.commit is None or ask.by not in snapshot.writers)
 
 
 def _waiting_since(snapshot: Snapshot) -> float:
     """A wait that has outlasted every bound was broken off, as by closing, so it starts anew."""
     since = snapshot.record.waiting_since
-    return since if snapshot.now - since < _LISTING_SECONDS + _EVIDENCE_SECONDS else snapshot.now
+    return since if snapshot.read_at - since < _LISTING_SECONDS + _EVIDENCE_SECONDS else snapshot.read_at
 
 
 def _events_may_lag(snapshot: Snapshot, ask: Ask) -> bool:
     """Whether something has happened since the ask that would matter to it, and that may not be listed yet."""
-    pull = snapshot.pull
+    pull, refused = snapshot.pull, _is_refused_label(snapshot, ask)
     # The ask's own update can be a second late. A retarget in that second shows only against a judgement.
-    own_update = ask.at + 1 if snapshot.record.judged else ask.at
-    if pull.updated_at <= own_update or snapshot.now - pull.updated_at >= _EVIDENCE_SECONDS:
+    own_update = ask.at + 1 if snapshot.record.judged and not refused else ask.at
+    if pull.updated_at <= own_update or snapshot.read_at - pull.updated_at >= _EVIDENCE_SECONDS:
         return False
-    if ask.commit is None:
-        return bool(ask.label)  # refusing it removes the label, which someone else may have added again
-    return ask.command.verb == "waive" and snapshot.record.caught_up_at != pull.head
+    return refused or (bool(ask.key) and ask.commit is not None and snapshot.record.caught_up_at != pull.head)
+
+
+def _reopening_is_unlisted(snapshot: Snapshot) -> bool:
+    """The pull request is open, and its events say that it is closed."""
+    is_closed = closed_since(math.inf, snapshot.interruptions) is not None
+    return is_closed and snapshot.read_at - snapshot.pull.updated_at < _EVIDENCE_SECONDS
 
 
 def _closing_may_lag(snapshot: Snapshot, ask: Ask) -> bool:
@@ -129,7 +145,7 @@ def _closing_may_lag(snapshot: Snapshot, ask: Ask) -> bool:
         return False
     # The oldest push made the branch, before there was a pull request to close.
     moments = [push.at for push in snapshot.pushes[:-1] if push.commit == ask.commit]
-    return any(snapshot.pull.created_at <= at <= ask.at and snapshot.now - at < _EVIDENCE_SECONDS for at in moments)
+    return any(snapshot.pull.created_at <= at <= ask.at and snapshot.read_at - at < _EVIDENCE_SECONDS for at in moments)
 
 
 def _retarget_may_lag(snapshot: Snapshot, ask: Ask) -> bool:
@@ -138,7 +154,7 @@ def _retarget_may_lag(snapshot: Snapshot, ask: Ask) -> bool:
     # A look can catch up without reading the reviews.
     saw_base = record.caught_up_at and (ask.origin == "comment" or record.caught_up_since < ask.at)
     waives = ask.command.verb == "waive" and ask.is_written and ask.commit is not None
-    return waives and not saw_base and snapshot.now - snapshot.pull.updated_at < _EVIDENCE_SECONDS
+    return waives and not saw_base and snapshot.read_at - snapshot.pull.updated_at < _EVIDENCE_SECONDS
 
 
 def new_asks(snapshot: Snapshot) -> list[Ask]:
@@ -195,17 +211,11 @@ def _saw_something_else(snapshot: Snapshot, ask: Ask) -> bool:
     return (waives and retargeted) or page_was_behind(ask.at, snapshot.interruptions, snapshot.pushes)
 
 
-def _report_was_behind(snapshot: Snapshot, ask: Ask, commit: str | None) -> bool:
-    """Whether a waiver's key came from the report of an earlier commit, which has caught up while it waited."""
-    reported = [head for head, key in snapshot.record.waiting_keys if key == ask.key and not ask.restored]
-    return bool(reported) and commit == snapshot.pull.head and commit not in reported
-
-
 def _evidence_may_come(snapshot: Snapshot, ask: Ask, commit: str | None) -> bool:
     log_lags = bool(snapshot.pushes) and snapshot.pushes[0].commit != snapshot.pull.head
     webhook_lags = ask.origin == "label" and commit is None
     since = max(ask.at, snapshot.pull.updated_at) if log_lags else ask.at
-    return (log_lags or webhook_lags) and snapshot.now - since < _EVIDENCE_SECONDS
+    return (log_lags or webhook_lags) and snapshot.read_at - since < _EVIDENCE_SECONDS
 
 
 def is_borne_out(snapshot: Snapshot, grant: Grant) -> bool:

@@ -140,7 +140,7 @@ def conclude(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
     if outcome.posted is not None:
         record = replace(record, open_checks=record.open_checks.after(outcome.posted))
     if outcome.judgement and snapshot.survey:
-        record = with_judgement(record, outcome.judgement, snapshot.pull, snapshot.survey)
+        record = with_judgement(record, outcome.judgement, snapshot.pull, snapshot.survey, snapshot.now)
         checks = (gate_check(outcome.judgement, snapshot.pull.head), *checks)
     elif record.judged and snapshot.survey:
         checks = (standing_gate_check(record.judged, snapshot.thread), *checks)

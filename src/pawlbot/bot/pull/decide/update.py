@@ -10,11 +10,11 @@ from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.reviews import all_read, line_ids
 from pawlbot.bot.pull.actions import Plan
 from pawlbot.bot.pull.decide.answers import Situation, answer
-from pawlbot.bot.pull.decide.asks import Ask, Asks, find_asks, is_borne_out, new_asks
+from pawlbot.bot.pull.decide.asks import Ask, Asks, find_asks, is_borne_out
 from pawlbot.bot.pull.decide.attention import can_stay_unread, heeded, reply_comments, worth_replying
 from pawlbot.bot.pull.snapshot import Snapshot
 from pawlbot.bot.pull.twins import fingerprints
-from pawlbot.bot.record import Grant, Judged, Record, Run, digest
+from pawlbot.bot.record import Grant, Judged, Record, Run, ShownKeys, digest
 from pawlbot.bot.runs import lifecycle
 from pawlbot.bot.runs.queue import claim_runners
 from pawlbot.bot.runs.scorecards import with_failures
@@ -23,6 +23,9 @@ from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.report.document import Document
 from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
 from pawlbot.results.runs import Verb
+
+_MOST_FORMER_REPORTS = 4
+_MOST_FORMER_KEYS = 40  # of each
 
 
 def update_record(snapshot: Snapshot) -> Plan:
@@ -96,7 +99,6 @@ def _is_stale(situation: Situation, run: Run) -> bool:
 
 def _answer_asks(snapshot: Snapshot, survey: Survey, record: Record) -> Plan:
     asks, judge_again = find_asks(snapshot), snapshot.subject.twin_left  # new checks need annotations
-    waiting_keys = _reported_keys(snapshot) if asks.waiting_since else ()
     spent = list(asks.spent_labels)
     taken, outsiders = heeded(snapshot, asks.ready)
     replies: list[tuple[Ask, tuple[Document, ...]]] = []
@@ -109,7 +111,7 @@ def _answer_asks(snapshot: Snapshot, survey: Survey, record: Record) -> Plan:
             spent.append(ask.label)
     if not can_stay_unread(snapshot, taken):
         record = _marked_as_read(snapshot, record, asks)
-    record = replace(record, waiting_since=asks.waiting_since, waiting_keys=waiting_keys)
+    record = replace(record, waiting_since=asks.waiting_since)
     return Plan(
         record=replace(record, outsiders_heeded=outsiders, retargeted_at=snapshot.retargeted_at),
         actions=reply_comments(snapshot, record, replies),
@@ -122,15 +124,6 @@ def _answer_asks(snapshot: Snapshot, survey: Survey, record: Record) -> Plan:
 def _marked_as_read(snapshot: Snapshot, record: Record, asks: Asks) -> Record:
     read = all_read(snapshot.remarks, record.remarks) if snapshot.remarks and not asks.remarks_wait else None
     return replace(record, last_comment=asks.last_comment, remarks=read or record.remarks)
-
-
-def _reported_keys(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
-    """The report can move on to another commit while a waiver waits."""
-    record, judged = snapshot.record, snapshot.record.judged
-    named = {ask.key for ask in new_asks(snapshot) if ask.by in snapshot.writers}
-    named.difference_update(key for _, key in record.waiting_keys)
-    shown = [(judged.head, key) for key in judged.keys if key in named] if judged else []
-    return (*record.waiting_keys, *shown)
 
 
 def _repeat_on_push(situation: Situation) -> Record:
@@ -165,7 +158,7 @@ def verdict_is_due(pull: Pull, record: Record, survey: Survey) -> bool:
     return judged is None or survey.base_touched or judged.inputs != _inputs(pull, record, survey)
 
 
-def with_judgement(record: Record, judgement: Judgement, pull: Pull, survey: Survey) -> Record:
+def with_judgement(record: Record, judgement: Judgement, pull: Pull, survey: Survey, now: float) -> Record:
     waivers = dict(record.waivers)
     if SIZE_EXCEPTION in waivers and judgement.excepted_size is not None:
         waivers[SIZE_EXCEPTION] = replace(waivers[SIZE_EXCEPTION], size=judgement.excepted_size)
@@ -179,9 +172,20 @@ def with_judgement(record: Record, judgement: Judgement, pull: Pull, survey: Sur
         title=judgement.title,
         series=digest(judgement.annotations),
         keys=judgement.keys,
+        since=record.judged.since if record.judged and record.judged.head == pull.head else int(now),
         debts=judgement.debts,
     )
-    return replace(record, judged=judged)
+    return replace(record, judged=judged, former_keys=_former_keys(record, judged))
+
+
+def _former_keys(record: Record, judged: Judged) -> tuple[ShownKeys, ...]:
+    """Those that were shown lately, and that the new report does not account for."""
+    former = []
+    for shown in record.shown_keys:
+        still = judged.keys if (shown.commit, shown.since) == (judged.head, judged.since) else ()
+        if keys := tuple(key for key in shown.keys if key not in still)[:_MOST_FORMER_KEYS]:
+            former.append(replace(shown, keys=keys))
+    return tuple(former[:_MOST_FORMER_REPORTS])
 
 
 def _inputs(pull: Pull, record: Record, survey: Survey) -> str:
