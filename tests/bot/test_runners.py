@@ -37,6 +37,24 @@ def test_one_label_measures_on_each_runner_and_is_green_only_after_all(bot):
     assert (bot.text(pull, "bench"), required(pull)) == (text, "green")
 
 
+@pytest.mark.parametrize("ending", ["result", "death"])
+def test_whoever_asked_is_notified_once_and_of_every_runners_report(start_bot, ending):
+    bot = start_bot("server", PROJECT | {"pawl.toml": BOTH})
+    pull, _ = start_run(bot)
+    finish_last(bot, pull, "pass")
+    bot.github.calls.clear()
+    bot.look(pull)
+    assert (pull.notified("maintainer"), [call for call in bot.github.calls if "artifacts" in call.path]) == ([], [])
+    if ending == "result":
+        finish_last(bot, pull, "pass")
+    else:
+        bot.repo.dispatches[-1].start()
+        bot.repo.dispatches[-1].finish("failure")
+        bot.hear_of_runs(pull)
+    [news] = pull.notified("maintainer")
+    assert ("@maintainer" in news, "1 unchanged, on h100" in news, "mi300" in news) == (True, True, True)
+
+
 def test_a_pass_on_one_runner_hides_no_failure_on_another(bot):
     pull, _ = start_run(bot)
     finish_last(bot, pull, "fail", "pass")

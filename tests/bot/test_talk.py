@@ -153,6 +153,15 @@ def test_an_outgrown_waiver_is_said_first(bot):
     assert "can accept this debt" not in bot.text(pull)
 
 
+def test_a_waiver_that_covers_nothing_is_not_advised_and_a_syntax_error_is_listed_once(server_bot):
+    pull = server_bot.open(KERNEL)
+    server_bot.label(pull, "baseline-raise")
+    server_bot.push(pull, {"app.py": "def route(:\n"})
+    text = server_bot.text(pull)
+    assert (pull.required("Pawl"), "can accept this debt" in text) == ("failure", False)
+    assert len(re.findall(r"`unparsable:\w+`", text)) == len(pull.checks["Pawl"].annotations) == 1
+
+
 def test_places_link_to_their_commit_in_a_merge_queue_and_in_a_runs_comment(start_bot):
     bot = start_bot("server", with_policy("\n[difftest]\ncoverage = true\n"))
     pull = bot.open(DEBT)

@@ -74,7 +74,8 @@ class RunLimits(Data):
 class Visit(Data):
     """A run of a tour that has its result."""
 
-    nonce: str
+    request: RunRequest
+    run_id: int | None
     runner: tuple[str, ...]
     verdict: Verdict
     title: str

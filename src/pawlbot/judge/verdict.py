@@ -66,7 +66,7 @@ class Judge:
                 policy = merged_policy(self._comparison, charged.findings, self._trusted)
                 result = self._run_gate(label, policy | covered, versions)
         waived = {found.key for found in (*charged.findings, *result.findings) if found.waived}
-        used = [label] if label and waived else []
+        used = [label] if label and (waived or result.verdict == "fail") else []  # a failure has outgrown it
         used += [self._waivers[key] for key in keys if key in waived]
         return replace(result, terms=replace(self._merged_terms(charged, result), waivers=tuple(used)))
 

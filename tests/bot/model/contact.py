@@ -16,7 +16,9 @@ from itertools import product
 from unittest.mock import patch
 from urllib.parse import parse_qsl
 
+from pawlbot.bot.analysis.cosmetic import cosmetic_edits
 from pawlbot.bot.analysis.judge import Judgement, judge
+from pawlbot.bot.analysis.repository import open_mirror
 from pawlbot.bot.analysis.survey import survey
 from pawlbot.bot.events import concerns_of, is_pull_request_push
 from pawlbot.bot.reconcile import reconcile
@@ -25,7 +27,6 @@ from pawlbot.bot.serverless import job_subjects, work_through
 from pawlbot.bot.services import Services
 from pawlbot.bot.subjects import Source, Subject
 from pawlbot.config.loading import parse_config
-from pawlbot.git.repository import open_repository
 from pawlbot.github.client import Identity
 from pawlbot.github.errors import RefusedError
 from pawlbot.report.markdown import to_markdown
@@ -230,7 +231,8 @@ def _remembering(function):
 def without_git():
     """Histories run inside this. The slowest pure functions are not called twice with the same arguments."""
     stand_ins = {function: _remembering(function) for function in (parse_config, survey, to_markdown, decode)}
-    stand_ins[open_repository] = lambda _: nullcontext(_Repository())
+    stand_ins[open_mirror] = lambda _: nullcontext(_Repository())
+    stand_ins[cosmetic_edits] = lambda *_: frozenset()
     modules = [module for name, module in sys.modules.items() if name.startswith(("pawlbot.bot.", "pawlbot.config."))]
     with ExitStack() as stack:
         for module, (real, stand_in) in product(modules, stand_ins.items()):

@@ -163,7 +163,7 @@ ENDS_GREEN = {
         ("wait", 1),
         ("waive", 1, EVERY_FINDING, WRITER),
     ),
-    "a label is given anew before a push, and both events are lost": (
+    "a label is given anew before a push, and every event is lost": (
         Setting(),
         *FAILING,
         ("label", 1, WRITER),
@@ -171,6 +171,7 @@ ENDS_GREEN = {
         ("push", "part2", "app", 6),
         ("settle",),
         ("label", 1, WRITER),
+        ("lose_event",),
         ("lose_event",),
         ("wait", 5),
         ("push", "part2", "docs", 1),

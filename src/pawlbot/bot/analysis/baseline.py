@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from pawlbot.bot.analysis.repository import open_mirror
 from pawlbot.bot.record import digest
 from pawlbot.config.loading import load_config
 from pawlbot.gate.baseline.file import BASELINE_FILE, FORMAT, Baseline, format_baseline, format_of, parse_baseline
 from pawlbot.gate.baseline.survey import SPREAD_OVER_FILES, survey
 from pawlbot.gate.settings import badness
-from pawlbot.git.repository import open_repository
 from pawlbot.judge.history import changed_paths
 from pawlbot.results.gate import GateFinding
 
@@ -25,13 +25,13 @@ class Proposal:
 
 
 def has_baseline(mirror: Path, commit: str) -> bool:
-    with open_repository(mirror) as repository:
+    with open_mirror(mirror) as repository:
         return bool(repository.git("ls-tree", commit, BASELINE_FILE))
 
 
 def propose(mirror: Path, tip: str, accepted: Mapping[str, list[int]]) -> Proposal:
     """Tighten the file, and record the growth that merged pull requests were allowed, up to the value allowed."""
-    with open_repository(mirror) as repository:
+    with open_mirror(mirror) as repository:
         config = load_config(repository, tip)
         content = repository.read_file(tip, BASELINE_FILE) or b""
         before = parse_baseline(content)
@@ -73,7 +73,7 @@ class BranchContent(NamedTuple):
 
 
 def read_branch(mirror: Path, tip: str, text: str, commit: str) -> BranchContent:
-    with open_repository(mirror) as repository:
+    with open_mirror(mirror) as repository:
         fork_point = repository.merge_base(tip, commit)
         same_text = repository.read_file(commit, BASELINE_FILE) == text.encode()
         return BranchContent(

@@ -4,10 +4,11 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
+from pawlbot.bot.analysis.repository import open_mirror
 from pawlbot.config.loading import CONFIG_FILES, load_config
 from pawlbot.config.model import Config
 from pawlbot.errors import PawlError
-from pawlbot.git.repository import Repository, open_repository
+from pawlbot.git.repository import Repository
 from pawlbot.judge.history import is_ancestor
 
 
@@ -18,7 +19,7 @@ class BranchMove(NamedTuple):
 
 def rewinds(mirror: Path, moves: Collection[BranchMove]) -> set[BranchMove]:
     """Those after which the branch no longer has the commit that it was at."""
-    with open_repository(mirror) as repository:
+    with open_mirror(mirror) as repository:
         return {
             move
             for move in moves
@@ -29,7 +30,7 @@ def rewinds(mirror: Path, moves: Collection[BranchMove]) -> set[BranchMove]:
 
 def policy_changes(mirror: Path, moves: Collection[BranchMove], recent: float) -> set[BranchMove]:
     """Those that change the configuration. Where the start is not known, the commits since `recent` count."""
-    with open_repository(mirror) as repository:
+    with open_mirror(mirror) as repository:
         return {move for move in moves if _changes_policy(repository, move, recent)}
 
 

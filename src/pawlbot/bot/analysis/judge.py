@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pawlbot.bot.analysis.baseline import debt_key
+from pawlbot.bot.analysis.repository import open_mirror
 from pawlbot.bot.analysis.survey import Survey
 from pawlbot.bot.record import Waiver
 from pawlbot.bot.runs.artifact import read_result
@@ -14,14 +15,13 @@ from pawlbot.bot.wording import REPORT_BYTES, check_title, verdicts
 from pawlbot.code.change import Change
 from pawlbot.errors import PawlError
 from pawlbot.git.comparison import compare_commits
-from pawlbot.git.repository import open_repository
 from pawlbot.judge.trust import TrustedTips
 from pawlbot.judge.verdict import Judge
 from pawlbot.report.annotations import annotations
 from pawlbot.report.document import Document
 from pawlbot.report.markdown import to_markdown
 from pawlbot.report.render import document_for
-from pawlbot.results.common import Commits, GivenWaiver, Result, Verdict, rule_of, urgency
+from pawlbot.results.common import Commits, GivenWaiver, Result, Skipped, Verdict, rule_of, urgency, verdict_of
 from pawlbot.results.difftest import DifftestResult
 from pawlbot.results.gate import GateResult
 from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
@@ -72,7 +72,7 @@ def judge(mirror: Path, case: PullCase) -> Judgement:
     request = ReviewRequest(
         description=case.description, difftest=_difftest(case), open_pull_requests=case.others, memory=case.memory
     )
-    with open_repository(mirror) as repository:
+    with open_mirror(mirror) as repository:
         comparison = compare_commits(repository, survey.base, sides.head, base_tip=sides.base_tip, policy=survey.policy)
         pull_judge = Judge(Change(comparison), waivers, lambda: TrustedTips(sides.default_tip, case.long_lived_tips))
         gate, review = pull_judge.rule(request)
@@ -89,6 +89,7 @@ def _difftest(case: PullCase) -> DifftestResult | None:
 
 
 def _judgement(case: PullCase, gate: GateResult, review: Result, size: int | None) -> Judgement:
+    review = _without_repeats(review, gate) if isinstance(review, ReviewResult) else review
     results = sorted([gate, review], key=lambda result: urgency(result.verdict))
     documents = [verdicts.folded_if_long(document_for(result)) for result in results]
     title = " · ".join(check_title(document) for document in documents)
@@ -112,14 +113,22 @@ def _judgement(case: PullCase, gate: GateResult, review: Result, size: int | Non
     )
 
 
+def _without_repeats(review: ReviewResult, gate: GateResult) -> ReviewResult:
+    """Each reports a file that does not parse, under one key, and here they share a comment."""
+    in_gate = {finding.key for finding in gate.findings}
+    own = tuple(finding for finding in review.findings if finding.key not in in_gate)
+    if own == review.findings:
+        return review
+    unread = Skipped(name="files that can't be read", reason="the gate lists them")
+    return replace(review, verdict=verdict_of(own), findings=own, skipped=(*review.skipped, unread))
+
+
 def _with_outgrown(
     documents: list[Document], gate: GateResult, reviewed: Sequence[ReviewFinding], waivers: Mapping[str, Waiver]
 ) -> list[Document]:
     wanting = {found.key for found in gate.findings if found.blocking}
     wanting |= {BASELINE_RAISE} if gate.verdict == "fail" else set()
     wanting |= {SIZE_EXCEPTION for found in reviewed if found.blocking and rule_of(found.key) == "size"}
-    if BASELINE_RAISE in waivers:
-        documents = [verdicts.without_label_advice(document) for document in documents]
     return [*verdicts.outgrown(wanting & waivers.keys(), waivers), *documents]
 
 
@@ -134,9 +143,9 @@ def _debts(gate: GateResult) -> dict[str, int]:
 
 
 def _annotations(results: Sequence[GateResult | ReviewResult]) -> list[dict[str, Any]]:
-    # The gate and the review both report a file that does not parse, under one key.
-    notes = {(note.key, note.path, note.line): note for result in results for note in annotations(result)}
-    found = sorted(notes.values(), key=lambda note: note.level != "failure")
+    found = sorted(
+        (note for result in results for note in annotations(result)), key=lambda note: note.level != "failure"
+    )
     return [
         {
             "path": note.path,

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from pawlbot.bot.analysis.cosmetic import cosmetic_edits
+from pawlbot.bot.analysis.repository import open_mirror
 from pawlbot.bot.record import digest
 from pawlbot.config.loading import CONFIG_FILES, load_config
 from pawlbot.config.model import Config
 from pawlbot.definitions.configs import Configs, read_configs
 from pawlbot.errors import PawlError
-from pawlbot.git.repository import Repository, open_repository
+from pawlbot.git.repository import Repository
 from pawlbot.judge.history import changed_paths, is_ancestor, merged_tree, real_base
 from pawlbot.judge.trust import policy_commit
 
@@ -38,6 +40,11 @@ class Earlier(NamedTuple):
     base: str  # the real base that it has now
     changed: frozenset[str]  # by the pushes since, apart from merging the base or rebasing
     own: frozenset[str] = frozenset()  # its commits since that base
+    cosmetic: frozenset[str] = frozenset()  # changed only in comments or layout. Known only where something failed
+
+    @property
+    def recoded(self) -> frozenset[str]:
+        return self.changed - self.cosmetic
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,8 +61,11 @@ class Survey:
     error: str | None = None  # with an error no run starts, and none is cancelled
 
 
-def survey(mirror: Path, sides: Sides, earlier: Collection[str], judged_tip: str | None) -> Survey:
-    with open_repository(mirror) as repository:
+def survey(
+    mirror: Path, sides: Sides, earlier: Collection[str], judged_tip: str | None, failed: Collection[str] = ()
+) -> Survey:
+    """`failed` are those of the earlier commits at which a run failed."""
+    with open_mirror(mirror) as repository:
         base = real_base(repository, sides.base_tip, sides.head)
         files = changed_paths(repository, base, sides.head)
         policy, config, error = _find_policy(repository, sides)
@@ -71,7 +81,7 @@ def survey(mirror: Path, sides: Sides, earlier: Collection[str], judged_tip: str
             configs=configs,
             files=files,
             earlier={sides.head: _earlier(repository, sides.head, base, frozenset())}
-            | _compare_all(repository, sides, earlier),
+            | _compare_all(repository, sides, earlier, failed),
             base_touched=judged_tip is None or _base_touched(repository, sides, judged_tip),
             error=error,
         )
@@ -99,7 +109,9 @@ def _find_policy(repository: Repository, sides: Sides) -> tuple[str, Config, str
         return policy, Config(), str(error)
 
 
-def _compare_all(repository: Repository, sides: Sides, commits: Collection[str]) -> dict[str, Earlier]:
+def _compare_all(
+    repository: Repository, sides: Sides, commits: Collection[str], failed: Collection[str]
+) -> dict[str, Earlier]:
     compared = {}
     for commit in set(commits) - {sides.head}:
         with suppress(PawlError):  # it shares no history with the present base
@@ -107,7 +119,9 @@ def _compare_all(repository: Repository, sides: Sides, commits: Collection[str])
             caught_up = is_ancestor(repository, merge_base, commit)
             expected = commit if caught_up else merged_tree(repository, commit, merge_base)
             changed = changed_paths(repository, expected, sides.head)
-            compared[commit] = _earlier(repository, commit, real_base(repository, sides.base_tip, commit), changed)
+            earlier = _earlier(repository, commit, real_base(repository, sides.base_tip, commit), changed)
+            cosmetic = cosmetic_edits(repository, expected, sides.head, changed if commit in failed else ())
+            compared[commit] = earlier._replace(cosmetic=cosmetic)
     return compared
 
 
@@ -119,7 +133,7 @@ def touched_by_base(mirror: Path, standings: dict[int, Standing], recent: float)
     """The pull requests whose files the base has changed since their judgement or, failing one, since `recent`."""
     moved: dict[tuple[str | None, str], frozenset[str]] = {}
     touched = set()
-    with open_repository(mirror) as repository:
+    with open_mirror(mirror) as repository:
         for number, standing in standings.items():
             span = (standing.judged_tip, standing.base_tip)
             if span not in moved:

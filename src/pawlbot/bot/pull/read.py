@@ -1,5 +1,6 @@
 """Taking a snapshot, in three parts. Reading writes nothing to GitHub, and asks only for what a decision will use."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
@@ -10,11 +11,12 @@ from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.commands import STARTING_VERBS
 from pawlbot.bot.pull.decide import asks
-from pawlbot.bot.pull.decide.display import kept_report
+from pawlbot.bot.pull.decide.display import lacks_a_report, missing_reports
+from pawlbot.bot.pull.decide.update import update_record
 from pawlbot.bot.pull.quiet import find_mark, newest_checks
 from pawlbot.bot.pull.snapshot import LAG_SECONDS, Snapshot, recovered_record
 from pawlbot.bot.pull.twins import find_twins
-from pawlbot.bot.record import PostedCheck, Record, Scorecard
+from pawlbot.bot.record import PostedCheck, Record, RunBook, Scorecard
 from pawlbot.bot.runs.artifact import Collected
 from pawlbot.bot.runs.queue import LOOKBACK
 from pawlbot.bot.runs.remote import last_ledger, read_failures, read_queue, read_runs, recover_scorecards
@@ -134,8 +136,7 @@ async def read_rest(site: Site, snapshot: Snapshot) -> Snapshot:
     if pull.open:
         snapshot = await _with_history(site, snapshot)
     asked = asks.find_asks(snapshot).ready
-    unreported = [result for result in record.results.values() if not kept_report(snapshot.thread, result)]
-    runs = await read_runs(site, record, pull.repository_url, unreported)
+    runs = await read_runs(site, record, pull.repository_url)
     if pull.open:
         snapshot = replace(snapshot, runs=runs, twins=await find_twins(site, pull, record))
         snapshot = replace(snapshot, failed_elsewhere=await _failed_elsewhere(site, snapshot))
@@ -143,7 +144,16 @@ async def read_rest(site: Site, snapshot: Snapshot) -> Snapshot:
     if surveyed and _may_queue(snapshot, surveyed, asked):
         runs = replace(runs, elsewhere=await read_queue(site, pull.number), ledger_run=await last_ledger(site, record))
     overtaken = await _is_overtaken(site, pull, asked)
-    return replace(snapshot, now=site.now(), survey=surveyed, runs=runs, overtaken=overtaken)
+    return await _with_reports(site, replace(snapshot, now=site.now(), survey=surveyed, runs=runs, overtaken=overtaken))
+
+
+async def _with_reports(site: Site, snapshot: Snapshot) -> Snapshot:
+    """Fetch reports again when their comment was deleted, or has waited for the last of several runners."""
+    if not lacks_a_report(snapshot):
+        return snapshot
+    missing = missing_reports(snapshot, update_record(snapshot))
+    again = await read_runs(site, RunBook(), snapshot.pull.repository_url, missing)
+    return replace(snapshot, runs=replace(snapshot.runs, uploads={**snapshot.runs.uploads, **again.uploads}))
 
 
 async def _is_overtaken(site: Site, pull: Pull, asked: tuple[asks.Ask, ...]) -> bool:
@@ -190,17 +200,21 @@ async def _with_pushes(site: Site, snapshot: Snapshot, untraced: list[asks.Ask])
 
 async def _survey(site: Site, snapshot: Snapshot, asked: tuple[asks.Ask, ...]) -> Survey:
     pull, record = snapshot.pull, snapshot.record
-    base_tip = await site.tip_of(pull.base_branch) or pull.base
-    default_tip = base_tip if pull.base_branch == pull.default_branch else await site.tip_of(pull.default_branch)
-    await site.mirror.fetch([pull.head, base_tip])
-    sides = Sides(pull.head, base_tip, pull.base_branch, default_tip or base_tip)
+    base_ref, default_ref = f"refs/heads/{pull.base_branch}", f"refs/heads/{pull.default_branch}"
+    tips = await site.mirror.list_refs(base_ref, default_ref)
+    base_tip = tips.get(base_ref, pull.base)
+    sides = Sides(pull.head, base_tip, pull.base_branch, tips.get(default_ref, base_tip))
+    await site.mirror.fetch([sides.head, sides.base_tip, sides.default_tip])
     earlier = _earlier_commits(snapshot, asked)
     judged_tip = record.judged.base_tip if record.judged else None
     surviving = await site.fetch_surviving(earlier | ({judged_tip} if judged_tip else set()))
     elsewhere = {card.commit for card in snapshot.failed_elsewhere}
     await site.fetch_neighbours(elsewhere)
+    # A run that has just ended may have failed.
+    ended = {run.request.head for run in record.active_runs if run.nonce in snapshot.runs.uploads}
+    failed = {card.commit for card in record.scorecards if card.failures} | ended | elsewhere
     return await survey_sides(
-        site, sides, earlier & surviving | elsewhere, judged_tip if judged_tip in surviving else None
+        site, sides, earlier & surviving | elsewhere, judged_tip if judged_tip in surviving else None, failed
     )
 
 
@@ -212,9 +226,11 @@ def _earlier_commits(snapshot: Snapshot, asked: tuple[asks.Ask, ...]) -> set[str
     return commits | {ask.commit for ask in asked if ask.commit and ask.by in snapshot.writers and not ask.names_commit}
 
 
-async def survey_sides(site: Site, sides: Sides, earlier: set[str], judged_tip: str | None) -> Survey:
+async def survey_sides(
+    site: Site, sides: Sides, earlier: set[str], judged_tip: str | None, failed: Collection[str] = ()
+) -> Survey:
     try:
-        return await site.offload(survey, site.mirror.path, sides, earlier, judged_tip)
+        return await site.offload(survey, site.mirror.path, sides, earlier, judged_tip, failed)
     except PawlError as error:
         return Survey(sides=sides, policy=sides.default_tip, base="", error=str(error))
 

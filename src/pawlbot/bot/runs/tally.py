@@ -132,7 +132,7 @@ class Tally:
         earlier = self.survey.earlier.get(commit)
         if earlier is None or name in self._touched_since[commit]:
             return False
-        return name in self._affected or not _changes_code(earlier.changed)
+        return name in self._affected or not _changes_code(earlier.recoded)
 
     def _is_untouched(self, name: str, card: Scorecard) -> bool:
         return self._has_same_base(card) and name not in self._touched_since[card.commit]
@@ -157,7 +157,7 @@ class Tally:
 
     @cached_property
     def _touched_since(self) -> dict[str, list[str]]:
-        return {commit: self._touched_by(earlier.changed) for commit, earlier in self.survey.earlier.items()}
+        return {commit: self._touched_by(earlier.recoded) for commit, earlier in self.survey.earlier.items()}
 
     @cached_property
     def _with_new_code(self) -> list[str]:

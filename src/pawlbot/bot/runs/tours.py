@@ -51,11 +51,31 @@ def last_result_on(book: RunBook, run: Run, runner: Sequence[str]) -> int | None
     return found[-1] if found and RUN_KINDS[run.verb].resumes_result else None
 
 
+def visited(result: Run) -> list[Run]:
+    """The runs of its tour that came before a result, as far as their reports need them."""
+    return [
+        replace(
+            result,
+            request=visit.request,
+            run_id=visit.run_id,
+            limits=replace(result.limits, runner=visit.runner),
+            detail=visit.title,
+        )
+        for visit in result.visits
+    ]
+
+
 def sequel(result: Run) -> Run | None:
     """The run that follows a result, to be placed by `at_next_stop`."""
     if not (result.tour and result.verdict and result.has_more_stops):
         return None
-    visit = Visit(nonce=result.nonce, runner=result.limits.runner, verdict=result.verdict, title=result.detail)
+    visit = Visit(
+        runner=result.limits.runner,
+        verdict=result.verdict,
+        title=result.detail,
+        request=result.request,
+        run_id=result.run_id,
+    )
     return Run(
         request=replace(result.request, nonce=digest(result.nonce), resume_from=None),
         grant=result.grant,

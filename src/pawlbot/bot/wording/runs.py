@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from pawlbot.bot.record import Ending, Run, Visit
+from pawlbot.bot.record import Ending, Run
 from pawlbot.bot.wording import line_to_paste, runner_name
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.report.document import Block, Code, Document, Line, Link, Paragraph, commits_line, joined, prose
@@ -133,10 +133,6 @@ def _waiver_for(run: Run, result: Result) -> str:
 
 def result_gone(run: Run) -> Document:
     return Document(run.detail, [Paragraph("The full report has expired.")], _footer(run, None))
-
-
-def visit_gone(visit: Visit) -> Document:
-    return Document(visit.title, [Paragraph("The full report is with its workflow run.")])
 
 
 def _title(run: Run) -> str:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pawlbot.bot.record import Waiver
 from pawlbot.report import error
 from pawlbot.report.document import Block, Bullets, Code, Document, Folded, Line, Link, Paragraph
-from pawlbot.report.gate import LABEL_ADVICE
 from pawlbot.results.common import ErrorResult
 from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
 
@@ -70,10 +69,6 @@ def _how_to_renew(name: str, waiver: Waiver) -> Line:
     again = by_label if grant.origin == "label" else ("comments ", Code(f"/pawl waive {name} REASON"))
     covers = f" does not cover what came after {grant.commit[:7]}. To cover that, a maintainer "
     return (Code(name), " from ", Code(grant.by), covers, *again, ".")
-
-
-def without_label_advice(report: Document) -> Document:
-    return replace(report, blocks=[block for block in report.blocks if block != LABEL_ADVICE])
 
 
 def waiver_notes(waivers: Mapping[str, Waiver], head: str) -> list[Document]:

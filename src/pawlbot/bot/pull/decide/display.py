@@ -10,13 +10,14 @@ from pawlbot.bot.api.checks import CONCLUSIONS, Check, check_showing
 from pawlbot.bot.api.comments import Thread
 from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.workflow import run_url
-from pawlbot.bot.pull.actions import ShowComment
+from pawlbot.bot.pull.actions import Plan, ShowComment
 from pawlbot.bot.pull.snapshot import Snapshot
 from pawlbot.bot.pull.twins import MOST_TWINS, Twin
-from pawlbot.bot.record import GATE, Headline, Judged, OwnChecks, Record, Run, State, Visit, digest
+from pawlbot.bot.record import GATE, Headline, Judged, OwnChecks, Record, Run, State, digest
 from pawlbot.bot.runs.artifact import Collected
 from pawlbot.bot.runs.queue import place
 from pawlbot.bot.runs.tally import Grade, Graded, Tally
+from pawlbot.bot.runs.tours import visited
 from pawlbot.bot.wording import NOTE_BYTES, STATUS_BYTES, check_title, grades, verdicts
 from pawlbot.bot.wording import runs as wording
 from pawlbot.definitions.kinds import RUN_KINDS
@@ -25,6 +26,7 @@ from pawlbot.report.markdown import to_markdown
 from pawlbot.results.runs import Verb
 
 _WORST_FIRST: tuple[State, ...] = ("failure", "cancelled", "action_required", "queued", "in_progress", "success")
+_RESULT_MARKER = "<!-- pawl:result "
 _UNJUDGED = Headline(state="queued", title=verdicts.UNJUDGED)
 _STATES: dict[Grade, State] = {
     "failed": "failure",
@@ -48,9 +50,25 @@ def opens_comment(snapshot: Snapshot, record: Record) -> bool:
 
 
 def _has_own_comment(snapshot: Snapshot, record: Record, verb: Verb) -> bool:
-    """A new comment notifies people, so a kind of run gets one only when there is news."""
+    """A new comment notifies people, so a kind of run gets one only when there is news, and all of it is in."""
     run = record.runs.get(verb)
-    return verb in snapshot.thread.own or verb in record.results or (run is not None and wording.has_news(run))
+    has_news = verb in record.results or (run is not None and wording.has_news(run))
+    return verb in snapshot.thread.own or (has_news and not (run and run.active and run.visits))
+
+
+def lacks_a_report(snapshot: Snapshot) -> bool:
+    return not all(_kept_report(snapshot.thread, result) for result in snapshot.record.results.values())
+
+
+def missing_reports(snapshot: Snapshot, plan: Plan) -> list[Run]:
+    """The results whose reports the plan may show, and that are neither in their comment nor at hand."""
+    record, thread = plan.record, snapshot.thread
+    # A dispatch that is refused ends its tour.
+    shown = [
+        run for verb, run in record.results.items() if verb in plan.claimed or _has_own_comment(snapshot, record, verb)
+    ]
+    runs = (run for result in shown for run in (*visited(result), result))
+    return [run for run in runs if not _kept_report(thread, run) and run.nonce not in snapshot.runs.uploads]
 
 
 def show_runs(snapshot: Snapshot, record: Record) -> ShownRuns:
@@ -141,13 +159,14 @@ def _state_without_result(run: Run) -> State:
     return "failure" if wording.has_news(run) else "cancelled"
 
 
-def kept_report(thread: Thread, result: Run) -> str:
-    """A result's report is kept in its comment, as its artifact expires."""
-    return f"\n{thread.text_of(result.verb)}".partition(f"\n{_separator(result)}")[2]
+def _kept_report(thread: Thread, result: Run) -> str:
+    """A result's report is kept in its comment, as its artifact expires. It ends where the next begins."""
+    rest = f"\n{thread.text_of(result.verb)}".partition(f"\n{_separator(result)}")[2]
+    return rest.partition(f"\n{_RESULT_MARKER}")[0].strip()
 
 
-def _separator(result: Run | Visit) -> str:
-    return f"<!-- pawl:result {result.nonce} -->\n"
+def _separator(result: Run) -> str:
+    return f"{_RESULT_MARKER}{result.nonce} -->\n"
 
 
 def _status(snapshot: Snapshot, record: Record, run: Run) -> Document | None:
@@ -165,25 +184,16 @@ def _status(snapshot: Snapshot, record: Record, run: Run) -> Document | None:
 
 def _run_text(snapshot: Snapshot, notes: Sequence[Document | None], latest: Run, result: Run | None) -> str:
     parts = [to_markdown(*filter(None, notes), limit=STATUS_BYTES)] if any(notes) else []
-    if result and result is not latest and all(visit.nonce != result.nonce for visit in latest.visits):
+    if result and result is not latest and all(visit.request.nonce != result.nonce for visit in latest.visits):
         parts.append(to_markdown(wording.earlier_result(result)))
     if result:
-        parts += _visit_reports(snapshot.thread, result)
-        parts.append(_separator(result) + (kept_report(snapshot.thread, result) or _report(snapshot, result)))
+        parts += [f"{_separator(run)}{_report(snapshot, run).strip()}\n" for run in (*visited(result), result)]
     return "\n".join(parts).strip()
 
 
-def _visit_reports(thread: Thread, result: Run) -> list[str]:
-    """The reports from the runners that came before this result's. Each ends where the next begins."""
-    text, reports = f"\n{thread.text_of(result.verb)}", []
-    ends = [*map(_separator, result.visits), _separator(result)][1:]
-    for visit, end in zip(result.visits, ends, strict=True):
-        kept = text.partition(f"\n{_separator(visit)}")[2].partition(f"\n{end}")[0]
-        reports.append(_separator(visit) + (kept.strip() or to_markdown(wording.visit_gone(visit)).strip()) + "\n")
-    return reports
-
-
 def _report(snapshot: Snapshot, result: Run) -> str:
+    if kept := _kept_report(snapshot.thread, result):
+        return kept
     upload = snapshot.runs.uploads.get(result.nonce)
     return upload.markdown if isinstance(upload, Collected) else to_markdown(wording.result_gone(result))
 

@@ -1,0 +1,70 @@
+"""Edits that change only comments or layout. They can't cure a failure, so they earn no second try.
+
+Any other language counts as changed. Mistaking a cure for such an edit would only keep a check red.
+"""
+
+import ast
+import re
+from collections.abc import Callable, Collection
+from pathlib import PurePosixPath
+
+from pawlbot.code.python.source import decode_python, parse_python
+from pawlbot.git.repository import Repository
+
+_MOST_BYTES = 2 << 20  # of all the files that are compared
+_C_TOKEN = re.compile(
+    rb"""(?P<comment>//[^\n]*|/\*.*?(?:\*/|\Z))|(?P<layout>\\\r?\n|[ \t\r\f]+)|"""
+    rb""""(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?|\d[\w'.]*+|\w++|.""",
+    re.DOTALL,
+)
+
+
+def _python_program(content: bytes) -> object:
+    tree = parse_python(decode_python(content))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
+            node.body = node.body[1:] if ast.get_docstring(node, clean=False) is not None else node.body
+    return ast.dump(tree)
+
+
+def _c_program(content: bytes) -> object:
+    """Its tokens. The only line ends that count are those of directives."""
+    tokens, in_directive = [], False
+    for found in _C_TOKEN.finditer(content.removeprefix(b"\xef\xbb\xbf") + b"\n"):
+        token = found[0]
+        if not found.lastgroup and (token != b"\n" or in_directive):
+            tokens.append(token)
+            in_directive = token == b"#" or (in_directive and token != b"\n")
+    return tokens
+
+
+_PROGRAMS: dict[str, Callable[[bytes], object]] = {
+    ".py": _python_program,
+    **dict.fromkeys((".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hh", ".hip", ".hpp"), _c_program),
+}
+
+
+def is_same_program(path: str, before: bytes, after: bytes) -> bool:
+    program = _PROGRAMS.get(PurePosixPath(path).suffix)
+    try:
+        return program is not None and program(before) == program(after)
+    except (SyntaxError, ValueError, LookupError, RecursionError, MemoryError):
+        return False
+
+
+def cosmetic_edits(repository: Repository, before: str, after: str, paths: Collection[str]) -> frozenset[str]:
+    """Those of the paths that hold the same program in both trees. The smallest are compared first."""
+    known = sorted(path for path in paths if PurePosixPath(path).suffix in _PROGRAMS)
+    trees = [repository.tree(before), repository.tree(after)] if known else []
+    pairs = {
+        path: [tree[path].blob for tree in trees]
+        for path in known
+        if all(path in tree and tree[path].is_file for tree in trees)
+    }
+    sizes = repository.blob_sizes(blob for pair in pairs.values() for blob in pair)
+    compared, room = [], _MOST_BYTES
+    for size, path in sorted((sum(map(sizes.__getitem__, pair)), path) for path, pair in pairs.items()):
+        room -= size
+        compared += [path] if room >= 0 else []
+    contents = repository.read_blobs(blob for path in compared for blob in pairs[path])
+    return frozenset(path for path in compared if is_same_program(path, *map(contents.__getitem__, pairs[path])))
