@@ -6,6 +6,7 @@ A history that goes wrong is shrunk and printed. `--count 1 --seed N` repeats it
 """
 
 import argparse
+import gc
 import sys
 import time
 from collections import Counter
@@ -26,6 +27,7 @@ def main():
     parser.add_argument("--show", type=int, default=3, help="how many to print of each kind of problem")
     options = parser.parse_args()
     tally, problems, moves = Counter(), Counter(), 0
+    gc.set_threshold(100_000)  # histories make much short-lived garbage
     with without_git():
         for seed in range(options.seed, options.seed + options.count):
             history = history_of(seed)

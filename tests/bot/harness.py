@@ -16,6 +16,7 @@ from pawlbot.bot.subjects import Subject
 from pawlbot.github.auth import App, PlainToken
 from pawlbot.github.client import GitHub
 from pawlbot.github.transport import connect
+from tests.bot.near_mirror import NearMirror
 from tests.fake_github import shapes
 
 MODES = ("server", "serverless")
@@ -163,7 +164,7 @@ class Bot:
         mirrors = Mirrors(folder).open(self.source.installation, self.source.name, self.source.clone_url, client.token)
         return Services(
             github=client,
-            mirror=await stack.enter_async_context(mirrors),
+            mirror=NearMirror(await stack.enter_async_context(mirrors), self.repo),
             identity=await client.identity(),
             offload=_as_in_a_worker,
             record_key=b"secret" if self.mode == "server" else b"",

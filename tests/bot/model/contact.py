@@ -9,9 +9,9 @@ import re
 import sys
 import types
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import replace
+from dataclasses import fields, replace
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, cached_property
 from itertools import product
 from unittest.mock import patch
 from urllib.parse import parse_qsl
@@ -23,6 +23,7 @@ from pawlbot.bot.analysis.survey import survey
 from pawlbot.bot.events import concerns_of, is_pull_request_push
 from pawlbot.bot.reconcile import reconcile
 from pawlbot.bot.record import decode
+from pawlbot.bot.runs.tally import Tally
 from pawlbot.bot.serverless import job_subjects, work_through
 from pawlbot.bot.services import Services
 from pawlbot.bot.subjects import Source, Subject
@@ -227,14 +228,51 @@ def _remembering(function):
     return remembered
 
 
+@cache
+def _plain_fields(model):
+    """The fields of a dataclass whose instances hold nothing else, and whose constructor only stores them."""
+    computes = hasattr(model, "__post_init__") or hasattr(model, "__slots__")
+    caches = any(isinstance(getattr(model, name, None), cached_property) for name in dir(model))
+    return None if computes or caches else frozenset(field.name for field in fields(model))
+
+
+def _quick_replace(old, /, **changes):
+    """As `dataclasses.replace`, which would take a seventh of the time."""
+    names = _plain_fields(type(old))
+    if names is None or not names.issuperset(changes):
+        return replace(old, **changes)
+    new = object.__new__(type(old))
+    vars(new).update(vars(old), **changes)
+    return new
+
+
+def _remembering_idle_kinds(function):
+    """No history runs the other kinds or looks at their checks, so their grades depend on the survey alone."""
+    answers = {}
+
+    def grades(tally):
+        if tally.verb in CHECKS:
+            return function(tally)
+        key = (tally.verb, id(tally.survey))
+        if key not in answers:
+            if len(answers) > _MOST_REMEMBERED:
+                answers.clear()
+            answers[key] = (function(tally), tally.survey)  # which keeps its id from being used again
+        return answers[key][0]
+
+    return grades
+
+
 @contextmanager
 def without_git():
     """Histories run inside this. The slowest pure functions are not called twice with the same arguments."""
     stand_ins = {function: _remembering(function) for function in (parse_config, survey, to_markdown, decode)}
+    stand_ins[replace] = _quick_replace
     stand_ins[open_mirror] = lambda _: nullcontext(_Repository())
     stand_ins[cosmetic_edits] = lambda *_: frozenset()
     modules = [module for name, module in sys.modules.items() if name.startswith(("pawlbot.bot.", "pawlbot.config."))]
     with ExitStack() as stack:
+        stack.enter_context(patch.object(Tally, "grades", _remembering_idle_kinds(Tally.grades)))
         for module, (real, stand_in) in product(modules, stand_ins.items()):
             if getattr(module, real.__name__, None) is real:
                 stack.enter_context(patch.object(module, real.__name__, stand_in))
