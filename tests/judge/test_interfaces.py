@@ -276,7 +276,12 @@ def test_every_interface_gives_the_same_report(bot, tmp_path, arrange, gate, rev
             saved = clone.pawl("report", "-", "--format", "markdown", stdin=outcome.stdout)
             footer = re.search(rf"pawl ({name} --base [^`<]+)", shown[name])[1]
             repeated = clone.pawl(*shlex.split(footer), "--format", "markdown")
-            assert reports(saved.stdout) == reports(repeated.stdout) == {name: without_links(shown[name])}
+            assert reports(saved.stdout) == reports(repeated.stdout)
+            if name == "review" and "unparsable" in saved.stdout:  # beside the gate, it leaves those to the gate
+                assert ("unparsable" in shown["gate"], "unparsable" in shown["review"]) == (True, False)
+                assert "the gate lists them" in shown["review"]
+            else:
+                assert reports(saved.stdout) == {name: without_links(shown[name])}
 
 
 def test_a_commit_that_is_already_merged_answers_for_its_own_debt(repo):

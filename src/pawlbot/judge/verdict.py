@@ -13,7 +13,7 @@ from pawlbot.code.change import Change
 from pawlbot.errors import PawlError
 from pawlbot.judge.history import is_ancestor, real_base
 from pawlbot.judge.trust import TrustedTips
-from pawlbot.results.common import ErrorResult, GivenWaiver, Terms, verdict_of
+from pawlbot.results.common import ErrorResult, GivenWaiver, Skipped, Terms, verdict_of
 from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class Judge:
         """Both results. A review that fails, as on a description that is too long, still leaves the gate's."""
         gate = self.gate
         try:
-            return Ruling(gate, self.review(request))
+            return Ruling(gate, _without_repeats(self.review(request), gate))
         except PawlError as error:
             return Ruling(gate, ErrorResult(error=str(error)))
 
@@ -168,6 +168,16 @@ class Judge:
         findings = sorted([*unparsable, *review.findings], key=lambda found: (not found.blocking, found.waived))
         terms = replace(self.gate.terms, waivers=(*self.gate.terms.waivers, *review.terms.waivers))
         return replace(review, verdict=verdict_of(findings), findings=tuple(findings), terms=terms)
+
+
+def _without_repeats(review: "ReviewResult", gate: "GateResult") -> "ReviewResult":
+    """Each reports a file that does not parse, under one key. Side by side, only the gate does."""
+    in_gate = {finding.key for finding in gate.findings}
+    own = tuple(finding for finding in review.findings if finding.key not in in_gate)
+    if len(own) == len(review.findings):
+        return review
+    unread = Skipped(name="files that do not parse", reason="the gate lists them")
+    return replace(review, verdict=verdict_of(own), findings=own, skipped=(*review.skipped, unread))
 
 
 def _count_blocking(result: "GateResult") -> int:

@@ -21,7 +21,7 @@ from pawlbot.report.annotations import annotations
 from pawlbot.report.document import Document
 from pawlbot.report.markdown import to_markdown
 from pawlbot.report.render import document_for
-from pawlbot.results.common import Commits, GivenWaiver, Result, Skipped, Verdict, rule_of, urgency, verdict_of
+from pawlbot.results.common import Commits, GivenWaiver, Result, Verdict, rule_of, urgency
 from pawlbot.results.difftest import DifftestResult
 from pawlbot.results.gate import GateResult
 from pawlbot.results.labels import BASELINE_RAISE, SIZE_EXCEPTION
@@ -89,7 +89,6 @@ def _difftest(case: PullCase) -> DifftestResult | None:
 
 
 def _judgement(case: PullCase, gate: GateResult, review: Result, size: int | None) -> Judgement:
-    review = _without_repeats(review, gate) if isinstance(review, ReviewResult) else review
     results = sorted([gate, review], key=lambda result: urgency(result.verdict))
     documents = [verdicts.folded_if_long(document_for(result)) for result in results]
     title = " · ".join(check_title(document) for document in documents)
@@ -111,16 +110,6 @@ def _judgement(case: PullCase, gate: GateResult, review: Result, size: int | Non
         excepted_size=size,
         memory=review.memory if isinstance(review, ReviewResult) else case.memory,
     )
-
-
-def _without_repeats(review: ReviewResult, gate: GateResult) -> ReviewResult:
-    """Each reports a file that does not parse, under one key, and here they share a comment."""
-    in_gate = {finding.key for finding in gate.findings}
-    own = tuple(finding for finding in review.findings if finding.key not in in_gate)
-    if own == review.findings:
-        return review
-    unread = Skipped(name="files that can't be read", reason="the gate lists them")
-    return replace(review, verdict=verdict_of(own), findings=own, skipped=(*review.skipped, unread))
 
 
 def _with_outgrown(

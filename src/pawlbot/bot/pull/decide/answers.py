@@ -242,13 +242,14 @@ def _accept_results(situation: Situation, verb: Verb, key: str, waiver: Waiver) 
 
 
 def _objection_to_key(situation: Situation, ask: Ask, key: str) -> Document | None:
-    """The key has to come from a report on the commit that the page showed, whatever the report says by now."""
+    """A key that only the report of another commit had shown may stand for less than the page's commit has."""
     record = situation.record
     reports = [shown for shown in record.shown_keys if key in shown.keys]
     if not reports:
         return replies.unknown_key(key, [*(record.judged.keys if record.judged else ()), *WAIVER_LABELS])
-    seen = any(shown.commit == ask.commit and shown.since <= ask.at for shown in reports)
-    return None if seen else replies.key_of_another_commit(key)
+    # With none by then, it came from a report whose record is lost, or from the author's own run of Pawl.
+    by_then = {shown.commit for shown in reports if shown.since <= ask.at}
+    return replies.key_of_another_commit(key) if by_then and ask.commit not in by_then else None
 
 
 def _waived(record: Record, key: str, waiver: Waiver) -> AskAnswer:
