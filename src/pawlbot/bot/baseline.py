@@ -25,10 +25,8 @@ class BranchError(PawlError):
     """The bot can't write its branch, and trying again would not help."""
 
 
-async def keep_baseline(site: Site) -> list[FollowUp]:
-    default_branch = await site.pulls.default_branch()
-    tip = await site.tip_of(default_branch)
-    if tip is None or not await site.offload(has_baseline, site.mirror.path, tip):
+async def keep_baseline(site: Site, default_branch: str, tip: str) -> list[FollowUp]:
+    if not await site.offload(has_baseline, site.mirror.path, tip):
         return []
     pull = await site.pulls.latest_from(BRANCH)
     proposal = await _propose(site, tip, {})

@@ -14,18 +14,21 @@ from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.github.approvals import Labelled
 from pawlbot.github.events import QUEUE_PREFIX, EventPayload
 from pawlbot.github.payloads import RepositoryPayload
+from pawlbot.history.branch import BRANCH as HISTORY_BRANCH
 from pawlbot.results.labels import WAIVER_LABELS
-from pawlbot.results.runs import RUN_WORKFLOW
+from pawlbot.results.runs import DEFAULT_BRANCH_NUMBER, RUN_WORKFLOW
 
 WAKE_WORKFLOW = "pawl-wake.yml"
+ISSUE_MARKER = "<!-- pawl:issue "
 LABELS = (*WAIVER_LABELS, *(kind.label for kind in RUN_KINDS.values()))
 
 _PULL_ACTIONS = ("opened", "reopened", "synchronize", "edited", "closed", "ready_for_review")
 _LABELS_BY_ACTION: dict[str, tuple[str, ...]] = {"labeled": LABELS, "unlabeled": WAIVER_LABELS}
 _REVIEW_ACTIONS = ("submitted", "created", "deleted")
 _BUTTON_ACTIONS = ("rerequested", "requested_action")
-_RUN_TITLE = re.compile(r"pull request (\d{1,9}) \((\w+)\)")
+_RUN_TITLE = re.compile(r"(?:pull request (\d{1,9})|the default branch) \((\w+)\)")
 _WAKE_TITLE = re.compile(r"(\w+) (\d{1,9}) ([0-9a-f]+) ?(.*)")
+_ACCEPTING = re.compile(r"\saccept\b", re.IGNORECASE)
 _CHECK_ID = re.compile(r"pawl/(\d{1,9})/")
 
 _Value = TypeVar("_Value")
@@ -84,7 +87,7 @@ def woken_by_label(title: str) -> tuple[int, str] | None:
 def titled_run(title: str) -> tuple[int, str] | None:
     """The pull request and the nonce that the title of a dispatched run names."""
     found = _RUN_TITLE.search(title)
-    return (int(found[1]), found[2]) if found else None
+    return (int(found[1] or DEFAULT_BRANCH_NUMBER), found[2]) if found else None
 
 
 def is_pull_request_push(name: str, data: object) -> bool:
@@ -120,8 +123,12 @@ def _issue_comment(source: Source, event: EventPayload) -> Iterator[Subject]:
     body = event.issue.comment
     concerns_pawl = body is None or may_command(body) or body.startswith("<!-- pawl:")
     by_a_person = event.action in (None, "created", "deleted") and event.sender_type != "Bot"
-    if event.issue.may_be_pull and concerns_pawl and by_a_person:
+    if not (concerns_pawl and by_a_person):
+        return
+    if event.issue.may_be_pull:
         yield source.pull(_required(event.issue.number, "issue.number"))
+    if event.issue.body.startswith(ISSUE_MARKER) or (event.issue.may_be_pull and _ACCEPTING.search(body or "")):
+        yield source.history()
 
 
 def _review(source: Source, event: EventPayload) -> Iterator[Subject]:
@@ -134,7 +141,10 @@ def _review(source: Source, event: EventPayload) -> Iterator[Subject]:
 def _push(source: Source, event: EventPayload) -> Iterator[Subject]:
     push = event.push
     branch = _required(push.ref, "ref").removeprefix("refs/heads/")
-    if branch != push.ref and not push.deleted and not branch.startswith(QUEUE_PREFIX):
+    if branch == HISTORY_BRANCH:
+        if event.sender_type != "Bot" or push.deleted or push.forced:  # the bot's own writes wake nothing
+            yield source.history()
+    elif branch != push.ref and not push.deleted and not branch.startswith(QUEUE_PREFIX):
         yield Subject(source=source, kind="push", branch=branch, forced=push.forced)
         if push.default_branch in (None, branch):
             yield Subject(source=source, kind="baseline")

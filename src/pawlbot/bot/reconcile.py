@@ -7,6 +7,7 @@ from pawlbot.bot.analysis.survey import Sides
 from pawlbot.bot.api.checks import FAILED
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.baseline import keep_baseline
+from pawlbot.bot.history.look import look_at_history, look_if_moved
 from pawlbot.bot.pull.act import judge_case, look, report_failed_look
 from pawlbot.bot.pull.decide.display import gate_check, queue_checks
 from pawlbot.bot.pull.read import survey_sides
@@ -26,12 +27,20 @@ async def reconcile(subject: Subject, services: Services) -> list[FollowUp]:
         case "push":
             return await after_push(site, subject.branch, forced=subject.forced)
         case "baseline":
-            return await keep_baseline(site)
+            return await _after_default_push(site)
+        case "history":
+            return await look_at_history(site)
         case "sweep":
             return await sweep(site)
         case "merge-group":
             await _check_merge_group(site, subject)
             return []
+
+
+async def _after_default_push(site: Site) -> list[FollowUp]:
+    branch = await site.pulls.default_branch()
+    tip = await site.tip_of(branch)
+    return [*await keep_baseline(site, branch, tip), *await look_if_moved(site, tip)] if tip else []
 
 
 async def report_failure(subject: Subject, services: Services, message: str) -> None:

@@ -67,7 +67,7 @@ async def run_job(number: int | None, tell: Callable[[str], None]) -> list[str]:
         source, services = await _connect(settings, event, stack)
         if number and not await Pulls(services, source.name).get(number):
             raise PawlError(f"{source.name} has no pull request {number}.")
-        named = [source.pull(number)] if number else []
+        named = [] if number is None else [source.pull(number)]
         subjects = [*job_subjects(source, settings.github_event_name, event), *named]
         problems = await work_through(subjects, services, tell)
         if _reports_on_enterprise(settings):

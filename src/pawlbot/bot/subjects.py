@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from pawlbot.github.approvals import Labelled
 from pawlbot.results.common import Data
+from pawlbot.results.runs import DEFAULT_BRANCH_NUMBER
 
 
 class Source(Data):
@@ -19,7 +20,13 @@ class Source(Data):
         return self.clone_url.removesuffix(".git")
 
     def pull(self, number: int, *, reviewed: bool = False) -> "Subject":
+        """The pull request, or the history for the number that a run on the default branch has."""
+        if number == DEFAULT_BRANCH_NUMBER:
+            return self.history()
         return Subject(source=self, kind="pull", number=number, reviewed=reviewed)
+
+    def history(self) -> "Subject":
+        return Subject(source=self, kind="history")
 
 
 class Rerun(Data):
@@ -34,7 +41,7 @@ class Subject(Data):
 
     schema: Literal[1] = 1
     source: Source
-    kind: Literal["pull", "push", "merge-group", "baseline", "sweep"]
+    kind: Literal["pull", "push", "merge-group", "baseline", "history", "sweep"]
     number: int = 0  # pull
     branch: str = ""  # push, merge-group
     commit: str = ""  # merge-group

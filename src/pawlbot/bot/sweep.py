@@ -14,6 +14,8 @@ from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.reviews import line_ids, line_waivers, unread_remarks
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.baseline import BASELINE
+from pawlbot.bot.history.look import look_if_due
+from pawlbot.bot.history.store import read_watch
 from pawlbot.bot.pull.quiet import QuietMark, find_mark
 from pawlbot.bot.pull.twins import MOST_TWINS, fingerprints, with_records
 from pawlbot.bot.record import GATE, NewerRecordError, PostedCheck, Record, Run
@@ -21,6 +23,7 @@ from pawlbot.bot.runs.queue import LOOKBACK, place, queued_runs
 from pawlbot.bot.subjects import FollowUp, Subject
 from pawlbot.github.approvals import LabelEvent
 from pawlbot.github.events import QUEUE_PREFIX, queue_entry
+from pawlbot.history.branch import BRANCH as HISTORY_BRANCH
 from pawlbot.results.labels import WAIVER_LABELS
 
 IDLE_AFTER = DAY  # the bot leaves alone a pull request that it has never seen and nobody has touched for this long
@@ -38,7 +41,10 @@ async def after_push(site: Site, branch: str, *, forced: bool) -> list[FollowUp]
 async def sweep(site: Site) -> list[FollowUp]:
     pulls = await site.pulls.list_open()
     threads = await site.comments.threads_since(site.now() - LOOKBACK)
-    runs = queued_runs((thread.remembered for thread in threads.values()), site.now())
+    tips = await _branch_tips(site, pulls)
+    watch = await read_watch(site, tips.pop(HISTORY_BRANCH, None))
+    books = [*(thread.remembered for thread in threads.values()), *(watch.books if watch else ())]
+    runs = queued_runs(books, site.now())
     still_open = {pull.number for pull in pulls}
     due = {
         number
@@ -48,7 +54,9 @@ async def sweep(site: Site) -> list[FollowUp]:
     due |= {pull.number for pull in pulls if pull.number not in due and await _has_news(site, pull, threads)}
     due |= await _with_other_twins(site, pulls, threads)
     due |= set(await _touched(site, [pull for pull in pulls if pull.number not in due], threads, _reach(site)))
-    return [*await _unchecked_branches(site, pulls, threads), *await _looks(site, due, pulls, threads)]
+    looks = [*await _unchecked_branches(site, tips, threads), *await _looks(site, due, pulls, threads)]
+    default_tip = next((tip for branch, tip in tips.items() if not branch.startswith(QUEUE_PREFIX)), None)
+    return [*looks, *await look_if_due(site, default_tip, watch, threads, runs)] if default_tip else looks
 
 
 async def _looks(site: Site, due: set[int], pulls: list[Pull], threads: dict[int, Thread]) -> list[FollowUp]:
@@ -230,15 +238,19 @@ async def _is_behind(site: Site, pull: Pull, standing: Standing, threads: dict[i
     return False
 
 
-async def _unchecked_branches(site: Site, pulls: list[Pull], threads: dict[int, Thread]) -> list[FollowUp]:
-    """Merge groups whose checks are missing or outdated, and a default branch whose baseline has not been looked at."""
-    patterns = [f"{QUEUE_PREFIX}*"]
+async def _branch_tips(site: Site, pulls: list[Pull]) -> dict[str, str]:
+    """Of the merge groups, the history and, unless this sweep is brief, the default branch."""
+    patterns = [f"{QUEUE_PREFIX}*", HISTORY_BRANCH]
     if not site.services.brief:
         patterns.append(pulls[0].default_branch if pulls else await site.pulls.default_branch())
     refs = await site.mirror.list_refs(*(f"refs/heads/{pattern}" for pattern in patterns))
+    return {ref.removeprefix("refs/heads/"): commit for ref, commit in refs.items()}
+
+
+async def _unchecked_branches(site: Site, tips: dict[str, str], threads: dict[int, Thread]) -> list[FollowUp]:
+    """Merge groups whose checks are missing or outdated, and a default branch whose baseline has not been looked at."""
     subjects = []
-    for ref, commit in refs.items():
-        branch = ref.removeprefix("refs/heads/")
+    for branch, commit in tips.items():
         if entry := queue_entry(branch):
             if not await _group_is_checked(site, commit, entry.number, threads.get(entry.number)):
                 subjects.append(Subject(source=site.source, kind="merge-group", branch=branch, commit=commit))

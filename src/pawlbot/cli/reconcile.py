@@ -6,7 +6,13 @@ from pawlbot.errors import PawlError
 
 
 @click.command("reconcile")
-@click.option("--pr", "number", metavar="N", type=click.IntRange(min=1), help="Look at this pull request first.")
+@click.option(
+    "--pr",
+    "number",
+    metavar="N",
+    type=click.IntRange(min=0),
+    help="Look at this pull request first. 0 is the default branch.",
+)
 def command(number: int | None) -> None:
     """Run the bot once, from an Actions job: first for the job's event, then for whatever else is out of date.
 

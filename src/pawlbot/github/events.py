@@ -83,6 +83,7 @@ class EventPull(NamedTuple):
 class EventIssue(NamedTuple):
     number: int | None
     may_be_pull: bool
+    body: str
     comment: str | None
 
 
@@ -152,7 +153,8 @@ class EventPayload:
         issue = self._root.at("issue")
         url = issue.text("html_url")
         may_be_pull = bool(issue.at("pull_request").value) or url is None or url.split("/")[-2:-1] == ["pull"]
-        return EventIssue(issue.number("number"), may_be_pull, self._root.text("comment", "body"))
+        comment = self._root.text("comment", "body")
+        return EventIssue(issue.number("number"), may_be_pull, issue.text("body") or "", comment)
 
     @property
     def review_text(self) -> str | None:

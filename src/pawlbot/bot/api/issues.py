@@ -1,9 +1,8 @@
 """The issues that the bot opens."""
 
+from pawlbot.bot.events import ISSUE_MARKER
 from pawlbot.bot.services import Services
 from pawlbot.github.payloads import IssuePayload, timestamp
-
-ISSUE_MARKER = "<!-- pawl:issue "
 
 
 class Issues:
@@ -29,10 +28,17 @@ class Issues:
         data = {"title": title, "body": _marker(name) + text}
         return IssuePayload.read(await self._github.post("/repos/{+repo}/issues", data, repo=self._repository))
 
-    async def update(self, number: int, name: str, text: str, state: str | None) -> None:
+    async def update(self, issue: IssuePayload, name: str, text: str, *, reopen: bool) -> None:
         """The title is left alone, as people edit it."""
-        data = {"body": _marker(name) + text} | ({"state": state} if state else {})
-        await self._github.patch("/repos/{+repo}/issues/{n}", data, repo=self._repository, n=number)
+        body = _marker(name) + text
+        if reopen or body.strip() != issue.body.strip():
+            await self._patch(issue.number, {"body": body} | ({"state": "open"} if reopen else {}))
+
+    async def close(self, number: int) -> None:
+        await self._patch(number, {"state": "closed", "state_reason": "completed"})
+
+    async def _patch(self, number: int, fields: dict[str, str]) -> None:
+        await self._github.patch("/repos/{+repo}/issues/{n}", fields, repo=self._repository, n=number)
 
 
 def _marker(name: str) -> str:

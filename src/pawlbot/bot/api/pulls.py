@@ -75,11 +75,15 @@ class Pulls:
         self._github = services.github
         self._repository = repository
         self._swept = services.swept
+        self._default_branch = ""
         self._all: list[Pull] | None = None  # from `list_recent`, if that was all of them
         self._has_wake_workflow = services.serverless
 
     async def default_branch(self) -> str:
-        return RepositoryPayload.read(await self._github.get("/repos/{+repo}", repo=self._repository)).default_branch
+        if not self._default_branch:
+            repository = RepositoryPayload.read(await self._github.get("/repos/{+repo}", repo=self._repository))
+            self._default_branch = repository.default_branch
+        return self._default_branch
 
     async def get(self, number: int) -> Pull | None:
         data = await self._github.find("/repos/{+repo}/pulls/{n}", repo=self._repository, n=number)
@@ -111,6 +115,15 @@ class Pulls:
         listing = await self._github.get("/repos/{+repo}/pulls?state=all{&head}", repo=self._repository, head=head)
         own = [pull for pull in map(_pull, listing) if not pull.from_fork]
         return max(own, key=lambda pull: (pull.open, pull.number), default=None)
+
+    async def merged_since(self, moment: float) -> list[Pull]:
+        """Into the default branch, oldest first."""
+        path, merged = "/repos/{+repo}/pulls?state=closed&sort=updated&direction=desc{&base}", []
+        async for data in self._github.each(path, repo=self._repository, base=await self.default_branch()):
+            if (pull := _pull(data)).updated_at < moment:
+                break
+            merged += [pull] if pull.merge_commit else []
+        return merged[::-1]
 
     async def that_merged(self, commit: str) -> Pull | None:
         """The pull request that brought a commit to the default branch."""

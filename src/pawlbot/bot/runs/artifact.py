@@ -4,6 +4,7 @@ import io
 import zipfile
 import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from pawlbot.bot.api.workflow import run_url
@@ -17,6 +18,7 @@ from pawlbot.errors import PawlError
 from pawlbot.git.process import is_commit_id
 from pawlbot.report.markdown import to_markdown
 from pawlbot.results.common import Result, Verdict, to_json
+from pawlbot.results.history import HistoryResult
 from pawlbot.results.loading import parse, parse_result
 from pawlbot.results.runs import LEDGER_FILE, REQUEST_FILE, RESULT_FILE, RunRequest
 
@@ -32,6 +34,7 @@ class Collected(NamedTuple):
     markdown: str
     has_ledger: bool
     scores: Mapping[str, Score] = {}
+    history: HistoryResult | None = None  # of a run on the default branch
 
 
 def collect(archive: bytes, run: Run, repository_url: str) -> Collected:
@@ -47,7 +50,7 @@ def collect(archive: bytes, run: Run, repository_url: str) -> Collected:
 
 def recover_scorecard(archive: bytes, nonce: str, run_id: int) -> Scorecard:
     """For a run whose record is lost. Only the artifact says what was asked, so only its failures may count."""
-    request = parse(RunRequest, _member(archive, REQUEST_FILE), f"`{REQUEST_FILE}`")
+    request = _request_in(archive)
     if request.nonce != nonce or not (is_commit_id(request.head) and is_commit_id(request.base)):
         raise PawlError(_ANOTHER_REQUEST)
     result = read_result(archive, request)
@@ -66,11 +69,24 @@ def _scores(result: Result, request: RunRequest) -> dict[str, Score]:
     raise PawlError(_TOO_MANY_NAMES)
 
 
-def read_result(archive: bytes, request: RunRequest) -> Result:
-    """The result, provided that it answers this very request."""
-    if parse(RunRequest, _member(archive, REQUEST_FILE), f"`{REQUEST_FILE}`") != request:
+def result_of_card(archive: bytes, card: Scorecard) -> Result:
+    return read_result(archive, replace(_request_in(archive), nonce=card.nonce, base=card.base, head=card.commit))
+
+
+def read_answer(archive: bytes, request: RunRequest) -> Result:
+    """The result, provided that the job had this very request."""
+    if _request_in(archive) != request:
         raise PawlError(_ANOTHER_REQUEST)
-    result = parse_result(_member(archive, RESULT_FILE), f"`{RESULT_FILE}`")
+    return parse_result(_member(archive, RESULT_FILE), f"`{RESULT_FILE}`")
+
+
+def _request_in(archive: bytes) -> RunRequest:
+    return replace(parse(RunRequest, _member(archive, REQUEST_FILE), f"`{REQUEST_FILE}`"), briefing="")
+
+
+def read_result(archive: bytes, request: RunRequest) -> Result:
+    """The answer to a pull request's run, provided that it is of the kind and for the commits that were asked for."""
+    result = read_answer(archive, request)
     if result.kind == "error":
         return result
     if result.kind != request.verb:

@@ -7,7 +7,7 @@ from pawlbot.bot.api.comments import DAY
 from pawlbot.bot.record import Run, RunBook
 from pawlbot.bot.runs.lifecycle import Book, deadline
 from pawlbot.config.bot import same_runner
-from pawlbot.results.runs import Verb
+from pawlbot.results.runs import DEFAULT_BRANCH_NUMBER, Verb
 
 LOOKBACK = 7 * DAY  # longer than a run can wait for a runner and then last
 _REDISPATCH_SECONDS = 60
@@ -88,5 +88,7 @@ def _free_slots(run: Run, runs: Iterable[Run]) -> int:
     return max(0, run.limits.concurrent_runs - sum(other.dispatched for other in _rivals(run, runs)))
 
 
-def _turn(run: Run) -> tuple[float, int, str]:
-    return run.asked_at, run.request.pull_request, run.verb
+def _turn(run: Run) -> tuple[bool, float, int, str]:
+    """Nobody is waiting for the default branch's run, so it goes last."""
+    number = run.request.pull_request
+    return number == DEFAULT_BRANCH_NUMBER, run.asked_at, number, run.verb
