@@ -27,6 +27,7 @@ from pawlbot.report.document import (
     reproduce_command,
 )
 from pawlbot.report.measurements import percent, percent_range
+from pawlbot.report.profile.comment import profile_blocks
 from pawlbot.results.common import Commits
 from pawlbot.results.history import Cause, Measured, OfSeries, Regression
 
@@ -51,16 +52,21 @@ def regressions(alert: Alert, found: Sequence[OpenRegression], url: str) -> Docu
         *map(Paragraph, causes),
         Paragraph(prose(what_next)),
         Table(["Benchmark", "On", "Change", "Interval", "Latest, against the mark"], rows, "llrrr"),
-        Bullets(
-            [(Code(each.regression.metric), ": ", *prose(note)) for each in found if (note := each.regression.note)]
-        ),
+        Bullets([(Code(each.metric), ": ", *prose(each.note)) for each, _ in found if each.note]),
         Bullets([_closure(each, url) for each in alert.closures]),
         Paragraph("To reproduce it:"),
         Listing(_commands(first)),
+        *_profile([each.regression for each in found]),
     ]
     footer: list[Line] = [("confirmed on fresh runs of ", _span_of(first, url))]
     footer.append(("last measured at ", _commit(found[0].series.measured, url)))
     return Document(_title([each.regression for each in found]), blocks, footer)
+
+
+def _profile(found: Sequence[Regression]) -> Sequence[Block]:
+    """Of the largest that has one."""
+    profiled = next((each for each in found if each.profile and each.culprits), None)
+    return profile_blocks(profiled.profile, profiled.culprits[0]) if profiled and profiled.profile else ()
 
 
 def _title(found: Sequence[Regression]) -> Line:
