@@ -25,7 +25,7 @@ from time import CLOCK_MONOTONIC, CLOCK_THREAD_CPUTIME_ID, clock_gettime_ns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
     from types import CodeType, FrameType
     from typing import Any
 
@@ -35,13 +35,14 @@ _LAST_FILE_BYTES = 2**26
 _MOST_COUNTED = 2**16
 _MOST_FRAMES = 200
 _MOST_TASKS = 200
+_MOST_WATCHED = 16
 # Microseconds between samples. They grow as a process ages, and so that sampling takes a small part of the time.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 1000, 4000
 _PAUSES_IN_ITS_AGE = 5000
 _PAUSE_PER_COST = 15
 # The sampler waits for the GIL as long as the switch interval. If the program lets go of it meanwhile, the sample lands
-# there, and not where the time went. So the interval is next to nothing, unless the program's own threads compete.
-_SWITCH_ALONE, _SWITCH_CROWDED, _SWITCH_SAMPLING = 2e-5, 2.5e-4, 1e-3
+# there, and not where the time went. So the interval is very short, unless the program's own threads compete.
+_SWITCH_ALONE, _SWITCH_CROWDED = 2e-5, 2.5e-4
 _RESUME = opmap.get("RESUME")
 _SUSPENDS = 0x20 | 0x80 | 0x200  # the flags of generators and coroutines
 _CALL = methodcaller("__call__")
@@ -131,42 +132,50 @@ class _Sampler:
     def __init__(self) -> None:
         self._journal = _Journal()
         self._main = get_ident()
+        self._clocks = _ThreadClocks()
         self._stacks: dict[tuple[int, ...], int] = {}
-        self._seen: dict[str, tuple[int, int, int]] = {}  # each thread's stack, position and CPU time
+        self._seen: dict[str, tuple[int, ...]] = {}  # what was last written of each thread
         self._switch = sys.getswitchinterval()
         self._running, self._finished = allocate_lock(), allocate_lock()
         self._running.acquire()
-        self._journal.write(f"T\t{_now()}")
+        self._born = _now()
+        self._journal.write(f"T\t{self._born}")
+        ready = allocate_lock()
+        ready.acquire()
         # The thread inherits the mask, so that every signal still goes to a thread of the program's.
         mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, range(1, 32))
         try:
-            start_new_thread(self._run, ())
+            start_new_thread(self._run, (ready.release,))
         finally:
             _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
+        ready.acquire(timeout=1)
 
     def stop(self) -> None:
         """A thread that wakes while Python shuts down can abort the process."""
         self._running.release()
         self._finished.acquire(timeout=1)
 
-    def _run(self) -> None:
+    def _run(self, set_ready: Callable[[], None]) -> None:
         with self._finished:
             try:
+                _wake_punctually()
+                set_ready()
                 self._keep_sampling()
             except Exception:  # the program's output and status must not show it
                 pass
 
     def _keep_sampling(self) -> None:
-        _wake_punctually()
-        born, busy, pause, jitter = _now(), 0, float(_SHORTEST_PAUSE), 0.0
+        born, busy, pause, jitter = self._born, 0, float(_SHORTEST_PAUSE), 0.0
+        now = born
         while True:
             jitter = (jitter + 0.618034) % 1  # so that no loop can keep step with the samples
             self._switch_every(_SWITCH_CROWDED if busy > 1 else _SWITCH_ALONE)
-            stopped, now, frames = self._frames_after(pause * (0.5 + jitter) / 1e6)
-            self._switch_every(_SWITCH_SAMPLING)
+            # If it lost the GIL to a long call while it worked, that call has only just ended.
+            is_overdue = _now() - now > 2 * pause
+            stopped, now, frames = self._frames_after(0 if is_overdue else pause * (0.5 + jitter) / 1e6)
+            self._switch_every(_SWITCH_CROWDED)
             spent = clock_gettime_ns(CLOCK_THREAD_CPUTIME_ID)
             busy = self._sample(now, frames, pause)
-            frames.clear()  # or the program's variables would outlive their functions
             if stopped:
                 return
             cost = (clock_gettime_ns(CLOCK_THREAD_CPUTIME_ID) - spent) / 1000
@@ -193,28 +202,38 @@ class _Sampler:
 
     def _sample(self, now: int, frames: dict[int, FrameType], pause: float) -> int:
         """Write down the threads that moved, ran or ended. Returns how many were busy."""
-        before, self._seen = self._seen, dict(self._look(now, frames))
-        fields, busy = [f"T\t{now}", *(before.keys() - self._seen.keys())], 0
-        for name, state in self._seen.items():
-            if state != before.get(name):
-                stack, position, cpu = state
-                used = max(cpu - before[name][2], 0) if name in before else 0
-                busy += used > pause / 10
-                fields.append(f"{name} {stack} {position} {used}")
-        self._journal.write("\t".join(fields))
-        return busy
-
-    def _look(self, now: int, frames: dict[int, FrameType]) -> Iterator[tuple[str, tuple[int, int, int]]]:
         del frames[get_ident()]
-        for ident, frame in frames.items():
-            # A thread gives way as it enters a function, so the time until then was its caller's.
-            leaf = frame.f_back if frame.f_back and _just_entered(frame) else frame
-            codes, loop = _codes_of(leaf), _idle_loop(leaf)
-            tasks = list(_awaiting(loop)) if loop else []
-            for name, awaits, position in tasks:
-                yield name, (self._stack(awaits + codes[1:]), position, 0)
-            if not tasks:
-                yield str(ident), (self._stack(codes), leaf.f_lasti, self._cpu_time(ident, now))
+        places, natives = {}, {}
+        for ident in list(frames):
+            name, natives[name] = self._identify(ident)
+            # Frames are let go at once, or the program's variables would outlive their functions.
+            places.update(self._places(name, frames.pop(ident)))
+        before, self._seen = self._seen, {}
+        uses, changed = self._clocks.read(now, natives, pause), []
+        for name, place in places.items():
+            # Without a clock, a thread is taken to be running if it has moved.
+            moved = name in natives and before.get(name, ())[:2] != place
+            state = self._seen[name] = place + uses.get(name, (int(pause) if moved else 0, 0))
+            if state != before.get(name):
+                changed.append(f"{name} {' '.join(map(str, state))}")
+        self._journal.write("\t".join([f"T\t{now}", *(before.keys() - places.keys()), *changed]))
+        return sum(state[2] > pause / 10 for state in self._seen.values())
+
+    def _identify(self, ident: int) -> tuple[str, int]:
+        """A name that tells the thread's kind, and Linux's id for it, or 0."""
+        thread = getattr(sys.modules.get("threading"), "_active", {}).get(ident)
+        native = os.getpid() if ident == self._main else getattr(thread, "_native_id", None)
+        kind = "daemon" if ident != self._main and getattr(thread, "_daemonic", True) else "thread"
+        return f"{kind}{ident}", native if native and sys.platform == "linux" else 0
+
+    def _places(self, name: str, frame: FrameType) -> dict[str, tuple[int, int]]:
+        """The thread's stack and its position in that. An event loop that waits gives way to its tasks."""
+        # A thread hands the GIL over as it enters a function, so the time until then was its caller's.
+        leaf = frame.f_back if frame.f_back and _just_entered(frame) else frame
+        codes, loop = _codes_of(leaf), _idle_loop(leaf)
+        awaiting = _awaiting(loop) if loop else ()
+        tasks = {task: (self._stack(awaits + codes[1:]), position) for task, awaits, position in awaiting}
+        return tasks or {name: (self._stack(codes), leaf.f_lasti)}
 
     def _stack(self, codes: list[CodeType]) -> int:
         key = tuple(map(id, codes))
@@ -225,15 +244,60 @@ class _Sampler:
             self._journal.write("\t".join(["S", *map(str, own)]))
         return number
 
-    def _cpu_time(self, ident: int, now: int) -> int:
-        """A thread whose clock can't be read counts as always running."""
-        thread = getattr(sys.modules.get("threading"), "_active", {}).get(ident)
-        native = os.getpid() if ident == self._main else getattr(thread, "_native_id", None)
+
+class _ThreadClocks:
+    """What Linux says that each thread did between two samples."""
+
+    def __init__(self) -> None:
+        self._read_at = _now()
+        self._cpu: dict[int, int] = {}
+        self._queued: dict[int, int] = {}
+        self._files: dict[int, int] = {}
+        self._watch(os.getpid())
+
+    def read(self, now: int, natives: dict[str, int], pause: float) -> dict[str, tuple[int, int]]:
+        """The microseconds in which each ran, and those in which the machine had no CPU for it."""
+        elapsed, self._read_at = now - self._read_at, now
+        before, self._cpu = self._cpu, {native: _cpu_time(native) for native in natives.values() if native}
+        uses = {
+            name: (max(self._cpu[native] - before.get(native, self._cpu[native]), 0), 0)
+            for name, native in natives.items()
+            if native
+        }
+        # Asking lets go of the GIL, so it is done for one thread at most.
+        busiest = max(uses, key=uses.__getitem__, default="")
+        used = uses[busiest][0] if busiest else 0
+        if used and elapsed - used > 2 * pause:
+            uses[busiest] = used, min(self._newly_queued(natives[busiest]), elapsed - used)
+        return uses
+
+    def _newly_queued(self, native: int) -> int:
+        """On a busy machine these waits would land on whatever happened to be running, and drown the cause."""
         try:
-            # Linux's id of a thread's clock. `pthread_getcpuclockid` would crash on a thread that has just ended.
-            return clock_gettime_ns(~native << 3 | 6) // 1000 if native and sys.platform == "linux" else now
-        except OSError:
-            return now
+            if native not in self._files:
+                self._watch(native)
+                return 0
+            queued = int(os.pread(self._files[native], 100, 0).split()[1]) // 1000
+        except (OSError, IndexError, ValueError):  # the program may have closed the file, and used its number again
+            return 0
+        before, self._queued[native] = self._queued.get(native, 0), queued
+        return max(queued - before, 0)
+
+    def _watch(self, native: int) -> None:
+        if len(self._files) < _MOST_WATCHED:
+            self._files[native] = -1
+            try:
+                self._files[native] = os.open(f"/proc/self/task/{native}/schedstat", os.O_RDONLY)
+            except OSError:
+                pass
+
+
+def _cpu_time(native: int) -> int:
+    try:
+        # Linux's id of a thread's clock. `pthread_getcpuclockid` would crash on a thread that has just ended.
+        return clock_gettime_ns(~native << 3 | 6) // 1000
+    except OSError:
+        return 0
 
 
 def _wake_punctually() -> None:

@@ -15,7 +15,7 @@ from pawlbot.runner.import_hook import STARTUP_FOLDER, STARTUP_MODULE
 FOLDED_FILE = "samples.python.folded"
 
 
-class Recording:
+class PythonRecording:
     """Give `folder` to `Checkout.command` as `startup`. It takes samples, unless it is `counting` calls."""
 
     def __init__(self, parent: Path, names: SourceNames, *, counting: bool = False) -> None:
@@ -47,13 +47,10 @@ class Recording:
         return sum((record.calls() for record in records_in(self.folder, "*.counts", self._names)), Counter())
 
 
-def folded(
-    microseconds: Mapping[SampledStack, float], tick: float, calls: Mapping[SampledFunction, int] | None = None
-) -> str:
+def folded(microseconds: Mapping[SampledStack, float], tick: float) -> str:
     """Folded stacks, as `pawl profile diff` and speedscope read them. `tick` is what one sample weighs."""
     lines = [
         f"# pawl: microseconds, tick={max(round(tick), 1)}, python",
-        *(f"# calls {_frame(function)}={count}" for function, count in (calls or {}).items()),
         *(f"{';'.join(map(_frame, stack))} {round(weight)}" for stack, weight in microseconds.items() if weight >= 1),
     ]
     return "\n".join(lines) + "\n"

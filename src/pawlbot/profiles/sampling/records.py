@@ -28,7 +28,8 @@ SampledStack = tuple[SampledFunction, ...]  # the outermost first
 class ThreadState(NamedTuple):
     stack: SampledStack
     position: int  # in the innermost function
-    load: float  # the part of the time in which it had a CPU
+    load: float  # the part of the time in which it had a CPU, less any in which it queued for one
+    presence: float  # the part of the time in which it did not queue
 
 
 class Tick(NamedTuple):
@@ -99,8 +100,9 @@ class ProcessRecord:
         thread, *numbers = field.split()
         if not numbers:
             return f"{thread} of {self._name}", None
-        stack, position, used = map(int, numbers)
-        return f"{thread} of {self._name}", ThreadState(stacks[stack], position, used / elapsed)
+        stack, position, used, queued = map(int, numbers)
+        present = max(elapsed - queued, 1)
+        return f"{thread} of {self._name}", ThreadState(stacks[stack], position, used / present, present / elapsed)
 
     def _entries(self) -> Iterator[list[str]]:
         """Its stacks and samples. The functions that they name are noted on the way."""

@@ -1,8 +1,9 @@
 """Dividing elapsed time among the threads of all of a command's processes.
 
 Adding every thread's time up would blame the bystanders: when a worker takes longer, so does each thread that waits.
-So each moment is counted once. It goes to the threads that are running. When none is, it goes to the one that began to
-wait last, and to a wait for another thread, process or socket only if there is no other kind.
+So each moment is counted once. It goes to the threads that are running. When none is, it goes to one that waits: a
+sleep or a blocking call before a wait for another thread, process or socket, then any thread before a daemon, then the
+latest to begin. Time spent queueing for a CPU is the machine's doing, and goes to no one.
 """
 
 from collections import defaultdict
@@ -15,6 +16,8 @@ from pawlbot.profiles.sampling.records import STDLIB, SampledStack, ThreadState,
 # A server is left alone for this long before its load. Where it then spends the second half is where it idles.
 QUIET_MICROSECONDS = 100_000
 _LEAST_LOAD = 0.1
+# Whoever starts a thread or a process may be seen waiting for it only a little later, and is not the latest for that.
+_HEAD_START = 30_000
 _HANDING_OVER = tuple(
     STDLIB + module
     for module in (
@@ -44,7 +47,10 @@ class Spent:
 
 
 class _Wait(NamedTuple):
+    """The greatest is the one that holds the program up."""
+
     of_its_own_accord: bool
+    in_the_foreground: bool
     since: int
 
 
@@ -62,15 +68,18 @@ class _Threads:
         self._states: dict[str, ThreadState] = {}
         self._running: dict[str, ThreadState] = {}
         self._waits: dict[str, _Wait] = {}
+        self._births: dict[str, int] = {}
+        self._first_waits: dict[tuple[str, SampledStack], int] = {}
         self._idle_places: set[tuple[SampledStack, int]] = set()
 
     def update(self, tick: Tick) -> None:
         for thread, state in tick.changes.items():
-            before, wait = self._states.pop(thread, None), self._waits.pop(thread, None)
-            self._running.pop(thread, None)
+            for known in (self._states, self._running, self._waits):
+                known.pop(thread, None)
             if state is None or not state.stack:
                 continue
             self._states[thread] = state
+            born = self._births.setdefault(thread, tick.time)
             hands_over = _hands_over(thread, state.stack)
             if self._is_idle(state, hands_over=hands_over):
                 continue
@@ -78,8 +87,8 @@ class _Threads:
                 self._running[thread] = state
             else:
                 # A thread that wakes only to look and sleep again is still in the same wait.
-                same = before and (before.stack, before.position) == (state.stack, state.position)
-                self._waits[thread] = wait if wait and same else _Wait(not hands_over, tick.time)
+                since = self._first_waits.setdefault((thread, state.stack), max(tick.time, born + _HEAD_START))
+                self._waits[thread] = _Wait(not hands_over, not thread.startswith("daemon"), since)
 
     def note_as_idle(self) -> None:
         self._idle_places.update((state.stack, state.position) for state in self._states.values())
@@ -88,10 +97,11 @@ class _Threads:
 
     def shares(self) -> list[tuple[SampledStack, float]]:
         if self._running:
-            load = sum(state.load for state in self._running.values())
-            return [(state.stack, state.load / load) for state in self._running.values()]
+            running = self._running.values()
+            scale = min(sum(state.presence for state in running), 1) / sum(state.load for state in running)
+            return [(state.stack, state.load * scale) for state in running]
         latest = max(self._waits, key=self._waits.__getitem__, default=None)
-        return [(self._states[latest].stack, 1)] if latest else []
+        return [(self._states[latest].stack, self._states[latest].presence)] if latest else []
 
     def _is_idle(self, state: ThreadState, *, hands_over: bool) -> bool:
         if not self._serving:
