@@ -83,7 +83,7 @@ def test_a_new_file_that_the_base_cannot_run_leaves_the_old_ones_compared(repo):
     repo.change(
         FILES | {"pawl.toml": every}, {"benchmarks/new.sh": "cat feature", "feature": "", "speed.sh": "SPEED=5"}
     )
-    status, benchmark = bench(repo)
+    status, benchmark = bench(repo, "--no-profile")
     assert (status, verdicts(benchmark), benchmark["failure"]) == (1, {"speed": "worse"}, None)
     assert "its own harness" in benchmark["notes"][-1]
 

@@ -14,7 +14,7 @@ SERVING = {"completed": 100, "total_output_tokens": 5000, "output_throughput": 9
 @pytest.mark.parametrize(("head", "verdict", "status"), [(90, "worse", 1), (110, "better", 0), (100, "same", 0)])
 def test_the_change_and_its_interval(repo, tmp_path, head, verdict, status):
     change(repo, {"speed": 100}, {"speed": head}, SPEED, command=f"echo >> {tmp_path}/runs; {COPY} {{args}}")
-    outcome, benchmark = bench(repo)
+    outcome, benchmark = bench(repo, "--no-profile")
     (metric,) = benchmark["metrics"]
     assert (outcome, metric["verdict"]) == (status, verdict)
     assert metric["change"] == pytest.approx(head / 100 - 1)
@@ -27,7 +27,7 @@ def test_pairs_share_a_fresh_seed_in_balanced_order_after_discarded_warm_ups(rep
     cold = 'test -e warm || echo \'{"speed": 1}\' > "$PAWL_OUT"; touch warm'
     command = f"echo $PAWL_SIDE $PAWL_SEED >> {tmp_path}/runs; {COPY}; {cold}"
     change(repo, {"speed": 100}, {"speed": 50}, SPEED, command=command)
-    _, benchmark = bench(repo)
+    _, benchmark = bench(repo, "--no-profile")
     sides, seeds = zip(*map(str.split, lines_of(tmp_path / "runs")[2:]), strict=True)
     assert seeds[::2] == seeds[1::2]
     assert len(set(seeds)) == benchmark["pairs"]

@@ -24,7 +24,7 @@ def digest(value: object) -> str:
 def definition_hash(benchmark: Benchmark) -> str:
     """Ledgers store this, so a key that their release lacked counts only once it is set."""
     keys = json.loads(to_json(benchmark))
-    del keys["budget"]["cost_per_hour"], keys["inputs"], keys["runners"]  # they change no measurement
+    del keys["budget"]["cost_per_hour"], keys["inputs"], keys["runners"], keys["profile"]  # they change no measurement
     for table in (keys, *keys["guards"].values(), *keys["workloads"].values()):
         for key in _LATER_KEYS & table.keys():
             if table[key] in (None, [], {}):

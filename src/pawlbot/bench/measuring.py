@@ -60,6 +60,15 @@ class PairedMeasurement:
             return sum(self._warmup_seconds) / max(len(self._warmup_seconds), 1)
         return sum(record.seconds for record in self.records if record.role == "measured") / len(self.pairs)
 
+    @property
+    def base_commit(self) -> str:
+        return self._launches["base"].commit
+
+    @property
+    def own_records(self) -> list[SampleRecord]:
+        """Those of this command."""
+        return self.records[self._inherited :]
+
     def resume(self, earlier: BenchmarkResult) -> None:
         self.pairs += saved_pairs(earlier)
         self.records += earlier.samples
@@ -136,7 +145,7 @@ class PairedMeasurement:
         return self.resumed + self._definition.benchmark.budget.pairs
 
     def _blame_overrun(self, unfinished: float) -> None:
-        if failure := overrun(self.records[self._inherited :], unfinished):
+        if failure := overrun(self.own_records, unfinished):
             raise RunFailed(failure)
 
     def _suspect_seed(self) -> int | None:

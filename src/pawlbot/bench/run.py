@@ -2,10 +2,11 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from math import inf
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from pawlbot.bench.identity import change_hash, definition_hash, describe_device, digest
 from pawlbot.bench.judging import at_best_for, verdict_of, worst
@@ -20,40 +21,47 @@ from pawlbot.definitions.harness import Harness, harness_of
 from pawlbot.definitions.kinds import RunOptions
 from pawlbot.errors import PawlError
 from pawlbot.git.comparison import Comparison
-from pawlbot.results.bench import BenchmarkResult, BenchResult
+from pawlbot.results.bench import BenchmarkResult, BenchResult, MetricResult, SampleRecord
 from pawlbot.results.common import Skipped, Verdict, to_json
 from pawlbot.results.failure import Failure
 from pawlbot.results.history import Lesson
 from pawlbot.runner.cancelling import Cancelled, OutOfTime
 from pawlbot.runner.failures import RunFailed
-from pawlbot.runner.redaction import is_secret, redact
+from pawlbot.runner.redaction import redact_values
 from pawlbot.runner.session import Session, open_session
 
+# A profile of where the time goes under load says nothing of these.
+_UNPROFILED = ("peak_memory", "peak_gpu_memory", "boot_time")
 
-def run_bench(comparison: Comparison, options: RunOptions, *, memory: Path | None = None) -> BenchResult:
+
+def run_bench(
+    comparison: Comparison, options: RunOptions, *, memory: Path | None = None, profile: bool | None = None
+) -> BenchResult:
     """Run the named benchmarks, or those that the change affects. After a signal, returns what it has so far.
 
     `memory` is the folder of remembered noise. A job gives none, since a pull request's code could have written it.
     Each benchmark of `options.earlier` that has the same subject is resumed.
+    `profile` says whether to take profiled pairs. By default they follow a `worse` verdict.
     """
     started = time.monotonic()
     definitions, skipped, waived = _choose(comparison, options)
     runs = _runs_for(comparison, definitions, memory, options)
     verdicts: list[Verdict] = ["waived" if waived else "pass"]
-    results = []
+    judged = []
     with open_session(options.logs, options.time_limit) as session:
         for index, run in enumerate(runs):
             stopped = session.cancellation.requested or session.seconds_left <= 0
             if run.earlier and (stopped or is_final(run.earlier)):
-                results.append(run.earlier)
+                judged.append(_Judged(run, run.earlier, run.harness.base))
             elif stopped:
                 reason = "cancelled" if session.cancellation.requested else "the time limit came"
                 skipped.append(Skipped(name=run.definition.name, reason=f"{reason} before it started"))
                 verdicts.append("inconclusive")
             else:
                 share = session.seconds_left / (len(definitions) - index)
-                results.append(run.measure(session, share))
+                judged.append(run.judge(session, share))
         cancelled = session.cancellation.requested
+        results = _with_profiles(session, judged, profile)  # last, so that no verdict goes short of time for them
     return BenchResult(
         verdict=worst([*verdicts, *(result.verdict for result in results), "error" if cancelled else "pass"]),
         commits=comparison.commits,
@@ -64,6 +72,53 @@ def run_bench(comparison: Comparison, options: RunOptions, *, memory: Path | Non
         cancelled=cancelled,
         seconds=round(time.monotonic() - started, 2),
     )
+
+
+class _Judged(NamedTuple):
+    run: "BenchmarkRun"
+    result: BenchmarkResult
+    base: str  # the commit that the base ran
+    taken: Sequence[SampleRecord] = ()  # by this command
+
+    @property
+    def timed_metrics(self) -> list[MetricResult]:
+        """Those that decide, the most worsened first."""
+        timed = [each for each in self.result.metrics if each.primary and each.name not in _UNPROFILED]
+        return sorted(timed, key=lambda m: (m.verdict != "worse", (m.change or 0) * (-1 if m.better == "lower" else 1)))
+
+    def wants_profile(self, asked: bool | None) -> bool:
+        if self.result.failure or self.result.profile or not self.result.pairs:
+            return False
+        is_slower = any(metric.verdict == "worse" for metric in self.timed_metrics)
+        return bool(is_slower and self.taken and self.run.definition.benchmark.profile) if asked is None else asked
+
+    def profiled(self, session: Session, share: float) -> BenchmarkResult:
+        from pawlbot.bench.profiling.explaining import NO_PROFILE, ProfileAllowance, ProfileSubject, explain
+        from pawlbot.bench.profiling.focus import focus_on
+
+        benchmark, spent = self.run.definition.benchmark, sum(record.seconds for record in self.taken)
+        pairs = sum(record.role == "measured" for record in self.taken) // 2
+        seconds = min((benchmark.budget.time or inf) - spent, share)
+        allowance = ProfileAllowance(
+            benchmark.budget.pairs - pairs, seconds, 2 * spent / max(len(self.taken), 1), spent
+        )
+        focus = focus_on(benchmark, next(iter(self.timed_metrics), None))
+        profile, notes = explain(
+            session, ProfileSubject(self.result.name, self.run.comparison, self.base, focus), allowance
+        )
+        standing = (note for note in self.result.notes if not note.startswith(NO_PROFILE))  # a resumed one may say so
+        return replace(self.result, profile=profile, notes=(*standing, *notes))
+
+
+def _with_profiles(session: Session, judged: Sequence[_Judged], asked: bool | None) -> list[BenchmarkResult]:
+    results, waiting = [], sum(each.wants_profile(asked) for each in judged)
+    for each in judged:
+        if each.wants_profile(asked) and not session.cancellation.requested:
+            results.append(each.profiled(session, session.seconds_left / waiting))
+            waiting -= 1
+        else:
+            results.append(each.result)
+    return results
 
 
 def plan_bench(comparison: Comparison, options: RunOptions, *, memory: Path | None = None) -> BenchResult:
@@ -109,6 +164,9 @@ class BenchmarkRun:
     allowed: Mapping[str, float] = field(default_factory=dict)  # by metric, an accepted head / base
 
     def measure(self, session: Session, share: float) -> BenchmarkResult:
+        return self.judge(session, share).result
+
+    def judge(self, session: Session, share: float) -> _Judged:
         started, definition = time.monotonic(), self.definition
         measured = PairedMeasurement(session, self.comparison, definition, self.harness)
         measured.allowed = self.allowed
@@ -137,9 +195,10 @@ class BenchmarkRun:
         result = _result(definition, measured, sampler, failure)
         edits = self.harness.edited
         verdict = worst([result.verdict, at_best_for(edits, raised=definition.raised)])
-        return replace(
+        result = replace(
             result, verdict=verdict, harness_edits=edits, seconds=seconds, subject=self.subject, machine=machine
         )
+        return _Judged(self, result, measured.base_commit, measured.own_records)
 
     def _recall(self, measured: PairedMeasurement, machine: str) -> None:
         earlier = self.earlier
@@ -204,14 +263,5 @@ def _result(
         notes=(*notes_on(definition), *measured.notes),
         devices=sampler.devices if sampler else (),
         samples=tuple(measured.records),
-        definition=_redacted(json.loads(to_json(definition.benchmark))),
+        definition=redact_values(json.loads(to_json(definition.benchmark))),
     )
-
-
-def _redacted(value: Any, key: str = "") -> Any:
-    """JSON data, less any secret that was written into it."""
-    if isinstance(value, dict):
-        return {name: _redacted(inner, name) for name, inner in value.items()}
-    if isinstance(value, str):
-        return "***" if key.isupper() and is_secret(key, value) else redact(value)
-    return value

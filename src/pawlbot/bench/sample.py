@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from pawlbot.bench.units import convert
 from pawlbot.config.bench import ARGS_PLACEHOLDER
-from pawlbot.profiles.sampling.recording import Recording
+from pawlbot.profiles.sampling.recording import PythonRecording
 from pawlbot.results.bench import GpuUse
 from pawlbot.results.common import Better
 from pawlbot.results.failure import Failure
@@ -56,7 +56,7 @@ class Profilers(NamedTuple):
     """What watches a profiled launch: its server if it has one, and otherwise its client."""
 
     traces: Path  # `$PAWL_PROFILE`
-    recording: Recording | None
+    recording: PythonRecording | None
     client: str  # the prefix of the one that is profiled. The others run as ever
 
 

@@ -40,6 +40,7 @@ class _BenchFlags(TypedDict):
     logs: Path | None
     strict: bool
     exact: bool
+    profile: bool | None
     resume: Path | None
     output_format: str
 
@@ -75,6 +76,9 @@ def _as_before(flags: _BenchFlags, earlier: BenchResult) -> _BenchFlags:
 @click.option(
     "--resume", metavar="FILE", type=EXISTING_FILE, help="Add pairs to this result, saved with --format json."
 )
+@click.option(
+    "--profile/--no-profile", default=None, help="Say where the time went.  [default: after a `worse` verdict]"
+)
 @click.option("--time-limit", metavar="DURATION", callback=_duration, help="Stop after this long, such as 45m.")
 @click.option(
     "--logs",
@@ -98,5 +102,8 @@ def command(names: tuple[str, ...], labels: tuple[str, ...], plan: bool, **flags
         memory = cache_folder() / "noise" / digest(comparison.repository.git_dir.resolve())
         if earlier:
             require_resumable(comparison, options, earlier)
-        result = (plan_bench if plan else run_bench)(comparison, options, memory=memory)
+        if plan:
+            result = plan_bench(comparison, options, memory=memory)
+        else:
+            result = run_bench(comparison, options, memory=memory, profile=flags["profile"])
     finish(result, flags["output_format"], strict=flags["strict"] and not plan)

@@ -174,6 +174,8 @@ class Benchmark(Section):
     warmup: Annotated[int, Ge(0), Le(100), Loosens.NEVER] = 1
     timeout: Annotated[Duration, Loosens.NEVER] = 1800.0
     budget: BenchBudget = field(default_factory=BenchBudget)
+    # After a `worse` verdict, spend what is left of the budget on profiled pairs that say why.
+    profile: Annotated[bool, Loosens.NEVER] = True
     setup: Annotated[ShellCommand | None, Loosens.CHANGED] = None
     setup_timeout: Annotated[Duration, Loosens.NEVER] = 3600.0
     setup_cache: Annotated[tuple[Pattern, ...], Loosens.CACHED] = ()

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pawlbot.results.common import Better, Commits, Data, Result, SideName, Skipped, Verdict
 from pawlbot.results.failure import Failure
 from pawlbot.results.labels import BASELINE_RAISE
+from pawlbot.results.profile import ProfileDiff
 
 MetricVerdict = Literal["better", "worse", "same", "inconclusive", "added", "removed", "incomparable"]
 
@@ -91,6 +92,7 @@ class BenchmarkResult(Data):
     failure: Failure | None = None
     harness_edits: tuple[str, ...] = ()  # files of its harness that the change edits, so the sides' work may differ
     notes: tuple[str, ...] = ()
+    profile: ProfileDiff | None = None  # where the time went, from pairs of its own that count in no other field
     devices: tuple[Device, ...] = ()
     samples: tuple[SampleRecord, ...] = ()
     definition: dict[str, Any] = field(default_factory=dict)

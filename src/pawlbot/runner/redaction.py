@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 _EXCERPT_LINES = 20
 _EXCERPT_LINE_CHARACTERS = 240
@@ -53,6 +54,17 @@ def known_secrets(env: Mapping[str, str]) -> list[str]:
 def redact(text: str, env: Mapping[str, str] | None = None) -> str:
     """`text` without the secrets of this process's environment or of `env`, or anything shaped like a credential."""
     return _without(known_secrets(env or {}), text)
+
+
+def redact_values(value: Any, key: str = "") -> Any:
+    """JSON data, less any secret that was written into it."""
+    if isinstance(value, dict):
+        return {name: redact_values(inner, name) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [redact_values(inner) for inner in value]
+    if isinstance(value, str):
+        return "***" if key.isupper() and is_secret(key, value) else redact(value)
+    return value
 
 
 def _without(secrets: Sequence[str], text: str, *, by_shape: bool = True) -> str:

@@ -27,6 +27,7 @@ from pawlbot.report.document import (
     skipped_block,
 )
 from pawlbot.report.measurements import interval_plot, percent, percent_range, quantity
+from pawlbot.report.profile.comment import profile_blocks
 from pawlbot.results.bench import BenchmarkResult, BenchResult, MetricResult, PlannedBenchmark
 from pawlbot.results.durations import rough_duration
 from pawlbot.results.labels import BASELINE_RAISE
@@ -69,11 +70,18 @@ def _metrics(result: BenchResult) -> list[Block]:
     return [
         _table(shown),
         *map(_matrix_table, result.benchmarks),
+        *_profiles(result),
         Bullets([*_advice(result), *(_with_notes(each.name, each.notes) for each in result.benchmarks if each.notes)]),
         Folded(f"{len(rest):,} more: {', '.join(wording.tally(rest))}", [_table(rest)]),
         Folded(f"{len(unchanged):,} unchanged within {_margins(unchanged)}", [_table(unchanged)]),
         Folded(f"Metrics that don't decide: {', '.join(wording.tally(secondary))}", [_table(secondary)]),
     ]
+
+
+def _profiles(result: BenchResult) -> Iterator[Block]:
+    for benchmark in result.benchmarks:
+        if benchmark.profile:
+            yield from profile_blocks(benchmark.profile, result.commits.head, label=(Strong(benchmark.name), ": "))
 
 
 def _with_notes(name: str, notes: Sequence[str]) -> Line:

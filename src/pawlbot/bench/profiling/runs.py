@@ -1,0 +1,87 @@
+"""One profiled run of one side, reduced as soon as it ends."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from pawlbot.bench.profiling.focus import ProfileFocus
+from pawlbot.bench.sample import Launch, Profilers, Sample
+from pawlbot.bench.sampler import Sampler
+from pawlbot.errors import PawlError
+from pawlbot.profiles.model import Profile
+from pawlbot.profiles.reading import read_profile
+from pawlbot.profiles.sampling.recording import FOLDED_FILE, PythonRecording, folded
+from pawlbot.profiles.sampling.records import SampledFunction, SourceNames
+from pawlbot.runner import storage
+from pawlbot.runner.failures import RunFailed
+from pawlbot.runner.session import Session
+
+_LEAST_MICROSECONDS = 20_000
+_NOTHING_RECORDED = (
+    "It wrote no trace to `$PAWL_PROFILE`, and spent next to no time in a Python that reads `PYTHONPATH`."
+)
+
+
+@dataclass(frozen=True)
+class ProfiledRun:
+    disturbance: str | None
+    traces: Path
+    profile: Profile
+    sampled: bool  # the profile is from Pawl's sampler, as the command wrote no trace
+
+
+@dataclass(frozen=True)
+class CountedRun:
+    disturbance: str | None
+    calls: Counter[SampledFunction]
+
+
+class RunProfiler:
+    """Its methods raise `RunFailed`, and `PawlError` if a run leaves nothing that can be read."""
+
+    def __init__(self, session: Session, sampler: Sampler, focus: ProfileFocus) -> None:
+        self.sampling = True  # it is turned off for a command that has a profiler of its own
+        self._session = session
+        self._sampler = sampler
+        self._focus = focus
+
+    def profile(self, launch: Launch, seed: int) -> ProfiledRun:
+        traces, recording = self._session.new_folder(), self._new_recording(launch) if self.sampling else None
+        sample = self._take(launch, seed, Profilers(traces, recording, self._focus.client))
+        try:
+            profile = read_profile(traces, self._focus.work(sample.readings, {}))
+        except PawlError as error:
+            unread = [str(error)] if any(traces.iterdir()) else []
+            if not recording or not (sampled := self._sampled(recording, sample, traces / FOLDED_FILE)):
+                raise PawlError(unread[0] if unread else _NOTHING_RECORDED) from error
+            sampled.notes += unread
+            return ProfiledRun(sample.disturbance, traces, sampled, sampled=True)
+        finally:
+            if recording:
+                storage.remove(recording.folder)
+        return ProfiledRun(sample.disturbance, traces, profile, sampled=False)
+
+    def count(self, launch: Launch, seed: int) -> CountedRun:
+        recording = self._new_recording(launch, counting=True)
+        self._take(launch, seed, Profilers(self._session.new_folder(), recording, self._focus.client))
+        return CountedRun(None, recording.calls())
+
+    def _sampled(self, recording: PythonRecording, sample: Sample, file: Path) -> Profile | None:
+        spent = recording.spent()
+        total = sum(spent.microseconds.values())
+        if total < _LEAST_MICROSECONDS:
+            return None
+        timed = self._focus.timed(spent.microseconds)
+        file.write_text(folded(timed, total / spent.samples), "utf-8")
+        return read_profile(file, self._focus.work(sample.readings, timed))
+
+    def _new_recording(self, launch: Launch, *, counting: bool = False) -> PythonRecording:
+        checkout = self._sampler.prepare(launch.side, launch.commit)
+        names = SourceNames(checkout.root, checkout.import_roots)
+        return PythonRecording(self._session.new_folder(), names, counting=counting)
+
+    def _take(self, launch: Launch, seed: int, profilers: Profilers) -> Sample:
+        sample = self._sampler.take(Launch(launch.side, launch.commit, profilers=profilers), seed)
+        if sample.failure:
+            raise RunFailed(sample.failure)
+        return sample
