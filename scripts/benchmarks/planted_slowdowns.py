@@ -21,9 +21,6 @@ from statistics import median
 from textwrap import dedent
 from typing import NamedTuple
 
-from pawlbot.profiles.comparison import compare
-from pawlbot.profiles.edits import edits_of
-
 from pawlbot.bench.profiling import profile_commits
 from pawlbot.bench.profiling.explaining import LOOKS, is_clear
 from pawlbot.bench.profiling.focus import ProfileFocus
@@ -34,6 +31,8 @@ from pawlbot.code.change import Change
 from pawlbot.config.bench import BenchBudget, Benchmark, Metric
 from pawlbot.git.comparison import compare_commits
 from pawlbot.git.repository import open_repository
+from pawlbot.profiles.comparison import compare
+from pawlbot.profiles.edits import edits_of
 from pawlbot.profiles.model import ProfiledPair
 from pawlbot.results.bench import MetricResult
 from pawlbot.runner.session import open_session
