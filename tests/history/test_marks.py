@@ -1,16 +1,20 @@
 """`pawl history`, with real git and real runs."""
 
+import json
 import time
+from dataclasses import replace
 
 import pytest
 
+from pawlbot.bench.identity import describe_device
 from pawlbot.git.repository import open_repository
 from pawlbot.history.accepting import allowance
 from pawlbot.history.branch import append, read_records, tips_of
 from pawlbot.history.records import files_of
 from pawlbot.history.state import fold
+from pawlbot.results.history import Lesson
 from pawlbot.results.loading import parse_result
-from tests.support.benchmarks import COPY, config
+from tests.support.benchmarks import COPY, bench, config
 from tests.support.history import TIME, Watched, events
 from tests.support.repo import Repo
 
@@ -156,6 +160,28 @@ def test_a_mark_that_no_longer_builds_is_replaced_and_its_regression_stays_open(
     assert "no longer builds" in result["records"][0]["note"] and main.mark["commit"] == slow
     main.merge(time=100)
     assert main.record()[0] == 0
+
+
+def test_an_outage_that_breaks_every_build_does_not_cost_the_mark(repo, tmp_path):
+    main = Watched(repo, TIME, f'setup = "test ! -e {tmp_path}/outage"')
+    main.record()
+    main.merge(time=101)
+    main.record()
+    (tmp_path / "outage").touch()
+    main.merge(time=102)
+    assert (events(main.record()[1]), main.mark["commit"]) == ([("checked", "error")], main.first)
+
+
+def test_a_pull_request_gets_its_noise_from_the_records(repo):
+    main = Watched(repo, TIME, time=100)
+    lesson = Lesson(machine=describe_device([])[0], noise={"time": (1e-6, 10)}, pair_seconds=1, other_seconds=1)
+    (started,) = parse_result(json.dumps(main.record()[1]), "").records
+    with open_repository(repo.path) as repository:
+        later = replace(started, sequence=2, event="checked", against=started.mark, mark=None, lesson=lesson)
+        append(repository, files_of([later]))
+    repo.branch()
+    main.merge({"other.py": "1"})
+    assert bench(repo)[1]["pairs"] == 2
 
 
 def test_a_mark_that_has_left_the_branch_is_replaced_and_that_is_no_pass(main):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict, Unpack
 
@@ -13,23 +14,18 @@ from pawlbot.cli.common import (
     format_option,
     head_option,
     label_option,
+    logs_option,
     open_sides,
     policy_option,
     strict_option,
+    time_limit_option,
 )
 from pawlbot.config.folders import cache_folder
-from pawlbot.config.values import parse_duration
 from pawlbot.definitions.kinds import RunOptions
 from pawlbot.errors import PawlError
+from pawlbot.history.noise import recorded_lessons
 from pawlbot.results.bench import BenchResult
 from pawlbot.results.loading import read_result
-
-
-def _duration(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
-    try:
-        return None if text is None else parse_duration(f"{text}s" if text.isdecimal() else text)
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from error
 
 
 class _BenchFlags(TypedDict):
@@ -79,13 +75,8 @@ def _as_before(flags: _BenchFlags, earlier: BenchResult) -> _BenchFlags:
 @click.option(
     "--profile/--no-profile", default=None, help="Say where the time went.  [default: after a `worse` verdict]"
 )
-@click.option("--time-limit", metavar="DURATION", callback=_duration, help="Stop after this long, such as 45m.")
-@click.option(
-    "--logs",
-    metavar="DIR",
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Keep the commands' output here.  [default: a folder in the cache]",
-)
+@time_limit_option
+@logs_option
 @strict_option
 @format_option("bench")
 def command(names: tuple[str, ...], labels: tuple[str, ...], plan: bool, **flags: Unpack[_BenchFlags]) -> None:
@@ -100,6 +91,7 @@ def command(names: tuple[str, ...], labels: tuple[str, ...], plan: bool, **flags
     )
     with open_sides(flags["base"], flags["head"], flags["policy"], exact=flags["exact"]) as comparison:
         memory = cache_folder() / "noise" / digest(comparison.repository.git_dir.resolve())
+        options = replace(options, lessons=recorded_lessons(comparison))
         if earlier:
             require_resumable(comparison, options, earlier)
         if plan:

@@ -41,7 +41,7 @@ def find_cause(
 
 def _explained(regression: Regression, result: BisectResult) -> Regression:
     if result.resumable and result.answer not in _CAUSES and result.runs < MOST_RUNS:
-        return replace(regression, bisection=result)
+        return replace(regression, bisection=replace(result, failure=None))  # its log is not for publishing
     subjects = {suspect.commit: suspect.subject for step in result.steps for suspect in step.suspects}
     return replace(
         regression,

@@ -129,7 +129,8 @@ class Follower:
         checked = check(series, head, compare, int(time.time()))
         if _is_the_marks(checked.failure):  # one crash must not cost the mark
             checked = check(series, head, compare, int(time.time()))
-        if checked.failure and _is_the_marks(checked.failure):
+        # If the head fails by itself too, as when a download is down, the mark is not at fault.
+        if checked.failure and _is_the_marks(checked.failure) and not lab.try_out().failure:
             self._replace_mark(
                 head, defined, f"no longer builds or runs: {checked.failure.message.rstrip('.')}", lab.runs
             )
@@ -165,4 +166,4 @@ class Follower:
 
 
 def _is_the_marks(failure: Failure | None) -> bool:
-    return failure is not None and failure.side == "base" and failure.cause != "environment"
+    return failure is not None and failure.side != "head" and failure.cause == "harness"

@@ -21,7 +21,7 @@ from pawlbot.history.logbook import Logbook
 from pawlbot.history.options import HistoryOptions
 from pawlbot.history.view import verdict_for
 from pawlbot.results.common import Skipped, Verdict
-from pawlbot.results.history import HistoryResult, HistoryState, SeriesKey
+from pawlbot.results.history import HistoryResult, HistoryState, Regression, SeriesKey
 from pawlbot.runner.cancelling import Cancelled, OutOfTime
 from pawlbot.runner.failures import RunFailed
 from pawlbot.runner.session import Session, open_session
@@ -63,7 +63,8 @@ class _Night:
             for index, (name, benchmark) in enumerate(benchmarks.items()):
                 try:
                     session.check()
-                    self._check(session, name, benchmark, session.seconds_left / (len(benchmarks) - index))
+                    shares = len(benchmarks) - index + len(self._pending)
+                    self._check(session, name, benchmark, session.seconds_left / shares)
                 except RunFailed as error:
                     self._skip(name, error.failure.message, "error")
                 except Cancelled:
@@ -74,8 +75,7 @@ class _Night:
 
     def find_causes(self) -> None:
         """This comes after all the checks, so that one long search can't keep another benchmark from its own."""
-        regressions = self.logbook.state.regressions
-        pending = [each for each in regressions if each.cause == "pending" and each.key in self.followed]
+        pending = [each for each in self._pending if each.key in self.followed]
         for index, regression in enumerate(pending):
             share = (self.deadline - time.monotonic()) / (len(pending) - index)
             if self.cancelled or share <= 0:
@@ -97,6 +97,11 @@ class _Night:
             runs=sum(record.runs for record in records),
             cancelled=self.cancelled,
         )
+
+    @property
+    def _pending(self) -> list[Regression]:
+        regressions = self.logbook.state.regressions
+        return [each for each in regressions if each.cause == "pending" and each.runner == self.options.runner]
 
     def _check(self, session: Session, name: str, benchmark: Benchmark, share: float) -> None:
         key = SeriesKey(name, find_device(session, self.repository, name, benchmark), self.options.runner)

@@ -100,15 +100,14 @@ def _with_figures(series: Series, record: Record) -> Series:
         settled = record.head == series.head and not series.regressions
         return replace(series, head=record.head, outcome="same" if settled else "inconclusive")
     lessons = series.lessons if record.definition == series.definition else ()
-    has_figures = record.event == "checked" and bool(record.metrics)
-    moved = has_figures and record.mark is not None and record.mark.commit == record.head
+    if record.event == "checked" and record.metrics:
+        is_the_mark = record.head == series.mark.commit
+        series = replace(series, measured=record.head, metrics=() if is_the_mark else record.metrics)
     return replace(
         series,
         definition=record.definition,
         head=record.head,
         outcome=record.outcome or series.outcome,
-        measured=record.head if has_figures else series.measured,
-        metrics=() if moved else record.metrics if has_figures else series.metrics,
         lessons=_recent((record.lesson, *lessons)) if record.lesson else lessons,
         removed=False,
     )

@@ -41,6 +41,10 @@ def sentence(record: Record) -> tuple[Span, ...]:
     if record.event != "checked":
         commit = record.mark.commit if record.mark else record.head
         return *prose(_EVENTS[record.event].format(commit=commit[:7])), *note
+    return *_finding(record), *note
+
+
+def _finding(record: Record) -> list[Span]:
     words: list[Span] = [_OUTCOMES[record.outcome]]
     telling = [each for each in record.metrics if each.verdict != "same"] or [m for m in record.metrics if not m.guard]
     if telling:
@@ -52,7 +56,7 @@ def sentence(record: Record) -> tuple[Span, ...]:
         words += [" The mark moves to ", Code(record.head[:7]), "."]
     elif record.mark:
         words.append(" What got better is now held to that.")
-    return *words, *note
+    return words
 
 
 def _title(result: HistoryResult) -> Line:
