@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import tree_sitter_cuda
@@ -12,6 +13,7 @@ from pawlbot.code.facts import Parameter
 _PARSER = Parser(Language(tree_sitter_cuda.language()))
 _LONGEST_HEADER = 20_000  # bytes. The parser takes long to give up on a longer one
 _MOST_GUESSES = 6
+_MOST_NAMING_ARGUMENTS = 3
 
 _PARENS = rb"\((?:[^()]++|\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\))*+\)"
 _ANGLES = rb"<(?:[^<>;]++|<(?:[^<>;]++|<[^<>;]*+>)*+>)*+>"
@@ -34,7 +36,9 @@ _SCOPE = re.compile(
 )
 _DEFINING_MACRO = re.compile(rb"(?:^|\n)\s*([A-Z][A-Z\d]*_[A-Z\d_]+|TEST|SCENARIO)\s*(%b)\s*$" % _PARENS)
 _SUFFIX = re.compile(rb"\s*+(?:$|:|->|&|(?:const|volatile|noexcept|override|final|requires|throw|try|[A-Z_]+)\b)")
-_BRACED_DEFAULT = re.compile(rb"=\s*\{[^{}]*\}")  # the grammar has no such default
+# The grammar knows neither of these two.
+_BRACED_DEFAULT = re.compile(rb"=\s*\{[^{}]*\}")
+_SPECIALISED_OPERATOR = re.compile(rb"(operator\s*(?:\(\)|\[\]|[-+*/=!]+))\s*%b" % _ANGLES)
 _MAY_DEFINE = re.compile(rb"[(\]]|\b(?:struct|class|union|namespace|extern)\b")
 _DATA = re.compile(rb"=\s*$|\A(?:typedef\s+)?(?:enum|using)\b")
 _NAMES = ("identifier", "field_identifier", "type_identifier", "operator_name", "destructor_name", "operator_cast")
@@ -57,6 +61,8 @@ def read_header(bare: bytes, code: bytes) -> Header | None:
         return None
     text = _ATTRIBUTE.sub(_blank, bare)
     text = _BRACED_DEFAULT.sub(lambda found: b"=" + b"0" * (len(found[0]) - 1), text)
+    if b"operator" in text:
+        text = _SPECIALISED_OPERATOR.sub(lambda found: found[1].ljust(len(found[0])), text)
     header = next(filter(None, _readings(text, code)), None)
     return _as_macro(text, code, header) or header
 
@@ -85,8 +91,9 @@ def _as_macro(text: bytes, code: bytes, parsed: Header | None) -> Header | None:
     found = _DEFINING_MACRO.search(text)
     if not found or (parsed and (parsed.offset != found.start(1) or any(it.name for it in parsed.parameters))):
         return None
-    arguments = re.sub(r"[^\w,()]+", "_", _spelled(code[found.start(2) : found.end(2)]))
-    return Header("macro", [found[1].decode() + arguments], found.start(1))
+    arguments = _spelled(code[found.start(2) + 1 : found.end(2) - 1]).partition("(")[0].strip(",").split(",")
+    names = ",".join(re.sub(r"\W+", "_", argument).strip("_") for argument in arguments[:_MOST_NAMING_ARGUMENTS])
+    return Header("macro", [f"{found[1].decode()}({names})"], found.start(1))
 
 
 def _outermost(root: Node, code: bytes) -> Header | None:
@@ -193,6 +200,7 @@ def _text(node: Node, code: bytes) -> str:
     return _spelled(code[node.start_byte : node.end_byte])
 
 
+@lru_cache(maxsize=2**12)
 def _spelled(source: bytes) -> str:
     """With a space only between two words."""
     return re.sub(r" (?!\w)|(?<!\w) ", "", " ".join(source.decode(errors="replace").split()))

@@ -29,7 +29,7 @@ class Masked(NamedTuple):
 class _Conditional:
     start: int  # of the present branch, among the pieces
     is_dead: bool  # `#if 0`
-    had_fragment: bool = False
+    is_rival: bool = False  # an earlier branch left something open
 
 
 def mask(text: bytes) -> Masked:
@@ -73,15 +73,13 @@ def _follow(directive: re.Match[bytes], conditionals: list[_Conditional], code: 
     elif conditionals and name.startswith((b"el", b"endif")):
         branch = conditionals.pop()
         text = b"".join(bare[branch.start :])
-        is_fragment = not branch.is_dead and _is_fragment(text)
-        if branch.is_dead or (is_fragment and branch.had_fragment):
+        if branch.is_dead:
             code[branch.start :] = bare[branch.start :] = [text.translate(_SPACES)]
+        elif branch.is_rival and (not is_balanced(text) or (b";" not in text and b"}" not in text)):
+            code[branch.start :], bare[branch.start :] = [b"".join(code[branch.start :])], [text.translate(_SPACES)]
         if name != b"endif":
-            conditionals.append(_Conditional(len(bare), False, branch.had_fragment or is_fragment))
-
-
-def _is_fragment(text: bytes) -> bool:
-    return not is_balanced(text) or (b";" not in text and b"}" not in text and bool(text.strip()))
+            ends_open = not branch.is_dead and (not is_balanced(text) or text.rstrip()[-1:] not in b";}")
+            conditionals.append(_Conditional(len(bare), False, branch.is_rival or ends_open))
 
 
 def is_balanced(text: bytes) -> bool:

@@ -21,8 +21,9 @@ _BRANCH_WORDS = ("if", "for", "while", "case", "catch", "and", "or")
 _NO_CALLS = frozenset((*_BRANCH_WORDS, "switch", "return", "constexpr", "sizeof", "decltype"))
 _REFERENCE = re.compile(rb"&&(?:(?<=auto&&)|(?<=auto &&)|\s*+(?:[,)>]|\.\.\.|\w++\s*+=(?!=)))")
 _CONDITIONAL = re.compile(rb"#[ \t]*(?:if|elif)")
-_CALL = re.compile(rb"(?<!\w)([A-Za-z_]\w*+)\s*+(?:<[^;(){}]{0,300}>\s*+)?(?:\(|<<<)")
-_NOT_CPP = re.compile(rb"[@`]|=(?<!operator=)(?<![=+*/-]=)\s*+;")
+# For reversed text, where a search can skip from bracket to bracket.
+_CALL_BACKWARDS = re.compile(rb"(?:\(|<<<)\s*+(?:>[^;(){}]{0,300}<\s*+)?(\w++)")
+_MISSING_VALUE = re.compile(rb"=(?<!operator=)\s*+;")
 _NAME = re.compile(r"(?<!\w)\w++(?=\s*+[(<])|operator")
 
 
@@ -90,7 +91,7 @@ class _Reader:
         body = self._bare[opener : closer + 1]
         if (header and header.kind == "data") or (not header and b";" not in body):
             self._loose(start, closer + 1)
-        elif header and is_balanced(body) and not _NOT_CPP.search(body):
+        elif header and _is_readable(body):
             self._function(header, declaration, closer)
         else:
             name = _name([*self._scopes[-1].parts, *header.parts]) if header else ""
@@ -115,7 +116,7 @@ class _Reader:
         unit = self._unit("method" if is_method else "function", header, declaration)
         nesting = self._statements.read(opener + 1, closer)
         body = self._bare[opener:closer]
-        calls = set(map(bytes.decode, _CALL.findall(body))) - _NO_CALLS
+        calls = set(b" ".join(_CALL_BACKWARDS.findall(body[::-1]))[::-1].decode().split()) - _NO_CALLS
         qualifiers = qualifiers_in(self._bare[start : start + header.offset])
         is_kernel = KERNEL in qualifiers
         conditionals = len(_CONDITIONAL.findall(self._code, opener, closer))
@@ -189,6 +190,10 @@ class _Reader:
 
     def _names_in(self, start: int, stop: int) -> list[str]:
         return sorted(set(_NAME.findall(self._text[start : stop + 1].decode(errors="replace"))))
+
+
+def _is_readable(body: bytes) -> bool:
+    return is_balanced(body) and UNREADABLE not in body and b"`" not in body and not _MISSING_VALUE.search(body)
 
 
 def _name(parts: Sequence[str]) -> str:

@@ -1,6 +1,7 @@
 """The statements between two braces, read from their tokens. Bodies are full of macros that no grammar can parse."""
 
 import re
+from functools import lru_cache
 from zlib import crc32
 
 from pawlbot.code.cpp.masking import Masked
@@ -53,19 +54,25 @@ class Statements:
 
     def add(self, text: bytes, offset: int) -> int:
         """Adds one statement, unless it is only punctuation. Gives the number of blocks that it opens."""
-        parts = _VARIABLE.split(text)
-        shape = b"$".join(parts[::2])
-        words = _WORD.findall(shape)
-        if words == [b"else"]:
-            return 1
-        if not words and len(parts) == 1:
-            return 0
-        variables = b" ".join(parts[1::2])
-        pattern = crc32(shape.translate(None, _WHITESPACE))
-        self._line += self._code.count(b"\n", self._offset, offset)
-        self._offset = offset
-        self.patterns.append(pattern)
-        self.hashes.append(crc32(variables, pattern))
-        self.lines.append(self._line)
-        self.identifiers.append((variables + b"\t" + b" ".join(words)).decode())
-        return 0 if _CONTROL_WORDS.isdisjoint(words) else len(_CONTROL.findall(shape))
+        digest, pattern, identifiers, blocks = _read_statement(text)
+        if identifiers:
+            self._line += self._code.count(b"\n", self._offset, offset)
+            self._offset = offset
+            self.hashes.append(digest)
+            self.patterns.append(pattern)
+            self.lines.append(self._line)
+            self.identifiers.append(identifiers)
+        return blocks
+
+
+@lru_cache(maxsize=2**14)  # statements repeat, above all between two versions of a file
+def _read_statement(text: bytes) -> tuple[int, int, str, int]:
+    """Its two hashes, its identifiers if it is significant, and the number of blocks that it opens."""
+    parts = _VARIABLE.split(text)
+    shape, variables = b"$".join(parts[::2]), b" ".join(parts[1::2])
+    words = _WORD.findall(shape)
+    pattern = crc32(shape.translate(None, _WHITESPACE))
+    is_significant = variables or (words and words != [b"else"])
+    identifiers = (variables + b"\t" + b" ".join(words)).decode() if is_significant else ""
+    blocks = 0 if _CONTROL_WORDS.isdisjoint(words) else len(_CONTROL.findall(shape))
+    return crc32(variables, pattern), pattern, identifiers, blocks
