@@ -1,28 +1,34 @@
 """Adopt Pawl at an older commit of real repositories, and judge the merges that came next.
 
-python scripts/benchmarks/gate_replay.py REPOSITORY... [--merges 50] [--skip 0] [--strict] [--blockers FILE]
+python scripts/benchmarks/gate_replay.py REPOSITORY... [--merges 50] [--skip 0] [--strict] [--native] [--blockers FILE]
 
 The limits are fitted as `pawl init` fits them, on the 50 merges before. Each later merge then gets the gate and the
 review, with its message as its description. After each, the baseline is kept up as the bot keeps it, and whatever
 blocked is taken as waived. Only the limits' entries are kept, since the gate reads no others. Nothing is written to
 the repository. The blockers file has one JSON object a line, with the code that it points at, for labelling.
+With `--native`, only merges that touch C, C++, CUDA or HIP count, and only the gate's blockers in those files.
 """
 
 import argparse
 import gc
 import json
 from collections import Counter
+from itertools import islice
 from pathlib import Path
 from statistics import median
 
 from pawlbot.admin.fitting import blocking_rules, fit
 from pawlbot.admin.init import settings_with
+from pawlbot.admin.native_limits import adoption_for
 from pawlbot.admin.replay import recent_merges, replay
 from pawlbot.bot.wording.verdicts import folded_if_long, with_how_to_waive
 from pawlbot.code.change import Change
+from pawlbot.code.cpp.language import CPP
 from pawlbot.code.store import Store
 from pawlbot.config.folders import cache_folder
+from pawlbot.config.loading import parse_config
 from pawlbot.config.model import Config
+from pawlbot.config.rules import GATE_RULES
 from pawlbot.errors import PawlError
 from pawlbot.gate.baseline.file import BASELINE_FILE, format_baseline, place_of
 from pawlbot.gate.baseline.following import follow
@@ -41,16 +47,19 @@ from pawlbot.review.request import ReviewRequest
 FITTED_ON = 50
 
 
-def adopt(folder, commit, strict):
+def adopt(folder, commit, arguments):
     """The text of `pawl.toml`."""
-    if strict:
-        return settings_with({})
     with open_repository(folder) as repository:
-        replayed = replay(repository, recent_merges(repository, commit, FITTED_ON), commit, Config(), iter)
-    raised = fit(replayed, Config())
-    before, after = (sum(map(bool, blocking_rules(replayed, Config(), limits))) for limits in ({}, raised))
+        adoption = adoption_for(Change(compare(repository, commit, commit), config=Config()), strict=arguments.strict)
+        config = parse_config(settings_with({}, adoption).encode())
+        if arguments.strict or arguments.native:
+            print(adoption.overrides)
+            return settings_with({}, adoption)
+        replayed = replay(repository, recent_merges(repository, commit, FITTED_ON), commit, config, iter)
+    raised = fit(replayed, config)
+    before, after = (sum(map(bool, blocking_rules(replayed, config, limits))) for limits in ({}, raised))
     print(f"{folder.name}: of {len(replayed)} earlier merges, {before} fail by default and {after} with {raised}")
-    return settings_with(raised)
+    return settings_with(raised, adoption)
 
 
 def change_of(repository, merge, settings, baseline):
@@ -80,7 +89,7 @@ def kept_up(baseline, change):
     return kept
 
 
-def judged(change, merge):
+def judged(change, merge, native):
     """The blocking findings, and the length of the comment."""
     judge = Judge(change)
     results = [judge.gate, judge.review(ReviewRequest(description=merge.message))]
@@ -97,6 +106,7 @@ def judged(change, merge):
         | {"rule": rule, "path": found.path, "line": found.line, "problem": problem, "action": action}
         | {"code": code_at(change, found)}
         for found, rule, problem, action in said
+        if not native or (rule in GATE_RULES and CPP.owns(found.path))
     ]
     return blockers, sum(len(to_markdown(report)) for report in reports)
 
@@ -106,11 +116,18 @@ def code_at(change, found):
     return "".join(lines[(found.line or 1) - 1 :][:1]).strip()
 
 
+def touches_native(repository, merge):
+    changed = repository.git("diff-tree", "-r", "-z", "--name-only", merge.parent, merge.commit)
+    return any(map(CPP.owns, changed.decode(errors="replace").split("\0")))
+
+
 def run(folder, arguments):
     """Yields the blockers and the comment's length for each merge that could be judged."""
     with open_repository(folder) as repository:
-        merges = recent_merges(repository, "HEAD", arguments.skip + arguments.merges)[arguments.skip :][::-1]
-    settings = adopt(folder, merges[0].parent, arguments.strict)
+        merges = recent_merges(repository, "HEAD", 10**6 if arguments.native else arguments.skip + arguments.merges)
+        wanted = (merge for merge in merges if not arguments.native or touches_native(repository, merge))
+        merges = list(islice(wanted, arguments.skip, arguments.skip + arguments.merges))[::-1]
+    settings = adopt(folder, merges[0].parent, arguments)
     with open_repository(folder) as repository:
         first = change_of(repository, merges[0], settings, {})
         baseline = {place_of(item): item.value for item in debt_in(first, first.base, first.base.source_paths)}
@@ -120,7 +137,7 @@ def run(folder, arguments):
             try:
                 change = change_of(repository, merge, settings, baseline)
                 baseline = kept_up(baseline, change)
-                yield judged(change, merge)
+                yield judged(change, merge, arguments.native)
             except PawlError as error:
                 print(f"{folder.name} {merge.commit[:9]} was not judged: {error}")
 
@@ -131,6 +148,7 @@ def main():
     parser.add_argument("--merges", type=int, default=50, help="to judge, in each repository")
     parser.add_argument("--skip", type=int, default=0, help="newest merges to pass over")
     parser.add_argument("--strict", action="store_true", help="keep the default limits")
+    parser.add_argument("--native", action="store_true")
     parser.add_argument("--blockers", type=Path)
     arguments = parser.parse_args()
     rows = []

@@ -157,3 +157,10 @@ def test_staged_content_is_what_the_hook_judges(repo):
     repo.git("add", "a.py")
     repo.write({"a.py": branchy("f", 3)})
     assert (gate(repo, "--staged")["verdict"], gate(repo)["verdict"]) == ("fail", "pass")
+
+
+def test_pallas_kernels_and_their_launchers_are_not_judged_on_arguments(repo):
+    refs, plain = (", ".join(f"a{n}{suffix}" for n in range(10)) for suffix in ("_ref", ""))
+    source = f"def kernel({refs}): ...\ndef run({plain}): pl.pallas_call(kernel)\ndef other({plain}): ...\n"
+    repo.change({}, {"a.py": source})
+    assert rows(gate(repo), "arguments", "unit") == [("other",)]

@@ -6,6 +6,7 @@ Each merge is replayed once, with no allowance for growth. What other limits wou
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from pawlbot.code.cpp.language import CPP
 from pawlbot.config.gate import limits_by_metric
 from pawlbot.config.model import Config
 from pawlbot.gate.rules.limits import may_grow
@@ -56,6 +57,7 @@ def fit(merges: Sequence[Replayed], config: Config) -> dict[str, int]:
     Within that factor a limit goes only as high as spares a merge. Choosing each one freely loosens less in sum, but
     fits the past too closely: a limit stays tight just because the merges that it failed also failed another.
     """
+    merges = [one._replace(measured=[found for found in one.measured if not CPP.owns(found.path)]) for one in merges]
     defaults = {rule: limit for rule, limit in limits_of(config).items() if limit}
     choices = [_within(tenths, defaults, merges, config) for tenths in _TENTHS]
 
@@ -91,7 +93,8 @@ def _failures(merges: Sequence[Replayed], config: Config, rule: str, limit: int 
 
 def _blocks(found: GateFinding, raised: int | None, config: Config, entries: dict[str, int]) -> bool:
     """Judges a finding again, and keeps `entries` up as the bot would: what blocked was merged, so it was waived."""
-    metric, limit, place = found.metric, raised or found.limit or 0, f"{found.path}::{found.entry}"
+    limit = (None if CPP.owns(found.path) else raised) or found.limit or 0  # native code has limits of its own
+    metric, place = found.metric, f"{found.path}::{found.entry}"
     entry = entries.pop(found.origin or place, found.base)
     if found.head is None or not is_worse(metric, found.head, limit):
         return False

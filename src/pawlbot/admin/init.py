@@ -3,13 +3,18 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
 from pawlbot.admin.fitting import SIZE, blocking_rules, failing_kernels, fit, limits_of
+from pawlbot.admin.native_limits import Adoption, adoption_for
 from pawlbot.admin.replay import Progress, history_of, recent_merges, replay
 from pawlbot.admin.workflows import ActionSource, Mode, read_template, workflow_files
+from pawlbot.code.change import Change
+from pawlbot.code.cpp.language import CPP
 from pawlbot.config.loading import has_config, load_config, parse_config
+from pawlbot.config.model import Config
 from pawlbot.errors import PawlError
 from pawlbot.gate.baseline.file import BASELINE_FILE, format_baseline
 from pawlbot.gate.baseline.survey import survey
@@ -49,13 +54,17 @@ def run_init(
 
     has_own_file = (root / "pawl.toml").exists()
     is_configured = has_own_file or has_config(repository, comparison.head)
+    tree = Change(replace(comparison, head=comparison.base), config=config)
+    adoption = adoption_for(tree, strict=strict)
+    if not is_configured:
+        config = parse_config(settings_with({}, adoption).encode())
     recent = recent_merges(repository, comparison.base_tip, merges)
     replayed = replay(repository, recent, comparison.head, config, progress)
     raised = {} if strict or is_configured else fit(replayed, config)
     history = history_of(replayed, blocking_rules(replayed, config, raised), len(recent))
 
     # Beside settings that live in another file, a new pawl.toml would shadow them.
-    wanted = {} if is_configured and not has_own_file else {"pawl.toml": settings_with(raised)}
+    wanted = {} if is_configured and not has_own_file else {"pawl.toml": settings_with(raised, adoption)}
     in_force = parse_config(wanted["pawl.toml"].encode()) if raised else config
     # The default branch's debt, not the working tree's: a baseline above what the base measures fails the gate.
     wanted[BASELINE_FILE] = format_baseline(survey(repository, comparison.base, in_force).as_baseline())
@@ -69,17 +78,30 @@ def run_init(
         history=history,
         fitted=tuple(_beside_defaults(raised, limits_of(config))),
         kernel_decorators=tuple(failing_kernels(replayed, config, raised)),
+        languages=config.gate.languages,
+        to_add=_to_add(adoption, config),
         next_steps=tuple(_next_steps(root, mode, source, written)),
     )
 
 
-def settings_with(raised: Mapping[str, int]) -> str:
+def settings_with(raised: Mapping[str, int], adoption: Adoption) -> str:
     """The text of a new `pawl.toml`, with each raised limit beside its default."""
     text = read_template("pawl.toml")
     for rule, limit in raised.items():
         key = "size-limit" if rule == SIZE else rule
         text = re.sub(rf"(?m)^# {key} = (\d+)$", f"{key} = {limit}".ljust(35) + r"# the default is \1", text)
-    return text
+    if adoption.languages:
+        text = re.sub(r'(?m)^# languages = \["python"\] *', adoption.listing.ljust(35), text)
+    return text.replace("[review]\n", f"{adoption.overrides}\n[review]\n") if adoption.overrides else text
+
+
+def _to_add(adoption: Adoption, config: Config) -> str:
+    """The settings that would make an unlisted language's findings block."""
+    listed = config.gate.languages
+    if not (missing := [key for key in adoption.languages if key not in listed]):
+        return ""
+    listing = Adoption((*listed, *missing)).listing
+    return f"[gate]\n{listing}\n\n{adoption.overrides if CPP.key in missing else ''}".rstrip()
 
 
 def _beside_defaults(raised: Mapping[str, int], defaults: Mapping[str, int]) -> Iterator[FittedLimit]:

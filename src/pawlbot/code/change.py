@@ -1,6 +1,6 @@
 """Two commits, with the facts about their code and the trusted configuration. The gate and the review share one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -45,6 +45,7 @@ class Change:
         self.config = config or self._trusted_config()
         self._revisions: dict[str, Revision] = {}
         self._kinds: dict[str, Kind] = {}
+        self._shipped: dict[tuple[Language, str], set[str]] = {}
         self._generated = GeneratedFiles(self.repository, comparison.policy, lambda: (*self.base.tree, *self.head.tree))
 
     def between(self, base: str, head: str) -> "Change":
@@ -108,27 +109,25 @@ class Change:
 
     def is_shipped(self, test: str) -> bool:
         """Whether production code depends on this file with a test's name, given by its path on either side."""
-        return self.path_at_head(test) in self._shipped_tests
+        return self._is_depended_on(test, self._has_test_name, self.is_production)
 
-    @cached_property
-    def _shipped_tests(self) -> set[str]:
-        declared = matcher(self.config.gate.tests)
-
-        def is_test(path: str) -> bool:
-            return self.kind(path) == "test" and not declared(path)
-
-        return set().union(*(it.shipped_asides(self.head, is_test, self.is_production) for it in languages()))
+    def _has_test_name(self, path: str) -> bool:
+        return self.kind(path) == "test" and not matcher(self.config.gate.tests)(path)
 
     def is_standalone(self, path: str) -> bool:
         """Whether the file is an example, benchmark or notebook on which no production code depends."""
-        return is_illustration(path) and self.path_at_head(path) not in self._shipped_illustrations
+        return is_illustration(path) and not self._is_depended_on(path, is_illustration, self._is_product)
 
-    @cached_property
-    def _shipped_illustrations(self) -> set[str]:
-        def ships(path: str) -> bool:
-            return self.is_production(path) and not is_illustration(path)
+    def _is_product(self, path: str) -> bool:
+        return self.is_production(path) and not is_illustration(path)
 
-        return set().union(*(it.shipped_asides(self.head, is_illustration, ships) for it in languages()))
+    def _is_depended_on(self, path: str, is_aside: Callable[[str], bool], ships: Callable[[str], bool]) -> bool:
+        """Only the file's own language is asked, so that a change pays for no other."""
+        path = self.path_at_head(path)
+        language = source_language(path)
+        if (question := (language, is_aside.__name__)) not in self._shipped:
+            self._shipped[question] = language.shipped_asides(self.head, is_aside, ships)
+        return path in self._shipped[question]
 
     @cached_property
     def machine_written(self) -> set[str]:

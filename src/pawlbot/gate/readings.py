@@ -45,7 +45,7 @@ def read_limits(change: Change, revision: Revision, files: Mapping[str, Facts]) 
         for unit, active in zip(facts.definitions, limits[path], strict=True):
             readings[path, unit.label] = {
                 metric: LimitReading(metric, value, _limit(unit, metric, active[metric]))
-                for metric, value in _values(unit, scores, indexes.get(path)).items()
+                for metric, value in values_of(unit, scores, indexes.get(path)).items()
                 if metric in active and value is not None
             }
     return readings
@@ -85,7 +85,9 @@ def _limit(unit: Unit, metric: str, configured: int) -> int:
     return max(configured, _DEFAULTS[metric]) if is_loose_code else configured
 
 
-def _values(unit: Unit, cognitive: Mapping[int, int] | None, maintainability: int | None) -> dict[str, int | None]:
+def values_of(
+    unit: Unit, cognitive: Mapping[int, int] | None = None, maintainability: int | None = None
+) -> dict[str, int | None]:
     """None for a metric that the language does not have."""
     values: dict[str, int | None] = dict(zip(OF_ANY_CODE, (unit.complexity, unit.nesting), strict=True))
     if unit.kind == "module":

@@ -20,9 +20,17 @@ def document(result: InitResult) -> Document:
     kept = [(Code(path), " was already there, and is unchanged") for path in result.kept]
     steps: list[Block] = [Paragraph("Next:"), Bullets([prose(step) for step in result.next_steps])]
     title = f"Wrote {counted(len(result.written), 'file')}" if result.written else "Nothing to write"
-    return Document(
-        title, [Bullets([*files, *kept]), *_fitted(result), *_history(result.history), *_kernels(result), *steps]
-    )
+    limits = [*_fitted(result), *_history(result.history), *_kernels(result)]
+    return Document(title, [Bullets([*files, *kept]), *_languages(result), *limits, *steps])
+
+
+def _languages(result: InitResult) -> Iterator[Block]:
+    if result.to_add:
+        yield Paragraph("Some source is in a language whose findings are only notes. To make them block, set:")
+        yield Listing(result.to_add)
+        yield Paragraph(prose("The next `pawl baseline update`, or the bot, then records its existing debt."))
+    elif "cpp" in result.languages:
+        yield Paragraph(f"Findings block in these languages: {', '.join(result.languages)}.")
 
 
 def _fitted(result: InitResult) -> Iterator[Block]:

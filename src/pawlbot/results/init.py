@@ -30,4 +30,6 @@ class InitResult(Result):
     history: History
     fitted: tuple[FittedLimit, ...] = ()  # the limits that were loosened. `history` is under these
     kernel_decorators: tuple[str, ...] = ()  # of the kernels that still fail a limit in `history`
+    languages: tuple[str, ...] = ()  # those whose findings block
+    to_add: str = ""  # to the settings, for the languages that were found and are not listed
     next_steps: tuple[str, ...]

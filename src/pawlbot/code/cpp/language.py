@@ -1,9 +1,11 @@
 """C, C++, CUDA and HIP as a `Language`."""
 
 import re
+from collections.abc import Callable
 
 from pawlbot.code.facts import Facts, facts_from_json
 from pawlbot.code.language import TEXT_WORDS, Language
+from pawlbot.code.revision import Revision
 from pawlbot.code.store import Derivation
 
 _SOURCES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".cppm", ".ixx", ".cu", ".hip")
@@ -34,6 +36,16 @@ class Cpp(Language):
 
     def is_test(self, path: str) -> bool:
         return bool(_TEST.search(path))
+
+    def is_header(self, path: str) -> bool:
+        return path.lower().endswith(_HEADERS)
+
+    def shipped_asides(
+        self, revision: Revision, is_aside: Callable[[str], bool], ships: Callable[[str], bool]
+    ) -> set[str]:
+        from pawlbot.code.cpp.shipped import shipped_asides
+
+        return shipped_asides(revision, is_aside, ships)
 
     def platforms(self, path: str, facts: Facts) -> tuple[str, ...]:
         if facts.platform == "hip" or _HIP_PATH.search(path):

@@ -20,6 +20,8 @@ _KERNEL = re.compile(
     r"(?!jax\.)(.*[._])?(n?jit|(raw)?kernel|autotune|heuristics|(gu)?vectorize|cfunc|prim_func|dsl_user_op"
     r"|(custom|triton|fake)_op|register_fake)|(wp|warp|ti|taichi)\.func"
 )
+_PALLAS_CALLS = frozenset(("pallas_call", "program_id"))
+_MOST_OTHER_REFS = 3
 _AUTOGRAD = ("forward", "backward", "setup_context", "jvp", "vmap")
 
 
@@ -78,9 +80,15 @@ def _arguments(scope: Scope, parameters: list[Parameter], decorators: list[str])
     names = [parameter.name for parameter in parameters if parameter.kind.startswith("positional")]
     is_method, is_static = _kind(scope) == "method", "staticmethod" in decorators
     is_autograd = is_method and scope.node.name in _AUTOGRAD and (is_static or "ctx" in names[:2])
-    if is_autograd or scope.launches or any(map(_KERNEL.fullmatch, decorators)):
+    if is_autograd or _is_pallas(scope, names) or scope.launches or any(map(_KERNEL.fullmatch, decorators)):
         return None
     return len(names[1:] if is_method and not is_static else names)
+
+
+def _is_pallas(scope: Scope, names: list[str]) -> bool:
+    """A Pallas kernel has no decorator. It is known by its calls, or by taking mostly `*_ref` buffers."""
+    buffers = sum(name.endswith("_ref") for name in names)
+    return buffers > max(_MOST_OTHER_REFS, len(names) // 2) or not _PALLAS_CALLS.isdisjoint(scope.calls)
 
 
 def _compiles(decorator: str) -> bool:

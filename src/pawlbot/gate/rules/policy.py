@@ -5,8 +5,9 @@ from dataclasses import replace
 from itertools import chain
 
 from pawlbot.code.change import Change
+from pawlbot.code.language import source_language
 from pawlbot.code.paths import GeneratedFiles
-from pawlbot.config.loading import CONFIG_FILES, ConfigError, load_config
+from pawlbot.config.loading import CONFIG_FILES, ConfigError, has_config, load_config
 from pawlbot.config.model import Config
 from pawlbot.config.rules import LIMITS
 from pawlbot.gate.baseline.file import (
@@ -54,11 +55,15 @@ def _judge_config(change: Change) -> Iterator[GateFinding]:
         started_from = load_config(change.repository, change.comparison.base)
     except ConfigError:
         started_from = change.config
-    paths = change.head.tree
+    paths, trusted = change.head.tree, change.config
+    if not has_config(change.repository, change.comparison.policy):  # a first list may leave out what isn't there
+        present = {source_language(path).key for path in change.head.source_paths}
+        listed = tuple(key for key in trusted.gate.languages if key in present or key in proposed.gate.languages)
+        trusted = replace(trusted, gate=replace(trusted.gate, languages=listed))
     # A branch that is merely behind the trusted one has loosened nothing.
     own_doing = loosenings(started_from, proposed, paths)
     file = next((name for name in CONFIG_FILES if name in change.head.tree), CONFIG_FILES[0])
-    for key, problem in loosenings(change.config, proposed, paths).items():
+    for key, problem in loosenings(trusted, proposed, paths).items():
         if key in own_doing:
             # With the trusted configuration broken, there is no telling what it meant to allow.
             yield _finding(file, key, f"`{key}` {problem}.", blocking=change.config_error is None)
