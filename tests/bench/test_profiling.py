@@ -6,14 +6,19 @@ import signal
 import sqlite3
 import subprocess
 import sys
+from collections import Counter, defaultdict
 
 import pytest
 
 from pawlbot.bench.pairs import RunPair
 from pawlbot.bench.profiling import keeping
+from pawlbot.bench.profiling.counts import with_counts
 from pawlbot.bench.profiling.focus import focus_on
+from pawlbot.bench.profiling.runs import CountedRun
 from pawlbot.bench.sample import Reading
 from pawlbot.config.bench import Benchmark
+from pawlbot.profiles.comparison import compare
+from pawlbot.profiles.model import Frame, Profile, ProfiledPair, Timings
 from pawlbot.profiles.sampling.records import SampledFunction
 from pawlbot.results.bench import MetricResult
 from tests.support.benchmarks import COPY, SPEED, bench, change, config, verdicts
@@ -172,6 +177,20 @@ def test_a_python_server_is_profiled_under_load_with_no_configuration(repo):
     assert verdicts(benchmark) == {"speed": "worse"}
     assert (rows[0]["name"], rows[0]["blamed"], rows[0]["calls"]) == ("look_up", True, [1, 3])
     assert "boot" not in [row["name"] for row in rows]
+
+
+def test_start_up_is_not_blamed_when_the_slower_side_does_less_work():
+    load, step = (SampledFunction(name, "app.py", 1) for name in ("load", "step"))
+
+    def sampled(work):
+        own = {(Frame("function", "load", "app.py"),): 5.0, (Frame("function", "step", "app.py"),): 1.0}
+        return Profile({"python": Timings(per="unit of work", count=work, own=defaultdict(float, own))})
+
+    def counted(*works):
+        return RunPair(*(CountedRun(None, Counter({load: 1, step: 3 * work}), work) for work in works))
+
+    pairs = with_counts([ProfiledPair(sampled(100), sampled(80))] * 6, [counted(50, 40), counted(52, 39)])
+    assert [(row.name, row.blamed, row.calls) for row in compare(pairs).rows] == [("step", True, (3, 3))]
 
 
 def stack(*frames):

@@ -3,17 +3,16 @@
 import json
 import random
 import time
-from collections import Counter
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from math import inf
 from typing import NamedTuple
 
 from pawlbot.bench.pairs import PairSampler, RunPair, new_seed
+from pawlbot.bench.profiling.counts import runs_for_a_fixed_time, with_counts
 from pawlbot.bench.profiling.focus import ProfileFocus, focus_on
 from pawlbot.bench.profiling.keeping import TraceKeeper
-from pawlbot.bench.profiling.runs import ProfiledRun, RunProfiler
+from pawlbot.bench.profiling.runs import CountedRun, ProfiledRun, RunProfiler
 from pawlbot.bench.sample import Launch
 from pawlbot.bench.sampler import Sampler, open_sampler
 from pawlbot.code.change import Change
@@ -23,8 +22,7 @@ from pawlbot.errors import PawlError
 from pawlbot.git.comparison import Comparison
 from pawlbot.profiles.comparison import compare
 from pawlbot.profiles.edits import edits_of
-from pawlbot.profiles.model import Frame, ProfiledPair
-from pawlbot.profiles.sampling.records import SampledFunction
+from pawlbot.profiles.model import ProfiledPair
 from pawlbot.results.bench import MetricResult
 from pawlbot.results.common import SideName, to_json
 from pawlbot.results.loading import parse
@@ -37,6 +35,7 @@ from pawlbot.runner.session import Session
 # The pairs after which it looks for a cause. The looks share one error rate.
 LOOKS = (6, 12, 24)
 NO_PROFILE = "There is no profile."
+_START_UP_STAYS = "The sides did different amounts of work, so start-up code may seem slower on the one that did less."
 _COUNTING_PAIRS = 2
 _COUNTING_SLOWDOWN = 3
 _LEAST_PATIENCE_SECONDS = 60.0
@@ -121,6 +120,7 @@ class _Investigation:
         self._pairs_left = allowance.pairs
         self._pair_seconds = allowance.pair_seconds
         self._pairs: list[ProfiledPair] = []
+        self._counted: list[RunPair[CountedRun]] = []
         self._notes: list[str] = []
         self._edits = edits_of(Change(subject.comparison))
         self._keeper = TraceKeeper(session.logs / "profiles" / subject.name, subject.focus.benchmark.env)
@@ -149,13 +149,20 @@ class _Investigation:
         patience_ends = time.monotonic() + max(self._allowance.patience, _LEAST_PATIENCE_SECONDS)
         while len(self._pairs) < LOOKS[-1] and (not self._pairs or self._has_room(1)):
             self._take_pair(profiler)
+            if len(self._pairs) == 1 and self._has_start_up_to_leave_out(profiler):
+                self._count_calls(profiler)
+                self._notes += [] if self._counted else [_START_UP_STAYS]
             if len(self._pairs) in LOOKS and is_clear(self._compare()):
                 break
             if len(self._pairs) >= LOOKS[0] and time.monotonic() > patience_ends:
                 break
-        if profiler.sampling and self._has_room(_COUNTING_PAIRS, _COUNTING_SLOWDOWN) and is_clear(self._compare()):
-            with suppress(RunFailed, OutOfTime):  # the table then says that it has no counts
-                self._count_calls(profiler)
+        if is_clear(self._compare()):
+            self._count_calls(profiler)
+
+    def _has_start_up_to_leave_out(self, profiler: RunProfiler) -> bool:
+        focus = self._subject.focus
+        has_start_up = profiler.sampling and not focus.benchmark.server and not focus.timing_loop
+        return has_start_up and runs_for_a_fixed_time(self._pairs[0])
 
     def _warm_up(self, sampler: Sampler) -> None:
         for _ in range(0 if self._pair_seconds else sampler.warmups):
@@ -183,21 +190,22 @@ class _Investigation:
         self._pair_seconds = time.monotonic() - started
 
     def _count_calls(self, profiler: RunProfiler) -> None:
-        self._session.progress.show(f"{self._subject.name}: counting calls")
-        seed = new_seed(self._rng)
-        counted = [
-            self._pair_sampler.take(
-                lambda side, same: profiler.count(self._launches[side], same), lambda _: False, seed
-            )
-            for _ in range(_COUNTING_PAIRS)
-        ]
-        steady = _steady_counts([RunPair(pair.base.calls, pair.head.calls) for pair in counted if pair])
-        for pair in self._pairs:
-            for profile, calls in zip(pair, steady, strict=True):
-                profile.sources["python"].calls.update(calls)
+        """Where it can't, the table says that it has no counts."""
+
+        def run(side: SideName, seed: int) -> CountedRun:
+            self._session.progress.show(f"{self._subject.name}: counting calls, {side}")
+            return profiler.count(self._launches[side], seed)
+
+        is_possible = profiler.sampling and not self._subject.focus.timing_loop
+        if is_possible and not self._counted and self._has_room(_COUNTING_PAIRS, _COUNTING_SLOWDOWN):
+            self._pairs_left -= _COUNTING_PAIRS
+            seed = new_seed(self._rng)
+            with suppress(RunFailed, OutOfTime):
+                taken = [self._pair_sampler.take(run, lambda _: False, seed) for _ in range(_COUNTING_PAIRS)]
+                self._counted = [pair for pair in taken if pair]
 
     def _compare(self) -> ProfileDiff:
-        return compare(self._pairs, self._edits, looks=len(LOOKS))
+        return compare(with_counts(self._pairs, self._counted), self._edits, looks=len(LOOKS))
 
     def _standing_notes(self) -> list[str]:
         keeper, client = self._keeper, self._subject.focus.client
@@ -209,24 +217,3 @@ class _Investigation:
             "A file in `$PAWL_PROFILE` was not kept, as it may hold a secret.": keeper.withheld,
         }
         return [note for note, applies in notes.items() if applies]
-
-
-def _steady_counts(pairs: Sequence[RunPair[Mapping[SampledFunction, int]]]) -> RunPair[Counter[Frame]]:
-    """The counts that came out the same each time on both sides. One that depends on timing proves nothing."""
-    runs = [RunPair(*map(_by_frame, pair)) for pair in pairs]
-    first = runs[0]
-    unsteady = {
-        frame
-        for later in runs[1:]
-        for before, after in zip(first, later, strict=True)
-        for frame in before.keys() | after.keys()
-        if before[frame] != after[frame]
-    }
-    return RunPair(*(Counter({frame: n for frame, n in side.items() if frame not in unsteady}) for side in first))
-
-
-def _by_frame(calls: Mapping[SampledFunction, int]) -> Counter[Frame]:
-    counts: Counter[Frame] = Counter()
-    for function, count in calls.items():
-        counts[Frame("function", function.name, function.path)] += count
-    return counts

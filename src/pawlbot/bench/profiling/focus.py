@@ -33,7 +33,7 @@ class ProfileFocus:
 
     def timed(self, stacks: StackTimes) -> StackTimes:
         """The stacks that the metric can have timed. The others would add only noise."""
-        if loop := self._timing_loop:
+        if loop := self.timing_loop:
             looping = {stack: time for stack, time in stacks.items() if any(f.path.startswith(loop) for f in stack)}
             return self._under_the_metrics_function(looping) or looping or stacks
         if self.metric.removeprefix(self.client) in (WALL_TIME, *USAGE_METRICS):
@@ -44,7 +44,7 @@ class ProfileFocus:
     def work(self, readings: Mapping[str, Reading], timed: StackTimes) -> float | None:
         """The units of work in a run, if its result tells."""
         own = {name.removeprefix(self.client): each for name, each in readings.items() if name.startswith(self.client)}
-        if not self._timing_loop:
+        if not self.timing_loop:
             counts = (own[name].value * self.benchmark.runs_a_sample for name in _WORK if name in own)
             return next((count for count in counts if count > 0), None)
         named = self._under_the_metrics_function(timed) and self.metric in readings
@@ -53,7 +53,7 @@ class ProfileFocus:
         return sum(timed.values()) / 1e6 / fmean(seconds) if seconds and timed else None
 
     @property
-    def _timing_loop(self) -> str | None:
+    def timing_loop(self) -> str | None:
         return _TIMING_LOOPS.get(self.benchmark.clients[self.client].format or "")
 
     def _under_the_metrics_function(self, stacks: StackTimes) -> StackTimes:

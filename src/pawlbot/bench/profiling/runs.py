@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from pawlbot.bench.profiling.focus import ProfileFocus
 from pawlbot.bench.sample import Launch, Profilers, Sample
@@ -30,10 +31,10 @@ class ProfiledRun:
     sampled: bool  # the profile is from Pawl's sampler, as the command wrote no trace
 
 
-@dataclass(frozen=True)
-class CountedRun:
+class CountedRun(NamedTuple):
     disturbance: str | None
     calls: Counter[SampledFunction]
+    work: float
 
 
 class RunProfiler:
@@ -63,8 +64,8 @@ class RunProfiler:
 
     def count(self, launch: Launch, seed: int) -> CountedRun:
         recording = self._new_recording(launch, counting=True)
-        self._take(launch, seed, Profilers(self._session.new_folder(), recording, self._focus.client))
-        return CountedRun(None, recording.calls())
+        sample = self._take(launch, seed, Profilers(self._session.new_folder(), recording, self._focus.client))
+        return CountedRun(None, recording.calls(), self._focus.work(sample.readings, {}) or 1)
 
     def _sampled(self, recording: PythonRecording, sample: Sample, file: Path) -> Profile | None:
         spent = recording.spent()
