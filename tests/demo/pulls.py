@@ -137,7 +137,7 @@ _TIMING = """
         work()
         rounds += 1
     with open(os.environ["PAWL_OUT"], "w") as out:
-        json.dump({"rounds_per_s": rounds / (time.process_time() - started)}, out)
+        json.dump({"rounds_per_s": rounds / (time.process_time() - started), "iterations": rounds}, out)
     """
 
 
@@ -150,7 +150,7 @@ def _set_up(name, command):
         command = "{command}"
         metrics.rounds_per_s = {{ better = "higher" }}
         margin = "10%"
-        budget = {{ runs = 30, time = "15s" }}
+        budget = {{ runs = 50, time = "60s" }}
         """
     return workflow_files("server") | {
         "pawl.toml": re.sub(r'time = "\w+"', 'time = "30s"', example) + dedent(benchmark),

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -28,6 +29,8 @@ def test_the_demo_shows_each_kind_of_comment(tmp_path):
         assert expected in done.stdout
     for expected in ("no new failure in 3 tests", "rejected rows gain stage and workspace: 3 rows", "stage on losers"):
         assert expected in done.stdout
+    assert re.search(r"added time is in\W+fee\b", done.stdout)
+    assert "same number of calls" in re.sub(r"\W+", " ", done.stdout)
     assert done.stdout.count("The bot's comment") == 5
 
 
