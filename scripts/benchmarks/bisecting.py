@@ -1,6 +1,6 @@
 """Replay timing series through `pawl bisect`'s search, beside the rules of `asv find` and Pinpoint.
 
-    python scripts/benchmarks/bisecting.py FOLDER [--trials N] [--seed TEXT] [--story NAME]... [--no-peers]
+    python scripts/benchmarks/bisecting.py FOLDER [--trials N] [--seed TEXT] [--story NAME]... [--drift SIZE]
 
 FOLDER is as for `decision.py`. A trial plants a story in 64 commits, and each run of a commit takes the next time of
 one machine. No method's warm-ups are counted.
@@ -9,8 +9,8 @@ one machine. No method's warm-ups are counted.
 import argparse
 import random
 from collections import Counter
-from itertools import accumulate, cycle
-from math import log, log1p
+from itertools import accumulate, cycle, pairwise
+from math import exp, log, log1p
 from pathlib import Path
 from statistics import fmean, median
 
@@ -79,6 +79,14 @@ class Machine:
         return log(next(self._times)) + self._levels[commit]
 
 
+def drifting(machines, size):
+    rng = random.Random(0)
+    walks = ([*accumulate(rng.gauss(0, size) for _ in times)] for times in machines)
+    return [
+        [time * exp(level) for time, level in zip(*both, strict=True)] for both in zip(machines, walks, strict=True)
+    ]
+
+
 def pawl(machine, rng, build_runs):
     pairs, orders = [], balanced_orders(rng)
     while True:
@@ -115,7 +123,7 @@ def pinpoint(machine, *_):
     results = {commit: [machine.run(commit) for _ in range(10)] for commit in (0, COMMITS)}
     while machine.runs < 2 * DEFAULT_MOST_RUNS:
         commits = sorted(results)
-        chances = {ends: mannwhitneyu(*map(results.get, ends)).pvalue for ends in zip(commits, commits[1:])}  # noqa: B905, RUF007
+        chances = {ends: mannwhitneyu(*map(results.get, ends)).pvalue for ends in pairwise(commits)}
         different = [ends for ends, chance in chances.items() if chance <= 0.01]
         wanted = {(low + high) // 2 for low, high in different if high - low > 1}
         for ends, chance in chances.items():
@@ -165,10 +173,15 @@ def main():
     parser.add_argument("--seed", default="report")
     parser.add_argument("--story", action="append", choices=STORIES)
     parser.add_argument("--build-runs", type=float, default=10, help="how many runs take as long as a build")
+    parser.add_argument(
+        "--drift", type=float, default=0, help="add a random walk with steps of this size, such as 0.02"
+    )
     parser.add_argument("--no-peers", action="store_true")
     options = parser.parse_args()
     series = {
-        path.stem: machines_in(path) for path in sorted(options.folder.iterdir()) if path.suffix in (".csv", ".txt")
+        path.stem: drifting(machines_in(path), options.drift)
+        for path in sorted(options.folder.iterdir())
+        if path.suffix in (".csv", ".txt")
     }
     print("| Story | Series | Method | Right | Wrong | Runs | Builds |\n|---|---|---|--:|--:|--:|--:|")
     for story in options.story or STORIES:

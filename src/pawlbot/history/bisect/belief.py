@@ -22,7 +22,7 @@ CRASHES = NoiseShape(tails=50, guess=0.7)
 _CHANCE_OF_CAUSES = (0.25, 0.6, 0.11, 0.03, 0.007, 0.002, 0.001)
 _CHANCE_OF_CREEP = 0.15
 # A step with a smaller share of the slowdown is not worth naming.
-_LEAST_SHARE = 0.18
+LEAST_SHARE = 0.18
 _LEAST_COMMITS_OF_CREEP = 6
 _EXTENDED = 10  # the best explanations of each length, to which a further cause is added
 _NEGLIGIBLE = 1e-5
@@ -73,6 +73,9 @@ class Belief:
     @property
     def noise(self) -> float:
         return sum(each.chance * each.noise for each in self.explanations)
+
+    def ends_of(self, gap: int) -> tuple[int, int]:
+        return self.points[gap], self.points[gap + 1]
 
     def stories(self) -> dict[Story, float]:
         chances: dict[Story, float] = defaultdict(float)
@@ -178,7 +181,7 @@ def _read(steps: dict[int, float], total: float, least: float) -> Story:
         elif left:  # a gain is taken to undo the slowdown nearest to it in size, as a revert does
             _, undone[gap] = min((abs(earlier + size), place) for place, earlier in left.items())
             left[undone[gap]] += size
-    named = {gap: size for gap, size in left.items() if size >= _LEAST_SHARE * total}
+    named = {gap: size for gap, size in left.items() if size >= LEAST_SHARE * total}
     if sum(named.values()) < total / 3:
         return Story("gradual")
     gains = (gap for gap, place in undone.items() if place in named and -steps[gap] > total / 3)

@@ -1,12 +1,12 @@
 """When a bisection has its answer, and what to measure until then. It runs nothing."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from pawlbot.history.bisect.belief import TIMINGS, Belief, PairDifference, Story, believe
+from pawlbot.history.bisect.belief import LEAST_SHARE, TIMINGS, Belief, PairDifference, Story, believe
 from pawlbot.history.bisect.choice import Workshop, choose_probe
 from pawlbot.history.bisect.fitting import NoiseShape
 
@@ -17,7 +17,6 @@ PAIRS_FOR_NO_DIFFERENCE = 10  # fewer can agree by luck on a noisy machine
 SURE = 0.992  # of each commit that is named, and that there is none to name
 FAIRLY_SURE = 0.8  # that no smaller step is left out
 _DOUBT_OF_CREEP = 0.02
-_LARGEST_SHARE_OF_CREEP = 0.3
 MOST_CHECKOUTS = 8  # on the disk at once
 
 
@@ -35,23 +34,21 @@ class Move(NamedTuple):
     belief: Belief | None = None
 
 
-def next_move(question: SearchTerms, pairs: Sequence[PairDifference], workshop: Workshop) -> Move:
+def next_move(terms: SearchTerms, pairs: Sequence[PairDifference], workshop: Workshop) -> Move:
     taken = Counter((pair.earlier, pair.later) for pair in pairs)
-    if taken[0, question.last] < FIRST_PAIRS:
-        return Move(probe=(0, question.last))
-    belief = believe(question.last, pairs, question.margin, question.shape)
+    if taken[0, terms.last] < FIRST_PAIRS:
+        return Move(probe=(0, terms.last))
+    belief = believe(terms.last, pairs, terms.margin, terms.shape)
     stories = belief.stories()
     best = max(stories, key=stories.__getitem__)
     if not _is_sure(belief, best, workshop):
         return Move(probe=choose_probe(belief, workshop), belief=belief)
-    if best.kind == "no-difference" and not _ends_agree(question, pairs, belief):
-        return Move(probe=(0, question.last), belief=belief)
-    if best.kind == "gradual" and (halving := _halving_of_a_large_rise(belief, workshop)):
-        return Move(probe=halving, belief=belief)
-    for gap in best.gaps:
-        around = belief.points[gap], belief.points[gap + 1]
-        if taken[around] < DIRECT_PAIRS and not any(place in workshop.broken for place in around):
-            return Move(probe=around, belief=belief)
+    if best.kind == "no-difference":
+        agree = _ends_agree(terms, pairs, belief)
+        return Move(answer=best, belief=belief) if agree else Move(probe=(0, terms.last), belief=belief)
+    for probe in _last_checks(belief, workshop):
+        if taken[probe] < DIRECT_PAIRS and not any(place in workshop.broken for place in probe):
+            return Move(probe=probe, belief=belief)
     return Move(answer=best, belief=belief)
 
 
@@ -73,21 +70,24 @@ def to_discard(move: Move, ready: Collection[int]) -> list[int]:
     return spare[: max(len({*ready, *probe}) - MOST_CHECKOUTS, 0)]
 
 
-def _ends_agree(question: SearchTerms, pairs: Sequence[PairDifference], belief: Belief) -> bool:
+def _ends_agree(terms: SearchTerms, pairs: Sequence[PairDifference], belief: Belief) -> bool:
     """The ends' own pairs must rule out a slowdown as large as the margin."""
-    ends = [pair.amount for pair in pairs if (pair.earlier, pair.later) == (0, question.last)]
+    ends = [pair.amount for pair in pairs if (pair.earlier, pair.later) == (0, terms.last)]
     error = belief.unit * (belief.noise / len(ends)) ** 0.5
-    return len(ends) >= PAIRS_FOR_NO_DIFFERENCE and median(ends) + 3 * error < question.margin
+    return len(ends) >= PAIRS_FOR_NO_DIFFERENCE and median(ends) + 3 * error < terms.margin
 
 
-def _halving_of_a_large_rise(belief: Belief, workshop: Workshop) -> tuple[int, int] | None:
-    """Two or three steps can line up like creep, so no gap may be left that could hide one."""
-    most = _LARGEST_SHARE_OF_CREEP * belief.rise(slice(None)).centre
+def _last_checks(belief: Belief, workshop: Workshop) -> Iterator[tuple[int, int]]:
+    """A few steps can line up like creep. So a gap that could hide one is halved, and one that rises is measured."""
+    whole, rising = belief.rise(slice(None)).centre, []
     for gap, (start, end) in enumerate(pairwise(belief.points)):
         inside = [place for place in range(start + 1, end) if place not in workshop.broken]
-        if inside and start not in workshop.broken and belief.rise(slice(gap, gap + 1)).centre > most:
-            return start, inside[len(inside) // 2]
-    return None
+        share = belief.rise(slice(gap, gap + 1)).centre / whole
+        if inside and share > LEAST_SHARE:
+            yield start, inside[len(inside) // 2]
+        elif share > LEAST_SHARE / 2:
+            rising.append((start, end))
+    yield from rising
 
 
 def _is_pinned(belief: Belief, gap: int, workshop: Workshop) -> bool:

@@ -13,7 +13,7 @@ from pawlbot.history.bisect.choice import Workshop
 from pawlbot.history.bisect.notebook import Notebook
 from pawlbot.history.bisect.probing import CommitFailed, Prober
 from pawlbot.history.bisect.search import Move, next_move, to_discard
-from pawlbot.history.bisect.target import CRASH, Taken, Yardstick, choose_target, question_for, value_of
+from pawlbot.history.bisect.target import CRASH, Taken, Yardstick, choose_target, terms_for, value_of
 from pawlbot.results.bisect import BisectTarget
 from pawlbot.results.failure import Failure
 
@@ -77,7 +77,7 @@ class Sitting:
         notebook = self._notebook
         differences = Yardstick(target, notebook.pairs, self._accepted).differences()
         workshop = Workshop(self._prober.ready, notebook.broken, self._prober.build_cost)
-        self.move = next_move(question_for(target, notebook.line.last), differences, workshop)
+        self.move = next_move(terms_for(target, notebook.line.last), differences, workshop)
         return self.move.probe
 
     def _measure(self, target: BisectTarget, earlier: int, later: int) -> None:

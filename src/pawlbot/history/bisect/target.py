@@ -100,7 +100,7 @@ def value_of(target: BisectTarget, readings: Mapping[str, Reading] | None) -> fl
     return reading.value if reading and target.unit in ("", reading.unit) else None
 
 
-def question_for(target: BisectTarget, last: int) -> SearchTerms:
+def terms_for(target: BisectTarget, last: int) -> SearchTerms:
     return SearchTerms(last, target.margin, CRASHES if target.is_yes_or_no else TIMINGS)
 
 
