@@ -1,6 +1,7 @@
 """`pawl history`, with real git and real runs."""
 
 import json
+import sys
 import time
 from dataclasses import replace
 
@@ -46,6 +47,26 @@ def test_a_slowdown_is_bisected_and_stays_open_until_it_is_fixed(main):
     assert main.mark["commit"] == main.first
     assert main.repo.git("status", "--porcelain") == ""
     assert main.repo.git("for-each-ref", "--format=%(refname:short)").split() == ["main", "pawl/history"]
+
+
+def test_a_matrix_cells_culprit_is_profiled_in_that_cell(repo):
+    script = """
+        import json, os, sys
+        def work(rounds):
+            return sum([each * each for each in range(rounds)])
+        rounds = 300_000 * (FACTOR if sys.argv[1] == "2" else 1)
+        work(rounds) if "PAWL_PROFILE" in os.environ else None
+        json.dump({"time": rounds}, open(os.environ["PAWL_OUT"], "w"))
+    """
+    settings = TIME, "warmup = 0", "matrix = { size = [1, 2] }", "budget.runs = 10"
+    main = Watched(repo)
+    definition = config(*settings, command=f"{sys.executable} app.py {{size}}")
+    main.merge({"pawl.toml": definition, "app.py": script.replace("FACTOR", "1")})
+    main.record()
+    main.merge({"app.py": script.replace("FACTOR", "9")})
+    (found,) = main.record()[1]["regressions"]
+    assert found["metric"] == "size=2/time"
+    assert found["profile"]["rows"][0]["name"].startswith("work")
 
 
 def test_a_gain_moves_the_mark_and_creep_adds_up_against_it(main):

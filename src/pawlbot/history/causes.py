@@ -2,17 +2,23 @@
 
 from dataclasses import replace
 
+from pawlbot.config.matrix import cell_prefix, cells_of
 from pawlbot.errors import PawlError
+from pawlbot.git.comparison import compare_commits
 from pawlbot.git.repository import Repository
 from pawlbot.history.bisect.options import BisectOptions
 from pawlbot.history.bisect.run import run_bisect
+from pawlbot.history.definition import defined_at
 from pawlbot.history.line import FirstParents
 from pawlbot.history.logbook import Logbook
+from pawlbot.results.bench import MetricResult
 from pawlbot.results.bisect import Answer, BisectResult
 from pawlbot.results.history import Cause, Regression
+from pawlbot.runner.session import Session
 
 # A search that has cost this much over several nights is given up.
 MOST_RUNS = 1200
+_KEPT_ROWS = 5
 _CAUSES: dict[Answer, Cause] = {"found": "found", "gradual": "gradual"}
 
 
@@ -37,6 +43,27 @@ def find_cause(
     runs = max(result.runs - (earlier.runs if earlier else 0), 0)
     logbook.add(replace(draft, opened=(_explained(regression, result),), note=result.reason, runs=runs))
     return result.cancelled
+
+
+def profile_cause(
+    session: Session, repository: Repository, logbook: Logbook, regression: Regression, seconds: float
+) -> None:
+    """Record where the time went in a slowdown's one culprit, if the benchmark can be profiled."""
+    from pawlbot.bench.profiling import profile_commits
+
+    (culprit,), name = regression.culprits, regression.benchmark
+    parent, defined = repository.resolve(f"{culprit}^"), defined_at(repository, regression.head, name)
+    if not defined:
+        return
+    comparison = compare_commits(repository, parent, culprit, base_tip=parent, policy=regression.head)
+    cells = (cell for cell in cells_of(defined.benchmark.matrix) if regression.metric.startswith(cell_prefix(cell)))
+    metric = MetricResult(name=regression.metric, verdict="worse", cell=next(cells, {}))
+    if profile := profile_commits(session, comparison, name, defined.benchmark, metric, seconds=seconds).profile:
+        # Records are small, and the notes name folders of this machine.
+        rows, unlisted = profile.rows[:_KEPT_ROWS], profile.unlisted + len(profile.rows[_KEPT_ROWS:])
+        brief = replace(profile, rows=rows, unlisted=unlisted, flame=(), others=(), notes=())
+        draft = logbook.draft(regression.key, "bisected", regression.head)
+        logbook.add(replace(draft, opened=(replace(regression, profile=brief),)))
 
 
 def _explained(regression: Regression, result: BisectResult) -> Regression:

@@ -12,7 +12,7 @@ from pawlbot.config.loading import load_config
 from pawlbot.definitions.benchmarks import check_benchmark_names
 from pawlbot.git.repository import Repository
 from pawlbot.history.bisect.options import BisectOptions
-from pawlbot.history.causes import find_cause
+from pawlbot.history.causes import find_cause, profile_cause
 from pawlbot.history.definition import Defined, defined_at
 from pawlbot.history.following import Follower
 from pawlbot.history.lab import Lab, find_device
@@ -37,6 +37,7 @@ def run_history(repository: Repository, head: str, state: HistoryState, options:
     night.retire_all_but(benchmarks)
     night.check_all({name: benchmarks[name] for name in options.names or benchmarks if name in benchmarks})
     night.find_causes()
+    night.profile_causes()
     return night.result()
 
 
@@ -82,6 +83,18 @@ class _Night:
                 return
             options = BisectOptions(time_limit=share if share < inf else None, logs=self.options.logs)
             self.cancelled = find_cause(self.repository, self.line, self.logbook, regression, options)
+
+    def profile_causes(self) -> None:
+        """Profile what was just pinned on one commit. That only explains, so it gets the time that is left."""
+        bisected = [each for record in self.logbook.records if record.event == "bisected" for each in record.opened]
+        found = [each for each in bisected if len(each.culprits) == 1 and not any(m.guard for m in each.metrics[:1])]
+        if self.cancelled or not found:
+            return
+        with open_session(self.options.logs, self.deadline - time.monotonic()) as session:
+            for index, regression in enumerate(found):
+                share = session.seconds_left / (len(found) - index)
+                profile_cause(session, self.repository, self.logbook, regression, share)
+            self.cancelled = session.cancellation.requested
 
     def result(self) -> HistoryResult:
         state, records = self.logbook.state, self.logbook.records

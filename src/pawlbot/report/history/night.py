@@ -1,9 +1,10 @@
 """The report of `pawl history record` and `accept`."""
 
 from pawlbot.history.ratios import loss
-from pawlbot.report.document import Bullets, Code, Document, Line, Span, counted, prose, skipped_block
+from pawlbot.report.document import Block, Bullets, Code, Document, Line, Span, counted, prose, skipped_block
 from pawlbot.report.history.wording import figure, regression_blocks, slower_title, unreadable_blocks
-from pawlbot.results.history import Event, HistoryResult, Outcome, Record
+from pawlbot.report.profile.comment import profile_blocks
+from pawlbot.results.history import Event, HistoryResult, Outcome, Record, Regression
 
 _EVENTS: dict[Event, str] = {
     "started": "The mark is set at `{commit}`.",
@@ -26,6 +27,7 @@ def document(result: HistoryResult) -> Document:
     told = [record for record in result.records if record.event != "bisected"]
     blocks = [
         *regression_blocks(result.regressions),
+        *(block for each in result.regressions for block in _profile(each)),
         *unreadable_blocks(result.unreadable),
         Bullets([(Code(record.benchmark), ": ", *sentence(record)) for record in told]),
         Bullets([(Code(each.name), " did not run: ", *prose(each.reason)) for each in result.skipped])
@@ -57,6 +59,12 @@ def _finding(record: Record) -> list[Span]:
     elif record.mark:
         words.append(" What got better is now held to that.")
     return words
+
+
+def _profile(regression: Regression) -> list[Block]:
+    if not (regression.profile and regression.culprits):
+        return []
+    return profile_blocks(regression.profile, regression.culprits[0], label=(Code(regression.benchmark), ": "))
 
 
 def _title(result: HistoryResult) -> Line:
