@@ -54,7 +54,7 @@ def test_a_matrix_cells_culprit_is_profiled_in_that_cell(repo):
         import json, os, sys
         def work(rounds):
             return sum([each * each for each in range(rounds)])
-        rounds = 300_000 * (FACTOR if sys.argv[1] == "2" else 1)
+        rounds = 150_000 * (FACTOR if sys.argv[1] == "2" else 1)
         work(rounds) if "PAWL_PROFILE" in os.environ else None
         json.dump({"time": rounds}, open(os.environ["PAWL_OUT"], "w"))
     """

@@ -75,6 +75,15 @@ def test_a_clone_reads_origins_records_too_and_what_it_writes_can_be_pushed(repo
     assert len(stored(repo).records) == 4 and not fold(stored(repo).records).regressions
 
 
+def test_the_bots_regression_is_accepted_through_the_bot_for_as_long_as_it_watches(repo):
+    repo.commit({"pawl.toml": 'bot.history.every = "24h"'})
+    add(repo, files_of([replace(SLOW, runner=("gpu",), opened=(replace(FOUND, runner=("gpu",)),))]))
+    assert "/pawl accept REASON" in repo.pawl("history", "show").stdout
+    assert "/pawl accept REASON" in repo.pawl("history", "accept", "demo").stderr
+    repo.commit({"pawl.toml": ""})
+    assert repo.pawl("history", "accept", "demo").status == 0
+
+
 def test_a_writer_that_missed_an_acceptance_undoes_nothing():
     accepted = replace(SLOW, sequence=3, event="accepted", mark=Mark(commit=B), opened=(), closed=("1",))
     late = replace(SLOW, sequence=3, time=9, head=C, mark=Mark(commit=C), opened=(replace(FOUND, id="2"),))

@@ -60,6 +60,11 @@ def cell_prefix(cell: Cell) -> str:
     return ",".join(f"{name}={value}" for name, value in cell.items()) + "/" if cell else ""
 
 
+def cell_of(matrix: Mapping[str, Sequence[str]], name: str) -> Cell:
+    """The cell that a metric belongs to. Empty if it covers the whole sample."""
+    return next((cell for cell in cells_of(matrix) if name.startswith(cell_prefix(cell))), {})
+
+
 def in_text(text: str, cell: Cell) -> str:
     return _PLACEHOLDER.sub(lambda found: cell.get(found[1], found[0]), text)
 

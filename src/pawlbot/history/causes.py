@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pawlbot.config.matrix import cell_prefix, cells_of
+from pawlbot.config.matrix import cell_of
 from pawlbot.errors import PawlError
 from pawlbot.git.comparison import compare_commits
 from pawlbot.git.repository import Repository
@@ -56,8 +56,9 @@ def profile_cause(
     if not defined:
         return
     comparison = compare_commits(repository, parent, culprit, base_tip=parent, policy=regression.head)
-    cells = (cell for cell in cells_of(defined.benchmark.matrix) if regression.metric.startswith(cell_prefix(cell)))
-    metric = MetricResult(name=regression.metric, verdict="worse", cell=next(cells, {}))
+    metric = MetricResult(
+        name=regression.metric, verdict="worse", cell=cell_of(defined.benchmark.matrix, regression.metric)
+    )
     if profile := profile_commits(session, comparison, name, defined.benchmark, metric, seconds=seconds).profile:
         # Records are small, and the notes name folders of this machine.
         rows, unlisted = profile.rows[:_KEPT_ROWS], profile.unlisted + len(profile.rows[_KEPT_ROWS:])

@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 
+from pawlbot.config.loading import load_config
 from pawlbot.definitions.configs import check_names
 from pawlbot.errors import PawlError
 from pawlbot.git.remote import web_address
@@ -51,7 +52,7 @@ def accept_benchmark(repository: Repository, name: str, reason: str) -> HistoryR
             f"There is nothing to accept: `{BRANCH}` has no records. Fetch it, or run `pawl history record`."
         )
     check_names([name], sorted({series.benchmark for series in state.series}), "recorded benchmark", "benchmarks")
-    named = [series for series in state.series if series.benchmark == name]
+    named = _open_to_people(repository, [series for series in state.series if series.benchmark == name])
     records = [acceptance(state, series, now) for series in named if series.regressions]
     records = records or _marks_at_tip(repository, state, named, now)
     author = repository.git("config", "user.name", accept=(0, 1)).decode(errors="replace").strip()
@@ -64,6 +65,16 @@ def accept_benchmark(repository: Repository, name: str, reason: str) -> HistoryR
         records=tuple(records),
         unreadable=tuple(stored.unreadable),
     )
+
+
+def _open_to_people(repository: Repository, named: list[Series]) -> list[Series]:
+    """The bot ignores unsigned records, so while it watches, its own series can be accepted only through it."""
+    local = [series for series in named if not series.runner]
+    if local == named or not load_config(repository, branch_head(repository, None)).bot.history.every:
+        return named
+    if any(series.regressions for series in local) or (local and not any(series.regressions for series in named)):
+        return local
+    raise PawlError(f"The bot holds the mark of `{named[0].benchmark}`. Comment `/pawl accept REASON` on its issue.")
 
 
 def _marks_at_tip(repository: Repository, state: HistoryState, named: list[Series], now: int) -> list[Record]:

@@ -11,7 +11,12 @@ _LATEST_RECORDS = 20
 
 def document(view: HistoryView) -> Document:
     latest = sorted(
-        ((point, each.series.benchmark) for each in view.series for point in reversed(each.points)),
+        (
+            (point, each.series.benchmark)
+            for each in view.series
+            for point in reversed(each.points)
+            if point.event != "bisected"
+        ),
         key=lambda found: -found[0].time,
     )[:_LATEST_RECORDS]
     rows = [_point_row(point, name) for point, name in latest]

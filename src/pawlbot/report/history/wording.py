@@ -56,9 +56,12 @@ def regression_blocks(regressions: Sequence[Regression]) -> list[Block]:
         return []
     names = dict.fromkeys(each.benchmark for each in regressions)
     accept = CommandLine(f"pawl history accept {shlex.quote(*names) if len(names) == 1 else 'NAME'}")
+    ways = dict.fromkeys(
+        (Code("/pawl accept REASON"), " on its issue") if each.runner else accept for each in regressions
+    )
     return [
         Bullets([_regression(each) for each in regressions]),
-        Paragraph(("Fix it and record again, or let it stand with ", accept, ".")),
+        Paragraph(("Fix it, or let it stand with ", *joined(ways, " or "), ".")),
     ]
 
 
