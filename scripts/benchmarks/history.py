@@ -158,9 +158,17 @@ def creep_found(method, machines, seed, count):
     words = f"{len(found)} of {count} by 6%"
     if method is not pawl or not found:
         return words
+    return f"{words}, at {fmean(creep(at) - 1 for at, _ in found):.1%} on average"
+
+
+def creep_named(method, machines, seed, count):
+    """A peer can only name a commit, which for creep is always wrong."""
+    if method is not pawl:
+        return "never gradual"
     rng = random.Random(seed)
-    answers = Counter(bisected(machines, at, rng) for at, _ in found[: count // BISECTED_ONE_IN])
-    return f"{words}, at {fmean(creep(at) - 1 for at, _ in found):.1%} on average; bisected: {dict(answers)}"
+    trials = trials_of(method, machines, creep, seed, max(count // BISECTED_ONE_IN, 1))
+    answers = Counter(bisected(machines, alerts[-1], rng) if alerts else "not found" for alerts, _ in trials)
+    return ", ".join(f"{times} {answer}" for answer, times in answers.most_common())
 
 
 def bisected(machines, head, rng):
@@ -208,7 +216,7 @@ def storage():
     )
 
 
-STORIES = {"unchanged": false_alerts, "step": steps_found, "creep": creep_found}
+STORIES = {"unchanged": false_alerts, "step": steps_found, "creep": creep_found, "gradual": creep_named}
 
 
 def main():

@@ -57,7 +57,7 @@ def profile_cause(
         return
     comparison = compare_commits(repository, parent, culprit, base_tip=parent, policy=regression.head)
     metric = MetricResult(
-        name=regression.metric, verdict="worse", cell=cell_of(defined.benchmark.matrix, regression.metric)
+        name=regression.metric, verdict="worse", cell=dict(cell_of(defined.benchmark.matrix, regression.metric))
     )
     if profile := profile_commits(session, comparison, name, defined.benchmark, metric, seconds=seconds).profile:
         # Records are small, and the notes name folders of this machine.
