@@ -63,7 +63,7 @@ def test_a_worse_verdict_is_explained_by_pairs_that_do_not_count(repo, runs, tmp
     assert (again["pairs"], again["rows"][0]["name"]) == (6, "solve")
     saved = tmp_path / "result.json"
     saved.write_text(repo.pawl("bench", "--format", "json").stdout)
-    for form in ("markdown", "text"):
+    for form in ("markdown", "text", "html"):
         assert "solve" in repo.pawl("report", saved, "--format", form).stdout
 
 

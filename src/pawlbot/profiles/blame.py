@@ -1,4 +1,4 @@
-"""Each row's change with its interval, and which rows stand out. `docs/profiles.md` has the rule in words."""
+"""Each row's change with its interval, and which rows stand out. `docs/accuracy.md` has the rule in words."""
 
 from math import sqrt
 from statistics import NormalDist

@@ -10,6 +10,7 @@ from pawlbot.report.document import prose
 from pawlbot.report.escaping import inline_html
 from pawlbot.report.measurements import percent, percent_range, quantity
 from pawlbot.report.page import html_line, html_name, html_page, html_table, html_text, wrappable
+from pawlbot.report.profile.html import profile_section
 from pawlbot.report.terminal import to_text
 from pawlbot.results.bench import BenchmarkResult, BenchResult, GuardResult, MetricResult
 from pawlbot.results.common import to_json
@@ -52,6 +53,8 @@ def _section(result: BenchResult, benchmark: BenchmarkResult) -> Iterator[str]:
         ["Metric", "Base", "Head", "Change", "Interval", "Samples"],
         [_metric_row(m) for m in (*metrics, *benchmark.usage)],
     )
+    if benchmark.profile:
+        yield profile_section(benchmark.profile)
     guard_rows = [
         [
             f"{html_name(guard.name)}<br>{_guard_verdict(guard)}",

@@ -37,7 +37,7 @@ def _source(table: ProfileTable) -> Iterator[str]:
     if table.flame:
         height = max(box.depth for box in table.flame) + 1
         yield _LEGEND
-        yield f'<div class="flame" style="--rows:{height}">{"".join(_boxes(table))}</div>'
+        yield f'<figure><div class="flame" style="--rows:{height}">{"".join(_boxes(table))}</div></figure>'
 
 
 def _cells(table: ProfileTable, row: ProfileRow) -> dict[str, str]:

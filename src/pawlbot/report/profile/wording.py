@@ -22,8 +22,8 @@ def cause(diff: ProfileDiff) -> ProfileRow | None:
 
 def headline(diff: ProfileDiff) -> Line:
     if row := cause(diff):
-        return *_opening(diff, row), *_subject(row)
-    return "No interval: one trace a side" if diff.pairs == 1 else "Nothing stands out in the profile"
+        return "Profile: ", *_subject(row), " stands out"
+    return "Profile of one trace a side" if diff.pairs == 1 else "Profile: nothing stands out"
 
 
 def summary(diff: ProfileDiff, commit: str | None = None) -> Line:
@@ -89,7 +89,7 @@ def total(table: ProfileTable) -> str:
 
 def method(diff: ProfileDiff) -> str:
     if diff.pairs == 1:
-        return "One trace a side, so no intervals"
+        return "Intervals need two pairs or more"
     return f"{counted(diff.pairs, 'profiled pair')}, with 95% intervals that hold for all rows together"
 
 
