@@ -1,16 +1,15 @@
 """What recorded calls expose in a real project, what they report falsely, and what they cost.
 
-python scripts/benchmarks/recorded_calls.py REPOSITORY PACKAGE --python PYTHON [--tests ARGUMENTS]
-    [--planted 25] [--identical 5] [--commits COMMIT...] [--seed 0]
+python scripts/benchmarks/recorded_calls.py REPOSITORY PACKAGE --python PYTHON [--tests ARGUMENTS] [--seed 0] STEP
 
 PYTHON has pytest, coverage.py and the project's dependencies. Nothing is written to the repository. Each result is
-printed as one JSON object.
+printed as one JSON object. The steps:
 
-- planted: a random operator, constant or `return` is changed on a line that the tests execute. If the tests that
-  execute it still pass, difftest runs those tests. Changes that alter no behaviour count as misses.
-- identical: ten random executed functions gain a statement that does nothing. The CPU time of the whole difftest is
-  taken with recording and without.
-- commits: each is compared with its parent. Read any difference, to tell whether it is one.
+- plant COUNT: random small changes that the tests evaluate and still pass. Pawl has no part in this step.
+- expose FILE: difftest on each change that `plant` printed, with the tests that execute its line.
+- commits COMMIT...: each is compared with its parent. Read any difference, to tell whether it is one.
+- identical COUNT: ten random executed functions gain a statement that does nothing. The CPU time of the whole
+  difftest is taken with recording and without.
 """
 
 import argparse
@@ -23,6 +22,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from itertools import islice
 from pathlib import Path
 
 import coverage
@@ -42,16 +42,26 @@ SWAPS = {
     ast.NotEq: ast.Eq,
 }
 CONTEXTS = """
-import coverage
+import os, coverage
+name = ""
 def pytest_runtest_setup(item):
-    coverage.Coverage.current().switch_context(item.nodeid)
+    global name
+    name = f"{os.path.relpath(item.path, item.config.invocation_params.dir)}::{item.nodeid.partition('::')[2]}"
+    coverage.Coverage.current().switch_context(name)
 def pytest_runtest_logreport(report):
     if report.failed:
         with open("failed.txt", "a") as file:
-            print(report.nodeid, file=file)
+            print(name, file=file)
+"""
+# Fails a run in which the planted change was never reached, though its line was.
+EVALUATED = """
+import os
+def pytest_sessionfinish(session):
+    session.exitstatus = session.exitstatus or "EVALUATED" not in os.environ
 """
 FUNCTIONS_TOUCHED = 10
-SECONDS_FOR_A_MUTANT = 120
+SECONDS_FOR_A_MUTANT = 40
+MARK = "__import__('os').environ.__setitem__('EVALUATED', '1')"
 
 
 def mutated(node):
@@ -71,6 +81,8 @@ def mutated(node):
             return repr(value + "x")
         case ast.Return(value=value) if value and not isinstance(value, ast.Constant):
             return "return None"
+        case ast.Expr(value=ast.Call()) | ast.AugAssign() | ast.Assign(targets=[ast.Attribute() | ast.Subscript()]):
+            return "pass"
     return None
 
 
@@ -84,10 +96,13 @@ def inside(node):
                 yield from inside(child)
 
 
-def replaced(source, node, text):
+def span(source, node):
     lines = source.splitlines(keepends=True)
     start = sum(map(len, lines[: node.lineno - 1])) + node.col_offset
-    end = sum(map(len, lines[: node.end_lineno - 1])) + node.end_col_offset
+    return start, sum(map(len, lines[: node.end_lineno - 1])) + node.end_col_offset
+
+
+def replaced(source, start, end, text):
     return source[:start] + text.encode() + source[end:]
 
 
@@ -139,6 +154,7 @@ class Project:
         return {
             "verdict": result["verdict"],
             "tests": result["tests"]["head_ran"],
+            "problems": [problem["reason"] for problem in result["problems"]],
             "functions": sum(bool(call["compared"]) for call in result["calls"]),
             "calls": sum(call["compared"] for call in result["calls"]),
             "differing": [call["unit"] for call in result["calls"] if call["differing"]]
@@ -146,37 +162,47 @@ class Project:
             "cpu": round(cpu_seconds() - before, 1),
         }
 
+    def listed(self, tests):
+        (self.scratch / "tests.txt").write_text("\n".join(tests))
+        return f"@{self.scratch}/tests.txt"
+
     def survives(self, file, content, tests):
+        (self.scratch / "evaluated.py").write_text(EVALUATED)
+        command = [self.options.python, "-m", "pytest", "-xq", "--tb=no", "-p", "evaluated", self.listed(tests)]
         original = file.read_bytes()
-        file.write_bytes(content)
+        rewrite(file, content)
         try:
-            command = [self.options.python, "-m", "pytest", "-xq", "--tb=no", tests]
             done = subprocess.run(
                 command, cwd=self.root, env=self.env, capture_output=True, timeout=SECONDS_FOR_A_MUTANT
             )
         except subprocess.TimeoutExpired:
             return False
         finally:
-            file.write_bytes(original)
-            for cached in file.parent.glob(f"__pycache__/{file.stem}.*"):
-                cached.unlink()
+            rewrite(file, original)
         return done.returncode == 0
 
-    def planted(self, functions):
+    def plant(self):
         sites = [
             (file, node, text, tests[node.lineno])
-            for file, function, tests in functions
+            for file, function, tests in self.executed_functions()
             for statement in function.body
             for node in inside(statement)
             if (text := mutated(node)) and tests.get(node.lineno)
         ]
         self.random.shuffle(sites)
         for file, node, text, tests in sites:
-            (self.scratch / "tests.txt").write_text("\n".join(tests))
-            content, chosen = replaced(file.read_bytes(), node, text), f"@{self.scratch}/tests.txt"
-            if self.survives(file, content, chosen):
-                found = self.difftest(self.start, self.commit({file: content}), chosen)
-                yield {"planted": f"{file.name}:{node.lineno} {text[:60]}", **found}
+            source = file.read_bytes()
+            place = span(source, node)
+            marked = f"{MARK}; {text}" if isinstance(node, ast.stmt) else f"({MARK} or {text})"
+            if self.survives(file, replaced(source, *place, marked), tests):
+                path = str(file.relative_to(self.root))
+                yield {"path": path, "line": node.lineno, "span": place, "text": text, "tests": tests}
+
+    def expose(self, change):
+        file = self.root / change["path"]
+        head = self.commit({file: replaced(file.read_bytes(), *change["span"], change["text"])})
+        found = self.difftest(self.start, head, self.listed(change["tests"]))
+        return {"planted": f"{change['path']}:{change['line']} {change['text'][:60]}", **found}
 
     def identical(self, functions):
         files = {}
@@ -196,14 +222,21 @@ def cpu_seconds():
     return usage.ru_utime + usage.ru_stime
 
 
-def results(project, options):
-    functions = list(project.executed_functions()) if options.identical or options.planted else []
-    for _ in range(options.identical):
-        yield project.identical(functions)
-    for commit in options.commits:
-        yield {"commit": commit, **project.difftest(f"{commit}~", commit, options.tests)}
-    for _, found in zip(range(options.planted), project.planted(functions), strict=False):
-        yield found
+def rewrite(file, content):
+    file.write_bytes(content)
+    for cached in file.parent.glob(f"__pycache__/{file.stem}.*"):
+        cached.unlink()
+
+
+def results(project, step, arguments):
+    if step == "plant":
+        return islice(project.plant(), int(arguments[0]))
+    if step == "expose":
+        return map(project.expose, map(json.loads, Path(arguments[0]).read_text().splitlines()))
+    if step == "commits":
+        return ({"commit": it, **project.difftest(f"{it}~", it, project.options.tests)} for it in arguments)
+    functions = list(project.executed_functions())
+    return (project.identical(functions) for _ in range(int(arguments[0])))
 
 
 def main():
@@ -212,13 +245,13 @@ def main():
     parser.add_argument("package", help="its folder in the repository")
     parser.add_argument("--python", required=True)
     parser.add_argument("--tests", default="", help="arguments for pytest")
-    parser.add_argument("--planted", type=int, default=25)
-    parser.add_argument("--identical", type=int, default=5)
-    parser.add_argument("--commits", nargs="*", default=[])
+    parser.add_argument("step", choices=["plant", "expose", "commits", "identical"])
+    parser.add_argument("arguments", nargs="+")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory() as scratch:
-        for result in results(Project(options, Path(scratch).resolve()), options):
+        for result in results(Project(options, Path(scratch).resolve()), options.step, options.arguments):
             print(json.dumps(result), flush=True)
 
 

@@ -1,9 +1,12 @@
 """Recorded calls, on real pytest suites."""
 
 import json
+import re
 from textwrap import dedent
 
-from tests.difftest.test_suite import difftest
+import pytest
+
+from tests.difftest.test_suite import QUICK, difftest
 
 
 def calls(outcome):
@@ -65,7 +68,7 @@ def test_new_fields_are_reported_where_they_start_and_reach_the_review(repo, tmp
         ("return 1", "return 2"),
         ("[len(row) for row in rows]", "map(len, rows)"),
     ]
-    repo.change({"app.py": LEDGER, "test_app.py": LEDGER_TESTS}, {"app.py": edited(LEDGER, *edits)})
+    repo.change(QUICK | {"app.py": LEDGER, "test_app.py": LEDGER_TESTS}, {"app.py": edited(LEDGER, *edits)})
     outcome = difftest(repo)
     assert (outcome.status, differing(outcome)) == (0, {"_reject"})
     start = calls(outcome)["_reject"]
@@ -92,6 +95,14 @@ def test_renames_moves_and_new_signatures_are_followed(repo):
         def _half(n): return n
         def shared(n): return _half(n) + 1
         def fed(n): return n * 2
+        def padded(text, width=2): return text.rjust(width)
+        def fixed(n, by=2): return n * by
+        LIMIT = 5
+        def limited(n): return min(n, LIMIT)
+        def lazy(items): return map(abs, items)
+        class Meter:
+            def __init__(self): self._next = 1
+            def read(self): return self._next - 1
         """
     after = """
         from other import resize
@@ -101,6 +112,14 @@ def test_renames_moves_and_new_signatures_are_followed(repo):
         def _half(n): return n + 1
         def shared(n): return _half(n)
         def fed(n): return n * 3
+        def padded(text, width=3): return text.rjust(width)
+        def fixed(n): return n * 3
+        LIMIT = 6
+        def limited(n): return min(n, LIMIT)
+        def lazy(items): return map(str, items)
+        class Meter:
+            def __init__(self): self._next = 0
+            def read(self): return self._next + 1
         """
     tests = """
         import pytest, app
@@ -108,22 +127,28 @@ def test_renames_moves_and_new_signatures_are_followed(repo):
         def number(): return 1
         def test_scale(): app.scale(1)
         def test_rest(): app.whole(3), app.greet("a"), app.shared(1)
+        def test_more(): app.padded("a"), app.padded("a", 2), app.fixed(1), app.limited(9), app.lazy([])
+        def test_meter(): app.Meter().read()
         def test_fed(number): app.fed(2)
         """
     moved = "def resize(x):\n    y = x * 2\n    return y + 1\n"
     new_tests = edited(tests, ("app.scale", "app.resize"), ("return 1", "return 2"))
-    repo.change(
-        {"app.py": before, "test_app.py": tests}, {"app.py": after, "other.py": moved, "test_app.py": new_tests}
-    )
+    # With its settings there, pytest names the cases from that folder.
+    base = {"app.py": before, "tests/test_app.py": tests, "tests/pytest.ini": ""}
+    base["pawl.toml"] = "difftest = { coverage = false, tests.command = 'pytest tests' }"
+    repo.change(base, {"app.py": after, "other.py": moved, "tests/test_app.py": new_tests})
     outcome = difftest(repo)
     found = calls(outcome)
-    assert differing(outcome) == {"whole", "greet"}
+    assert differing(outcome) == {"whole", "greet", "padded", "fixed", "limited", "Meter.__init__", "Meter.read"}
+    assert (found["padded"]["differing"], found["padded"]["compared"], found["lazy"]["cut"]) == (1, 2, 1)
+    assert (found["Meter.__init__"]["observable"], found["Meter.read"]["observable"]) == (False, True)
+    assert '| `result` | `"hi a"` | `"Hi a"` |' in outcome.report
+    assert "Top level" not in outcome.report
     assert (found["resize"]["path"], found["resize"]["compared"]) == ("other.py", 1)
     assert (found["_part"]["recorded"], found["shared"]["compared"], found["fed"]["compared"]) == (False, 1, 0)
 
 
-def test_every_kind_of_effect_is_seen_and_nothing_is_disturbed(repo, monkeypatch):
-    monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD")
+def test_every_kind_of_effect_is_seen_and_nothing_is_disturbed(repo):
     app = """
         import asyncio, random, time, warnings
         class Touchy:
@@ -148,8 +173,9 @@ def test_every_kind_of_effect_is_seen_and_nothing_is_disturbed(repo, monkeypatch
         def raises(): raise KeyError(ONE)
         def appends(items): items.append(ONE)
         def in_thread(n): return n * ONE
+        def warns(): warnings.warn("goes in ONE", FutureWarning)
         def in_child(): return ONE
-        def noisy(): return {"at": time.time() + ONE * 0, "coin": [random.random() < 0.5 for _ in range(20)]}
+        def noisy(): return {"at": time.time() % 1000 + ONE * 0, "coin": [random.random() < 0.5 for _ in range(20)]}
         """
     tests = """
         import asyncio, subprocess, sys, weakref, pytest, app
@@ -172,17 +198,18 @@ def test_every_kind_of_effect_is_seen_and_nothing_is_disturbed(repo, monkeypatch
             asyncio.run(main())
         def test_others():
             with pytest.raises(KeyError): app.raises()
-            app.appends([]), app.noisy()
+            app.appends([]), app.warns(), app.noisy()
             with ThreadPoolExecutor(4) as pool: list(pool.map(app.in_thread, range(8)))
             subprocess.run([sys.executable, "-c", "import app; app.in_child()"], check=True)
         """
-    config = '[difftest.tests]\ncommand = "python -m pytest -n 1 -p no:benchmark"'
-    base = {"app.py": app.replace("ONE", "1"), "test_app.py": tests, "pawl.toml": config}
-    repo.change(base, {"app.py": app.replace("ONE", "2")})
+    config = '[difftest.tests]\ncommand = "PYTHONPATH=code python -m pytest -p xdist.plugin -n 1"'
+    base = {"code/app.py": app.replace("ONE", "1"), "test_app.py": tests, "pawl.toml": config}
+    repo.change(base, {"code/app.py": app.replace("ONE", "2")})
     outcome = difftest(repo)
     assert (outcome.status, outcome.json["tests"]["failing_on_both"], outcome.json["skipped"]) == (0, [], [])
+    assert (outcome.json["tests"]["head_ran"], outcome.json["coverage"]["unexecuted"]) == (4, [])
     expected = {"Touchy.__init__", "counts", "waits", "streams", "raises", "appends", "in_thread", "in_child"}
-    assert differing(outcome) == expected
+    assert differing(outcome) == {*expected, "warns"}
     assert (calls(outcome)["in_thread"]["differing"], calls(outcome)["in_thread"]["compared"]) == (7, 8)
     assert "result.at" in calls(outcome)["noisy"]["ignored"]
 
@@ -200,25 +227,52 @@ def test_arrays_have_their_shape_type_and_tolerance(repo):
             return own
         def flattens(x): return x.reshape(-1)
         def pokes(x): return np.where(np.arange(x.size) == -1, 0, x.ravel())
+        def swaps(x): return x.ravel()[[0, 1, 2, *range(3, x.size)]]
+        def doubles(x): return x * 2
+        def halves(x): return x / 2
+        def garbles(x): return np.random.default_rng().random(3) + 0
         """
     tests = """
         import numpy as np, app
         def test_all():
-            for function in (app.rounds, app.drifts, app.narrows, app.wraps, app.flattens, app.pokes):
+            for function in (app.rounds, app.drifts, app.narrows, app.wraps, app.flattens, app.pokes, app.swaps):
                 function(np.linspace(1, 2, 1000).reshape(10, 100))
+            app.garbles(0)
+        def test_without_a_seed():
+            app.doubles(np.random.rand(2, 3)), app.halves(np.random.rand(2, 3))
         """
     edits = [("* 3", "* 3.000001"), ("* 5", "* 5.000001"), ("64", "32"), ("(-1)", "(1, -1)"), ("== -1", "== 1")]
-    edits.append(("= 7", "= 8"))
-    repo.change({"app.py": app, "test_app.py": tests}, {"app.py": edited(app, *edits)})
+    edits += [("= 7", "= 8"), ("1, 2, *", "2, 1, *"), ("x * 2", "x * [2, 2, 3]"), ("/ 2", "* 0.5"), ("+ 0", "+ 0.0")]
+    repo.change(QUICK | {"app.py": app, "test_app.py": tests}, {"app.py": edited(app, *edits)})
     outcome = difftest(repo)
-    assert differing(outcome) == {"drifts", "narrows", "wraps", "flattens", "pokes"}
+    assert differing(outcome) == {"drifts", "narrows", "wraps", "flattens", "pokes", "swaps", "doubles"}
+    assert (calls(outcome)["halves"]["compared"], calls(outcome)["garbles"]["compared"]) == (1, 0)
     assert "largest relative error 2e-07" in outcome.report
+    assert "| `result` | `numpy.ndarray float64 [1000]` | `numpy.ndarray float64 [1, 1000]` |" in outcome.report
+    assert re.search(r"`result`: 2 of 6 elements differ; largest absolute error \S+ at `\[\d, 2\]`", outcome.report)
+
+
+def test_tensors_are_recorded_and_still_compile(repo):
+    pytest.importorskip("torch")
+    app = "def adds(x): return x + x\ndef detaches(x): return x * 2\ndef scales(x): return x * 3"
+    tests = """
+        import torch, app
+        def test_traced():
+            torch.compile(app.adds, backend="eager", fullgraph=True)(torch.ones(2))
+            assert "detach" not in str(torch.fx.experimental.proxy_tensor.make_fx(app.adds)(torch.ones(2)).graph)
+        def test_values(): [f(torch.randn(500, requires_grad=True)) for f in (app.adds, app.detaches, app.scales)]
+        """
+    head = edited(app, ("x + x", "2 * x"), ("x * 2", "x.detach() * 2"), ("* 3", "* 3.01"))
+    repo.change(QUICK | {"app.py": app, "test_app.py": tests}, {"app.py": head})
+    outcome = difftest(repo)
+    assert (differing(outcome), outcome.json["tests"]["failing_on_both"]) == ({"detaches", "scales"}, [])
+    assert "made a test fail" not in outcome.report
 
 
 def test_no_value_leaves_with_pass_env_and_a_cut_is_told(repo):
     app = 'def key(n): return {"text": "first-" + str(n)}\ndef many(): return [0] * 5000'
     tests = "import app\ndef test_it(): [app.key(n) for n in range(600)], app.many()"
-    base = {"app.py": app, "test_app.py": tests, "pawl.toml": '[difftest]\npass-env = ["MY_TOKEN"]'}
+    base = {"app.py": app, "test_app.py": tests, "pawl.toml": '[difftest]\ncoverage = false\npass-env = ["MY_TOKEN"]'}
     repo.change(base, {"app.py": edited(app, ("first", "second"), ("[0] * 5000", "5000 * [0]"))})
     outcome = difftest(repo)
     key = calls(outcome)["key"]
@@ -232,29 +286,32 @@ def test_a_suite_that_recording_breaks_is_judged_without_it(repo):
         def test_reads_bytecode(): assert app.f.__code__.co_names == () and app.f() == 1
         def test_other(): pass
         """
-    repo.change({"app.py": "def f(): return 1", "test_app.py": tests}, {"app.py": "def f(): return 2"})
+    repo.change(QUICK | {"app.py": "def f(): return 1", "test_app.py": tests}, {"app.py": "def f(): return 2"})
     outcome = difftest(repo)
     assert (outcome.status, outcome.json["tests"]["newly_failing"]) == (1, ["test_app.py::test_reads_bytecode"])
 
 
 def test_files_differ_though_no_function_changed(repo):
     app = """
-        import json, uuid
-        ROW, NAME = {"id": 7, "a": 1}, "old"
+        import json, time, uuid
+        ROW, NAME, COUNT = {"id": 7, "a": 1}, "old", 3
         def save(folder):
             (folder / "deep.json").write_text("[" * 600 + json.dumps(NAME) + "]" * 600)
+            (folder / "GROWN.JSON").write_text(json.dumps([{"id": n, "at": time.time()} for n in range(COUNT)]))
             for name in ("rows.jsonl", f"{NAME}.json", f"{uuid.uuid4()}.json"):
                 (folder / name).write_text(json.dumps(ROW if name == "rows.jsonl" else {}))
         """
     tests = "import app\ndef test_save(tmp_path): app.save(tmp_path)"
-    repo.change({"app.py": app, "test_app.py": tests}, {"app.py": edited(app, ('"a"', '"b"'), ("old", "new"))})
-    files = {file["record"]["name"]: file["record"]["fields"] for file in difftest(repo).json["files"]}
-    assert files.keys() == {"rows.jsonl", "deep.json", "old.json", "new.json"}
-    assert files["rows.jsonl"] == {"added": {"b": 1}, "removed": {"a": 1}}
+    head = edited(app, ('"a"', '"b"'), ('"old"', '"new"'), (", 3", ", 4"))
+    repo.change(QUICK | {"app.py": app, "test_app.py": tests}, {"app.py": head})
+    files = {file["record"]["name"]: file["record"] for file in difftest(repo).json["files"]}
+    assert files.keys() == {"rows.jsonl", "deep.json", "old.json", "new.json", "GROWN.JSON"}
+    assert files["rows.jsonl"]["fields"] == {"added": {"b": 1}, "removed": {"a": 1}}
+    assert [(rows["added"], rows["changed"]) for rows in files["GROWN.JSON"]["lists"]] == [(1, 0)]
 
 
 def test_recording_can_be_turned_off(repo):
-    base = {"app.py": LEDGER, "test_app.py": LEDGER_TESTS, "pawl.toml": "[difftest]\nrecord = false"}
+    base = {"app.py": LEDGER, "test_app.py": LEDGER_TESTS, "pawl.toml": "[difftest]\nrecord = false\ncoverage = false"}
     repo.change(base, {"app.py": dedent(LEDGER).replace('"at"', '"when"')})
     outcome = difftest(repo)
     assert (outcome.status, outcome.json["calls"], outcome.json["files"]) == (0, [], [])

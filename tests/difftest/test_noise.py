@@ -141,6 +141,11 @@ def test_a_time_may_be_anything_but_nan(base, head):
     assert compared(base, second, head).differs
 
 
+@pytest.mark.parametrize(("head", "differs"), [(1.8e9 + 5000, False), (1.8e12, True), (0.0, True)])
+def test_a_timestamp_may_not_change_its_unit(head, differs):
+    assert compared(*({"id": 1, "created_at": at} for at in (1.8e9, 1.8e9 + 2, head))).differs == differs
+
+
 @pytest.mark.parametrize("form", [FORMS["list"], FORMS["lines"], npy, np.ndarray.tobytes, lambda v: v.tobytes().hex()])
 def test_what_is_all_noise_is_not_compared(form):
     rng = np.random.default_rng(0)

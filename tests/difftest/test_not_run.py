@@ -122,6 +122,10 @@ def test_fixing_a_case_hides_no_new_failure_of_its_namesake(read, template, stac
     assert not compare_runs(run("a"), run("a")).newly_failing
 
 
+def test_the_spaces_that_jest_puts_around_a_name_are_dropped(read):
+    assert list(read('<testcase name=" works" classname=" works"/>').cases) == ["works::works"]
+
+
 def test_files_that_finish_in_another_order_are_no_new_failure(read):
     good, bad = (
         f'<testsuite name="undefined"><testcase name="works">{body}</testcase></testsuite>'
@@ -136,7 +140,7 @@ def test_colour_codes_and_other_control_characters_are_dropped(read, escape):
     assert run.cases["a"].message == "no!"
 
 
-def test_new_cases_in_a_block_that_poses_as_a_module_run_on_the_base(repo):
+def test_new_cases_even_in_a_describe_block_run_on_the_base_or_the_report_says_why_not(repo):
     plugin = """
         import pytest
         class Block(pytest.Module):
@@ -146,12 +150,14 @@ def test_new_cases_in_a_block_that_poses_as_a_module_run_on_the_base(repo):
                 nodeid = f"{collector.nodeid}::{name}"
                 return Block.from_parent(collector, name=name, path=collector.path, nodeid=nodeid)
         """
-    new = "import app\nclass describe_app:\n    def test_new(): assert app.SKIPPED\n"
+    new = """
+        import app, pytest
+        class describe_app:
+            def test_new(): assert app.SKIPPED
+        @pytest.mark.skipif(not app.SKIPPED, reason="")
+        def test_skipped_there(): pass
+        """
     repo.change(SUITE | {"conftest.py": plugin}, {"app.py": "SKIPPED = 1", "test_c.py": new})
-    assert difftest(repo)["tests"]["on_base"]["failed"] == ["test_c.py::describe_app::test_new"]
-
-
-def test_the_report_says_why_new_cases_did_not_run_on_the_base(repo):
-    new = "import app, pytest\n@pytest.mark.skipif(not app.SKIPPED, reason='')\ndef test_new(): pass"
-    repo.change(SUITE, {"app.py": "SKIPPED = 1", "test_c.py": new})
-    assert "there, the suite skipped them" in difftest(repo)["skipped"][0]["reason"]
+    result = difftest(repo)
+    assert result["tests"]["on_base"]["failed"] == ["test_c.py::describe_app::test_new"]
+    assert "there, the suite skipped them" in result["skipped"][0]["reason"]

@@ -69,7 +69,7 @@ def test_the_fields_that_changed_are_counted(repo):
         ("status = 3", "exit 3", "exit 3 ", 0, "1 scenario, identical"),
         ("", "exit 3", "true", 0, "exit status: 3 → 0"),
         ("", "true", "echo boom >&2; exit 1", 1, "boom"),
-        ("timeout = '5s'", "true", "sleep 100", 1, "0 → timed out"),
+        ("timeout = '1s'", "true", "sleep 100", 1, "0 → timed out"),
         ("", "exit 3", "exit 3 ", 2, "fails on both sides"),
         ("files = ['out.json']", "true", "true ", 2, "Neither side wrote out.json"),
         ("", "echo a", "mkdir $MARK 2>/dev/null && echo b || echo a", 0, "and not in the next"),
@@ -177,7 +177,7 @@ def test_an_environment_with_an_editable_install_and_no_coverage(repo, tmp_path)
 def test_a_spent_time_limit_is_an_error(repo, tmp_path):
     repo.change(probe("command = 'sleep 100'"), {"README": ""})
     with open_repository(repo.path) as repository:
-        result = run_difftest(compare(repository), RunOptions(time_limit=1, logs=tmp_path / "logs"))
+        result = run_difftest(compare(repository), RunOptions(time_limit=0.5, logs=tmp_path / "logs"))
     assert (result.verdict, [problem.name for problem in result.problems]) == ("error", ["time limit"])
 
 

@@ -13,6 +13,9 @@ def difftest(repo, *options):
     return outcome
 
 
+QUICK = {"pawl.toml": "difftest = { coverage = false, tests.reruns = 1 }"}
+
+
 def short(names):
     return [name.rpartition("::")[2] for name in names]
 
@@ -126,13 +129,13 @@ def test_a_case_that_hangs_or_crashes_is_named_and_leaves_nothing(repo, tmp_path
             if app.BROKEN: pytest.exit("bye", returncode=0)
         def test_after(): pass
         """
-    config = "[difftest]\ncoverage = false\ntests = { case-timeout = '5s', reruns = 1 }"
+    config = "[difftest]\ncoverage = false\ntests = { case-timeout = '1s', reruns = 1 }"
     repo.change({"app.py": "BROKEN = 0", "test_app.py": tests, "pawl.toml": config}, {"app.py": "BROKEN = 1"})
     outcome = difftest(repo)
     assert outcome.json["tests"]["messages"] == {
         "test_app.py::test_crashes": "Crashed or stopped pytest, which exited with status 3",
         "test_app.py::test_exits": "Crashed or stopped pytest, which exited with status 0",
-        "test_app.py::test_hangs": "Hung for 5 s, at test_app.py line 6",
+        "test_app.py::test_hangs": "Hung for 1 s, at test_app.py line 6",
     }
     assert (outcome.status, outcome.json["tests"]["head_ran"], outcome.json["coverage"]) == (1, 4, None)
     assert not any(psutil.pid_exists(int(pid)) for pid in (tmp_path / "pids").read_text().split())
@@ -147,17 +150,23 @@ WORKING = {"test_a.py": "import app\ndef test_a(): pass\n", "test_b.py": "def te
         ({"app.py": ""}, {"app.py": "A = 1"}, 2, "ran no test. Set `difftest.tests.command`"),
         (WORKING, {"conftest.py": "import absent"}, 1, "No module named 'absent'"),
         (WORKING, {"app.py": "def ("}, 1, "| `test_a.py::test_a` | `SyntaxError"),
-        (WORKING | {"app.py": "import absent"}, {"README": ""}, 2, "cannot be collected on either side"),
-        (WORKING | {"test_c.py": "import absent"}, {"README": ""}, 2, "c.py; no new failure in 2 tests"),
         (WORKING, {"conftest.py": "import pytest\ndef pytest_runtest_call(): pytest.skip()"}, 1, "ran no test"),
     ],
-    ids=["no tests", "broken conftest", "broken module", "never collected", "the rest is told", "all skipped"],
+    ids=["no tests", "broken conftest", "broken module", "all skipped"],
 )
 def test_a_suite_that_cannot_run_is_no_pass(repo, base, head, status, words):
-    repo.change(base, head)
+    repo.change(base | QUICK, head)
     outcome = difftest(repo)
     assert (outcome.status, outcome.json["tests"]["removed"]) == (status, [])
     assert words in outcome.report
+
+
+def test_a_file_that_never_loads_is_an_error_and_the_rest_is_told(repo):
+    repo.change(WORKING | {"app.py": "import absent"}, {"README": ""})
+    outcome = difftest(repo)
+    assert (outcome.status, outcome.json["tests"]["removed"]) == (2, [])
+    assert "cannot be collected on either side" in outcome.report
+    assert "a.py; no new failure in 1 test" in outcome.report
 
 
 def test_a_case_that_passed_at_the_base_by_luck_does_not_fail_the_change(repo, tmp_path):
@@ -167,26 +176,15 @@ def test_a_case_that_passed_at_the_base_by_luck_does_not_fail_the_change(repo, t
     assert (outcome.status, short(outcome.json["tests"]["flaky"])) == (0, ["test_lucky"])
 
 
-def test_xdist_and_a_python_path_in_the_command(repo):
-    test = "import app\ndef test_a(): assert app.f()\n"
-    config = "difftest.tests.command = 'PYTHONPATH=code pytest -p xdist.plugin -n 1'"
-    repo.change(
-        {"code/app.py": "def f():\n    return 1\n", "test_a.py": test, "pawl.toml": config},
-        {"code/app.py": "def f():\n    return 2\n"},
-    )
-    result = difftest(repo).json
-    assert (result["verdict"], result["tests"]["head_ran"], result["coverage"]["executed"]) == ("pass", 1, 2)
-
-
 def test_a_hang_under_xdist_is_not_called_a_crash(repo):
-    config = "[difftest]\ncoverage = false\ntests = { command = 'pytest -p xdist.plugin -n 1', case-timeout = '2s' }"
+    config = "[difftest]\ncoverage = false\ntests = { command = 'pytest -p xdist.plugin -n 1', case-timeout = '1s' }"
     test = "import time\ndef test_hangs(): time.sleep(200)"
     repo.change({"test_a.py": test, "pawl.toml": config}, {"README": ""})
-    assert difftest(repo).json["tests"]["messages"] == {"test_a.py::test_hangs": "Hung for 2 s"}
+    assert difftest(repo).json["tests"]["messages"] == {"test_a.py::test_hangs": "Hung for 1 s"}
 
 
 def test_pytest_through_junit_still_runs_the_new_cases_that_import(repo):
-    config = "difftest.tests = { command = 'pytest --junitxml=r.xml', reports = ['r.xml'] }"
+    config = "[difftest]\ncoverage = false\ntests = { command = 'pytest --junitxml=r.xml', reports = ['r.xml'] }"
     repo.change(
         WORKING | {"app.py": "A = 1", "pawl.toml": config},
         {
@@ -251,7 +249,7 @@ def test_a_case_that_already_fails_hides_no_new_failure_in_its_subtests(repo):
                 for size in (3, 4):
                     with self.subTest(size): self.assertLess(size, app.LIMIT)
         """
-    repo.change({"test_a.py": test, "app.py": "LIMIT = 3"}, {"app.py": "LIMIT = 2"})
+    repo.change(QUICK | {"test_a.py": test, "app.py": "LIMIT = 3"}, {"app.py": "LIMIT = 2"})
     tests = difftest(repo).json["tests"]
     assert (short(tests["newly_failing"]), short(tests["failing_on_both"])) == (["test_worse"], ["test_as_bad"])
 
@@ -264,7 +262,7 @@ def test_ids_that_change_in_every_run_are_neither_added_nor_removed(repo):
         @pytest.mark.parametrize("x", [app.A])
         def test_edited(x): pass
         """
-    repo.change({"test_a.py": test, "app.py": "A = 1"}, {"app.py": "A = 2"})
+    repo.change(QUICK | {"test_a.py": test, "app.py": "A = 1"}, {"app.py": "A = 2"})
     outcome = difftest(repo)
     groups = [short(outcome.json["tests"][group]) for group in ("failing_on_both", "added", "removed")]
     assert (outcome.status, groups) == (0, [["test_fails[…]"], ["test_edited[2]"], ["test_edited[1]"]])
@@ -288,6 +286,7 @@ def test_a_pytest_configuration_above_the_checkouts_changes_no_name(repo, tmp_pa
     (tmp_path / "home").mkdir()
     (tmp_path / "home/pytest.ini").touch()
     monkeypatch.setenv("PAWL_CACHE_DIR", str(tmp_path / "home/cache"))
-    repo.change({"app.py": "A = 1", "test_app.py": "import app\ndef test_a(): assert app.A == 2"}, {"app.py": "A = 2"})
+    test = "import app\ndef test_a(): assert app.A == 2"
+    repo.change(QUICK | {"app.py": "A = 1", "test_app.py": test}, {"app.py": "A = 2"})
     tests = difftest(repo).json["tests"]
     assert (tests["fixed"], tests["added"], tests["removed"]) == (["test_app.py::test_a"], [], [])

@@ -94,7 +94,7 @@ def _unjudged(problems: Sequence[Problem]) -> str:
 
 def _calm_tests(result: DifftestResult) -> str:
     tests = result.tests
-    if len(tests.failing_on_both) >= tests.head_ran:
+    if len(tests.failing_on_both) >= tests.head_ran and not result.problems:  # a file that never loads is no test
         return "every test fails on both sides"
     if tests.skips_too_many:
         return f"{len(tests.newly_skipped):,} of {counted(tests.base_ran, 'test')} newly skipped, too many to judge"
@@ -173,7 +173,7 @@ def _new_tests(on_base: NewTests) -> Iterator[Block]:
     )
     failing = sum(len(names) for names, _ in ways)
     if total := failing + len(on_base.passed):
-        verb = "fails" if failing == 1 else "fail"
+        verb = "fails" if 1 in (failing, total) else "fail"
         detail = ", ".join(f"{len(names):,} {way}" for names, way in ways if names)
         yield Paragraph(
             (

@@ -1,10 +1,12 @@
 """The part of a difftest's report that compares recorded calls, and the files that tests leave."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from pawlbot.report.document import Block, Bullets, Code, Folded, Line, Paragraph, Span, Table, counted, spans
-from pawlbot.report.ledger_diff import code_list, summary
+from pawlbot.report.ledger_diff import code_list, error_sizes, summary
 from pawlbot.results.difftest import CallDiff, DifftestResult, FileDiff, RecordChange
+from pawlbot.results.ledger_diff import RecordDiff, RowList
 
 _MOST_IN_FULL = 5
 _MOST_LISTED = 30
@@ -47,7 +49,7 @@ def _partly_compared(changed: Sequence[CallDiff]) -> Folded:
         (Code(call.unit), "" if call.called is None else f"{call.called:,}", f"{call.compared:,}", f"{call.cut:,}")
         for call in partly[:_MOST_LISTED]
     ]
-    table = Table(("Function", "Calls", "Compared", "Of those, only in part"), rows)
+    table = Table(("Function", "Calls", "Compared", "Compared only in part"), rows)
     return Folded(f"{counted(len(partly), 'changed function')} not compared in full", [table])
 
 
@@ -60,6 +62,8 @@ def _call(call: CallDiff, result: DifftestResult) -> _Section:
     files = [file for file in result.files if call.unit in file.starts_in]
     names = [*reached, *(file.record.name for file in files)]
     reach: tuple[Span, ...] = (" It reaches ", *code_list(names), ".") if names else ()
+    if not (names or call.observable):
+        reach = (" It was not seen to reach a public result or a file.",)
     counts = f" differs in {call.differing:,} of {counted(call.compared, 'call')}, first in "
     # A file's lists have names, which the rows that a helper returns may lack.
     records = call.records if _names_lists(call) else [*call.records, *(file.record for file in files)]
@@ -76,18 +80,31 @@ def _file(file: FileDiff) -> _Section:
 
 
 def _details(records: Sequence[RecordChange]) -> _Section:
-    lines: list[Line] = [
-        (Code(record.name), ": ", *spans(line))
-        for record in records
-        for line in (["its rows come in another order"] if record.identical else summary(record)[:_MOST_LINES])
-    ]
+    lines: list[Line] = [(Code(record.name), ": ", *spans(line)) for record in records for line in _lines(record)]
+    lines += [(Code(errors.field), ": ", *error_sizes(errors)) for record in records for errors in record.errors]
     examples = [
-        (Code(record.name), Code(value.field), Code(value.base), Code(value.head))
+        (Code(value.field), Code(value.base), Code(value.head))
         for record in records
         for row in record.rows.changed
         for value in row.values
     ]
-    return [Bullets(lines), Table(("In", "Field", "Base", "Head"), examples[:_MOST_EXAMPLES])]
+    return [Bullets(lines), Table(("For example", "Base", "Head"), examples[:_MOST_EXAMPLES])]
+
+
+def _lines(record: RecordChange) -> list[Line]:
+    """What the examples don't say. A plain value is one row to the ledger diff, which no reader needs to know."""
+    has_examples = bool(record.rows.changed or record.errors)
+    if record.identical:
+        return ["its items come in another order"]
+    top = next((rows for rows in record.lists if not rows.path), RowList(path=""))
+    growth = top.added - top.removed
+    told = replace(top, added=max(growth, 0), removed=max(-growth, 0), changed=0, values={})
+    has_shape = bool(record.fields.added or record.fields.removed)
+    lists = [rows for rows in record.lists if rows.path and (not rows.unchanged or (has_shape and rows.path[0] != "_"))]
+    lines = summary(RecordDiff(lists=(told, *lists)))[:_MOST_LINES]
+    if top.values and (len(top.values) > _MOST_EXAMPLES or not has_examples):
+        lines.append(("differs in ", *code_list(list(top.values))))
+    return lines if lines or has_examples else ["differs"]
 
 
 def _the_same(calls: Sequence[CallDiff], noun: str) -> Iterator[str]:

@@ -80,10 +80,10 @@ class CallDiff(Data):
     called: int | None = None  # at the head, if that could be counted
     compared: int = 0  # calls with the same input, in a test that is the same on both sides
     differing: int = 0  # of those, the ones in which a difference starts
-    cut: int = 0  # of the compared calls, those with a value too large to record whole
+    cut: int = 0  # of the compared calls, those with a value that is too large or too lazy to record whole
     observable: bool = False  # it is public, and its callers can see a difference, wherever that starts
     fields: Fields = field(default_factory=Fields)
-    records: tuple[RecordChange, ...] = ()  # named `result`, `raises`, `yields`, `self` or `argument NAME`
+    records: tuple[RecordChange, ...] = ()  # named `result`, `raises`, `warns`, `yields`, `self` or `argument NAME`
     first_test: str = ""
     starts_in: tuple[str, ...] = ()  # the functions whose differences it passes on
     ignored: tuple[str, ...] = ()  # some of the fields that differ between runs of one side

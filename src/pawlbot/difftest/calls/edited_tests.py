@@ -23,8 +23,8 @@ class EditedTests:
         self._renames = {**modules, **renames}
         self._edited: dict[str, set[str]] = {}
 
-    def __contains__(self, case: str) -> bool:
-        path, _, rest = case.partition("[")[0].partition("::")
+    def includes(self, case: str, path: str) -> bool:
+        rest = case.partition("[")[0].partition("::")[2]
         if self._change.kind(path) != "test" and not rest.rpartition("::")[2].startswith("test"):
             return self._change.touches([path])  # a doctest
         folders = PurePosixPath(path).parents

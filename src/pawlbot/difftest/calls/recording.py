@@ -24,7 +24,7 @@ RECORDED_CALLS = "recorded calls"
 _PLAN_VARIABLE = "PAWL_CALLS_PLAN"
 _RERUN_SHARE = 0.1  # of the suite's time
 _SHORTEST_RERUN_SECONDS = 0.5
-_ROUNDS_AGAINST_LUCK = 3
+_MOST_ROUNDS = 4
 
 
 class Recording:
@@ -37,8 +37,8 @@ class Recording:
         self._watched = watch_list(change)
         self._folders: dict[SideName, Path] = {}  # of each side's latest recorded run
 
-    def environment(self, side: DifftestSide, *, thrifty: bool = True) -> dict[str, str]:
-        """The variables that record one run. A thrifty one records less of a test once that gets costly."""
+    def environment(self, side: DifftestSide, *, is_first: bool = True) -> dict[str, str]:
+        """The variables that record one run. The first records less once that gets costly. Later ones are seeded."""
         folder = self._folders[side.name] = side.session.new_folder()
         files = defaultdict(list)
         for number, function in enumerate(self._watched.functions):
@@ -52,7 +52,7 @@ class Recording:
             "files": {str(side.root / path): units for path, units in files.items()},
             "packages": [part for path in files for part in PurePosixPath(path).parent.parts],
             "classes": self._watched.renames if side.name == "base" else {},
-            "thrifty": thrifty,
+            "is_first": is_first,
         }
         (folder / "plan").write_text(json.dumps(plan))
         return {_PLAN_VARIABLE: str(folder / "plan")}
@@ -65,7 +65,7 @@ class Recording:
         before, after = self._read("base"), self._read("head")
         edited = EditedTests(self._change, self._watched.renames)
         recorded = list(_recorded_on_both(before, after))
-        trials = Trials(before, after, [test for test in recorded if test not in edited])
+        trials = Trials(before, after, [test for test in recorded if not edited.includes(test, after.cases[test].path)])
         self._confirm(trials)
         summary = CallSummary(trials, self._watched.functions, with_values=self._with_values)
         self.calls, self.files = tuple(summary.calls()), tuple(summary.files())
@@ -76,14 +76,14 @@ class Recording:
         self.skipped += [Skipped(name=RECORDED_CALLS, reason=reason)] if reason else []
 
     def _read(self, side: SideName) -> RunRecord:
-        return read_records(self._folders[side] / "records", self._watched.functions)
+        return read_records(self._folders[side] / "records", self._watched.functions, side)
 
     def _confirm(self, trials: Trials) -> None:
         tests = _worth_rerunning(trials)
-        for _ in range(1 + _ROUNDS_AGAINST_LUCK):
+        for _ in range(_MOST_ROUNDS):
             for runner in (self._base, self._head):
                 if tests := {trial.test for trial in trials.differing(tests)}:
-                    runner.run(only=tests, env=self.environment(runner.side, thrifty=False))
+                    runner.run(only=tests, env=self.environment(runner.side, is_first=False))
                     trials.add_run(runner.side.name, self._read(runner.side.name), tests)
             tests = {trial.test for trial in trials.differing(tests) if trials.may_be_luck(trial)}
 
@@ -100,7 +100,7 @@ class Recording:
     def has_disturbed(self, tests: Tests) -> bool:
         """Whether a case that failed does so only when it is recorded, as one that compiles bytecode would."""
         on_both = [name for name in tests.failing_on_both if not tests.messages.get(name, "").startswith(HUNG)]
-        if not (self._head.can_select and any(call.changed for call in self.calls)):
+        if not (self._head.can_select and self._watched.functions):
             return False
         if self._breaks(self._base, [*on_both, *tests.flaky]) or self._breaks(self._head, tests.flaky):
             self._skip("they made a test fail, so the suite ran again without them")

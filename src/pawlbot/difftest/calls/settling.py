@@ -2,8 +2,8 @@
 
 import re
 import struct
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Sequence
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -109,7 +109,7 @@ class Settling:
             return self._decide(base, head, spot, differs=False)
         inner = spot._replace(path=f"{spot.path}[]")
         if len(base) != len(head):
-            return self._decide(base, head, spot, differs=True)
+            return self._decide(base, _with_base_items(bases, heads), spot, differs=True)
         columns = zip(zip(*bases, strict=True), zip(*heads, strict=True), strict=True)
         return [self.settle(olds, news, inner, closeness) for olds, news in columns]
 
@@ -143,6 +143,21 @@ def _is_shuffled(bases: Sequence[list[Any]], heads: Sequence[list[Any]]) -> bool
         return False
     first = Counter(map(canonical, bases[0]))
     return all(Counter(map(canonical, items)) == first for items in (*bases[1:], *heads))
+
+
+def _with_base_items(bases: Sequence[list[Any]], heads: Sequence[list[Any]]) -> list[Any]:
+    """The head's list, with the base's own item for each that differs from one only by noise."""
+    twins = defaultdict(list)
+    for runs in reversed(list(zip(*bases, strict=True))):
+        twins[_steady(runs)].append(runs[0])
+    return [(twins[_steady(runs)] or [runs[0]]).pop() for runs in zip(*heads, strict=True)]
+
+
+def _steady(runs: Sequence[Any]) -> Hashable:
+    """What all runs of one side have in a value."""
+    if all(type(value) is dict for value in runs):
+        return frozenset((name, _steady([value.get(name) for value in runs])) for name in runs[0])
+    return canonical(runs[0]) if all(spelled_alike(runs[0], value) for value in runs) else UNREAD
 
 
 def _closeness_of(numbers: Sequence[Any]) -> Closeness:

@@ -2,19 +2,20 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
+from itertools import islice
 from typing import Any
 
+from pawlbot.difftest.calls.examples import examples
 from pawlbot.difftest.calls.origins import Origins
 from pawlbot.difftest.calls.records import Subject
 from pawlbot.difftest.calls.settling import Spot
-from pawlbot.difftest.calls.trials import Trial, Trials
+from pawlbot.difftest.calls.trials import RESULT, Trial, Trials
 from pawlbot.difftest.calls.watching import WatchedFunction
 from pawlbot.difftest.suite.cases import function_of
 from pawlbot.jsondiff.compare import diff_records
 from pawlbot.jsondiff.values import clipped
 from pawlbot.results.difftest import CallDiff, FileDiff, RecordChange
-from pawlbot.results.ledger_diff import Fields, RecordDiff, RowList, Rows
+from pawlbot.results.ledger_diff import ChangedRow, Fields, NumberErrors, RowList, Rows, ValueChange
 from pawlbot.runner.redaction import is_secret, redact
 
 _MOST_NAMES = 30
@@ -66,7 +67,7 @@ class CallSummary:
             differing = [trial for trial in self._by_subject[name] if trial.differences]
             if differing:
                 yield FileDiff(
-                    record=replace(self._records(differing)[0], name=_safe(name)),
+                    record=self._record(_safe(name), _parts(differing)[RESULT], ""),
                     compared=len(self._by_subject[name]),
                     differing=len(differing),
                     first_test=self._test_of(differing),
@@ -85,26 +86,32 @@ class CallSummary:
         return tuple(_safe(spot.path) for spot in sorted(spots)[:_MOST_EXAMPLES])
 
     def _records(self, trials: Sequence[Trial]) -> tuple[RecordChange, ...]:
-        parts: dict[str, list[tuple[Any, Any]]] = defaultdict(list)
-        for trial in trials:
-            for name, sides in trial.parts.items():
-                parts[name].append(sides)
-        return tuple(self._record(name, pairs) for name, pairs in parts.items())
+        return tuple(self._record(name, pairs, name) for name, pairs in _parts(trials).items())
 
-    def _record(self, name: str, pairs: Sequence[tuple[Any, Any]]) -> RecordChange:
+    def _record(self, name: str, pairs: Sequence[tuple[Any, Any]], root: str) -> RecordChange:
         by_path: dict[str, list[RowList]] = defaultdict(list)
         for rows in (rows for base, head in pairs for rows in diff_records(base, head).lists):
             by_path[rows.path].append(rows)
         lists = sorted(map(_merged, by_path.values()), key=lambda rows: rows.unchanged)[:_MOST_NAMES]
-        example = diff_records(*_without_secrets(list(pairs[0]), name)) if self._with_values else RecordDiff()
-        changed = [replace(row, values=row.values[:_MOST_EXAMPLES]) for row in example.rows.changed[:_MOST_EXAMPLES]]
+        base, head = _without_secrets(list(pairs[0]), root)
+        shown = list(islice(examples(base, head, root), _MOST_EXAMPLES if self._with_values else 0))
+        values = tuple(it for it in shown if isinstance(it, ValueChange))
         return RecordChange(
             name=name,
             lists=tuple(lists),
             fields=_added_up([rows.fields for rows in lists]),
-            rows=Rows(changed=tuple(changed)),
-            errors=example.errors[:_MOST_EXAMPLES],
+            rows=Rows(changed=(ChangedRow(list="", key="", values=values),) if values else ()),
+            errors=tuple(it for it in shown if isinstance(it, NumberErrors)),
         )
+
+
+def _parts(trials: Sequence[Trial]) -> dict[str, list[tuple[Any, Any]]]:
+    """Those of re-run calls first, since only they are free of noise."""
+    parts = defaultdict(list)
+    for trial in sorted(trials, key=lambda it: len(it.heads) == 1):
+        for name, sides in trial.parts.items():
+            parts[name].append(sides)
+    return parts
 
 
 def _is_observable(trial: Trial) -> bool:

@@ -1,5 +1,6 @@
 """One call as each run of the two sides saw it, and whether those differ."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
@@ -13,6 +14,8 @@ from pawlbot.jsondiff.values import ABSENT, Object, spelled_alike
 from pawlbot.results.common import SideName
 
 RESULT = "result"
+_TEXT_OR_TIMESTAMP = re.compile(r'"(?:[^"\\]|\\.)*"|(?<![\d.])[12]\d{9,}(?:\.\d+)?')
+_WHOLE_RESULT = [Spot(RESULT), Spot(f"{RESULT}.values[]"), Spot(f"{RESULT}[].values[]")]  # also as arrays
 
 
 @dataclass(eq=False)
@@ -34,6 +37,11 @@ class Trial:
         return len({call.key for call in (*self.bases, *self.heads)}) == 1
 
     @property
+    def has_random_inputs(self) -> bool:
+        """Ids and timestamps differ in every run too, but seldom decide anything."""
+        return len({_TEXT_OR_TIMESTAMP.sub("", call.key) for call in self.bases}) > 1
+
+    @property
     def is_cut(self) -> bool:
         return self.bases[0].cut or self.heads[0].cut
 
@@ -48,11 +56,17 @@ class Trial:
         self.differences, self.noise = settling.differences, settling.noise
 
     def has_other_inputs(self) -> bool:
+        """Other private state explains only a difference in private state. The rest is what callers get to see."""
         if self.has_one_input:
             return False
+        defaulted = set(self.bases[0].defaulted).intersection(self.heads[0].defaulted)
+        olds, news = (
+            [_only(it.inputs, it.inputs.keys() - defaulted) for it in side] for side in (self.bases, self.heads)
+        )
         settling = Settling(of_inputs=True)
-        settling.settle([call.inputs for call in self.bases], [call.inputs for call in self.heads], Spot(""))
-        return bool(settling.differences)
+        settling.settle(olds, news, Spot(""))
+        is_private = all(spot.is_internal for spot in self.differences)
+        return any(is_private or not spot.is_internal for spot in settling.differences)
 
     def narrow(self, trusted: Set[Spot], noisy: Set[Spot]) -> None:
         """Keep only the differences in the trusted fields. A call with any that no run explains is not the same."""
@@ -62,7 +76,9 @@ class Trial:
         if self.differences:
             is_unknown = len(self.heads) == 1 and self.has_other_inputs()
         else:
-            is_all_noise = Spot(RESULT) in noisy and not spelled_alike(self.bases[0].result, self.heads[0].result)
+            is_all_noise = not noisy.isdisjoint(_WHOLE_RESULT) and not spelled_alike(
+                self.bases[0].result, self.heads[0].result
+            )
             is_unknown = is_all_noise or not suspected <= noisy
         if is_unknown:
             self.void()
@@ -79,6 +95,7 @@ def _effects(calls: Sequence[Call]) -> Iterator[tuple[str, list[Any]]]:
         return
     yield RESULT, [call.result for call in calls]
     yield "raises", [call.raises for call in calls]
+    yield "warns", [call.warns for call in calls]
     yield "yields", [call.yields for call in calls]
     yield from _changed_arguments(calls)
 
@@ -113,7 +130,8 @@ class Trials:
     def __init__(self, base: RunRecord, head: RunRecord, tests: Sequence[str]) -> None:
         self.base, self.head = base, head
         self.by_test: dict[str, list[Trial]] = {test: list(self._paired(test)) for test in tests}
-        self._unseeded: set[str] = set()
+        self._seeded: set[str] = set()  # the tests whose first runs were replaced, having drawn random numbers
+        self._unseeded: set[str] = set()  # those that draw other numbers even so
         self._rerun: set[str] = set()
 
     def _paired(self, test: str) -> Iterator[Trial]:
@@ -133,16 +151,28 @@ class Trials:
 
     def may_be_luck(self, trial: Trial) -> bool:
         """With random draws or inputs, two runs of each side can agree on a yes or a no by chance."""
-        return trial.test in self._unseeded or len({call.key for call in trial.bases}) > 1
+        return len(trial.heads) == 1 or trial.test in self._unseeded or trial.has_random_inputs
 
     def add_run(self, side: SideName, run: RunRecord, tests: Collection[str]) -> None:
-        self._rerun.update(tests)
+        """The base's comes first in each round."""
         first = self.base if side == "base" else self.head
         for test in tests:
             again = run.cases[test]
-            if again.chance != first.cases[test].chance:
-                self._unseeded.add(test)
-            self._repeat(side, first.cases[test], again, self.differing([test]))
+            is_other_draw = again.chance != first.cases[test].chance
+            if side == "base" and is_other_draw and again.passed and test not in self._rerun:
+                self._seeded.add(test)
+            if test in self._seeded and test not in self._rerun:
+                self._start_again(side, test, again)
+            else:
+                self._unseeded.update([test] if is_other_draw else [])
+                self._repeat(side, first.cases[test], again, self.differing([test]))
+        self._rerun.update(test for test in tests if side == "head" or test not in self._seeded)
+
+    def _start_again(self, side: SideName, test: str, again: CaseRecord) -> None:
+        """Re-runs are seeded alike, so unlike the first runs they give both sides the same inputs."""
+        (self.base if side == "base" else self.head).cases[test] = again
+        if side == "head":
+            self.by_test[test] = list(self._paired(test)) if again.passed else []
 
     def _repeat(self, side: SideName, first: CaseRecord, again: CaseRecord, trials: Sequence[Trial]) -> None:
         partners = {subject: pair_calls(first, again, subject) for subject in {trial.subject for trial in trials}}

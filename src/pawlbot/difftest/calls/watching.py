@@ -1,8 +1,8 @@
-"""Which functions to record: those that changed, and their callers up to the nearest public ones."""
+"""Which functions to record: those that changed or use a changed constant, and their callers."""
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +12,8 @@ from pawlbot.code.conventions import ConventionsByPath
 from pawlbot.code.facts import Parameter
 from pawlbot.code.matching import Located, locate
 from pawlbot.code.python.source import is_python
+from pawlbot.difftest.calls.constants import changed_constants
+from pawlbot.results.common import SideName
 
 MOST_CALLERS = 100
 
@@ -40,17 +42,24 @@ class WatchedFunction:
     def base_names(self) -> dict[str, str] | None:
         """Each parameter of the base, to its name at the head. None if the two sides are called in different ways."""
         old, new = self.base.unit.parameters, self.head.unit.parameters
-        names = {parameter.name for parameter in old}
-        if {parameter.name for parameter in new} == names | self.new_defaults.keys():
-            return {name: name for name in (parameter.name for parameter in old)}
+        alone = {parameter.name for parameter in (*old, *new)} - self.shared_parameters
+        is_renamed = len(old) == len(new) and alone
+        if not is_renamed and alone <= {*self.own_defaults["base"], *self.own_defaults["head"]}:
+            return {parameter.name: parameter.name for parameter in old}
         return _renamed_parameters(old, new)
 
     @cached_property
-    def new_defaults(self) -> dict[str, object]:
-        """Of the optional parameters that the head adds. A call that leaves them alone is one that the base knows."""
-        names = {parameter.name for parameter in self.base.unit.parameters}
-        added = [parameter for parameter in self.head.unit.parameters if parameter.name not in names]
-        return dict(_plain_defaults(added)) if len(self.head.unit.parameters) > len(names) else {}
+    def shared_parameters(self) -> set[str]:
+        return {it.name for it in self.base.unit.parameters} & {it.name for it in self.head.unit.parameters}
+
+    @cached_property
+    def own_defaults(self) -> dict[SideName, dict[str, object]]:
+        """The literal defaults that only one side has."""
+        old, new = self.base.unit.parameters, self.head.unit.parameters
+        if len(old) == len(new):  # a name that one side lacks was changed, and the parameter is still there
+            old, new = ([it for it in side if it.name in self.shared_parameters] for side in (old, new))
+        before, after = ({(it.name, it.default) for it in side} for side in (old, new))
+        return {"base": dict(_plain_defaults(before - after)), "head": dict(_plain_defaults(after - before))}
 
     @property
     def is_comparable(self) -> bool:
@@ -59,7 +68,7 @@ class WatchedFunction:
     @property
     def needs_callers(self) -> bool:
         """Whether its own calls can't show all that users would see of a difference."""
-        return not (self.is_public and self.is_comparable) or bool(self.new_defaults)
+        return not (self.is_public and self.is_comparable) or any(self.own_defaults.values())
 
 
 def _renamed_parameters(old: Sequence[Parameter], new: Sequence[Parameter]) -> dict[str, str] | None:
@@ -69,10 +78,11 @@ def _renamed_parameters(old: Sequence[Parameter], new: Sequence[Parameter]) -> d
     return renamed if all(before == after or after not in renamed for before, after in renamed.items()) else None
 
 
-def _plain_defaults(parameters: Sequence[Parameter]) -> Iterator[tuple[str, object]]:
-    for parameter in parameters:
+def _plain_defaults(defaults: Iterable[tuple[str, str | None]]) -> Iterator[tuple[str, object]]:
+    for name, source in defaults:
         with suppress(ValueError, SyntaxError, TypeError):
-            yield parameter.name, ast.literal_eval(parameter.default or "")
+            value = ast.literal_eval(source or "")
+            yield name, list(value) if isinstance(value, tuple) else value
 
 
 def words_in(located: Located) -> set[str]:
@@ -117,12 +127,13 @@ class _Finder:
         """The nearest first. A new function can be compared only in its callers."""
         frontier = [*_needing_callers(changed), *self._added()]
         seen = {located.place for located in frontier}.union(function.head.place for function in changed)
+        names = {*map(name_to_call, frontier), *changed_constants(self._change)}
         callers: list[WatchedFunction] = []
-        while frontier and len(callers) <= MOST_CALLERS:
-            level = [self.watched(it, is_changed=False) for it in _callers(self._change, frontier, seen)]
+        while names and len(callers) <= MOST_CALLERS:
+            level = [self.watched(it, is_changed=False) for it in _users(self._change, names, seen)]
             seen.update(caller.head.place for caller in level)
             callers += [caller for caller in level if caller.is_recordable]
-            frontier = _needing_callers(level)
+            names = set(map(name_to_call, _needing_callers(level)))
         return callers
 
     def _added(self) -> Iterator[Located]:
@@ -163,9 +174,8 @@ def _differs(base: Located, head: Located) -> bool:
     return _is_function(base) and _is_function(head) and not is_same
 
 
-def _callers(change: Change, callees: Sequence[Located], seen: set[tuple[str, str]]) -> list[Located]:
+def _users(change: Change, names: set[str], seen: set[tuple[str, str]]) -> list[Located]:
     """The head's functions that name one of these, and were not seen yet."""
-    names = set(map(name_to_call, callees))
     holders = {path for paths in change.head.mentioning(names).values() for path in paths}
     facts = change.head.facts(sorted(path for path in holders if _is_python_product(change, path)))
     return [

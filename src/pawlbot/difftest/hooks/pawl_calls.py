@@ -7,8 +7,10 @@ import builtins
 import json
 import os
 import sys
+import warnings
 import weakref
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from time import process_time
 from types import CoroutineType
@@ -17,15 +19,15 @@ from zlib import crc32
 
 if TYPE_CHECKING:
     from pawlbot.difftest.hooks import pawl_rewrite
-    from pawlbot.difftest.hooks.pawl_snapshot import MOST_ITEMS, MOST_VALUES, Spelling, ValueSnapshot
+    from pawlbot.difftest.hooks.pawl_snapshot import LAZY, MOST_ITEMS, MOST_VALUES, Spelling, ValueSnapshot
 else:
     import pawl_rewrite
-    from pawl_snapshot import MOST_ITEMS, MOST_VALUES, Spelling, ValueSnapshot
+    from pawl_snapshot import LAZY, MOST_ITEMS, MOST_VALUES, Spelling, ValueSnapshot
 
 PLAN_VARIABLE = "PAWL_CALLS_PLAN"
 
 # Work is counted in values read. A process starts with some to spend, and earns more as its tests use the CPU.
-_FIRST_CREDIT = 200_000
+_FIRST_CREDIT = 60_000
 _CREDIT_PER_SECOND = 30_000
 _MOST_PER_TEST = 150_000
 _COST_OF_A_CALL = 15
@@ -45,6 +47,7 @@ _encode, _frame = json.JSONEncoder().encode, sys._getframe
 class _TestRecord:
     def __init__(self, name: str, allowance: float) -> None:
         self.name = name
+        self.path = ""  # of its file, in the checkout. Its name has the path from pytest's root
         self.allowance = allowance
         self.cost = 0
         self.calls: list[dict[str, Any]] = []
@@ -67,6 +70,8 @@ class _OpenCall(_Unrecorded):
         self.recorder, self.test, self.frame, self.row = recorder, test, frame, row
         self.arguments: dict[str, Any] = {}
         self.yield_cost = 0
+        self.caught = _caught_warnings()
+        self.caught_before = len(self.caught)
 
     def read(self, value: Any) -> Any:
         snapshot = ValueSnapshot(self.recorder.spelling)
@@ -102,10 +107,30 @@ class _OpenCall(_Unrecorded):
         if kind is not None:
             self.row.pop("result", None)
             self.row["raises"] = self.read(error)
+        if len(self.caught) > self.caught_before and self.row["style"] == "FunctionDef":  # nothing else ran meanwhile
+            self.row["warns"] = self.read(_spelled(self.caught[self.caught_before :]))
         for name, reference in arguments.items():
             value = reference()
             if value is not None and (after := self.read(value)) != self.row["inputs"][name]:
                 self.row["changes"][name] = after
+
+
+def _caught_warnings() -> list[Any]:
+    """The list in which pytest, or the test, collects them."""
+    caught = getattr(getattr(warnings, "_showwarnmsg_impl", None), "__self__", None)
+    return caught if type(caught) is list else []
+
+
+def _spelled(caught: list[Any]) -> list[str]:
+    """Without the garbage collector's, and without repeats, which Python drops by their line."""
+    own = (it for it in caught if it.category is not ResourceWarning and isinstance(it.message, Warning))
+    return sorted({f"{it.category.__name__}: {text}" for it in own for text in it.message.args if type(text) is str})
+
+
+def _is_compiling() -> bool:
+    """Whether `torch.compile` is reading the function, and would compile the recorder into it."""
+    compiler = sys.modules.get("torch.compiler")
+    return hasattr(compiler, "is_dynamo_compiling") and compiler.is_dynamo_compiling() is True  # type: ignore[union-attr]
 
 
 class _Delegate:
@@ -142,7 +167,13 @@ class _CallRecorder:
         self.spent = 0
         self.pid = _pid()
 
+    def __reduce__(self) -> Any:
+        """For a function that is pickled with its globals, as joblib and Ray do."""
+        return getattr, (builtins, pawl_rewrite.RECORDER)
+
     def enter(self, unit: int, style: str, *values: Any) -> _Unrecorded:
+        if _is_compiling():
+            return _Unrecorded()
         test = self.test
         count = test.counts[unit] = test.counts.get(unit, 0) + 1
         if count > _MOST_CALLS or test.cost >= test.allowance or not self.units[unit]["recorded"]:
@@ -157,23 +188,25 @@ class _CallRecorder:
         return call
 
     def returning(self, value: Any) -> Any:
-        if call := self.open.get(id(_frame(1))):
+        if not _is_compiling() and (call := self.open.get(id(_frame(1)))):
             call.row["result"] = call.read(value)
+            if call.row["result"] in LAZY:
+                call.row["cut"] = True
         return value
 
     def yielding(self, value: Any) -> Any:
-        if call := self.open.get(id(_frame(1))):
+        if not _is_compiling() and (call := self.open.get(id(_frame(1)))):
             call.add_yield(value)
         return value
 
     def delegating(self, source: Any) -> Any:
-        call = self.open.get(id(_frame(1)))
+        call = None if _is_compiling() else self.open.get(id(_frame(1)))
         return _Delegate(iter(source), call) if call and type(source) is not CoroutineType else source
 
     def begin(self, name: str) -> None:
         self.finish()
         credit = _FIRST_CREDIT + _CREDIT_PER_SECOND * process_time() - self.spent
-        self.test = _TestRecord(name, min(_MOST_PER_TEST, credit / 2) if self.plan["thrifty"] else _MOST_PER_TEST)
+        self.test = _TestRecord(name, min(_MOST_PER_TEST, credit / 2) if self.plan["is_first"] else _MOST_PER_TEST)
 
     def finish(self, chance: int = 0) -> None:
         test, self.test = self.test, _TestRecord("", 0)
@@ -196,11 +229,14 @@ class _TestBoundaries:
 
     def __init__(self, recorder: _CallRecorder, name_of: Any) -> None:
         self.recorder, self.name_of = recorder, name_of
-        self.chance = 0
+        self.chance: dict[str, int] = {}
         self.bytes_left = _MOST_BYTES_OF_ALL_FILES
 
     def pytest_runtest_protocol(self, item: Any) -> None:
         self.recorder.begin(self.name_of(item))
+        self.recorder.test.path = str(getattr(item, "path", "")).replace(f"{self.recorder.spelling.checkout}/", "", 1)
+        if not self.recorder.plan["is_first"]:
+            _seed(crc32(self.recorder.test.name.encode(errors="replace")))
         self.chance = _state_of_chance()
 
     def pytest_runtest_logreport(self, report: Any) -> None:
@@ -216,7 +252,9 @@ class _TestBoundaries:
     def _read_files(self, folder: Any) -> None:
         files, spelling = self.recorder.test.files, self.recorder.spelling
         try:
-            found = sorted(path for path in Path(folder).rglob("*json*") if path.suffix in _JSON_SUFFIXES)
+            found = sorted(
+                path for path in Path(folder).rglob("*.*[jJ][sS][oO][nN]*") if path.suffix.lower() in _JSON_SUFFIXES
+            )
             for number, path in enumerate(filter(Path.is_file, found)):
                 size = path.stat().st_size
                 fits = number < _MOST_FILES and size <= min(_MOST_FILE_BYTES, self.bytes_left)
@@ -228,19 +266,32 @@ class _TestBoundaries:
 
     def pytest_runtest_logfinish(self) -> None:
         state = _state_of_chance() if self.recorder.test.calls or self.recorder.test.files else self.chance
-        self.recorder.finish(0 if state == self.chance else state)
+        self.recorder.finish(sum(number for name, number in state.items() if number != self.chance.get(name)))
 
 
-def _state_of_chance() -> int:
+def _state_of_chance() -> dict[str, int]:
     """Of the global random generators. It differs between runs after a test that draws from one without a seed."""
-    try:
-        state = hash(sys.modules["random"]._inst.getstate()[1]) if "random" in sys.modules else 0
-        if "numpy.random.mtrand" in sys.modules:
-            _, key, position, *_ = sys.modules["numpy.random.mtrand"].get_state()
-            state += crc32(key.tobytes()) + position
-    except Exception:  # mocked, or replaced by another kind
-        return 0
+    state = {}
+    with suppress(Exception):  # mocked, or replaced by another kind
+        if random := sys.modules.get("random"):
+            state["random"] = hash(random._inst.getstate()[1])
+        if numpy := sys.modules.get("numpy.random.mtrand"):
+            _, key, position, *_ = numpy.get_state()
+            state["numpy"] = crc32(key.tobytes()) + position
+        if torch := sys.modules.get("torch"):
+            devices = torch.cuda.get_rng_state_all() if torch.cuda.is_initialized() else []
+            state["torch"] = sum(crc32(bytes(it.tolist())) for it in [torch.get_rng_state(), *devices])
     return state
+
+
+def _seed(seed: int) -> None:
+    """Gives both sides the same random inputs, in a run whose failures are not counted."""
+    with suppress(Exception):
+        import_module("random").seed(seed)
+        if "numpy" in sys.modules:
+            import_module("numpy.random").seed(seed)
+        if "torch" in sys.modules:
+            sys.modules["torch"].manual_seed(seed)
 
 
 def start() -> None:

@@ -1,6 +1,8 @@
 """A pytest plugin that writes a journal as it goes, so that a case which hangs or kills the process is known by name.
 
 It also narrows a run to the cases in Pawl's plan, whatever the command line is.
+
+PYTEST_DONT_REWRITE: it has no assertion, and rewriting it would slow every start.
 """
 
 from __future__ import annotations

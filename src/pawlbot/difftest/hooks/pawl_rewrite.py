@@ -1,17 +1,20 @@
 """Makes the watched functions report their calls, by editing their syntax trees as their modules are imported.
 
 A wrapper would add a frame, which moves warnings and hides what kind of function it holds. A profiler would slow
-every other call. The edit adds no variable and moves no line.
+every other call. The edit adds no local variable and moves no line.
 """
 
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from importlib.machinery import SourceFileLoader
 from os.path import basename, realpath
 from typing import Any
 
 RECORDER = "__pawl_calls__"  # its name among the built-ins
+# `torch.compile` accepts no such object as a built-in, but does as a global. No line of the file is line 0.
+_IMPORT = ast.increment_lineno(ast.parse(f"from builtins import {RECORDER}"), -1).body[0]
 
 
 def _ask(method: str, place: ast.AST, *arguments: ast.expr) -> ast.expr:
@@ -52,10 +55,26 @@ def _watch(function: Any, unit: dict[str, Any]) -> None:
 def _compiled(source: bytes, path: str, units: list[dict[str, Any]]) -> Any:
     tree = ast.parse(source, path)
     wanted = {unit["line"]: unit for unit in units}
-    for node in list(ast.walk(tree)):
-        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)) and node.lineno in wanted:
+    for node in list(_functions_in(tree)):
+        if node.lineno in wanted:
             _watch(node, wanted[node.lineno])
-    return compile(ast.fix_missing_locations(tree), path, "exec", dont_inherit=True)
+            ast.fix_missing_locations(node)
+    tree.body.insert(_after_preamble(tree), _IMPORT)
+    return compile(tree, path, "exec", dont_inherit=True)
+
+
+def _after_preamble(tree: ast.Module) -> int:
+    futures = sum(isinstance(node, ast.ImportFrom) and node.module == "__future__" for node in tree.body)
+    return futures + (ast.get_docstring(tree, clean=False) is not None)
+
+
+def _functions_in(node: ast.AST) -> Iterator[Any]:
+    """Most of a tree is expressions, which hold none."""
+    if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
+        yield node
+    for block in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for child in getattr(node, block, ()):
+            yield from _functions_in(child)
 
 
 def _edited_code(loader: Any, units: list[dict[str, Any]]) -> Any:

@@ -21,12 +21,14 @@ from zlib import crc32
 TYPE = "<type>"  # the key that tells an object from a dict
 CUT = "<cut>"  # past a bound
 UNREAD = "<unread>"  # a property's value
+LAZY = ("<iterator>", "<callable>")  # what these would give is not known
 ARRAYS = _NUMPY, _TORCH = ("numpy.ndarray", "torch.Tensor")  # no class of the project has such a name
 
 MOST_VALUES = 10_000
 MOST_ITEMS = 1_000
 MOST_ELEMENTS = 256
-_MOST_SUMMED_ELEMENTS = 1 << 22
+_MOST_SUMMED_ELEMENTS = 1 << 24
+_SLICES = 127  # a prime, so that the slices line up with no usual shape
 _MOST_CHARACTERS = 2_000
 _MOST_DEPTH = 12
 _MOST_NESTED_OBJECTS = 3
@@ -141,43 +143,58 @@ class ValueSnapshot:
     def unordered(self, items: Iterable[Any], length: int) -> list[Any]:
         return sorted(self.items(items, length), key=dumps) if length <= MOST_ITEMS else [self.cut(), length]
 
-    def array(self, array: Any, kind: str, flat: Any, total: Callable[[], Any]) -> dict[str, Any]:
-        """Evenly spread elements. The sum of magnitudes shows a change that falls between them."""
+    def array(self, array: Any, kind: str, flat: Any, means: Callable[[], list[Any]]) -> dict[str, Any]:
+        """Evenly spread elements. The means of interleaved slices show a change that falls between them."""
         read: dict[str, Any] = {TYPE: kind, "dtype": str(array.dtype).rpartition(".")[2], "shape": list(array.shape)}
-        step = 1 if len(flat) <= MOST_ELEMENTS else (len(flat) // MOST_ELEMENTS + 1) | 1
+        step = sample_step(len(flat))
         values = flat[::step].tolist()
-        self.cost += 10 + len(values) // 4 + (len(flat) >> 9)
+        self.cost += 10 + len(values) // 4
         if step > 1:
             is_summed = len(flat) <= _MOST_SUMMED_ELEMENTS and type(values[0]) in (int, float, bool, complex)
-            read["magnitude"] = float(total()) if is_summed else self.cut()
-        is_plain = not values or (type(values[0]) in (int, float, bool) and read["dtype"] != "object")
-        return {**read, "values": values if is_plain else [self.of(value) for value in values]}
+            self.cost += len(flat) >> 10 if is_summed else 0
+            read["means"] = self._numbers(means()) if is_summed else self.cut()
+        return {**read, "values": self._numbers(values) if read["dtype"] != "object" else list(map(self.of, values))}
+
+    def _numbers(self, values: list[Any]) -> list[Any]:
+        return values if not values or type(values[0]) in (int, float, bool) else list(map(self.of, values))
+
+
+def sample_step(elements: int) -> int:
+    return 1 if elements <= MOST_ELEMENTS else (elements // MOST_ELEMENTS + 1) | 1
+
+
+def _means(flat: Any, dtype: Any) -> list[Any]:
+    """Of each slice, and then the elements that are left over."""
+    end = len(flat) - len(flat) % _SLICES
+    return [*(flat[:end].reshape(-1, _SLICES).sum(0, dtype=dtype) / (end // _SLICES)).tolist(), *flat[end:].tolist()]
 
 
 def _ndarray(snapshot: ValueSnapshot, value: Any) -> Any:
     numpy = sys.modules["numpy"]
     array = numpy.asarray(value)
 
-    def total() -> Any:
+    def means() -> list[Any]:
         with numpy.errstate(all="ignore"):
-            return numpy.abs(array).sum(dtype="float64")
+            return _means(array.reshape(-1), "complex128" if array.dtype.kind == "c" else "float64")
 
-    return snapshot.array(array, _NUMPY, array.flat, total)
+    return snapshot.array(array, _NUMPY, array.flat, means)
 
 
 def _tensor(snapshot: ValueSnapshot, value: Any) -> Any:
     torch = sys.modules["torch"]
     # Reading a tensor would wait for the device, which is forbidden while a CUDA graph is captured.
-    if value.is_meta or value.layout != torch.strided or (value.is_cuda and torch.cuda.is_current_stream_capturing()):
-        return {TYPE: _TORCH, "dtype": str(value.dtype)[6:], "shape": list(value.shape), "values": snapshot.cut()}
-    tensor = value.detach()
-    if tensor.numel() > _MOST_SUMMED_ELEMENTS and not tensor.is_contiguous():
-        return snapshot.cut()  # flattening would copy it
-
-    def total() -> Any:
-        return (tensor if tensor.dtype == torch.bool else tensor.abs()).sum(dtype=torch.float64)
-
-    return snapshot.array(tensor, _TORCH, tensor.reshape(-1), total)
+    is_captured = value.is_cuda and torch.cuda.is_current_stream_capturing()
+    # A tracer or a dispatch mode would take the reading for part of the program.
+    is_watched = torch.jit.is_tracing() or getattr(torch._C, "_len_torch_dispatch_stack", int)()
+    is_copied = not is_watched and value.numel() > _MOST_SUMMED_ELEMENTS and not value.is_contiguous()  # to flatten
+    if value.is_meta or value.layout != torch.strided or is_captured or is_watched or is_copied:
+        shape = [] if is_watched else list(value.shape)  # under a tracer, sizes are symbols
+        read = {TYPE: _TORCH, "dtype": str(value.dtype)[6:], "shape": shape, "values": snapshot.cut()}
+    else:
+        # Double precision would take a copy of twice the size, where the device has it at all.
+        flat, least = value.detach().reshape(-1), torch.float32 if value.is_floating_point() else torch.float64
+        read = snapshot.array(value, _TORCH, flat, lambda: _means(flat, torch.promote_types(flat.dtype, least)))
+    return {**read, "requires_grad": value.requires_grad}
 
 
 _BY_BASE: dict[tuple[str, str], Reader] = {

@@ -17,12 +17,21 @@ _CLOCK = re.compile(
 _ROUNDING = 1e-4  # jitter below this share of a number is taken for rounding, which can reach any float of its field
 _FEW = 10  # a field with fewer samples also gets the rounding seen in the whole output
 _MOST_TIMES_OWN_JITTER = 1e4
+_STEADY = 1e-6
+_OTHER_UNIT = 100
 
 
 @lru_cache(maxsize=1024)
 def is_clock(name: str) -> bool:
     """Whether a name is that of a time, which no earlier run predicts."""
     return bool(_CLOCK.search(name))
+
+
+def is_other_unit(first: float, second: float, head: float) -> bool:
+    """Whether a time that is too steady for a duration, as a timestamp is, has become far larger or smaller."""
+    if not all(map(is_finite, (first, second, head))) or not 0 < abs(second - first) < _STEADY * abs(first):
+        return False
+    return not 1 / _OTHER_UNIT < head / first < _OTHER_UNIT
 
 
 class _Varied(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pawlbot.difftest.probes.number_noise import NumberNoise, is_clock
+from pawlbot.difftest.probes.number_noise import NumberNoise, is_clock, is_other_unit
 from pawlbot.difftest.probes.text_noise import settle_words
 from pawlbot.jsondiff.compare import key_for
 from pawlbot.jsondiff.matching import match_rows
@@ -60,7 +60,7 @@ class _Settler:
     def _number(self, first: float, second: float, head: float, path: str) -> float:
         if varied := first != second and (first == first or second == second):
             self.noise[path or "its value"] = None
-        is_time = path in self.clocks or (varied and _names_clock(path))
+        is_time = (path in self.clocks or (varied and _names_clock(path))) and not is_other_unit(first, second, head)
         return first if (is_time and is_finite(head)) or self.numbers.excuses(path, first, second, head) else head
 
     def _text(self, first: str, second: str, head: str, path: str) -> str:

@@ -65,7 +65,7 @@ def _tag(element: Element) -> str:
 
 
 def _add_case(element: Element, suites: Sequence[str], seen: Counter[str], run: SuiteRun, checkout: str) -> None:
-    name = element.get("name", "")
+    name = element.get("name", "").strip()  # jest starts it with a space, outside a `describe`
     for child in element:
         # This is how pytest reports a module whose cases it never got to see.
         if child.get("message") in ("collection failure", "collection skipped"):
@@ -108,7 +108,7 @@ def _owner(case: Element, suites: Sequence[str]) -> str:
     # Node gives every case this one class, so only the suites around it tell two cases of one name apart.
     if case.get("classname") == "test" and any(suites):
         return "::".join(filter(None, suites))
-    return case.get("classname") or suites[-1]
+    return case.get("classname", "").strip() or suites[-1]
 
 
 def _message(failure: Element) -> str:
