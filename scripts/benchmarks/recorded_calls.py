@@ -9,7 +9,7 @@ printed as one JSON object. The steps:
 - expose FILE: difftest on each change that `plant` printed, with the tests that execute its line.
 - commits COMMIT...: each is compared with its parent. Read any difference, to tell whether it is one.
 - identical COUNT: ten random executed functions gain a statement that does nothing. The CPU time of the whole
-  difftest is taken with recording and without.
+  difftest is taken with recording and without. Only this step measures coverage too, as a difftest does by default.
 """
 
 import argparse
@@ -143,9 +143,9 @@ class Project:
                 if isinstance(node, ast.FunctionDef) and tests.get(node.body[-1].lineno):
                     yield Path(file), node, tests
 
-    def difftest(self, base, head, tests, record=True):
+    def difftest(self, base, head, tests, setting="coverage = false"):
         command = json.dumps(f"{self.options.python} -m pytest {tests}")
-        settings = f"[difftest]\nrecord = {json.dumps(record)}\ntests.command = {command}\n"
+        settings = f"[difftest]\n{setting}\ntests.command = {command}\n"
         policy = self.commit({self.root / "pawl.toml": settings.encode()})
         commits = ["--base", base, "--head", head, "--policy", policy]
         before = cpu_seconds()
@@ -159,6 +159,7 @@ class Project:
             "calls": sum(call["compared"] for call in result["calls"]),
             "differing": [call["unit"] for call in result["calls"] if call["differing"]]
             + [file["record"]["name"] for file in result["files"]],
+            "records": [call["records"] for call in result["calls"] if call["differing"]],
             "cpu": round(cpu_seconds() - before, 1),
         }
 
@@ -213,7 +214,7 @@ class Project:
             first = min(node.lineno for node in (last, *getattr(last, "decorator_list", ())))
             lines.insert(first - 1, b" " * last.col_offset + b"assert True\n")
         head = self.commit({file: b"".join(lines) for file, lines in files.items()})
-        found, plain = (self.difftest(self.start, head, self.options.tests, record) for record in (True, False))
+        found, plain = (self.difftest(self.start, head, self.options.tests, it) for it in ("", "record = false"))
         return {"identical": len(chosen), **found, "cpu_without": plain["cpu"], "verdict_without": plain["verdict"]}
 
 

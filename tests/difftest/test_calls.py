@@ -2,19 +2,19 @@
 
 import json
 import re
-from textwrap import dedent
 
 import pytest
 
 from tests.difftest.test_suite import QUICK, difftest
+from tests.support.repo import Repo
 
 
 def calls(outcome):
     return {call["unit"]: call for call in outcome.json["calls"]}
 
 
-def differing(outcome):
-    return {unit for unit, call in calls(outcome).items() if call["differing"]}
+def differing(outcome, path=""):
+    return {unit for unit, call in calls(outcome).items() if call["differing"] and call["path"].endswith(path)}
 
 
 def edited(source, *edits):
@@ -84,73 +84,10 @@ def test_new_fields_are_reported_where_they_start_and_reach_the_review(repo, tmp
     assert not misplaced["blocking"] and "puts `stage` on `losers`" in json.dumps(misplaced)
 
 
-def test_renames_moves_and_new_signatures_are_followed(repo):
-    before = """
-        def scale(x):
-            y = x * 2
-            return y + 1
-        def _part(a, b): return a - b
-        def whole(n): return _part(n, 1)
-        def greet(name): return "hi " + name
-        def _half(n): return n
-        def shared(n): return _half(n) + 1
-        def fed(n): return n * 2
-        def padded(text, width=2): return text.rjust(width)
-        def fixed(n, by=2): return n * by
-        LIMIT = 5
-        def limited(n): return min(n, LIMIT)
-        def lazy(items): return map(abs, items)
-        class Meter:
-            def __init__(self): self._next = 1
-            def read(self): return self._next - 1
-        """
-    after = """
-        from other import resize
-        def _part(pair): return pair[0] + pair[1]
-        def whole(n): return _part((n, 1))
-        def greet(name, mark=""): return "Hi " + name + mark
-        def _half(n): return n + 1
-        def shared(n): return _half(n)
-        def fed(n): return n * 3
-        def padded(text, width=3): return text.rjust(width)
-        def fixed(n): return n * 3
-        LIMIT = 6
-        def limited(n): return min(n, LIMIT)
-        def lazy(items): return map(str, items)
-        class Meter:
-            def __init__(self): self._next = 0
-            def read(self): return self._next + 1
-        """
-    tests = """
-        import pytest, app
-        @pytest.fixture
-        def number(): return 1
-        def test_scale(): app.scale(1)
-        def test_rest(): app.whole(3), app.greet("a"), app.shared(1)
-        def test_more(): app.padded("a"), app.padded("a", 2), app.fixed(1), app.limited(9), app.lazy([])
-        def test_meter(): app.Meter().read()
-        def test_fed(number): app.fed(2)
-        """
-    moved = "def resize(x):\n    y = x * 2\n    return y + 1\n"
-    new_tests = edited(tests, ("app.scale", "app.resize"), ("return 1", "return 2"))
-    # With its settings there, pytest names the cases from that folder.
-    base = {"app.py": before, "tests/test_app.py": tests, "tests/pytest.ini": ""}
-    base["pawl.toml"] = "difftest = { coverage = false, tests.command = 'pytest tests' }"
-    repo.change(base, {"app.py": after, "other.py": moved, "tests/test_app.py": new_tests})
-    outcome = difftest(repo)
-    found = calls(outcome)
-    assert differing(outcome) == {"whole", "greet", "padded", "fixed", "limited", "Meter.__init__", "Meter.read"}
-    assert (found["padded"]["differing"], found["padded"]["compared"], found["lazy"]["cut"]) == (1, 2, 1)
-    assert (found["Meter.__init__"]["observable"], found["Meter.read"]["observable"]) == (False, True)
-    assert '| `result` | `"hi a"` | `"Hi a"` |' in outcome.report
-    assert "Top level" not in outcome.report
-    assert (found["resize"]["path"], found["resize"]["compared"]) == ("other.py", 1)
-    assert (found["_part"]["recorded"], found["shared"]["compared"], found["fed"]["compared"]) == (False, 1, 0)
-
-
 def test_every_kind_of_effect_is_seen_and_nothing_is_disturbed(repo):
     app = """
         import asyncio, random, time, warnings
+        toss = random.SystemRandom().random
         class Touchy:
             def __init__(self): self.size = ONE
             def _fail(self, *_): raise SystemExit("touched")
@@ -175,7 +112,7 @@ def test_every_kind_of_effect_is_seen_and_nothing_is_disturbed(repo):
         def in_thread(n): return n * ONE
         def warns(): warnings.warn("goes in ONE", FutureWarning)
         def in_child(): return ONE
-        def noisy(): return {"at": time.time() % 1000 + ONE * 0, "coin": [random.random() < 0.5 for _ in range(20)]}
+        def noisy(): return {"at": time.time() % 1000 + ONE * 0, "coin": [toss() < 0.5 for _ in range(20)]}
         """
     tests = """
         import asyncio, subprocess, sys, weakref, pytest, app
@@ -212,44 +149,6 @@ def test_every_kind_of_effect_is_seen_and_nothing_is_disturbed(repo):
     assert differing(outcome) == {*expected, "warns"}
     assert (calls(outcome)["in_thread"]["differing"], calls(outcome)["in_thread"]["compared"]) == (7, 8)
     assert "result.at" in calls(outcome)["noisy"]["ignored"]
-
-
-def test_arrays_have_their_shape_type_and_tolerance(repo):
-    app = """
-        import numpy as np
-        def rounds(x): return (x * 3).astype("float32")
-        def drifts(x): return x * 5
-        def narrows(x): return x.astype("float64")
-        class Tensor: pass
-        def wraps(x):
-            own = Tensor()
-            own.size = 7
-            return own
-        def flattens(x): return x.reshape(-1)
-        def pokes(x): return np.where(np.arange(x.size) == -1, 0, x.ravel())
-        def swaps(x): return x.ravel()[[0, 1, 2, *range(3, x.size)]]
-        def doubles(x): return x * 2
-        def halves(x): return x / 2
-        def garbles(x): return np.random.default_rng().random(3) + 0
-        """
-    tests = """
-        import numpy as np, app
-        def test_all():
-            for function in (app.rounds, app.drifts, app.narrows, app.wraps, app.flattens, app.pokes, app.swaps):
-                function(np.linspace(1, 2, 1000).reshape(10, 100))
-            app.garbles(0)
-        def test_without_a_seed():
-            app.doubles(np.random.rand(2, 3)), app.halves(np.random.rand(2, 3))
-        """
-    edits = [("* 3", "* 3.000001"), ("* 5", "* 5.000001"), ("64", "32"), ("(-1)", "(1, -1)"), ("== -1", "== 1")]
-    edits += [("= 7", "= 8"), ("1, 2, *", "2, 1, *"), ("x * 2", "x * [2, 2, 3]"), ("/ 2", "* 0.5"), ("+ 0", "+ 0.0")]
-    repo.change(QUICK | {"app.py": app, "test_app.py": tests}, {"app.py": edited(app, *edits)})
-    outcome = difftest(repo)
-    assert differing(outcome) == {"drifts", "narrows", "wraps", "flattens", "pokes", "swaps", "doubles"}
-    assert (calls(outcome)["halves"]["compared"], calls(outcome)["garbles"]["compared"]) == (1, 0)
-    assert "largest relative error 2e-07" in outcome.report
-    assert "| `result` | `numpy.ndarray float64 [1000]` | `numpy.ndarray float64 [1, 1000]` |" in outcome.report
-    assert re.search(r"`result`: 2 of 6 elements differ; largest absolute error \S+ at `\[\d, 2\]`", outcome.report)
 
 
 def test_tensors_are_recorded_and_still_compile(repo):
@@ -291,27 +190,150 @@ def test_a_suite_that_recording_breaks_is_judged_without_it(repo):
     assert (outcome.status, outcome.json["tests"]["newly_failing"]) == (1, ["test_app.py::test_reads_bytecode"])
 
 
-def test_files_differ_though_no_function_changed(repo):
-    app = """
-        import json, time, uuid
-        ROW, NAME, COUNT = {"id": 7, "a": 1}, "old", 3
-        def save(folder):
-            (folder / "deep.json").write_text("[" * 600 + json.dumps(NAME) + "]" * 600)
-            (folder / "GROWN.JSON").write_text(json.dumps([{"id": n, "at": time.time()} for n in range(COUNT)]))
-            for name in ("rows.jsonl", f"{NAME}.json", f"{uuid.uuid4()}.json"):
-                (folder / name).write_text(json.dumps(ROW if name == "rows.jsonl" else {}))
-        """
-    tests = "import app\ndef test_save(tmp_path): app.save(tmp_path)"
-    head = edited(app, ('"a"', '"b"'), ('"old"', '"new"'), (", 3", ", 4"))
-    repo.change(QUICK | {"app.py": app, "test_app.py": tests}, {"app.py": head})
-    files = {file["record"]["name"]: file["record"] for file in difftest(repo).json["files"]}
+BEFORE = """
+    def scale(x):
+        y = x * 2
+        return y + 1
+    def _part(a, b): return a - b
+    def whole(n): return _part(n, 1)
+    def greet(name): return "hi " + name
+    def _half(n): return n
+    def shared(n): return _half(n) + 1
+    def fed(n): return n * 2
+    def padded(text, width=2): return text.rjust(width)
+    def fixed(n, by=2): return n * by
+    LIMIT = 5
+    def limited(n): return min(n, LIMIT)
+    def lazy(items): return map(abs, items)
+    class Meter:
+        def __init__(self): self._next = 1
+        def read(self): return self._next - 1
+    """
+AFTER = """
+    from other import resize
+    def _part(pair): return pair[0] + pair[1]
+    def whole(n): return _part((n, 1))
+    def greet(name, mark=""): return "Hi " + name + mark
+    def _half(n): return n + 1
+    def shared(n): return _half(n)
+    def fed(n): return n * 3
+    def padded(text, width=3): return text.rjust(width)
+    def fixed(n): return n * 3
+    LIMIT = 6
+    def limited(n): return min(n, LIMIT)
+    def lazy(items): return map(str, items)
+    class Meter:
+        def __init__(self): self._next = 0
+        def read(self): return self._next + 1
+    """
+MOVED = "def resize(x):\n    y = x * 2\n    return y + 1\n"
+REFACTORED_TESTS = """
+    import pytest, app
+    @pytest.fixture
+    def number(): return 1
+    def test_scale(): app.scale(1)
+    def test_rest(): app.whole(3), app.greet("a"), app.shared(1)
+    def test_more(): app.padded("a"), app.padded("a", 2), app.fixed(1), app.limited(9), app.lazy([])
+    def test_meter(): app.Meter().read()
+    def test_fed(number): app.fed(2)
+    """
+ARRAYS = """
+    import numpy as np
+    def rounds(x): return (x * 3).astype("float32")
+    def drifts(x): return x * 5
+    def narrows(x): return x.astype("float64")
+    class Tensor: pass
+    def wraps(x):
+        own = Tensor()
+        own.size = 7
+        return own
+    def flattens(x): return x.reshape(-1)
+    def pokes(x): return np.where(np.arange(x.size) == -1, 0, x.ravel())
+    def swaps(x): return x.ravel()[[0, 1, 2, *range(3, x.size)]]
+    def doubles(x): return x * 2
+    def halves(x): return x / 2
+    def cancels(x): return (x + 0.1) + 0.2 - x
+    def garbles(x): return np.random.default_rng().random(3) + 0
+    """
+ARRAY_TESTS = """
+    import numpy as np, arrays as app
+    def test_all():
+        for function in (app.rounds, app.drifts, app.narrows, app.wraps, app.flattens, app.pokes, app.swaps):
+            function(np.linspace(1, 2, 1000).reshape(10, 100))
+        app.garbles(0), app.cancels(6.4e6)
+    def test_without_a_seed():
+        app.doubles(np.random.rand(2, 3)), app.halves(np.random.rand(2, 3))
+    """
+ARRAY_EDITS = [
+    *[("* 3", "* 3.000001"), ("* 5", "* 5.000001"), ("64", "32"), ("(-1)", "(1, -1)"), ("== -1", "== 1")],
+    *[("= 7", "= 8"), ("1, 2, *", "2, 1, *"), ("x * 2", "x * [2, 2, 3]"), ("/ 2", "* 0.5"), ("+ 0\n", "+ 0.0\n")],
+    ("(x + 0.1) + 0.2 - x", "x - x + 0.1 + 0.2"),
+]
+SAVING = """
+    import json, time, uuid
+    ROW, NAME, COUNT = {"id": 7, "a": 1}, "old", 3
+    def save(folder):
+        (folder / "deep.json").write_text("[" * 600 + json.dumps(NAME) + "]" * 600)
+        (folder / "GROWN.JSON").write_text(json.dumps([{"id": n, "at": time.time()} for n in range(COUNT)]))
+        for name in ("rows.jsonl", f"{NAME}.json", f"{uuid.uuid4()}.json"):
+            (folder / name).write_text(json.dumps(ROW if name == "rows.jsonl" else {}))
+    """
+
+
+@pytest.fixture(scope="module")
+def mixed(tmp_path_factory):
+    """One run for three changes: a refactor, one to arrays, and one to saved files."""
+    repo = Repo.create(tmp_path_factory.mktemp("mixed"))
+    base = {
+        "pawl.toml": "difftest = { coverage = false, tests.command = 'pytest tests' }",
+        "tests/pytest.ini": "",  # so that pytest names the cases from this folder
+        "app.py": BEFORE,
+        "tests/test_app.py": REFACTORED_TESTS,
+        "arrays.py": ARRAYS,
+        "tests/test_arrays.py": ARRAY_TESTS,
+        "saving.py": SAVING,
+        "tests/test_saving.py": "import saving\ndef test_save(tmp_path): saving.save(tmp_path)",
+    }
+    head = {
+        "app.py": AFTER,
+        "other.py": MOVED,
+        "tests/test_app.py": edited(REFACTORED_TESTS, ("app.scale", "app.resize"), ("return 1", "return 2")),
+        "arrays.py": edited(ARRAYS, *ARRAY_EDITS),
+        "saving.py": edited(SAVING, ('"a"', '"b"'), ('"old"', '"new"'), (", 3", ", 4")),
+    }
+    repo.change(base, head)
+    return difftest(repo)
+
+
+def test_renames_moves_new_signatures_and_constants_are_followed(mixed):
+    found = calls(mixed)
+    assert differing(mixed, "app.py") == {
+        "whole",
+        "greet",
+        "padded",
+        "fixed",
+        "limited",
+        "Meter.__init__",
+        "Meter.read",
+    }
+    assert (found["padded"]["differing"], found["padded"]["compared"], found["lazy"]["cut"]) == (1, 2, 1)
+    assert (found["Meter.__init__"]["observable"], found["Meter.read"]["observable"]) == (False, True)
+    assert '| `result` | `"hi a"` | `"Hi a"` |' in mixed.report
+    assert "row changed" not in mixed.report
+    assert (found["resize"]["path"], found["resize"]["compared"]) == ("other.py", 1)
+    assert (found["_part"]["recorded"], found["shared"]["compared"], found["fed"]["compared"]) == (False, 1, 0)
+
+
+def test_arrays_have_their_shape_type_and_tolerance(mixed):
+    assert differing(mixed, "arrays.py") == {"drifts", "narrows", "wraps", "flattens", "pokes", "swaps", "doubles"}
+    assert (calls(mixed)["halves"]["compared"], calls(mixed)["garbles"]["compared"]) == (1, 0)
+    assert "largest relative error 2e-07" in mixed.report
+    assert "| `result` | `numpy.ndarray float64 [1000]` | `numpy.ndarray float64 [1, 1000]` |" in mixed.report
+    assert re.search(r"`result`: 2 of 6 elements differ; largest absolute error \S+ at `\[\d, 2\]`", mixed.report)
+
+
+def test_files_differ_though_no_function_changed(mixed):
+    files = {file["record"]["name"]: file["record"] for file in mixed.json["files"]}
     assert files.keys() == {"rows.jsonl", "deep.json", "old.json", "new.json", "GROWN.JSON"}
     assert files["rows.jsonl"]["fields"] == {"added": {"b": 1}, "removed": {"a": 1}}
     assert [(rows["added"], rows["changed"]) for rows in files["GROWN.JSON"]["lists"]] == [(1, 0)]
-
-
-def test_recording_can_be_turned_off(repo):
-    base = {"app.py": LEDGER, "test_app.py": LEDGER_TESTS, "pawl.toml": "[difftest]\nrecord = false\ncoverage = false"}
-    repo.change(base, {"app.py": dedent(LEDGER).replace('"at"', '"when"')})
-    outcome = difftest(repo)
-    assert (outcome.status, outcome.json["calls"], outcome.json["files"]) == (0, [], [])

@@ -79,19 +79,18 @@ def test_namesakes_moves_and_generated_names(read, base, head, sources, edits, v
 
 
 SUITE = {
-    "test_a.py": "import pytest, app\n@pytest.mark.parametrize('n', range(99))\n"
+    "test_a.py": "import pytest, app\n@pytest.mark.parametrize('n', range(19))\n"
     "def test_a(n):\n    if n < app.SKIPPED: pytest.skip()\n",
     "test_b.py": "def test_b(): pass",
     "app.py": "SKIPPED = 0",
-    "pawl.toml": "difftest.coverage = false",
+    "pawl.toml": "difftest = { coverage = false, tests.reruns = 1 }",
 }
 
 
 @pytest.mark.parametrize(
     ("change", "verdict"),
     [
-        ({"app.py": "SKIPPED = 99"}, "inconclusive"),
-        ({"app.py": "SKIPPED = 2"}, "pass"),
+        ({"app.py": "SKIPPED = 19"}, "inconclusive"),
         ({"pytest.ini": "[pytest]\naddopts = -k test_b"}, "inconclusive"),
         ({"conftest.py": "collect_ignore = ['test_a.py']"}, "fail"),
     ],
@@ -157,7 +156,8 @@ def test_new_cases_even_in_a_describe_block_run_on_the_base_or_the_report_says_w
         @pytest.mark.skipif(not app.SKIPPED, reason="")
         def test_skipped_there(): pass
         """
-    repo.change(SUITE | {"conftest.py": plugin}, {"app.py": "SKIPPED = 1", "test_c.py": new})
+    repo.change(SUITE | {"conftest.py": plugin}, {"app.py": "SKIPPED = 2", "test_c.py": new})
     result = difftest(repo)
     assert result["tests"]["on_base"]["failed"] == ["test_c.py::describe_app::test_new"]
+    assert (result["verdict"], len(result["tests"]["newly_skipped"])) == ("pass", 2)  # a tenth is not too many
     assert "there, the suite skipped them" in result["skipped"][0]["reason"]

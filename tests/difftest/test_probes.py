@@ -46,7 +46,8 @@ def test_what_differs_by_itself_is_ignored_and_named(repo):
 
 def test_the_fields_that_changed_are_counted(repo):
     repo.change(
-        probe("command = 'python app.py'\nfiles = ['*.json']") | {"app.py": NOISY.replace("EXTRA", ""), "seed": "seed"},
+        probe("command = 'python -S app.py'\nfiles = ['*.json']")
+        | {"app.py": NOISY.replace("EXTRA", ""), "seed": "seed"},
         {"app.py": NOISY.replace("EXTRA", "'stage': None")},
     )
     outcome = repo.pawl("difftest", "--format", "markdown")
@@ -69,7 +70,7 @@ def test_the_fields_that_changed_are_counted(repo):
         ("status = 3", "exit 3", "exit 3 ", 0, "1 scenario, identical"),
         ("", "exit 3", "true", 0, "exit status: 3 → 0"),
         ("", "true", "echo boom >&2; exit 1", 1, "boom"),
-        ("timeout = '1s'", "true", "sleep 100", 1, "0 → timed out"),
+        ("timeout = '2s'", "true", "sleep 100", 1, "0 → timed out"),
         ("", "exit 3", "exit 3 ", 2, "fails on both sides"),
         ("files = ['out.json']", "true", "true ", 2, "Neither side wrote out.json"),
         ("", "echo a", "mkdir $MARK 2>/dev/null && echo b || echo a", 0, "and not in the next"),

@@ -20,9 +20,14 @@ def short(names):
     return [name.rpartition("::")[2] for name in names]
 
 
-def test_every_kind_of_outcome_with_no_configuration(repo, tmp_path):
+def test_every_kind_of_outcome_with_no_configuration(repo, tmp_path, monkeypatch):
+    # A pytest configuration above the checkouts must change no name.
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home/pytest.ini").touch()
+    monkeypatch.setenv("PAWL_CACHE_DIR", str(tmp_path / "home/cache"))
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-x")
     shared = f"""
-        import pathlib, pytest, app
+        import os, pathlib, pytest, unittest, app
         def test_steady(): pass
         def test_breaks(): assert app.A == 1
         def test_is_fixed(): assert app.B == 1
@@ -34,6 +39,14 @@ def test_every_kind_of_outcome_with_no_configuration(repo, tmp_path):
             first = app.A == 2 and not mark.exists()
             if first: mark.touch()
             assert not first
+        def test_passed_at_the_base_by_luck(): os.mkdir({str(tmp_path / "once")!r})
+        class TestSubtests(unittest.TestCase):
+            def test_worse(self):
+                for size in (1, 2, 3):
+                    with self.subTest(size): self.assertLess(size, 4 - app.A)
+            def test_as_bad(self):
+                for size in (3, 4):
+                    with self.subTest(size): self.assertLess(size, 4 - app.A)
         def test_pollutes(): app.dirty = app.A == 2
         def test_polluted(): assert not getattr(app, "dirty", False)
         """
@@ -41,20 +54,19 @@ def test_every_kind_of_outcome_with_no_configuration(repo, tmp_path):
         {
             "app.py": "A = 1\nB = 0\n",
             "test_app.py": shared + "def test_gone(): pass",
-            "pytest.ini": "[pytest]\naddopts = -x",
         },
         {"app.py": "A = 2\nB = 1\n", "test_app.py": shared},
     )
     outcome = difftest(repo)
     tests = outcome.json["tests"]
     assert outcome.status == 1
-    assert short(tests["newly_failing"]) == ["test_breaks", "test_polluted"]
-    assert short(tests["fixed"]) == ["test_is_fixed"]
-    assert short(tests["failing_on_both"]) == ["test_always_fails"]
-    assert short(tests["flaky"]) == ["test_flaky"]
+    assert sorted(short(tests["newly_failing"])) == ["test_breaks", "test_polluted", "test_worse"]
+    assert (tests["fixed"], tests["added"]) == (["test_app.py::test_is_fixed"], [])
+    assert sorted(short(tests["failing_on_both"])) == ["test_always_fails", "test_as_bad"]
+    assert short(tests["flaky"]) == ["test_flaky", "test_passed_at_the_base_by_luck"]
     assert short(tests["removed"]) == ["test_gone"]
     assert short(tests["newly_skipped"]) == ["test_skipped_now"]
-    assert outcome.report.startswith("### Difftest: 2 tests newly failing\n")
+    assert outcome.report.startswith("### Difftest: 3 tests newly failing\n")
     assert "| `test_app.py::test_breaks` | `assert 2 == 1` |" in outcome.report
     assert repo.git("status", "--porcelain", "--ignored") == ""
 
@@ -129,13 +141,13 @@ def test_a_case_that_hangs_or_crashes_is_named_and_leaves_nothing(repo, tmp_path
             if app.BROKEN: pytest.exit("bye", returncode=0)
         def test_after(): pass
         """
-    config = "[difftest]\ncoverage = false\ntests = { case-timeout = '1s', reruns = 1 }"
+    config = "[difftest]\ncoverage = false\ntests = { case-timeout = '4s', reruns = 1 }"
     repo.change({"app.py": "BROKEN = 0", "test_app.py": tests, "pawl.toml": config}, {"app.py": "BROKEN = 1"})
     outcome = difftest(repo)
     assert outcome.json["tests"]["messages"] == {
         "test_app.py::test_crashes": "Crashed or stopped pytest, which exited with status 3",
         "test_app.py::test_exits": "Crashed or stopped pytest, which exited with status 0",
-        "test_app.py::test_hangs": "Hung for 1 s, at test_app.py line 6",
+        "test_app.py::test_hangs": "Hung for 4 s, at test_app.py line 6",
     }
     assert (outcome.status, outcome.json["tests"]["head_ran"], outcome.json["coverage"]) == (1, 4, None)
     assert not any(psutil.pid_exists(int(pid)) for pid in (tmp_path / "pids").read_text().split())
@@ -169,18 +181,11 @@ def test_a_file_that_never_loads_is_an_error_and_the_rest_is_told(repo):
     assert "a.py; no new failure in 1 test" in outcome.report
 
 
-def test_a_case_that_passed_at_the_base_by_luck_does_not_fail_the_change(repo, tmp_path):
-    test = f"import os\ndef test_lucky(): os.mkdir({str(tmp_path / 'once')!r})\ndef test_other(): pass"
-    repo.change({"test_a.py": test, "pawl.toml": "difftest.tests.reruns = 1"}, {"README": ""})
-    outcome = difftest(repo)
-    assert (outcome.status, short(outcome.json["tests"]["flaky"])) == (0, ["test_lucky"])
-
-
 def test_a_hang_under_xdist_is_not_called_a_crash(repo):
-    config = "[difftest]\ncoverage = false\ntests = { command = 'pytest -p xdist.plugin -n 1', case-timeout = '1s' }"
+    config = "[difftest]\ncoverage = false\ntests = { command = 'pytest -p xdist.plugin -n 1', case-timeout = '2s' }"
     test = "import time\ndef test_hangs(): time.sleep(200)"
     repo.change({"test_a.py": test, "pawl.toml": config}, {"README": ""})
-    assert difftest(repo).json["tests"]["messages"] == {"test_a.py::test_hangs": "Hung for 1 s"}
+    assert difftest(repo).json["tests"]["messages"] == {"test_a.py::test_hangs": "Hung for 2 s"}
 
 
 def test_pytest_through_junit_still_runs_the_new_cases_that_import(repo):
@@ -238,22 +243,6 @@ def test_what_could_not_be_measured_is_an_error(repo, config, words):
     assert words in outcome.report
 
 
-def test_a_case_that_already_fails_hides_no_new_failure_in_its_subtests(repo):
-    test = """
-        import unittest, app
-        class TestSizes(unittest.TestCase):
-            def test_worse(self):
-                for size in (1, 2, 3):
-                    with self.subTest(size): self.assertLess(size, app.LIMIT)
-            def test_as_bad(self):
-                for size in (3, 4):
-                    with self.subTest(size): self.assertLess(size, app.LIMIT)
-        """
-    repo.change(QUICK | {"test_a.py": test, "app.py": "LIMIT = 3"}, {"app.py": "LIMIT = 2"})
-    tests = difftest(repo).json["tests"]
-    assert (short(tests["newly_failing"]), short(tests["failing_on_both"])) == (["test_worse"], ["test_as_bad"])
-
-
 def test_ids_that_change_in_every_run_are_neither_added_nor_removed(repo):
     test = """
         import uuid, pytest, app
@@ -268,10 +257,10 @@ def test_ids_that_change_in_every_run_are_neither_added_nor_removed(repo):
     assert (outcome.status, groups) == (0, [["test_fails[…]"], ["test_edited[2]"], ["test_edited[1]"]])
 
 
-def test_lines_are_traced_where_coverage_py_cannot_start(repo, tmp_path):
+def test_lines_are_traced_where_coverage_py_cannot_start_and_recording_can_be_off(repo, tmp_path):
     (tmp_path / "old").mkdir()
     (tmp_path / "old/coverage.py").write_text("match too new for this Python")
-    config = f"difftest.env.PYTHONPATH = '{tmp_path / 'old'}'"
+    config = f"[difftest]\nrecord = false\nenv.PYTHONPATH = '{tmp_path / 'old'}'"
     test = "import app, threading\ndef test_a(): t = threading.Thread(target=app.f); t.start(); t.join()"
     repo.change(
         {"app.py": "def f(x=0):\n    pass\n", "test_a.py": test, "pawl.toml": config},
@@ -279,14 +268,4 @@ def test_lines_are_traced_where_coverage_py_cannot_start(repo, tmp_path):
     )
     result = difftest(repo).json
     assert (result["coverage"]["executed"], result["coverage"]["unexecuted"][0]["lines"]) == (1, [3])
-    assert result["skipped"] == []
-
-
-def test_a_pytest_configuration_above_the_checkouts_changes_no_name(repo, tmp_path, monkeypatch):
-    (tmp_path / "home").mkdir()
-    (tmp_path / "home/pytest.ini").touch()
-    monkeypatch.setenv("PAWL_CACHE_DIR", str(tmp_path / "home/cache"))
-    test = "import app\ndef test_a(): assert app.A == 2"
-    repo.change(QUICK | {"app.py": "A = 1", "test_app.py": test}, {"app.py": "A = 2"})
-    tests = difftest(repo).json["tests"]
-    assert (tests["fixed"], tests["added"], tests["removed"]) == (["test_app.py::test_a"], [], [])
+    assert result["skipped"] == result["calls"] == result["files"] == []

@@ -33,8 +33,10 @@ def probe(reason):
 
 @pytest.fixture
 def start(github, tmp_path):
-    files = {"ledger.py": LEDGER, "tests/test_ledger.py": TESTS, "pawl.toml": probe("crash")}
-    return lambda mode: hosted_bot(github, mode, tmp_path / "mirrors", files)
+    def files(settings):
+        return {"ledger.py": LEDGER, "tests/test_ledger.py": TESTS, "pawl.toml": settings + probe("crash")}
+
+    return lambda mode, settings="": hosted_bot(github, mode, tmp_path / "mirrors", files(settings))
 
 
 def run_difftest(bot, pull):
@@ -65,7 +67,7 @@ def test_a_dropped_behaviour_is_named_as_unexecuted_and_then_caught_by_a_probe(s
 
 def test_rows_that_gain_fields_contradict_the_description(start):
     grown = LEDGER.replace('"at": time.time()', '"at": time.time(), "stage": reason, "workspace": None')
-    with start("serverless") as bot:
+    with start("serverless", "[difftest]\ncoverage = false\ntests.enabled = false\n") as bot:
         pull = bot.open({"ledger.py": grown}, body=CLAIM)
         assert pull.checks["Pawl"].conclusion == "success"
         bot.label(pull, "run-difftest")

@@ -4,6 +4,7 @@ import re
 import struct
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Sequence
+from functools import cached_property
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -26,6 +27,9 @@ _BY_TYPE = {
 # Two samples say little about a value's spread, and a suite holds thousands of values.
 _JITTER_MARGIN = 1000
 _LARGEST_SINGLE = 3e38
+# A small result of large inputs, such as a height from two radii, has their rounding error.
+_INPUT_ROUNDING = 1e-14
+_LARGEST_INPUT = 1e9  # larger ones are timestamps, or stand for infinity
 
 
 class Spot(NamedTuple):
@@ -41,10 +45,11 @@ class Spot(NamedTuple):
 class Settling:
     """`settle` gives the head's value, holding the base's wherever the runs show no difference that counts."""
 
-    def __init__(self, only: Collection[Spot] | None = None, *, of_inputs: bool = False) -> None:
+    def __init__(self, only: Collection[Spot] | None = None, inputs: Any = None, *, of_inputs: bool = False) -> None:
         self.differences: Counter[Spot] = Counter()
         self.noise: Counter[Spot] = Counter()
         self._only = only
+        self._inputs = inputs
         self._of_inputs = of_inputs  # an object's new attribute is reported where it is set, and is no other input
 
     def settle(self, bases: Sequence[Any], heads: Sequence[Any], spot: Spot, closeness: Closeness | None = None) -> Any:
@@ -115,6 +120,7 @@ class Settling:
 
     def _number(self, bases: Sequence[Any], heads: Sequence[Any], spot: Spot, closeness: Closeness) -> Any:
         base, head = bases[0], heads[0]
+        closeness = closeness if closeness.atol >= self._rounding else Closeness(closeness.rtol, self._rounding)
         if any(canonical(base) == canonical(new) or closeness.accepts(base, new) for new in heads):
             is_steady = all(old == base or closeness.accepts(base, old) for old in (*bases, *heads))
             return base if is_steady else self._decide(base, head, spot, differs=False)
@@ -123,6 +129,10 @@ class Settling:
             return self._decide(base, head, spot, differs=abs(head - base) > _JITTER_MARGIN * jitter)
         forms = [{is_finite(value) or canonical(value) for value in side} for side in (bases, heads)]
         return self._decide(base, head, spot, differs=len(forms[0]) == len(forms[1]) == 1)
+
+    @cached_property
+    def _rounding(self) -> float:
+        return _INPUT_ROUNDING * _largest_float(self._inputs)
 
     def _text(self, bases: Sequence[str], heads: Sequence[str], spot: Spot) -> Any:
         base = bases[0]
@@ -135,6 +145,12 @@ class Settling:
 
 def _kind(value: Any) -> type:
     return float if type(value) is int else type(value)
+
+
+def _largest_float(value: Any) -> float:
+    if type(value) in (dict, list):
+        return max(map(_largest_float, value.values() if type(value) is dict else value), default=0)
+    return abs(value) if type(value) is float and abs(value) < _LARGEST_INPUT else 0
 
 
 def _is_shuffled(bases: Sequence[list[Any]], heads: Sequence[list[Any]]) -> bool:

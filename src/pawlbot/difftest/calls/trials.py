@@ -46,7 +46,7 @@ class Trial:
         return self.bases[0].cut or self.heads[0].cut
 
     def judge(self, only: Collection[Spot] | None = None) -> None:
-        settling, self.parts = Settling(only), {}
+        settling, self.parts = Settling(only, self.bases[0].inputs), {}
         if len({call.effect for call in (*self.bases, *self.heads)}) > 1:
             for name, values in _effects([*self.bases, *self.heads]):
                 known, olds, news = settling.differences.total(), values[: len(self.bases)], values[len(self.bases) :]
