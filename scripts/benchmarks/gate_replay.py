@@ -6,7 +6,7 @@ The limits are fitted as `pawl init` fits them, on the 50 merges before. Each la
 review, with its message as its description. After each, the baseline is kept up as the bot keeps it, and whatever
 blocked is taken as waived. Only the limits' entries are kept, since the gate reads no others. Nothing is written to
 the repository. The blockers file has one JSON object a line, with the code that it points at, for labelling.
-With `--native`, only merges that touch C, C++, CUDA or HIP count, and only the gate's blockers in those files.
+With `--native`, only the gate runs, and only on the merges and the files that are C, C++, CUDA or HIP.
 """
 
 import argparse
@@ -28,7 +28,6 @@ from pawlbot.code.store import Store
 from pawlbot.config.folders import cache_folder
 from pawlbot.config.loading import parse_config
 from pawlbot.config.model import Config
-from pawlbot.config.rules import GATE_RULES
 from pawlbot.errors import PawlError
 from pawlbot.gate.baseline.file import BASELINE_FILE, format_baseline, place_of
 from pawlbot.gate.baseline.following import follow
@@ -62,13 +61,15 @@ def adopt(folder, commit, arguments):
     return settings_with(raised, adoption)
 
 
-def change_of(repository, merge, settings, baseline):
+def change_of(repository, merge, settings, baseline, native):
     """The merge, held to a trusted commit that has these settings and this baseline."""
     texts = {"pawl.toml": settings, BASELINE_FILE: format_baseline(baseline)}
     blobs = {path: repository.git("hash-object", "-w", "--stdin", stdin=text.encode()) for path, text in texts.items()}
     files = {path: Entry("100644", blob.decode().strip()) for path, blob in blobs.items()}
     policy = commit_with(repository, merge.parent, files, "Adopt Pawl")
     comparison = compare(repository, merge.parent, merge.commit, policy=policy)
+    if native:
+        vars(comparison)["files"] = [file for file in comparison.files if CPP.owns(file.head_path)]
     return Change(comparison, store=Store(repository, cache_folder()))
 
 
@@ -92,12 +93,13 @@ def kept_up(baseline, change):
 def judged(change, merge, native):
     """The blocking findings, and the length of the comment."""
     judge = Judge(change)
-    results = [judge.gate, judge.review(ReviewRequest(description=merge.message))]
+    results = [judge.gate] if native else [judge.gate, judge.review(ReviewRequest(description=merge.message))]
     reports = [folded_if_long(document_for(result)) for result in results]
     if any(result.verdict == "fail" for result in results):
         reports[-1] = with_how_to_waive(reports[-1])
     about = {"commit": merge.commit, "title": merge.message.partition("\n")[0]}
-    gate, review = ([found for found in result.findings if found.blocking] for result in results)
+    gate = [found for found in judge.gate.findings if found.blocking]
+    review = [found for result in results[1:] for found in result.findings if found.blocking]
     # The measurements of one unit are one blocker, as in the comment.
     said = [(group[0], group[0].metric, describe(group), group[0].action) for group in by_unit(gate)]
     said += [(found, found.rule, found.problem, found.action) for found in review]
@@ -106,7 +108,6 @@ def judged(change, merge, native):
         | {"rule": rule, "path": found.path, "line": found.line, "problem": problem, "action": action}
         | {"code": code_at(change, found)}
         for found, rule, problem, action in said
-        if not native or (rule in GATE_RULES and CPP.owns(found.path))
     ]
     return blockers, sum(len(to_markdown(report)) for report in reports)
 
@@ -129,13 +130,14 @@ def run(folder, arguments):
         merges = list(islice(wanted, arguments.skip, arguments.skip + arguments.merges))[::-1]
     settings = adopt(folder, merges[0].parent, arguments)
     with open_repository(folder) as repository:
-        first = change_of(repository, merges[0], settings, {})
-        baseline = {place_of(item): item.value for item in debt_in(first, first.base, first.base.source_paths)}
+        first = change_of(repository, merges[0], settings, {}, arguments.native)
+        paths = [path for path in first.base.source_paths if not arguments.native or CPP.owns(path)]
+        baseline = {place_of(item): item.value for item in debt_in(first, first.base, paths)}
     for merge in merges:
         gc.collect()
         with open_repository(folder) as repository:
             try:
-                change = change_of(repository, merge, settings, baseline)
+                change = change_of(repository, merge, settings, baseline, arguments.native)
                 baseline = kept_up(baseline, change)
                 yield judged(change, merge, arguments.native)
             except PawlError as error:
@@ -153,7 +155,12 @@ def main():
     arguments = parser.parse_args()
     rows = []
     for folder in map(Path.resolve, arguments.repositories):
-        outcomes = list(run(folder, arguments))
+        outcomes = []
+        for blockers, length in run(folder, arguments):
+            outcomes.append((blockers, length))
+            rows += [{"repository": folder.name} | found for found in blockers]
+            if arguments.blockers:
+                arguments.blockers.write_text("".join(json.dumps(row) + "\n" for row in rows))
         failed = [blockers for blockers, _ in outcomes if blockers]
         rules = Counter(rule for blockers in failed for rule in {found["rule"] for found in blockers})
         print(
@@ -162,9 +169,6 @@ def main():
             f"Merges by first rule: {dict(rules.most_common())}",
             flush=True,
         )
-        rows += [{"repository": folder.name} | found for blockers in failed for found in blockers]
-        if arguments.blockers:
-            arguments.blockers.write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
 if __name__ == "__main__":

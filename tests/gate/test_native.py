@@ -153,3 +153,13 @@ def test_init_prints_the_lines_that_list_a_language_and_they_need_no_waiver(repo
     lines = repo.pawl("init", "--format", "json").json["to_add"]
     assert tomllib.loads(lines)["gate"]["languages"] == ["python", "cpp"]
     assert blockers(judged(repo, {}, {"pawl.toml": lines})) == []
+
+
+def test_a_small_step_across_a_loosened_limit_is_a_note_once(repo):
+    settings = {"pawl.toml": f"{BOTH}limits.{CC} = 40\n"}
+    base, head = (
+        {"a.cu": branchy("int f(int x)", f) + branchy("int g(int y)", g, "y")} for f, g in ((39, 25), (42, 42))
+    )
+    assert sorted(rows(judged(repo, settings | base, head), CC, "unit", "blocking")) == [("f", False), ("g", True)]
+    repo.commit({"a.cu": head["a.cu"].replace("return x;", "return x ? 1 : 2;")})
+    assert repo.pawl("gate", "--base", "HEAD~", "--head", "HEAD").status == 1

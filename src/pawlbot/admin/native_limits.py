@@ -17,15 +17,34 @@ from pawlbot.gate.readings import values_of
 from pawlbot.gate.settings import is_checked, is_sized
 
 _SHARE_WITHIN = 0.98  # of the existing functions
-_FOR_HOST = {
-    "cyclomatic-complexity": 50,
-    "function-lines": 250,
-    "nested-blocks": 7,
-    "arguments": 20,
-    "module-lines": 3000,
-    "duplicate-code": 24,
-}
-_FOR_DEVICE = {"cyclomatic-complexity": 80, "function-lines": 500, "nested-blocks": 8, "arguments": 24}
+
+
+class _Place(NamedTuple):
+    title: str
+    decorators: tuple[str, ...]
+    least: Mapping[str, int]  # limits
+    notes: tuple[str, ...]  # the metrics for which maintainers seldom send a change back
+
+
+_HOST = _Place(
+    "Native code",
+    (),
+    {
+        "cyclomatic-complexity": 50,
+        "function-lines": 250,
+        "nested-blocks": 7,
+        "arguments": 16,
+        "module-lines": 3000,
+        "duplicate-code": 24,
+    },
+    ("arguments", "module-lines"),
+)
+_DEVICE = _Place(
+    "Code on the GPU",
+    (KERNEL, DEVICE),
+    {"cyclomatic-complexity": 100, "function-lines": 500, "nested-blocks": 8},
+    ("function-lines", "nested-blocks"),
+)
 
 
 class Adoption(NamedTuple):
@@ -47,12 +66,10 @@ def adoption_for(change: Change, *, strict: bool) -> Adoption:
     native = {path for path in paths if CPP.owns(path) and is_sized(change, path)}
     files = change.head.facts(native - change.head.machine_written(native))
     units = [unit for facts in files.values() for unit in facts.definitions if unit.kind != "class"]
-    host = _fitted([unit for unit in units if not unit.on_device], _FOR_HOST)
+    host = _override(_HOST, [unit for unit in units if not unit.on_device])
     # Most device functions are a few lines long, and say nothing of how large a kernel may be.
-    device = _fitted([unit for unit in units if unit.kernel_decorator], _FOR_DEVICE)
-    return Adoption(
-        keys, f"{_override('Native code', (), host)}\n{_override('Code on the GPU', (KERNEL, DEVICE), device)}"
-    )
+    device = _override(_DEVICE, [unit for unit in units if unit.kernel_decorator])
+    return Adoption(keys, f"{host}\n{device}")
 
 
 def _fitted(units: Sequence[Unit], least: Mapping[str, int]) -> dict[str, int]:
@@ -64,11 +81,12 @@ def _fitted(units: Sequence[Unit], least: Mapping[str, int]) -> dict[str, int]:
     return fitted
 
 
-def _override(title: str, decorators: Sequence[str], limits: Mapping[str, int]) -> str:
+def _override(place: _Place, units: Sequence[Unit]) -> str:
     lines = [
-        "[[gate.overrides]]".ljust(35) + f"# {title}. `pawl init` fitted these to let {_SHARE_WITHIN:.0%} of it pass",
+        "[[gate.overrides]]".ljust(35) + f"# {place.title}. At least {_SHARE_WITHIN:.0%} of it was within each limit",
         f'languages = ["{CPP.key}"]',
-        *([f"decorators = {json.dumps(decorators)}"] if decorators else []),
-        *(f"limits.{metric} = {limit}" for metric, limit in limits.items()),
+        *([f"decorators = {json.dumps(place.decorators)}"] if place.decorators else []),
+        *(f"limits.{metric} = {limit}" for metric, limit in _fitted(units, place.least).items()),
+        *(f'rules.{metric} = "note"' for metric in place.notes),
     ]
     return "".join(f"{line}\n" for line in lines)

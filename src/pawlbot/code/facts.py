@@ -44,7 +44,6 @@ class Unit(NamedTuple):
     prose: int = 0  # of a module's lines, those of docstrings and the licence header
     kernel_decorator: str = ""  # the one that compiles it, such as `triton.jit` or `__global__`
     on_device: bool = False  # a native kernel, or a function that one may call
-    static_branches: int = 0  # those that the compiler decides, such as `if constexpr`
     signature: str = ""  # what tells overloads and specialisations apart, in a language that has them
 
     @property

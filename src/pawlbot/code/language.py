@@ -38,6 +38,7 @@ class Language(ABC):
     conventions = "pawlbot.code.conventions:Conventions"  # the class that answers the review's questions
     too_deep = "is nested deeper than its parser allows"
     parses_fully = True  # whether all valid source can be read, so that a file that can't is the change's fault
+    small_step = 0.0  # growth by this share may cross a limit above the default with only a note
     longest_variant: int | None = None  # statements. A longer function's near copy blocks, even as a kernel's variant
 
     @abstractmethod

@@ -26,6 +26,10 @@ class LimitReading(NamedTuple):
     def excess(self) -> int:
         return max(0, badness(self.metric, self.value - self.limit))
 
+    @property
+    def is_loosened(self) -> bool:
+        return self.limit > _DEFAULTS[self.metric]
+
 
 Readings = dict[tuple[str, str], dict[str, LimitReading]]  # by path and label, then by metric
 

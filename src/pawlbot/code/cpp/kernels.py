@@ -11,7 +11,7 @@ _QUALIFIERS = {
     DEVICE: re.compile(rb"__device__|(?:[A-Z]_|\b)DEVICE(?:_INLINE|_FUNC)?\s+\w|\bDINLINE\b"),
 }
 _LAUNCH = re.compile(r"(?i)launch(?!_check|_bounds)")
-_BUFFER = re.compile(r"Tensor|\*")
+_BUFFER = re.compile(r"(?i)tensor|\*")
 _STREAM = re.compile(r"(?i)(?:cuda|hip|cu)Stream")
 _HIP = re.compile(rb"hip(?:[A-Z/_]|blas|cub)")
 _CUDA = re.compile(rb"cu(?:da[A-Z/_.]|blas)")
@@ -25,7 +25,7 @@ def feeds_a_kernel(body: bytes, calls: Collection[str], types: Sequence[str]) ->
     """Whether a function launches one, or takes a stream or a list of tensors on the way to a launch."""
     if b"<<<" in body or _LAUNCH.search(" ".join(calls)) or any(map(_STREAM.search, types)):
         return True
-    return any("Tensor" in name for name in types) and sum(bool(_BUFFER.search(name)) for name in types) > 1
+    return any("tensor" in name.lower() for name in types) and sum(bool(_BUFFER.search(name)) for name in types) > 1
 
 
 def platform_of(code: bytes) -> str:

@@ -29,6 +29,7 @@ class Cpp(Language):
     conventions = "pawlbot.code.cpp.conventions:CppConventions"
     too_deep = "has namespaces and classes nested over 100 deep"
     parses_fully = False
+    small_step = 0.25
     longest_variant = 100
 
     def owns(self, path: str) -> bool:

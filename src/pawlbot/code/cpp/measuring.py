@@ -117,7 +117,7 @@ class _Reader:
         nesting = self._statements.read(opener + 1, closer)
         body = self._bare[opener:closer]
         calls = set(b" ".join(_CALL_BACKWARDS.findall(body[::-1]))[::-1].decode().split()) - _NO_CALLS
-        qualifiers = qualifiers_in(self._bare[start : start + header.offset])
+        qualifiers = qualifiers_in(self._code[start : start + header.offset])
         is_kernel = KERNEL in qualifiers
         conditionals = len(_CONDITIONAL.findall(self._code, opener, closer))
         self._units.append(
@@ -130,7 +130,6 @@ class _Reader:
                 arguments=None if is_kernel or feeds_a_kernel(body, calls, header.types) else len(header.parameters),
                 kernel_decorator=KERNEL if is_kernel else "",
                 on_device=bool(qualifiers),
-                static_branches=conditionals + body.count(b"if constexpr"),
                 signature=f"{unit.label.partition('#')[0]}({','.join(header.types)})",
             )
         )

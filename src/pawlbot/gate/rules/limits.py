@@ -8,7 +8,7 @@ from functools import cached_property
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import MODULE, Unit
-from pawlbot.code.language import language_of
+from pawlbot.code.language import language_of, source_language
 from pawlbot.code.matching import Located, UnitPair
 from pawlbot.code.revision import Revision
 from pawlbot.config.gate import limits_by_metric
@@ -149,6 +149,8 @@ class _LimitJudge:
             return False, ""
         if excuse := self._excuse(pair, head, then, now):
             return False, excuse
+        if pair.base and then and _barely_crossed(head.path, then, now):
+            return False, "crossed by a small step"
         if not (pair.base and then and was_debt and self.change.config.gate.growth):
             return True, ""
         entry = self._entries.get(Place(now.metric, *pair.base.place))
@@ -199,6 +201,11 @@ def may_grow(config: Config, metric: str, path: str, label: str) -> bool:
         return config.gate.module_growth == "note"
     language = language_of(path)
     return (metric, label) == ("cyclomatic-complexity", MODULE) and bool(language and language.is_package_front(path))
+
+
+def _barely_crossed(path: str, then: LimitReading, now: LimitReading) -> bool:
+    """A fitted limit is no line that a team drew, so the edit that happens to cross it is not the one to blame."""
+    return not then.excess and now.is_loosened and now.value <= then.value * (1 + source_language(path).small_step)
 
 
 def _holds_units(tree: Measured, debt: Debt) -> bool:
