@@ -61,9 +61,10 @@ def test_dropping_a_language_or_raising_its_limits_loosens_policy(repo, settings
     assert [metric for metric, *_ in blockers(judged(repo, LISTED, {"pawl.toml": settings}))] == ["policy"]
 
 
-def test_kernels_and_launchers_are_not_judged_on_arguments_and_nothing_is_dead(repo):
+def test_kernels_and_launchers_are_not_judged_on_arguments_nor_bindings_on_length(repo):
     many = ", ".join(f"int a{n}" for n in range(12))
     source = f"__global__ void k({many}) {{}}\nvoid go({many}) {{ k<<<1, 1>>>(); }}\nstatic void plain({many}) {{}}\n"
+    source += "PYBIND11_MODULE(ops, m) {\n" + "".join(f'  m.def("op{n}", op{n});\n' for n in range(150)) + "}\n"
     assert blockers(judged(repo, LISTED, {"a.cu": source})) == [("arguments", "a.cu", "plain")]
     assert "1 C++ file" in repo.pawl("gate", "--base", "main").stdout
 

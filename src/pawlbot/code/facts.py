@@ -43,6 +43,7 @@ class Unit(NamedTuple):
     fallbacks: int = 0  # branches that only supply a default, such as `name or ""`
     prose: int = 0  # of a module's lines, those of docstrings and the licence header
     kernel_decorator: str = ""  # the one that compiles it, such as `triton.jit` or `__global__`
+    is_listing: bool = False  # it only registers things, as a module of bindings does, so it may be any length
     on_device: bool = False  # a native kernel, or a function that one may call
     signature: str = ""  # what tells overloads and specialisations apart, in a language that has them
 

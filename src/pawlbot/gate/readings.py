@@ -98,7 +98,7 @@ def values_of(
         return values | {"module-lines": unit.length, MAINTAINABILITY_INDEX: maintainability}
     if unit.kind == "class":
         return values
-    values |= {"function-lines": unit.length, "arguments": unit.arguments}
+    values |= {"function-lines": None if unit.is_listing else unit.length, "arguments": unit.arguments}
     if cognitive is not None and not unit.local:
         values[COGNITIVE] = cognitive.get(unit.first_line) or cognitive.get(unit.line, 0)
     return values

@@ -26,7 +26,7 @@ from pawlbot.results.common import GivenWaiver, Terms
 from pawlbot.results.gate import GateFinding, GateResult
 from pawlbot.results.labels import BASELINE_RAISE
 
-LABEL_ADVICE = Paragraph(("A maintainer can accept this debt with the ", Code(BASELINE_RAISE), " label."))
+_LABEL_ADVICE = Paragraph(("A maintainer can accept this debt with the ", Code(BASELINE_RAISE), " label."))
 _LABEL_OUTGROWN = Paragraph((Code(BASELINE_RAISE), " covers only the debt that was there when it was given."))
 _GROUPS = {"new": "note", "worse": "note", "improved": "improved", "fixed": "improved", "moved": "moved"}
 _IMPORTANCE = ("blocking", "waived", "suppressed", "note", "improved", "moved")
@@ -39,7 +39,7 @@ def document(result: GateResult) -> Document:
     blocks = finding_blocks(result.findings, committed_head(result.commits), restored=bool(result.reverts))
     if result.verdict == "fail":
         has_label = any(waiver.name == BASELINE_RAISE for waiver in result.terms.waivers)
-        blocks.insert(1, _LABEL_OUTGROWN if has_label else LABEL_ADVICE)
+        blocks.insert(1, _LABEL_OUTGROWN if has_label else _LABEL_ADVICE)
     if result.reverts:
         blocks.insert(0, Paragraph(("This change exactly reverts ", Code(result.reverts[:7]), ".")))
     if merged := result.terms.already_merged:

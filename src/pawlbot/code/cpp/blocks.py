@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _BRACE = re.compile(rb"[{}]")
-_DELIMITER = re.compile(rb"[;{}]")
+_UNTIL_DELIMITER = re.compile(rb"[^;{}]*+")
 _LEAD_IN = re.compile(rb"(?:\s++|(?:public|private|protected)\s*:(?!:))*+")
 # After braces that are part of a longer declaration: a default, a member's initialiser, a template's argument.
 _GOES_ON = re.compile(rb"\s*+(?:[,)>{.(?+/%|&=<-]|\*\s)")
@@ -38,9 +38,8 @@ class Blocks:
         bare = self._bare
         while self.position < len(bare):
             start = at = _end_of(_LEAD_IN, bare, self.position)
-            while (found := _DELIMITER.search(bare, at)) and self._is_inside_declaration(found.start()):
-                at = self._closers[found.start()] + 1
-            end = found.start() if found else len(bare)
+            while self._is_inside_declaration(end := _end_of(_UNTIL_DELIMITER, bare, at)):
+                at = self._closers[end] + 1
             self.position = end + 1
             yield Declaration(start, end, bare[end : end + 1])
 

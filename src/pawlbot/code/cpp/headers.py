@@ -21,6 +21,7 @@ _ATTRIBUTE = re.compile(
     rb"\[\[.*?\]\]|\b(?:(?:__[a-z_]+__|__declspec|alignas|_Pragma|__pragma)\b(?:\s*%b)?|friend\b|typedef\b)" % _PARENS,
     re.DOTALL,
 )
+_SIGNS_OF_ATTRIBUTES = (b"[[", b"__", b"alignas", b"_Pragma", b"friend", b"typedef")
 _MACRO = rb"\b_*[A-Z][A-Z\d]*_[A-Z\d_]*\b(?:\s*%b)?" % _PARENS
 _LEADING_MACRO = re.compile(rb"%b(?=\s+(?!const\s*$|final\b)[A-Za-z_~])|(%b)" % (_MACRO, _PARENS))
 _ANY_MACRO = re.compile(rb"%b(?=\s+[A-Za-z_~])|(?<=[)t])\s+%b\s*$" % (_MACRO, _MACRO))
@@ -34,13 +35,14 @@ _SCOPE = re.compile(
     rb"|(?:struct|class|union)\s+\w+(?=\s*(?:<.*>\s*)?(?:final\s*)?(?::(?!:)[^;]*)?$)(?!\s*[,>=]))",
     re.DOTALL,
 )
-_DEFINING_MACRO = re.compile(rb"(?:^|\n)\s*([A-Z][A-Z\d]*_[A-Z\d_]+|TEST|SCENARIO)\s*(%b)\s*$" % _PARENS)
+_DEFINING_MACRO = re.compile(rb"(?m)^[ \t]*+([A-Z][A-Z\d]*_[A-Z\d_]+|TEST|SCENARIO)\s*(%b)\s*\Z" % _PARENS)
 _SUFFIX = re.compile(rb"\s*+(?:$|:|->|&|(?:const|volatile|noexcept|override|final|requires|throw|try|[A-Z_]+)\b)")
 # The grammar knows neither of these two.
 _BRACED_DEFAULT = re.compile(rb"=\s*\{[^{}]*\}")
 _SPECIALISED_OPERATOR = re.compile(rb"(operator\s*(?:\(\)|\[\]|[-+*/=!]+))\s*%b" % _ANGLES)
 _MAY_DEFINE = re.compile(rb"[(\]]|\b(?:struct|class|union|namespace|extern)\b")
-_DATA = re.compile(rb"=\s*$|\A(?:typedef\s+)?(?:enum|using)\b")
+_DATA = re.compile(rb"(?:typedef\s+)?(?:enum|using)\b")
+_TEMPLATE = re.compile(rb"template\s*%b" % _ANGLES)
 _NAMES = ("identifier", "field_identifier", "type_identifier", "operator_name", "destructor_name", "operator_cast")
 _QUALIFIED = ("qualified_identifier", "template_function", "template_method")
 
@@ -55,11 +57,11 @@ class Header(NamedTuple):
 
 def read_header(bare: bytes, code: bytes) -> Header | None:
     """None if it can't be parsed."""
-    if not _MAY_DEFINE.search(bare) or _DATA.search(bare):
+    if not _MAY_DEFINE.search(bare) or _DATA.match(bare) or bare.rstrip().endswith(b"="):
         return Header("data")
     if len(bare) > _LONGEST_HEADER:
         return None
-    text = _ATTRIBUTE.sub(_blank, bare)
+    text = _ATTRIBUTE.sub(_blank, bare) if any(sign in bare for sign in _SIGNS_OF_ATTRIBUTES) else bare
     text = _BRACED_DEFAULT.sub(lambda found: b"=" + b"0" * (len(found[0]) - 1), text)
     if b"operator" in text:
         text = _SPECIALISED_OPERATOR.sub(lambda found: found[1].ljust(len(found[0])), text)
@@ -69,7 +71,9 @@ def read_header(bare: bytes, code: bytes) -> Header | None:
 
 def _readings(text: bytes, code: bytes) -> Iterator[Header | None]:
     """Macros are never expanded, so the header is tried with ever more of it blanked."""
-    yield _parse(_LEADING_MACRO.sub(lambda found: found[1] or _blank(found), text), code)
+    template = _TEMPLATE.match(text)  # it names nothing, and takes the parser longest
+    rest = text[template.end() if template else 0 :]
+    yield _parse(_LEADING_MACRO.sub(lambda found: found[1] or _blank(found), rest).rjust(len(text)), code)
     yield _parse(_ANY_MACRO.sub(_blank, text), code)
     if scope := _SCOPE.search(text):
         yield _parse(scope[0].rjust(scope.end()), code)
@@ -88,8 +92,10 @@ def _blank(found: re.Match[bytes]) -> bytes:
 
 
 def _as_macro(text: bytes, code: bytes, parsed: Header | None) -> Header | None:
+    if parsed and any(parameter.name for parameter in parsed.parameters):
+        return None
     found = _DEFINING_MACRO.search(text)
-    if not found or (parsed and (parsed.offset != found.start(1) or any(it.name for it in parsed.parameters))):
+    if not found or (parsed and parsed.offset != found.start(1)):
         return None
     arguments = _spelled(code[found.start(2) + 1 : found.end(2) - 1]).partition("(")[0].strip(",").split(",")
     names = ",".join(re.sub(r"\W+", "_", argument).strip("_") for argument in arguments[:_MOST_NAMING_ARGUMENTS])
@@ -185,7 +191,7 @@ def _parts(name: Node | None, code: bytes) -> list[str]:
 
 
 def _plain(part: str) -> str:
-    return re.sub(r"\w*::|[.#@]", "", part)
+    return part if part.isidentifier() else re.sub(r"\w*::|[.#@]", "", part)
 
 
 def _dotted(names: list[Node], code: bytes) -> list[str]:
@@ -193,7 +199,7 @@ def _dotted(names: list[Node], code: bytes) -> list[str]:
 
 
 def without_arguments(part: str) -> str:
-    return part if re.match(r"operator\b", part) else part.partition("<")[0]
+    return part if "<" not in part or re.match(r"operator\b", part) else part.partition("<")[0]
 
 
 def _text(node: Node, code: bytes) -> str:

@@ -72,7 +72,7 @@ def _follow(directive: re.Match[bytes], conditionals: list[_Conditional], code: 
         conditionals.append(_Conditional(len(bare), name == b"if" and bool(_NEVER.fullmatch(directive["condition"]))))
     elif conditionals and name.startswith((b"el", b"endif")):
         branch = conditionals.pop()
-        text = b"".join(bare[branch.start :])
+        text = b"".join(bare[branch.start :]) if branch.is_dead or branch.is_rival or name != b"endif" else b""
         if branch.is_dead:
             code[branch.start :] = bare[branch.start :] = [text.translate(_SPACES)]
         elif branch.is_rival and (not is_balanced(text) or (b";" not in text and b"}" not in text)):

@@ -24,6 +24,7 @@ _CONDITIONAL = re.compile(rb"#[ \t]*(?:if|elif)")
 # For reversed text, where a search can skip from bracket to bracket.
 _CALL_BACKWARDS = re.compile(rb"(?:\(|<<<)\s*+(?:>[^;(){}]{0,300}<\s*+)?(\w++)")
 _MISSING_VALUE = re.compile(rb"=(?<!operator=)\s*+;")
+_BINDINGS = re.compile(r"\w*(?:_MODULE|_LIBRARY)")
 _NAME = re.compile(r"(?<!\w)\w++(?=\s*+[(<])|operator")
 
 
@@ -129,6 +130,7 @@ class _Reader:
                 calls=sorted(calls),
                 arguments=None if is_kernel or feeds_a_kernel(body, calls, header.types) else len(header.parameters),
                 kernel_decorator=KERNEL if is_kernel else "",
+                is_listing=header.kind == "macro" and bool(_BINDINGS.match(header.parts[0])),
                 on_device=bool(qualifiers),
                 signature=f"{unit.label.partition('#')[0]}({','.join(header.types)})",
             )
