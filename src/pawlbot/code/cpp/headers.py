@@ -55,6 +55,7 @@ class Header(NamedTuple):
     types: Sequence[str] = ()  # of the parameters, or a class's bases
 
 
+@lru_cache(maxsize=2**10)  # most headers are the same in two versions of a file
 def read_header(bare: bytes, code: bytes) -> Header | None:
     """None if it can't be parsed."""
     if not _MAY_DEFINE.search(bare) or _DATA.match(bare) or bare.rstrip().endswith(b"="):
