@@ -245,7 +245,7 @@ def plant(folder, base, calls, seconds, kind, rng):
 
 def trial(bases, heads, edits):
     """Looks as `pawl bench` does."""
-    for pairs in LOOKS:
+    for pairs in (look for look in LOOKS if look <= len(heads)):
         diff = compare(list(map(ProfiledPair, bases[:pairs], heads[:pairs])), edits, looks=len(LOOKS))
         if is_clear(diff):
             break
@@ -267,10 +267,10 @@ def record(session, repository, folder, base, options, rng):
         calls, kinds = counts[0].calls - counts[1].calls, list(CAUSES) * options.plants
         plants = [plant(folder, base, calls, seconds, kind, rng) for kind in kinds[: options.plants]]
         profiler, pools = RunProfiler(session, sampler, ProfileFocus(benchmark, "", "seconds")), {}
-        for _ in range(LOOKS[-1]):
+        for _ in range(options.pairs):
             turn = [Launch("base", base)] * 2 + [Launch("head", each.commit) for each in plants]
             for launch in rng.sample(turn, len(turn)):
-                session.progress.show(f"{len(pools.get(base, ())) // 2} of {LOOKS[-1]} turns")
+                session.progress.show(f"{len(pools.get(base, ())) // 2} of {options.pairs} turns")
                 pools.setdefault(launch.commit, []).append(profiler.profile(launch, 0).profile)
     return plants, pools
 
@@ -285,14 +285,14 @@ def measure(clone, folder, options):
         for each in plants:
             edits, found = edits_of(Change(between(repository, base, each.commit))), Counter()
             for _ in range(options.trials):
-                diff = trial(rng.sample(pools[base], LOOKS[-1]), rng.sample(pools[each.commit], LOOKS[-1]), edits)
+                diff = trial(*(rng.sample(pools[side], options.pairs) for side in (base, each.commit)), edits)
                 top = diff.rows[0]
                 first = each.function in (top.name, top.edited_caller) and top.place and top.place.path == each.path
                 found.update(planted=1, first=bool(first), blamed=bool(first and top.blamed), pairs=diff.pairs)
-            print(f"  {each.kind}, {each.share:.1%}, in {each.function}: {dict(found)}; last on top: {top.name}")
+            print(f"  {each.kind}, {each.share:.1%}, in {each.function}: {dict(found)}; {top.name}", flush=True)
             tally.update(found)
         for _ in range(options.plants * options.trials):
-            runs = rng.sample(pools[base], 2 * LOOKS[-1])
+            runs = rng.sample(pools[base], 2 * options.pairs)
             diff = trial(runs[::2], runs[1::2], None)
             tally.update(identical=1, falsely_blamed=any(row.blamed for row in diff.rows))
     print(f"{clone.name}: {dict(tally)}", flush=True)
@@ -319,6 +319,7 @@ def main():
     parser.add_argument("--torch", metavar="PYTHON")
     parser.add_argument("--plants", type=int, default=8, help="causes in each project")
     parser.add_argument("--trials", type=int, default=5, help="for each cause")
+    parser.add_argument("--pairs", type=int, choices=LOOKS, default=LOOKS[-1], help="the most in a trial")
     parser.add_argument("--seed", type=int, default=1)
     options, total = parser.parse_args(), Counter()
     for clone in [*options.clones, *([None] if options.torch else [])]:

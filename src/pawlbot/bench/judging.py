@@ -12,7 +12,7 @@ from pawlbot.bench.metrics import asked_for, declaration_of, margin_of, setting_
 from pawlbot.bench.pairs import RunPair
 from pawlbot.bench.sample import Reading, other_load
 from pawlbot.config.bench import Benchmark
-from pawlbot.config.matrix import cell_prefix, cells_of
+from pawlbot.config.matrix import cell_of, cell_prefix, cells_of
 from pawlbot.errors import did_you_mean
 from pawlbot.estimates import PAIRS_TO_TRUST_A_CONSTANT, Spread, spread_of
 from pawlbot.results.bench import GuardResult, MetricResult, MetricVerdict
@@ -112,9 +112,7 @@ class Findings:
         else:
             found = _shown(*self._values(name)) | _compared(self._decide(name, kind, sharing), kind)
         margin = margin_of(self.benchmark, name)
-        found["cell"] = next(
-            (cell for cell in cells_of(self.benchmark.matrix) if name.startswith(cell_prefix(cell))), {}
-        )
+        found["cell"] = cell_of(self.benchmark.matrix, name)
         return MetricResult(name=name, unit=kind.unit, better=kind.better, primary=kind.primary, margin=margin, **found)
 
 
