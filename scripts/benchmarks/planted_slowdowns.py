@@ -57,10 +57,10 @@ PROJECTS = {
             items = fields.List(fields.Nested(Item))
 
         ITEM = {"name": "bolt", "price": "1.25", "tags": ["a", "b"]}
-        ORDERS = [{"id": 7, "email": "a@example.org", "placed": "2024-05-01T10:00:00", "items": [ITEM] * 4}] * 20
+        ORDERS = [{"id": 7, "email": "a@example.org", "placed": "2024-05-01T10:00:00", "items": [ITEM] * 4}] * 80
 
         def work():
-            for _ in range(260):
+            for _ in range(65):
                 schema = Order(many=True)
                 schema.dump(schema.load(ORDERS))
         """,
@@ -141,7 +141,7 @@ CAUSES = {
     "loop": ("for _planted in range({n}): pass", 2e-6),
     "C call": ("__import__('builtins').sum(range({n}))", 2e-6),
     "library call": ("__import__('copy').deepcopy([0] * {n})", 1e-5),
-    "sleep": ("__import__('time').sleep({n} / 1e6 - 6e-5)", 2e-4),  # Linux adds about 60 µs
+    "sleep": ("__import__('time').sleep({n} / 1e6 - 6e-5)", 1e-4),  # Linux adds about 60 µs
 }
 MODEL = """
 import torch

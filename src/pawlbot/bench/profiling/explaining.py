@@ -149,9 +149,8 @@ class _Investigation:
         patience_ends = time.monotonic() + max(self._allowance.patience, _LEAST_PATIENCE_SECONDS)
         while len(self._pairs) < LOOKS[-1] and (not self._pairs or self._has_room(1)):
             self._take_pair(profiler)
-            if len(self._pairs) == 1 and self._has_start_up_to_leave_out(profiler):
-                self._count_calls(profiler)
-                self._notes += [] if self._counted else [_START_UP_STAYS]
+            if len(self._pairs) == 1:
+                self._find_start_up(profiler)
             if len(self._pairs) in LOOKS and is_clear(self._compare()):
                 break
             if len(self._pairs) >= LOOKS[0] and time.monotonic() > patience_ends:
@@ -159,10 +158,13 @@ class _Investigation:
         if is_clear(self._compare()):
             self._count_calls(profiler)
 
-    def _has_start_up_to_leave_out(self, profiler: RunProfiler) -> bool:
+    def _find_start_up(self, profiler: RunProfiler) -> None:
+        """A harness that runs for a fixed time needs the counts of calls first, to tell its loop from the rest."""
         focus = self._subject.focus
         has_start_up = profiler.sampling and not focus.benchmark.server and not focus.timing_loop
-        return has_start_up and runs_for_a_fixed_time(self._pairs[0])
+        if has_start_up and runs_for_a_fixed_time(self._pairs[0]):
+            self._count_calls(profiler)
+            self._notes += [] if self._counted else [_START_UP_STAYS]
 
     def _warm_up(self, sampler: Sampler) -> None:
         for _ in range(0 if self._pair_seconds else sampler.warmups):

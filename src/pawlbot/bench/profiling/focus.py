@@ -44,11 +44,15 @@ class ProfileFocus:
     def work(self, readings: Mapping[str, Reading], timed: StackTimes) -> float | None:
         """The units of work in a run, if its result tells."""
         own = {name.removeprefix(self.client): each for name, each in readings.items() if name.startswith(self.client)}
-        if not self.timing_loop:
-            counts = (own[name].value * self.benchmark.runs_a_sample for name in _WORK if name in own)
-            return next((count for count in counts if count > 0), None)
-        named = self._under_the_metrics_function(timed) and self.metric in readings
-        cases = [readings[self.metric]] if named else own.values()
+        if self.timing_loop:
+            return self._repeats(own, timed)
+        counts = (own[name].value * self.benchmark.runs_a_sample for name in _WORK if name in own)
+        return next((count for count in counts if count > 0), None)
+
+    def _repeats(self, own: Mapping[str, Reading], timed: StackTimes) -> float | None:
+        """The time in the harness's loop, over the time that it reports for one repeat."""
+        name = self.metric.removeprefix(self.client)
+        cases = [own[name]] if name in own and self._under_the_metrics_function(timed) else own.values()
         seconds = [case.value for case in cases if case.unit == "s" and not case.usage and case.value > 0]
         return sum(timed.values()) / 1e6 / fmean(seconds) if seconds and timed else None
 
