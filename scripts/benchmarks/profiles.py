@@ -34,6 +34,7 @@ from pawlbot.profiles.model import IDLE, ProfiledPair
 
 # Standard deviations of a logarithm. All but the launches' have heavy tails.
 MACHINE, KERNEL, LAUNCH, HOST, COLLECTIVE = 0.02, 0.02, 0.05, 0.10, 0.15
+NOISE_OF_KIND = {"communication": COLLECTIVE, "synchronisation": HOST}
 SLOW_RUNS = 1 / 8  # in which everything takes 10 to 30% longer
 FAULTS = ("slower kernel", "slower kernel", "replaced kernel", "host stall")
 HTA = """
@@ -61,17 +62,20 @@ class Recording:
         self.gpu = max(self.trace.devices.values(), key=lambda lane: len(lane.start)).columns()
         lanes = [lane.columns() for lane in (*self.trace.threads.values(), *self.trace.devices.values())]
         ends = [min(lane.start.min() for lane in lanes), max(lane.end.max() for lane in lanes)]
-        self.steps = Host(self.trace).steps
-        self.edges = np.unique(np.concatenate((self.gpu.start, self.gpu.end, ends)))
-        # What sets the pace of each stretch: a kernel if one runs, else a copy or a collective, else -1 for the host.
+        host = Host(self.trace)
+        self.steps, waits = host.steps, host.waits()
+        self.edges = np.unique(np.concatenate((self.gpu.start, self.gpu.end, waits.start, waits.end, ends)))
+        # What sets the pace of each stretch: a kernel if one runs, else a copy or a collective, else a call
+        # that synchronises, else -1 for the host.
         self.pace = np.full(len(self.edges) - 1, -1)
-        spans = zip(self.edges.searchsorted(self.gpu.start), self.edges.searchsorted(self.gpu.end), self.gpu.label)  # noqa: B905
+        start, end, labels, _ = map(np.concatenate, zip(waits, self.gpu, strict=True))
+        spans = zip(self.edges.searchsorted(start), self.edges.searchsorted(end), labels, strict=True)
         for first, last, label in sorted(spans, key=lambda span: self.frames[span[2]].kind == "kernel"):
             self.pace[first:last] = label
         self.times = profile_of(self.trace).sources["gpu"].by_frame()
 
     def run(self, rng, noise, slower=None, factor=1, rename=False):
-        sizes = np.array([COLLECTIVE if frame.kind == "communication" else KERNEL for frame in self.frames] + [HOST])
+        sizes = np.array([NOISE_OF_KIND.get(frame.kind, KERNEL) for frame in self.frames] + [HOST])
         by_name = np.exp(noise * sizes * heavy_tailed(rng, len(sizes)))
         if slower:
             by_name[self.trace.labels.get(slower, -1)] *= factor
@@ -109,6 +113,10 @@ def heavy_tailed(rng, size=None):
     return rng.standard_t(4, size) / np.sqrt(2)
 
 
+def blames_anything(diff):
+    return any(row.blamed for table in (diff, *diff.others) for row in table.rows)
+
+
 def planted(options):
     rng, recordings = np.random.default_rng(options.seed), list(map(Recording, options.traces))
     tally = Counter()
@@ -128,9 +136,7 @@ def planted(options):
         tally["another is blamed too, or instead"] += bool(set(blamed) - {name})
         tally["replaced kernel: shown beside the old"] += any(row.formerly == (frame.name,) for row in rows)
         identical = compare(list(map(ProfiledPair, base, same)))
-        tally["blame on identical code"] += any(
-            row.blamed for each in (identical, *identical.others) for row in each.rows
-        )
+        tally["blame on identical code"] += blames_anything(identical)
         if rows[0].name != name:
             print(f"missed: {kind} in {options.traces[trial % len(recordings)].name}; first is {rows[0].name[:50]}")
     print(f"{options.trials} trials of {options.pairs} pairs, at {options.noise} times the noise")

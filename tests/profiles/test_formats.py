@@ -80,6 +80,7 @@ def test_streaming_finds_the_items_wherever_blocks_end(items, block, indent):
         (b"Kernel_Name,Start_Timestamp\nk,1\n", "no column 'End_Timestamp'"),
         (b"Kernel_Name,Start_Timestamp,End_Timestamp\nk,1,2\nk,3", "line 3 is cut short"),
         (b"Kernel_Name,Start_Timestamp,End_Timestamp\nk,8.81933E+15,8.81933E+15", "line 2"),
+        (b"Kernel_Name, Start_Timestamp, End_Timestamp\nk,1,2\n  \n,1,2", "line 4 is cut short, or names no kernel"),
         (b"main;work 5\nmain;wo", "line 2 does not end in a count"),
         (b"main;work 5\n" + b"x" * 2**21, "a line of over 1 MB"),
     ],
@@ -122,6 +123,11 @@ def test_a_damaged_trace_in_a_folder_is_not_passed_over(tmp_path):
     (tmp_path / "run1.json").write_text(kineto(loop())[:500])
     with pytest.raises(PawlError, match=r"run1\.json: it is cut short"):
         read_runs(tmp_path)
+
+
+def test_numbers_that_no_result_could_hold_are_refused(tmp_path):
+    (huge := tmp_path / "huge").write_text(f"main;work {'9' * 18}\n")
+    assert "too large to be times" in profile_diff(huge, huge).json["error"]
 
 
 def test_sides_of_different_kinds_are_refused(tmp_path):

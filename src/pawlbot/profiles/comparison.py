@@ -8,12 +8,13 @@ from typing import get_args
 from pawlbot.errors import PawlError
 from pawlbot.profiles.blame import ERROR_RATE
 from pawlbot.profiles.edits import Edits
-from pawlbot.profiles.model import ProfiledPair
+from pawlbot.profiles.model import Profile, ProfiledPair, Timings
 from pawlbot.profiles.reading import read_runs
 from pawlbot.profiles.sides import Runs, for_equal_work
 from pawlbot.profiles.table import SourceComparison
 from pawlbot.results.profile import MAX_NOTES, ProfileDiff, ProfileResult, Source
 
+_MOST_BELIEVABLE = 1e17  # so that every interval fits the result's bounds
 _TITLES: dict[Source, str] = {
     "gpu": "GPU activity",
     "operators": "traced operators",
@@ -34,29 +35,46 @@ def run_profile_diff(base: Path, head: Path) -> ProfileResult:
 
 def compare(pairs: Sequence[ProfiledPair], edits: Edits | None = None, *, looks: int = 1) -> ProfileDiff:
     """A caller that may stop as soon as a row is blamed says how many `looks` it takes at most."""
-    notes, comparisons = [], []
-    for source in get_args(Source):
-        found = [
-            [profile.sources[source] for profile in side if source in profile.sources]
-            for side in zip(*pairs, strict=True)
-        ]
-        runs = Runs(*found)
-        if len(runs.all) == 2 * len(pairs) and len({run.unit for run in runs.all}) == 1:
-            runs, more_work = for_equal_work(runs, infer=source in ("gpu", "operators"))
-            comparisons.append(SourceComparison(source, runs, edits or Edits()))
-            notes += [_inferred_work(more_work)] if more_work and len(comparisons) == 1 else []
-        elif runs.all:
-            counts = f"{len(runs.base)} of the base's {len(pairs)} runs, and {len(runs.head)} of the head's"
-            reason = "their units differ" if len(runs.all) == 2 * len(pairs) else f"found in {counts}"
-            notes.append(f"Not compared: {_TITLES[source]} ({reason}).")
+    comparisons, notes = _by_source(pairs, edits or Edits())
     if not comparisons:
         raise PawlError(" ".join(["The two sides have no kind of trace in common.", *notes]))
     level = ERROR_RATE / looks / max(1, sum(comparison.tests for comparison in comparisons))
     tables = [comparison.table(level) for comparison in comparisons]
-    lead = next((table for table in tables if any(row.blamed for row in table.rows)), tables[0])
-    notes += dict.fromkeys(note[:1000] for pair in pairs for profile in pair for note in profile.notes)
+    lead = max(tables, key=lambda table: any(row.blamed for row in table.rows))
+    notes += dict.fromkeys(note for pair in pairs for profile in pair for note in profile.notes)
     others = tuple(table for table in tables if table is not lead)
     return ProfileDiff(**vars(lead), pairs=len(pairs), others=others, notes=tuple(notes[:MAX_NOTES]))
+
+
+def _by_source(pairs: Sequence[ProfiledPair], edits: Edits) -> tuple[list[SourceComparison], list[str]]:
+    comparisons: list[SourceComparison] = []
+    notes = []
+    for source in get_args(Source):
+        runs = Runs(_runs_of(source, [pair.base for pair in pairs]), _runs_of(source, [pair.head for pair in pairs]))
+        if not runs.all:
+            continue
+        if obstacle := _obstacle(runs, len(pairs)):
+            notes.append(f"Not compared: {_TITLES[source]} ({obstacle}).")
+            continue
+        runs, more_work = for_equal_work(runs, infer=source in ("gpu", "operators"))
+        if more_work and not comparisons:
+            notes.append(_inferred_work(more_work))
+        comparisons.append(SourceComparison(source, runs, edits))
+    return comparisons, notes
+
+
+def _runs_of(source: Source, profiles: Sequence[Profile]) -> list[Timings]:
+    return [profile.sources[source] for profile in profiles if source in profile.sources]
+
+
+def _obstacle(runs: Runs, pairs: int) -> str | None:
+    if len(runs.all) < 2 * pairs:
+        return f"found in {len(runs.base)} of the base's {pairs} runs, and {len(runs.head)} of the head's"
+    if len({run.unit for run in runs.all}) > 1:
+        return "their units differ"
+    if any(sum([*run.own.values(), *run.calls.values()]) > _MOST_BELIEVABLE * min(run.count, 1) for run in runs.all):
+        return "their numbers are too large to be times"
+    return None
 
 
 def _inferred_work(more: float) -> str:

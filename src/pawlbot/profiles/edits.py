@@ -31,7 +31,7 @@ class Edits:
         self._places: list[RowPlace | None] = []
         self._by_name: defaultdict[tuple[SideName, str], list[_Entry]] = defaultdict(list)
         for index, (pair, edited) in enumerate(pairs):
-            head = pair.head if pair.head and len(pair.head.path) <= MAX_NAME else None
+            head = pair.head if pair.head and len(pair.head.path) <= MAX_NAME and pair.head.path.isprintable() else None
             self._places.append(head and RowPlace(path=head.path, line=max(head.unit.line, 1), edited=edited))
             sides: dict[SideName, Located | None] = {"base": pair.base, "head": pair.head}
             for side, located in sides.items():

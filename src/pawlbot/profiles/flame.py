@@ -30,12 +30,16 @@ def flame_boxes(base: Timings, head: Timings) -> tuple[FlameBox, ...]:
     while widest and len(boxes) < MAX_FLAME_BOXES:
         _, path, inside = heappop(widest)
         if path:
-            before, after = sum(sample.base for sample in inside), sum(sample.head for sample in inside)
-            boxes[path] = FlameBox(name=shown(path[-1].name), depth=len(path) - 1, base=before, head=after)
+            boxes[path] = _box(path, inside)
         for frame, below in _callees(inside, len(path)):
             if (width := sum(sample.base + sample.head for sample in below)) > least:
                 heappush(widest, (-width, (*path, frame), below))
     return tuple(boxes[path] for path in sorted(boxes))
+
+
+def _box(path: Stack, inside: list[_Sample]) -> FlameBox:
+    base, head = sum(sample.base for sample in inside), sum(sample.head for sample in inside)
+    return FlameBox(name=shown(path[-1].name), depth=len(path) - 1, base=base, head=head)
 
 
 def _shortened(stack: Stack) -> Stack:

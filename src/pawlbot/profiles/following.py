@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from math import isclose
 from typing import NamedTuple
 
 from pawlbot.profiles.edits import Edits
@@ -107,13 +108,16 @@ def _replacements(gone: list[_Candidate], arrived: list[_Candidate]) -> list[tup
 
 
 def _likeness(old: _Candidate, new: _Candidate, alone: float) -> float:
-    on_host = old.frame.kind in ("function", "operator")
-    if old.frame.kind != new.frame.kind or (on_host and old.caller != new.caller):
+    if old.frame.kind != new.frame.kind:
         return 0
-    if on_host and not 1 / _LIKE_TIME < new.time / old.time < _LIKE_TIME:
-        return 0
-    words = len(old.words & new.words) / (len(old.words | new.words) or 1)
-    same_caller = _SAME_CALLER if not on_host and old.caller and old.caller == new.caller else 0
-    same_calls = _SAME_CALLS if old.calls and abs(new.calls / old.calls - 1) < 0.01 else 0
-    same_job = all(_MATRIX_PRODUCT.search(each.frame.name) for each in (old, new))
-    return words + same_caller + same_calls + alone + (_BOTH_MULTIPLY_MATRICES if same_job else 0)
+    likeness = alone + len(old.words & new.words) / max(1, len(old.words | new.words))
+    if old.calls and isclose(old.calls, new.calls, rel_tol=0.01):
+        likeness += _SAME_CALLS
+    if old.frame.kind in ("function", "operator"):
+        # A caller has many callees, so having the same one is only a precondition.
+        return likeness if old.caller == new.caller and 1 / _LIKE_TIME < new.time / old.time < _LIKE_TIME else 0
+    if old.caller and old.caller == new.caller:
+        likeness += _SAME_CALLER
+    if _MATRIX_PRODUCT.search(old.frame.name) and _MATRIX_PRODUCT.search(new.frame.name):
+        likeness += _BOTH_MULTIPLY_MATRICES
+    return likeness

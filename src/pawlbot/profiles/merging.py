@@ -57,16 +57,21 @@ def _slowest_of(ranks: Sequence[Timings]) -> Timings:
     times = [
         {f: time * scale for f, time in rank.by_frame().items()} for rank, scale in zip(ranks, scales, strict=True)
     ]
-    awaited = min(range(len(ranks)), key=lambda index: _slack(times[index]))
-    chosen = {
-        frame: awaited if frame.kind in WAITING else max(range(len(ranks)), key=lambda i: times[i].get(frame, -1))
-        for frame in set().union(*times)
-    }
+    chosen = _deciding_ranks(times)
     slowest = Timings(per=pace.per, count=pace.count)
     for index, (rank, scale) in enumerate(zip(ranks, scales, strict=True)):
         slowest.own.update({stack: time * scale for stack, time in rank.own.items() if chosen[stack[-1]] == index})
         slowest.calls.update({f: calls * scale for f, calls in rank.calls.items() if chosen.get(f) == index})
     return slowest
+
+
+def _deciding_ranks(times: Sequence[dict[Frame, float]]) -> dict[Frame, int]:
+    ranks = range(len(times))
+    awaited = min(ranks, key=lambda rank: _slack(times[rank]))
+    return {
+        frame: awaited if frame.kind in WAITING else max(ranks, key=lambda rank: times[rank].get(frame, -1))
+        for frame in set().union(*times)
+    }
 
 
 def _slack(times: dict[Frame, float]) -> tuple[bool, float, float]:

@@ -18,7 +18,7 @@ from pawlbot.profiles.model import NotATrace, Profile
 MAX_FILE_BYTES = 16 * 2**30
 MAX_LINE_CHARACTERS = 2**20
 _MOST_BEFORE_EVENTS = 2**25
-_FORMATS = "Pawl reads PyTorch's traces, Nsight Systems' SQLite, rocprofv3's CSV and JSON, and folded stacks"
+_FORMATS = "Pawl reads PyTorch's traces, Nsight Systems' SQLite, rocprofv3's own CSV and JSON, and folded stacks"
 _FOLDED_SUFFIXES = {".folded", ".collapsed"}
 
 
@@ -75,18 +75,40 @@ def _read_part(path: Path, *, alone: bool) -> _Part:
     if path.is_dir():
         part = _joined([_read_part(entry, alone=False) for entry in _entries(path)])
         return _Part(part.profile, {"folder", *part.roles} if part.profile.sources else set())
-    if not alone and path.name.removesuffix(".gz").endswith(rocprof.COMPANION_FILES):
+    if not alone and _is_read_with_another(path):
         return _Part(Profile(), set())
     try:
         return _read_file(path, alone=alone)
     except (PawlError, EOFError, zlib.error, gzip.BadGzipFile) as error:
         reason = str(error) if isinstance(error, PawlError) else "its compressed data is damaged or cut short"
         if isinstance(error, NotATrace) and not alone:
-            return _Part(Profile(notes=[f"`{path.name}` was passed over: {reason}."]), set())
+            name = path.name.encode(errors="replace").decode()
+            return _Part(Profile(notes=[f"`{name}` was passed over: {reason}."]), set())
         raise PawlError(f"Can't read {path}: {reason}.") from error
 
 
+def _is_read_with_another(file: Path) -> bool:
+    exported = file.suffix == ".nsys-rep" and file.with_suffix(".sqlite").is_file()
+    return exported or file.name.removesuffix(".gz").endswith(rocprof.COMPANION_FILES)
+
+
 def _read_file(file: Path, *, alone: bool) -> _Part:
+    opening = _opening_of(file)
+    if opening.startswith("SQLite format 3"):
+        return _reduced(nsight.read_export(file))
+    if re.match(r'\{\s*("|$)|\[\s*(\{|\]|$)', opening):
+        return _reduced(_read_json(file, opening))
+    if rocprof.is_kernel_csv(opening):
+        return _reduced([_read_csv(file)])
+    # A log's lines may end in numbers too.
+    if _FOLDED_SUFFIXES & set(file.suffixes) or (folded.looks_folded(opening) and (alone or ";" in opening)):
+        with _opened(file) as stream:
+            profile = folded.read_stacks(_lines(stream))
+        return _Part(profile, {source for source in profile.sources if source != "python"})
+    raise NotATrace(f"it is in no known format. {_FORMATS}")
+
+
+def _opening_of(file: Path) -> str:
     if not file.is_file():
         raise NotATrace("it is not a regular file")
     if file.stat().st_size > MAX_FILE_BYTES:
@@ -94,21 +116,9 @@ def _read_file(file: Path, *, alone: bool) -> _Part:
     if file.suffix in (".nsys-rep", ".qdrep"):
         raise NotATrace("it must be exported first, with `nsys export --type sqlite`")
     with _opened(file) as stream:
-        opening = stream.read(2**16).lstrip()
-    first = next((line for line in opening.splitlines() if not line.startswith("#") or "pawl:" in line), "")
-    if opening.startswith("SQLite format 3"):
-        return _reduced(nsight.read_export(file))
-    if re.match(r'\{\s*("|$)|\[\s*(\{|\]|$)', opening):
-        return _reduced(_read_json(file, opening))
-    if "Kernel_Name" in first and "Start_Timestamp" in first and "Counter_Name" not in first:
-        return _reduced([_read_csv(file)])
-    if opening and (
-        _FOLDED_SUFFIXES & set(file.suffixes) or (folded.looks_folded(first) and (alone or ";" in opening))
-    ):
-        with _opened(file) as stream:
-            profile = folded.read_stacks(_lines(stream))
-        return _Part(profile, {source for source in profile.sources if source != "python"})
-    raise NotATrace(f"it is in no known format. {_FORMATS}" if opening else "it is empty")
+        if opening := stream.read(2**16).lstrip():
+            return opening
+    raise NotATrace("it is empty")
 
 
 def _read_json(file: Path, opening: str) -> list[Trace]:

@@ -20,8 +20,8 @@ Per = Literal["step", "unit of work", "run"]
 TimeUnit = Literal["seconds", "samples"]
 
 Name = Annotated[str, MaxLen(MAX_NAME)]
-Amount = Annotated[float, Interval(ge=0, le=1e18)]
-Signed = Annotated[float, Interval(ge=-1e18, le=1e18)]
+Amount = Annotated[float, Interval(ge=0, le=1e30)]
+Signed = Annotated[float, Interval(ge=-1e30, le=1e30)]
 
 
 class RowPlace(Data):

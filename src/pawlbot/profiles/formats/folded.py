@@ -16,8 +16,9 @@ _OWN_CALLS = re.compile(r"# calls (.+)=(\d{1,18})")
 _PROCESS = re.compile(r'process \d+:"[^"]*";|thread \(\w+\)[^;]*;')
 
 
-def looks_folded(line: str) -> bool:
-    return bool(_OWN_HEADER.match(line)) or _stack_and_weight(line) is not None
+def looks_folded(opening: str) -> bool:
+    first = next((line for line in opening.splitlines() if line and not line.startswith("#")), "")
+    return bool(_OWN_HEADER.match(opening) or _stack_and_weight(first))
 
 
 def read_stacks(lines: Iterable[str]) -> Profile:

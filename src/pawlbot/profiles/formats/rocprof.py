@@ -95,15 +95,22 @@ def read_json(arrays: JsonArrays[RocprofRecord]) -> list[Trace]:
     return [process.trace for process in processes]
 
 
+def is_kernel_csv(opening: str) -> bool:
+    """The file of hardware counters has the same columns, and repeats each kernel for every counter."""
+    header = opening.partition("\n")[0]
+    return all(word in header for word in ("Kernel_Name", "Start_Timestamp", ",")) and "Counter_Name" not in header
+
+
 def read_csv(trace: Trace, lines: Iterable[str]) -> None:
     """Adds the events of the kernels' file, or of one of its companions."""
-    rows = csv.DictReader(lines, strict=True)
+    rows = csv.DictReader(lines, skipinitialspace=True, strict=True)
     try:
+        rows.fieldnames = [name.strip() for name in rows.fieldnames or ()]
         for row in rows:
-            if None in row.values():
-                raise PawlError(f"line {rows.line_num} is cut short")
             if not any(row.values()):
                 continue
+            if None in row.values() or row.get("Kernel_Name") == "":
+                raise PawlError(f"line {rows.line_num} is cut short, or names no kernel")
             category, name, lane = _csv_event(row)
             start, launch = int(row["Start_Timestamp"]), int(row.get("Correlation_Id") or 0)
             trace.add(
