@@ -16,6 +16,7 @@ from rich.panel import Panel
 
 from pawlbot.errors import PawlError
 from pawlbot.report.document import printable
+from tests.demo.catalogue import fix_the_lookup, merge_three_changes, watched_project
 from tests.demo.pulls import made_up_pull, pull_of_last_commit, refactoring_pull
 from tests.fake_github.github import FakeGitHub
 
@@ -53,9 +54,12 @@ def show(pull, number):
 
     pull.github.wait_for(settled)
     comment, check = pull.bot_comments[number - 1], list(pull.checks.values())[number - 1]
-    text = re.sub(r"(?s)<!--.*?-->|</?(details|sub)>|</summary>", "", comment.body).replace("<summary>", "▸ ")
-    text = re.sub(r"</?code>", "`", text)
-    console.print(Panel(Markdown(text), title="The bot's comment", subtitle=f"{check.name}: {check.conclusion}"))
+    frame(comment.body, "The bot's comment", f"{check.name}: {check.conclusion}")
+
+
+def frame(body, title, subtitle):
+    text = re.sub(r"(?s)<!--.*?-->|</?(details|sub)>|</summary>", "", body).replace("<summary>", "▸ ")
+    console.print(Panel(Markdown(re.sub(r"</?code>", "`", text)), title=title, subtitle=subtitle))
 
 
 def be_the_runner(project):
@@ -95,6 +99,27 @@ def play_out_refactoring(pull):
     show(pull, 1)
 
 
+def play_out_regression(project):
+    wait_for = project.github.wait_for
+    tell("A third repository sets `bot.history.every`. The bot's first run on the default branch sets the mark.")
+    wait_for(lambda: project.dispatches)
+    pull = merge_three_changes(project)
+    be_the_runner(project)
+
+    tell("Three changes were merged with no benchmark. The next run finds the branch slower, and bisects.")
+    be_the_runner(project)
+    (issue,) = wait_for(lambda: list(project.issues.values()))
+    frame(issue.body, "The bot's issue", f"Issue {issue.number}: {issue.state}")
+    (blame,) = wait_for(lambda: [each for each in pull.bot_comments if "pawl:regression" in each.body])
+    frame(blame.body, "On the pull request that it blames", f"Pull request {pull.number}: {pull.title}")
+
+    tell("A fix is merged.")
+    fix_the_lookup(project)
+    be_the_runner(project)
+    wait_for(lambda: issue.state == "closed")
+    frame(issue.comments[-1].body, "On the issue", f"Issue {issue.number}: {issue.state}")
+
+
 def isolate(scratch):
     """Nothing of the user's own Pawl or GitHub set-up applies, and nothing is left in their cache."""
     for name in list(os.environ):
@@ -117,6 +142,7 @@ def main(repo):
                 play_out(pull_of_last_commit(github, repo) if repo else made_up_pull(github))
                 if not repo:
                     play_out_refactoring(refactoring_pull(github))
+                    play_out_regression(watched_project(github))
         except PawlError as error:
             console.print(f"demo: {error}")
             sys.exit(2)

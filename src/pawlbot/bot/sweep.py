@@ -16,6 +16,7 @@ from pawlbot.bot.api.site import Site
 from pawlbot.bot.baseline import BASELINE
 from pawlbot.bot.history.look import look_if_due
 from pawlbot.bot.history.store import read_watch
+from pawlbot.bot.history.watch import Watch
 from pawlbot.bot.pull.quiet import QuietMark, find_mark
 from pawlbot.bot.pull.twins import MOST_TWINS, fingerprints, with_records
 from pawlbot.bot.record import GATE, NewerRecordError, PostedCheck, Record, Run
@@ -42,7 +43,7 @@ async def sweep(site: Site) -> list[FollowUp]:
     pulls = await site.pulls.list_open()
     threads = await site.comments.threads_since(site.now() - LOOKBACK)
     tips = await _branch_tips(site, pulls)
-    watch = await read_watch(site, tips.pop(HISTORY_BRANCH, None))
+    watch = await _watch(site, tips.pop(HISTORY_BRANCH, None), threads)
     books = [*(thread.remembered for thread in threads.values()), *(watch.books if watch else ())]
     runs = queued_runs(books, site.now())
     still_open = {pull.number for pull in pulls}
@@ -57,6 +58,12 @@ async def sweep(site: Site) -> list[FollowUp]:
     looks = [*await _unchecked_branches(site, tips, threads), *await _looks(site, due, pulls, threads)]
     default_tip = next((tip for branch, tip in tips.items() if not branch.startswith(QUEUE_PREFIX)), None)
     return [*looks, *await look_if_due(site, default_tip, watch, threads, runs)] if default_tip else looks
+
+
+async def _watch(site: Site, tip: str | None, threads: dict[int, Thread]) -> Watch | None:
+    """A brief sweep needs it only for the queue, and otherwise spares the fetch."""
+    needed = not site.services.brief or any(thread.remembered.active_runs for thread in threads.values())
+    return await read_watch(site, tip) if needed else None
 
 
 async def _looks(site: Site, due: set[int], pulls: list[Pull], threads: dict[int, Thread]) -> list[FollowUp]:

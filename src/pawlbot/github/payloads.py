@@ -119,6 +119,7 @@ class IssuePayload(Payload):
     number: int
     repository_url: str
     state: str
+    user: _User
     body: str = ""
     closed_at: Moment | None = None
 

@@ -1,15 +1,20 @@
 """When the default branch is measured, and what becomes of the records."""
 
+import json
 from dataclasses import replace
 
+from pawlbot.bench.identity import describe_device
 from pawlbot.bot.history import briefings
+from pawlbot.git.repository import open_repository
 from pawlbot.github.record_key import dated_key
 from pawlbot.history.branch import BRANCH
+from pawlbot.history.definition import defined_at
 from pawlbot.history.records import files_of
 from pawlbot.results.history import Mark
 from tests.bot.history import nights
 from tests.bot.history.nights import WATCHED, answer, commit, events, hear, next_runs, night, records_for, state_in
 from tests.bot.samples import KERNEL, PROJECT, finish, result_of, start_run
+from tests.fake_github.runner import Runner
 
 TWO_RUNNERS = '[bench.prefill]\ncommand = "true"\nrunners = [["self-hosted", "GPU"], ["mi300"]]\n'
 
@@ -145,15 +150,12 @@ def test_without_the_right_to_push_nothing_runs_and_a_check_says_why(start_bot, 
     assert (check.name, check.conclusion) == ("Pawl history", "failure") and "`contents: write`" in check.summary
 
 
-def test_a_merged_waiver_is_allowed_once_and_pull_requests_get_the_noise(start_bot):
+def test_a_merged_waiver_is_allowed_once(start_bot):
     bot = start_bot("server", WATCHED)
-    night(bot)
-    commit(bot)
     night(bot)
     merges = []
     for verdicts in (["fail"], ["fail", "pass"]):  # the second undoes its slowdown after the waiver
         pull, run = start_run(bot, {"kernels/decode.cu": f"{verdicts}\n"})
-        assert [series.lessons for series in state_in(run).series] == [(nights.LESSON,)]
         benchmarks = [each | {"machine": nights.DEVICE} for each in result_of(run, "fail")["benchmarks"]]
         finish(bot, pull, run, "fail", benchmarks=benchmarks)
         assert not bot.say(pull, "/pawl waive bench:decode it is more exact")
@@ -161,7 +163,7 @@ def test_a_merged_waiver_is_allowed_once_and_pull_requests_get_the_noise(start_b
             bot.push(pull, KERNEL)
             bot.label(pull, "run-bench")
             finish(bot, pull, bot.repo.dispatches[-1])
-        bot.github.advance(nights.DAY - 600 if not merges else 0)
+        bot.github.advance(30 * nights.DAY if not merges else 0)
         merges.append(pull.merge())
     run = night(bot)
     assert [(each.commit, each.device, each.ratios) for each in state_in(run).allowances] == [
@@ -170,3 +172,19 @@ def test_a_merged_waiver_is_allowed_once_and_pull_requests_get_the_noise(start_b
     commit(bot)
     night(bot)
     assert events(bot).count("allowed") == 1
+
+
+def test_a_pull_requests_job_remembers_the_noise_of_the_records(start_bot):
+    script = 'echo "{\\"tokens_per_s\\": 100.$((PAWL_SEED % 3))$(cat step)}" > "$PAWL_OUT"\n'
+    policy = '[bench.b]\ncommand = "sh b.sh"\nmetrics.tokens_per_s.better = "higher"\n[bot.history]\nevery = "1d"\n'
+    bot = start_bot("server", {"pawl.toml": policy, "b.sh": script, "step": "1"})
+    (run,) = next_runs(bot)
+    with open_repository(bot.repo.store.path) as repository:
+        definition = defined_at(repository, bot.repo.head, "b").digest
+    lesson = replace(nights.LESSON, machine=describe_device(())[0], noise={"tokens_per_s": (1e-6, 30)})
+    nights.upload(run, [replace(each, definition=definition, lesson=lesson) for each in records_for(run)])
+    hear(bot)
+    runner = Runner(start_run(bot, {"step": "2"})[1])
+    assert (runner.fetch(), runner.measure()) == (0, 0), runner.run.log
+    (benchmark,) = json.loads((runner.folder / "artifact/result.json").read_text())["benchmarks"]
+    assert benchmark["metrics"][0]["remembered_noise"]

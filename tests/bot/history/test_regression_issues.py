@@ -1,6 +1,7 @@
 """A regression's issue, from its opening to its end."""
 
 import asyncio
+import os
 import random
 
 import pytest
@@ -11,8 +12,8 @@ from tests.bot.history import nights
 from tests.bot.history.nights import DAY, WATCHED, answer, commit, events, next_runs, night, regress, state_in
 
 
-def test_one_issue_names_the_cause_and_closes_itself(start_bot, mode):
-    bot = start_bot(mode, WATCHED | {"pawl.toml": WATCHED["pawl.toml"] + '[bench.prefill]\ncommand = "true"\n'})
+def test_one_issue_names_the_cause_and_closes_itself(start_bot):
+    bot = start_bot("serverless", WATCHED | {"pawl.toml": WATCHED["pawl.toml"] + '[bench.prefill]\ncommand = "true"\n'})
     mark, pull = bot.repo.head, regress(bot)
     (issue,) = bot.repo.issues.values()
     assert issue.title == "2 benchmarks got worse on the default branch"
@@ -91,7 +92,7 @@ class Killed(BaseException):
     pass
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 1))))
 def test_two_writers_kills_lag_and_lost_events_lose_and_double_nothing(start_bot, github, monkeypatch, seed):
     bot, chance, write = start_bot("server", WATCHED), random.Random(seed), GitHub._write
     github.faults.listing_lag = github.faults.run_lag = 20

@@ -21,7 +21,8 @@ class Issues:
         """The bot's first issue of this name, of those that changed since then."""
         path = "/repos/{+repo}/issues?state=all{&creator,since}"
         listing = await self._github.get_all(path, repo=self._repository, creator=self._login, since=timestamp(since))
-        named = [issue for issue in IssuePayload.read_all(listing) if issue.body.startswith(_marker(name))]
+        own = (issue for issue in IssuePayload.read_all(listing) if issue.user.login == self._login)
+        named = [issue for issue in own if issue.body.startswith(_marker(name))]
         return min(named, key=lambda issue: issue.number, default=None)
 
     async def create(self, name: str, title: str, text: str) -> IssuePayload:

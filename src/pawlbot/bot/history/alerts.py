@@ -93,7 +93,7 @@ def with_setbacks(alerts: Sequence[Alert], books: Sequence[RunnerBook], now: flo
 
 
 def with_facts(alert: Alert, state: HistoryState, books: Sequence[RunnerBook]) -> Alert:
-    shown = [(each.regression, each.series.measured, each.series.metrics) for each in regressions_of(alert, state)]
+    shown = [(each, series.measured, series.metrics, series.removed) for each, series in regressions_of(alert, state)]
     return replace(alert, facts=digest(unanswered(books) if alert.about == "setbacks" else shown))
 
 

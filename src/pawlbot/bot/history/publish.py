@@ -16,7 +16,7 @@ from pawlbot.report.markdown import to_markdown
 from pawlbot.results.history import HistoryState
 
 _CHECK = "history"
-_MOST_CULPRITS = 10  # whose pull requests are looked up, for one issue
+_MOST_CULPRITS = 20  # whose pull requests are looked up, for one issue
 _LONGEST_TITLE = 200
 _CLOCK_SKEW = 600
 

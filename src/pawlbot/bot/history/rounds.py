@@ -61,9 +61,8 @@ def with_request(book: RunnerBook, terms: WatchTerms, branch: str, now: float) -
         return book if book.run and book.run.dispatched else replace(book, runs={})
     if book.run:
         return book
-    nonce, tip = digest(book.runner, book.owed, terms.tip, now), terms.tip
-    request = RunRequest(verb=VERB, nonce=nonce, pull_request=DEFAULT_BRANCH_NUMBER, base=tip, head=tip, policy=tip)
-    grant = Grant(by="", at=now, commit=tip, origin="label", id=0)  # the configuration approves it
+    request = _request(digest(book.runner, book.owed, terms.tip, now), terms.tip, ())
+    grant = Grant(by="", at=now, commit=terms.tip, origin="label", id=0)  # the configuration approves it
     limits = replace(terms.limits, runner=book.runner)
     return book.with_run(Run(request=request, grant=grant, limits=limits, base_branch=branch, asked_at=now, since=now))
 
@@ -72,10 +71,14 @@ def renewed(book: RunnerBook, terms: WatchTerms, state: HistoryState, now: float
     """A run that has waited measures the present tip. One that may have been dispatched keeps its commit."""
     run = replace(run, limits=replace(terms.limits, runner=book.runner))
     if run.dispatched:
-        return run
+        return replace(run, request=_request(run.nonce, run.request.head, run.request.names))
     names = names_that_fit(state, book.runner, book.owed)
-    request = replace(run.request, base=terms.tip, head=terms.tip, policy=terms.tip, names=names)
-    return replace(run, request=request, asked_at=now)
+    return replace(run, request=_request(run.nonce, terms.tip, names), asked_at=now)
+
+
+def _request(nonce: str, head: str, names: tuple[str, ...]) -> RunRequest:
+    number = DEFAULT_BRANCH_NUMBER
+    return RunRequest(verb=VERB, nonce=nonce, pull_request=number, base=head, head=head, policy=head, names=names)
 
 
 def after_claim(book: RunnerBook, terms: WatchTerms) -> RunnerBook:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from pawlbot.bot.analysis.repository import open_mirror
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.history.watch import WATCH_FILE, Watch, decode_watch, encode_watch
 from pawlbot.bot.record import NewerRecordError, signature
 from pawlbot.errors import PawlError
-from pawlbot.git.repository import open_repository
 from pawlbot.github.errors import RefusedError
 from pawlbot.github.record_key import unsigned_until
 from pawlbot.history.branch import BRANCH, read_records
@@ -92,12 +92,12 @@ def _sign(key: bytes, repository_id: int, content: bytes) -> str:
 
 
 def _watch_at(mirror: Path, commit: str, sign: Signer) -> Watch | None:
-    with open_repository(mirror) as repository:
+    with open_mirror(mirror) as repository:
         return decode_watch(repository.read_file(commit, WATCH_FILE) or b"", sign)
 
 
 def _read(mirror: Path, tip: str | None, sign: Signer, earlier: Sequence[tuple[str, Signer]]) -> Contents:
-    with open_repository(mirror) as repository:
+    with open_mirror(mirror) as repository:
         records = read_records(repository, [tip] if tip else [], sign).records
         before = [each for commit, signer in earlier for each in read_records(repository, [commit], signer).records]
     present = set(map(to_json, records)) if before else set()

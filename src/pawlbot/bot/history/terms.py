@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from pawlbot.bot.analysis.repository import open_mirror
 from pawlbot.bot.history.watch import VERB, runner_key
 from pawlbot.bot.record import RunLimits
 from pawlbot.bot.runs.lifecycle import limits_of
@@ -10,7 +11,6 @@ from pawlbot.bot.runs.tours import stops_for
 from pawlbot.config.loading import ConfigError, load_config
 from pawlbot.definitions.benchmarks import benchmark_names
 from pawlbot.definitions.configs import Configs
-from pawlbot.git.repository import open_repository
 
 
 class WatchTerms(NamedTuple):
@@ -22,7 +22,7 @@ class WatchTerms(NamedTuple):
 
 def read_terms(mirror: Path, tip: str) -> WatchTerms | None:
     """None while the configuration is broken, which every pull request's check then reports."""
-    with open_repository(mirror) as repository:
+    with open_mirror(mirror) as repository:
         try:
             config = load_config(repository, tip)
         except ConfigError:
@@ -34,7 +34,7 @@ def read_terms(mirror: Path, tip: str) -> WatchTerms | None:
 
 
 def first_parent_line(mirror: Path, tip: str) -> set[str]:
-    with open_repository(mirror) as repository:
+    with open_mirror(mirror) as repository:
         return set(repository.git("rev-list", "--first-parent", tip).decode().split())
 
 

@@ -26,18 +26,15 @@ from pawlbot.report.document import (
     prose,
     reproduce_command,
 )
+from pawlbot.report.history.wording import cause
 from pawlbot.report.measurements import percent, percent_range
 from pawlbot.report.profile.comment import profile_blocks
 from pawlbot.results.common import Commits
-from pawlbot.results.history import Cause, Measured, OfSeries, Regression
+from pawlbot.results.history import Measured, OfSeries, Regression
 
 _MOST_METRICS = 5  # of one regression
-_MOST_CULPRITS = 10
+_MOST_LINKED = 5
 _ACCEPT = "`/pawl accept REASON`"
-_WITHOUT_CULPRIT: dict[Cause, str] = {
-    "gradual": "It came gradually, with no single cause, in ",
-    "pending": "The next run goes on looking for the cause, in ",
-}
 
 
 def regressions(alert: Alert, found: Sequence[OpenRegression], url: str) -> Document:
@@ -84,8 +81,9 @@ def _size(regression: Regression) -> tuple[Span, ...]:
 
 def _row(found: OpenRegression, metric: Measured) -> list[Line]:
     latest = next((each.change for each in found.series.metrics if each.name == metric.name), None)
+    now = "no longer measured" if found.series.removed else percent(latest)
     name = Code(f"{found.regression.benchmark} · {metric.name}")
-    return [name, _place(found.regression), percent(metric.change), percent_range(metric.interval), percent(latest)]
+    return [name, _place(found.regression), percent(metric.change), percent_range(metric.interval), now]
 
 
 def _place(series: OfSeries) -> str:
@@ -93,20 +91,11 @@ def _place(series: OfSeries) -> str:
 
 
 def _cause(alert: Alert, regression: Regression, url: str) -> Line:
-    if not regression.culprits:
-        words = _WITHOUT_CULPRIT.get(regression.cause, "Bisecting could not tell the cause, in ")
-        return words, _span_of(regression, url), "."
-    subjects = dict(zip(regression.culprits, regression.subjects, strict=False))
-    listed = regression.culprits[:_MOST_CULPRITS]
-    commits = [_culprit(commit, subjects.get(commit), alert.pulls.get(commit), url) for commit in listed]
-    start = "Caused by " if len(commits) == 1 else "Caused by one or more of "
-    more = len(regression.culprits) - len(listed)
-    return start, *joined(commits, "; "), f"; and {more:,} more." if more else "."
-
-
-def _culprit(commit: str, subject: str | None, number: int | None, url: str) -> Line:
-    pull = (", from ", Link(f"pull request {number}", f"{url}/pull/{number}")) if number else ()
-    return _commit(commit, url), f" ({subject})" if subject else "", *pull
+    listed = regression.culprits[:_MOST_LINKED]
+    numbers = dict.fromkeys(filter(None, map(alert.pulls.get, listed)))
+    links = [Link(f"pull request {number}", f"{url}/pull/{number}") for number in numbers]
+    links += [_commit(commit, url) for commit in listed] or [_span_of(regression, url)]
+    return *cause(regression), " See ", *joined(links, ", "), "."
 
 
 def _commit(commit: str, url: str) -> Link:
@@ -147,7 +136,7 @@ def again(alert: Alert) -> Document:
 
 
 def blame(alert: Alert, regression: Regression, url: str) -> Document:
-    interval = f" ({percent_range(regression.interval)})" if regression.interval else ""
+    interval = f" ({percent_range(regression.interval)})" if len(set(regression.interval or ())) > 1 else ""
     finding = (*_size(regression), f"{interval} on {_place(regression)}, from ", _span_of(regression, url), ".")
     advice: Line = prose(f"Fix it, or comment {_ACCEPT} here, which needs write access.")
     if alert.number:
