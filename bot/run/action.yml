@@ -1,5 +1,5 @@
 name: Pawl run
-description: Carry out a benchmark, explore round or difftest that the bot dispatched, and upload the result.
+description: Carry out a run that the bot dispatched, or check the default branch against its marks, and upload the result.
 
 inputs:
   request:

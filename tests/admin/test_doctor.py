@@ -218,6 +218,10 @@ def test_only_the_history_needs_to_write_issues(github, doctor, repo, tmp_path):
     outcome = doctor()
     assert "`.github/workflows/pawl-bot.yml` lacks the permission `issues: write`" in listed(outcome)
     assert "Issues are off" in listed(outcome, "advice") and "on a regression's issue" in listed(outcome, "advice")
+    assert "too old" not in listed(outcome)
+    older = github.repositories["acme/pawl"].push("main", {"bot/run/action.yml": "name: Pawl run\n"})
     project.push("main", {bot: None, ".github/workflows/pawl-wake.yml": None})
+    project.push("main", workflow_files("server", ActionSource("acme/pawl", older)))
     github.app.permissions = github.app.permissions | {"issues": "read"}
-    assert "The App lacks the permission `issues: write`" in listed(doctor(**github.server_environment(tmp_path)))
+    faults = listed(doctor(**github.server_environment(tmp_path)))
+    assert "The App lacks the permission `issues: write`" in faults and "too old for `bot.history`" in faults

@@ -8,7 +8,7 @@ from typing import NamedTuple, get_args
 from github.ContentFile import ContentFile
 from github.Repository import Repository as HostedRepository
 
-from pawlbot.admin.api import plain_listing, unless_missing
+from pawlbot.admin.api import hosted_repository, plain_listing, unless_missing
 from pawlbot.admin.workflows import Mode, workflow_files
 
 VARIABLES = {
@@ -58,6 +58,13 @@ def used_actions(repository: HostedRepository, workflows: Mapping[str, str]) -> 
             source, commit = values["PAWL_REPOSITORY"], values["PAWL_COMMIT"]
             used |= {UsedAction(source, folder, commit, checked_out=True) for folder in by_path}
     return sorted(used)
+
+
+def action_texts(repository: HostedRepository, workflows: Mapping[str, str], folder: str) -> list[str | None]:
+    """The `action.yml` of each copy of this Action that the workflows call. None for one that is out of reach."""
+    actions = [action for action in used_actions(repository, workflows) if action.folder == folder]
+    sources = [(unless_missing(hosted_repository, action.repository), action) for action in actions]
+    return [source and read_file(source, f"{folder}/action.yml", action.ref) for source, action in sources]
 
 
 def variable(repository: HostedRepository, name: str) -> str:

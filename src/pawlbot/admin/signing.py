@@ -10,8 +10,7 @@ from pathlib import Path
 from github.Repository import Repository as HostedRepository
 from github.WorkflowRun import WorkflowRun
 
-from pawlbot.admin.api import hosted_repository, unless_missing
-from pawlbot.admin.installed import has_secret, read_file, used_actions
+from pawlbot.admin.installed import action_texts, has_secret
 from pawlbot.github.record_key import RECORD_KEY, dated_key
 
 _KEPT = f"{RECORD_KEY} is already set."
@@ -65,9 +64,7 @@ def give_workflows_key(repository: HostedRepository, workflows: Mapping[str, str
 
 def _understands_key(repository: HostedRepository, workflows: Mapping[str, str]) -> bool:
     """An earlier Pawl would take it for a plain key, and discard every unsigned record."""
-    bots = [action for action in used_actions(repository, workflows) if action.folder == "bot/reconcile"]
-    sources = [(unless_missing(hosted_repository, action.repository), action) for action in bots]
-    texts = [source and read_file(source, f"{action.folder}/action.yml", action.ref) for source, action in sources]
+    texts = action_texts(repository, workflows, "bot/reconcile")
     return bool(texts) and all(_SUPPORT in (text or "") for text in texts)
 
 

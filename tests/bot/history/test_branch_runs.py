@@ -148,14 +148,16 @@ def test_without_the_right_to_push_nothing_runs_and_a_check_says_why(start_bot, 
     assert next_runs(bot) == next_runs(bot) == []
     (check,) = bot.repo.checks
     assert (check.name, check.conclusion) == ("Pawl history", "failure") and "`contents: write`" in check.summary
+    github.app.permissions = github.app.permissions | {"contents": "write"}
+    assert len(next_runs(bot)) == 1 and bot.repo.checks_on(bot.repo.head)["Pawl history"].conclusion == "success"
 
 
 def test_a_merged_waiver_is_allowed_once(start_bot):
     bot = start_bot("server", WATCHED)
     night(bot)
-    merges = []
+    pulls = []
     for verdicts in (["fail"], ["fail", "pass"]):  # the second undoes its slowdown after the waiver
-        pull, run = start_run(bot, {"kernels/decode.cu": f"{verdicts}\n"})
+        pull, run = start_run(bot, {f"kernels/{len(pulls)}.cu": "slow\n"})
         benchmarks = [each | {"machine": nights.DEVICE} for each in result_of(run, "fail")["benchmarks"]]
         finish(bot, pull, run, "fail", benchmarks=benchmarks)
         assert not bot.say(pull, "/pawl waive bench:decode it is more exact")
@@ -163,8 +165,9 @@ def test_a_merged_waiver_is_allowed_once(start_bot):
             bot.push(pull, KERNEL)
             bot.label(pull, "run-bench")
             finish(bot, pull, bot.repo.dispatches[-1])
-        bot.github.advance(30 * nights.DAY if not merges else 0)
-        merges.append(pull.merge())
+        pulls.append(pull)
+    bot.github.advance(30 * nights.DAY)
+    merges = [pull.merge() for pull in pulls]
     run = night(bot)
     assert [(each.commit, each.device, each.ratios) for each in state_in(run).allowances] == [
         (merges[0], nights.DEVICE, {"tokens_per_s": 0.923})

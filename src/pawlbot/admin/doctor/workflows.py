@@ -7,12 +7,13 @@ from pathlib import PurePosixPath
 from github.Repository import Repository as HostedRepository
 
 from pawlbot.admin.doctor.reach import obstacles
-from pawlbot.admin.installed import VARIABLES, mode_of, variable
+from pawlbot.admin.installed import VARIABLES, action_texts, mode_of, variable
 from pawlbot.admin.workflows import Mode, workflow_files
 from pawlbot.config.bot import BotConfig
 from pawlbot.results.doctor import Diagnosis
 
 _GRANT = re.compile(r"^ +([a-z-]+): *(read|write)\b", re.MULTILINE)
+_CHECKS_MARKS = "against its marks"  # in the description of the Action
 # For each file, what shows that an earlier Pawl wrote it, and what that costs.
 _OUTDATED = {
     "pawl-gate.yml": (
@@ -36,6 +37,9 @@ def check_workflows(repository: HostedRepository, workflows: Mapping[str, str], 
     for fault in _faults(repository, mode, workflows):
         sound = False
         yield fault
+    if bot.history.every and not _can_check_marks(repository, workflows):
+        sound = False
+        yield _fault("The Pawl that `pawl-run.yml` uses is too old for `bot.history`.", "Point it at a newer commit.")
     if sound:
         finding = f"The workflows of `{mode}` mode are active, and can get Pawl."
         yield Diagnosis(topic="workflows", status="ok", finding=finding)
@@ -43,6 +47,10 @@ def check_workflows(repository: HostedRepository, workflows: Mapping[str, str], 
         if (text := workflows.get(f".github/workflows/{file}")) and re.search(sign, text):
             fix = "Delete it, and run `pawl init` to write today's."
             yield Diagnosis(topic="workflows", status="advice", finding=f"`{file}` {cost}.", fix=fix)
+
+
+def _can_check_marks(repository: HostedRepository, workflows: Mapping[str, str]) -> bool:
+    return all(_CHECKS_MARKS in text for text in action_texts(repository, workflows, "bot/run") if text)
 
 
 def _faults(repository: HostedRepository, mode: Mode, workflows: Mapping[str, str]) -> Iterator[Diagnosis]:

@@ -15,7 +15,7 @@ from pawlbot.bot.history.terms import WatchTerms, on_first_parent_line, read_ter
 from pawlbot.bot.history.uploads import collect_records
 from pawlbot.bot.history.waived import read_allowances
 from pawlbot.bot.history.watch import VERB, RunnerBook, Watch
-from pawlbot.bot.history.wording import cannot_write
+from pawlbot.bot.history.wording import cannot_write, nothing_unreported
 from pawlbot.bot.pull.snapshot import LAG_SECONDS
 from pawlbot.bot.record import Run
 from pawlbot.bot.runs import lifecycle
@@ -101,6 +101,8 @@ async def _act(site: Site, contents: Contents, snapshot: BranchSnapshot, plan: B
     for comment_id in plan.acknowledge:
         await site.comments.acknowledge(comment_id, on_line=False)
     contents = await save(site, contents, plan.watch, plan.records)
+    if contents.watch.serial and not snapshot.watch.serial:  # earlier looks may have said that they could not write
+        await show_check(site, tip, [nothing_unreported()], passed=True)
     books = [await _cancel(site, snapshot, book) for book in plan.watch.books]
     if plan.dispatch:
         elsewhere = await read_queue(site, DEFAULT_BRANCH_NUMBER)

@@ -109,6 +109,6 @@ class Publisher:
 
 
 async def show_check(site: Site, commit: str, reports: list[Document], *, passed: bool) -> None:
-    """For what the bot has no issue to say it in."""
+    """For what the bot has no issue to say it in. A pass only ever replaces a failure."""
     check = check_showing(reports[0], kind=_CHECK, commit=commit, state="success" if passed else "failure")
-    await site.checks.publish(0, [replace(check, summary=to_markdown(*reports))])
+    await site.checks.publish(0, [replace(check, summary=to_markdown(*reports), optional=passed)])

@@ -49,9 +49,9 @@ def _with_round(book: RunnerBook, names: tuple[str, ...], terms: WatchTerms, now
 
 
 def again(book: RunnerBook, terms: WatchTerms | None, now: float) -> RunnerBook:
-    """Start a round at once, unless one is under way."""
+    """Start a round at once. One that is under way may be for an older commit, so the next need not wait."""
     if not terms or book.owed:
-        return book
+        return replace(book, started_at=0)
     return replace(book, head=terms.tip, started_at=now, rounds=1, owed=terms.names.get(book.runner, ()))
 
 

@@ -1,5 +1,6 @@
 """The branch `pawl/history` on GitHub. Git reads it, at no cost in API calls, and the API writes it."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -20,6 +21,7 @@ from pawlbot.results.common import to_json
 from pawlbot.results.history import HistoryState, Record
 
 _TITLE = "Add to the history [skip ci]"
+_RACE = re.compile("not a fast.forward|already exists")  # git may not show the other writer's commit yet
 
 
 class OvertakenError(PawlError):
@@ -77,7 +79,7 @@ async def save(site: Site, contents: Contents, watch: Watch, records: Sequence[R
         commit = await site.branches.commit(contents.tip, files | {WATCH_FILE: encode_watch(watch, sign)}, _TITLE)
         await site.branches.point(BRANCH, commit, exists=contents.tip is not None, force=False)
     except RefusedError as error:
-        if commit and await site.tip_of(BRANCH) != contents.tip:
+        if commit and (_RACE.search(str(error)) or await site.tip_of(BRANCH) != contents.tip):
             raise OvertakenError from error
         raise UnwritableError(str(error)) from error
     return Contents(tip=commit, watch=watch, state=fold(records, contents.state))
