@@ -64,7 +64,7 @@ def action_texts(repository: HostedRepository, workflows: Mapping[str, str], fol
     """The `action.yml` of each copy of this Action that the workflows call. None for one that is out of reach."""
     actions = [action for action in used_actions(repository, workflows) if action.folder == folder]
     sources = [(unless_missing(hosted_repository, action.repository), action) for action in actions]
-    return [source and read_file(source, f"{folder}/action.yml", action.ref) for source, action in sources]
+    return [read_file(source, f"{folder}/action.yml", action.ref) if source else None for source, action in sources]
 
 
 def variable(repository: HostedRepository, name: str) -> str:

@@ -46,6 +46,13 @@ async def sweep(site: Site) -> list[FollowUp]:
     watch = await _watch(site, tips.pop(HISTORY_BRANCH, None), threads)
     books = [*(thread.remembered for thread in threads.values()), *(watch.books if watch else ())]
     runs = queued_runs(books, site.now())
+    due = await _due(site, pulls, threads, runs)
+    looks = [*await _unchecked_branches(site, tips, threads), *await _looks(site, due, pulls, threads)]
+    default_tip = next((tip for branch, tip in tips.items() if not branch.startswith(QUEUE_PREFIX)), None)
+    return [*looks, *await look_if_due(site, default_tip, watch, threads, runs)] if default_tip else looks
+
+
+async def _due(site: Site, pulls: list[Pull], threads: dict[int, Thread], runs: Sequence[Run]) -> set[int]:
     still_open = {pull.number for pull in pulls}
     due = {
         number
@@ -55,9 +62,7 @@ async def sweep(site: Site) -> list[FollowUp]:
     due |= {pull.number for pull in pulls if pull.number not in due and await _has_news(site, pull, threads)}
     due |= await _with_other_twins(site, pulls, threads)
     due |= set(await _touched(site, [pull for pull in pulls if pull.number not in due], threads, _reach(site)))
-    looks = [*await _unchecked_branches(site, tips, threads), *await _looks(site, due, pulls, threads)]
-    default_tip = next((tip for branch, tip in tips.items() if not branch.startswith(QUEUE_PREFIX)), None)
-    return [*looks, *await look_if_due(site, default_tip, watch, threads, runs)] if default_tip else looks
+    return due
 
 
 async def _watch(site: Site, tip: str | None, threads: dict[int, Thread]) -> Watch | None:

@@ -8,12 +8,15 @@ from pawlbot.history.logbook import Logbook
 from pawlbot.results.briefing import unpack_briefing
 from pawlbot.results.common import to_json
 from pawlbot.results.history import HistoryResult, Lesson, Mark, Measured, Regression, SeriesKey
+from pawlbot.results.profile import ProfileDiff, ProfileRow
 from tests.bot.samples import with_policy
 
 DAY = 86_400
 DEVICE = "1 × H100"
 WATCHED = with_policy('[bot]\nhistory = { every = "24h" }\n')
 LESSON = Lesson(machine=DEVICE, noise={"tokens_per_s": (1e-4, 9)}, pair_seconds=1, other_seconds=1)
+_ROW = ProfileRow(name="gather_kv", kind="kernel", base=1.0, head=2.0, interval=(0.9, 1.1), blamed=True)
+PROFILE = ProfileDiff(source="gpu", base=12.0, head=13.0, pairs=3, rows=(_ROW,))
 
 
 def state_in(run):
@@ -35,6 +38,7 @@ def records_for(run, outcome="same", culprits=()):
         if outcome == "worse" and not series.regressions:
             found = {"culprits": tuple(culprits), "cause": "found" if culprits else "gradual", "metrics": metrics}
             found |= {"metric": "tokens_per_s", "change": change, "interval": metrics[0].interval, "since": 1}
+            found |= {"profile": PROFILE if culprits else None}
             regression = Regression(**key._asdict(), id=head[:8], base=series.mark.commit, head=head, **found)
             record = replace(record, opened=(regression,))
         logbook.add(replace(record, closed=tuple(each.id for each in series.regressions if outcome == "same")))
@@ -84,7 +88,8 @@ def regress(bot):
 
 def stored(bot):
     """The branch's records, in their order."""
-    paths = bot.repo.store.git("ls-tree", "-r", "--name-only", bot.repo.branches[BRANCH], "records").split()
+    tip = bot.repo.branches.get(BRANCH)
+    paths = bot.repo.store.git("ls-tree", "-r", "--name-only", tip, "records").split() if tip else []
     return [json.loads(bot.repo.read(path, BRANCH)) for path in paths]
 
 

@@ -2,8 +2,10 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 from pawlbot.bench.identity import describe_device
+from pawlbot.bot.events import titled_run
 from pawlbot.bot.history import briefings
 from pawlbot.git.repository import open_repository
 from pawlbot.github.record_key import dated_key
@@ -191,3 +193,14 @@ def test_a_pull_requests_job_remembers_the_noise_of_the_records(start_bot):
     assert (runner.fetch(), runner.measure()) == (0, 0), runner.run.log
     (benchmark,) = json.loads((runner.folder / "artifact/result.json").read_text())["benchmarks"]
     assert benchmark["metrics"][0]["remembered_noise"]
+
+
+def test_the_first_releases_run_workflow_carries_it_and_the_report_job_takes_the_result(start_bot, repo):
+    path = ".github/workflows/pawl-run.yml"
+    earlier = (Path(__file__).parents[2] / f"released/v1/init/serverless/{path}.txt").read_text()
+    bot = start_bot("serverless", WATCHED | {path: earlier})
+    (run,) = next_runs(bot)
+    assert titled_run(run.title) == (0, run.request["nonce"])
+    nights.upload(run, records_for(run))
+    outcome = repo.pawl("reconcile", "--pr", "0", env=bot.repo.actions_environment("workflow_dispatch", run_id=run.id))
+    assert (outcome.status, events(bot)) == (0, ["started"]), outcome.stderr

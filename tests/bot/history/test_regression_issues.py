@@ -8,6 +8,7 @@ import pytest
 
 from pawlbot.bot.reconcile import reconcile
 from pawlbot.github.client import GitHub
+from pawlbot.history.branch import BRANCH
 from tests.bot.history import nights
 from tests.bot.history.nights import DAY, WATCHED, answer, commit, events, next_runs, night, regress, state_in
 
@@ -20,6 +21,7 @@ def test_one_issue_names_the_cause_and_closes_itself(start_bot):
     command = f"pawl bench decode --base {mark[:12]} --head {pull.merge_commit[:12]}"
     for expected in (f"/commit/{pull.merge_commit}", f"/pull/{pull.number})", "−9.0% to −7.0%", command):
         assert expected in issue.body
+    assert "`gather_kv`" in issue.body
     for outcome in ("worse", "inconclusive"):
         commit(bot)
         night(bot, outcome)
@@ -93,7 +95,7 @@ class Killed(BaseException):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 1))))
-def test_two_writers_kills_lag_and_lost_events_lose_and_double_nothing(start_bot, github, monkeypatch, seed):
+def test_two_writers_kills_rewinds_and_lag_lose_and_double_nothing(start_bot, github, monkeypatch, seed):
     bot, chance, write = start_bot("server", WATCHED), random.Random(seed), GitHub._write
     github.faults.listing_lag = github.faults.run_lag = 20
 
@@ -115,6 +117,10 @@ def test_two_writers_kills_lag_and_lost_events_lose_and_double_nothing(start_bot
     def until(condition):
         for _ in range(30):
             github.advance(130)
+            if (tip := bot.repo.branches.get(BRANCH)) and chance.random() < 0.15:
+                bot.repo.set_branch(
+                    BRANCH, bot.repo.store.git("rev-parse", "-q", "--verify", f"{tip}~", accept=(0, 1)) or None
+                )
             bot._run(looks(chance.choice((1, 2))))
             if found := condition():
                 return found

@@ -59,7 +59,18 @@ def _followed(alert: Alert, before: HistoryState, state: HistoryState, records: 
     still_open = regressions_of(alert, state)
     members = tuple(member_of(each.regression) for each in still_open)
     ended = [each.regression for each in regressions_of(alert, before) if member_of(each.regression) not in members]
-    closures = [
+    keys = {each.series.key for each in still_open}
+    confirming = [record.time for record in records if record.key in keys and record.outcome == "worse"]
+    return replace(
+        alert,
+        members=tuple(member for member in alert.members if member in members),
+        closures=(*alert.closures, *_closures(ended, records)),
+        confirmed_at=max([alert.confirmed_at, *confirming]),
+    )
+
+
+def _closures(ended: Sequence[Regression], records: Sequence[Record]) -> list[Closure]:
+    return [
         Closure(
             benchmark=record.benchmark,
             runner=record.runner,
@@ -70,14 +81,6 @@ def _followed(alert: Alert, before: HistoryState, state: HistoryState, records: 
         for record in records
         if any(each.key == record.key and each.id in record.closed for each in ended)
     ]
-    keys = {each.series.key for each in still_open}
-    confirming = [record.time for record in records if record.key in keys and record.outcome == "worse"]
-    return replace(
-        alert,
-        members=tuple(member for member in alert.members if member in members),
-        closures=(*alert.closures, *closures),
-        confirmed_at=max([alert.confirmed_at, *confirming]),
-    )
 
 
 def with_setbacks(alerts: Sequence[Alert], books: Sequence[RunnerBook], now: float) -> list[Alert]:

@@ -27,15 +27,18 @@ def under_terms(books: Sequence[RunnerBook], terms: WatchTerms, now: float) -> l
         book, names = known.get(runner, RunnerBook(runner=runner)), terms.names.get(runner, ())
         if book.active_runs and not names:
             book = replace(lifecycle.end(book, VERB, "cancelled", now), runs={})
-        book = replace(
-            book,
-            owed=tuple(name for name in book.owed if name in names),
-            unfinished=tuple(name for name in book.unfinished if name in names),
-            setbacks={name: each for name, each in book.setbacks.items() if name in names},
-        )
         if names or book.abandoned:
-            kept.append(_with_round(book, names, terms, now))
+            kept.append(_with_round(_only(book, names), names, terms, now))
     return kept
+
+
+def _only(book: RunnerBook, names: tuple[str, ...]) -> RunnerBook:
+    return replace(
+        book,
+        owed=tuple(name for name in book.owed if name in names),
+        unfinished=tuple(name for name in book.unfinished if name in names),
+        setbacks={name: each for name, each in book.setbacks.items() if name in names},
+    )
 
 
 def _with_round(book: RunnerBook, names: tuple[str, ...], terms: WatchTerms, now: float) -> RunnerBook:
@@ -98,8 +101,7 @@ def after_run(book: RunnerBook, state: HistoryState, result: HistoryResult | Non
     if run.ending in _CALLED_OFF:
         return book
     names, setbacks = run.request.names, dict(book.setbacks)
-    there = [each for each in state.series if (each.runner, each.head) == (book.runner, run.request.head)]
-    answered = {each.benchmark for each in there if each.outcome in _ANSWERS}
+    answered = _answered_at(run.request.head, book.runner, state)
     for name in names:
         before = setbacks.pop(name, None)
         if name not in answered:
@@ -107,6 +109,11 @@ def after_run(book: RunnerBook, state: HistoryState, result: HistoryResult | Non
             setbacks[name] = Setback(count=count, reason=_reason(name, run, result), run_id=run.run_id)
     owed = tuple(name for name in book.owed if name not in names)
     return replace(book, owed=owed, setbacks=setbacks)
+
+
+def _answered_at(head: str, runner: tuple[str, ...], state: HistoryState) -> set[str]:
+    there = [each for each in state.series if (each.runner, each.head) == (runner, head)]
+    return {each.benchmark for each in there if each.outcome in _ANSWERS}
 
 
 def _reason(name: str, run: Run, result: HistoryResult | None) -> str:
