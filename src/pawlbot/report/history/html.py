@@ -17,6 +17,7 @@ from pawlbot.results.history import HistoryView, Regression
 
 _MOST_OPEN = 4
 _MOST_CARDS = 6
+_MOST_ROWS = 25
 _MOST_TRENDS = 12
 # Each plot shows its latest records, as many as keep the page quick to load.
 _RECORDS_ON_A_PAGE = 8000
@@ -79,9 +80,9 @@ def _card(regression: Regression, anchor: str, linker: Linker) -> str:
     more = f" and {len(regression.metrics) - 1:,} more" if len(regression.metrics) > 1 else ""
     return (
         f'<article><h3><a href="#{anchor}">{html_name(regression.benchmark)}</a></h3>'
-        f'<p class="legend">{html_name(place(regression))} · since {day(regression.since)}</p>'
-        f'<p><strong class="worse">{html_text(amount)}</strong> {html_name(regression.metric)}{more} '
-        f"<small>{html_line(prose(detail))}</small></p>"
+        f'<p class="legend">{html_name(place(regression))} · <span class="flag">since {day(regression.since)}</span></p>'
+        f'<p><strong class="worse">{html_text(amount)}</strong> <small>{html_line(prose(detail))}</small><br>'
+        f"{html_name(regression.metric)}{more}</p>"
         f"<p>{html_line(regression_cause(regression, linker))}</p></article>"
     )
 
@@ -108,9 +109,14 @@ def _benchmarks(view: HistoryView, linker: Linker) -> Iterator[str]:
     fewest, most = _RECORDS_IN_A_PLOT
     records = min(max(_RECORDS_ON_A_PAGE // max(plots, 1), fewest), most)
     yield f'<h2 id="benchmarks">Benchmarks</h2>{_KEY if plots else ""}'
+    sections = []
     for index, each in enumerate(view.series):
-        is_open = len(view.series) <= _MOST_OPEN or (index < _MOST_OPEN and bool(each.series.regressions))
-        yield SeriesSection(each, linker, records).html(f"series-{index}", is_open=is_open)
+        is_urgent = index < _MOST_CARDS and bool(each.series.regressions)
+        is_open = len(view.series) <= _MOST_OPEN or (is_urgent and len(view.regressions) <= _MOST_OPEN)
+        section = SeriesSection(each, linker, most if is_urgent else records)
+        sections.append(section.html(f"series-{index}", is_open=is_open))
+    troubled = sum(standing(each.series)[0] in ("worse", "inconclusive") for each in view.series)
+    yield from _some_of(sections, max(troubled, _MOST_ROWS), "rows", "benchmark")
 
 
 def _debt(debt: DebtHistory, linker: Linker) -> Iterator[str]:

@@ -69,7 +69,8 @@ class SeriesSection:
         series = self._view.series
         style, words = standing(series)
         shown = self._metrics[0].name if self._metrics else ""
-        change = next((each.change for each in series.metrics if each.name == shown), None)
+        current = () if series.outcome == "error" or series.removed else series.metrics
+        change = next((each.change for each in current if each.name == shown), None)
         return (
             f'<span class="who"><b>{html_name(series.benchmark)}</b> <small>{html_name(place(series))}</small></span>'
             f'{spark}<span class="amount">{html_text(percent(change))}</span><span class="pill {style}">{words}</span>'
