@@ -78,6 +78,9 @@ class Machine:
         self.runs += 1
         return log(next(self._times)) + self._levels[commit]
 
+    def ten_runs(self, commit):
+        return [self.run(commit) for _ in range(10)]
+
 
 def drifting(machines, size):
     rng = random.Random(0)
@@ -110,7 +113,7 @@ def asv_find(machine, *_):
         middle = (low + high) // 2
         for commit in (low, middle, high):
             if commit not in results:
-                results[commit] = median(machine.run(commit) for _ in range(10))
+                results[commit] = median(machine.ten_runs(commit))
         first_half = results[middle] - results[low] >= results[high] - results[middle]
         low, high = (low, middle) if first_half else (middle, high)
     return (high,)
@@ -120,22 +123,25 @@ def pinpoint(machine, *_):
     """It halves wherever a rank test tells neighbours apart, and adds runs to both while the test is unsure."""
     from scipy.stats import mannwhitneyu
 
-    results = {commit: [machine.run(commit) for _ in range(10)] for commit in (0, COMMITS)}
+    results = {commit: machine.ten_runs(commit) for commit in (0, COMMITS)}
     while machine.runs < 2 * DEFAULT_MOST_RUNS:
         commits = sorted(results)
         chances = {ends: mannwhitneyu(*map(results.get, ends)).pvalue for ends in pairwise(commits)}
         different = [ends for ends, chance in chances.items() if chance <= 0.01]
-        wanted = {(low + high) // 2 for low, high in different if high - low > 1}
-        for ends, chance in chances.items():
-            fewest = min(ends, key=lambda commit: len(results[commit]))
-            # With no difference yet between the ends, they get every run that is allowed.
-            if 0.01 < chance < (0.2 if len(commits) > 2 else 1) and len(results[fewest]) < 60:
-                wanted.add(fewest)
+        wanted = {(low + high) // 2 for low, high in different if high - low > 1} | set(in_doubt(chances, results))
         if not wanted:
             return tuple(high for _, high in different) or "no-difference"
         for commit in sorted(wanted):
-            results.setdefault(commit, []).extend(machine.run(commit) for _ in range(10))
+            results.setdefault(commit, []).extend(machine.ten_runs(commit))
     return None
+
+
+def in_doubt(chances, results):
+    """With no difference yet between the ends, they get every run that is allowed."""
+    for ends, chance in chances.items():
+        fewest = min(ends, key=lambda commit: len(results[commit]))
+        if 0.01 < chance < (0.2 if len(results) > 2 else 1) and len(results[fewest]) < 60:
+            yield fewest
 
 
 def grade(answer, truth):

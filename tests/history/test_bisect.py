@@ -214,3 +214,17 @@ def test_a_slip_is_named(story, arguments, words):
     outcome = story.repo.pawl("bisect", *arguments)
     assert outcome.status == 2
     assert words in outcome.stderr
+
+
+def test_a_time_limit_blames_nothing_and_can_be_resumed(story):
+    story.tell(100, "sleep 60", 120)
+    assert story.bisect("--time-limit", "1s") == (2, "unknown", [])
+    assert (story.result["resumable"], story.result["skipped"]) == (True, [])
+
+
+def test_it_follows_the_metric_that_got_worse_or_the_one_asked_for(story):
+    codes = ("MS=100 SCORE=90", "MS=100 SCORE=50", "MS=110 SCORE=50")
+    story.tell(*codes, more='metrics.score = { better = "higher" }')
+    assert story.bisect() == (0, "found", [1])
+    assert story.result["change"] == pytest.approx(50 / 90 - 1, abs=0.01)
+    assert story.bisect("--metric", "ms") == (0, "found", [2])

@@ -65,6 +65,18 @@ def _deed(result: BisectResult) -> tuple[Span, ...]:
 def _blocks(result: BisectResult) -> Iterator[Block]:
     if result.reason:
         yield Paragraph(prose(result.reason + (" Run the same command to go on." if result.resumable else "")))
+    yield from _commits(result)
+    yield from _symptom(result)
+    if failure := result.failure or result.crash:
+        yield Paragraph(prose(failure.message if result.failure else f"At the bad commit: {failure.message}"))
+        yield Listing(failure.excerpt)
+    yield Bullets([prose(note) for note in result.notes])
+    if result.skipped:
+        items = [(Code(each.name[:12]), ": ", *prose(each.reason)) for each in result.skipped]
+        yield Folded(f"{counted(len(items), 'commit')} can't be measured", [Bullets(items)])
+
+
+def _commits(result: BisectResult) -> Iterator[Block]:
     if result.steps:
         yield Table(
             ["Commit", "Change", "Interval", "Subject"], [row for step in result.steps for row in _rows(step)], "lrll"
@@ -76,14 +88,6 @@ def _blocks(result: BisectResult) -> Iterator[Block]:
             [Code(each.commit[:12]), f"{each.probability:.0%}", each.subject] for each in result.leads
         ]
         yield Table(["Likeliest so far", "Chance", "Subject"], rows, "lrl")
-    yield from _symptom(result)
-    if failure := result.failure or result.crash:
-        yield Paragraph(prose(failure.message if result.failure else f"At the bad commit: {failure.message}"))
-        yield Listing(failure.excerpt)
-    yield Bullets([prose(note) for note in result.notes])
-    if result.skipped:
-        items = [(Code(each.name[:12]), ": ", *prose(each.reason)) for each in result.skipped]
-        yield Folded(f"{counted(len(items), 'commit')} can't be measured", [Bullets(items)])
 
 
 def _rows(step: Setback) -> Iterator[list[Line]]:

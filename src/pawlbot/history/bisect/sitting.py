@@ -37,7 +37,10 @@ class Sitting:
         notebook = self._notebook
         while notebook.target is None:
             yield 0, notebook.line.last
-            self._compare_ends(wanted, has_other_harness)
+            try:
+                self._compare_ends(wanted)
+            except CommitFailed as error:
+                self._an_end_failed(error, has_other_harness)
         while probe := self._think(notebook.target):
             yield probe
             for position in to_discard(self.move, self._prober.ready):
@@ -47,20 +50,9 @@ class Sitting:
             except CommitFailed as error:
                 self._give_up_on(error)
 
-    def _compare_ends(self, wanted: str | None, has_other_harness: Callable[[], bool]) -> None:
+    def _compare_ends(self, wanted: str | None) -> None:
         notebook, ends = self._notebook, self._ends
-        try:
-            pair = self._prober.take(0, notebook.line.last, counts=lambda _: False)
-        except CommitFailed as error:
-            if error.position:
-                notebook.target, notebook.crash = CRASH, error.failure
-            elif notebook.own_harness or ends.pairs or not has_other_harness():
-                self._give_up_on(error)
-            else:
-                notebook.own_harness = True
-                for position in list(self._prober.ready):
-                    self._prober.discard(position)
-            return
+        pair = self._prober.take(0, notebook.line.last, counts=lambda _: False)
         if pair is None:
             return
         ends.pairs.append(RunPair(pair.base.readings, aligned(pair.base.readings, pair.head.readings)))
@@ -72,6 +64,17 @@ class Sitting:
                 base, head = (value_of(target, each) for each in readings)
                 if base is not None and head is not None:
                     notebook.pairs.append(Taken(0, notebook.line.last, RunPair(base, head)))
+
+    def _an_end_failed(self, error: CommitFailed, has_other_harness: Callable[[], bool]) -> None:
+        notebook = self._notebook
+        if error.position:
+            notebook.target, notebook.crash = CRASH, error.failure
+        elif notebook.own_harness or self._ends.pairs or not has_other_harness():
+            self._give_up_on(error)
+        else:
+            notebook.own_harness = True
+            for position in list(self._prober.ready):
+                self._prober.discard(position)
 
     def _think(self, target: BisectTarget) -> tuple[int, int] | None:
         notebook = self._notebook

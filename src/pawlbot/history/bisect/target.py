@@ -40,10 +40,13 @@ def choose_target(ends: Findings, wanted: str | None) -> BisectTarget | None:
     only_one = len(metrics) == 1 and not guards
     if not (only_one or _is_settled(metrics, guards) or len(ends.pairs) >= ends.benchmark.budget.pairs):
         return None
+    return _likeliest(ends.benchmark, metrics, guards)
+
+
+def _likeliest(benchmark: Benchmark, metrics: Sequence[MetricResult], guards: Sequence[GuardResult]) -> BisectTarget:
     worst = max(metrics, key=lambda metric: (metric.verdict == "worse", _loss(metric)), default=None)
     if worst is None:
-        guard = min(guards, key=lambda guard: guard.held)
-        return _guard(ends.benchmark, guard)
+        return _guard(benchmark, min(guards, key=lambda guard: guard.held))
     if worst.verdict in ("incomparable", "added") or not worst.better:
         reason = worst.note or ("the good commit lacks it" if worst.better else "no `better` says which way is good")
         raise PawlError(f"`{worst.name}` can't be compared between the two commits: {reason}.")
@@ -55,11 +58,15 @@ def _candidates(ends: Findings, wanted: str | None) -> tuple[list[MetricResult],
     if not wanted:
         return [metric for metric in metrics if metric.primary], guards
     metrics += ends.usage()
-    names = [*(metric.name for metric in metrics), *(guard.name for guard in guards)]
+    chosen = _selected(wanted, [*(metric.name for metric in metrics), *(guard.name for guard in guards)])
+    return [each for each in metrics if each.name in chosen], [each for each in guards if each.name in chosen]
+
+
+def _selected(wanted: str, names: Sequence[str]) -> list[str]:
     chosen = [wanted] if wanted in names else [name for name in names if selects(wanted, name)]
     if not chosen:
         raise PawlError(f"The result has no metric or guard `{wanted}`.{nearest_or_all(wanted, names, 'names')}")
-    return [each for each in metrics if each.name in chosen], [each for each in guards if each.name in chosen]
+    return chosen
 
 
 def _is_settled(metrics: Sequence[MetricResult], guards: Sequence[GuardResult]) -> bool:

@@ -26,7 +26,7 @@ def drawn(points: Sequence[Point]) -> list[Point]:
 
 def course_of(points: Sequence[Point], name: str) -> list[Stop]:
     """A commit that was measured and then became the mark carries the scale on."""
-    ratios: dict[str | None, float] = {}  # of commits, to the first mark
+    ratios: dict[str | None, float] = {None: 1.0}  # of commits, to the first mark. None stands for no new mark
     held = 1.0
     stops: list[Stop] = []
     for point in drawn(points):
@@ -35,12 +35,16 @@ def course_of(points: Sequence[Point], name: str) -> list[Stop]:
         if metric and metric.change is not None:
             held = ratios.setdefault(point.against, held / (metric.ratio or 1)) * metric.ratio
             ratios[point.head] = held * (1 + metric.change) if point.head != point.against else ratios[point.against]
-            low, high = (held * (1 + end) - 1 for end in metric.interval or (metric.change, metric.change))
-            stop = Stop(point, metric, held - 1, held * (1 + metric.change) - 1, (low, high))
+            stop = _measured(point, metric, metric.change, held)
         if point.event == "started":
-            ratios, held = {point.mark: 1.0}, 1.0
+            ratios, held = dict.fromkeys((None, point.mark), 1.0), 1.0
         elif point.mark:
             held = ratios.get(point.mark, held)
-        is_break = bool(stops) and (point.event == "started" or (bool(point.mark) and point.mark not in ratios))
-        stops.append(stop._replace(held_after=held - 1, is_break=is_break))
+        is_break = point.event == "started" or point.mark not in ratios
+        stops.append(stop._replace(held_after=held - 1, is_break=is_break and bool(stops)))
     return stops
+
+
+def _measured(point: Point, metric: Measured, change: float, held: float) -> Stop:
+    low, high = (held * (1 + end) - 1 for end in metric.interval or (change, change))
+    return Stop(point, metric, held - 1, held * (1 + change) - 1, (low, high))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from pawlbot.report.document import Document, Line, Link, Paragraph, counted, joined, prose
+from pawlbot.report.history.course import drawn
 from pawlbot.report.history.debt import debt_caveats, debt_change, debt_summary
 from pawlbot.report.history.links import Linker
 from pawlbot.report.history.plots import Hint, debt_spark, debt_svg, places_in_time
@@ -47,7 +48,7 @@ def to_html(view: HistoryView) -> str:
 def _byline(view: HistoryView, linker: Linker) -> Iterator[Line]:
     if linker.url:
         yield Link("/".join(linker.url.split("/")[3:]) or linker.url, linker.url)
-    if times := [point.time for each in view.series for point in each.points]:
+    if times := [point.time for each in view.series for point in drawn(each.points)]:
         yield f"{counted(len(times), 'record')}, the latest on {day(max(times))}"
     yield "Measured by Pawl"
 
@@ -76,13 +77,14 @@ def _regressions(view: HistoryView, linker: Linker) -> Iterator[str]:
 def _card(regression: Regression, anchor: str, linker: Linker) -> str:
     is_guard = bool(regression.metrics) and regression.metrics[0].guard
     amount = "broken" if is_guard or regression.change is None else percent(regression.change)
-    detail = regression.note if amount == "broken" else percent_range(regression.interval)
+    interval, note = ("", regression.note) if amount == "broken" else (percent_range(regression.interval), "")
     more = f" and {len(regression.metrics) - 1:,} more" if len(regression.metrics) > 1 else ""
     return (
         f'<article><h3><a href="#{anchor}">{html_name(regression.benchmark)}</a></h3>'
-        f'<p class="legend">{html_name(place(regression))} · <span class="flag">since {day(regression.since)}</span></p>'
-        f'<p><strong class="worse">{html_text(amount)}</strong> <small>{html_line(prose(detail))}</small><br>'
-        f"{html_name(regression.metric)}{more}</p>"
+        f'<p class="legend">{html_name(place(regression))} · '
+        f'<span class="flag">since {day(regression.since)}</span></p>'
+        f'<p><strong class="worse">{html_text(amount)}</strong> <small>{html_text(interval)}</small><br>'
+        f"{html_name(regression.metric)} {html_line(prose(note))}{more}</p>"
         f"<p>{html_line(regression_cause(regression, linker))}</p></article>"
     )
 
