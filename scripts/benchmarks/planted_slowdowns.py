@@ -245,7 +245,7 @@ def plant(folder, base, calls, seconds, kind, rng):
 
 def trial(bases, heads, edits):
     """Looks as `pawl bench` does."""
-    for pairs in (look for look in LOOKS if look <= len(heads)):
+    for pairs in sorted({min(look, len(heads)) for look in LOOKS}):
         diff = compare(list(map(ProfiledPair, bases[:pairs], heads[:pairs])), edits, looks=len(LOOKS))
         if is_clear(diff):
             break
@@ -299,13 +299,13 @@ def measure(clone, folder, options):
     return tally
 
 
-def measure_torch(python, folder):
+def measure_torch(python, folder, pairs):
     """Greedy decoding that begins to sort the logits, through the sampler and then through PyTorch's profiler."""
     base = commit(folder, {"model.py": MODEL, "decoding.py": DECODING})
     head = commit(folder, {"model.py": MODEL.replace("argmax(-1, keepdim=True)", "sort(-1).indices[:, -1:]")})
     with open_repository(folder) as repository, open_session() as session:
         for source in ("sampler", "kineto"):
-            benchmark = benchmark_of(f"{python} decoding.py {source}", warmup=0, budget=BenchBudget(runs=2 * LOOKS[0]))
+            benchmark = benchmark_of(f"{python} decoding.py {source}", warmup=0, budget=BenchBudget(runs=2 * pairs))
             metric = MetricResult(name="seconds", verdict="worse")
             diff, notes = profile_commits(session, between(repository, base, head), source, benchmark, metric)
             print(source, notes or f"{diff.base:.4f} → {diff.head:.4f} s a {diff.per}, in {diff.pairs} pairs")
@@ -319,7 +319,7 @@ def main():
     parser.add_argument("--torch", metavar="PYTHON")
     parser.add_argument("--plants", type=int, default=8, help="causes in each project")
     parser.add_argument("--trials", type=int, default=5, help="for each cause")
-    parser.add_argument("--pairs", type=int, choices=LOOKS, default=LOOKS[-1], help="the most in a trial")
+    parser.add_argument("--pairs", type=int, default=LOOKS[-1], help="the most in a trial")
     parser.add_argument("--seed", type=int, default=1)
     options, total = parser.parse_args(), Counter()
     for clone in [*options.clones, *([None] if options.torch else [])]:
@@ -328,7 +328,7 @@ def main():
             if clone:
                 total.update(measure(clone.resolve(), Path(folder), options))
             else:
-                measure_torch(options.torch, Path(folder))
+                measure_torch(options.torch, Path(folder), options.pairs)
     print(f"In all: {dict(total)}")
 
 
