@@ -17,6 +17,7 @@ from pawlbot.github.auth import App, PlainToken
 from pawlbot.github.client import GitHub
 from pawlbot.github.transport import connect
 from tests.bot.near_mirror import NearMirror
+from tests.bot.shared_answers import shared_answers
 from tests.fake_github import shapes
 
 MODES = ("server", "serverless")
@@ -180,7 +181,8 @@ def _is_going(check):
 
 async def _as_in_a_worker(*call):
     function, *arguments = pickle.loads(pickle.dumps(call))
-    return pickle.loads(pickle.dumps(function(*arguments)))
+    with shared_answers():
+        return pickle.loads(pickle.dumps(function(*arguments)))
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from tests.fake_github.auth import authenticate, authorize
 from tests.fake_github.routing import ApiError, Request, Response, find_route, found
 from tests.fake_github.smart_http import serve_git
 
+_JSON = "application/json; charset=utf-8"
 _GIT_PATH = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-upload-pack|git-receive-pack)")
 
 
@@ -108,7 +109,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _send(self, response):
         body, headers = response.body or b"", {"Date": formatdate(self.server.github.now(), usegmt=True)}
         if not isinstance(response.body, bytes | None):
-            body, headers["Content-Type"] = json.dumps(response.body).encode(), "application/json; charset=utf-8"
+            body, headers["Content-Type"] = json.dumps(response.body).encode(), _JSON
         self.send_response_only(response.status)
         for name, value in (headers | response.headers | {"Content-Length": len(body)}).items():
             self.send_header(name, str(value))
@@ -177,8 +178,9 @@ def _as_response(answer):
 def _conditional(request, response):
     if request.method != "GET" or response.status != 200:
         return response
-    content = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
-    response.headers["ETag"] = f'W/"{hashlib.sha256(content).hexdigest()}"'
+    if not isinstance(response.body, bytes):  # encoded only once, as a listing can be large
+        response = Response(200, json.dumps(response.body).encode(), {"Content-Type": _JSON} | response.headers)
+    response.headers["ETag"] = f'W/"{hashlib.sha256(response.body).hexdigest()}"'
     if request.headers.get("If-None-Match") == response.headers["ETag"]:
         return Response(304, None, {"ETag": response.headers["ETag"]})
     return response

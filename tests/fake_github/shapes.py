@@ -2,6 +2,7 @@
 
 import time
 import zlib
+from functools import lru_cache
 
 from tests.fake_github.auth import ACTIONS_APP_ID, ACTIONS_LOGIN
 
@@ -22,7 +23,12 @@ def timestamp(seconds):
 
 def identity(number, url, html_url=None, links=""):
     fields = {"id": number, "node_id": f"N_{number}", "url": url} | ({"html_url": html_url} if html_url else {})
-    return fields | {f"{name}_url": f"{url}/{name}" for name in links.split()}
+    return fields | _links(url, links)
+
+
+@lru_cache(4096)
+def _links(url, names):
+    return {f"{name}_url": f"{url}/{name}" for name in names.split()}
 
 
 def number_of(name):

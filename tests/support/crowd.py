@@ -1,8 +1,10 @@
 """The people of the fault test. They act on the fake GitHub, and tell the oracle what they did."""
 
+import json
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cache
 
 from pawlbot.admin.workflows import workflow_files
 from tests.bot.model import contact, shapes
@@ -110,10 +112,13 @@ class Crowd:
                 waiver.refused = given in answered
         return self._stories
 
+    def runs_of(self, pull):
+        return [run for run in self.repo.dispatches if _pull_request_in(run.inputs["request"]) == pull.number]
+
     def promised_result(self, pull):
         """The run that answered a pull request's last approval, if nothing has overtaken that."""
         tracked = self.tracked[pull.number - 1]
-        runs = [run for run in self.repo.dispatches if run.request["pull_request"] == pull.number and run.reached_gpu]
+        runs = [run for run in self.runs_of(pull) if run.reached_gpu]
         last = runs[-1] if runs else None
         return last if last in self._measured and self.keeps_promise(last, tracked) else None
 
@@ -267,6 +272,11 @@ class Crowd:
         if not {"report", "bench"} & {contact.comment_kind(comment.body) for comment in pull.bot_comments}:
             tracked.story.forget_runs(self.github.now())
             tracked.promised = None
+
+
+@cache
+def _pull_request_in(request):
+    return json.loads(request)["pull_request"]
 
 
 def _other_base(pull):

@@ -25,7 +25,7 @@ class Storm:
         self.kills = 0
         self.dropped = 0  # runs that the admission step dropped
         self.tally = Counter()  # of what the oracle last asked, by check and answer
-        self._nonces = set()
+        self._seen, self._nonces = set(), set()
         self._admissions = {}  # by run, the real step's answer to come
         self._admitting = ThreadPoolExecutor(4)
         settings = {"retry_seconds": 0.25, "takeover_seconds": 6, "posts_per_minute": 10_000}
@@ -60,8 +60,8 @@ class Storm:
 
     def _kill(self, server):
         # As soon as it writes something, which is when a crash can do harm.
-        writes, deadline = len(self.github.writes), time.monotonic() + 1
-        while len(self.github.writes) == writes and time.monotonic() < deadline:
+        calls, deadline = len(self.github.calls), time.monotonic() + 1
+        while not any(call.is_write for call in self.github.calls[calls:]) and time.monotonic() < deadline:
             time.sleep(0.002)
         server.kill()
         self.kills += 1
@@ -102,7 +102,8 @@ class Storm:
         dice = random.Random(self.crowd.actions)  # apart from the users' stream, since the runs depend on the bot
         with self.github.lock:
             for run in self.repo.dispatches:
-                self._repeat_some(run)
+                if run not in self._seen:
+                    self._repeat_some(run)
                 if run.status == "queued":
                     self._admit(run)
                 elif run.status == "in_progress" and dice.random() < chance:
@@ -110,6 +111,7 @@ class Storm:
 
     def _repeat_some(self, run):
         """The bot dispatches twice too rarely for a test, so on half of the pull requests each arrives twice."""
+        self._seen.add(run)
         if run.request["nonce"] not in self._nonces:
             self._nonces.add(run.request["nonce"])
             if run.request["pull_request"] % 8 < 4:
@@ -142,11 +144,8 @@ class Storm:
             who = event.payload["sender"]["login"]
             yield f"#{pull.get('number')} {event.name} {event.action} {who} {run.get('display_title', '')} {details}"
 
-    def _runs(self, pull):
-        return [run for run in self.repo.dispatches if run.request["pull_request"] == pull.number]
-
     def _wrong_runs(self, tracked):
-        runs = self._runs(tracked.pull)
+        runs = self.crowd.runs_of(tracked.pull)
         for commit in {run.request["head"] for run in runs} - set(tracked.approvals):
             yield f"unapproved commit {commit[:7]} was dispatched"
         for commit, count in Counter(run.request["head"] for run in runs if run.reached_gpu).items():

@@ -37,12 +37,16 @@ class _Answers:
 _ANSWERS = _Answers()
 
 
+def is_lasting(arguments: tuple[str, ...], accept: Collection[int]) -> bool:
+    """A caller that accepts git's fatal errors is asking whether something is there, which a fetch can change."""
+    return (arguments[0] in _QUERIES or arguments[:2] in _BLOB_QUERIES) and max(accept) <= 1
+
+
 class _MirrorRepository(Repository):
     def git(
         self, *arguments: str, stdin: bytes = b"", accept: Collection[int] = (0,), index: str = "no-index"
     ) -> bytes:
-        # A caller that accepts git's fatal errors is asking whether something is there, which a fetch can change.
-        if (arguments[0] not in _QUERIES and arguments[:2] not in _BLOB_QUERIES) or max(accept) > 1:
+        if not is_lasting(arguments, accept):
             return super().git(*arguments, stdin=stdin, accept=accept, index=index)
         question = ascii((str(self.git_dir), arguments, accept)).encode() + stdin
         if (answer := _ANSWERS.get(question)) is None:
