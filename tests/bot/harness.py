@@ -158,7 +158,7 @@ class Bot:
         transport = await stack.enter_async_context(connect(self.github.api_url))
         transport.posts_per_minute = 10_000
         if self.mode == "server":
-            app = App(transport, str(self.github.app.id), self.github.app.private_key.encode())
+            app = App(transport, str(self.github.app.id), self.github.app.loaded_key)
             client = app.installation(self.source.installation)
         else:
             client = GitHub(transport, PlainToken(self._actions_token()))

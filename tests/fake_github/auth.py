@@ -56,6 +56,11 @@ class App:
         form = serialization.PrivateFormat.TraditionalOpenSSL
         return _private_key().private_bytes(serialization.Encoding.PEM, form, serialization.NoEncryption()).decode()
 
+    @property
+    def loaded_key(self):
+        """It signs as the text does, without the 0.1 s that checking a key takes."""
+        return _private_key()
+
     def jwt(self):
         now = int(time.time())
         return jwt.encode({"iat": now - 60, "exp": now + 540, "iss": str(self.id)}, _private_key(), "RS256")
