@@ -4,6 +4,7 @@ Stored records and jobs name commits, so the files, authors and dates here must 
 """
 
 import json
+from collections import defaultdict
 from itertools import count
 from pathlib import Path
 from unittest.mock import patch
@@ -40,7 +41,7 @@ def tangled(branches):
 
 
 def fixed_dates():
-    return patch.object(gitstore, "_commit_times", count(WRITTEN_AT))
+    return patch.object(gitstore, "_commit_times", defaultdict(lambda: count(WRITTEN_AT)))
 
 
 def project_files(mode):
