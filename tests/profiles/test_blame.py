@@ -29,6 +29,7 @@ def test_a_slower_kernel_is_named_with_its_interval(base, tmp_path):
     result = profile_diff(base, head).json
     low, high = result["rows"][0]["interval"]
     assert blamed(result) == ["fused_moe_kernel"]
+    assert blamed(result["others"][0]) == []
     assert 0.2 < low < 5300 / 4100 - 1 < high < 0.4
     assert re.search(
         r"of the added time is in `fused_moe_kernel`: 4\.\d+ → 5\.\d+ ms a step \(\+2\S+% to \+3\S+%\), "

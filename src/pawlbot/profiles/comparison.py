@@ -12,7 +12,7 @@ from pawlbot.profiles.model import Profile, ProfiledPair, Timings
 from pawlbot.profiles.reading import read_runs
 from pawlbot.profiles.sides import Runs, for_equal_work
 from pawlbot.profiles.table import SourceComparison
-from pawlbot.results.profile import MAX_NOTES, ProfileDiff, ProfileResult, Source
+from pawlbot.results.profile import MAX_NOTES, ProfileDiff, ProfileResult, ProfileTable, Source
 
 _MOST_BELIEVABLE = 1e17  # so that every interval fits the result's bounds
 _TITLES: dict[Source, str] = {
@@ -42,7 +42,7 @@ def compare(pairs: Sequence[ProfiledPair], edits: Edits | None = None, *, looks:
     tables = [comparison.table(level) for comparison in comparisons]
     lead = max(tables, key=lambda table: any(row.blamed for row in table.rows))
     notes += dict.fromkeys(note for pair in pairs for profile in pair for note in profile.notes)
-    others = tuple(table for table in tables if table is not lead)
+    others = tuple(_beside(table, lead) for table in tables if table is not lead)
     return ProfileDiff(**vars(lead), pairs=len(pairs), others=others, notes=tuple(notes[:MAX_NOTES]))
 
 
@@ -61,6 +61,13 @@ def _by_source(pairs: Sequence[ProfiledPair], edits: Edits) -> tuple[list[Source
             notes.append(_inferred_work(more_work))
         comparisons.append(SourceComparison(source, runs, edits))
     return comparisons, notes
+
+
+def _beside(table: ProfileTable, lead: ProfileTable) -> ProfileTable:
+    """When the GPU's own work is the cause, the host is slower only because it waits."""
+    if lead.source != "gpu" or any(row.blamed and row.kind == "idle" for row in lead.rows):
+        return table
+    return replace(table, rows=tuple(replace(row, blamed=False) for row in table.rows))
 
 
 def _runs_of(source: Source, profiles: Sequence[Profile]) -> list[Timings]:

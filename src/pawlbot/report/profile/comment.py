@@ -24,7 +24,7 @@ def document(result: ProfileResult) -> Document:
 def profile_blocks(diff: ProfileDiff, commit: str | None = None, *, label: Line = ()) -> list[Block]:
     """One sentence after the `label`, and a folded table. Places link to the head's `commit`."""
     tables: list[Paragraph | Table] = []
-    for table in (diff, *diff.others):
+    for table in (diff, *(other for other in diff.others if any(row.blamed for row in other.rows))):
         tables += [Paragraph(wording.total(table)), _table(table, _EMBEDDED_ROWS, commit)]
     details = Bullets([f"{wording.method(diff)}.", *map(prose, diff.notes)])
     return [Paragraph((*spans(label), *spans(wording.summary(diff, commit)))), Folded("Profile", [*tables, details])]

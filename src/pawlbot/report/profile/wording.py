@@ -37,13 +37,14 @@ def summary(diff: ProfileDiff, commit: str | None = None) -> Line:
 def amount(table: ProfileTable, value: float, like: float = 0) -> str:
     """In the unit that suits `like`, or else the table's largest change, so that a column reads alike."""
     like = like or max((abs(row.added) for row in table.rows), default=0) or table.base
-    value = round(value, 2 - floor(log10(like))) if like > 0 else value
+    value = (round(value, 2 - floor(log10(like))) if like > 0 else value) or 0
     text = quantity(value, "s", like=like) if table.unit == "seconds" else number(value)
     return re.sub(r"(\.\d*[1-9])0+\b|\.0+\b", r"\1", text)
 
 
 def signed_amount(table: ProfileTable, value: float) -> str:
-    return f"{'+' if value > 0 else ''}{amount(table, value)}"
+    text = amount(table, value)
+    return f"+{text}" if value > 0 and text.partition(" ")[0] != "0" else text
 
 
 def both_sides(table: ProfileTable, base: float, head: float) -> str:
