@@ -98,8 +98,7 @@ def judged(change, merge, native):
     if any(result.verdict == "fail" for result in results):
         reports[-1] = with_how_to_waive(reports[-1])
     about = {"commit": merge.commit, "title": merge.message.partition("\n")[0]}
-    gate = [found for found in judge.gate.findings if found.blocking]
-    review = [found for result in results[1:] for found in result.findings if found.blocking]
+    gate, review = blocking(results[:1]), blocking(results[1:])
     # The measurements of one unit are one blocker, as in the comment.
     said = [(group[0], group[0].metric, describe(group), group[0].action) for group in by_unit(gate)]
     said += [(found, found.rule, found.problem, found.action) for found in review]
@@ -110,6 +109,10 @@ def judged(change, merge, native):
         for found, rule, problem, action in said
     ]
     return blockers, sum(len(to_markdown(report)) for report in reports)
+
+
+def blocking(results):
+    return [found for result in results for found in result.findings if found.blocking]
 
 
 def code_at(change, found):

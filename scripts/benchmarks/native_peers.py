@@ -2,9 +2,9 @@
 
 python scripts/benchmarks/native_peers.py REPOSITORY... [--differences]
 
-It needs `ctags` on the PATH and `lizard` on Python's path, and reads the checked-out files. A function is the same
-for two tools when its name is on a line between the other's start and its opening brace. Times are CPU seconds in one
-process, without a cache, taken file by file in turn.
+It needs `ctags` on the PATH and `lizard` on Python's path, and reads the checked-out files. Two tools found the
+same function if it starts or ends on the same line. Times are CPU seconds in one process, without the cache of facts,
+taken file by file in turn.
 """
 
 import argparse
@@ -48,19 +48,21 @@ def is_kernel(tag, lines):
     return "__global__" in re.split(r"[;{}]|#define.*", before.rpartition(tag["name"])[0])[-1]
 
 
+def counterpart(tag, functions):
+    around = (unit for unit in functions if unit.first_line <= tag["line"] <= unit.last_line)
+    return next((unit for unit in around if tag["line"] <= unit.line or tag.get("end") == unit.last_line), None)
+
+
 def compare_functions(path, functions, tags, lines, counts):
     matched = set()
     for tag in tags:
-        unit = next((one for one in functions if one.first_line <= tag["line"] <= one.last_line), None)
-        found = unit is not None and (tag["line"] <= unit.line or tag.get("end") == unit.last_line)
-        kernel = is_kernel(tag, lines)
-        counts.update(
-            tags=1, found=found, kernels=kernel, kernels_found=kernel and found and bool(unit.kernel_decorator)
-        )
-        if found:
+        unit, kernel = counterpart(tag, functions), is_kernel(tag, lines)
+        counts.update(tags=1, kernels=kernel)
+        if unit:
             matched.add(unit.line)
-        if not found or (kernel and not unit.kernel_decorator):
-            yield f"{'kernel' if kernel else 'function'} missed: {path}:{tag['line']} {tag['name']}"
+            counts.update(found=1, kernels_found=kernel and bool(unit.kernel_decorator))
+        else:
+            yield f"missed: {path}:{tag['line']} {tag['name']}"
     counts.update(units=len(functions), confirmed=sum(unit.line in matched for unit in functions))
     yield from (f"not in ctags: {path}:{one.line} {one.name}" for one in functions if one.line not in matched)
 

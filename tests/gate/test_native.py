@@ -44,6 +44,7 @@ def test_an_unlisted_language_fails_nobody_and_listing_it_later_is_one_line(repo
     assert "only notes until" in repo.pawl("gate", "--base", "main").stdout
     assert repo.pawl("baseline", "check").status == repo.pawl("baseline", "update", "--raise").status == 0
     assert (repo.path / FILE).read_text() == written
+    assert "C++ files" in skipped(repo.pawl("baseline", "check", "--format", "json").json)
 
     repo.switch("main")
     repo.commit(LISTED)

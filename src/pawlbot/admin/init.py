@@ -70,7 +70,7 @@ def run_init(
     wanted[BASELINE_FILE] = format_baseline(survey(repository, comparison.base, in_force).as_baseline())
     wanted |= workflows
 
-    written = tuple(path for path, text in wanted.items() if _create(root, path, text))
+    written = _create_missing(root, wanted)
     return InitResult(
         verdict="pass",
         written=written,
@@ -117,6 +117,10 @@ def _default_branch(repository: Repository) -> str:
         if not current:
             raise PawlError("Cannot tell which branch is the default. Switch to it, then run this again.") from None
         return os.fsdecode(current)
+
+
+def _create_missing(root: Path, wanted: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(path for path, text in wanted.items() if _create(root, path, text))
 
 
 def _create(root: Path, path: str, text: str) -> bool:

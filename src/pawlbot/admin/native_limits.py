@@ -61,15 +61,17 @@ def adoption_for(change: Change, *, strict: bool) -> Adoption:
     paths = [path for path in change.head.source_paths if is_checked(change, path)]
     found = {source_language(path).key for path in paths}
     keys = tuple(cast(LanguageKey, key) for key in dict.fromkeys(it.key for it in languages()) if key in found)
-    if strict or CPP.key not in found:
-        return Adoption(keys)
-    native = {path for path in paths if CPP.owns(path) and is_sized(change, path)}
+    return Adoption(keys, "" if strict or CPP.key not in found else _native_overrides(change))
+
+
+def _native_overrides(change: Change) -> str:
+    native = {path for path in filter(CPP.owns, change.head.source_paths) if is_sized(change, path)}
     files = change.head.facts(native - change.head.machine_written(native))
     units = [unit for facts in files.values() for unit in facts.definitions if unit.kind != "class"]
     host = _override(_HOST, [unit for unit in units if not unit.on_device])
     # Most device functions are a few lines long, and say nothing of how large a kernel may be.
     device = _override(_DEVICE, [unit for unit in units if unit.kernel_decorator])
-    return Adoption(keys, f"{host}\n{device}")
+    return f"{host}\n{device}"
 
 
 def _fitted(units: Sequence[Unit], least: Mapping[str, int]) -> dict[str, int]:

@@ -40,22 +40,26 @@ def run_gate(
     findings, reverts = _excuse_old_debt(change, findings, accepted_at)
     findings = sorted([*loosened, *waivers.apply(change, findings)], key=_importance)
     listed = {(found.metric, found.path, found.entry) for found in findings}
-    measured = (path for path, facts in change.facts.head.items() if not facts.problem and is_checked(change, path))
-    files = Counter(source_language(path).key for path in measured)
+    languages = _languages(change)
     return GateResult(
         verdict=verdict_of(findings),
         commits=change.comparison.commits,
         findings=findings,
         outside=[item for item in debt if (item.metric, item.path, item.unit) not in listed],
         skipped=_skipped(change, config_error),
-        files=files.total(),
-        languages=[
-            LanguageRead(key=key, title=title_of(key), files=count, listed=key in change.config.gate.languages)
-            for key, count in files.most_common()
-        ],
+        files=sum(language.files for language in languages),
+        languages=languages,
         checked=[name for rule, on in active_rules(change.config) for name in rule.checked(change.config, on)],
         reverts=reverts,
     )
+
+
+def _languages(change: Change) -> list[LanguageRead]:
+    measured = (path for path, facts in change.facts.head.items() if not facts.problem and is_checked(change, path))
+    return [
+        LanguageRead(key=key, title=title_of(key), files=count, listed=key in change.config.gate.languages)
+        for key, count in Counter(source_language(path).key for path in measured).most_common()
+    ]
 
 
 def _judge(change: Change, *, policy_only: bool = False) -> tuple[list[GateFinding], list[Debt]]:

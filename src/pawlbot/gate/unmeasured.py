@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pawlbot.code.change import Change
 from pawlbot.code.facts import MODULE, Facts, Problem, Unread
 from pawlbot.code.foreign import foreign_language
+from pawlbot.code.language import source_language, title_of
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import MAX_FILE_BYTES
 from pawlbot.errors import PawlError
@@ -74,6 +75,13 @@ def skipped_languages(change: Change) -> Iterator[Skipped]:
         is_unknown = file.head and file.head.is_file and path not in change.facts.head
         if is_unknown and (name := foreign_language(path)) and not change.excluded(path):
             yield Skipped(name=path, reason=f"is in {name}, which Pawl does not read")
+
+
+def skipped_unlisted(change: Change, revision: Revision) -> Iterator[Skipped]:
+    """The baseline has no entries for a language until it is listed."""
+    for key in sorted({source_language(path).key for path in revision.source_paths if is_checked(change, path)}):
+        if key not in change.config.gate.languages:
+            yield Skipped(name=f"{title_of(key)} files", reason=f'`gate.languages` does not list "{key}"')
 
 
 def skipped_submodules(change: Change) -> Iterator[Skipped]:

@@ -104,24 +104,32 @@ def _as_macro(text: bytes, code: bytes, parsed: Header | None) -> Header | None:
 
 
 def _outermost(root: Node, code: bytes) -> Header | None:
-    node = next((child for child in reversed(root.named_children) if child.end_byte >= root.end_byte - 1), root)
-    if node.type == "expression_statement" and not node.named_child_count and node.prev_named_sibling:
-        node = node.prev_named_sibling
-    while node.type == "template_declaration" or _is_linkage_of_one(node):
-        node = node.named_children[-1]
-    name = node.child_by_field_name("name")
+    node = _last_definition(root)
     match node.type:
         case "namespace_definition" | "linkage_specification":
-            return Header("namespace", _parts(name, code))
+            return Header("namespace", _parts(node.child_by_field_name("name"), code))
         case "struct_specifier" | "class_specifier" | "union_specifier":
-            clauses = (child for child in node.children if child.type == "base_class_clause")
-            bases = [base for clause in clauses for base in clause.named_children if base.type != "access_specifier"]
-            return Header("class", _parts(name, code), (name or node).start_byte, (), _dotted(bases, code))
+            return _class(node, code)
         case "function_definition":
             return _function(node, code)
         case "declaration":
             return _named_lambda(node, code)
     return None
+
+
+def _last_definition(root: Node) -> Node:
+    """The one that owns the braces, inside any `template` or `extern "C"`. The `;` after a function is a statement."""
+    node = next((one for one in reversed(root.named_children) if one.end_byte - one.start_byte > 1), root)
+    while node.type == "template_declaration" or _is_linkage_of_one(node):
+        node = node.named_children[-1]
+    return node
+
+
+def _class(specifier: Node, code: bytes) -> Header:
+    name = specifier.child_by_field_name("name")
+    clauses = (child for child in specifier.children if child.type == "base_class_clause")
+    bases = [base for clause in clauses for base in clause.named_children if base.type != "access_specifier"]
+    return Header("class", _parts(name, code), (name or specifier).start_byte, (), _dotted(bases, code))
 
 
 def _is_linkage_of_one(node: Node) -> bool:
@@ -158,25 +166,25 @@ def _declarators(node: Node) -> Iterator[Node]:
 
 
 def _with_parameters(name: Node, listed: Node | None, code: bytes) -> Header:
-    parameters, types = [], []
-    for node in listed.named_children if listed else ():
-        if node.is_error:
-            continue
-        *_, last = _declarators(node)
-        default = node.child_by_field_name("default_value")
-        is_named = last.type == "identifier"
-        end = default.start_byte if default else node.end_byte
-        spelled = _spelled(code[node.start_byte : last.start_byte if is_named else end]).rstrip("=")
-        if spelled != "void":
-            types.append(spelled)
-            parameters.append(
-                Parameter(
-                    _text(last, code) if is_named else "",
-                    "*" if node.type == "variadic_parameter_declaration" else "positional-only",
-                    _text(default, code) if default else None,
-                )
-            )
+    read = [_parameter(node, code) for node in (listed.named_children if listed else ()) if not node.is_error]
+    parameters = [parameter for parameter, of_type in read if of_type != "void"]
+    types = [of_type for _, of_type in read if of_type != "void"]
     return Header("function", _parts(name, code), name.start_byte, parameters, types)
+
+
+def _parameter(node: Node, code: bytes) -> tuple[Parameter, str]:
+    """With its type."""
+    *_, last = _declarators(node)
+    default = node.child_by_field_name("default_value")
+    name = last if last.type == "identifier" else None
+    after_type = name or default
+    parameter = Parameter(
+        _text(name, code) if name else "",
+        "*" if node.type == "variadic_parameter_declaration" else "positional-only",
+        _text(default, code) if default else None,
+    )
+    end = after_type.start_byte if after_type else node.end_byte
+    return parameter, _spelled(code[node.start_byte : end]).rstrip("=")
 
 
 def _parts(name: Node | None, code: bytes) -> list[str]:

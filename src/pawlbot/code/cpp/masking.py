@@ -72,14 +72,24 @@ def _follow(directive: re.Match[bytes], conditionals: list[_Conditional], code: 
         conditionals.append(_Conditional(len(bare), name == b"if" and bool(_NEVER.fullmatch(directive["condition"]))))
     elif conditionals and name.startswith((b"el", b"endif")):
         branch = conditionals.pop()
-        text = b"".join(bare[branch.start :]) if branch.is_dead or branch.is_rival or name != b"endif" else b""
-        if branch.is_dead:
-            code[branch.start :] = bare[branch.start :] = [text.translate(_SPACES)]
-        elif branch.is_rival and (not is_balanced(text) or (b";" not in text and b"}" not in text)):
-            code[branch.start :], bare[branch.start :] = [b"".join(code[branch.start :])], [text.translate(_SPACES)]
+        _end_branch(branch, code, bare)
         if name != b"endif":
-            ends_open = not branch.is_dead and (not is_balanced(text) or text.rstrip()[-1:] not in b";}")
-            conditionals.append(_Conditional(len(bare), False, branch.is_rival or ends_open))
+            is_rival = branch.is_rival or _ends_open(b"".join(bare[branch.start :]))
+            conditionals.append(_Conditional(len(bare), False, is_rival))
+
+
+def _end_branch(branch: _Conditional, code: list[bytes], bare: list[bytes]) -> None:
+    if not (branch.is_dead or branch.is_rival):
+        return
+    text = b"".join(bare[branch.start :])
+    if branch.is_dead:
+        code[branch.start :] = bare[branch.start :] = [text.translate(_SPACES)]
+    elif not is_balanced(text) or (b";" not in text and b"}" not in text):
+        code[branch.start :], bare[branch.start :] = [b"".join(code[branch.start :])], [text.translate(_SPACES)]
+
+
+def _ends_open(text: bytes) -> bool:
+    return not is_balanced(text) or text.rstrip()[-1:] not in b";}"
 
 
 def is_balanced(text: bytes) -> bool:

@@ -15,7 +15,12 @@ def shipped_asides(revision: Revision, is_aside: Callable[[str], bool], ships: C
     paths = list(filter(CPP.owns, revision.source_paths))
     taken = {basename(path) for path in paths if not is_aside(path)}
     headers = [path for path in paths if CPP.is_header(path) and basename(path) not in taken]
+    included = _included(revision, headers, ships)
+    return {path for path in headers if f"/{path}".endswith(included)}
+
+
+def _included(revision: Revision, headers: list[str], ships: Callable[[str], bool]) -> tuple[str, ...]:
+    """The ends of the paths that are included by production files which may name one of the headers."""
     mentions = revision.mentioning({re.split(r"\W", basename(path))[0] for path in headers})
     users = {path for holders in mentions.values() for path in holders if CPP.owns(path) and ships(path)}
-    included = tuple({f"/{name}" for source in revision.sources(users).values() for name in _INCLUDE.findall(source)})
-    return {path for path in headers if f"/{path}".endswith(included)}
+    return tuple({f"/{name}" for source in revision.sources(users).values() for name in _INCLUDE.findall(source)})

@@ -16,6 +16,7 @@ from pawlbot.gate.baseline.file import (
 )
 from pawlbot.gate.baseline.ranking import by_folder, hotspots, ranked, recent_edits
 from pawlbot.gate.baseline.survey import BaselineSurvey, survey
+from pawlbot.gate.unmeasured import skipped_unlisted
 from pawlbot.git.process import run_git, split_records
 from pawlbot.git.repository import Repository
 from pawlbot.git.uncommitted import snapshot
@@ -34,9 +35,9 @@ def check(repository: Repository, head: str | None = None) -> BaselineResult:
         if (content := repository.read_file(commit, BASELINE_FILE)) is None:
             raise PawlError(_MISSING)
         baseline, tree = parse_baseline(content), survey(repository, commit)
-    findings = tree.compare(baseline)
+    findings, skipped = tree.compare(baseline), [*tree.skipped, *skipped_unlisted(tree.change, tree.revision)]
     return BaselineResult(
-        verdict=verdict_of(findings), action="check", entries=len(baseline), findings=findings, skipped=tree.skipped
+        verdict=verdict_of(findings), action="check", entries=len(baseline), findings=findings, skipped=skipped
     )
 
 

@@ -113,9 +113,12 @@ class BaselineSurvey(Measured):
             return {}
         places = {place_of(item) for item in debt if not is_listed(self._config_when_written.gate, item.path)}
         if format_of(content) != FORMAT:
-            places.update(place for rule, own in _by_rule(debt) for place in rule.newly_counted(self, own))
-            places.update(place_of(item) for item in debt if self.was_unread(item.path))
+            places |= self._beyond_format_1(debt)
         return {place_of(item): item.value for item in debt if place_of(item) in places}
+
+    def _beyond_format_1(self, debt: list[Debt]) -> set[Place]:
+        places = {place for rule, own in _by_rule(debt) for place in rule.newly_counted(self, own)}
+        return places | {place_of(item) for item in debt if self.was_unread(item.path)}
 
     @cached_property
     def _written_at(self) -> str:

@@ -91,7 +91,7 @@ class Copy(NamedTuple):
         unit, original = self.span.owner, self.original.owner
         if self._is_too_long_for_a_variant():
             return ""
-        if _are_variants(self, unit, original):
+        if _are_variants(self, unit, original) or _are_overloads(self, unit, original):
             return "The two look like variants that are kept side by side."
         return self._excuse_by_content(unit, original)
 
@@ -123,12 +123,16 @@ def _are_variants(copy: Copy, unit: Unit, original: Unit) -> bool:
     if unit.kind == original.kind == "method" and name == other and unit.name != original.name:
         return True
     paths = copy.span.path, copy.original.path
-    if unit.signature and unit.name == original.name and (unit.signature != original.signature or len(set(paths)) == 1):
-        return True  # overloads, specialisations, or the branches of an `#if`
     in_one_family = _are_parallel(*(basename(path).partition(".")[0] for path in paths)) or all(
         map(_FOLDER_OF_VARIANTS.search, paths)
     )
     return len(set(paths)) > 1 and in_one_family and _are_parallel(name, other)
+
+
+def _are_overloads(copy: Copy, unit: Unit, original: Unit) -> bool:
+    """Also specialisations, and twins under `#if` and `#else`."""
+    differ = unit.signature != original.signature or (copy.span.path == copy.original.path and unit != original)
+    return bool(unit.signature) and unit.name == original.name and differ
 
 
 def _is_backward_of(name: str, other: str) -> bool:

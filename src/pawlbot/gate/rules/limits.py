@@ -149,7 +149,7 @@ class _LimitJudge:
             return False, ""
         if excuse := self._excuse(pair, head, then, now):
             return False, excuse
-        if pair.base and then and _barely_crossed(head.path, then, now):
+        if _barely_crossed(pair, then, now):
             return False, "crossed by a small step"
         if not (pair.base and then and was_debt and self.change.config.gate.growth):
             return True, ""
@@ -203,9 +203,11 @@ def may_grow(config: Config, metric: str, path: str, label: str) -> bool:
     return (metric, label) == ("cyclomatic-complexity", MODULE) and bool(language and language.is_package_front(path))
 
 
-def _barely_crossed(path: str, then: LimitReading, now: LimitReading) -> bool:
+def _barely_crossed(pair: UnitPair, then: LimitReading | None, now: LimitReading) -> bool:
     """A fitted limit is no line that a team drew, so the edit that happens to cross it is not the one to blame."""
-    return not then.excess and now.is_loosened and now.value <= then.value * (1 + source_language(path).small_step)
+    if not (pair.base and then) or then.excess or not now.is_loosened:
+        return False
+    return then.value < now.value <= then.value * (1 + source_language(pair.base.path).small_step)
 
 
 def _holds_units(tree: Measured, debt: Debt) -> bool:
