@@ -151,7 +151,7 @@ HANDLING = """
     import time
 
     def look_up():
-        time.sleep(0.05)
+        time.sleep(0.02)
 
     def handle():
         for _ in range({}):
@@ -167,7 +167,7 @@ CLIENT = """
 
 def test_a_python_server_is_profiled_under_load_with_no_configuration(repo):
     repo.write({"server.py": SERVER, "client.py": CLIENT, "handling.py": HANDLING.format(1)})
-    server = f'server = {{ command = "{sys.executable} server.py", ready = "/" }}'
+    server = f'server = {{ command = "{sys.executable} server.py", ready = "/", reuse = true, reset = "true" }}'
     change(
         repo, {"speed": 9}, {"speed": 3}, SPEED, "warmup = 0", server, command=f"{sys.executable} -S client.py; {COPY}"
     )

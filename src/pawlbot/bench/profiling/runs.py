@@ -50,7 +50,7 @@ class RunProfiler:
         traces, recording = self._session.new_folder(), self._new_recording(launch) if self.sampling else None
         sample = self._take(launch, seed, Profilers(traces, recording, self._focus.client))
         try:
-            profile = read_profile(traces, self._focus.work(sample.readings, {}))
+            profile = self._read(traces, self._focus.work(sample.readings, {}))
         except PawlError as error:
             unread = [str(error)] if any(traces.iterdir()) else []
             if not recording or not (sampled := self._sampled(recording, sample, traces / FOLDED_FILE)):
@@ -65,7 +65,15 @@ class RunProfiler:
     def count(self, launch: Launch, seed: int) -> CountedRun:
         recording = self._new_recording(launch, counting=True)
         sample = self._take(launch, seed, Profilers(self._session.new_folder(), recording, self._focus.client))
-        return CountedRun(None, recording.calls(), self._focus.work(sample.readings, {}) or 1)
+        work = self._focus.work(sample.readings, {}) or self._focus.benchmark.runs_a_sample
+        return CountedRun(None, recording.calls(), work)
+
+    def _read(self, path: Path, work: float | None) -> Profile:
+        profile = read_profile(path, work)
+        for timings in profile.sources.values():
+            if timings.per == "run":  # a reused server was under load several times
+                timings.count *= self._focus.benchmark.runs_a_sample
+        return profile
 
     def _sampled(self, recording: PythonRecording, sample: Sample, file: Path) -> Profile | None:
         spent = recording.spent()
@@ -74,7 +82,7 @@ class RunProfiler:
             return None
         timed = self._focus.timed(spent.microseconds)
         file.write_text(folded(timed, total / spent.samples), "utf-8")
-        return read_profile(file, self._focus.work(sample.readings, timed))
+        return self._read(file, self._focus.work(sample.readings, timed))
 
     def _new_recording(self, launch: Launch, *, counting: bool = False) -> PythonRecording:
         checkout = self._sampler.prepare(launch.side, launch.commit)
