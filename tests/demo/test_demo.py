@@ -31,6 +31,8 @@ def test_the_demo_shows_each_kind_of_comment(tmp_path):
         assert expected in done.stdout
     assert re.search(r"added time is in\W+fee\b", done.stdout)
     assert "same number of calls" in re.sub(r"\W+", " ", done.stdout)
+    for expected in ("lookup got worse", "(Find an item in any case", "The speed is back", "Issue 2: closed"):
+        assert expected in done.stdout
     assert done.stdout.count("The bot's comment") == 5
 
 

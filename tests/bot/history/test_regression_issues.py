@@ -115,8 +115,8 @@ def test_two_writers_kills_rewinds_and_lag_lose_and_double_nothing(start_bot, gi
         await asyncio.gather(*(look() for _ in range(count)))
 
     def until(condition):
-        for _ in range(30):
-            github.advance(130)
+        for step in range(1, 60):
+            github.advance(130 if step % 20 else DAY)  # three kills before a dispatch cost that night's run
             if (tip := bot.repo.branches.get(BRANCH)) and chance.random() < 0.15:
                 bot.repo.set_branch(
                     BRANCH, bot.repo.store.git("rev-parse", "-q", "--verify", f"{tip}~", accept=(0, 1)) or None
