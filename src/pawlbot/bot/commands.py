@@ -83,9 +83,7 @@ def mentions(body: str, slug: str) -> bool:
 def _commands_in(line: str, masked: str, address: re.Pattern[str]) -> Iterator[Command]:
     for start, end in _sentences(masked):
         if not (found := address.match(masked, start, end)):
-            clauses = (address.match(masked, lead.end(), end) for lead in _LEAD_IN.finditer(masked, start, end))
-            verbs = (_verb_of(next(_words(line, each.end(), end), None)) for each in clauses if each)
-            yield from islice((Command(MID_SENTENCE, (verb,)) for verb in verbs if verb in VERBS), 1)
+            yield from _mid_sentence(line[start:end], masked[start:end], address)
             continue
         by_mention, words = found[1].startswith("@"), _words(line, found.end(), end)
         first = next(words, None)
@@ -95,6 +93,12 @@ def _commands_in(line: str, masked: str, address: re.Pattern[str]) -> Iterator[C
             return
         # A waiver inside a line is too easily talk. Without its words it grants nothing, and is told how to ask.
         yield Command(verb, () if verb in _WITH_REASON else _names(word[0] for word in words), by_mention)
+
+
+def _mid_sentence(sentence: str, masked: str, address: re.Pattern[str]) -> list[Command]:
+    clauses = (address.match(masked, lead.end()) for lead in _LEAD_IN.finditer(masked))
+    verbs = (_verb_of(next(_words(sentence, each.end(), len(sentence)), None)) for each in clauses if each)
+    return list(islice((Command(MID_SENTENCE, (verb,)) for verb in verbs if verb in VERBS), 1))
 
 
 def _words(line: str, start: int, end: int) -> Iterator[re.Match[str]]:

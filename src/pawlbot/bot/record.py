@@ -306,10 +306,8 @@ class Record(RunBook):
 
     @property
     def shown_keys(self) -> tuple[ShownKeys, ...]:
-        """Newest first."""
-        judged = self.judged
-        present = [ShownKeys(commit=judged.head, since=judged.since, keys=judged.keys)] if judged else []
-        return (*present, *self.former_keys)
+        present = (ShownKeys(commit=last.head, since=last.since, keys=last.keys),) if (last := self.judged) else ()
+        return present + self.former_keys
 
     @property
     def commits(self) -> set[str]:

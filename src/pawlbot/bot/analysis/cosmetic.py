@@ -6,11 +6,13 @@ Any other language counts as changed. Mistaking a cure for such an edit would on
 import ast
 import re
 from collections.abc import Callable, Collection
+from itertools import accumulate, chain
 from pathlib import PurePosixPath
 
 from pawlbot.code.python.source import decode_python, parse_python
 from pawlbot.git.repository import Repository
 
+_BlobPairs = dict[str, tuple[str, str]]  # by path, before and after
 _MOST_BYTES = 2 << 20  # of all the files that are compared
 _C_TOKEN = re.compile(
     rb"""(?P<comment>//[^\n]*|/\*.*?(?:\*/|\Z))|(?P<layout>\\\r?\n|[ \t\r\f]+)|"""
@@ -53,18 +55,23 @@ def is_same_program(path: str, before: bytes, after: bytes) -> bool:
 
 
 def cosmetic_edits(repository: Repository, before: str, after: str, paths: Collection[str]) -> frozenset[str]:
-    """Those of the paths that hold the same program in both trees. The smallest are compared first."""
-    known = sorted(path for path in paths if PurePosixPath(path).suffix in _PROGRAMS)
-    trees = [repository.tree(before), repository.tree(after)] if known else []
-    pairs = {
-        path: [tree[path].blob for tree in trees]
-        for path in known
-        if all(path in tree and tree[path].is_file for tree in trees)
-    }
-    sizes = repository.blob_sizes(blob for pair in pairs.values() for blob in pair)
-    compared, room = [], _MOST_BYTES
-    for size, path in sorted((sum(map(sizes.__getitem__, pair)), path) for path, pair in pairs.items()):
-        room -= size
-        compared += [path] if room >= 0 else []
-    contents = repository.read_blobs(blob for path in compared for blob in pairs[path])
-    return frozenset(path for path in compared if is_same_program(path, *map(contents.__getitem__, pairs[path])))
+    """Those of the paths that hold the same program in both trees."""
+    known = [path for path in paths if PurePosixPath(path).suffix in _PROGRAMS]
+    pairs = _smallest(repository, _blob_pairs(repository, before, after, known)) if known else {}
+    contents = repository.read_blobs(chain(*pairs.values()))
+    return frozenset(path for path, (old, new) in pairs.items() if is_same_program(path, contents[old], contents[new]))
+
+
+def _blob_pairs(repository: Repository, before: str, after: str, paths: Collection[str]) -> _BlobPairs:
+    """Of the paths that are regular files on both sides."""
+    olds, news = repository.tree(before), repository.tree(after)
+    both = [path for path in paths if path in olds and path in news]
+    return {path: (olds[path].blob, news[path].blob) for path in both if olds[path].is_file and news[path].is_file}
+
+
+def _smallest(repository: Repository, pairs: _BlobPairs) -> _BlobPairs:
+    sizes = repository.blob_sizes(chain(*pairs.values()))
+    weights = {path: sizes[old] + sizes[new] for path, (old, new) in pairs.items()}
+    paths = sorted(pairs, key=lambda path: (weights[path], path))
+    totals = accumulate(weights[path] for path in paths)
+    return {path: pairs[path] for path, total in zip(paths, totals, strict=True) if total <= _MOST_BYTES}
