@@ -9,6 +9,7 @@ one machine. No method's warm-ups are counted.
 import argparse
 import random
 from collections import Counter
+from functools import lru_cache
 from itertools import accumulate, cycle, pairwise
 from math import exp, log, log1p
 from pathlib import Path
@@ -121,12 +122,10 @@ def asv_find(machine, *_):
 
 def pinpoint(machine, *_):
     """It halves wherever a rank test tells neighbours apart, and adds runs to both while the test is unsure."""
-    from scipy.stats import mannwhitneyu
-
     results = {commit: machine.ten_runs(commit) for commit in (0, COMMITS)}
     while machine.runs < 2 * DEFAULT_MOST_RUNS:
         commits = sorted(results)
-        chances = {ends: mannwhitneyu(*map(results.get, ends)).pvalue for ends in pairwise(commits)}
+        chances = {ends: chance_of_alike(*(tuple(results[commit]) for commit in ends)) for ends in pairwise(commits)}
         different = [ends for ends, chance in chances.items() if chance <= 0.01]
         wanted = {(low + high) // 2 for low, high in different if high - low > 1} | set(in_doubt(chances, results))
         if not wanted:
@@ -136,12 +135,24 @@ def pinpoint(machine, *_):
     return None
 
 
+@lru_cache(maxsize=256)
+def chance_of_alike(before, after):
+    """Its runs are not paired, so a test alone would take the slightest drift for a change."""
+    from scipy.stats import mannwhitneyu
+
+    chance = mannwhitneyu(before, after).pvalue
+    return chance if abs(median(after) - median(before)) > MARGIN / 2 else 1
+
+
 def in_doubt(chances, results):
     """With no difference yet between the ends, they get every run that is allowed."""
     for ends, chance in chances.items():
         fewest = min(ends, key=lambda commit: len(results[commit]))
-        if 0.01 < chance < (0.2 if len(results) > 2 else 1) and len(results[fewest]) < 60:
+        if 0.01 < chance <= (0.2 if len(results) > 2 else 1) and len(results[fewest]) < 60:
             yield fewest
+
+
+METHODS = {method.__name__: method for method in (pawl, asv_find, pinpoint)}
 
 
 def grade(answer, truth):
@@ -182,7 +193,7 @@ def main():
     parser.add_argument(
         "--drift", type=float, default=0, help="add a random walk with steps of this size, such as 0.02"
     )
-    parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--method", action="append", choices=METHODS)
     options = parser.parse_args()
     series = {
         path.stem: drifting(machines_in(path), options.drift)
@@ -191,7 +202,7 @@ def main():
     }
     print("| Story | Series | Method | Right | Wrong | Runs | Builds |\n|---|---|---|--:|--:|--:|--:|")
     for story in options.story or STORIES:
-        for method in [pawl] if options.no_peers else [pawl, asv_find, pinpoint]:
+        for method in map(METHODS.get, options.method or METHODS):
             rows = []
             for name, machines in series.items():
                 rows.append(replay(method, machines, STORIES[story], f"{options.seed} {story} {name}", options))

@@ -7,7 +7,7 @@ explanation is a few causes, each a step somewhere in a gap or creep over a stre
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import exp, factorial, log
+from math import exp, factorial, log, sqrt
 from statistics import median
 from typing import Literal, NamedTuple
 
@@ -73,6 +73,9 @@ class Belief:
     @property
     def noise(self) -> float:
         return sum(each.chance * each.noise for each in self.explanations)
+
+    def error_of(self, pairs: int) -> float:
+        return self.unit * sqrt(self.noise / pairs)
 
     def ends_of(self, gap: int) -> tuple[int, int]:
         return self.points[gap], self.points[gap + 1]
@@ -182,7 +185,7 @@ def _read(steps: dict[int, float], total: float, least: float) -> Story:
             _, undone[gap] = min((abs(earlier + size), place) for place, earlier in left.items())
             left[undone[gap]] += size
     named = {gap: size for gap, size in left.items() if size >= LEAST_SHARE * total}
-    if sum(named.values()) < total / 3:
+    if sum(named.values()) < total / 4:
         return Story("gradual")
     gains = (gap for gap, place in undone.items() if place in named and -steps[gap] > total / 3)
     return Story("found", tuple(named), tuple(gains))

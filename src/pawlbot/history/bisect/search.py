@@ -46,7 +46,7 @@ def next_move(terms: SearchTerms, pairs: Sequence[PairDifference], workshop: Wor
     if best.kind == "no-difference":
         agree = _ends_agree(terms, pairs, belief)
         return Move(answer=best, belief=belief) if agree else Move(probe=(0, terms.last), belief=belief)
-    for probe in _last_checks(belief, workshop):
+    for probe in _last_checks(belief, pairs, workshop):
         if taken[probe] < DIRECT_PAIRS and not any(place in workshop.broken for place in probe):
             return Move(probe=probe, belief=belief)
     return Move(answer=best, belief=belief)
@@ -73,21 +73,28 @@ def to_discard(move: Move, ready: Collection[int]) -> list[int]:
 def _ends_agree(terms: SearchTerms, pairs: Sequence[PairDifference], belief: Belief) -> bool:
     """The ends' own pairs must rule out a slowdown as large as the margin."""
     ends = [pair.amount for pair in pairs if (pair.earlier, pair.later) == (0, terms.last)]
-    error = belief.unit * (belief.noise / len(ends)) ** 0.5
-    return len(ends) >= PAIRS_FOR_NO_DIFFERENCE and median(ends) + 3 * error < terms.margin
+    return len(ends) >= PAIRS_FOR_NO_DIFFERENCE and median(ends) + 3 * belief.error_of(len(ends)) < terms.margin
 
 
-def _last_checks(belief: Belief, workshop: Workshop) -> Iterator[tuple[int, int]]:
+def _last_checks(belief: Belief, pairs: Sequence[PairDifference], workshop: Workshop) -> Iterator[tuple[int, int]]:
     """A few steps can line up like creep. So a gap that could hide one is halved, and one that rises is measured."""
     whole, rising = belief.rise(slice(None)).centre, []
     for gap, (start, end) in enumerate(pairwise(belief.points)):
         inside = [place for place in range(start + 1, end) if place not in workshop.broken]
         share = belief.rise(slice(gap, gap + 1)).centre / whole
-        if inside and share > LEAST_SHARE:
+        # The belief evens creep out, so a gap's own pairs count too.
+        is_steep = share > LEAST_SHARE / 2 and _evident_rise(belief, pairs, start, end) > LEAST_SHARE * whole
+        if inside and (share > LEAST_SHARE or is_steep):
             yield start, inside[len(inside) // 2]
         elif share > LEAST_SHARE / 2:
             rising.append((start, end))
     yield from rising
+
+
+def _evident_rise(belief: Belief, pairs: Sequence[PairDifference], start: int, end: int) -> float:
+    """What the pairs of these two positions show, if that stands out from the noise."""
+    own = [pair.amount for pair in pairs if (pair.earlier, pair.later) == (start, end)]
+    return median(own) if own and median(own) > 2 * belief.error_of(len(own)) else 0
 
 
 def _is_pinned(belief: Belief, gap: int, workshop: Workshop) -> bool:
