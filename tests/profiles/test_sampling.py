@@ -144,6 +144,23 @@ def test_the_program_sees_no_difference(record):
     assert (status, "not interrupted: 0" in output) == (7, True)
 
 
+def test_the_sampler_sets_off_no_collection_while_it_reads_a_stack(record):
+    """A finalizer lets the program's thread go on, and Python 3.11 then crashes on the frame that it has left."""
+    program = """
+        import _thread, gc
+        def collecting(phase, _):
+            if _thread.get_ident() != main:
+                time.sleep(0.002)
+        def down(depth):
+            return down(depth - 1) if depth else sum(range(20000))
+        main = _thread.get_ident()
+        gc.callbacks.append(collecting), gc.set_threshold(60)
+        for round in range(900):
+            down(round % 150)
+        """
+    assert record(program)[:2] == (0, "")
+
+
 def test_calls_are_counted_exactly_in_threads_and_children(record):
     program = """
         import threading

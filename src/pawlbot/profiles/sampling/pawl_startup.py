@@ -18,14 +18,14 @@ import sys
 from _functools import partial  # type: ignore[import-not-found]
 from _operator import methodcaller
 from _thread import allocate_lock, get_ident, start_new_thread
-from itertools import chain, compress, count, tee
+from itertools import accumulate, chain, compress, count, repeat, takewhile, tee
 from mmap import mmap
 from opcode import opmap
 from time import CLOCK_MONOTONIC, CLOCK_THREAD_CPUTIME_ID, clock_gettime_ns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable, Iterable, Iterator
     from types import CodeType, FrameType
     from typing import Any
 
@@ -97,22 +97,36 @@ class _Journal:
         return known[0]
 
 
-def _codes_of(frame: FrameType | None) -> list[CodeType]:
+def _uncollected(steps: Iterable[Any]) -> Iterator[Any]:
+    """The steps, with the garbage collector off. Frames must be fetched so, or Python 3.11 can crash or deadlock.
+
+    Making a frame's object may start a collection, whose finalizers let its thread move on. All of this is iterators
+    written in C, so that no other thread runs meanwhile, and none sees that the collector was off.
+    """
+    was_on, again = tee(map(_CALL, [gc.isenabled]))
+    switching_off = chain(compress(was_on, repeat(False)), filter(None, map(_CALL, [gc.disable])))
+    return chain(switching_off, steps, filter(None, map(_CALL, compress([gc.enable], again))))
+
+
+def _with_callers(frame: FrameType) -> list[FrameType]:
     """The innermost first."""
-    codes: list[CodeType] = []
-    while frame is not None and len(codes) < _MOST_FRAMES:
-        codes.append(frame.f_code)
-        frame = frame.f_back
-    return codes
+    names: Iterator[Any] = chain([frame], repeat("f_back", _MOST_FRAMES))
+    return list(_uncollected(takewhile(bool, accumulate(names, getattr))))
 
 
-def _idle_loop(frame: FrameType) -> Any:
-    """The event loop that is waiting in this frame, if any."""
-    name, caller = frame.f_code.co_name, frame.f_back
-    if name == "select" and caller and caller.f_code.co_name == "_run_once":
-        return caller.f_locals.get("self")
-    if name == "run" and frame.f_code.co_filename.endswith("asyncio/runners.py"):  # a compiled loop, such as uvloop
-        return frame.f_locals.get("loop") or getattr(frame.f_locals.get("self"), "_loop", None)
+def _attribute(owner: object, name: str) -> Any:
+    (value,) = _uncollected(map(getattr, [owner], [name], [None]))
+    return value
+
+
+def _idle_loop(frames: list[FrameType]) -> Any:
+    """The event loop that is waiting in these frames, if any."""
+    names = [frame.f_code.co_name for frame in frames[:2]]
+    if names == ["select", "_run_once"]:
+        return _attribute(frames[1], "f_locals").get("self")
+    if names[0] == "run" and frames[0].f_code.co_filename.endswith("asyncio/runners.py"):  # such as uvloop's
+        variables = _attribute(frames[0], "f_locals")
+        return variables.get("loop") or getattr(variables.get("self"), "_loop", None)
     return None
 
 
@@ -121,9 +135,11 @@ def _awaiting(loop: Any) -> Iterator[tuple[str, list[CodeType], int]]:
     tasks = list(sys.modules["asyncio"].all_tasks(loop)) if "asyncio" in sys.modules else []
     for task in tasks[:_MOST_TASKS]:
         frames, coroutine = [], getattr(task, "_coro", None)
-        while getattr(coroutine, "cr_frame", None):
-            frames.append(coroutine.cr_frame)  # type: ignore[union-attr]
-            coroutine = coroutine.cr_await  # type: ignore[union-attr]
+        frame = _attribute(coroutine, "cr_frame")
+        while frame:
+            frames.append(frame)
+            coroutine = getattr(coroutine, "cr_await", None)
+            frame = _attribute(coroutine, "cr_frame")
         if frames:
             yield f"task{id(task)}", [frame.f_code for frame in reversed(frames)], frames[-1].f_lasti
 
@@ -187,12 +203,8 @@ class _Sampler:
 
         `map` makes the calls with no bytecode between them, so no other thread can take the GIL back and move on.
         """
-        # A collection inside `_current_frames` can deadlock Python 3.11, so it is off just then.
-        was_on, again = tee(map(_CALL, [gc.isenabled]))
-        restoring = compress([gc.enable], again)
         pausing = map(_CALL, [partial(self._running.acquire, timeout=seconds), _NANOSECONDS])
-        looking = map(_CALL, chain([gc.disable, sys._current_frames], restoring))
-        stopped, nanoseconds, _, _, frames, *_ = chain(pausing, was_on, looking)
+        stopped, nanoseconds, frames = chain(pausing, _uncollected(map(_CALL, [sys._current_frames])))
         return stopped, nanoseconds // 1000, frames
 
     def _switch_every(self, seconds: float) -> None:
@@ -229,11 +241,12 @@ class _Sampler:
     def _places(self, name: str, frame: FrameType) -> dict[str, tuple[int, int]]:
         """The thread's stack and its position in that. An event loop that waits gives way to its tasks."""
         # A thread hands the GIL over as it enters a function, so the time until then was its caller's.
-        leaf = frame.f_back if frame.f_back and _just_entered(frame) else frame
-        codes, loop = _codes_of(leaf), _idle_loop(leaf)
+        frames = _with_callers(frame)
+        frames = frames[1:] if len(frames) > 1 and _just_entered(frame) else frames
+        codes, loop = [each.f_code for each in frames], _idle_loop(frames)
         awaiting = _awaiting(loop) if loop else ()
         tasks = {task: (self._stack(awaits + codes[1:]), position) for task, awaits, position in awaiting}
-        return tasks or {name: (self._stack(codes), leaf.f_lasti)}
+        return tasks or {name: (self._stack(codes), frames[0].f_lasti)}
 
     def _stack(self, codes: list[CodeType]) -> int:
         key = tuple(map(id, codes))
