@@ -99,12 +99,17 @@ def _lines(record: RecordChange) -> list[Line]:
     top = next((rows for rows in record.lists if not rows.path), RowList(path=""))
     growth = top.added - top.removed
     told = replace(top, added=max(growth, 0), removed=max(-growth, 0), changed=0, values={})
-    has_shape = bool(record.fields.added or record.fields.removed)
-    lists = [rows for rows in record.lists if rows.path and (not rows.unchanged or (has_shape and rows.path[0] != "_"))]
-    lines = summary(RecordDiff(lists=(told, *lists)))[:_MOST_LINES]
+    lines = summary(RecordDiff(lists=(told, *_named_lists(record))))[:_MOST_LINES]
     if top.values and (len(top.values) > _MOST_EXAMPLES or not has_examples):
         lines.append(("differs in ", *code_list(list(top.values))))
     return lines if lines or has_examples else ["differs"]
+
+
+def _named_lists(record: RecordChange) -> list[RowList]:
+    """Beside new or lost fields, it helps to know which other lists have none."""
+    has_shape = bool(record.fields.added or record.fields.removed)
+    named = (rows for rows in record.lists if rows.path)
+    return [rows for rows in named if not rows.unchanged or (has_shape and not rows.path.startswith("_"))]
 
 
 def _the_same(calls: Sequence[CallDiff], noun: str) -> Iterator[str]:

@@ -155,24 +155,30 @@ class Trials:
 
     def add_run(self, side: SideName, run: RunRecord, tests: Collection[str]) -> None:
         """The base's comes first in each round."""
-        first = self.base if side == "base" else self.head
         for test in tests:
-            again = run.cases[test]
-            is_other_draw = again.chance != first.cases[test].chance
-            if side == "base" and is_other_draw and again.passed and test not in self._rerun:
-                self._seeded.add(test)
-            if test in self._seeded and test not in self._rerun:
-                self._start_again(side, test, again)
-            else:
-                self._unseeded.update([test] if is_other_draw else [])
-                self._repeat(side, first.cases[test], again, self.differing([test]))
-        self._rerun.update(test for test in tests if side == "head" or test not in self._seeded)
+            self._add_case(side, test, run.cases[test])
+
+    def _add_case(self, side: SideName, test: str, again: CaseRecord) -> None:
+        first = (self.base if side == "base" else self.head).cases[test]
+        is_other_draw = again.chance != first.chance
+        starts_again = is_other_draw and again.passed if side == "base" else test in self._seeded
+        if starts_again and test not in self._rerun:
+            self._start_again(side, test, again)
+            return
+        self._rerun.add(test)
+        if is_other_draw:
+            self._unseeded.add(test)
+        self._repeat(side, first, again, self.differing([test]))
 
     def _start_again(self, side: SideName, test: str, again: CaseRecord) -> None:
         """Re-runs are seeded alike, so unlike the first runs they give both sides the same inputs."""
-        (self.base if side == "base" else self.head).cases[test] = again
-        if side == "head":
+        if side == "base":
+            self.base.cases[test] = again
+            self._seeded.add(test)
+        else:
+            self.head.cases[test] = again
             self.by_test[test] = list(self._paired(test)) if again.passed else []
+            self._rerun.add(test)
 
     def _repeat(self, side: SideName, first: CaseRecord, again: CaseRecord, trials: Sequence[Trial]) -> None:
         partners = {subject: pair_calls(first, again, subject) for subject in {trial.subject for trial in trials}}
