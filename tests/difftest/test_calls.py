@@ -204,6 +204,9 @@ BEFORE = """
     def fixed(n, by=2): return n * by
     LIMIT = 5
     def limited(n): return min(n, LIMIT)
+    class Note:
+        def __init__(self, tabs=8): self.tabs = tabs
+    def note(): return Note()
     def lazy(items): return map(abs, items)
     class Meter:
         def __init__(self): self._next = 1
@@ -221,6 +224,9 @@ AFTER = """
     def fixed(n): return n * 3
     LIMIT = 6
     def limited(n): return min(n, LIMIT)
+    class Note:
+        def __init__(self, tabs=4): self.tabs = tabs
+    def note(): return Note()
     def lazy(items): return map(str, items)
     class Meter:
         def __init__(self): self._next = 0
@@ -234,6 +240,7 @@ REFACTORED_TESTS = """
     def test_scale(): app.scale(1)
     def test_rest(): app.whole(3), app.greet("a"), app.shared(1)
     def test_more(): app.padded("a"), app.padded("a", 2), app.fixed(1), app.limited(9), app.lazy([])
+    def test_past_the_bound(): [app.Note() for _ in range(500)], app.note()
     def test_meter(): app.Meter().read()
     def test_fed(number): app.fed(2)
     """
@@ -315,7 +322,9 @@ def test_renames_moves_new_signatures_and_constants_are_followed(mixed):
         "limited",
         "Meter.__init__",
         "Meter.read",
+        "Note.__init__",
     }
+    assert found["note"]["starts_in"] == ["Note.__init__"]
     assert (found["padded"]["differing"], found["padded"]["compared"], found["lazy"]["cut"]) == (1, 2, 1)
     assert (found["Meter.__init__"]["observable"], found["Meter.read"]["observable"]) == (False, True)
     assert '| `result` | `"hi a"` | `"Hi a"` |' in mixed.report

@@ -1,6 +1,6 @@
 """Where a difference starts, and which callers and files only pass it on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from pawlbot.difftest.calls.trials import Trial
 from pawlbot.difftest.calls.watching import WatchedFunction, name_to_call, words_in
@@ -18,6 +18,19 @@ class Origins:
             if trial.differences and self._is_absorbed(trial, trials):
                 trial.void()
         self._inherit(sorted((it for it in trials if it.differences), key=_innermost_first))
+
+    def trace_by_field(self, trials: Iterable[Trial]) -> None:
+        """Takes all trials. The call in which a caller's difference starts may have gone unrecorded, past a bound."""
+        starts: dict[str, Trial] = {}
+        callers = []
+        for trial in (it for it in trials if it.differences and it not in self.inherited):
+            if isinstance(trial.subject, int) and self._functions[trial.subject].is_changed:
+                starts |= {field: trial for field in _fields(trial) if field}
+            elif isinstance(trial.subject, int):
+                callers.append(trial)
+        for trial in callers:
+            if _fields(trial) <= starts.keys():
+                self.inherited[trial] = [starts[field] for field in _fields(trial)]
 
     def _inherit(self, differing: Sequence[Trial]) -> None:
         starts: list[Trial] = []
@@ -49,6 +62,11 @@ class Origins:
         # Anything may run while a generator or a coroutine waits.
         caller, callee = self._functions[outer.subject].head, self._functions[inner.subject].head
         return around.style == "FunctionDef" or name_to_call(callee) in words_in(caller)
+
+
+def _fields(trial: Trial) -> set[str]:
+    """The last name of each that differs. A plain value has none."""
+    return {spot.path.partition(".")[2].rpartition(".")[2] for spot in trial.differences}
 
 
 def _innermost_first(trial: Trial) -> tuple[bool, int]:

@@ -30,6 +30,7 @@ class CallSummary:
         self._by_subject: dict[Subject, list[Trial]] = defaultdict(list)
         for of_one_test in trials.by_test.values():
             self._origins.trace(of_one_test)
+        self._origins.trace_by_field(trials)
         for trial in (trial for trial in trials if not trial.is_void):
             self._by_subject[trial.subject].append(trial)
 
