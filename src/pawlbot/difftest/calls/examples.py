@@ -22,14 +22,20 @@ def examples(base: Any, head: Any, path: str) -> Iterator[ValueChange | NumberEr
         return
     if _is_array(base) and _is_array(head):
         yield from _of_arrays(base, head, path)
-    elif type(base) is type(head) is dict and base.get(TYPE) == head.get(TYPE):
-        for name in (name for name in base if name in head):
-            yield from examples(base[name], head[name], f"{path}.{name}" if name.isidentifier() else f"{path}[{name}]")
-    elif type(base) is type(head) is list and len(base) == len(head):
-        for index, (old, new) in enumerate(zip(base, head, strict=True)):
-            yield from examples(old, new, f"{path}[{index}]")
+    elif (parts := _common_parts(base, head)) is not None:
+        for step, key in parts.items():
+            yield from examples(base[key], head[key], path + step)
     elif not same(base, head):
         yield _change(path, _spelled(base), _spelled(head))
+
+
+def _common_parts(base: Any, head: Any) -> dict[str, str | int] | None:
+    """The names or indexes inside two values of one form, each under its spelling."""
+    if type(base) is type(head) is dict and base.get(TYPE) == head.get(TYPE):
+        return {f".{name}" if name.isidentifier() else f"[{name}]": name for name in base if name in head}
+    if type(base) is type(head) is list and len(base) == len(head):
+        return {f"[{index}]": index for index in range(len(base))}
+    return None
 
 
 def _is_array(value: Any) -> bool:

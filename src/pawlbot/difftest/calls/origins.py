@@ -23,10 +23,12 @@ class Origins:
         """Takes all trials. The call in which a caller's difference starts may have gone unrecorded, past a bound."""
         starts: dict[str, Trial] = {}
         callers = []
-        for trial in (it for it in trials if it.differences and it not in self.inherited):
-            if isinstance(trial.subject, int) and self._functions[trial.subject].is_changed:
-                starts |= {field: trial for field in _fields(trial) if field}
-            elif isinstance(trial.subject, int):
+        for trial in trials:
+            if not isinstance(trial.subject, int) or not trial.differences or trial in self.inherited:
+                continue
+            if self._functions[trial.subject].is_changed:
+                starts |= dict.fromkeys(_fields(trial) - {""}, trial)
+            else:
                 callers.append(trial)
         for trial in callers:
             if _fields(trial) <= starts.keys():

@@ -120,7 +120,7 @@ class Settling:
 
     def _number(self, bases: Sequence[Any], heads: Sequence[Any], spot: Spot, closeness: Closeness) -> Any:
         base, head = bases[0], heads[0]
-        closeness = closeness if closeness.atol >= self._rounding else Closeness(closeness.rtol, self._rounding)
+        closeness = Closeness(closeness.rtol, max(closeness.atol, self._rounding))
         if any(canonical(base) == canonical(new) or closeness.accepts(base, new) for new in heads):
             is_steady = all(old == base or closeness.accepts(base, old) for old in (*bases, *heads))
             return base if is_steady else self._decide(base, head, spot, differs=False)
