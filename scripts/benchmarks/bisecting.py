@@ -122,7 +122,7 @@ def asv_find(machine, *_):
 
 def pinpoint(machine, *_):
     """It halves wherever a rank test tells neighbours apart, and adds runs to both while the test is unsure."""
-    results = {commit: machine.ten_runs(commit) for commit in (0, COMMITS)}
+    results = {0: machine.ten_runs(0), COMMITS: machine.ten_runs(COMMITS)}
     while machine.runs < 2 * DEFAULT_MOST_RUNS:
         commits = sorted(results)
         chances = {ends: chance_of_alike(*(tuple(results[commit]) for commit in ends)) for ends in pairwise(commits)}
