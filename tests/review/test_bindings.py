@@ -128,6 +128,16 @@ def test_a_doubtful_use_is_a_note(repo, native, python, head):
     assert found(renamed(repo, native, python, head=head)) == NOTE
 
 
+def test_a_name_that_only_the_build_for_another_device_keeps_is_a_note(repo):
+    assert found(renamed(repo, OPERATOR, CALLS_OPERATOR, base={"csrc/rocm/ops.cpp": OPERATOR})) == NOTE
+
+
+def test_macros_outside_the_registrations_raise_no_doubt(repo):
+    run = 'void run(Tensor x) {\n  SAME_SHAPE(x);\n  DISPATCH_HALF(x.type(), "fused_add", [&] {});\n}\n'
+    head = {"csrc/ops.cpp": run + PYBIND.replace("fused_add", "fused_sum")}
+    assert found(renamed(repo, PYBIND, CALLS_BINDING, head=head)) == BLOCKS
+
+
 @pytest.mark.parametrize("renamed_by", ["change", "main"])
 def test_one_side_renames_what_the_other_begins_to_call(repo, renamed_by):
     edits = [{"csrc/ops.cpp": OPERATOR.replace("fused_add", "fused_sum")}, {"api.py": CALLS_OPERATOR}]

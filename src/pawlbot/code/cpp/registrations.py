@@ -34,9 +34,8 @@ _COMPUTED = re.compile(
     r"|EXPORT_TYPED_FUNC\([^,]*[#({]",
     re.MULTILINE,
 )
-_UNKNOWN_MACRO = re.compile(
-    r"^\s*+(?!\w*TORCH_|PYBIND11_|NB_|TVM_FFI_|AT_|C10_)[A-Z][A-Z0-9_]{2,}+\s*+[(;]", re.MULTILINE
-)
+_UNKNOWN_MACRO = re.compile(r"(?m)^[ \t]*+(?!\w*TORCH_|PYBIND11_|NB_|C10_)[A-Z][A-Z0-9_]{2,}+\s*+[(;].*")
+_NAMES_IT_IN_A_MESSAGE = re.compile(r"(?m)^.*(?:DISPATCH|CHECK|ASSERT|NVTX|RECORD|TORCH_).*")
 
 
 class Registration(NamedTuple):
@@ -58,14 +57,15 @@ REGISTRATIONS = Derivation[list[Registration]](
 )
 
 
-def may_hide(name: str, added: str, *, in_its_file: bool) -> bool:
-    """Whether these new lines could register the name through a macro, a table or a computed string."""
-    added = without_comments(added)
-    unread = _REGISTRATION.sub("", added)
-    is_spelled = re.search(
-        rf"""["':]{re.escape(name)}["'(.]|\b(?!TORCH_)[A-Z_]{{3,}}\([^()&]*\b{re.escape(name)}\b""", unread
-    )
-    return bool(is_spelled or _COMPUTED.search(added) or (in_its_file and _UNKNOWN_MACRO.search(added)))
+def may_hide(name: str, added: str, source: str) -> bool:
+    """Whether lines that were added to `source` could register the name through a macro, a table or a loop."""
+    added, source = without_comments(added), without_comments(source)
+    unread = _NAMES_IT_IN_A_MESSAGE.sub("", _REGISTRATION.sub("", added))
+    word = re.escape(name)
+    if _COMPUTED.search(added) or re.search(rf"""["':]{word}["'(.]|\b[A-Z_]{{3,}}\([^()&]*\b{word}\b""", unread):
+        return True
+    bodies = [source[block.end() :].partition("\n}")[0] for block in _BLOCK.finditer(source)]
+    return any(line.strip() in body for line in _UNKNOWN_MACRO.findall(added) for body in bodies)
 
 
 def _registrations(text: str) -> Iterator[Registration]:

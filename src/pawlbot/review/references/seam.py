@@ -96,9 +96,11 @@ class Seam:
         if not reached:
             is_likely = lost.entry.role == "binding" and not others and _is_on_a_built_module(use)
             return StaleUse(path, use, lost, False) if is_likely else None
-        if any(not other.owners or any(map(other.offers, reached)) for other in others):
+        providers = {other.path for other in others if not other.owners or any(map(other.offers, reached))}
+        if not providers.isdisjoint(self._span.comparison.paths):
             return None
-        is_certain = len(reached) == len(use.meanings) and lost.entry.role != "implementation"
+        # An untouched file that registers it too is usually for another device, and is built instead.
+        is_certain = len(reached) == len(use.meanings) and lost.entry.role != "implementation" and not providers
         return StaleUse(path, use, lost, is_certain and not self._may_be_hidden(lost))
 
     def _may_be_hidden(self, lost: Registered) -> bool:
@@ -112,7 +114,7 @@ class Seam:
                 if re.search(rf"\.{re.escape(name)}\s*=[^=]|setattr\(|Library\(|custom_op\(", added):
                     return True
             elif self._change.kind(patch.path) != "docs" and (
-                _FETCHES_CODE.search(added) or may_hide(name, added, in_its_file=patch.file.base_path == lost.path)
+                _FETCHES_CODE.search(added) or may_hide(name, added, self._after.source(patch.path))
             ):
                 return True
         return False
