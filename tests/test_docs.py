@@ -13,6 +13,7 @@ from markdown_it import MarkdownIt
 
 from pawlbot.cli.main import pawl
 from pawlbot.config.loading import parse_config
+from pawlbot.config.rules import GATE_RULES, REVIEW_RULES
 from pawlbot.config.validation import config_schema
 
 ROOT = Path(__file__).parents[1]
@@ -80,3 +81,8 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", linked.read_text())
             assert anchor in {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_each_rule_has_one_heading_for_findings_to_link_to():
+    headings = re.findall(r"(?m)^### (.*)", (ROOT / "docs/rules.md").read_text())
+    assert sorted(headings) == sorted(GATE_RULES + REVIEW_RULES)
