@@ -3,12 +3,12 @@
 import json
 import re
 from dataclasses import dataclass
-from importlib.metadata import distribution
 from importlib.resources import files
 from typing import Literal
 
+from pawlbot.config.manual import installed_from
 from pawlbot.errors import PawlError
-from pawlbot.github.addresses import OWNER_AND_NAME, checked_name
+from pawlbot.github.addresses import checked_name
 from pawlbot.results.runs import RUN_WORKFLOW
 
 Mode = Literal["gate", "serverless", "server"]
@@ -61,7 +61,5 @@ def read_template(name: str) -> str:
 
 
 def installed_source() -> ActionSource | None:
-    """The repository and commit that pip recorded, if it installed Pawl from GitHub."""
-    record = json.loads(distribution("pawlbot").read_text("direct_url.json") or "{}")
-    found = re.fullmatch(rf"\w+://(?:[^/]*@)?github\.com/{OWNER_AND_NAME}", record.get("url", ""))
-    return ActionSource(found[1], record["vcs_info"]["commit_id"]) if found and "vcs_info" in record else None
+    source = installed_from()
+    return ActionSource(*source) if source else None

@@ -20,10 +20,14 @@ def command(host: str, port: int) -> None:
     PAWL_GITHUB_API_URL    https://HOST/api/v3, for GitHub Enterprise Server
     PAWL_DATA_DIR          where the inbox and the mirrors are kept
     PAWL_DATABASE_URL      PostgreSQL, to share the inbox between replicas
+
+    docs/reference.md lists the other settings.
     """
     from pawlbot.bot.server.settings import load_settings
+    from pawlbot.config.manual import docs_url
 
     settings = load_settings()
+    docs_url()  # a bad one stops the start, and not every report
 
     import asyncio
 

@@ -52,7 +52,7 @@ def to_workflow_commands(result: ResultWithFindings) -> str:
 
 def to_sarif(result: ResultWithFindings) -> str:
     marks = annotations(result)[:_MOST_SARIF_RESULTS]
-    rules = [{"id": rule, "shortDescription": {"text": rule}} for rule in sorted({mark.rule for mark in marks})]
+    rules = [_sarif_rule(rule) for rule in sorted({mark.rule for mark in marks})]
     run = {
         "tool": {"driver": {"name": "Pawl", "version": __version__, "rules": rules}},
         "automationDetails": {"id": f"pawl/{result.kind}/"},
@@ -60,6 +60,16 @@ def to_sarif(result: ResultWithFindings) -> str:
     }
     log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
     return json.dumps(log, indent=2) + "\n"
+
+
+def _sarif_rule(rule: str) -> dict[str, Any]:
+    from pawlbot.config.manual import rule_url
+
+    described = {"id": rule, "shortDescription": {"text": rule}}
+    if not (url := rule_url(rule)):
+        return described
+    # Some viewers show only `help`.
+    return described | {"helpUri": url, "help": {"text": url, "markdown": f"[Meaning and fix](<{url}>)"}}
 
 
 def _sarif_result(mark: Annotation) -> dict[str, Any]:

@@ -41,9 +41,18 @@ class Link:
 
     text: str
     url: str
+    strong: bool = False
 
 
-Span = str | Code | Strong | Link
+@dataclass(frozen=True)
+class RuleLabel:
+    """A rule's name in a finding. Markdown links it to the manual, if that has a known address."""
+
+    text: str
+    strong: bool = True
+
+
+Span = str | Code | Strong | Link | RuleLabel
 Line = Span | tuple[Span, ...]
 
 

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 
-from pawlbot.report.document import Code, CommandLine, Line, Link, SourcePlace, Span, Strong, one_row, spans
+from pawlbot.report.document import Code, CommandLine, Line, Link, RuleLabel, SourcePlace, Span, Strong, one_row, spans
+
+_Markup = Code | Strong | Link
 
 MAX_SPAN_CHARACTERS = 1000
 _MAX_COMMAND_CHARACTERS = 10_000  # room for over a hundred waivers
@@ -38,16 +40,22 @@ def fence_for(text: str, shortest: int) -> str:
     return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
-def _inert_spans(line: Line) -> Iterator[Span]:
+def _inert_spans(line: Line) -> Iterator[str | _Markup]:
     """The line on one row, with every word that GitHub would act on turned into code."""
-    for is_plain, run in groupby(spans(line), key=lambda span: isinstance(span, str)):
+    for is_plain, run in groupby(map(_unlinked, spans(line)), key=lambda span: isinstance(span, str)):
         if is_plain:
             yield from _split_active("".join(_clipped_row(str(span)) for span in run))
         else:
             yield from (_inert_markup(span) for span in run if not isinstance(span, str))
 
 
-def _inert_markup(span: Code | Strong | Link) -> Span:
+def _unlinked(span: Span) -> str | _Markup:
+    if isinstance(span, RuleLabel):
+        return Strong(span.text) if span.strong else span.text
+    return span
+
+
+def _inert_markup(span: _Markup) -> str | _Markup:
     text = _clipped_row(span.text, _MAX_COMMAND_CHARACTERS if isinstance(span, CommandLine) else MAX_SPAN_CHARACTERS)
     if not text.strip():
         return text
@@ -56,7 +64,7 @@ def _inert_markup(span: Code | Strong | Link) -> Span:
     return Code(text) if isinstance(span, Code) or _ACTIVE.search(text) else Strong(text.strip())
 
 
-def _split_active(text: str) -> Iterator[Span]:
+def _split_active(text: str) -> Iterator[str | _Markup]:
     if not _ACTIVE.search(text):
         yield text
         return
@@ -72,7 +80,7 @@ def _clipped_row(text: str, most: int = MAX_SPAN_CHARACTERS) -> str:
     return one_row(clipped(text, most))
 
 
-def _span_markdown(span: Span, in_table: bool) -> str:
+def _span_markdown(span: str | _Markup, in_table: bool) -> str:
     match span:
         case Code(text):
             fence = fence_for(text, 1)
@@ -80,12 +88,13 @@ def _span_markdown(span: Span, in_table: bool) -> str:
             return fence + padding + (text.replace("|", r"\|") if in_table else text) + padding + fence
         case Strong(text):
             return f"**{_escape(text)}**"
-        case Link(text, url):
-            return f"[{_escape(text)}]({_safe_url(url)})"
+        case Link(text, url, strong):
+            label = f"**{_escape(text)}**" if strong else _escape(text)
+            return f"[{label}]({_safe_url(url)})"
     return _escape(span)
 
 
-def _span_html(span: Span) -> str:
+def _span_html(span: str | _Markup) -> str:
     match span:
         case Code(text):
             return f"<code>{html.escape(text)}</code>"

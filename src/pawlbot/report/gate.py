@@ -12,6 +12,7 @@ from pawlbot.report.document import (
     Folded,
     Line,
     Paragraph,
+    RuleLabel,
     Strong,
     commits_line,
     committed_head,
@@ -155,7 +156,7 @@ def _values(found: GateFinding) -> str:
 
 def _bullet(group: Sequence[GateFinding], commit: str | None) -> Line:
     first = group[0]
-    metric = Strong(first.metric) if first.blocking else first.metric
+    metric = RuleLabel(first.metric, strong=first.blocking)
     keys = [Code(found.key) for found in group if found.blocking]
     shown = joined(keys, " ") if len(keys) <= _MOST_KEYS else prose("`--format json` has their keys.")
     advice = (" ", *prose(first.action), " ", *shown) if first.blocking else ()

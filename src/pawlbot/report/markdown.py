@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 from pawlbot.report.document import (
     Block,
@@ -11,12 +10,16 @@ from pawlbot.report.document import (
     Document,
     Folded,
     Line,
+    Link,
     Listing,
     Paragraph,
+    RuleLabel,
+    Span,
     Table,
     counted,
     joined,
     printable,
+    spans,
 )
 from pawlbot.report.escaping import clipped, fence_for, inline_html, inline_markdown
 
@@ -51,13 +54,35 @@ class _Part:
         return body
 
 
+@dataclass
+class _Linker:
+    """Renders one document's lines, in order. Only a rule's first mention is a link, which keeps a long list short."""
+
+    repository_url: str
+    mentioned: set[str] = field(default_factory=set)
+
+    def inline(self, line: Line, *, in_table: bool = False) -> str:
+        linked = tuple(map(self._linked, spans(line)))
+        return inline_markdown(linked, in_table=in_table, repository_url=self.repository_url)
+
+    def _linked(self, span: Span) -> Span:
+        if not isinstance(span, RuleLabel) or span.text in self.mentioned:
+            return span
+
+        from pawlbot.config.manual import rule_url
+
+        self.mentioned.add(span.text)
+        url = rule_url(span.text)
+        return Link(span.text, url, span.strong) if url else span
+
+
 def to_markdown(*documents: Document, limit: int = COMMENT_BYTES, repository_url: str = "") -> str:
     """The documents in at most `limit` bytes. Whole rows are dropped to fit, folded and last ones first.
 
     With the repository's web address, each place in a paragraph, list or table links to its commit.
     """
     most_rows = limit // _SHORTEST_ROW_BYTES
-    layouts = [[_part(block, most_rows, repository_url) for block in document.blocks] for document in documents]
+    layouts = [_layout(document, most_rows, _Linker(repository_url)) for document in documents]
     turns = _by_importance(layouts)
 
     def render(rows_allowed: int) -> str:
@@ -94,14 +119,18 @@ def _render_document(document: Document, parts: Sequence[_Part]) -> str:
     return "\n\n".join(filter(None, pieces))
 
 
-def _part(block: Block, most_rows: int, repository_url: str) -> _Part:
+def _layout(document: Document, most_rows: int, linker: _Linker) -> list[_Part]:
+    return [_part(block, most_rows, linker) for block in document.blocks]
+
+
+def _part(block: Block, most_rows: int, linker: _Linker) -> _Part:
     if isinstance(block, Folded):
-        return _Part([_rows(inner, most_rows, repository_url) for inner in block.blocks], inline_html(block.summary))
-    return _Part([_rows(block, most_rows, repository_url)])
+        return _Part([_rows(inner, most_rows, linker) for inner in block.blocks], inline_html(block.summary))
+    return _Part([_rows(block, most_rows, linker)])
 
 
-def _rows(block: Paragraph | Bullets | Table | Listing, most_rows: int, repository_url: str) -> _Rows:
-    inline = partial(inline_markdown, repository_url=repository_url)
+def _rows(block: Paragraph | Bullets | Table | Listing, most_rows: int, linker: _Linker) -> _Rows:
+    inline = linker.inline
 
     def table_row(cells: Sequence[Line]) -> str:
         return f"| {' | '.join(inline(cell, in_table=True) for cell in cells)} |"

@@ -14,6 +14,7 @@ from pawlbot.report.document import (
     Folded,
     Line,
     Paragraph,
+    RuleLabel,
     Span,
     Strong,
     Table,
@@ -81,7 +82,7 @@ def _item(finding: ReviewFinding, statuses: dict[str, str], commits: dict[str, s
         place = location(finding.path, finding.line, commits.get(finding.found_in))
     return (
         *((place, " ") if place else ()),
-        Strong(finding.rule),
+        RuleLabel(finding.rule),
         statuses.get(finding.key, ""),
         ": ",
         *prose(f"{finding.problem} {finding.impact} {finding.action} "),
