@@ -68,7 +68,11 @@ def _as_before(flags: _BenchFlags, earlier: BenchResult) -> _BenchFlags:
 @exact_option
 @policy_option
 @label_option
-@click.option("--plan", is_flag=True, help="Say what would run, and run nothing.")
+@click.option(
+    "--plan",
+    is_flag=True,
+    help="Say what would run, and run nothing. After a first run, also estimate the time and the cost.",
+)
 @click.option(
     "--resume", metavar="FILE", type=EXISTING_FILE, help="Add pairs to this result, saved with --format json."
 )

@@ -25,8 +25,14 @@ base_option = click.option(
     "--base", metavar="REF", help="Compare with the merge base of this ref.  [default: the default branch]"
 )
 head_option = click.option("--head", metavar="REF", help="The change to judge.  [default: the working tree]")
-exact_option = click.option("--exact", is_flag=True, help="Compare with the base itself, not with the merge base.")
-policy_option = click.option("--policy", metavar="REF", help="Trust this ref's configuration.  [default: the base]")
+exact_option = click.option(
+    "--exact",
+    is_flag=True,
+    help="Compare with the base itself, not with the merge base. The head may then be a commit that the base contains.",
+)
+policy_option = click.option(
+    "--policy", metavar="REF", help="Trust this ref's configuration and .gitattributes.  [default: the base's tip]"
+)
 repo_option = click.option("--repo", "name", metavar="OWNER/REPO", help="The GitHub repository.  [default: origin]")
 strict_option = click.option("--strict", is_flag=True, help="Exit 2 when the result is inconclusive.")
 
@@ -41,13 +47,16 @@ def _duration(_context: click.Context, _option: click.Parameter, text: str | Non
 
 
 time_limit_option = click.option(
-    "--time-limit", metavar="DURATION", callback=_duration, help="Stop after this long, such as 45m."
+    "--time-limit",
+    metavar="DURATION",
+    callback=_duration,
+    help="Stop after this long, such as 45m, for all benchmarks and their setup together.",
 )
 logs_option = click.option(
     "--logs",
     metavar="DIR",
     type=click.Path(file_okay=False, path_type=Path),
-    help="Keep the commands' output here.  [default: a folder in the cache]",
+    help="Keep the commands' output here.  [default: logs/ in the cache, for a day at least]",
 )
 
 
@@ -65,7 +74,8 @@ label_option = click.option(
     metavar="NAME",
     multiple=True,
     callback=_point_out_slips,
-    help="Act as if the pull request had this label.",
+    help="Act as if the pull request had this label. baseline-raise lets the change's own configuration apply, and "
+    "waives the gate's failures.",
 )
 
 

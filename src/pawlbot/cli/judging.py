@@ -37,7 +37,8 @@ _OPTIONS = (
     click.option(
         "--default-branch",
         metavar="REF",
-        help="Do not charge a backport or merge for debt that this ref has.  [default: the clone's default branch]",
+        help="Do not charge a backport or merge for debt that this ref has.  [default: the clone's default branch, "
+        "or none if --base is a commit]",
     ),
     click.option(
         "--long-lived",

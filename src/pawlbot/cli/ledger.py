@@ -33,11 +33,23 @@ def show(file: Path, output_format: str) -> None:
 @click.argument("base", type=EXISTING_FILE)
 @click.argument("head", type=EXISTING_FILE)
 @click.option(
-    "--key", "keys", metavar="FIELD", multiple=True, help="Match rows by this field.  [default: an evident identity]"
+    "--key",
+    "keys",
+    metavar="FIELD",
+    multiple=True,
+    help="Match rows by this field, which may be nested, as in launch.batch. Several make one key. Each list uses "
+    "those that its rows have on both sides.  [default: an evident identity]",
 )
-@click.option("--ignore", metavar="FIELD", multiple=True, help="Drop this field, at any depth, before comparing.")
-@click.option("--rtol", default=0.0, callback=_finite, help="Let a float differ by this share of the base's value.")
-@click.option("--atol", default=0.0, callback=_finite, help="Let a float differ by this much more.")
+@click.option(
+    "--ignore",
+    metavar="FIELD",
+    multiple=True,
+    help="Drop this field at any depth. It may be the end of a dotted path (rejected.time) or a glob (*_ms).",
+)
+@click.option(
+    "--rtol", default=0.0, callback=_finite, help="Let a float differ by this share of the base's value.  [default: 0]"
+)
+@click.option("--atol", default=0.0, callback=_finite, help="Let a float differ by this much more.  [default: 0]")
 @format_option("ledger-diff")
 def diff(
     base: Path, head: Path, keys: tuple[str, ...], ignore: tuple[str, ...], output_format: str, **tolerances: float

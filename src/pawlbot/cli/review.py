@@ -17,7 +17,10 @@ _LONGEST_CHARACTER_BYTES = 4
 @click.command("review")
 @judge_options
 @click.option(
-    "--waived-size", type=click.IntRange(min=0), metavar="LINES", help="The size that `size-exception` was given for."
+    "--waived-size",
+    type=click.IntRange(min=0),
+    metavar="LINES",
+    help="The size that `size-exception` was given for. It holds until the change is a quarter larger.",
 )
 @click.option(
     "--description",
