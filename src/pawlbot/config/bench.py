@@ -87,21 +87,31 @@ class Metric(Section):
     """How to judge one number of the result. In its name, `*` stands for any text."""
 
     better: Annotated[Better | None, Loosens.CHANGED] = None
+    """Which way is an improvement. By default, what the format says."""
     primary: Annotated[bool, Loosens.DISABLED] = True
+    """Whether it decides when sampling stops and whether the change fails. Other metrics are only shown."""
     margin: Annotated[Percentage | None, Loosens.RAISED] = None
+    """A margin for this metric alone. By default, the benchmark's."""
     unit: Annotated[str | None, Loosens.NEVER] = None
+    """The metric's unit. By default, what the format says."""
 
 
 class Guard(Section):
     """A number that must not get worse, whatever the speed: work done, an accuracy score, or a latency."""
 
     better: Annotated[Literal["higher", "lower", "equal"] | None, Loosens.DIRECTION] = None
+    """Which way is an improvement. By default the format or a limit says; with `"equal"` or with none, a move either
+    way breaks the guard."""
     tolerance: Annotated[WrittenTolerance | None, Loosens.TOLERANCE] = None
-    # Limits on the head's mean. With one, the base matters only if `tolerance` is set.
+    """How much worse the head's mean may be: a share of the base's, such as `"1%"`, or an amount, such as `0.01`. It is
+    0 by default, so a number that varies between runs needs one."""
     max: Annotated[float | None, Loosens.CEILING] = None
+    """The highest that the head's mean may be. With a limit and no `tolerance`, the base plays no part."""
     min: Annotated[float | None, Loosens.FLOOR] = None
-    # The unit of `max`, `min` and a `tolerance` that is no percentage, such as "ms". Needed where Pawl converts units.
+    """The lowest that the head's mean may be. With a limit and no `tolerance`, the base plays no part."""
     unit: Annotated[str | None, Loosens.CHANGED] = None
+    """The unit of `max`, `min` and an amount in `tolerance`, such as `"ms"` or `"GB"`; by default the result's. It is
+    required for a time, size or FLOP count that Pawl converts, and Pawl's own measures are in seconds and bytes."""
 
     def __post_init__(self) -> None:
         if self.min is not None and self.max is not None and self.min > self.max:
@@ -128,9 +138,12 @@ class Server(ServerConfig):
     """A server on `$PAWL_PORT`, booted for each sample, to which the benchmark's command is the client."""
 
     warm: Annotated[ShellCommand | None, Loosens.CHANGED] = None
-    # Run the client three times on each boot, with `reset` before each. Their mean is one sample.
+    """A command that warms the server, once after each boot. By default the first workload runs `warmup` times."""
     reuse: Annotated[bool, Loosens.ENABLED] = False
+    """Measure three times on each boot, and take their mean as one sample. This saves boots where runs vary more than
+    boots do, and needs `reset`."""
     reset: Annotated[ShellCommand | None, Loosens.CHANGED] = None
+    """With `reuse`, a command that empties the server's caches before each measurement."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -142,17 +155,22 @@ class Workload(Section):
     """One of several commands in a sample. Its metrics are named `WORKLOAD/METRIC`."""
 
     command: Annotated[ShellCommand, Loosens.CHANGED]
+    """The workload's command, written like a benchmark's."""
     format: Annotated[FormatName | None, Loosens.CHANGED] = None
-    pattern: Annotated[OutputPattern | None, Loosens.CHANGED] = None  # finds the metrics in standard output
+    """The format of what it writes to `$PAWL_OUT`. With neither this nor `pattern`, the benchmark's apply."""
+    pattern: Annotated[OutputPattern | None, Loosens.CHANGED] = None
+    """In place of `format`, a regular expression that finds its metrics in standard output."""
 
 
 class BenchBudget(Section):
     """The most to spend on one benchmark. `runs` counts measured samples, both sides together."""
 
     runs: Annotated[int, Ge(6), Le(2000), Loosens.SPENDS] = 60
+    """The most samples, measured and profiled, of both sides together."""
     time: Annotated[Duration | None, Loosens.SPENDS] = None
-    # The price of an hour on the machine, in any currency. It limits nothing: estimates use it.
+    """No pair starts that would end after this much time. Setup is not counted, and by default there is no limit."""
     cost_per_hour: Annotated[Annotated[float, Ge(0)] | None, Loosens.NEVER] = None
+    """The price of an hour on the machine, in any currency. It limits nothing: `--plan` estimates the cost with it."""
 
     @property
     def pairs(self) -> int:
@@ -163,35 +181,72 @@ class Benchmark(Section):
     """A command that is run in separate checkouts of the base and the head."""
 
     command: Annotated[ShellCommand | None, Loosens.CHANGED] = None
+    """One run, for `/bin/sh`; any part that fails, even in a list or a pipeline, fails the run. `{args}` takes an
+    explore variant's flags, and is otherwise empty."""
     workloads: Annotated[dict[str, Workload], Loosens.REMOVED] = field(default_factory=dict)
+    """In place of `command`, several named commands that run in order in each sample. Their metrics are named
+    `WORKLOAD/METRIC`."""
     format: Annotated[FormatName | None, Loosens.CHANGED] = None
-    pattern: Annotated[OutputPattern | None, Loosens.CHANGED] = None  # finds the metrics in standard output
-    # Values for `{NAME}` in the commands and `env`. Each sample measures every combination, of at most 64.
+    """The format of what the command writes to `$PAWL_OUT`. By default, a flat JSON object."""
+    pattern: Annotated[OutputPattern | None, Loosens.CHANGED] = None
+    """In place of `format`, a regular expression for standard output, whose named groups are the metrics. For several
+    lines, use the groups `name`, `value` and optionally `unit`."""
     matrix: Annotated[dict[str, tuple[AxisValue, ...]], Loosens.CELLS] = field(default_factory=dict)
+    """Values for `{NAME}` in `env` and in every command but `setup`, where each stays one shell word. Each sample
+    measures every combination, of at most 64."""
     metrics: Annotated[dict[str, Metric], Loosens.METRICS] = field(default_factory=dict)
+    """How to judge each number of the result. In a name, `*` stands for any text, and a plain name also selects that
+    metric in every workload; an exact name wins, then the longest."""
     guards: Annotated[dict[str, Guard], Loosens.GUARDS] = field(default_factory=dict)
+    """Numbers that must not get worse, however fast the change is: work done, an accuracy score or a latency. They are
+    named like metrics."""
     margin: Annotated[Percentage, Loosens.RAISED] = 0.03
+    """A smaller change is not worth a verdict. It must be above 0% and below 100%."""
     warmup: Annotated[int, Ge(0), Le(100), Loosens.NEVER] = 1
+    """Runs to discard on each side. With a server, they follow each boot."""
     timeout: Annotated[Duration, Loosens.NEVER] = 1800.0
+    """The longest that one command may take."""
     budget: BenchBudget = field(default_factory=BenchBudget)
-    # After a `worse` verdict, spend what is left of the budget on profiled pairs that say why.
+    """The most to spend on this benchmark."""
     profile: Annotated[bool, Loosens.NEVER] = True
+    """After a `worse` verdict, spend what is left of the budget on profiled pairs that say why."""
     setup: Annotated[ShellCommand | None, Loosens.CHANGED] = None
+    """A command that runs once in each side's checkout, such as a build. Benchmarks with the same setup, folder and
+    variables share their checkouts."""
     setup_timeout: Annotated[Duration, Loosens.NEVER] = 3600.0
+    """The longest that `setup` may take."""
     setup_cache: Annotated[tuple[Pattern, ...], Loosens.CACHED] = ()
+    """The files that `setup` depends on. What it made is kept, and put back while these files, the command and the
+    variables stay the same."""
     teardown: Annotated[ShellCommand | None, Loosens.CHANGED] = None
+    """A command that runs after each sample, however it ended, and for a side that got no further than `setup`. It has
+    5 minutes."""
     server: Annotated[Server | None, Loosens.REPLACED] = None
+    """A server that is booted for each sample. The benchmark's command is its client."""
     folder: Annotated[Folder, Loosens.CHANGED] = "."
+    """Where commands run, written from the repository's root."""
     paths: Annotated[tuple[Pattern, ...], Loosens.NARROWED] = ()
-    # The harness. By default, the files in a benchmark folder that the commands name, and those that they use.
+    """The files that affect this benchmark, besides its harness and those in `setup-cache`. By default, all but
+    documentation."""
     inputs: Annotated[tuple[Pattern, ...] | None, Loosens.HARNESS] = None
-    # The labels of each runner on which the bot measures it, in place of `bot.bench.runner`.
+    """The harness: the files that do the measuring, so that a change which edits one is at best inconclusive. By
+    default, those that the commands name in a folder such as `bench/`, `benchmarks/` or `perf/`, and what those import
+    or name there."""
     runners: Annotated[tuple[RunnerLabels, ...], MaxLen(MOST_RUNNERS), Loosens.RUNNERS] = ()
+    """The labels of each runner on which the bot must get a pass, in place of `bot.bench.runner`. Local runs ignore
+    it."""
     python_path: Annotated[tuple[Folder, ...], Loosens.CHANGED] = ()
+    """Folders of the checkout that Python imports from first, ahead of `src`, `python`, `lib`, `folder` and the
+    root."""
     env: Annotated[dict[Variable, str], Loosens.CHANGED] = field(default_factory=dict)
+    """Variables to set for the commands."""
     pass_env: Annotated[tuple[Variable, ...], Loosens.GRANTED] = ()
-    gpus: Annotated[Annotated[int, Ge(0)] | None, Loosens.CHANGED] = None  # None: every visible GPU, if there is any
+    """The names of secrets to let through, such as `HF_TOKEN`. Other variables that look like secrets are withheld."""
+    gpus: Annotated[Annotated[int, Ge(0)] | None, Loosens.CHANGED] = None
+    """How many idle GPUs to hold; too few is an error. By default Pawl holds every visible one and also runs with none,
+    while `0` ignores GPUs, for a CPU benchmark on a machine whose GPU has other work."""
     gpu_wait: Annotated[Duration, Loosens.NEVER] = 300.0
+    """The longest wait for a GPU that is locked or busy, and after `teardown` for it to be freed."""
 
     def __post_init__(self) -> None:
         if (self.command is None) == (not self.workloads):

@@ -28,11 +28,18 @@ class Suite(Section):
     """The tests: pytest, or a `command` that writes JUnit XML to `$PAWL_OUT` or to the files in `reports`."""
 
     enabled: Annotated[bool, Loosens.DISABLED] = True
+    """Whether to run the tests. Without them, only probes run."""
     command: Annotated[Text | None, Loosens.CHANGED] = None
+    """The command that runs the tests; by default, pytest. Any other tool, and pytest under tox or in a container, must
+    write JUnit XML to `$PAWL_OUT` or to `reports`."""
     reports: Annotated[tuple[Text, ...], Loosens.REMOVED] = ()
+    """Paths or globs of the JUnit XML files that `command` writes in the checkout."""
     timeout: Annotated[Duration, Loosens.NEVER] = 3600.0
+    """The longest that one run of the suite may take."""
     case_timeout: Annotated[Duration, Loosens.NEVER] = 300.0
+    """Under pytest, a case that takes longer fails by name, and the rest still run."""
     reruns: Annotated[int, Interval(ge=1, le=10), Loosens.RAISED] = 2
+    """A new failure runs alone this many times, and once more, to tell whether it is flaky."""
 
     def __post_init__(self) -> None:
         _check_inside_checkout("reports", self.reports)
@@ -44,18 +51,29 @@ class ProbeConfig(Section):
     """A command whose exit status, output and files are compared between the sides."""
 
     command: Annotated[Text, Loosens.CHANGED]
+    """The command to run on each side. What it writes to `$PAWL_OUT` is compared too."""
     scenarios: Annotated[tuple[str, ...], Loosens.REMOVED] = ()
+    """Arguments for `{args}` in the command. Each item is one run."""
     files: Annotated[tuple[Text, ...], Loosens.REMOVED] = ()
+    """Paths or globs of more files to compare, which the command writes in the checkout."""
     inputs: Annotated[tuple[Text, ...], Loosens.CHANGED] = ()
+    """Path patterns of the files that both sides take from one commit, so that they get the same input."""
     status: Annotated[int, Interval(ge=0, le=255), Loosens.CHANGED] = 0
+    """The exit status of a probe that is meant to fail."""
     key: Annotated[tuple[Text, ...], Loosens.CHANGED] = ()
+    """The fields by which rows of JSON are matched. By default, an evident identity such as `id`."""
     ignore: Annotated[tuple[Text, ...], Loosens.ADDED] = ()
+    """Fields of JSON, or arrays, to leave out. Each is a name, the end of a dotted path, or a glob such as `*_ms`."""
     ignore_text: Annotated[tuple[Text, ...], Loosens.ADDED] = ()
-    # A float may differ by `atol + rtol × |base|`.
+    """Regular expressions for text to leave out, such as what differs by commit or only now and then."""
     rtol: Annotated[float, Ge(0), Loosens.INCREASED] = 0.0
+    """A float may differ by this share of the base's value, plus `atol`."""
     atol: Annotated[float, Ge(0), Loosens.INCREASED] = 0.0
+    """A float may differ by this amount, plus what `rtol` allows."""
     server: Annotated[ServerConfig | None, Loosens.CHANGED] = None
+    """A server that is booted for each run. The probe's command finds it at `$PAWL_URL`."""
     timeout: Annotated[Duration, Loosens.NEVER] = 600.0
+    """The longest that one run of the command may take."""
 
     def __post_init__(self) -> None:
         _check_inside_checkout("files", self.files)
@@ -78,14 +96,24 @@ class DifftestConfig(Section):
     """What `pawl difftest` runs on both sides. With no keys, that is pytest."""
 
     setup: Annotated[Text | None, Loosens.CHANGED] = None
+    """A command that runs once in each side's checkout. Checkouts lack ignored files, so build extensions here."""
     setup_timeout: Annotated[Duration, Loosens.NEVER] = 1800.0
+    """The longest that `setup` may take."""
     env: Annotated[dict[str, str], Loosens.CHANGED] = field(default_factory=dict)
+    """Variables to set for the commands."""
     pass_env: Annotated[tuple[str, ...], Loosens.GRANTED] = ()
+    """The names of secrets to let through; other variables that look like secrets are withheld. With any, reports show
+    no examples of recorded calls."""
     coverage: Annotated[bool, Loosens.DISABLED] = True
-    # Record the calls of the changed functions and the JSON files that tests leave, and compare both sides.
+    """Report the changed Python statements that nothing ran."""
     record: Annotated[bool, Loosens.DISABLED] = True
+    """Under pytest, record the calls of the changed functions and the JSON files that tests leave, and compare both
+    sides."""
     tests: Suite = field(default_factory=Suite)
+    """The test suite."""
     probes: Annotated[dict[str, ProbeConfig], Loosens.REMOVED] = field(default_factory=dict)
+    """Commands whose exit status, output and files are compared between the sides. None may be called `tests`, which
+    names the suite."""
 
     def __post_init__(self) -> None:
         if TESTS in self.probes:

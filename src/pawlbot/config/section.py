@@ -1,6 +1,7 @@
 """The building blocks of every configuration section.
 
 Sections are plain dataclasses that pydantic validates, so a repository with no configuration never pays its import.
+The string under each key describes it in the schema and the reference. Python compiles it away, so it costs nothing.
 """
 
 from collections.abc import Callable
@@ -45,7 +46,7 @@ class Loosens(Enum):
     CHANGED = "any edit"
     REPLACED = "any edit, once it is set"
     WIDENED = "matching more files"
-    NARROWED = "matching fewer files; none matches all"
+    NARROWED = "matching fewer files, where an empty list matches all"
     # Each of these serves one key. `gate/rules/loosening.py` has all the comparisons.
     LEVELS = "a softer level"
     SELECTORS = "selecting fewer rules"

@@ -11,9 +11,12 @@ class ServerConfig(Section):
     """A server on `$PAWL_PORT`, booted for each run, to which the command is the client."""
 
     command: Annotated[ShellCommand, Loosens.CHANGED]
-    # An HTTP path that answers 2xx; without one, an open port is enough.
+    """Starts the server, which must listen on `127.0.0.1:$PAWL_PORT`. It may detach, as `docker run -d` does."""
     ready: Annotated[str | None, Loosens.NEVER] = None
+    """An HTTP path, such as `"/health"`, that answers 2xx once the server is ready. Without one, an open port is
+    enough."""
     ready_timeout: Annotated[Duration, Loosens.NEVER] = 900.0
+    """The longest wait for the server to be ready."""
 
     def __post_init__(self) -> None:
         if self.ready is not None and not re.fullmatch(r"/[!-~]*", self.ready):

@@ -94,9 +94,19 @@ class _ForToml(GenerateJsonSchema):
     def nullable_schema(self, schema: Any) -> dict[str, Any]:
         return self.generate_inner(schema["schema"])  # TOML has no null: the key is left out
 
+    def dataclass_schema(self, schema: Any) -> dict[str, Any]:
+        from pawlbot.config.descriptions import descriptions_of
+
+        described = super().dataclass_schema(schema)
+        for name, text in descriptions_of(schema["cls"]).items():
+            described["properties"][key_of(name)]["description"] = text
+        return described
+
     def default_schema(self, schema: Any) -> dict[str, Any]:
         described = super().default_schema(schema)
         default = described.pop("default", None)
+        if described.get("type") == "array" and "default_factory" in schema:
+            default = schema["default_factory"]()
         if isinstance(default, float) and described.get("format") in _AS_WRITTEN:
             default = _AS_WRITTEN[described["format"]](default)
         return described if default is None else described | {"default": default}

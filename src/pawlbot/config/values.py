@@ -78,8 +78,10 @@ def matching_paths(patterns: Collection[str], paths: Collection[str]) -> list[st
     return list(filter(matcher(tuple(patterns)), paths))
 
 
+_PATTERN_SCHEMA = {"type": "string", "format": "path-pattern", "examples": ["vendor/**"]}
+
 Duration = Annotated[float, Parsed(parse_duration, {"type": ["string", "number"], "format": "time-span"})]
 Percentage = Annotated[float, Parsed(parse_percentage, {"type": "string", "pattern": "%$", "format": "percentage"})]
 ShellCommand = Annotated[str, Parsed(_parse_command, {"type": "string", "minLength": 1})]
 Variable = Annotated[str, Parsed(_parse_variable, {"type": "string"})]
-Pattern = Annotated[str, Parsed(_parse_pattern, {"type": "string", "examples": ["vendor/**"]})]
+Pattern = Annotated[str, Parsed(_parse_pattern, _PATTERN_SCHEMA)]
