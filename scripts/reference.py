@@ -21,7 +21,7 @@ Schema = dict[str, Any]
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
-    "rules": "gate.md",
+    "rules": "rules.md",
     "gate": "gate.md",
     "review": "review.md",
     "bench": "benchmarks.md",
@@ -59,7 +59,7 @@ descriptions.
 
 A time span is written `"90s"`, `"10m"` or `"1h30m"`, a percentage `"3%"`, and a path pattern as in `.gitignore`. You
 choose each `NAME`. A change that loosens a key, in the way given in italics, gets a
-[`policy` finding](gate.md#policy).
+[`policy` finding](rules.md#policy).
 """
 
 SERVER = """\

@@ -1,10 +1,13 @@
 """Findings link to their rule's section of the manual, where its address is known."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 
 from pawlbot.config.manual import installed_from, rule_url
+from pawlbot.config.rules import GATE_RULES, REVIEW_RULES
 
 DOCS = "https://github.example/tools/pawl/blob/abc/docs"
 CONFIG = 'gate = { ruff = ["B006"], limits.arguments = 1 }\nrules.ruff = "note"\n'
@@ -27,6 +30,12 @@ def failing(repo, monkeypatch):
     monkeypatch.setenv("PAWL_DOCS_URL", f"{DOCS}/")
     repo.change({"pawl.toml": CONFIG, "app.py": ""}, {"app.py": CODE})
     return repo
+
+
+def test_every_rule_has_one_heading_to_link_to():
+    headings = re.findall(r"(?m)^#+ (.*)", (Path(__file__).parents[2] / "docs/rules.md").read_text())
+    anchors = [heading.strip("`").lower().replace(" ", "-") for heading in headings]
+    assert [rule for rule in GATE_RULES + REVIEW_RULES if anchors.count(rule) != 1] == []
 
 
 def test_a_rule_links_where_it_is_first_named_and_nothing_else_changes(failing, monkeypatch):

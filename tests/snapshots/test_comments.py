@@ -22,7 +22,8 @@ _CHANGING = {
 
 
 @pytest.fixture
-def bot(github, tmp_path):
+def bot(github, tmp_path, monkeypatch):
+    monkeypatch.setenv("PAWL_DOCS_URL", "https://github.example/tools/pawl/blob/COMMIT/docs")
     files = project_files("server")
     files["pawl.toml"] = files["pawl.toml"].replace('"true"', '"true {args}"') + EXPLORE
     with hosted_bot(github, "server", tmp_path / "mirrors", files) as bot:
