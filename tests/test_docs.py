@@ -1,8 +1,11 @@
 """The manual is checked against the code."""
 
+import os
 import re
 import runpy
 import shlex
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -17,13 +20,14 @@ from pawlbot.config.rules import GATE_RULES, REVIEW_RULES
 from pawlbot.config.validation import config_schema
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIAL = ROOT / "docs/getting-started.md"
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def examples(*languages):
+def examples(*languages, pages=PAGES):
     return [
         pytest.param(token.content, id=f"{page.name}:{token.map[0]}")
-        for page in PAGES
+        for page in pages
         for token in MarkdownIt().parse(page.read_text())
         if token.type == "fence" and token.info in languages
     ]
@@ -33,9 +37,14 @@ def commands_in(example):
     return [line.strip() for line in re.findall(r"(?m)^(?:\$ )?pawl ([^#|>&\n]*)", example.replace("\\\n", " "))]
 
 
-COMMAND_EXAMPLES = {line for example in examples("sh", "bash", "console") for line in commands_in(example.values[0])}
-# The others run in the tests of explore, setup, doctor and the server.
-OFFLINE_EXAMPLES = {line for line in COMMAND_EXAMPLES if not line.startswith(("explore", "setup", "doctor", "serve"))}
+COMMAND_EXAMPLES = {
+    line
+    for example in examples("sh", "bash", "console", pages=[page for page in PAGES if page != TUTORIAL])
+    for line in commands_in(example.values[0])
+}
+# The others run in the tests of those commands.
+NEEDS_MORE = ("bench", "bisect", "explore", "setup", "doctor", "serve")
+OFFLINE_EXAMPLES = {line for line in COMMAND_EXAMPLES if not line.startswith(NEEDS_MORE)}
 
 
 def test_the_reference_is_current():
@@ -69,6 +78,16 @@ def test_an_example_that_needs_no_github_or_benchmark_runs(repo, line):
         (repo.path / ".git/info/exclude").write_text("difftest.json")
     outcome = repo.pawl(*shlex.split(line))
     assert outcome.status == 0, outcome.stdout + outcome.stderr
+
+
+def test_the_tutorial_prints_what_it_shows_up_to_github(repo):
+    steps = re.search(r"(?s)## 2\..*## 4\.", TUTORIAL.read_text())[0]
+    script = "".join(re.findall(r"(?s)```sh\n(.*?)```", steps)).replace("OWNER/REPO@COMMIT", "acme/pawl@" + "a" * 40)
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run(["bash", "-c", script], cwd=repo.path, env=env, capture_output=True, text=True, check=False)
+    shown = "".join(re.findall(r"(?s)```text\n(.*?)```", steps)).replace(" …", "").splitlines()
+    assert len(shown) > 10
+    assert [line for line in shown if line not in done.stdout] == [], done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
