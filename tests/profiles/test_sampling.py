@@ -1,6 +1,7 @@
 """The Python sampler, in real processes that a checkout starts."""
 
 import os
+import re
 import sys
 from collections import Counter
 from pathlib import Path
@@ -9,7 +10,8 @@ from textwrap import dedent
 import pytest
 
 from pawlbot.git.repository import open_repository
-from pawlbot.profiles.sampling.recording import PythonRecording
+from pawlbot.profiles.formats.folded import read_stacks
+from pawlbot.profiles.sampling.recording import PythonRecording, folded
 from pawlbot.profiles.sampling.records import SampledFunction, SourceNames, ThreadState, Tick
 from pawlbot.profiles.sampling.timeline import LoadWindow, divide_time
 from pawlbot.runner.checkout import Checkout, Recipe
@@ -63,6 +65,35 @@ PLACES = {
                 list(pool.map(time.sleep, [0] * 8))
                 pool.submit(cause).result()
         threading.Thread(target=heartbeat, daemon=True).start()
+        bystander()
+        """,
+    "a daemon that is joined, beside one that beats": """
+        import threading
+        def heartbeat():
+            while True:
+                time.sleep(0.01)
+        worker = threading.Thread(target=cause, daemon=True)
+        worker.start(), time.sleep(0.02), threading.Thread(target=heartbeat, daemon=True).start(), worker.join()
+        """,
+    "a wait for another program, beside a heartbeat": """
+        import subprocess, threading
+        def heartbeat():
+            while True:
+                time.sleep(0.01)
+        def cause():
+            subprocess.run(["sleep", "0.25"])
+        threading.Thread(target=heartbeat, daemon=True).start()
+        cause()
+        """,
+    "a daemon that loads batches without end": """
+        import queue, threading
+        batches = queue.Queue()
+        def load():
+            while True:
+                batches.put(cause())
+        def bystander():
+            batches.get(), time.sleep(0.01)
+        threading.Thread(target=load, daemon=True).start()
         bystander()
         """,
     "a task": """
@@ -195,6 +226,12 @@ def test_a_file_has_one_name_on_both_sides(tmp_path):
         "/cache/of/one/side/kernel.py": "<elsewhere>/kernel.py",
     }
     assert {file: names.of(file, f"{tmp_path}/benchmarks", "/opt/python/lib") for file in expected} == expected
+
+
+def test_every_line_of_the_raw_profile_ends_in_a_count_as_speedscope_requires():
+    text = folded({(SampledFunction("main", "app.py", 1),): 1500.4}, tick=1000)
+    assert re.fullmatch(r"(.+ \d+\n){2}", text)
+    assert list(read_stacks(text.splitlines()).sources["python"].own.values()) == [0.0015]
 
 
 def doing(name, load=1.0, presence=1.0):

@@ -131,7 +131,7 @@ def _idle_loop(frames: list[FrameType]) -> Any:
 
 
 def _awaiting(loop: Any) -> Iterator[tuple[str, list[CodeType], int]]:
-    """Each task's name, its chain of coroutines with the innermost first, and the position in that."""
+    """Each task's name, its chain of coroutines with the innermost first, and the line in that."""
     tasks = list(sys.modules["asyncio"].all_tasks(loop)) if "asyncio" in sys.modules else []
     for task in tasks[:_MOST_TASKS]:
         frames, coroutine = [], getattr(task, "_coro", None)
@@ -141,7 +141,7 @@ def _awaiting(loop: Any) -> Iterator[tuple[str, list[CodeType], int]]:
             coroutine = getattr(coroutine, "cr_await", None)
             frame = _attribute(coroutine, "cr_frame")
         if frames:
-            yield f"task{id(task)}", [frame.f_code for frame in reversed(frames)], frames[-1].f_lasti
+            yield f"task{id(task)}", [frame.f_code for frame in reversed(frames)], frames[-1].f_lineno or 0
 
 
 class _Sampler:
@@ -239,14 +239,14 @@ class _Sampler:
         return f"{kind}{ident}", native if native and sys.platform == "linux" else 0
 
     def _places(self, name: str, frame: FrameType) -> dict[str, tuple[int, int]]:
-        """The thread's stack and its position in that. An event loop that waits gives way to its tasks."""
+        """The thread's stack and its line in that. An event loop that waits gives way to its tasks."""
         # A thread hands the GIL over as it enters a function, so the time until then was its caller's.
         frames = _with_callers(frame)
         frames = frames[1:] if len(frames) > 1 and _just_entered(frame) else frames
         codes, loop = [each.f_code for each in frames], _idle_loop(frames)
         awaiting = _awaiting(loop) if loop else ()
         tasks = {task: (self._stack(awaits + codes[1:]), position) for task, awaits, position in awaiting}
-        return tasks or {name: (self._stack(codes), frames[0].f_lasti)}
+        return tasks or {name: (self._stack(codes), frames[0].f_lineno or 0)}
 
     def _stack(self, codes: list[CodeType]) -> int:
         key = tuple(map(id, codes))

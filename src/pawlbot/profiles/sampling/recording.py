@@ -50,7 +50,7 @@ class PythonRecording:
 def folded(microseconds: Mapping[SampledStack, float], tick: float) -> str:
     """Folded stacks, as `pawl profile diff` and speedscope read them. `tick` is what one sample weighs."""
     lines = [
-        f"# pawl: microseconds, tick={max(round(tick), 1)}, python",
+        f"# pawl: microseconds, tick={max(round(tick), 1)}, python 0",  # speedscope wants a count on every line
         *(f"{';'.join(map(_frame, stack))} {round(weight)}" for stack, weight in microseconds.items() if weight >= 1),
     ]
     return "\n".join(lines) + "\n"

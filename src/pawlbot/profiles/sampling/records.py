@@ -1,5 +1,6 @@
 """Reading what `pawl_startup.py` wrote in each process."""
 
+import re
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 _INSTALLED = ("/site-packages/", "/dist-packages/")
+_DAEMON = re.compile(r"\t(daemon\d+) ?(\d*)")
 STDLIB = "<stdlib>/"
 PACKAGES = "site-packages/"
 
@@ -27,9 +29,10 @@ SampledStack = tuple[SampledFunction, ...]  # the outermost first
 
 class ThreadState(NamedTuple):
     stack: SampledStack
-    position: int  # in the innermost function
+    position: int  # the line in the innermost function
     load: float  # the part of the time in which it had a CPU, less any in which it queued for one
     presence: float  # the part of the time in which it did not queue
+    endless: bool = False  # it is a daemon, and was still in this function when its process ended
 
 
 class Tick(NamedTuple):
@@ -74,13 +77,16 @@ class ProcessRecord:
     def ticks(self) -> Iterator[Tick]:
         """A sample stands for the time since the one before, so that is when its changes take effect."""
         stacks: list[SampledStack] = []
-        previous, alive = 0, set[str]()
+        previous, alive, endless = 0, set[str](), self._daemons_at_the_end()
         for kind, *fields in self._entries():
             if kind == "S":
                 stacks.append(tuple(self._functions[int(number)] for number in fields))
                 continue
             time = int(fields[0])
-            changes = dict(self._change(field, stacks, max(time - previous, 1)) for field in fields[1:])
+            changes = {
+                f"{thread} of {self._name}": _state(numbers, stacks, max(time - previous, 1), endless.get(thread))
+                for thread, *numbers in map(str.split, fields[1:])
+            }
             alive.update(changes)
             if previous:
                 yield Tick(previous, changes)
@@ -96,13 +102,9 @@ class ProcessRecord:
             found[function] += counts[number] if number < len(counts) else 0
         return found
 
-    def _change(self, field: str, stacks: Sequence[SampledStack], elapsed: int) -> tuple[str, ThreadState | None]:
-        thread, *numbers = field.split()
-        if not numbers:
-            return f"{thread} of {self._name}", None
-        stack, position, used, queued = map(int, numbers)
-        present = max(elapsed - queued, 1)
-        return f"{thread} of {self._name}", ThreadState(stacks[stack], position, used / present, present / elapsed)
+    def _daemons_at_the_end(self) -> dict[str, str]:
+        """The number of each one's last stack, which is empty if it ended before its process did."""
+        return {thread: stack for line in self._lines() for thread, stack in _DAEMON.findall(line)}
 
     def _entries(self) -> Iterator[list[str]]:
         """Its stacks and samples. The functions that they name are noted on the way."""
@@ -123,6 +125,14 @@ class ProcessRecord:
         """A process that was killed may have left half a line."""
         for file in sorted(self._folder.glob(f"{self._name}.*.journal"), key=lambda path: int(path.suffixes[0][1:])):
             yield from file.read_bytes().partition(b"\0")[0].decode(errors="replace").split("\n")[:-1]
+
+
+def _state(numbers: list[str], stacks: Sequence[SampledStack], elapsed: int, last: str | None) -> ThreadState | None:
+    if not numbers:
+        return None
+    stack, position, used, queued = map(int, numbers)
+    present = max(elapsed - queued, 1)
+    return ThreadState(stacks[stack], position, used / present, present / elapsed, numbers[0] == last)
 
 
 def records_in(folder: Path, pattern: str, names: SourceNames) -> list[ProcessRecord]:

@@ -3,7 +3,9 @@
 Adding every thread's time up would blame the bystanders: when a worker takes longer, so does each thread that waits.
 So each moment is counted once. It goes to the threads that are running. When none is, it goes to one that waits: a
 sleep or a blocking call before a wait for another thread, process or socket, then any thread before a daemon, then the
-latest to begin. Time spent queueing for a CPU is the machine's doing, and goes to no one.
+latest to begin. A daemon's endless loop, such as a heartbeat, sleeps for as long as the program takes, so its sleep
+counts only in place of a thread that waits for another of that process. Time spent queueing for a CPU is the machine's
+doing, and goes to no one.
 """
 
 from collections import defaultdict
@@ -18,18 +20,9 @@ QUIET_MICROSECONDS = 100_000
 _LEAST_LOAD = 0.1
 # Whoever starts a thread or a process may be seen waiting for it only a little later, and is not the latest for that.
 _HEAD_START = 30_000
-_HANDING_OVER = tuple(
-    STDLIB + module
-    for module in (
-        "threading.py",
-        "queue.py",
-        "selectors.py",
-        "socket.py",
-        "ssl.py",
-        "subprocess.py",
-        "multiprocessing/",
-        "concurrent/",
-    )
+_AWAITING_A_THREAD = tuple(STDLIB + module for module in ("threading.py", "queue.py", "concurrent/"))
+_HANDING_OVER = _AWAITING_A_THREAD + tuple(
+    STDLIB + module for module in ("selectors.py", "socket.py", "ssl.py", "subprocess.py", "multiprocessing/")
 )
 
 
@@ -100,8 +93,17 @@ class _Threads:
             running = self._running.values()
             scale = min(sum(state.presence for state in running), 1) / sum(state.load for state in running)
             return [(state.stack, state.load * scale) for state in running]
-        latest = max(self._waits, key=self._waits.__getitem__, default=None)
-        return [(self._states[latest].stack, self._states[latest].presence)] if latest else []
+        waiting = self._holding_up()
+        return [(waiting.stack, waiting.presence)] if waiting else []
+
+    def _holding_up(self) -> ThreadState | None:
+        ranked = sorted(self._waits, key=self._waits.__getitem__, reverse=True)
+        first = next((thread for thread in ranked if not self._states[thread].endless), None)
+        if first and self._states[first].stack[-1].path.startswith(_AWAITING_A_THREAD):
+            # It may be waiting for such a loop, as training does for the thread that loads its batches.
+            siblings = (thread for thread in ranked if thread.partition(" ")[2] == first.partition(" ")[2])
+            first = next((thread for thread in siblings if self._waits[thread].of_its_own_accord), first)
+        return self._states[first] if first else None
 
     def _is_idle(self, state: ThreadState, *, hands_over: bool) -> bool:
         if not self._serving:
