@@ -35,7 +35,13 @@ def test_credentials_are_hidden(line):
 
 @pytest.mark.parametrize(
     "line",
-    ["Time per output token: 12.51 ms", "max_tokens=4096 api_key=None", "KeyError: 'model'", "http://localhost:1/v1"],
+    [
+        "Time per output token: 12.51 ms",
+        "max_tokens=4096 api_key=None",
+        "KeyError: 'model'",
+        "http://localhost:1/v1",
+        "thrust::reduce_by_key::Agent",
+    ],
 )
 def test_ordinary_output_is_left_alone(line):
     assert redact(line) == line

@@ -17,7 +17,7 @@ _SECRET_NAME = re.compile(
 )
 _SETTING_VALUE = re.compile(r"\d{0,5}|true|false|yes|no|on|off", re.IGNORECASE)
 _URL_PASSWORD = r"(://)[^/\s@]{1,500}(?=@)"
-_ASSIGNED = r"""(["']?[ \t]{0,3}[=:][ \t]{0,3}["']?)(?!None\b|null\b|[\d.]{1,9}\b)[^\s"',;&)]{4,}"""
+_ASSIGNED = r"""(["']?[ \t]{0,3}(?:=|:(?!:))[ \t]{0,3}["']?)(?!None\b|null\b|[\d.]{1,9}\b)[^\s"',;&)]{4,}"""
 # Each shape has a word that must occur in the text, so a large log costs only a few substring searches.
 # A shape's groups are kept, and the rest of its match is hidden.
 _SHAPES = [
@@ -53,7 +53,7 @@ def known_secrets(env: Mapping[str, str]) -> list[str]:
 
 def redact(text: str, env: Mapping[str, str] | None = None) -> str:
     """`text` without the secrets of this process's environment or of `env`, or anything shaped like a credential."""
-    return _without(known_secrets(env or {}), text)
+    return without_secrets(known_secrets(env or {}), text)
 
 
 def redact_values(value: Any, key: str = "") -> Any:
@@ -67,7 +67,7 @@ def redact_values(value: Any, key: str = "") -> Any:
     return value
 
 
-def _without(secrets: Sequence[str], text: str, *, by_shape: bool = True) -> str:
+def without_secrets(secrets: Sequence[str], text: str, *, by_shape: bool = True) -> str:
     for value in secrets:
         text = text.replace(value, "***")
     if not by_shape:
@@ -109,7 +109,7 @@ class StreamRedactor:
         return rest.removesuffix(cut) + b"***" if cut else rest
 
     def _cleaned(self, output: bytes) -> bytes:
-        return os.fsencode(_without(self._secrets, os.fsdecode(output), by_shape=self._by_shape)) if output else b""
+        return output and os.fsencode(without_secrets(self._secrets, os.fsdecode(output), by_shape=self._by_shape))
 
 
 def without_terminal_codes(text: str) -> str:
