@@ -14,7 +14,28 @@ from pawlbot.profiles.reading import read_profile, read_runs
 from tests.support import traces
 from tests.support.traces import Event, kineto, loop, profile_diff, rows_of
 
-WRITERS = [traces.write_kineto, traces.write_nsight, traces.write_rocprof_csv, traces.write_rocprof_json]
+
+def write_rocpd(file, events):
+    """Tables stand in for the views, with the columns that are read."""
+    shared = "guid, start, end, stack_id, name"
+    with closing(sqlite3.connect(file)) as database, database:
+        database.executescript(
+            f"CREATE TABLE rocpd_string (id); CREATE TABLE kernels ({shared}, agent_abs_index);"
+            f"CREATE TABLE memory_copies ({shared}, src_agent_abs_index, dst_agent_abs_index);"
+            f"CREATE TABLE regions ({shared}, tid, category, extdata)"
+        )
+        for event in events:
+            table, *rest = {
+                "kernel": ("kernels", event.name, 2),
+                "gpu_memcpy": ("memory_copies", "MEMORY_COPY_HOST_TO_DEVICE", 0, 2),
+                "cuda_runtime": ("regions", event.name, 9, "HIP_RUNTIME_API_EXT", "{}"),
+            }.get(event.category, ("regions", "roctx", 9, "MARKER_CORE_RANGE_API", json.dumps({"message": event.name})))
+            row = ("process", event.start * 1000, (event.start + event.length) * 1000, event.launch, *rest)
+            database.execute(f"INSERT INTO {table} VALUES (?{', ?' * (len(row) - 1)})", row)
+    return file
+
+
+WRITERS = [traces.write_kineto, traces.write_nsight, traces.write_rocprof_csv, traces.write_rocprof_json, write_rocpd]
 
 
 @pytest.mark.parametrize("write", WRITERS)
@@ -116,6 +137,33 @@ def test_a_folder_is_dealt_into_runs_in_counting_order_with_ranks_together(tmp_p
         }
         assert times == pytest.approx({"k0": 4e-6 * microseconds, "k1": 4e-6 * microseconds})
     assert "`server.log` was passed over" in first.notes[0]
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_csv_file_reads_alike_from_any_spreadsheet(delimiter, tmp_path):
+    text = 'kernel_name|START_TIMESTAMP|End_Timestamp\n"add<1, 2>(int)"|1000|3000\n'
+    (tmp_path / "saved.csv").write_text(text.replace("|", delimiter))
+    times = read_profile(tmp_path / "saved.csv").sources["gpu"].by_frame()
+    assert {frame.name: time for frame, time in times.items()} == pytest.approx({"add": 2e-6, "GPU idle": 0})
+
+
+def test_a_second_name_for_a_trace_and_a_huge_file_of_another_kind_change_nothing(tmp_path, monkeypatch):
+    (tmp_path / "run.folded").write_text("main;work 5\n")
+    (tmp_path / "latest.folded").symlink_to("run.folded")
+    (tmp_path / "core").write_bytes(bytes(200))
+    monkeypatch.setattr("pawlbot.profiles.reading.MAX_FILE_BYTES", 100)
+    assert list(read_profile(tmp_path).sources["stacks"].own.values()) == [5]
+    (tmp_path / "run.folded").write_text("main;work 5\n" * 20)
+    with pytest.raises(PawlError, match="over the limit"):
+        read_profile(tmp_path)
+
+
+def test_a_secret_in_a_name_is_hidden_before_folding_alters_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("MY_TOKEN", secret := "swordfish-4417-x_0123abcd9")
+    traces.write_kineto(tmp_path / "trace.json", [Event("cpu_op", f"GET /{secret}", 0, 9)])
+    (tmp_path / "run.folded").write_text(f"main;{secret} 5\n")
+    sources = read_profile(tmp_path).sources.values()
+    assert {frame.name for timings in sources for frame in timings.by_frame()} == {"GET /***", "***"}
 
 
 def test_a_damaged_trace_in_a_folder_is_not_passed_over(tmp_path):

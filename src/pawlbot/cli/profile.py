@@ -19,7 +19,7 @@ def command() -> None:
 def diff(base: Path, head: Path, output_format: str) -> None:
     """Compare two traces, or two folders with a trace or a subfolder for each run.
 
-    Reads PyTorch's traces, Nsight Systems' SQLite, rocprofv3's CSV and JSON, and folded stacks.
+    Reads PyTorch's traces, Nsight Systems' SQLite, rocprofv3's database, CSV and JSON, and folded stacks.
     Exits 0 whatever it finds.
     """
     from pawlbot.profiles.comparison import run_profile_diff

@@ -76,7 +76,7 @@ def _runs_of(source: Source, profiles: Sequence[Profile]) -> list[Timings]:
 
 def _obstacle(runs: Runs, pairs: int) -> str | None:
     if len(runs.all) < 2 * pairs:
-        return f"found in {len(runs.base)} of the base's {pairs} runs, and {len(runs.head)} of the head's"
+        return f"found in {len(runs.base)} of the base's runs and {len(runs.head)} of the head's, out of {pairs}"
     if len({run.unit for run in runs.all}) > 1:
         return "their units differ"
     if any(sum([*run.own.values(), *run.calls.values()]) > _MOST_BELIEVABLE * min(run.count, 1) for run in runs.all):

@@ -63,6 +63,7 @@ class Trace:
         self.devices: defaultdict[Hashable, Lane] = defaultdict(Lane)
         self.labels: dict[Frame, int] = {}
         self._label = lru_cache(maxsize=2**15)(self._new_label)
+        self._hide_secrets = names.secret_hider()
         self._origin: float | None = None
         self._events = 0
 
@@ -84,7 +85,7 @@ class Trace:
 
     def _new_label(self, category: Category, name: str) -> int:
         steps = (frame for frame, mark in STEP_MARKS.items() if category == "range" and mark.match(name))
-        frame = next(steps, None) or _FRAME_OF[category](name or "(unnamed)")
+        frame = next(steps, None) or _FRAME_OF[category](self._hide_secrets(name) or "(unnamed)")
         if len(self.labels) > MAX_FRAMES:
             raise PawlError(f"it has more than {MAX_FRAMES:,} distinct names")
         return self.labels.setdefault(frame, len(self.labels))

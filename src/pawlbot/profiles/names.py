@@ -1,9 +1,12 @@
 """Names as they compare across builds: without template arguments, parameters, addresses and generated suffixes."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 
 from pawlbot.profiles.model import Frame
 from pawlbot.results.profile import MAX_NAME
+from pawlbot.runner.redaction import known_secrets, without_secrets
 
 _LONGEST_READ = 10_000
 _BRACKET = re.compile(r"operator(?:\(\)|<=>|<<=?|>>=?|[<>]=?|->)|->|[<>(){}]")
@@ -40,6 +43,11 @@ _VARYING = re.compile(r", (op_id|seq|sizes|input_op_ids) = .*| at 0x[0-9a-f]+|#\
 _COUNTER = re.compile(r"(?<![^\W_])\d+(?![^\W_])")
 _KINETO_FUNCTION = re.compile(r"(.+)\(\d+\): (.+)")
 _SAMPLED_FUNCTION = re.compile(r"(.+?) \((.+?\.\w+|<.+>|[^()]+(?=:\d))(?::\d+)?\)")
+
+
+def secret_hider() -> Callable[[str], str]:
+    """For raw names. Folding alters digits and suffixes, and what is left of a secret would no longer be recognised."""
+    return partial(without_secrets, known_secrets({}), by_shape=False)
 
 
 def kernel_frame(raw: str) -> Frame:

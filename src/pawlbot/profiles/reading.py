@@ -2,15 +2,16 @@
 
 import gzip
 import re
+import sqlite3
 import zlib
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from pawlbot.errors import PawlError
 from pawlbot.profiles.events import Trace
-from pawlbot.profiles.formats import folded, kineto, nsight, rocprof
+from pawlbot.profiles.formats import folded, kineto, nsight, rocpd, rocprof
 from pawlbot.profiles.formats.json_arrays import JsonArrays
 from pawlbot.profiles.merging import merged, profile_of
 from pawlbot.profiles.model import NotATrace, Profile
@@ -18,7 +19,7 @@ from pawlbot.profiles.model import NotATrace, Profile
 MAX_FILE_BYTES = 16 * 2**30
 MAX_LINE_CHARACTERS = 2**20
 _MOST_BEFORE_EVENTS = 2**25
-_FORMATS = "Pawl reads PyTorch's traces, Nsight Systems' SQLite, rocprofv3's own CSV and JSON, and folded stacks"
+_FORMATS = "Pawl reads PyTorch's traces, Nsight Systems' SQLite, rocprofv3's own output, and folded stacks"
 _FOLDED_SUFFIXES = {".folded", ".collapsed"}
 
 
@@ -63,8 +64,13 @@ def _require(runs: Sequence[_Part], path: Path) -> list[Profile]:
 def _entries(folder: Path) -> list[Path]:
     """In the order that people count: run 2 before run 10. Links to folders could lead anywhere, or in a circle."""
     entries = [entry for entry in folder.iterdir() if entry.is_file() or (entry.is_dir() and not entry.is_symlink())]
-    visible = (entry for entry in entries if not entry.name.startswith("."))
+    visible = (entry for entry in entries if not entry.name.startswith(".") and not _is_a_second_name(entry))
     return sorted(visible, key=lambda entry: re.sub(r"\d+", lambda digits: digits[0].zfill(20), entry.name))
+
+
+def _is_a_second_name(entry: Path) -> bool:
+    """A link such as `latest.json` would count its trace twice."""
+    return entry.is_symlink() and entry.resolve().is_relative_to(entry.parent.resolve())
 
 
 def _joined(parts: Sequence[_Part]) -> _Part:
@@ -93,32 +99,53 @@ def _is_read_with_another(file: Path) -> bool:
 
 
 def _read_file(file: Path, *, alone: bool) -> _Part:
+    read = _reader_of(file, alone=alone)
+    if file.stat().st_size > MAX_FILE_BYTES:
+        raise PawlError(f"it is over the limit of {MAX_FILE_BYTES >> 30} GB")
+    return read()
+
+
+def _reader_of(file: Path, *, alone: bool) -> Callable[[], _Part]:
     opening = _opening_of(file)
     if opening.startswith("SQLite format 3"):
-        return _reduced(nsight.read_export(file))
+        return lambda: _reduced(_read_database(file))
     if re.match(r'\{\s*("|$)|\[\s*(\{|\]|$)', opening):
-        return _reduced(_read_json(file, opening))
+        return lambda: _reduced(_read_json(file, opening))
     if rocprof.is_kernel_csv(opening):
-        return _reduced([_read_csv(file)])
+        return lambda: _reduced([_read_csv(file)])
     # A log's lines may end in numbers too.
     if _FOLDED_SUFFIXES & set(file.suffixes) or (folded.looks_folded(opening) and (alone or ";" in opening)):
-        with _opened(file) as stream:
-            profile = folded.read_stacks(_lines(stream))
-        return _Part(profile, {source for source in profile.sources if source != "python"})
+        return lambda: _read_folded(file)
     raise NotATrace(f"it is in no known format. {_FORMATS}")
 
 
 def _opening_of(file: Path) -> str:
     if not file.is_file():
         raise NotATrace("it is not a regular file")
-    if file.stat().st_size > MAX_FILE_BYTES:
-        raise PawlError(f"it is over the limit of {MAX_FILE_BYTES >> 30} GB")
     if file.suffix in (".nsys-rep", ".qdrep"):
         raise NotATrace("it must be exported first, with `nsys export --type sqlite`")
     with _opened(file) as stream:
         if opening := stream.read(2**16).lstrip():
             return opening
     raise NotATrace("it is empty")
+
+
+def _read_folded(file: Path) -> _Part:
+    with _opened(file) as stream:
+        profile = folded.read_stacks(_lines(stream))
+    return _Part(profile, {source for source in profile.sources if source != "python"})
+
+
+def _read_database(file: Path) -> list[Trace]:
+    try:
+        with closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro&immutable=1", uri=True)) as database:
+            database.text_factory = lambda text: text.decode(errors="replace")
+            tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+            if any(name.startswith("rocpd_") for name in tables):
+                return rocpd.read_views(database)
+            return nsight.read_export(database, tables)
+    except (sqlite3.Error, TypeError) as error:
+        raise PawlError(f"it is damaged or cut short ({error})") from error
 
 
 def _read_json(file: Path, opening: str) -> list[Trace]:

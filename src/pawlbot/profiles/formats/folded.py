@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from pawlbot.errors import PawlError
 from pawlbot.profiles.model import Profile, Timings
-from pawlbot.profiles.names import sampled_frame
+from pawlbot.profiles.names import sampled_frame, secret_hider
 
 MAX_STACKS = 1_000_000
 _WEIGHT = re.compile(r"\d{1,18}(\.\d+)?")
@@ -23,7 +23,8 @@ def looks_folded(opening: str) -> bool:
 
 def read_stacks(lines: Iterable[str]) -> Profile:
     timings, is_python, scale = Timings(unit="samples", tick=1), False, 1.0
-    frame_of = lru_cache(maxsize=2**16)(sampled_frame)
+    hide_secrets = secret_hider()
+    frame_of = lru_cache(maxsize=2**16)(lambda raw: sampled_frame(hide_secrets(raw)))
     for number, line in enumerate(map(str.strip, lines), 1):
         if header := _OWN_HEADER.match(line):
             scale, is_python = 1e-6, bool(header[2])

@@ -3,10 +3,7 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing
-from pathlib import Path
 
-from pawlbot.errors import PawlError
 from pawlbot.profiles.events import Category, Trace
 from pawlbot.profiles.model import NotATrace
 
@@ -29,22 +26,10 @@ _TABLES: dict[str, tuple[Category, dict[str, str]]] = {
 }
 
 
-def read_export(file: Path) -> list[Trace]:
+def read_export(database: sqlite3.Connection, tables: set[str]) -> list[Trace]:
     """A trace for each process."""
-    try:
-        with closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro&immutable=1", uri=True)) as database:
-            database.text_factory = lambda text: text.decode(errors="replace")
-            return _read(database)
-    except (sqlite3.Error, TypeError) as error:
-        raise PawlError(f"it is damaged or cut short ({error})") from error
-
-
-def _read(database: sqlite3.Connection) -> list[Trace]:
-    tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
-    if any(name.startswith("rocpd_") for name in tables):
-        raise PawlError("it is a rocpd database. Give `rocprofv3` the option `--output-format csv`")
     if "StringIds" not in tables:
-        raise NotATrace("it is a database, but no export of Nsight Systems")
+        raise NotATrace("it is a database, but not from Nsight Systems or rocprofv3")
     columns = {
         table: {row[1] for row in database.execute(f"PRAGMA table_info({table})")}
         for table in _TABLES

@@ -1,7 +1,8 @@
 """AMD's rocprofv3: one JSON file, or a CSV file for each kind of event."""
 
 import csv
-from collections.abc import Iterable
+from collections.abc import Iterator
+from itertools import chain
 
 from msgspec import Struct, field
 
@@ -97,15 +98,17 @@ def read_json(arrays: JsonArrays[RocprofRecord]) -> list[Trace]:
 
 def is_kernel_csv(opening: str) -> bool:
     """The file of hardware counters has the same columns, and repeats each kernel for every counter."""
-    header = opening.partition("\n")[0]
-    return all(word in header for word in ("Kernel_Name", "Start_Timestamp", ",")) and "Counter_Name" not in header
+    header = opening.partition("\n")[0].title()
+    return "Kernel_Name" in header and "Start_Timestamp" in header and "Counter_Name" not in header
 
 
-def read_csv(trace: Trace, lines: Iterable[str]) -> None:
+def read_csv(trace: Trace, lines: Iterator[str]) -> None:
     """Adds the events of the kernels' file, or of one of its companions."""
-    rows = csv.DictReader(lines, skipinitialspace=True, strict=True)
+    header = next(lines, "")
+    delimiter = max(",;\t", key=header.count)
+    rows = csv.DictReader(chain([header], lines), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
-        rows.fieldnames = [name.strip() for name in rows.fieldnames or ()]
+        rows.fieldnames = [name.strip().title() for name in rows.fieldnames or ()]
         for row in rows:
             if not any(row.values()):
                 continue
