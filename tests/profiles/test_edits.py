@@ -22,6 +22,8 @@ TRITON = "import triton\n\n\n@triton.autotune(configs=[{}])\n@triton.jit\ndef fu
 CUDA = (
     "namespace ops {{\ntemplate <int N>\n__global__ void scan(float* x) {{ x[0] = {0}; }}\n}}\n"
     "__global__ void reduce_kernel(float* x) {{ x[1] = {0}; }}\n"
+    "__device__ float act(float x) {{ return x * {0}; }}\n"
+    "__global__ void act_kernel(float* x) {{ x[0] = act(x[0]); }}\n"
 )
 
 
@@ -56,6 +58,7 @@ def sampled(stacks):
             "This change edits it, at [`moe.py:6`](https://example.com/o/r/blob/abc123/moe.py?plain=1#L6).",
         ),
         ("void ops::scan<4>(float*)", "This change edits it, at [`scan.cu:3`]"),
+        ("act_kernel(float*)", "This change edits it, at [`scan.cu:6`]"),
         ("void at::native::reduce_kernel<512>(float*)", "the same number of launches.\n"),
     ],
 )

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from pawlbot.profiles.model import Frame
@@ -29,10 +29,13 @@ class Edits:
 
     def __init__(self, pairs: Iterable[tuple["UnitPair", bool]] = ()) -> None:
         self._places: list[RowPlace | None] = []
+        self._device_calls: dict[int, Sequence[str]] = {}
         self._by_name: defaultdict[tuple[SideName, str], list[_Entry]] = defaultdict(list)
         for index, (pair, edited) in enumerate(pairs):
             head = pair.head if pair.head and len(pair.head.path) <= MAX_NAME and pair.head.path.isprintable() else None
             self._places.append(head and RowPlace(path=head.path, line=max(head.unit.line, 1), edited=edited))
+            if head and (head.unit.on_device or head.unit.kernel_decorator):
+                self._device_calls[index] = head.unit.calls
             sides: dict[SideName, Located | None] = {"base": pair.base, "head": pair.head}
             for side, located in sides.items():
                 if located and located.unit.kind != "class":
@@ -41,7 +44,16 @@ class Edits:
     def place(self, frame: Frame) -> RowPlace | None:
         """Of a frame at the head."""
         pair = self._pair(frame._replace(name=_ANONYMOUS.sub("", frame.name)), "head")
-        return None if pair is None else self._places[pair]
+        return None if pair is None else self._places[next(filter(self._is_edited, self._compiled_into(pair)), pair)]
+
+    def _compiled_into(self, pair: int) -> list[int]:
+        """The unit, then the device functions that it calls. Those are part of a kernel, and have no row."""
+        found = [pair]
+        for caller in found:
+            for name in self._device_calls.get(caller, ()):
+                callees = (entry.pair for entry in self._by_name.get(("head", name), []))
+                found += [callee for callee in callees if callee in self._device_calls and callee not in found]
+        return found
 
     def followed(self, base: Iterable[Frame], head: Iterable[Frame]) -> dict[Frame, Frame]:
         """For each frame of the base that the change renamed or moved, that frame at the head."""
