@@ -53,8 +53,10 @@ def slower(repo, *settings, profiler=None, speed=5):
 
 def test_a_worse_verdict_is_explained_by_pairs_that_do_not_count(repo, runs, tmp_path):
     slower(repo)
-    status, benchmark = bench(repo, "--logs", tmp_path / "logs", env={"PAWL_PROFILE": "/inherited"})
+    env = {"PAWL_PROFILE": "/inherited", "GITHUB_ACTIONS": "true"}
+    status, benchmark = bench(repo, "--logs", tmp_path / "logs", env=env)
     profile = benchmark["profile"]
+    assert "in `profiles/demo`. The bot's are in the `pawl-logs` artifact" in profile["notes"][0]
     assert (status, profile["rows"][0]["name"], profile["rows"][0]["blamed"]) == (1, "solve", True)
     assert ["profiled" in run for run in runs()] == [False] * benchmark["runs"] + [True] * 12
     assert (len(benchmark["samples"]), profile["pairs"]) == (2 * benchmark["pairs"], 6)
@@ -90,7 +92,8 @@ def test_when_it_profiles_and_for_how_long(repo, runs, speed, setting, flags, pr
     [
         ("exit 3", "A profiled run failed on the head"),
         ("true", "It wrote no trace"),
-        ("""echo '{"traceEvents": [{"ph":' > $PAWL_PROFILE/cut.json""", "cut.json"),
+        ('rmdir $PAWL_PROFILE; echo "a;b 1" > old.folded; ln -s "$PWD" $PAWL_PROFILE', "It wrote no trace"),
+        ("""echo '{"traceEvents": [{"ph":' > $PAWL_PROFILE/cut.json""", "$PAWL_PROFILE/cut.json"),
     ],
 )
 def test_a_failure_in_profiling_changes_nothing(repo, runs, profiler, reason):
@@ -111,6 +114,14 @@ def test_cancelling_while_profiling_keeps_the_verdict_and_resuming_can_profile(r
     status, benchmark = bench(repo, "--resume", tmp_path / "saved.json", "--profile")
     assert (status, benchmark["pairs"], benchmark["profile"]["rows"][0]["name"]) == (1, 5, "solve")
     assert benchmark["notes"] == []
+
+
+def test_a_command_that_hangs_only_when_profiled_is_given_up(repo, runs, monkeypatch):
+    monkeypatch.setattr("pawlbot.bench.profiling.explaining._LEAST_HUNG_SECONDS", 0)
+    monkeypatch.setattr("pawlbot.bench.profiling.explaining._HUNG_SLOWDOWN", 2)
+    slower(repo, profiler="sleep 600")
+    status, benchmark = bench(repo)
+    assert (status, benchmark["notes"][-1]) == (1, "There is no profile. The time for profiling ran out.")
 
 
 def test_every_verdict_comes_before_any_profile(repo, runs):

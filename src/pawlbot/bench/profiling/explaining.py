@@ -1,9 +1,10 @@
 """Taking profiled pairs until the cause is clear or the allowance is spent."""
 
 import json
+import os
 import random
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from math import inf
 from typing import NamedTuple
@@ -36,9 +37,12 @@ from pawlbot.runner.session import Session
 LOOKS = (6, 12, 24)
 NO_PROFILE = "There is no profile."
 _START_UP_STAYS = "The sides did different amounts of work, so start-up code may seem slower on the one that did less."
+_TOO_FEW_PAIRS = "The `budget` or the time limit left room for too few pairs. With more, a cause may stand out."
 _COUNTING_PAIRS = 2
 _COUNTING_SLOWDOWN = 3
 _LEAST_PATIENCE_SECONDS = 60.0
+# A command that hangs only when profiled must not hold the verdict up for its whole `timeout`.
+_HUNG_SLOWDOWN, _LEAST_HUNG_SECONDS = 20, 300.0
 
 
 class ProfileAllowance(NamedTuple):
@@ -157,6 +161,8 @@ class _Investigation:
                 break
         if is_clear(self._compare()):
             self._count_calls(profiler)
+        elif len(self._pairs) < LOOKS[0]:
+            self._notes.append(_TOO_FEW_PAIRS)
 
     def _find_start_up(self, profiler: RunProfiler) -> None:
         """A harness that runs for a fixed time needs the counts of calls first, to tell its loop from the rest."""
@@ -176,13 +182,18 @@ class _Investigation:
     def _has_room(self, pairs: int, slowdown: float = 1) -> bool:
         return pairs <= self._pairs_left and pairs * slowdown * self._pair_seconds <= self._session.seconds_left
 
+    def _unless_hung(self) -> AbstractContextManager[None]:
+        longest = max(_HUNG_SLOWDOWN * self._pair_seconds, _LEAST_HUNG_SECONDS)
+        return self._session.within(longest if self._pair_seconds else inf)
+
     def _take_pair(self, profiler: RunProfiler) -> None:
         def run(side: SideName, seed: int) -> ProfiledRun:
             self._session.progress.show(f"{self._subject.name}: profiled pair {len(self._pairs) + 1}, {side}")
             return profiler.profile(self._launches[side], seed)
 
         started = time.monotonic()
-        taken = self._pair_sampler.take(run, lambda _: False)
+        with self._unless_hung():
+            taken = self._pair_sampler.take(run, lambda _: False)
         if taken is None:
             return
         self._pairs_left -= 1
@@ -202,7 +213,7 @@ class _Investigation:
         if is_possible and not self._counted and self._has_room(_COUNTING_PAIRS, _COUNTING_SLOWDOWN):
             self._pairs_left -= _COUNTING_PAIRS
             seed = new_seed(self._rng)
-            with suppress(RunFailed, OutOfTime):
+            with suppress(RunFailed, OutOfTime), self._unless_hung():
                 taken = [self._pair_sampler.take(run, lambda _: False, seed) for _ in range(_COUNTING_PAIRS)]
                 self._counted = [pair for pair in taken if pair]
 
@@ -212,9 +223,12 @@ class _Investigation:
     def _standing_notes(self) -> list[str]:
         keeper, client = self._keeper, self._subject.focus.client
         kept = "" if keeper.pairs == len(self._pairs) else f" of the first {keeper.pairs}"
+        place = f"in `{keeper.folder}`"
+        if os.environ.get("GITHUB_ACTIONS"):  # a runner's path is of no use on a pull request
+            place = f"in `{keeper.folder.relative_to(self._session.logs)}`. The bot's are in the `pawl-logs` artifact"
         notes = {
             f"This is the profile of `{client[:-1][:200]}`.": client,
-            f"The raw traces{kept} are with the logs, in `{keeper.folder}`.": keeper.pairs,
+            f"The raw traces{kept} are with the logs, {place}.": keeper.pairs,
             "The raw traces were too large to keep.": not keeper.pairs,
             "A file in `$PAWL_PROFILE` was not kept, as it may hold a secret.": keeper.withheld,
         }

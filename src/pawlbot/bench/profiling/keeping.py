@@ -3,6 +3,7 @@
 import filecmp
 import gzip
 import re
+import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -41,7 +42,7 @@ class TraceKeeper:
                     if file.is_file() and not file.is_symlink():
                         self._copy(file, target / file.relative_to(source))
             self.pairs += 1
-        except (_TooLarge, OSError, EOFError):
+        except (_TooLarge, OSError, EOFError, zlib.error):
             for target in targets:
                 storage.remove(target)
         finally:

@@ -49,10 +49,12 @@ class RunProfiler:
     def profile(self, launch: Launch, seed: int) -> ProfiledRun:
         traces, recording = self._session.new_folder(), self._new_recording(launch) if self.sampling else None
         sample = self._take(launch, seed, Profilers(traces, recording, self._focus.client))
+        if traces.is_symlink() or not traces.is_dir():  # what a link leads to is not this run's, and is not to be kept
+            traces = self._session.new_folder()
         try:
             profile = self._read(traces, self._focus.work(sample.readings, {}))
         except PawlError as error:
-            unread = [str(error)] if any(traces.iterdir()) else []
+            unread = [str(error).replace(str(traces), "$PAWL_PROFILE")] if any(traces.iterdir()) else []
             if not recording or not (sampled := self._sampled(recording, sample, traces / FOLDED_FILE)):
                 raise PawlError(unread[0] if unread else _NOTHING_RECORDED) from error
             sampled.notes += unread

@@ -8,6 +8,7 @@ from pawlbot.results.profile import ProfileDiff, ProfileResult, ProfileRow, Prof
 
 _EMBEDDED_ROWS = 5
 _OWN_ROWS = 12
+_LEAST_SHARE = 0.002  # of the time. A smaller row would show as zeros
 
 
 def document(result: ProfileResult) -> Document:
@@ -32,7 +33,9 @@ def profile_blocks(diff: ProfileDiff, commit: str | None = None, *, label: Line 
 
 def notable_rows(table: ProfileTable, most: int) -> list[ProfileRow]:
     """Those that are blamed, then those that changed most either way, in the table's order."""
-    by_size = sorted(table.rows, key=lambda row: (not row.blamed, -abs(row.added)))
+    least = _LEAST_SHARE * max(table.base, table.head)
+    visible = (row for row in table.rows if row.blamed or max(abs(row.base), abs(row.head)) >= least)
+    by_size = sorted(visible, key=lambda row: (not row.blamed, -abs(row.added)))
     return sorted(by_size[:most], key=lambda row: -row.added)
 
 

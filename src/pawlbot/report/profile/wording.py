@@ -154,13 +154,17 @@ def _how(row: ProfileRow) -> str:
         return f", with the same number of {noun}"
     if not (after and row.base > 0):
         return f", with {calls(row)} {noun}"
-    each = row.head / row.base * before / after - 1
-    speed = (
-        "as fast as before"
-        if abs(each) <= _SAME_SPEED
-        else f"taking {abs(each):,.0%} {'more' if each > 0 else 'less'} time"
-    )
-    return f", with {'more' if after > before else 'fewer'} {noun} ({calls(row)}), each {speed}"
+    counts = f", with {'more' if after > before else 'fewer'} {noun} ({calls(row)})"
+    return counts + _each_call(row, after / before)
+
+
+def _each_call(row: ProfileRow, more_calls: float) -> str:
+    each = row.head / row.base / more_calls - 1
+    if abs(each) <= _SAME_SPEED:
+        return ", each as fast as before"
+    if row.interval and row.interval[0] <= more_calls - 1 <= row.interval[1]:  # the difference may be noise
+        return ""
+    return f", each taking {abs(each):,.0%} {'more' if each > 0 else 'less'} time"
 
 
 def _reason_for_waiting(diff: ProfileDiff, row: ProfileRow) -> Iterator[Span]:
