@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from pawlbot.cli.common import EXIT_STATUS, finish, format_option, logs_option, strict_option, time_limit_option
+from pawlbot.cli.common import EXIT_STATUS, finish, format_option, logs_option, time_limit_option
 from pawlbot.git.repository import open_repository
 from pawlbot.history.local import accept_benchmark, record_head, show_history
 from pawlbot.history.options import HistoryOptions
@@ -19,23 +19,17 @@ def command() -> None:
 @click.option("--head", metavar="REF", help="The commit to check.  [default: the default branch's tip]")
 @time_limit_option
 @logs_option
-@strict_option
 @format_option("history")
 def record(
-    names: tuple[str, ...],
-    head: str | None,
-    time_limit: float | None,
-    logs: Path | None,
-    strict: bool,
-    output_format: str,
+    names: tuple[str, ...], head: str | None, time_limit: float | None, logs: Path | None, output_format: str
 ) -> None:
     """Compare the default branch with each benchmark's mark, and bisect what got worse.
 
-    The first record sets the mark. Exits 1 while a regression is open.
+    The first record sets the mark. Exit status: 0 every mark holds, 1 a regression is open, 2 it could not tell.
     """
     with open_repository(Path()) as repository:
         result = record_head(repository, head, HistoryOptions(names=names, time_limit=time_limit, logs=logs))
-    finish(result, output_format, strict=strict)
+    finish(result, output_format, strict=True)
 
 
 @command.command("show")
