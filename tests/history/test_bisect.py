@@ -74,6 +74,21 @@ def test_it_names_the_commit_and_never_runs_one_that_cannot_matter(story):
     assert f"Bisect: {story.commits[4][:7]} made demo worse" in story.text()
 
 
+@pytest.mark.parametrize("culprit", [2, 4, 5])
+def test_a_cause_outside_the_paths_is_not_blamed_on_its_neighbour(story, culprit):
+    story.tell(". ./lock.sh; MS=${PINNED:-100}", more='paths = ["code.sh"]')
+    story.repo.write({"lock.sh": ""})
+    story.commits = [story.repo.commit()]
+    for number in range(1, 7):
+        own = "PINNED=150; " if number >= culprit == 4 else ""
+        lock = {"lock.sh": f"PINNED={150 if number >= culprit != 4 else 100} # {number}"}
+        story.tell(f". ./lock.sh; {own}MS=${{PINNED:-100}}" if number in (1, 4) else lock, configured=False)
+    while story.bisect("--runs", 16)[1] == "unknown":
+        assert story.result["runs"] < 80
+    assert story.result["culprits"] == [story.commits[culprit]]
+    assert ("cover nothing that the cause changed" in story.text()) == (culprit != 4)
+
+
 def test_a_merge_answers_for_its_branch(story):
     story.tell(100, 100)
     story.repo.branch()

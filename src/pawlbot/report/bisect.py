@@ -26,7 +26,7 @@ from pawlbot.results.durations import rough_duration
 
 def document(result: BisectResult) -> Document:
     cost = [counted(result.runs, "run"), counted(result.builds, "build"), rough_duration(result.seconds)]
-    spared = f", of which {result.unaffected:,} can't affect it" if result.unaffected else ""
+    spared = f", of which {result.unaffected:,} did not touch it" if result.unaffected else ""
     ends = f"{result.good[:7]} → {result.bad[:7]}, {counted(result.commits, 'commit')}{spared}"
     return Document(headline(result), list(_blocks(result)), [ends, ", ".join(cost), bisect_command(result)])
 

@@ -75,6 +75,7 @@ class BisectResult(Result):
     failure: Failure | None = None  # what stopped the search
     commits: int = 0  # on the first-parent line, after the good one
     unaffected: int = 0  # of those, how many touch nothing that the benchmark depends on
+    outside_paths: tuple[str, ...] = ()  # commits that were searched though they touch none of its `paths`
     skipped: tuple[Skipped, ...] = ()  # commits that can't be measured, by id
     runs: int = 0  # commands executed, with warm-ups and the runs of what it resumed
     builds: int = 0  # commits checked out and set up, likewise

@@ -1,7 +1,7 @@
 """The commits that a bisection may blame, and the files that each is lent so that all do the same work."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 
 from pawlbot.config.bench import Benchmark
 from pawlbot.config.model import Config
@@ -22,6 +22,7 @@ class Mainline:
     everything: list[str]  # after the good commit, whether it affects the benchmark or not
     subjects: Mapping[str, str]
     paths: Mapping[str, list[str]]  # that each commit changes
+    outside: frozenset[str]  # the commits that change code, but none in the benchmark's `paths`
 
     @property
     def last(self) -> int:
@@ -31,9 +32,33 @@ class Mainline:
     def unaffected(self) -> int:
         return len(self.everything) - self.last
 
+    @property
+    def positions(self) -> dict[str, int]:
+        """By the commit that is measured there."""
+        return {self.measured_at(position): position for position in range(self.last + 1)}
+
     def measured_at(self, position: int) -> str:
         """The bad commit stands for the last one that affects the benchmark."""
         return self.everything[-1] if position == self.last else self.commits[position]
+
+    def with_commits(self, commits: Collection[str]) -> "Mainline":
+        """Give these a position too."""
+        placed = {*self.commits, *commits}
+        return replace(self, commits=[self.commits[0], *(each for each in self.everything if each in placed)])
+
+    def rivals(self, before: int, after: int) -> list[str]:
+        """The skipped commits to measure before a step between these positions is blamed, as `paths` may lack a file.
+
+        The last of each run of them clears the rest. If the step is at one already, `paths` is no guide there.
+        """
+        order = [self.commits[0], *self.everything]
+        span = order[order.index(self.commits[before]) + 1 : order.index(self.measured_at(after)) + 1]
+        suspects = self.commits[before + 1 : after + 1]
+        coded = [commit for commit in span if commit in self.outside or commit in suspects]
+        if self.outside.intersection(suspects):
+            return [commit for commit in coded if commit not in suspects]
+        with_next = zip(coded, [*coded[1:], suspects[0]], strict=True)
+        return [commit for commit, following in with_next if commit not in suspects and following in suspects]
 
 
 def read_mainline(repository: Repository, good: str, bad: str, benchmark: Benchmark) -> Mainline:
@@ -47,9 +72,15 @@ def read_mainline(repository: Repository, good: str, bad: str, benchmark: Benchm
         advice = f" The last commit of that line which it contains is {fork[:12]}: try that." if fork else ""
         raise PawlError(f"The good commit, {good[:7]}, is not on the first-parent line of {bad[:7]}.{advice}")
     paths = _changed_paths(repository, good, everything)
+    affecting = _affecting(benchmark, paths)
+    outside = frozenset(_affecting(replace(benchmark, paths=()), paths)).difference(affecting)
+    subject_of = dict(zip(everything, subjects, strict=True))
+    return Mainline([good, *(affecting or everything)], everything, subject_of, paths, outside)
+
+
+def _affecting(benchmark: Benchmark, paths: Mapping[str, list[str]]) -> list[str]:
     configs = Configs.of(Config(bench={"only": benchmark}))
-    affecting = [commit for commit in everything if benchmarks_with_new_code(configs, paths[commit])]
-    return Mainline([good, *(affecting or everything)], everything, dict(zip(everything, subjects, strict=True)), paths)
+    return [commit for commit, changed in paths.items() if benchmarks_with_new_code(configs, changed)]
 
 
 def _require_order(repository: Repository, good: str, bad: str) -> None:

@@ -1,6 +1,7 @@
 """What a bisection has learnt, and the result that stores it."""
 
 from collections import defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from pawlbot.bench.pairs import RunPair
@@ -19,6 +20,18 @@ class Notebook:
     broken: dict[int, str] = field(default_factory=dict)  # by position, why it can't be measured
     own_harness: bool = False
     crash: Failure | None = None  # the bad commit's, if that is the target
+
+    def admit(self, commits: Collection[str]) -> dict[int, int]:
+        """Give skipped commits a position. Returns where each earlier position now is."""
+        before, self.line = self.line.positions, self.line.with_commits(commits)
+        moved = {before[commit]: position for commit, position in self.line.positions.items() if commit in before}
+        self.pairs = [Taken(moved[pair.earlier], moved[pair.later], pair.values) for pair in self.pairs]
+        self.broken = {moved[position]: why for position, why in self.broken.items()}
+        return moved
+
+    def by_position(self, accepted: Mapping[str, float]) -> dict[int, float]:
+        placed = enumerate(self.line.commits[1:], 1)
+        return {position: accepted[commit] for position, commit in placed if accepted.get(commit, -1) > -1}
 
     def probes(self) -> tuple[ProbePairs, ...]:
         values = defaultdict(list)
@@ -42,7 +55,8 @@ def restored(line: Mainline, earlier: BisectResult) -> Notebook:
     """Commits count only by their place on the line, so a result can't name any other to be run."""
     if not earlier.target or earlier.target.margin <= 0:
         return Notebook(line, own_harness=earlier.own_harness)
-    positions = {line.measured_at(position): position for position in range(line.last + 1)}
+    line = line.with_commits(earlier.outside_paths)
+    positions = line.positions
     pairs = [
         Taken(positions[probe.base], positions[probe.head], RunPair(*values))
         for probe in earlier.probes

@@ -3,7 +3,7 @@
 import random
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from statistics import fmean
 
@@ -59,6 +59,10 @@ class Prober:
             return sample
 
         return self._pair_samplers[earlier, later].take(run, doubts_base=lambda _: False)
+
+    def renumber(self, moved: Mapping[int, int]) -> None:
+        self.ready = {moved[position]: launch for position, launch in self.ready.items()}
+        self._pair_samplers.clear()
 
     def discard(self, position: int) -> None:
         if launch := self.ready.pop(position, None):

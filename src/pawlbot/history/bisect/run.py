@@ -1,7 +1,7 @@
 """`pawl bisect`."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -48,9 +48,8 @@ class _Bisection:
         self._repository, self._options = repository, options
         self._policy = options.policy or bad
         self._benchmark = _definition(repository, self._policy, name)
-        self._line = line = read_mainline(repository, good, bad, self._benchmark)
+        line = read_mainline(repository, good, bad, self._benchmark)
         self._loan = loan_from(repository, self._policy, self._benchmark, line)
-        self._accepted = _by_position(line, options.accepted)
         runs_alike = definition_hash(replace(self._benchmark, budget=BenchBudget()))
         subject = digest([name, good, bad, runs_alike, vars(self._loan), options.metric or None])
         self.checkpoint = options.checkpoints / f"{subject}.json" if options.checkpoints else None
@@ -62,7 +61,6 @@ class _Bisection:
             answer="unknown",
             resumable=True,
             commits=len(line.everything),
-            unaffected=line.unaffected,
             subject=subject,
             metric=options.metric or None,
         )
@@ -75,6 +73,10 @@ class _Bisection:
             ["It is not the bisection that was saved, so it started again."] if options.earlier and not saved else []
         )
         self._runs = self._builds = 0
+
+    @property
+    def _line(self) -> Mainline:
+        return self._notebook.line
 
     def carry_out(self, session: Session) -> BisectResult:
         move, ending = Move(), self._blank
@@ -99,7 +101,7 @@ class _Bisection:
     def _moves(self, session: Session, sampler: Sampler) -> Iterator[Move]:
         self._settle_on(machine_of(sampler))
         prober = Prober(sampler, lambda position: self._to_run(position, own_harness=self._notebook.own_harness))
-        sitting = Sitting(self._notebook, prober, self._benchmark, self._accepted)
+        sitting = Sitting(self._notebook, prober, self._benchmark, self._options.accepted)
         try:
             for probe in sitting.probes(self._options.metric, self._good_has_other_harness):
                 self._runs, self._builds = sampler.runs, prober.builds
@@ -135,6 +137,8 @@ class _Bisection:
             result,
             target=notebook.target,
             probes=notebook.probes(),
+            unaffected=self._line.unaffected,
+            outside_paths=tuple(commit for commit in self._line.commits if commit in self._line.outside),
             skipped=notebook.skipped(),
             crash=notebook.crash,
             own_harness=notebook.own_harness,
@@ -146,7 +150,8 @@ class _Bisection:
 
     def _answered(self, result: BisectResult, move: Move) -> BisectResult:
         if move.belief and result.target:
-            yardstick = Yardstick(result.target, self._notebook.pairs, self._accepted)
+            accepted = self._notebook.by_position(self._options.accepted)
+            yardstick = Yardstick(result.target, self._notebook.pairs, accepted)
             result = Answerer(self._notebook, move.belief, yardstick).fill(result, move.answer)
         return replace(result, notes=(*result.notes, *self._notes_on_changes(result), *self._notes))
 
@@ -156,6 +161,9 @@ class _Bisection:
             at_good = load_config(self._repository, result.good).bench.get(result.benchmark, self._benchmark)
             if at_good != self._benchmark:
                 yield f"The good commit defines it differently. All ran by the definition at {self._policy[:7]}."
+        if self._line.outside.issuperset(result.culprits) and result.culprits:
+            changed = listed_files(sorted({path for commit in result.culprits for path in self._line.paths[commit]}))
+            yield f"The benchmark's `paths` cover nothing that the cause changed ({changed}). Add what it depends on."
         harness = self._loan.harness.keys()
         commits = result.culprits if result.own_harness else self._line.everything
         edited = listed_files(sorted({path for commit in commits for path in harness & self._line.paths[commit]}))
@@ -180,14 +188,6 @@ def _definition(repository: Repository, policy: str, name: str) -> Benchmark:
         )
     check_names([name], benchmarks, "benchmark", "benchmarks")
     return benchmarks[name]
-
-
-def _by_position(line: Mainline, accepted: Mapping[str, float]) -> dict[int, float]:
-    return {
-        position: accepted[commit]
-        for position, commit in enumerate(line.commits)
-        if position and accepted.get(commit, -1) > -1
-    }
 
 
 def _saved(checkpoint: Path | None) -> BisectResult | None:

@@ -24,7 +24,7 @@ _TRIES = 2
 class Sitting:
     """Writes what it measures in the notebook, so that it stands however the sitting ends."""
 
-    def __init__(self, notebook: Notebook, prober: Prober, benchmark: Benchmark, accepted: Mapping[int, float]) -> None:
+    def __init__(self, notebook: Notebook, prober: Prober, benchmark: Benchmark, accepted: Mapping[str, float]) -> None:
         self.move = Move()
         self._notebook = notebook
         self._prober = prober
@@ -78,9 +78,15 @@ class Sitting:
 
     def _think(self, target: BisectTarget) -> tuple[int, int] | None:
         notebook = self._notebook
-        differences = Yardstick(target, notebook.pairs, self._accepted).differences()
+        differences = Yardstick(target, notebook.pairs, notebook.by_position(self._accepted)).differences()
         workshop = Workshop(self._prober.ready, notebook.broken, self._prober.build_cost)
         self.move = next_move(terms_for(target, notebook.line.last), differences, workshop)
+        answer, belief = self.move.answer, self.move.belief
+        steps = map(belief.ends_of, answer.gaps) if answer and belief else ()
+        if rivals := [commit for ends in steps for commit in notebook.line.rivals(*ends)]:
+            self._prober.renumber(notebook.admit(rivals))
+            self._failures.clear()
+            return self._think(target)
         return self.move.probe
 
     def _measure(self, target: BisectTarget, earlier: int, later: int) -> None:
