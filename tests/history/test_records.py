@@ -97,6 +97,11 @@ def test_losing_the_first_record_loses_no_regression():
     assert fold([SLOW]).regressions == (FOUND,)
 
 
+def test_losing_the_record_that_opened_a_regression_is_no_pass():
+    (series,) = fold([START, replace(SLOW, sequence=3, head=C, opened=())]).series
+    assert series.outcome == "inconclusive"
+
+
 @pytest.mark.parametrize("content", [b"{", b"[]", b"\xff", b'{"version": 1}', b"[" * 100_000], ids=range(5))
 def test_a_damaged_record_is_named_and_is_no_pass(repo, content):
     add(repo, files_of([START]) | {"records/bad.json": content, "README.md": b"Not a record"})

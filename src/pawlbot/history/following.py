@@ -99,7 +99,9 @@ class Follower:
         series = self._series
         outcome: Outcome = "worse" if series.regressions else "same"
         answered = series.outcome in _CONCLUSIVE and self._reaches(series.head, head)
-        if not (answered and self._is_alike(series.head, head, defined)):
+        # Not since the last record, as commits that it spared may touch what has been added to `paths`.
+        since = series.measured
+        if not (answered and self._reaches(since, head) and self._is_alike(since, head, defined)):
             # A fix has to be measured, even if it restores the mark's very files.
             is_mark = (
                 head == series.mark.commit if series.regressions else self._is_alike(series.mark.commit, head, defined)

@@ -35,8 +35,13 @@ def fold(records: Iterable[Record], start: HistoryState | None = None) -> Histor
             )
         if after := _after(series.get(key), record):
             series[key] = after
-    ordered = tuple(series[key] for key in sorted(series))
+    ordered = tuple(_accounted_for(series[key]) for key in sorted(series))
     return HistoryState(sequence=sequence, series=ordered, allowances=tuple(allowances.values()))
+
+
+def _accounted_for(series: Series) -> Series:
+    """If the record that opened a regression is gone, the slowdown has to be found again."""
+    return replace(series, outcome="inconclusive") if series.outcome == "worse" and not series.regressions else series
 
 
 def _after(series: Series | None, record: Record) -> Series | None:
