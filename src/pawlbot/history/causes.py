@@ -75,6 +75,7 @@ def _explained(regression: Regression, result: BisectResult) -> Regression:
         regression,
         cause=_CAUSES.get(result.answer, "unknown"),
         culprits=result.culprits,
+        steps=len(result.steps),
         subjects=tuple(subjects.get(commit, "") for commit in result.culprits),
         bisection=None,
     )

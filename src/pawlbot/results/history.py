@@ -78,7 +78,8 @@ class Regression(OfSeries):
     metric: str  # the one that was bisected
     change: float | None  # of that metric, from `base` to `head`, beyond what is accepted
     interval: tuple[float, float] | None = None
-    culprits: tuple[str, ...] = ()  # full commit ids. Several are causes, or can't be told apart
+    culprits: tuple[str, ...] = ()  # full commit ids
+    steps: int = 0  # at which it got worse. With fewer than there are culprits, some of those can't be told apart
     subjects: tuple[str, ...] = ()  # of those commits
     cause: Cause = "pending"
     base: str  # where bisecting starts: the mark, or a later commit that was without it

@@ -97,9 +97,14 @@ def cause(regression: Regression) -> tuple[Span, ...]:
         return f"{words}, in ", Code(f"{regression.base[:7]}..{regression.head[:7]}"), "."
     subjects = dict(zip(regression.culprits, regression.subjects, strict=False))
     commits = [
-        (Code(commit[:7]), f" ({subjects[commit]})" if subjects.get(commit) else "")
+        (Code(commit[:7]), *((" (", Code(subjects[commit]), ")") if subjects.get(commit) else ()))
         for commit in regression.culprits[:_MOST_LISTED]
     ]
     more = len(regression.culprits) - len(commits)
-    start = "Caused by " if len(commits) == 1 else "Caused by one or more of "
+    if len(commits) == 1:
+        start = "Caused by "
+    elif regression.steps == len(regression.culprits):
+        start = "Each of these added to it: "
+    else:
+        start = "Caused by one or more of these, which could not all be measured: "
     return start, *joined(commits, ", "), f" and {more:,} more." if more else "."
