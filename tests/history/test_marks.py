@@ -8,12 +8,13 @@ from dataclasses import replace
 import pytest
 
 from pawlbot.bench.identity import describe_device
+from pawlbot.definitions.scores import bench_scores
 from pawlbot.git.repository import open_repository
-from pawlbot.history.accepting import allowance
+from pawlbot.history.accepting import allowance, device_of
 from pawlbot.history.branch import append, read_records, tips_of
 from pawlbot.history.records import files_of
 from pawlbot.history.state import fold
-from pawlbot.results.history import Lesson
+from pawlbot.results.history import Lesson, SeriesKey
 from pawlbot.results.loading import parse_result
 from tests.support.benchmarks import COPY, bench, config
 from tests.support.history import TIME, Watched, events
@@ -49,6 +50,23 @@ def test_a_slowdown_is_bisected_and_stays_open_until_it_is_fixed(main):
     assert main.repo.git("for-each-ref", "--format=%(refname:short)").split() == ["main", "pawl/history"]
 
 
+def test_the_next_record_goes_on_with_a_bisection_that_was_cut_short(repo, tmp_path):
+    (full := tmp_path / "full").touch()
+    main = Watched(repo, TIME, f'setup = "! (test -e large && test -e {full} && echo No space left on device)"')
+    main.record()
+    culprit = main.merge({"large": ""}, time=130)
+    main.merge({"large": None})
+    status, first = main.record()
+    (pending,) = first["regressions"]
+    assert (status, pending["cause"], pending["culprits"]) == (1, "pending", [])
+
+    full.unlink()
+    status, second = main.record()
+    assert (status, events(second), second["regressions"][0]["culprits"]) == (1, [], [culprit])
+    afresh = repo.pawl("bisect", "demo", "--good", main.first, "--format", "json").json
+    assert 0 < second["runs"] <= afresh["runs"] - 6  # the ends' first pairs are not taken again
+
+
 def test_a_matrix_cells_culprit_is_profiled_in_that_cell(repo):
     script = """
         import json, os, sys
@@ -78,6 +96,7 @@ def test_a_gain_moves_the_mark_and_creep_adds_up_against_it(main):
     main.merge(time=52)
     status, result = main.record()
     assert (status, result["regressions"][0]["change"]) == (1, 0.04)
+    assert "Each of these added to it" in main.repo.pawl("history", "show").stdout
 
 
 def test_a_second_regression_has_its_own_cause_and_accepting_forgives_nothing_later(main):
@@ -117,12 +136,13 @@ def test_a_waived_pull_request_is_allowed_that_much_and_no_more(main):
     repo = main.repo
     repo.branch()
     main.merge(time=120)
-    (waived,) = parse_result(repo.pawl("bench", "--format", "json").stdout, "").benchmarks
+    waived = bench_scores(parse_result(repo.pawl("bench", "--format", "json").stdout, ""))["demo"]
     repo.switch("main")
     repo.git("merge", "--no-ff", "--no-edit", "change")
     with open_repository(repo.path) as repository:
         state = fold(read_records(repository, tips_of(repository)).records)
-        append(repository, files_of([allowance(state, waived, repo.git("rev-parse", "HEAD"), int(time.time()))]))
+        key, merged = SeriesKey("demo", device_of(waived.machine)), repo.git("rev-parse", "HEAD")
+        append(repository, files_of([allowance(state, key, waived.slowdowns, merged, int(time.time()))]))
     assert events(main.record()[1]) == [("checked", "same")]
 
     culprit = main.merge(time=132)
@@ -134,8 +154,19 @@ def test_nothing_runs_for_a_commit_that_affects_no_benchmark(main):
     main.merge({"README.md": "Words"})
     status, result = main.record()
     assert (status, events(result), result["runs"]) == (0, [("unaffected", "same")], 0)
-    status, result = main.record("--head", main.first, "--strict")
+    status, result = main.record("--head", main.first)
     assert (status, result["verdict"], result["records"]) == (2, "inconclusive", [])
+
+
+def test_what_was_spared_is_measured_once_the_paths_cover_it(repo):
+    main = Watched(repo)
+    script = {"run.sh": COPY}
+    main.merge(script | {"pawl.toml": config(TIME, "warmup = 0", 'paths = ["src/**"]', command="sh run.sh")})
+    main.record()
+    culprit = main.merge(time=130)
+    assert events(main.record()[1]) == [("unaffected", "same")]
+    main.merge({"pawl.toml": config(TIME, "warmup = 0", 'paths = ["*.json"]', command="sh run.sh")})
+    assert main.record()[1]["regressions"][0]["culprits"] == [culprit]
 
 
 def test_a_new_definition_hides_no_slowdown_and_closes_no_regression(main):
@@ -246,7 +277,7 @@ def test_a_broken_limit_is_a_regression_and_once_accepted_holds_at_the_marks_val
 def test_a_night_that_runs_out_of_time_is_no_pass(main):
     main.merge(time=130)
     status, result = main.record("--time-limit", "0.001s")
-    assert (status, result["verdict"]) == (0, "inconclusive")
+    assert (status, result["verdict"]) == (2, "inconclusive")
 
 
 def test_a_shallow_clone_or_a_side_branch_never_costs_the_mark(main, tmp_path):

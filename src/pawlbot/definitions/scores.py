@@ -1,7 +1,7 @@
 """What a run's result says of each name that it ran, in the few numbers that a check and a waiver need."""
 
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import field, replace
 
 from pawlbot.config.difftest import TESTS
 from pawlbot.definitions.benchmarks import REMOVED
@@ -26,6 +26,9 @@ class Score(Data):
     verdict: Verdict
     losses: dict[str, Loss] = field(default_factory=dict)  # by metric; none unless they are all that is against it
     edits_harness: bool = False  # so only a waiver can make it pass
+    # What merging it under a waiver allows the default branch, which outlasts the run's artifact.
+    slowdowns: dict[str, float] = field(default_factory=dict)  # head / base − 1, by worse metric and broken guard
+    machine: str = ""  # that showed them
 
     def is_within(self, accepted: Mapping[str, Loss]) -> bool:
         """Measuring the same slowdown again gives another estimate, so an accepted one includes its interval."""
@@ -37,7 +40,7 @@ def bench_scores(result: Result) -> dict[str, Score]:
     if not isinstance(result, BenchResult):
         return {}
     removed = {each.name: Score(verdict="waived") for each in result.skipped if each.reason == REMOVED}
-    return removed | {benchmark.name: _score(result, benchmark) for benchmark in result.benchmarks}
+    return removed | {each.name: _with_slowdowns(_score(result, each), each) for each in result.benchmarks}
 
 
 def explore_scores(result: Result) -> dict[str, Score]:
@@ -68,6 +71,16 @@ def _score(result: BenchResult, benchmark: BenchmarkResult) -> Score:
     if not losses and benchmark.verdict == "inconclusive":
         return Score(verdict="pass")
     return Score(verdict=benchmark.verdict, losses=losses)
+
+
+def _with_slowdowns(score: Score, benchmark: BenchmarkResult) -> Score:
+    """A guard's change keeps every digit, since it may have no tolerance at all."""
+    worse = [each for each in benchmark.metrics if each.primary and each.verdict == "worse"]
+    slowdowns = {each.name: round(each.change, _DIGITS) for each in worse if each.change}
+    slowdowns |= {
+        each.name: each.head / each.base - 1 for each in benchmark.guards if each.broken and each.head and each.base
+    }
+    return replace(score, slowdowns=slowdowns, machine=benchmark.machine) if slowdowns else score
 
 
 def _counts_against(metric: MetricResult) -> bool:

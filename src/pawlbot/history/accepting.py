@@ -1,10 +1,10 @@
 """The records by which people let a slowdown stand: accepting a regression, and merging a waived pull request."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from pawlbot.history.ratios import as_ratios, cost_of, times
-from pawlbot.results.bench import BenchmarkResult
-from pawlbot.results.history import HistoryState, Mark, Record, Regression, Series
+from pawlbot.results.history import HistoryState, Mark, Record, Regression, Series, SeriesKey
 
 _DRIVER = ", driver "
 
@@ -44,22 +44,18 @@ def new_mark(state: HistoryState, series: Series, mark: Mark, now: int) -> Recor
 
 
 def allowance(
-    state: HistoryState, waived: BenchmarkResult, commit: str, now: int, runner: tuple[str, ...] = ()
+    state: HistoryState, key: SeriesKey, slowdowns: Mapping[str, float], commit: str, now: int
 ) -> Record | None:
-    """Allow what a waived result showed, from the commit that merged it. None if it showed no slowdown."""
-    slower = [(each.name, each.change) for each in waived.metrics if each.primary and each.verdict == "worse"]
-    broken = [
-        (each.name, each.head / each.base - 1) for each in waived.guards if each.broken and each.head and each.base
-    ]
-    if not (ratios := as_ratios([*slower, *broken])):
+    """Allow the changes that a waived result showed, from the commit that merged it. None if there are none."""
+    if not (ratios := as_ratios(slowdowns.items())):
         return None
     return Record(
         sequence=state.sequence + 1,
         time=now,
         event="allowed",
-        benchmark=waived.name,
-        device=device_of(waived.machine),
-        runner=runner,
+        benchmark=key.benchmark,
+        device=key.device,
+        runner=key.runner,
         head=commit,
         ratios=ratios,
     )

@@ -154,7 +154,7 @@ def test_without_the_right_to_push_nothing_runs_and_a_check_says_why(start_bot, 
     assert len(next_runs(bot)) == 1 and bot.repo.checks_on(bot.repo.head)["Pawl history"].conclusion == "success"
 
 
-def test_a_merged_waiver_is_allowed_once(start_bot):
+def test_a_merged_waiver_is_allowed_once_even_after_its_artifact_has_expired(start_bot):
     bot = start_bot("server", WATCHED)
     night(bot)
     pulls = []
@@ -167,6 +167,7 @@ def test_a_merged_waiver_is_allowed_once(start_bot):
             bot.push(pull, KERNEL)
             bot.label(pull, "run-bench")
             finish(bot, pull, bot.repo.dispatches[-1])
+        run.artifacts[0].expired = True
         pulls.append(pull)
     bot.github.advance(30 * nights.DAY)
     merges = [pull.merge() for pull in pulls]
