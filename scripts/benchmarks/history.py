@@ -1,13 +1,12 @@
 """Replay timing series through `pawl history record`'s checks, beside Otava and asv where those are installed.
 
-    python scripts/benchmarks/history.py FOLDER [--trials N] [--seed TEXT] [--story NAME]... [--no-peers] [--storage]
+    python scripts/benchmarks/history.py FOLDER [--trials N] [--seed TEXT] [--story NAME]... [--no-peers]
 
 FOLDER is as for `decision.py`. Each run takes the next time of one machine. Pawl checks every tenth commit, with the
 default budget and margin, and the peers get one run of every commit. No warm-ups are counted.
 """
 
 import argparse
-import os
 import random
 from collections import Counter
 from dataclasses import replace
@@ -15,7 +14,6 @@ from importlib.util import find_spec
 from itertools import cycle
 from pathlib import Path
 from statistics import fmean
-from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import bisecting
@@ -27,16 +25,11 @@ from pawlbot.bench.pairs import RunPair, balanced_orders
 from pawlbot.bench.sample import Reading
 from pawlbot.config.bench import Benchmark
 from pawlbot.definitions.benchmarks import BenchmarkDefinition
-from pawlbot.git.process import run_git
-from pawlbot.git.repository import open_repository
-from pawlbot.history.branch import LOCAL_REF, read_records, tips_of
 from pawlbot.history.causes import MOST_RUNS
 from pawlbot.history.check import check, confirming_budget
 from pawlbot.history.logbook import Logbook
-from pawlbot.history.records import files_of
-from pawlbot.history.state import fold
 from pawlbot.results.bench import BenchmarkResult
-from pawlbot.results.history import HistoryState, Lesson, Mark, Measured, SeriesKey
+from pawlbot.results.history import HistoryState, Lesson, Mark, SeriesKey
 
 EVERY = 10
 WINDOW = 100  # the commits of one trial
@@ -45,7 +38,6 @@ STEP, STEP_AT = 0.05, 71
 CREEP, CREEP_FROM = 0.001, 41  # which comes to 6% at the last commit
 BUILD_RUNS = 10
 BISECTED_ONE_IN = 10  # a long search takes seconds to replay
-RECORDS, METRICS = 2000, 50
 BENCHMARK = Benchmark(command="true")
 KEY = SeriesKey("replay", "recorded")
 
@@ -179,43 +171,6 @@ def bisected(machines, head, rng):
     return "blamed a commit" if isinstance(answer, tuple) else answer or "unfinished"
 
 
-def storage():
-    """The size of the packed branch, with a commit for each record, and the processor time to read it."""
-    rng = random.Random(0)
-    logbook = Logbook(HistoryState(), lambda record: None)
-    logbook.add(replace(logbook.draft(KEY, "started", "0" * 40), mark=Mark(commit="0" * 40)))
-
-    def figure():
-        return float(f"{rng.gauss(0, 0.01):.5g}")
-
-    names = [f"batch={cell}/median_ttft_ms" for cell in range(METRICS)]
-    for _ in range(RECORDS - 1):
-        metrics = tuple(
-            Measured(name, "same", figure(), (figure(), figure()), figure(), "s", "lower") for name in names
-        )
-        noise = {name: (float(f"{figure() ** 2:.3g}"), 3) for name in names}
-        lesson = Lesson(machine="", noise=noise, pair_seconds=1, other_seconds=1)
-        draft = logbook.draft(KEY, "checked", rng.randbytes(20).hex())
-        logbook.add(replace(draft, outcome="same", metrics=metrics, lesson=lesson))
-    files = files_of(logbook.records)
-    commit = b"commit %s\ncommitter Pawl <pawl@localhost> 0 +0000\ndata 0\nM 100644 inline %s\ndata %d\n%s\n"
-    stream = b"".join(commit % (LOCAL_REF.encode(), path.encode(), len(text), text) for path, text in files.items())
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-        run_git(["init", "--bare"], cwd=folder)
-        run_git(["fast-import"], cwd=folder, stdin=stream)
-        run_git(["repack", "-adf"], cwd=folder)
-        packed = sum(path.stat().st_size for path in (folder / "objects/pack").iterdir())
-        started = sum(os.times()[:4])
-        with open_repository(folder) as repository:
-            fold(read_records(repository, tips_of(repository)).records)
-        seconds = sum(os.times()[:4]) - started
-    return (
-        f"{RECORDS:,} records of {METRICS} metrics: {packed / 1e6:.1f} MB in git, "
-        f"{sum(map(len, files.values())) / 1e6:.1f} MB checked out, read in {seconds:.1f} s of processor time"
-    )
-
-
 STORIES = {"unchanged": false_alerts, "step": steps_found, "creep": creep_found, "gradual": creep_named}
 
 
@@ -226,11 +181,7 @@ def main():
     parser.add_argument("--seed", default="report")
     parser.add_argument("--story", action="append", choices=STORIES)
     parser.add_argument("--no-peers", action="store_true")
-    parser.add_argument("--storage", action="store_true", help="measure the branch, and replay nothing")
     options = parser.parse_args()
-    if options.storage:
-        print(storage())
-        return
     files = [path for path in sorted(options.folder.iterdir()) if path.suffix in (".csv", ".txt")]
     series = {path.stem: machines_in(path) for path in files}
     peers = [] if options.no_peers else [peer for peer in (otava, asv) if find_spec(peer.__name__)]
