@@ -11,7 +11,6 @@ from pawlbot.profiles.names import sampled_frame, secret_hider
 MAX_STACKS = 1_000_000
 _WEIGHT = re.compile(r"\d{1,18}(\.\d+)?")
 _OWN_HEADER = re.compile(r"# pawl: microseconds, tick=(\d{1,9})(, python)?")
-_OWN_CALLS = re.compile(r"# calls (.+)=(\d{1,18})")
 # py-spy's roots for `--subprocesses` and `--threads`, which differ from run to run.
 _PROCESS = re.compile(r'process \d+:"[^"]*";|thread \(\w+\)[^;]*;')
 
@@ -29,8 +28,6 @@ def read_stacks(lines: Iterable[str]) -> Profile:
         if header := _OWN_HEADER.match(line):
             scale, is_python = 1e-6, bool(header[2])
             timings.unit, timings.tick = "seconds", int(header[1]) * scale
-        elif calls := _OWN_CALLS.fullmatch(line):
-            timings.calls[frame_of(calls[1])] += int(calls[2])
         elif line and not line.startswith("#"):
             if not (found := _stack_and_weight(line)):
                 raise PawlError(f"line {number} does not end in a count, as folded stacks do")
