@@ -75,13 +75,13 @@ PLACES = {
         worker = threading.Thread(target=cause, daemon=True)
         worker.start(), time.sleep(0.02), threading.Thread(target=heartbeat, daemon=True).start(), worker.join()
         """,
-    "a wait for another program, beside a heartbeat": """
+    "a wait for another program and a pause, beside a heartbeat": """
         import subprocess, threading
         def heartbeat():
             while True:
                 time.sleep(0.01)
         def cause():
-            subprocess.run(["sleep", "0.25"])
+            subprocess.run(["sleep", "0.1"]), threading.Event().wait(0.15)
         threading.Thread(target=heartbeat, daemon=True).start()
         cause()
         """,

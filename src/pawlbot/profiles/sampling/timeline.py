@@ -4,8 +4,8 @@ Adding every thread's time up would blame the bystanders: when a worker takes lo
 So each moment is counted once. It goes to the threads that are running. When none is, it goes to one that waits: a
 sleep or a blocking call before a wait for another thread, process or socket, then any thread before a daemon, then the
 latest to begin. A daemon's endless loop, such as a heartbeat, sleeps for as long as the program takes, so its sleep
-counts only in place of a thread that waits for another of that process. Time spent queueing for a CPU is the machine's
-doing, and goes to no one.
+counts only in place of a thread of that process that waits on a queue or a future. Time spent queueing for a CPU is the
+machine's doing, and goes to no one.
 """
 
 from collections import defaultdict
@@ -20,9 +20,10 @@ QUIET_MICROSECONDS = 100_000
 _LEAST_LOAD = 0.1
 # Whoever starts a thread or a process may be seen waiting for it only a little later, and is not the latest for that.
 _HEAD_START = 30_000
-_AWAITING_A_THREAD = tuple(STDLIB + module for module in ("threading.py", "queue.py", "concurrent/"))
-_HANDING_OVER = _AWAITING_A_THREAD + tuple(
-    STDLIB + module for module in ("selectors.py", "socket.py", "ssl.py", "subprocess.py", "multiprocessing/")
+_QUEUES = (f"{STDLIB}queue.py", f"{STDLIB}concurrent/")
+_HANDING_OVER = _QUEUES + tuple(
+    STDLIB + module
+    for module in ("threading.py", "selectors.py", "socket.py", "ssl.py", "subprocess.py", "multiprocessing/")
 )
 
 
@@ -99,7 +100,7 @@ class _Threads:
     def _holding_up(self) -> ThreadState | None:
         ranked = sorted(self._waits, key=self._waits.__getitem__, reverse=True)
         first = next((thread for thread in ranked if not self._states[thread].endless), None)
-        if first and self._states[first].stack[-1].path.startswith(_AWAITING_A_THREAD):
+        if first and any(function.path.startswith(_QUEUES) for function in self._states[first].stack[-2:]):
             # It may be waiting for such a loop, as training does for the thread that loads its batches.
             siblings = (thread for thread in ranked if thread.partition(" ")[2] == first.partition(" ")[2])
             first = next((thread for thread in siblings if self._waits[thread].of_its_own_accord), first)
