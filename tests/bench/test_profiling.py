@@ -212,11 +212,21 @@ def test_imports_count_only_where_the_metric_can_have_timed_them():
     loading = "_find_and_load <stdlib>/importlib/_bootstrap.py"
     at_top, lazy = stack("<module> run.py", loading), stack("<module> run.py", "step run.py", loading)
     stacks = {at_top: 1e6, lazy: 1e5}
-    timed = {
-        name: focus_on(Benchmark(command="run"), MetricResult(name=name, verdict="worse")).timed(stacks)
-        for name in ("wall_time", "speed")
-    }
-    assert timed == {"wall_time": stacks, "speed": {lazy: 1e5}}
+    whole, part = (
+        focus_on(Benchmark(command="run"), MetricResult(name=name, verdict="worse")) for name in ("wall_time", "speed")
+    )
+    assert (whole.timed(stacks, stacks), part.timed(stacks, stacks)) == (stacks, {lazy: 1e5})
+    assert part.timed({at_top: 1e6, lazy: 1e3}, stacks) == {lazy: 1e3}
+    assert part.timed(stacks, {at_top: 1e6, lazy: 1e3}) == stacks
+
+
+def test_a_base_that_takes_next_to_no_time_is_profiled_too(repo):
+    repo.write({"main.py": "import time\ndef work():\n    time.sleep(0.003)\nwork()\n"})
+    command = f"{sys.executable} main.py; {COPY}"
+    change(repo, {"speed": 9}, {"speed": 3}, SPEED, "warmup = 0", "budget.runs = 14", command=command)
+    repo.commit({"main.py": "import time\ndef work():\n    time.sleep(0.2)\nwork()\n"})
+    profile = bench(repo)[1]["profile"]
+    assert (profile["pairs"], profile["rows"][0]["name"]) == (2, "work")
 
 
 def test_a_harness_that_runs_for_a_fixed_time_is_counted_by_its_iterations():
@@ -225,8 +235,8 @@ def test_a_harness_that_runs_for_a_fixed_time_is_counted_by_its_iterations():
     stacks = {parsing: 1e6, stack("test_parse t.py", "make_input t.py"): 5e5, stack("test_dump t.py", loop): 1e6}
     name = "tests/t.py::test_parse[a.b]"
     focus = focus_on(Benchmark(command="pytest", format="pytest-benchmark"), MetricResult(name=name, verdict="worse"))
-    assert focus.timed(stacks) == {parsing: 1e6}
-    assert focus.work({name: Reading(0.004, "s"), "t.py::test_dump": Reading(1, "s")}, focus.timed(stacks)) == 250
+    assert focus.timed(stacks, stacks) == {parsing: 1e6}
+    assert focus.work({name: Reading(0.004, "s"), "t.py::test_dump": Reading(1, "s")}, {parsing: 1e6}) == 250
     assert focus_on(Benchmark(command="run"), None).work({"iterations": Reading(40)}, stacks) == 40
 
 

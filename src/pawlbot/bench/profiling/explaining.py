@@ -13,7 +13,7 @@ from pawlbot.bench.pairs import PairSampler, RunPair, new_seed
 from pawlbot.bench.profiling.counts import runs_for_a_fixed_time, with_counts
 from pawlbot.bench.profiling.focus import ProfileFocus, focus_on
 from pawlbot.bench.profiling.keeping import TraceKeeper
-from pawlbot.bench.profiling.runs import CountedRun, ProfiledRun, RunProfiler
+from pawlbot.bench.profiling.runs import NOTHING_RECORDED, CountedRun, ProfiledRun, RunProfiler
 from pawlbot.bench.sample import Launch
 from pawlbot.bench.sampler import Sampler, open_sampler
 from pawlbot.code.change import Change
@@ -196,6 +196,8 @@ class _Investigation:
             taken = self._pair_sampler.take(run, lambda _: False)
         if taken is None:
             return
+        if not self._pairs and all(run.is_next_to_empty for run in taken):  # a quick base alone is no obstacle
+            raise PawlError(NOTHING_RECORDED)
         self._pairs_left -= 1
         self._keeper.keep(RunPair(taken.base.traces, taken.head.traces))
         profiler.sampling = taken.base.sampled or taken.head.sampled

@@ -31,15 +31,15 @@ class ProfileFocus:
     client: str  # the prefix of its metrics' names
     metric: str
 
-    def timed(self, stacks: StackTimes) -> StackTimes:
-        """The stacks that the metric can have timed. The others would add only noise."""
+    def timed(self, stacks: StackTimes, first_run: StackTimes) -> StackTimes:
+        """The stacks that the metric can have timed. The first run decides for all whether imports are among them."""
         if loop := self.timing_loop:
             looping = {stack: time for stack, time in stacks.items() if any(f.path.startswith(loop) for f in stack)}
             return self._under_the_metrics_function(looping) or looping or stacks
         if self.metric.removeprefix(self.client) in (WALL_TIME, *USAGE_METRICS):
             return stacks
-        working = {stack: time for stack, time in stacks.items() if not _is_a_scripts_import(stack)}
-        return working if sum(working.values()) >= _LEAST_BESIDE_IMPORTS else stacks
+        does_more_than_import = sum(_without_imports(first_run).values()) >= _LEAST_BESIDE_IMPORTS
+        return (does_more_than_import and _without_imports(stacks)) or stacks
 
     def work(self, readings: Mapping[str, Reading], timed: StackTimes) -> float | None:
         """The units of work in a run, if its result tells."""
@@ -76,6 +76,10 @@ def focus_on(benchmark: Benchmark, metric: MetricResult | None) -> ProfileFocus:
     narrowed = replace(benchmark, matrix={axis: (cell[axis],) for axis in benchmark.matrix})
     name, clients = metric.name if metric else "", list(narrowed.clients)
     return ProfileFocus(narrowed, max(filter(name.startswith, clients), key=len, default=clients[0]), name)
+
+
+def _without_imports(stacks: StackTimes) -> StackTimes:
+    return {stack: time for stack, time in stacks.items() if not _is_a_scripts_import(stack)}
 
 
 def _is_a_scripts_import(stack: SampledStack) -> bool:

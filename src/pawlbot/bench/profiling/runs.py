@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from pawlbot.bench.profiling.focus import ProfileFocus
+from pawlbot.bench.profiling.focus import ProfileFocus, StackTimes
 from pawlbot.bench.sample import Launch, Profilers, Sample
 from pawlbot.bench.sampler import Sampler
 from pawlbot.errors import PawlError
@@ -17,8 +17,8 @@ from pawlbot.runner import storage
 from pawlbot.runner.failures import RunFailed
 from pawlbot.runner.session import Session
 
-_LEAST_MICROSECONDS = 20_000
-_NOTHING_RECORDED = (
+_LEAST_SECONDS = 0.02
+NOTHING_RECORDED = (
     "It wrote no trace to `$PAWL_PROFILE`, and spent next to no time in a Python that reads `PYTHONPATH`."
 )
 
@@ -29,6 +29,11 @@ class ProfiledRun:
     traces: Path
     profile: Profile
     sampled: bool  # the profile is from Pawl's sampler, as the command wrote no trace
+    seconds_in_python: float = 0
+
+    @property
+    def is_next_to_empty(self) -> bool:
+        return self.sampled and self.seconds_in_python < _LEAST_SECONDS
 
 
 class CountedRun(NamedTuple):
@@ -45,6 +50,7 @@ class RunProfiler:
         self._session = session
         self._sampler = sampler
         self._focus = focus
+        self._first_run: StackTimes = {}
 
     def profile(self, launch: Launch, seed: int) -> ProfiledRun:
         traces, recording = self._session.new_folder(), self._new_recording(launch) if self.sampling else None
@@ -55,10 +61,11 @@ class RunProfiler:
             profile = self._read(traces, self._focus.work(sample.readings, {}))
         except PawlError as error:
             unread = [str(error).replace(str(traces), "$PAWL_PROFILE")] if any(traces.iterdir()) else []
-            if not recording or not (sampled := self._sampled(recording, sample, traces / FOLDED_FILE)):
-                raise PawlError(unread[0] if unread else _NOTHING_RECORDED) from error
-            sampled.notes += unread
-            return ProfiledRun(sample.disturbance, traces, sampled, sampled=True)
+            run = self._sampled(recording, sample, traces) if recording else None
+            if not run or (unread and run.is_next_to_empty):
+                raise PawlError(unread[0] if unread else NOTHING_RECORDED) from error
+            run.profile.notes += unread
+            return run
         finally:
             if recording:
                 storage.remove(recording.folder)
@@ -77,14 +84,16 @@ class RunProfiler:
                 timings.count *= self._focus.benchmark.runs_a_sample
         return profile
 
-    def _sampled(self, recording: PythonRecording, sample: Sample, file: Path) -> Profile | None:
+    def _sampled(self, recording: PythonRecording, sample: Sample, traces: Path) -> ProfiledRun | None:
         spent = recording.spent()
         total = sum(spent.microseconds.values())
-        if total < _LEAST_MICROSECONDS:
+        if not total:
             return None
-        timed = self._focus.timed(spent.microseconds)
+        self._first_run = self._first_run or spent.microseconds
+        timed, file = self._focus.timed(spent.microseconds, self._first_run), traces / FOLDED_FILE
         file.write_text(folded(timed, total / spent.samples), "utf-8")
-        return self._read(file, self._focus.work(sample.readings, timed))
+        profile = self._read(file, self._focus.work(sample.readings, timed))
+        return ProfiledRun(sample.disturbance, traces, profile, sampled=True, seconds_in_python=total / 1e6)
 
     def _new_recording(self, launch: Launch, *, counting: bool = False) -> PythonRecording:
         checkout = self._sampler.prepare(launch.side, launch.commit)
