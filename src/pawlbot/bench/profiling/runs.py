@@ -60,12 +60,8 @@ class RunProfiler:
         try:
             profile = self._read(traces, self._focus.work(sample.readings, {}))
         except PawlError as error:
-            unread = [str(error).replace(str(traces), "$PAWL_PROFILE")] if any(traces.iterdir()) else []
             run = self._sampled(recording, sample, traces) if recording else None
-            if not run or (unread and run.is_next_to_empty):
-                raise PawlError(unread[0] if unread else NOTHING_RECORDED) from error
-            run.profile.notes += unread
-            return run
+            return _in_place_of_traces(run, traces, error)
         finally:
             if recording:
                 storage.remove(recording.folder)
@@ -105,3 +101,13 @@ class RunProfiler:
         if sample.failure:
             raise RunFailed(sample.failure)
         return sample
+
+
+def _in_place_of_traces(sampled: ProfiledRun | None, traces: Path, error: PawlError) -> ProfiledRun:
+    """The samples, with why the command's own traces, if it wrote any, could not be read."""
+    has_files = any(file.name != FOLDED_FILE for file in traces.iterdir())
+    unread = [str(error).replace(str(traces), "$PAWL_PROFILE")] if has_files else []
+    if not sampled or (unread and sampled.is_next_to_empty):
+        raise PawlError(unread[0] if unread else NOTHING_RECORDED) from error
+    sampled.profile.notes += unread
+    return sampled
