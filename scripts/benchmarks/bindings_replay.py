@@ -44,15 +44,19 @@ def real(repository, tip):
     return tally
 
 
-def planted(repository, tip, count, seed):
-    head = change_of(repository, tip, tip).head
+def used_names(head):
     registered = head.derive(REGISTRATIONS, filter(CPP.owns, head.tree))
     names = sorted(
         {(row.name, path) for path in registered for row in registered[path] if row.role != "implementation"}
     )
     python = "\n".join(head.sources(path for path in head.tree if path.endswith(".py")).values())
     attributes = set(re.findall(r"\.(\w+)", python))
-    used = [(name, path) for name, path in names if name in attributes]
+    return [(name, path) for name, path in names if name in attributes]
+
+
+def planted(repository, tip, count, seed):
+    head = change_of(repository, tip, tip).head
+    used = used_names(head)
     tally = Counter()
     for name, path in random.Random(seed).sample(used, min(count, len(used))):
         text = re.sub(rf'("(?:\w+::)?|_FUNC\(){name}\b', rf"\1{name}_v2", head.sources([path])[path])

@@ -38,6 +38,8 @@ def test_the_finding_names_the_call_the_registration_and_the_new_name(repo):
     [
         (OPERATOR, "import torch as t\nops = t.ops.lib\nadd = ops.fused_add.default\n"),
         (OPERATOR, "from torch import ops\nadd = getattr(ops.lib, 'fused_add')\n"),
+        (OPERATOR, "from torch.library import register_fake\n@register_fake('lib::fused_add')\ndef _(a): ...\n"),
+        ('TORCH_LIBRARY(lib, m) { m.def(torch::schema("fused_add(int a) -> int")); }', CALLS_OPERATOR),
         (OPERATOR.replace("TORCH_LIBRARY(", "STABLE_TORCH_LIBRARY_FRAGMENT(\n"), CALLS_OPERATOR),
         (
             'void add(torch::Library& m) { m.def(TORCH_SELECTIVE_SCHEMA(\n"lib::fused_add(" "int a)")); }',
@@ -164,3 +166,8 @@ def test_layout_and_comments_never_change_what_is_registered():
         text = "".join(piece + chance.choice(gaps) for piece in pieces)
         rows = [row[:3] for row in read_registrations(text.encode())]
         assert rows == [("operator", "lib", "a"), ("implementation", "lib", "a")], text
+
+
+def test_a_project_whose_example_requires_it_is_not_another_project(repo):
+    base = {"pyproject.toml": '[project]\nname = "lib"\n', "examples/requirements.txt": "lib>=1\n"}
+    assert found(renamed(repo, OPERATOR, CALLS_OPERATOR, base=base)) == BLOCKS

@@ -32,11 +32,18 @@ def test_kernels_are_in_what_it_does_and_in_the_table(repo):
     repo.change({"csrc/ops.cu": KERNELS}, {"csrc/ops.cu": EDITED, "csrc/zero.hip": NEW_KERNEL})
     summary = review(repo)["summary"]
     assert sorted(summary["does"]) == [
-        "Adds `lib.zero_kernel` to `csrc/zero.hip`.",
-        "Changes `lib.scale_kernel` in `csrc/ops.cu`.",
+        "Adds `lib::zero_kernel` to `csrc/zero.hip`.",
+        "Changes `lib::scale_kernel` in `csrc/ops.cu`.",
     ]
     (changed,) = [unit for unit in summary["units"] if unit["status"] == "changed"]
     assert (changed["base"]["complexity"], changed["head"]["complexity"]) == (2, 3)
+
+
+def test_a_new_type_of_parameter_and_a_specialisation_are_named(repo):
+    head = KERNELS.replace("int n", "int64_t n") + "template <> void fill<half>(half* x) { *x = 0; }\n"
+    repo.change({"ops.cu": KERNELS}, {"ops.cu": head})
+    does = sorted(review(repo)["summary"]["does"])
+    assert does == ["Adds `fill<half>` to `ops.cu`.", "Changes `lib::scale_kernel` in `ops.cu`."]
 
 
 def test_a_function_that_stops_parsing_is_not_called_removed_and_blocks_nothing(repo):

@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from pawlbot.code.facts import Facts
 from pawlbot.code.language import Language, languages, source_language
-from pawlbot.code.matching import UnitPair, locate, match_units
+from pawlbot.code.matching import Located, UnitPair, locate, match_units
 from pawlbot.code.paths import GeneratedFiles, Kind, is_illustration, kind_by_name
 from pawlbot.code.renames import renames_in
 from pawlbot.code.reverts import reverted_commit
@@ -143,13 +143,13 @@ class Change:
 
     @cached_property
     def false_claims(self) -> set[str]:
-        """The files that say that they are generated, and hold code that stood in a file that did not."""
+        """The files that say that they are generated, and hold logic that stood in a file that did not."""
         before, after = self._claims
         if not after:
             return set()
         pairs = (pair for pair in (*self.module_pairs, *self.pairs) if pair.head and pair.head.path in after)
         sources = ((pair.head, pair.base or pair.split_from) for pair in pairs)
-        return {new.path for new, old in sources if new and old and old.body and old.path not in before}
+        return {new.path for new, old in sources if new and old and old.path not in before and _has_logic(old)}
 
     @cached_property
     def _claims(self) -> BaseAndHead[set[str]]:
@@ -165,6 +165,11 @@ class Change:
             if blobs := [entry.blob for entry in entries if entry.is_file]:
                 self.store.derive(language.facts, blobs)
         return BaseAndHead(self.base.facts(before), self.head.facts(after))
+
+    @cached_property
+    def partly_read(self) -> BaseAndHead[dict[str, Facts]]:
+        """Those with a part that could not be parsed."""
+        return BaseAndHead(*({path: facts for path, facts in side.items() if facts.unread} for side in self.facts))
 
     def facts_in(self, language: Language) -> BaseAndHead[dict[str, Facts]]:
         return BaseAndHead(self.base.among(language, self.facts.base), self.head.among(language, self.facts.head))
@@ -200,3 +205,7 @@ class Change:
             load_config(self.repository, self.comparison.head)  # only a repair may go on
             self.config_error = str(error)
             return Config()
+
+
+def _has_logic(located: Located) -> bool:
+    return bool(located.body) and not source_language(located.path).only_declares(located.unit)

@@ -53,6 +53,11 @@ class Unit(NamedTuple):
         return self.kind in ("function", "method") and self.arguments is None
 
     @property
+    def parameter_types(self) -> str:
+        """In a language whose signatures have them."""
+        return self.signature.partition("(")[2]
+
+    @property
     def short_name(self) -> str:
         return self.name.rpartition(".")[2]
 

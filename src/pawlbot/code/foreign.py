@@ -1,5 +1,8 @@
 """Source in the languages that Pawl does not read."""
 
+from pawlbot.code.language import language_of
+
+_TEMPLATE = "a template language"
 _SUFFIXES = {
     "assembly": "s asm ptx sass",
     "C#": "cs",
@@ -30,7 +33,7 @@ _SUFFIXES = {
     "a shading language": "glsl hlsl wgsl comp vert frag slang",
     "a shell language": "sh bash zsh bat",
     "Swift": "swift",
-    "a template language": "jinja jinja2 j2",
+    _TEMPLATE: "jinja jinja2 j2",
     "TypeScript": "ts tsx mts cts",
     "Verilog": "v sv",
     "Zig": "zig",
@@ -39,5 +42,7 @@ _LANGUAGES = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in
 
 
 def foreign_language(path: str) -> str | None:
-    _, dot, suffix = path.rpartition(".")
+    stem, dot, suffix = path.rpartition(".")
+    if suffix == "in" and language_of(stem):  # such as `config.h.in`, which a build fills in
+        return _TEMPLATE
     return _LANGUAGES.get(suffix.lower()) if dot else None

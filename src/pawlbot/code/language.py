@@ -3,13 +3,14 @@
 A new language is a folder beside `python/` and one line in `LANGUAGES`. The rules see only the `Facts` that it makes.
 """
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cache
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from pawlbot.code.facts import Facts
+from pawlbot.code.facts import Facts, Unit
 from pawlbot.code.store import Derivation
 from pawlbot.code.text import decode_text
 
@@ -39,6 +40,7 @@ class Language(ABC):
     too_deep = "is nested deeper than its parser allows"
     parses_fully = True  # whether all valid source can be read, so that a file that can't is the change's fault
     small_step = 0.0  # growth by this share may cross a limit above the default with only a note
+    limits_examples = True  # whether a limit can block in an example or a benchmark
     longest_variant: int | None = None  # statements. A longer function's near copy blocks, even as a kernel's variant
 
     @abstractmethod
@@ -58,6 +60,14 @@ class Language(ABC):
     def is_package_front(self, path: str) -> bool:
         """Whether the file gathers a package's imports, with a branch for each optional one."""
         return False
+
+    def only_declares(self, unit: Unit) -> bool:
+        """Whether the unit, apart from those inside it, is types and tables in which the gate has nothing to judge."""
+        return False
+
+    def spell(self, name: str) -> str:
+        """A unit's dotted name, as the language writes it."""
+        return name
 
     def platforms(self, path: str, facts: Facts) -> tuple[str, ...]:
         """What the file is written for. Files with no platform in common are ports, and not copies, of each other."""
@@ -94,6 +104,11 @@ def language_of(path: str) -> Language | None:
 def source_language(path: str) -> Language:
     """Of a file that is known to be source. One without a suffix is a script, which only the first language has."""
     return language_of(path) or languages()[0]
+
+
+def shown_name(path: str, label: str) -> str:
+    """A unit's name in reports. Its label, as in the baseline, is always dotted and numbers namesakes."""
+    return source_language(path).spell(re.sub(r"[#@]\w+", "", label))
 
 
 def title_of(key: str) -> str:

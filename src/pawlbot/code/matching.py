@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from typing import NamedTuple
 
 from pawlbot.code.facts import Facts, Unit
+from pawlbot.code.language import shown_name
 
 # Shares of distinct statements. With another name, a unit must be mostly the same code to be the same unit.
 _SAME_CODE = 0.6
@@ -27,6 +28,10 @@ class Located(NamedTuple):
     @property
     def place(self) -> tuple[str, str]:
         return self.path, self.unit.label
+
+    @property
+    def shown_name(self) -> str:
+        return shown_name(self.path, self.unit.label)
 
 
 class UnitPair(NamedTuple):

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 
 DEFINES = "="  # marks a word that the file seems to define
+LFS_POINTER = b"version https://git-lfs"  # starts what git holds in place of such a file
 
 _LONGEST_SHEBANG = 256
 _FEW_WORDS = 8  # up to here, searching a blob's text for each word beats splitting it

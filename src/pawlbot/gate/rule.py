@@ -1,6 +1,5 @@
 """What a rule of the gate is, which rules are on, and how a rule makes a finding."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import MODULE
+from pawlbot.code.language import shown_name
 from pawlbot.config.model import Config
 from pawlbot.config.rules import GATE_REGISTRY, RuleCheck
 from pawlbot.gate.settings import level_of
@@ -109,5 +109,5 @@ def finding(
     metric: str, path: str, entry: str = MODULE, *, identity: str = "", **details: Unpack[FindingDetails]
 ) -> GateFinding:
     """A finding about the unit that the baseline calls `entry`. Its key comes from that place, or from `identity`."""
-    key, unit = finding_key(metric, identity or (path, entry)), re.sub(r"[#@]\w+", "", entry)
+    key, unit = finding_key(metric, identity or (path, entry)), shown_name(path, entry)
     return GateFinding(key=key, metric=metric, path=path, unit=unit, entry=entry, **(_DEFAULTS | details))

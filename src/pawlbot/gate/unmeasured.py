@@ -1,9 +1,10 @@
 """Files that cannot be measured. Each is an error, a finding, or listed as skipped."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from pawlbot.code.change import Change
-from pawlbot.code.facts import MODULE, Facts, Problem, Unread
+from pawlbot.code.facts import MODULE, Facts, Problem, Unit, Unread
 from pawlbot.code.foreign import foreign_language
 from pawlbot.code.language import source_language, title_of
 from pawlbot.code.revision import Revision
@@ -15,7 +16,7 @@ from pawlbot.results.common import Skipped
 _REASONS = {
     "syntax": "has a syntax error",
     "binary": "is a binary file",
-    "link": "is a link or a submodule, and Pawl follows neither",
+    "link": "is a link, a submodule or a Git LFS pointer, which Pawl does not follow",
     "too-large": f"is over the limit of {MAX_FILE_BYTES >> 20} MB",
 }
 OVER_A_LIMIT = ("too-large", "too-deep")
@@ -105,11 +106,22 @@ def newly_broken(change: Change) -> Iterator[tuple[str, Facts]]:
 
 def is_unmeasured_at_head(change: Change, base_path: str, label: str = MODULE) -> bool:
     """Whether a unit cannot be measured at the head, so that its debt must not be reported as fixed."""
-    facts = change.facts.head.get(change.path_at_head(base_path))
-    return bool(facts and (facts.problem or facts.may_hide(label)))
+    own = change.facts.head.get(change.path_at_head(base_path))
+    return bool(own and own.problem) or any(facts.may_hide(label) for facts in change.partly_read.head.values())
 
 
-def was_unread(change: Change, path: str, label: str) -> bool:
-    """Whether a unit of the head may have been in a part that could not be parsed at the base."""
-    facts = change.facts.base.get(change.path_at_base(path))
-    return bool(facts and facts.may_hide(label))
+def was_unread(change: Change, path: str, unit: Unit) -> bool:
+    """Whether a unit of the head was, for the most part, in code that could not be parsed at the base."""
+    hiding = [old for old, facts in change.partly_read.base.items() if facts.may_hide(unit.label)]
+    if not hiding:
+        return False
+    before = Counter(line for source in change.base.sources(hiding).values() for line in _lines_of(source))
+    own = Counter(_lines_of(change.head.sources([path])[path])[unit.line - 1 : unit.last_line])
+    others = change.head.sources({path, *map(change.path_at_head, hiding)} & change.head.tree.keys())
+    elsewhere = Counter(line for source in others.values() for line in _lines_of(source)) - own
+    del own[""]
+    return 2 * (own & (before - elsewhere)).total() > own.total()
+
+
+def _lines_of(source: str) -> list[str]:
+    return ["".join(line.split()) for line in source.split("\n")]

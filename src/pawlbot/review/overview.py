@@ -86,7 +86,7 @@ def _beside(splits: Sequence[tuple[UnitPair, list[Located]]], pairs: Sequence[Un
 def _split(source: UnitPair, parts: Sequence[Located]) -> _Remark:
     weight = original(source).unit.length + sum(part.unit.length for part in parts)
     if len(parts) == 1:
-        return _Remark(f"Extracts `{parts[0].unit.name}` from {_with_complexity(source)}", weight)
+        return _Remark(f"Extracts `{parts[0].shown_name}` from {_with_complexity(source)}", weight)
     pieces = [*parts, source.head] if source.head else parts
     noun = "methods" if all(piece.unit.kind == "method" for piece in pieces) else "functions"
     return _Remark(f"Splits {_with_complexity(source)} into {len(pieces):,} {noun}", weight)
@@ -96,14 +96,14 @@ def _with_complexity(pair: UnitPair) -> str:
     before, after = original(pair).unit, latest(pair).unit
     is_notable = abs(after.complexity - before.complexity) >= _NOTABLE_COMPLEXITY
     trend = f" (complexity {before.complexity} → {after.complexity})" if is_notable else ""
-    return f"`{before.name}`{trend}"
+    return f"`{original(pair).shown_name}`{trend}"
 
 
 def _units(pairs: Sequence[UnitPair]) -> Iterator[_Remark]:
     groups = {"Adds": [p for p in pairs if not p.base], "Removes": [p for p in pairs if not p.head]}
     for verb, group in groups.items():
         if units := sorted(map(latest, outermost(group)), key=lambda unit: (_is_minor(unit), -_lines(unit))):
-            names = dict.fromkeys(located.unit.name for located in units)
+            names = dict.fromkeys(located.shown_name for located in units)
             yield _Remark(
                 f"{verb} {listed_code(names, _MOST_NAMES)}{_in_files(units, 'to' if verb == 'Adds' else 'from')}",
                 sum(map(_lines, units)),
@@ -115,8 +115,8 @@ def _edits(pairs: Sequence[UnitPair]) -> Iterator[_Remark]:
         filter(is_edited, pairs), key=lambda p: (not is_product(latest(p).path), -_edited_statements(p))
     ):
         edited = outermost(edited)
-        shown = {latest(pair).unit.name: _with_complexity(pair) for pair in reversed(edited)}
-        labels = [shown[name] for name in dict.fromkeys(latest(pair).unit.name for pair in edited)]
+        shown = {latest(pair).shown_name: _with_complexity(pair) for pair in reversed(edited)}
+        labels = [shown[name] for name in dict.fromkeys(latest(pair).shown_name for pair in edited)]
         where = _in_files(list(map(latest, edited)))
         yield _Remark(f"Changes {listed(labels, _MOST_NAMES)}{where}", sum(map(_edited_statements, edited)))
 
@@ -140,7 +140,7 @@ def _in_files(units: Sequence[Located], preposition: str = "in") -> str:
 
 def _relocations(change: Change, pairs: Sequence[UnitPair]) -> Iterator[_Remark]:
     if renamed := outermost([pair for pair in pairs if pair.renamed]):
-        names = dict.fromkeys(f"`{original(pair).unit.name}` to `{latest(pair).unit.name}`" for pair in renamed)
+        names = dict.fromkeys(f"`{original(pair).shown_name}` to `{latest(pair).shown_name}`" for pair in renamed)
         yield _Remark(f"Renames {listed(list(names), 2)}", sum(_lines(latest(pair)) for pair in renamed))
     elsewhere = [pair for pair in pairs if change.path_at_head(original(pair).path) != latest(pair).path]
     if moved := outermost([pair for pair in elsewhere if not pair.renamed]):
@@ -149,7 +149,7 @@ def _relocations(change: Change, pairs: Sequence[UnitPair]) -> Iterator[_Remark]
 
 def _moves(pairs: Sequence[UnitPair]) -> _Remark:
     before, after = list(map(original, pairs)), list(map(latest, pairs))
-    names = dict.fromkeys((old.unit.name, new.unit.name) for old, new in zip(before, after, strict=True))
+    names = dict.fromkeys((old.shown_name, new.shown_name) for old, new in zip(before, after, strict=True))
     labels = [f"`{old}`" if old == new else f"`{old}` (now `{new}`)" for old, new in names]
     where = _in_files(before, "from").removeprefix(",") + _in_files(after, "to").removeprefix(",")
     return _Remark(f"Moves {listed(labels, _MOST_NAMES)}{where}", sum(map(_lines, after)))

@@ -58,4 +58,4 @@ def is_edited(pair: UnitPair) -> bool:
         return False
     old, new = pair.base.unit, pair.head.unit
     same_header = list(old.parameters) == list(new.parameters) and list(old.decorators) == list(new.decorators)
-    return not (pair.identical and same_header)
+    return not (pair.identical and same_header and old.parameter_types == new.parameter_types)

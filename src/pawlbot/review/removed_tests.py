@@ -73,7 +73,7 @@ def _losses(conventions: Conventions, patch: FilePatch, pairs: Sequence[UnitPair
         "skips": [pair for pair in covering if _is_newly_skipped(conventions, pair)],
         "removes every assertion from": _emptied(conventions, functions),
     }
-    return [f"{loss} {listed_code(original(pair).unit.name for pair in lost)}" for loss, lost in found.items() if lost]
+    return [f"{loss} {listed_code(original(pair).shown_name for pair in lost)}" for loss, lost in found.items() if lost]
 
 
 def _is_newly_skipped(conventions: Conventions, pair: UnitPair) -> bool:

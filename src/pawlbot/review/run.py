@@ -23,7 +23,7 @@ _WHY_UNREADABLE = {
     "binary": "it is binary",
     "too-large": "it is too large to parse",
     "too-deep": "it is nested too deeply to parse",
-    "link": "it is a link",
+    "link": "it is a link or a Git LFS pointer",
 }
 
 

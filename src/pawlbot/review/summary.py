@@ -103,4 +103,6 @@ def _measures(located: Located | None) -> UnitMeasures | None:
         return None
     unit = located.unit
     complexity = None if unit.kind == "class" else unit.complexity
-    return UnitMeasures(path=located.path, name=unit.name, line=unit.line, length=unit.length, complexity=complexity)
+    return UnitMeasures(
+        path=located.path, name=located.shown_name, line=unit.line, length=unit.length, complexity=complexity
+    )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from string import ascii_letters, digits
 from typing import Literal, NamedTuple
 
 import tree_sitter_cuda
@@ -43,6 +44,13 @@ _SPECIALISED_OPERATOR = re.compile(rb"(operator\s*(?:\(\)|\[\]|[-+*/=!]+))\s*%b"
 _MAY_DEFINE = re.compile(rb"[(\]]|\b(?:struct|class|union|namespace|extern)\b")
 _DATA = re.compile(rb"(?:typedef\s+)?(?:enum|using)\b")
 _TEMPLATE = re.compile(rb"template\s*%b" % _ANGLES)
+# Tuning tables are thousands of these, whose long arguments would take the parser most of its time.
+_PLAIN_CLASS = re.compile(
+    rb"\s*+(?:struct|class)\s++(\w++(?:%b)?)\s*+(?::\s*+(?:public\s++)?(\w++(?:::\w++)*+)(?:%b)?\s*+)?"
+    % (_ANGLES, _ANGLES)
+)
+_WORD_LETTERS = f"{ascii_letters}{digits}_"
+_NEEDLESS_SPACE = re.compile(r" (?:(?!\w)|(?<!\w ))")
 _NAMES = ("identifier", "field_identifier", "type_identifier", "operator_name", "destructor_name", "operator_cast")
 _QUALIFIED = ("qualified_identifier", "template_function", "template_method")
 
@@ -74,6 +82,9 @@ def _readings(text: bytes, code: bytes) -> Iterator[Header | None]:
     """Macros are never expanded, so the header is tried with ever more of it blanked."""
     template = _TEMPLATE.match(text)  # it names nothing, and takes the parser longest
     rest = text[template.end() if template else 0 :]
+    if plain := _PLAIN_CLASS.fullmatch(text, len(text) - len(rest)):
+        name, base = _spelled(code[plain.start(1) : plain.end(1)]), (plain[2] or b"").decode().replace("::", ".")
+        yield Header("class", [_plain(name)], plain.start(1), (), [base] if base else [])
     yield _parse(_LEADING_MACRO.sub(lambda found: found[1] or _blank(found), rest).rjust(len(text)), code)
     yield _parse(_ANY_MACRO.sub(_blank, text), code)
     if scope := _SCOPE.search(text):
@@ -93,7 +104,7 @@ def _blank(found: re.Match[bytes]) -> bytes:
 
 
 def _as_macro(text: bytes, code: bytes, parsed: Header | None) -> Header | None:
-    if parsed and any(parameter.name for parameter in parsed.parameters):
+    if parsed and (parsed.kind == "class" or any(parameter.name for parameter in parsed.parameters)):
         return None
     found = _DEFINING_MACRO.search(text)
     if not found or (parsed and parsed.offset != found.start(1)):
@@ -200,7 +211,11 @@ def _parts(name: Node | None, code: bytes) -> list[str]:
 
 
 def _plain(part: str) -> str:
-    return part if part.isidentifier() else re.sub(r"\w*::|[.#@]", "", part)
+    if part.isidentifier():
+        return part
+    *scoped, last = part.split("::")
+    unscoped = "".join([*(piece.rstrip(_WORD_LETTERS) for piece in scoped), last])
+    return unscoped.replace(".", "").replace("#", "").replace("@", "")
 
 
 def _dotted(names: list[Node], code: bytes) -> list[str]:
@@ -218,4 +233,4 @@ def _text(node: Node, code: bytes) -> str:
 @lru_cache(maxsize=2**12)
 def _spelled(source: bytes) -> str:
     """With a space only between two words."""
-    return re.sub(r" (?!\w)|(?<!\w) ", "", " ".join(source.decode(errors="replace").split()))
+    return _NEEDLESS_SPACE.sub("", " ".join(source.decode(errors="replace").split()))

@@ -13,7 +13,9 @@ _QUALIFIERS = {
 _LAUNCH = re.compile(r"(?i)launch(?!_check|_bounds)")
 _BUFFER = re.compile(r"(?i)tensor|\*")
 _STREAM = re.compile(r"(?i)(?:cuda|hip|cu)Stream")
-_HIP = re.compile(rb"hip(?:[A-Z/_]|blas|cub)")
+_HIP = re.compile(rb"hip(?<![a-z]hip)(?:[A-Z/_]|blas|cub)")
+# A CUDA file that also builds for AMD names HIP under such a condition.
+_ONLY_FOR_AMD = re.compile(rb"#[ \t]*+(?:el)?if[^\n]{0,200}?(?:ROCM|HIP).*?(?:#[ \t]*+endif|\Z)", re.DOTALL)
 _CUDA = re.compile(rb"cu(?:da[A-Z/_.]|blas)")
 
 
@@ -30,7 +32,8 @@ def feeds_a_kernel(body: bytes, calls: Collection[str], types: Sequence[str]) ->
 
 def platform_of(code: bytes) -> str:
     """`hip`, `cuda`, or nothing for code that needs no GPU."""
-    hip, cuda = len(_HIP.findall(code)), len(_CUDA.findall(code))
-    if hip > cuda:
-        return "hip"
-    return "cuda" if cuda or KERNEL.encode() in code or DEVICE.encode() in code else ""
+    if _HIP.search(code):
+        always = _ONLY_FOR_AMD.sub(b"", code)
+        if len(_HIP.findall(always)) > len(_CUDA.findall(always)):
+            return "hip"
+    return "cuda" if _CUDA.search(code) or KERNEL.encode() in code or DEVICE.encode() in code else ""

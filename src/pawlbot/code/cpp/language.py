@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from pawlbot.code.facts import Facts, facts_from_json
+from pawlbot.code.facts import Facts, Unit, facts_from_json
 from pawlbot.code.language import TEXT_WORDS, Language
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import Derivation
@@ -30,6 +30,7 @@ class Cpp(Language):
     too_deep = "has namespaces and classes nested over 100 deep"
     parses_fully = False
     small_step = 0.25
+    limits_examples = False  # such a program is mostly one `main` that parses options and tries each case
     longest_variant = 100
 
     def owns(self, path: str) -> bool:
@@ -47,6 +48,12 @@ class Cpp(Language):
         from pawlbot.code.cpp.shipped import shipped_asides
 
         return shipped_asides(revision, is_aside, ships)
+
+    def only_declares(self, unit: Unit) -> bool:
+        return unit.kind in ("module", "class") and unit.complexity == 1
+
+    def spell(self, name: str) -> str:
+        return name.replace(".", "::")
 
     def platforms(self, path: str, facts: Facts) -> tuple[str, ...]:
         if facts.platform == "hip" or _HIP_PATH.search(path):

@@ -1,9 +1,9 @@
 """From the bytes of a C, C++, CUDA or HIP file to its facts. Nothing is compiled, and no macro is expanded."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 from itertools import accumulate, takewhile
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from pawlbot.code.cpp.kernels import KERNEL, feeds_a_kernel, platform_of, qualif
 from pawlbot.code.cpp.masking import UNREADABLE, is_balanced, mask
 from pawlbot.code.cpp.statements import Statements
 from pawlbot.code.facts import MODULE, Facts, Unit, UnitKind, Unread
-from pawlbot.code.text import decode_text
+from pawlbot.code.text import LFS_POINTER, decode_text
 
 _DEEPEST_SCOPE = 100
 _BRANCH_WORDS = ("if", "for", "while", "case", "catch", "and", "or")
@@ -25,10 +25,13 @@ _CONDITIONAL = re.compile(rb"#[ \t]*(?:if|elif)")
 _CALL_BACKWARDS = re.compile(rb"(?:\(|<<<)\s*+(?:>[^;(){}]{0,300}<\s*+)?(\w++)")
 _MISSING_VALUE = re.compile(rb"=(?<!operator=)\s*+;")
 _BINDINGS = re.compile(r"\w*(?:_MODULE|_LIBRARY)")
+_LOCAL_CLASS = re.compile(rb"(?:struct|class)\s++\w++\s*+(?:final\s*+)?(?::[^;{}()]{1,300}+)?\{")
 _NAME = re.compile(r"(?<!\w)\w++(?=\s*+[(<])|operator")
 
 
 def measure(content: bytes) -> Facts:
+    if content.startswith(LFS_POINTER):
+        return Facts("link")
     return Facts("binary") if b"\0" in content else _Reader(decode_text(content).encode()).facts()
 
 
@@ -40,8 +43,9 @@ class _Scope(NamedTuple):
 
 
 class _Reader:
-    def __init__(self, text: bytes) -> None:
+    def __init__(self, text: bytes, *, is_local: bool = False) -> None:
         self._text = text
+        self._is_local = is_local  # the text is a class from inside a function
         self._code, self._bare = masked = mask(text)
         lines = self._code.removesuffix(b"\n").split(b"\n")
         self._line_ends = list(accumulate((len(line) + 1 for line in lines), initial=-1))
@@ -121,11 +125,15 @@ class _Reader:
         qualifiers = qualifiers_in(self._code[start : start + header.offset])
         is_kernel = KERNEL in qualifiers
         conditionals = len(_CONDITIONAL.findall(self._code, opener, closer))
+        inner = list(self._local_units(unit, opener, closer))
         self._units.append(
             self._ended(unit, opener, closer)._replace(
                 decorators=[header.parts[0].partition("(")[0]] if header.kind == "macro" else qualifiers,
                 parameters=header.parameters,
-                complexity=1 + self._branches(unit.start, body) + conditionals,
+                complexity=1
+                + self._branches(unit.start, body)
+                + conditionals
+                - sum(one.complexity - 1 for one in inner),
                 nesting=nesting,
                 calls=sorted(calls),
                 arguments=None if is_kernel or feeds_a_kernel(body, calls, header.types) else len(header.parameters),
@@ -135,6 +143,32 @@ class _Reader:
                 signature=f"{unit.label.partition('#')[0]}({','.join(header.types)})",
             )
         )
+        self._units += inner
+
+    def _local_units(self, owner: Unit, start: int, stop: int) -> Iterator[Unit]:
+        """The classes with methods that a function defines, each followed by those methods."""
+        while not self._is_local and (found := _LOCAL_CLASS.search(self._bare, start, stop)):
+            start = self._blocks.closer(Declaration(found.start(), found.end() - 1, b"{")) + 1
+            facts = _Reader(self._code[found.start() : start], is_local=True).facts()
+            if start <= stop and not facts.unread and any(unit.kind == "method" for unit in facts.units):
+                yield from (self._inside(owner, unit, self._line(found.start()) - 1) for unit in facts.units)
+
+    def _inside(self, owner: Unit, unit: Unit, lines_before: int) -> Unit:
+        stop = bisect_right(self._statements.lines, unit.last_line + lines_before)
+        return unit._replace(
+            name=f"{owner.name}.{unit.name}",
+            label=self._unique(f"{owner.label}.{unit.label.partition('#')[0]}"),
+            first_line=unit.first_line + lines_before,
+            line=unit.line + lines_before,
+            last_line=unit.last_line + lines_before,
+            local=True,
+            start=max(owner.start, stop - (unit.stop - unit.start)),
+            stop=stop,
+        )
+
+    def _unique(self, label: str) -> str:
+        self._namesakes[label] += 1
+        return label if self._namesakes[label] == 1 else f"{label}#{self._namesakes[label]}"
 
     def _loose(self, start: int, stop: int) -> None:
         """Declarations, tables, and lambdas without a name. Their branches count towards the class or the file."""
@@ -155,11 +189,9 @@ class _Reader:
         start, opener, _ = declaration
         self._statements.add(self._bare[start:opener], start)
         parts = [*self._scopes[-1].parts, *header.parts]
-        label = ".".join(parts)
-        self._namesakes[label] += 1
         return self._units[0]._replace(
             name=_name(parts),
-            label=label if self._namesakes[label] == 1 else f"{label}#{self._namesakes[label]}",
+            label=self._unique(".".join(parts)),
             kind=kind,
             first_line=self._line(start),
             line=self._line(start + header.offset),

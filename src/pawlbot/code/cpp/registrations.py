@@ -21,7 +21,7 @@ _BLOCK = re.compile(
     r"|(?P<helper>\bLibrary)\s*+&|::module_?\s*+&"
 )
 _CALL = (
-    r"(?:(?:\.|->)\s*+(?P<verb>def(?:_\w++)?|impl|op|attr|value)\s*+\(\s*+(?:TORCH_SELECTIVE_\w++\(\s*+)?"
+    r"(?:(?:\.|->)\s*+(?P<verb>def(?:_\w++)?|impl|op|attr|value)\s*+\(\s*+(?:(?:TORCH_SELECTIVE_\w++|torch::schema)\(\s*+)?"
     r"|\b(?:class|enum)_\s*+<[^;{}()]{0,400}>\s*+\w*+\s*+\(\s*+\w++\s*+,\s*+)"
 )
 _REGISTRATION = re.compile(

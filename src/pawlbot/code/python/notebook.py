@@ -8,19 +8,18 @@ from typing import Any
 
 from pawlbot.code.facts import Facts
 from pawlbot.code.python.measuring import cognitive_complexities, maintainability_index, measure
-from pawlbot.code.text import decode_text, words_of
+from pawlbot.code.text import LFS_POINTER, decode_text, words_of
 
 _SOURCE_KEY = re.compile(r'"source"\s*:\s*(?=(\[?\s*))')
 _OTHER_LANGUAGE = re.compile(r"\s*%%(?!time|capture|prun)")
 # `%magic`, `!command`, `name = !command` and `name?`, with any lines that continue them.
 _IPYTHON = re.compile(r"^([ \t]*)(?:(?:[\w., ]+= *)?(?:%+[a-z]|!(?!=))(?:.*\\\n)*.*|\?.*|[\w.]+\?+)$", re.MULTILINE)
-_LFS_POINTER = b"version https://git-lfs"
 _NOT_A_NOTEBOOK = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 def measure_notebook(content: bytes) -> Facts:
     """Cells run one at a time, so code outside functions has the score of its worst cell."""
-    if content.startswith(_LFS_POINTER):
+    if content.startswith(LFS_POINTER):
         return Facts("link")
     try:
         cells = _cells(content)

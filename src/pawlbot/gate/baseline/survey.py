@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from pawlbot.code.change import Change
 from pawlbot.code.gc_pause import without_cycle_collection
+from pawlbot.code.language import shown_name
 from pawlbot.config.loading import ConfigError, load_config
 from pawlbot.config.model import Config
 from pawlbot.config.rules import GATE_RULES
@@ -187,7 +188,9 @@ def _finding(debt: Debt, recorded: int | None, status: Status, blocking: bool, o
         limit=debt.limit,
         status=status,
         blocking=blocking,
-        problem=rule.new_debt.format(unit=debt.unit, value=debt.value) if status == "new" else "",
+        problem=rule.new_debt.format(unit=shown_name(debt.path, debt.unit), value=debt.value)
+        if status == "new"
+        else "",
         action=rule.action(debt.metric) if blocking else "",
         origin=f"{origin.path}::{origin.unit}" if origin != place_of(debt) else None,
     )

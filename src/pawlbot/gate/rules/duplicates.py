@@ -6,6 +6,7 @@ from itertools import chain
 
 from pawlbot.code.change import BaseAndHead, Change
 from pawlbot.code.facts import Facts
+from pawlbot.code.language import shown_name
 from pawlbot.gate.baseline.file import Baseline, Place, place_of
 from pawlbot.gate.baseline.measured import Measured, checked_files, counted_debt
 from pawlbot.gate.copies.copy import FEWEST_LINES, Copy, Span
@@ -126,11 +127,11 @@ def _without_overlaps(change: Change, copies: list[Copy]) -> list[Copy]:
 
 def _arisen(change: Change, copy: Copy, identity: str) -> GateFinding:
     span, original = copy.span, copy.original
-    blocking = _blocks(change, copy) and not was_unread(change, span.path, span.owner.label)
+    blocking = _blocks(change, copy) and not was_unread(change, span.path, span.owner)
     apart = (
         "" if _is_verbatim(copy) else ", but for a few statements" if any(copy.edits or ()) else ", with other names"
     )
-    source = f"`{original.owner.label}` (line {original.line} of `{original.path}`)"
+    source = f"`{shown_name(original.path, original.owner.label)}` (line {original.line} of `{original.path}`)"
     return finding(
         METRIC,
         span.path,

@@ -62,7 +62,8 @@ class LimitRule(GateRule):
     def tolerated(self, tree: Measured, debt: list[Debt], recorded: Baseline) -> Iterable[Place]:
         for item in debt:
             place, facts = place_of(item), tree.files[item.path]
-            if (place in recorded and may_grow(tree.change.config, *place)) or is_all_incidental(item, facts):
+            is_free = place in recorded and may_grow(tree.change.config, *place)
+            if is_free or _is_spared(tree.change, item.path) or is_all_incidental(item, facts):
                 yield place
 
     def let_through(self, tree: Measured, since: Change, blocking: list[GateFinding]) -> Iterable[GateFinding]:
@@ -147,7 +148,7 @@ class _LimitJudge:
         was_debt = then is not None and then.excess > 0
         if was_debt and may_grow(self.change.config, now.metric, *head.place):
             return False, ""
-        if excuse := self._excuse(pair, head, then, now):
+        if excuse := _as_example(self.change, pair) or self._excuse(pair, head, then, now):
             return False, excuse
         if _barely_crossed(pair, then, now):
             return False, "crossed by a small step"
@@ -160,7 +161,7 @@ class _LimitJudge:
         return is_worse(now.metric, now.value, most), f"allowed up to {most}"
 
     def _excuse(self, pair: UnitPair, head: Located, then: LimitReading | None, now: LimitReading) -> str:
-        if not then and was_unread(self.change, *head.place):
+        if not then and was_unread(self.change, head.path, head.unit):
             return "could not be parsed before"
         if cause := incidental_cause(self.change, pair.base, head, then, now):
             return f"only by {cause}"
@@ -201,6 +202,15 @@ def may_grow(config: Config, metric: str, path: str, label: str) -> bool:
         return config.gate.module_growth == "note"
     language = language_of(path)
     return (metric, label) == ("cyclomatic-complexity", MODULE) and bool(language and language.is_package_front(path))
+
+
+def _as_example(change: Change, pair: UnitPair) -> str:
+    """An excuse, if the code was always in one. Moving it there hides no growth."""
+    return "in an example or a benchmark" if all(_is_spared(change, side.path) for side in pair if side) else ""
+
+
+def _is_spared(change: Change, path: str) -> bool:
+    return not source_language(path).limits_examples and change.is_standalone(path)
 
 
 def _barely_crossed(pair: UnitPair, then: LimitReading | None, now: LimitReading) -> bool:

@@ -44,9 +44,11 @@ def _changed_functions(pairs: Iterable[UnitPair]) -> dict[tuple[str, str], UnitP
 def _shared(ours: UnitPair, theirs: UnitPair) -> SharedFunction:
     paths = frozenset(side.path for side in (*sides_of(ours), *sides_of(theirs)))
     place = Location(latest(ours).path, ours.head.unit.line if ours.head else None)
-    return SharedFunction(original(ours).unit.name, paths, place)
+    return SharedFunction(original(ours).shown_name, paths, place)
 
 
 def _outcome(pair: UnitPair) -> object:
-    head = pair.head
-    return head and (head.path, head.unit.name, head.unit.fingerprint, list(head.unit.parameters))
+    if not pair.head:
+        return None
+    unit = pair.head.unit
+    return pair.head.path, unit.name, unit.fingerprint, list(unit.parameters), unit.parameter_types

@@ -96,7 +96,7 @@ class Seam:
         if not reached:
             is_likely = lost.entry.role == "binding" and not others and _is_on_a_built_module(use)
             return StaleUse(path, use, lost, False) if is_likely else None
-        providers = {other.path for other in others if not other.owners or any(map(other.offers, reached))}
+        providers = _providers(others, reached)
         if not providers.isdisjoint(self._span.comparison.paths):
             return None
         # An untouched file that registers it too is usually for another device, and is built instead.
@@ -105,8 +105,8 @@ class Seam:
 
     def _may_be_hidden(self, lost: Registered) -> bool:
         """Whether the change may offer the name in a way that Pawl cannot read, or from another project."""
-        name = lost.entry.name
-        if any(map(self._after.packaging.requires, lost.owners)):
+        name, packaging = lost.entry.name, self._after.packaging
+        if any(packaging.requires(owner) and not packaging.is_own_package(owner) for owner in lost.owners):
             return True
         for patch in read_patches(self._span.comparison):
             added = patch.text(b"+").decode(errors="replace")
@@ -124,6 +124,10 @@ class Seam:
         before = {each.entry.name for each in _registered(self._before, [lost.path])}
         new = {each.entry.name for each in self._in_changed_files()} - before
         return next(iter(new)) if len(new) == 1 else closest(lost.entry.name, new, 0.5)
+
+
+def _providers(others: Sequence[Registered], reached: Sequence[Origin | None]) -> set[str]:
+    return {other.path for other in others if not other.owners or any(map(other.offers, reached))}
 
 
 def _is_on_a_built_module(use: NativeUse) -> bool:

@@ -16,6 +16,8 @@ from pawlbot.code.python.syntax import Function, bound_in, dotted, imports_in, l
 
 _LONGEST_CHAIN = 16
 _BUILDS_A_MODULE = ("load", "load_inline")
+_LIBRARY = ("torch", "library")
+_EXTENDS_AN_OPERATOR = ("register_fake", "impl_abstract", "register_autograd")
 
 
 class Origin(NamedTuple):
@@ -60,6 +62,15 @@ class NativeUses:
         elif isinstance(node, ast.expr) and (found := _attribute(node)) and found[1] == name:
             meanings = frozenset(self._meanings(node, path, scope))
             yield NativeUse(name, node.end_lineno or node.lineno, last_name(found[0]), meanings)
+        elif isinstance(node, ast.Call):
+            yield from self._extensions_at(node, name, path, scope)
+
+    def _extensions_at(self, call: ast.Call, name: str, path: str, scope: _Scope) -> Iterator[NativeUse]:
+        if namespace := _namespace_extended(call, name):
+            operator = Origin(("torch", "ops", namespace, name))
+            callees = self._meanings(call.func, path, scope)
+            meanings = frozenset(operator if one and one.parts[:2] == _LIBRARY else None for one in callees)
+            yield NativeUse(name, call.lineno, namespace, meanings)
 
     def _tree(self, path: str) -> ast.Module:
         return parse_once(self._symbols.source(path) if self._symbols.outline(path) else "")
@@ -183,6 +194,13 @@ def _attribute(node: ast.expr) -> tuple[ast.expr, str] | None:
         case ast.Call(func=ast.Name("getattr"), args=[owner, ast.Constant(str(name))]):
             return owner, name
     return None
+
+
+def _namespace_extended(call: ast.Call, name: str) -> str:
+    """`lib`, for `register_fake("lib::name")` and the like, which raise if there is no such operator."""
+    text = string_of(call.args[0]) if call.args and last_name(call) in _EXTENDS_AN_OPERATOR else ""
+    namespace, _, operator = text.rpartition("::")
+    return namespace if operator.partition(".")[0] == name else ""
 
 
 def _row(module: str, level: int) -> Import:

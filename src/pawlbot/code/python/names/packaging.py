@@ -58,6 +58,11 @@ class Packaging:
         pattern += rf"|^ *(?:\w*(?:dependencies|requires) ?= ?\[.*)?[\"']{package}[\"']"
         return bool(re.search(pattern, self._requirements, re.MULTILINE | re.IGNORECASE))
 
+    def is_own_package(self, name: str) -> bool:
+        """Whether this is the project itself, which its examples' requirements may well list."""
+        is_named = re.search(rf"\bname ?= ?[\"']{name.replace('_', '[-_]')}[\"']", self._requirements)
+        return bool(is_named) and any(f"/{path}".endswith(f"/{name}/__init__.py") for path in self._revision.tree)
+
     @cached_property
     def _requirements(self) -> str:
         return "\n".join(self._revision.sources(filter(_REQUIREMENTS.fullmatch, self._revision.tree)).values())
