@@ -128,3 +128,13 @@ def test_the_result_of_a_real_difftest_is_used(repo, tmp_path):
         ("undeclared-effect", "probe tune", True),
         ("undeclared-effect", "reason on kept", False),
     ]
+
+
+def test_a_plain_value_of_a_recorded_call_is_shown_before_and_after(repo, tmp_path):
+    source = "def check(n):\n    raise ValueError({!r})\n"
+    test = "import pytest, lib\ndef test_it():\n    with pytest.raises(ValueError):\n        lib.check(1)\n"
+    repo.change({"lib.py": source.format("bad"), "test_lib.py": test}, {"lib.py": source.format("bad `n`")})
+    saved = tmp_path / "difftest.json"
+    saved.write_text(repo.pawl("difftest", "--format", "json").stdout)
+    (blocker,) = review(repo, CLAIM, "--difftest", saved)["findings"]
+    assert """`raises.args[0]` went from `"bad"` to `"bad 'n'"`""" in blocker["problem"]

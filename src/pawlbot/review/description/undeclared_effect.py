@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from pawlbot.code.conventions import Conventions
@@ -128,7 +129,7 @@ def _recorded_findings(review: Review, claim: Sentence | None, difftest: "Diffte
     for name, starts_in, test, records in _visible(difftest):
         origins = starts_in or [name]
         if claim and not told.issuperset(origins):
-            what = listed(_record_differences(records), 3) or "the order of its rows changed"
+            what = listed([*chain(*map(_recorded_difference, records))], 3) or "the order of its rows changed"
             start = f" It starts in {listed_code(starts_in)}." if starts_in else ""
             wording = Wording(f"{_CLAIM} `{name}` differs in `{test}`: {what}.{start}", _IMPACT, _ACTION)
             yield finding(_RULE, f"calls of {origins[0]}", Location(line=claim.line), wording, blocking=True)
@@ -161,6 +162,20 @@ def _record_differences(records: Sequence["RecordChange"]) -> list[str]:
         if not rows.unchanged
         for fields in [[*rows.fields.added, *rows.fields.removed, *rows.values]]
     ]
+
+
+def _recorded_difference(record: "RecordChange") -> list[str]:
+    """A plain value is one row to the ledger diff, so its examples say more than its fields do."""
+    if any(not rows.unchanged and (rows.path or rows.fields.added or rows.fields.removed) for rows in record.lists):
+        return _record_differences([record])
+    values = (value for row in record.rows.changed for value in row.values)
+    examples = [f"{_code(value.field)} went from {_code(value.base)} to {_code(value.head)}" for value in values]
+    examples += [f"numbers differ in {_code(errors.field)}" for errors in record.errors]
+    return examples or _record_differences([record])
+
+
+def _code(text: str) -> str:
+    return "`" + text.replace("`", "'") + "`"
 
 
 def _name_of(record: "RecordChange", rows: "RowList") -> str:
