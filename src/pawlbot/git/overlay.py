@@ -10,8 +10,8 @@ from pawlbot.git.repository import Entry, Repository
 SCRATCH_AUTHORSHIP = authorship("@4000000000 +0000")
 
 
-def with_files(repository: Repository, commit: str, files: Mapping[str, Entry]) -> str:
-    """With no files, that is `commit` itself."""
+def with_files(repository: Repository, commit: str, files: Mapping[str, Entry | None]) -> str:
+    """None removes a path. With no files, the result is `commit` itself."""
     if not files:
         return commit
 
@@ -19,8 +19,10 @@ def with_files(repository: Repository, commit: str, files: Mapping[str, Entry]) 
         return repository.git(*as_options("core.splitIndex=false"), *arguments, stdin=stdin, index="overlay").decode()
 
     git("read-tree", "--no-sparse-checkout", commit)
-    listing = "".join(f"{entry.mode} {entry.blob}\t{path}\0" for path, entry in files.items())
+    absent = Entry("0", "0" * len(commit))
+    listing = "".join(f"{' '.join(entry or absent)}\t{path}\0" for path, entry in files.items())
     git("update-index", "--add", "--replace", "-z", "--index-info", stdin=os.fsencode(listing))
-    arguments = ["commit-tree", "--no-gpg-sign", "-p", commit, "-m", "Lent files", git("write-tree").strip()]
+    tree = git("write-tree", "--missing-ok").strip()  # or a partial clone would fetch every file
+    arguments = ["commit-tree", "--no-gpg-sign", "-p", commit, "-m", "Lent files", tree]
     env = repository.object_environment | SCRATCH_AUTHORSHIP
     return run_git(arguments, cwd=repository.scratch, env=env).strip().decode()

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from pawlbot.git.comparison import Comparison
-from pawlbot.git.process import authorship, run_git, split_records
-from pawlbot.git.repository import Entry, Repository, open_repository
+from pawlbot.git.process import split_records
+from pawlbot.git.repository import Repository, open_repository
 
 _MOST_COMMITS = 250
 _MOST_TRIAL_MERGES = 10
@@ -93,21 +93,6 @@ def _blobs_by_commit(repository: Repository, span: str, *options: str) -> dict[s
 
 def _blobs(records: list[str]) -> dict[str, str]:
     return {path: details.split()[3] for details, path in zip(records[::2], records[1::2], strict=True)}
-
-
-def commit_with(repository: Repository, parent: str, files: Mapping[str, Entry | None], message: str) -> str:
-    """A commit in the scratch folder: `parent` with these paths replaced, or for None removed."""
-    date = repository.git("log", "-1", "--format=%cI", parent).strip().decode()
-    env = repository.object_environment | authorship(date) | {"GIT_INDEX_FILE": str(repository.scratch / "bot-index")}
-
-    def git(*arguments: str, stdin: str = "") -> str:
-        return run_git(arguments, cwd=repository.scratch, env=env, stdin=os.fsencode(stdin)).strip().decode()
-
-    git("read-tree", parent)
-    absent = Entry("0", "0" * len(parent))
-    listing = "".join(f"{' '.join(entry or absent)}\t{path}\0" for path, entry in files.items())
-    git("update-index", "-z", "--index-info", stdin=listing)
-    return git("commit-tree", "--no-gpg-sign", "-p", parent, git("write-tree"), stdin=message)
 
 
 def queue_base(mirror: Path, commit: str, named: str) -> str:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from pawlbot.gate.baseline.file import BASELINE_FILE
 from pawlbot.git.comparison import Comparison
-from pawlbot.judge.history import changed_paths, commit_with, is_ancestor
+from pawlbot.git.overlay import with_files
+from pawlbot.judge.history import changed_paths, is_ancestor
 from pawlbot.judge.trust import TrustedTips
 from pawlbot.results.gate import GateFinding
 
@@ -55,4 +56,4 @@ def _faithful_backport(comparison: Comparison, default_tip: str) -> list[str]:
         return []
     paths = comparison.paths & changed_paths(repository, fork_point, default_tip)
     files = {path: repository.tree(default_tip).get(path) for path in paths}
-    return [commit_with(repository, comparison.base, files, "A backport")] if files else []
+    return [with_files(repository, comparison.base, files)] if files else []
