@@ -1,6 +1,5 @@
 """One commit or tree, and the questions that features ask of its files."""
 
-import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TypeVar
@@ -10,23 +9,19 @@ from pawlbot.code.generated import is_machine_written
 from pawlbot.code.language import TEXT_WORDS, Language, language_of, languages
 from pawlbot.code.store import MAX_FILE_BYTES, Derivation, Store
 from pawlbot.code.text import DEFINES, decode_text
+from pawlbot.git.partial import BULK_DATA
 
 T = TypeVar("T")
 
 _SHEBANG = Derivation("pawlbot.code.text:shebang", str, "", 10**9)
 _ORIGIN = Derivation("pawlbot.code.generated:origin_claimed", str, "", 10**9)
-# Media, weights and bulk data name no code, and reading them would cost more than all the source.
-_NEVER_SEARCHED = re.compile(
-    r"\.(png|jpe?g|gif|webp|ico|svg|pdf|mp[34]|wav|woff2?|[ot]tf|eot|zip|gz|xz|bz2|whl|so|bin|pt|pth|onnx|safetensors"
-    r"|np[yz]|pkl|parquet|csv|tsv|jsonl|lock|map|min\.js|css|po|mo)$",
-    re.IGNORECASE,
-)
 
 
 class Revision:
     def __init__(self, store: Store, revision: str, source_roots: Sequence[str] = ()) -> None:
         self.id = revision
         self.tree = store.repository.tree(revision)
+        store.repository.expect(revision)
         self._store = store
         self.source_roots = source_roots
         self._languages: dict[str, Language | None] = {}
@@ -50,7 +45,7 @@ class Revision:
 
     def _may_be_script(self, path: str) -> bool:
         entry = self.tree.get(path)
-        is_executable = entry is not None and entry.mode == "100755" and not _NEVER_SEARCHED.search(path)
+        is_executable = entry is not None and entry.mode == "100755" and not BULK_DATA.search(path)
         return is_executable or "." not in path.rpartition("/")[2]
 
     def among(self, language: Language, files: Mapping[str, T]) -> dict[str, T]:
@@ -112,7 +107,7 @@ class Revision:
     def words(self) -> dict[str, str]:
         """Each searched file's distinct words, with spaces between."""
         words = self.by_language(lambda language: language.words, self.source_paths)
-        others = [path for path in self.tree if path not in words and not _NEVER_SEARCHED.search(path)]
+        others = [path for path in self.tree if path not in words and not BULK_DATA.search(path)]
         return words | self.derive(TEXT_WORDS, others)
 
     @cached_property

@@ -43,6 +43,7 @@ class Comparison:
 
 def compare_commits(repository: Repository, base: str, head: str, *, base_tip: str, policy: str) -> Comparison:
     """For commit ids that are already worked out: `base` is taken as the merge base."""
+    repository.expect(base, head, base_tip, policy)
     commits = Commits(
         base=base,
         head=head,

@@ -1,15 +1,16 @@
-"""Reading a repository without writing in it, and without obeying its attributes."""
+"""Reading a repository without obeying its attributes. Only a partial clone gains anything: the blobs it lacked."""
 
 import os
 import re
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from pawlbot.errors import PawlError, did_you_mean
+from pawlbot.git.partial import Fetcher, PartialClone, as_lines, fetch_from_promisors, is_partial
 from pawlbot.git.process import GitError, as_options, run_git, split_records
 
 _NEUTRAL_OPTIONS = as_options(
@@ -22,6 +23,7 @@ _NEUTRAL_OPTIONS = as_options(
     "grep.column=false",
     "grep.lineNumber=false",
     "log.showSignature=false",
+    "maintenance.auto=false",
     "merge.conflictStyle=merge",
     "merge.default=text",
     "merge.directoryRenames=conflict",
@@ -48,13 +50,18 @@ class Entry(NamedTuple):
 class Repository:
     """A repository plus a scratch folder that takes every object Pawl writes. Get one from `open_repository`."""
 
-    def __init__(self, git_dir: Path, objects: Path, work_tree: Path | None, scratch: Path) -> None:
+    def __init__(
+        self, git_dir: Path, objects: Path, work_tree: Path | None, scratch: Path, fetch: Fetcher | None = None
+    ) -> None:
+        """`fetch` gets blobs into a partial clone. By default it asks the clone's own remotes."""
         self.git_dir = git_dir
         self.work_tree = work_tree
         self.scratch = scratch
         self.object_folders = (objects, scratch / "objects")
         self.object_environment = {"GIT_DIR": str(git_dir), "GIT_OBJECT_DIRECTORY": str(scratch / "objects")}
         self._trees: dict[str, dict[str, Entry]] = {}
+        fetch = fetch or partial(fetch_from_promisors, git_dir, work_tree or git_dir)
+        self._partial = PartialClone(self._run, fetch) if is_partial(objects) else None
         (scratch / "objects/info").mkdir(parents=True)
         (scratch / "objects/info/alternates").write_bytes(os.fsencode(objects) + b"\n")
         (scratch / "empty").mkdir()
@@ -66,6 +73,12 @@ class Repository:
 
         `index` names a file in the scratch folder, for a caller that fills an index of its own.
         """
+        attempt = partial(self._run, *arguments, stdin=stdin, accept=accept, index=index)
+        return self._partial.run(arguments, attempt) if self._partial else attempt()
+
+    def _run(
+        self, *arguments: str, stdin: bytes = b"", accept: Collection[int] = (0,), index: str = "no-index"
+    ) -> bytes:
         empty = self.scratch / "empty"
         env = self.object_environment | {
             "GIT_WORK_TREE": str(empty),
@@ -73,6 +86,21 @@ class Repository:
             "GIT_ATTR_NOSYSTEM": "1",
         }
         return run_git([*_NEUTRAL_OPTIONS, *arguments], cwd=empty, env=env, stdin=stdin, accept=accept)
+
+    def expect(self, *commits: str) -> None:
+        """Say whose files will be read, so that a partial clone can fetch them together once it lacks one."""
+        if self._partial:
+            self._partial.expect(commits)
+
+    def fetch_files(self, commit: str) -> None:
+        """Complete a commit in a partial clone, data included, as a checkout needs it."""
+        if self._partial:
+            self._partial.supply(entry.blob for entry in self.tree(commit).values() if entry.mode != "160000")
+
+    def require_complete(self) -> None:
+        """Raise if a partial clone failed to get something that was asked for."""
+        if self._partial:
+            self._partial.raise_failure()
 
     def find_commit(self, ref: str) -> str | None:
         """The commit that `ref` names, if any. A branch wins over a tag of the same name, unlike in git."""
@@ -170,8 +198,10 @@ class Repository:
         return dict(map(_parse_header, self._batch("--batch-check", blobs).splitlines()))
 
     def _batch(self, mode: str, blobs: Iterable[str]) -> bytes:
-        request = "".join(f"{blob}\n" for blob in dict.fromkeys(blobs))
-        return self.git("cat-file", mode, "--buffer", stdin=request.encode()) if request else b""
+        wanted = dict.fromkeys(blobs)
+        if self._partial:
+            self._partial.supply(wanted)
+        return self.git("cat-file", mode, "--buffer", stdin=as_lines(wanted)) if wanted else b""
 
     def _list(self, commit: str, *pathspecs: str) -> dict[str, Entry]:
         entries = {}
@@ -190,7 +220,7 @@ def _parse_header(header: bytes) -> tuple[str, int]:
 
 
 @contextmanager
-def open_repository(folder: Path) -> Iterator[Repository]:
+def open_repository(folder: Path, fetch: Fetcher | None = None) -> Iterator[Repository]:
     """Open the repository, bare or not, that holds `folder`."""
     query = ["--absolute-git-dir", "--git-path", "objects", "--is-inside-work-tree", "--show-cdup"]
     try:
@@ -202,4 +232,8 @@ def open_repository(folder: Path) -> Iterator[Repository]:
     git_dir, objects, in_work_tree, way_up = answers[:4]
     work_tree = (folder / way_up).resolve() if in_work_tree == "true" else None
     with tempfile.TemporaryDirectory(prefix="pawl-") as scratch:
-        yield Repository(Path(git_dir), (folder / objects).resolve(), work_tree, Path(scratch))
+        repository = Repository(Path(git_dir), (folder / objects).resolve(), work_tree, Path(scratch), fetch)
+        try:
+            yield repository
+        finally:
+            repository.require_complete()

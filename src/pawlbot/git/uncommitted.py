@@ -36,7 +36,7 @@ def snapshot(repository: Repository, head: str, *, staged: bool) -> ScratchCommi
 
     left_out = () if staged else _stage_everything(git, work_tree)
     try:
-        tree = git("write-tree").strip().decode()
+        tree = git("write-tree", "--missing-ok").strip().decode()
     except GitError as error:
         if "unmerged" not in str(error):
             raise

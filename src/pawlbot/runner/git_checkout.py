@@ -22,6 +22,7 @@ _SUBMODULE_MODE = "160000"
 
 def check_out(session: Session, repository: Repository, commit: str, root: Path, side: str) -> None:
     """Fill `root`. Submodules come too, where the working tree has their commits."""
+    repository.fetch_files(commit)
     _create_git_folder(repository, commit, root)
     settings = [f"core.hooksPath={os.devnull}", f"lfs.storage={repository.object_folders[0].with_name('lfs')}"]
     options = as_options(*settings, "checkout.workers=0")
