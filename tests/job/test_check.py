@@ -6,8 +6,9 @@ import pytest
 
 from pawlbot.admin.workflows import workflow_files
 from pawlbot.job import clone
+from pawlbot.job.check import run_check
 from tests.job.projects import tangled
-from tests.support.repo import invoke_pawl
+from tests.support.repo import Repo, invoke_pawl
 
 READ_ONLY = {"contents": "read", "pull_requests": "read", "actions": "read"}
 DEBT = {"debt.py": tangled("route", 22)}
@@ -147,3 +148,34 @@ def test_what_cannot_be_judged_is_an_error_in_the_summary(project, check):
 def test_outside_a_workflow(tmp_path):
     outcome = invoke_pawl("job", "check", cwd=tmp_path)
     assert (outcome.status, "GITHUB_REPOSITORY is not set" in outcome.stdout) == (2, True)
+
+
+def test_only_what_is_read_is_fetched_and_git_is_told_nothing_that_lasts(github, project, tmp_path, monkeypatch):
+    old = project.push("main", {"app.py": "print(0)\n", "weights.bin": "0" * 99})
+    project.push("main", {"app.py": "print(2)\n"})
+    project.open_pull(DEBT)
+    event = [event for event in github.hooks.events if event.name == "pull_request"][-1]
+    for name, value in project.actions_environment(event.name, event.payload, permissions=READ_ONLY).items():
+        monkeypatch.setenv(name, value)
+    folder = tmp_path / "clone.git"
+    assert run_check(folder)[0].verdict == "fail"
+    lacking = Repo(folder).git("rev-list", "--objects", "--all", "--missing=print")
+    assert all(f"?{Repo(folder).git('rev-parse', f'{old}:{path}')}" in lacking for path in ("app.py", "weights.bin"))
+    assert len(list(folder.glob("objects/pack/*.pack"))) == 2  # the history, and one batch of blobs
+    assert Repo(folder).git("config", "--get-regexp", "^(remote|http|extensions)").split()[::2] == ["remote.origin.url"]
+
+
+def test_a_merge_gets_the_blobs_that_it_reads(project, check):
+    lines = [f"print({number})\n" for number in range(9)]
+    project.push("main", {"app.py": "".join(lines), "table.csv": "a\nb\n"})
+    project.open_pull({"app.py": "".join(["pass\n", *lines[1:]]), "table.csv": "a\nc\n"})
+    project.push("main", {"app.py": "".join([*lines[:-1], "pass\n"]), "table.csv": "a\nd\n"})
+    step = check()
+    assert step.verdict != "error" and "table.csv" in step.summary and "conflict" in step.summary, step.log
+
+
+def test_blobs_that_cannot_be_fetched_are_an_error(project, check, monkeypatch):
+    monkeypatch.setattr(clone, "as_lines", lambda _: b"1" * 40)  # which the server refuses
+    project.open_pull({"app.py": "print(2)\n"})
+    step = check()
+    assert (step.status, step.verdict, "could not fetch the files" in step.summary) == (2, "error", True), step.log

@@ -11,11 +11,15 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import quote
 
 from pawlbot.errors import PawlError
+from pawlbot.git.partial import FETCH_BLOBS, WANTED_FILE, WITHOUT_BLOBS, as_lines, promisor_options
 from pawlbot.git.process import GitError, as_options, git_environment, is_commit_id
 from pawlbot.git.remote import REMOTE_SETTINGS, TOKEN_OPTION, token_environment
+
+_Value = TypeVar("_Value")
 
 BACKGROUND_NICENESS = 10  # answering deliveries comes first
 _SETTINGS = (
@@ -45,6 +49,32 @@ class Mirror:
         self._tips = path / "refs/pawl"
         self._url = url
         self._token = token
+        self._wanted = path / WANTED_FILE
+        self._reading = asyncio.Lock()
+
+    def leave_out_blobs(self) -> None:
+        """From now on, fetch only commits and trees. Every reading must then go through `supplying`."""
+        self._wanted.write_bytes(b"")
+
+    async def supplying(self, read: Callable[[], Awaitable[_Value]]) -> _Value:
+        """Repeat `read` until it lacks no blob, and fetch them in between. So the reader needs no token."""
+        fetched: set[str] = set()
+        async with self._reading:
+            while True:
+                self._wanted.write_bytes(b"")
+                try:
+                    value = await read()
+                    if not self._wanted.stat().st_size:
+                        return value
+                except Exception:
+                    if not self._wanted.stat().st_size:
+                        raise
+                if not (blobs := set(map(_checked, self._wanted.read_text().split())) - fetched):
+                    raise TransferError(f"{self._url} did not send the files that were asked for.")
+                async with self._writing() as lock:
+                    command = [*promisor_options(self._url), *FETCH_BLOBS, "--", self._url]
+                    await self._remote(*command, lock=lock, stdin=as_lines(blobs))
+                fetched |= blobs
 
     async def fetch(self, commits: Iterable[str]) -> None:
         """Get these commits and their history. Those already here cost no process and no network."""
@@ -90,17 +120,19 @@ class Mirror:
 
     async def _fetch(self, refspecs: list[str], lock: int) -> None:
         options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
-        await self._remote("fetch", *options, "--", self._url, *refspecs, lock=lock)
+        command = [*promisor_options(self._url), "fetch", WITHOUT_BLOBS] if self._wanted.exists() else ["fetch"]
+        await self._remote(*command, *options, "--", self._url, *refspecs, lock=lock)
 
-    async def _remote(self, *arguments: str, lock: int | None = None) -> str:
+    async def _remote(self, *arguments: str, lock: int | None = None, stdin: bytes = b"") -> str:
         env = token_environment(await self._token())
         pauses = list(_RETRY_PAUSES)
         while True:
             try:
-                return await _run_git(self.path, [TOKEN_OPTION, *arguments], env, lock)
+                return await _run_git(self.path, [TOKEN_OPTION, *arguments], env, lock, stdin)
             except GitError as error:
                 if not (pauses and _PASSING_TROUBLE.search(str(error))):
-                    raise TransferError(f"Cannot {arguments[0]} {self._url}: {error}") from error
+                    verb = "fetch" if "fetch" in arguments else arguments[0]
+                    raise TransferError(f"Cannot {verb} {self._url}: {error}") from error
             await asyncio.sleep(pauses.pop(0))
 
 
@@ -218,14 +250,14 @@ def _take(descriptor: int, mode: int, wait: bool) -> bool:
     return True
 
 
-async def _run_git(path: Path, arguments: list[str], env: dict[str, str], lock: int | None) -> str:
+async def _run_git(path: Path, arguments: list[str], env: dict[str, str], lock: int | None, stdin: bytes = b"") -> str:
     """Run git so that cancelling ends it. It inherits `lock`, which thus outlasts a crash of this process."""
     process = await asyncio.create_subprocess_exec(
         "git",
         *as_options(*_SETTINGS),
         *arguments,
         env=git_environment() | env | {"GIT_DIR": str(path)},
-        stdin=asyncio.subprocess.DEVNULL,
+        stdin=asyncio.subprocess.PIPE if stdin else asyncio.subprocess.DEVNULL,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.PIPE,
         pass_fds=() if lock is None else (lock,),
@@ -234,7 +266,7 @@ async def _run_git(path: Path, arguments: list[str], env: dict[str, str], lock: 
     with suppress(OSError):  # it has ended
         os.setpriority(os.PRIO_PGRP, process.pid, os.nice(0) + BACKGROUND_NICENESS)
     try:
-        output, complaint = await process.communicate()
+        output, complaint = await process.communicate(stdin or None)
     finally:
         if process.returncode is None:
             with suppress(ProcessLookupError):

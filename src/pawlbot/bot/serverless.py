@@ -161,11 +161,16 @@ async def _connect(settings: _Settings, event: object, stack: AsyncExitStack) ->
     # With limits, one pathological pull request can't stop every job's sweep.
     workers = Workers(1, WorkerLimits(settings.pawl_analysis_seconds, settings.pawl_analysis_memory_mb << 20))
     stack.push_async_callback(workers.close)
+    mirror.leave_out_blobs()  # a job starts with no mirror, and reads few of the files that history holds
+
+    async def offload(function: Callable[..., object], /, *arguments: object) -> object:
+        return await mirror.supplying(partial(workers.run, mirror.cache, function, *arguments))
+
     return source, Services(
         github=github,
         mirror=mirror,
         identity=await github.identity(),
-        offload=cast(Offload, partial(workers.run, mirror.cache)),
+        offload=cast(Offload, offload),
         record_key=settings.pawl_record_key.get_secret_value().encode(),
         serverless=True,
         brief=is_pull_request_push(settings.github_event_name, event),

@@ -8,7 +8,7 @@ from pawlbot.code.change import Change
 from pawlbot.git.comparison import compare
 from pawlbot.git.process import GitError
 from pawlbot.git.repository import open_repository
-from pawlbot.job.clone import BASE, POLICY, fetch_history, list_branches
+from pawlbot.job.clone import BASE, POLICY, fetch_history, list_branches, open_clone
 from pawlbot.job.event import GateEvent, read_subject
 from pawlbot.job.workflow import Origin
 from pawlbot.judge.history import from_real_base
@@ -25,7 +25,7 @@ def run_check(clone: Path) -> list[Result]:
     origin, subject = Origin.from_environment(), read_subject()
     fetch_history(clone, origin, subject.base, subject.head)
     waivers, ignored = _waivers(clone, origin, subject)
-    with open_repository(clone) as repository:
+    with open_clone(clone, origin) as repository:
         default_tip = repository.resolve(POLICY)
         policy = policy_commit(repository, default_tip, repository.resolve(BASE), subject.base_branch)
         change = Change(from_real_base(compare(repository, BASE, subject.head, policy=policy)))

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import stamina
 
 from pawlbot.code.reverts import COMMITS_SEARCHED
+from pawlbot.git.partial import FETCH_BLOBS, WITHOUT_BLOBS, as_lines, promisor_options
 from pawlbot.git.process import GitError, as_options, run_git
 from pawlbot.git.remote import REMOTE_SETTINGS, TOKEN_OPTION, token_environment
 from pawlbot.git.repository import Repository, open_repository
@@ -18,13 +20,20 @@ _FETCH = ("fetch", "--quiet", "--force", "--no-recurse-submodules", "--no-write-
 
 
 def fetch(clone: Path, origin: Origin, refspecs: Sequence[str], *, depth: int | None = None) -> None:
-    """Fetch into `clone`, which is made if need be. Without a depth, all history comes, and its tags."""
+    """Fetch into `clone`, which is made if need be. With a depth no blobs come. Without, everything does, and tags."""
     if not clone.exists():
         clone.mkdir(parents=True)
         run_git(["init", "--quiet", "--bare", "--template="], cwd=clone)
         run_git(["config", "remote.origin.url", _url(origin)], cwd=clone, env={"GIT_DIR": str(clone)})
-    extent = [f"--depth={depth}", "--no-tags"] if depth else []
-    _ask_remote(clone, origin, [*_FETCH, *extent], refspecs)
+    extent = [f"--depth={depth}", "--no-tags", WITHOUT_BLOBS] if depth else []
+    options = promisor_options(_url(origin)) if depth else []
+    _ask_remote(clone, origin, [*options, *_FETCH, *extent], refspecs)
+
+
+def open_clone(clone: Path, origin: Origin) -> AbstractContextManager[Repository]:
+    """What `fetch_history` made. Blobs are fetched when they are read."""
+    command = [*promisor_options(_url(origin)), *FETCH_BLOBS]
+    return open_repository(clone, lambda blobs: _ask_remote(clone, origin, command, stdin=as_lines(blobs)))
 
 
 def fetch_history(clone: Path, origin: Origin, base: str, *heads: str) -> None:
@@ -60,12 +69,14 @@ def _url(origin: Origin) -> str:
     return f"{origin.server_url}/{origin.repository}.git"
 
 
-def _ask_remote(clone: Path, origin: Origin, command: Sequence[str], refspecs: Sequence[str] = ()) -> bytes:
+def _ask_remote(
+    clone: Path, origin: Origin, command: Sequence[str], refspecs: Sequence[str] = (), stdin: bytes = b""
+) -> bytes:
     arguments = [*as_options(*REMOTE_SETTINGS), TOKEN_OPTION, *command, "--", _url(origin), *refspecs]
     env = {"GIT_DIR": str(clone)} | token_environment(origin.token)
     retrying = stamina.RetryingCaller(attempts=4, timeout=None, wait_initial=0.5)
     try:
-        return retrying(_may_pass, run_git, arguments, cwd=clone, env=env)
+        return retrying(_may_pass, run_git, arguments, cwd=clone, env=env, stdin=stdin)
     except GitError as error:
         raise GitError(f"Cannot fetch from {_url(origin)}. The job needs `contents: read`. {error}") from error
 
