@@ -32,7 +32,7 @@ runs:
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
-      run: '"$GITHUB_ACTION_PATH/../bot/install-pawl"'
+      run: '"$GITHUB_ACTION_PATH/../bot/install-pawl" "$GITHUB_ACTION_PATH/packages.txt"'
 
     - uses: actions/cache/restore@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
       id: cache
@@ -48,6 +48,7 @@ runs:
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
         PAWL_CACHE_DIR: ${{ runner.temp }}/pawl-cache
+        PAWL_DOCS_URL: ${{ env.PAWL_DOCS_URL || steps.pawl.outputs.docs }}
         PYTHON: ${{ steps.pawl.outputs.python }}
       run: exec "$PYTHON" -P -m pawlbot job check
 

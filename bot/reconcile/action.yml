@@ -34,7 +34,7 @@ runs:
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
-      run: '"$GITHUB_ACTION_PATH/../install-pawl"'
+      run: '"$GITHUB_ACTION_PATH/../install-pawl" "$GITHUB_ACTION_PATH/packages.txt"'
 
     - name: Reconcile
       shell: bash
@@ -43,6 +43,7 @@ runs:
         PAWL_APP_SLUG: ${{ inputs.app-slug }}
         PAWL_RECORD_KEY: ${{ inputs.record-key }}
         PAWL_CACHE_DIR: ${{ runner.temp }}/pawl-cache
+        PAWL_DOCS_URL: ${{ env.PAWL_DOCS_URL || steps.pawl.outputs.docs }}
         PULL_REQUEST: ${{ inputs.pull-request }}
         PYTHON: ${{ steps.pawl.outputs.python }}
       run: exec "$PYTHON" -P -m pawlbot reconcile ${PULL_REQUEST:+--pr "$PULL_REQUEST"}
