@@ -1,9 +1,23 @@
-"""The steps that run in Actions, each with its fetch from the fake GitHub, and the commands that set them up."""
+"""The steps that run in Actions, each with its fetch from the fake GitHub, and the commands that set them up.
 
+A bare runner has Python and pip, and no cache or bytecode. Its packages come from the index that this machine uses.
+"""
+
+import shutil
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+from tests.fake_github import smart_http
 from tests.job.projects import MEASURED, dispatch
 from timing.hosting import Hosted, fake_github, require_verdict
-from timing.measuring import PAWL, measure, measure_cold
-from timing.table import Row
+from timing.measuring import PAWL, in_sequence, measure, measure_cold
+from timing.table import Row, Target
+
+ROOT = Path(__file__).resolve().parents[3]
+BARE_RUNNER_SECONDS = 5
 
 
 def rows(plan):
@@ -16,6 +30,45 @@ def rows(plan):
                 yield from _run(hosted, pull)
             yield from _administer(hosted)
             yield from _reconcile(hosted, pull)
+            pull = hosted.repo.open_pull(hosted.change(), body="Adds a function to five modules.", branch="another")
+            yield from _from_a_bare_runner(hosted, "gate", "job", "check")
+            yield from _from_a_bare_runner(hosted, "bot/reconcile", "reconcile")
+            require_verdict(pull)
+
+
+def _from_a_bare_runner(hosted, action, *command):
+    github = hosted.repo.github
+    opened = [event for event in github.hooks.events if event.name == "pull_request"]
+    event = (opened if action == "gate" else hosted.repo.bot_triggers())[-1]
+    temp = Path(tempfile.mkdtemp(dir=github.folder))
+    for part in ("bot", "gate", "src"):
+        shutil.copytree(ROOT / part, temp / part, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(ROOT / "constraints.txt", temp)
+    env = hosted.repo.actions_environment(event.name, event.payload)
+    env |= {name: temp / name for name in ("GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT", "PAWL_CACHE_DIR")}
+    env |= {"RUNNER_TEMP": temp, "PYTHON": Path(sys.executable).resolve(), "PIP_NO_CACHE_DIR": "1"}
+    installing = measure([temp / "bot/install-pawl", temp / action / "packages.txt"], temp, env=env, statuses=(0,))
+    with _bytes_fetched() as sizes:
+        judging = measure([temp / "pawl-python", "-P", "-m", "pawlbot", *command], temp, env=env)
+    total = in_sequence([installing, judging])
+    targets = (Target(total.wall, "≤", BARE_RUNNER_SECONDS, " s"),) if hosted.project.size == "large" else ()
+    note = f"installing: {installing.wall:.1f} s, {installing.cpu:.1f} CPU s; "
+    note += f"git: {sum(sizes) / 1e6:.1f} MB in {len(sizes)} requests"
+    yield Row(f"`{' '.join(command)}`, from a bare runner", hosted.project, total, note, targets)
+
+
+@contextmanager
+def _bytes_fetched():
+    """The size of each answer that git gets."""
+    sizes, backend = [], smart_http._backend
+
+    def counting(*arguments):
+        response = backend(*arguments)
+        sizes.append(len(response.body))
+        return response
+
+    with patch.object(smart_http, "_backend", counting):
+        yield sizes
 
 
 def _check(hosted):
