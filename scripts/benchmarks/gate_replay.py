@@ -35,8 +35,8 @@ from pawlbot.gate.readings import limit_debt, read_limits
 from pawlbot.gate.rule import rule_for
 from pawlbot.gate.settings import best, is_worse
 from pawlbot.git.comparison import compare
+from pawlbot.git.overlay import with_files
 from pawlbot.git.repository import Entry, open_repository
-from pawlbot.judge.history import commit_with
 from pawlbot.judge.verdict import Judge
 from pawlbot.report.gate import by_unit, describe
 from pawlbot.report.markdown import to_markdown
@@ -66,7 +66,7 @@ def change_of(repository, merge, settings, baseline, native):
     texts = {"pawl.toml": settings, BASELINE_FILE: format_baseline(baseline)}
     blobs = {path: repository.git("hash-object", "-w", "--stdin", stdin=text.encode()) for path, text in texts.items()}
     files = {path: Entry("100644", blob.decode().strip()) for path, blob in blobs.items()}
-    policy = commit_with(repository, merge.parent, files, "Adopt Pawl")
+    policy = with_files(repository, merge.parent, files)
     comparison = compare(repository, merge.parent, merge.commit, policy=policy)
     if native:
         vars(comparison)["files"] = [file for file in comparison.files if CPP.owns(file.head_path)]
