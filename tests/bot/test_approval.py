@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from pawlbot.bot import record as records
+from pawlbot.errors import PawlError
 from tests.bot.samples import DOCS, KERNEL, OTHER_KERNEL, POLICY, PROJECT, finish, start_run, with_policy
 
 
@@ -210,3 +211,20 @@ def test_a_newer_record_is_left_alone(server_bot):
     [problem] = server_bot.look(pull, expect_problems=True)
     assert "Upgrade Pawl" in problem
     assert comment.body == newer
+
+
+def test_after_a_failed_look_a_wait_for_evidence_is_not_prolonged_by_the_bots_own_writes(server_bot):
+    bot, github = server_bot, server_bot.github
+    pull = bot.open(KERNEL)
+    pull.label("run-bench", user="triager")
+    github.advance(2)
+    pull.comment(f"/pawl bench {pull.head}")
+    github.faults.fail("POST .*/check-runs", 500)
+    with pytest.raises(PawlError, match="may have taken effect"):
+        bot.look_at_once([pull])
+    github.calls.clear()
+    started = github.now()
+    bot.look(pull)
+    assert pull.labels == []
+    assert github.now() - started < 300
+    assert sum(call.method == "PATCH" and "/comments/" in call.path for call in github.writes) <= 4

@@ -19,6 +19,7 @@ from pawlbot.results.runs import RunRequest, Verb
 
 VERSION = 2  # adds scorecards, which an earlier Pawl would drop. A record without any is still written as version 1
 EVERY_NAME = ""
+WAITING = "waiting"  # for `Record.settled`: the last look ended well, but left an ask for a later one
 GATE = "gate"  # the kind of the check `Pawl`
 MARKER = "<!-- pawl:record "
 _LINE = re.compile(rf"{MARKER}v(\d{{1,4}}) ([0-9a-f]+) ([A-Za-z0-9+/=]+) -->")

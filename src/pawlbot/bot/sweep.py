@@ -19,7 +19,7 @@ from pawlbot.bot.history.store import read_watch
 from pawlbot.bot.history.watch import Watch
 from pawlbot.bot.pull.quiet import QuietMark, find_mark
 from pawlbot.bot.pull.twins import MOST_TWINS, fingerprints, with_records
-from pawlbot.bot.record import GATE, NewerRecordError, PostedCheck, Record, Run
+from pawlbot.bot.record import GATE, WAITING, NewerRecordError, PostedCheck, Record, Run
 from pawlbot.bot.runs.queue import LOOKBACK, place, queued_runs
 from pawlbot.bot.subjects import FollowUp, Subject
 from pawlbot.github.approvals import LabelEvent
@@ -110,7 +110,7 @@ async def _with_other_twins(site: Site, pulls: list[Pull], threads: dict[int, Th
 
 
 def has_work(record: Record, runs: Sequence[Run]) -> bool:
-    loose_ends = record.abandoned or record.open_checks.unsure_until or not record.settled
+    loose_ends = record.abandoned or record.open_checks.unsure_until or record.settled in ("", WAITING)
     return bool(loose_ends) or any(run.dispatched or not place(run, runs) for run in record.active_runs)
 
 

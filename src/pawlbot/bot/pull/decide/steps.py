@@ -25,7 +25,7 @@ from pawlbot.bot.pull.decide.update import update_record, verdict_is_due, with_j
 from pawlbot.bot.pull.quiet import deserves_comment, marked
 from pawlbot.bot.pull.snapshot import LAG_SECONDS, Snapshot
 from pawlbot.bot.pull.twins import MOST_TWINS, Twin
-from pawlbot.bot.record import GATE, Record
+from pawlbot.bot.record import GATE, WAITING, Record
 from pawlbot.bot.runs import lifecycle
 from pawlbot.bot.runs.queue import give_way
 from pawlbot.bot.subjects import FollowUp
@@ -178,7 +178,9 @@ def settle(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
     record = replace(record, open_checks=posted if snapshot.now < posted.unsure_until else posted.for_certain())
     if not pull.open:
         record = replace(record, twins={})
-    if not plan.waiting:
+    if plan.waiting:  # left empty, it would tell of a crash at every look, and each would write again
+        record = replace(record, settled=record.settled or WAITING)
+    else:
         left = replace(pull, labels=pull.labels.difference(plan.spent_labels))
         caught_up_at = record.caught_up_at if snapshot.listing_lags else pull.head
         since = record.caught_up_since if caught_up_at == record.caught_up_at else pull.updated_at
