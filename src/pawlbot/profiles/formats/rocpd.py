@@ -22,7 +22,7 @@ def read_views(database: sqlite3.Connection) -> list[Trace]:
     traces: defaultdict[str, Trace] = defaultdict(lambda: Trace(seconds=1e-9))
     try:
         for category, (name, lane, launch, source) in _EVENTS.items():
-            columns = f"guid, CAST({name} AS TEXT), {lane}, start, [end] - start, coalesce({launch}, 0)"
+            columns = f"guid, CAST(coalesce({name}, '') AS TEXT), {lane}, start, [end] - start, coalesce({launch}, 0)"
             for process, *event in database.execute(f"SELECT {columns} FROM {source}"):
                 traces[process].add(category, *event)
     except sqlite3.OperationalError as error:
