@@ -1,14 +1,21 @@
 """Findings link to their rule's section of the manual, where its address is known."""
 
 import json
+import os
 import re
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
+from pawlbot.admin.workflows import workflow_files
 from pawlbot.config.manual import installed_from, rule_url
 from pawlbot.config.rules import GATE_RULES, REVIEW_RULES
+from tests.bot.samples import DEBT, PROJECT
+from tests.support.repo import invoke_pawl
 
+ROOT = Path(__file__).parents[2]
 DOCS = "https://github.example/tools/pawl/blob/abc/docs"
 CONFIG = 'gate = { ruff = ["B006"], limits.arguments = 1 }\nrules.ruff = "note"\n'
 CODE = """\
@@ -33,7 +40,7 @@ def failing(repo, monkeypatch):
 
 
 def test_every_rule_has_one_heading_to_link_to():
-    headings = re.findall(r"(?m)^#+ (.*)", (Path(__file__).parents[2] / "docs/rules.md").read_text())
+    headings = re.findall(r"(?m)^#+ (.*)", (ROOT / "docs/rules.md").read_text())
     anchors = [heading.strip("`").lower().replace(" ", "-") for heading in headings]
     assert [rule for rule in GATE_RULES + REVIEW_RULES if anchors.count(rule) != 1] == []
 
@@ -89,3 +96,44 @@ def test_pip_knows_where_it_got_pawl(tmp_path, monkeypatch, request, url, expect
     request.addfinalizer(installed_from.cache_clear)
     assert rule_url("size") == expected
     assert rule_url("no-such-rule") is None
+
+
+def test_a_bad_address_stops_the_server_from_starting(github, tmp_path):
+    env = github.server_environment(tmp_path) | {"PAWL_DOCS_URL": "docs"}
+    outcome = invoke_pawl("serve", "--port=0", cwd=tmp_path, env=env)
+    assert outcome.status == 2 and "PAWL_DOCS_URL should be" in outcome.stderr
+
+
+def test_the_address_reaches_the_worker_that_writes_the_report(github, tmp_path):
+    repo = github.create_repository(files=workflow_files("serverless") | PROJECT, installed=False)
+    pull = repo.open_pull(DEBT)
+    event = repo.bot_triggers()[-1]
+    env = repo.actions_environment(event.name, event.payload) | {"PAWL_DOCS_URL": DOCS, "PAWL_CACHE_DIR": str(tmp_path)}
+    assert invoke_pawl("reconcile", cwd=tmp_path, env=env).status == 0
+    assert f"]({DOCS}/rules.md#" in "".join(comment.body for comment in pull.comments)
+
+
+def address_of_action(root, server):
+    (root / "bot").mkdir(parents=True)
+    script, output = shutil.copy(ROOT / "bot/install-pawl", root / "bot"), root / "output"
+    env = {"PAWL_PYTHON": "python", "GITHUB_SERVER_URL": server, "GITHUB_OUTPUT": str(output)}
+    subprocess.run([script], env=os.environ | env, check=True)
+    return dict(line.split("=", 1) for line in output.read_text().splitlines())["docs"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "server", "expected"),
+    [
+        ("_actions/tools/pawl/release/v1", "https://github.com", "https://github.com/tools/pawl/blob/release/v1/docs"),
+        ("_actions/tools/pawl/abc", "https://github.example", ""),
+        ("vendor/pawl", "https://github.com", ""),
+    ],
+)
+def test_an_action_knows_where_the_runner_got_it(tmp_path, folder, server, expected):
+    assert address_of_action(tmp_path / folder, server) == expected
+
+
+def test_an_action_that_was_checked_out_knows_its_origin(repo):
+    repo.change({"a": ""}, {"b": ""})
+    repo.git("config", "remote.origin.url", "https://github.example/tools/pawl")
+    assert address_of_action(repo.path, "https://github.example") == DOCS.replace("abc", repo.git("rev-parse", "HEAD"))
