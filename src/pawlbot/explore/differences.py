@@ -47,6 +47,8 @@ def differences(base: RoundResult, head: RoundResult, new: Sequence[str], gone: 
 def _status(base: VariantResult, head: VariantResult) -> Literal["broken", "fixed", "flipped", "moved"] | None:
     if _is_unjudged(base) or _is_unjudged(head):
         return None
+    if _may_be_as_broken(base, head) or _may_be_as_broken(head, base):
+        return None
     if _is_broken(base) != _is_broken(head):
         return "broken" if _is_broken(head) else "fixed"
     if {base.judged.outcome, head.judged.outcome} == {"keep", "revert"}:
@@ -64,6 +66,11 @@ def _is_unjudged(result: VariantResult) -> bool:
 
 def _is_broken(result: VariantResult) -> bool:
     return result.judged.cause in ("crash", "guard")
+
+
+def _may_be_as_broken(result: VariantResult, other: VariantResult) -> bool:
+    """A trial that the budget cut short has not shown that the guards hold. Without a gain, it may not have run."""
+    return result.judged.cause == "budget" and (other.judged.cause == "guard" or result.gain is None)
 
 
 def _beyond_noise(base: Gain | None, head: Gain | None) -> bool:
