@@ -65,7 +65,7 @@ def test_shell_completion(tmp_path):
         words = {"_PAWL_COMPLETE": "bash_complete", "COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
         return run_pawl(cwd=tmp_path, env=words).stdout.replace("plain,", "").split()
 
-    assert complete("pawl b") == ["baseline", "bench"]
+    assert complete("pawl b") == ["baseline", "bench", "bisect"]
     assert complete("pawl gate --sta") == ["--staged"]
 
 

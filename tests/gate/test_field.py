@@ -146,7 +146,7 @@ def test_an_override_that_checks_less_loosens_policy(loose, key):
 @pytest.mark.parametrize(
     ("table", "cause"),
     [
-        ("limits.arguments = 9", "needs `paths` or `decorators`"),
+        ("limits.arguments = 9", "needs `paths`, `languages` or `decorators`"),
         ('paths = ["*"]\nrules.policy = "off"', "cannot set `policy`"),
         ('decorators = ["jit()"]', "without arguments"),
     ],

@@ -54,7 +54,7 @@ def test_nothing_raises_an_entry_for_allowed_growth(repo):
     repo.commit({"pawl.toml": RULES} | code(30) | recorded(30))
     tip = repo.commit(code(33))
     assert passes_check(repo)
-    proposal = propose(repo.path, tip, {})
+    proposal = propose(repo.path / ".git", tip, {})
     assert (proposal.text, proposal.unrecorded) == (None, [])
     for options in ([], ["--raise"]):
         repo.pawl("baseline", "update", *options)
@@ -87,7 +87,7 @@ def test_recording_a_reformatting_gives_no_new_allowance(repo):
 
     repo.commit({"pawl.toml": RULES, FILE: f"{HEADER}function-lines a.py::f 120\n"} | long(120))
     repo.commit(long(132))
-    proposal = propose(repo.path, repo.commit(long(132, wrapped=11)), {})
+    proposal = propose(repo.path / ".git", repo.commit(long(132, wrapped=11)), {})
     assert (list(proposal.after.values()), proposal.unrecorded) == ([130], [])
 
 
@@ -114,7 +114,7 @@ def test_no_sequence_of_passing_changes_creeps_past_the_allowance(repo, seed):
         files = {"a.py": branchy(new_name, new_value)}
         if step == "edit":
             files |= recorded(value, f"a.py::{name}")
-        elif step == "bot" and (text := propose(repo.path, repo.git("rev-parse", "main"), {}).text):
+        elif step == "bot" and (text := propose(repo.path / ".git", repo.git("rev-parse", "main"), {}).text):
             files[FILE] = text
         repo.commit(files)
         if gate(repo)["verdict"] == "pass":

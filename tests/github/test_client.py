@@ -163,7 +163,7 @@ async def test_a_spent_quota_is_not_called_on(github, client):
 
 
 async def test_a_missing_permission_is_no_rate_limit(github, client):
-    github.app.permissions["pull_requests"] = "read"
+    github.app.permissions |= {"pull_requests": "read", "issues": "read"}
     with pytest.raises(RefusedError, match="not accessible") as raised:
         await client.post(COMMENTS, {"body": "x"})
     assert raised.value.status == 403

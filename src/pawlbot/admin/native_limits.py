@@ -19,14 +19,14 @@ from pawlbot.gate.settings import is_checked, is_sized
 _SHARE_WITHIN = 0.98  # of the existing functions
 
 
-class _Place(NamedTuple):
+class _CodeKind(NamedTuple):
     title: str
     decorators: tuple[str, ...]
     least: Mapping[str, int]  # limits
     notes: tuple[str, ...]  # the metrics for which maintainers seldom send a change back
 
 
-_HOST = _Place(
+_HOST = _CodeKind(
     "Native code",
     (),
     {
@@ -39,7 +39,7 @@ _HOST = _Place(
     },
     ("arguments", "module-lines"),
 )
-_DEVICE = _Place(
+_DEVICE = _CodeKind(
     "Code on the GPU",
     (KERNEL, DEVICE),
     {"cyclomatic-complexity": 100, "function-lines": 500, "nested-blocks": 8},
@@ -83,7 +83,7 @@ def _fitted(units: Sequence[Unit], least: Mapping[str, int]) -> dict[str, int]:
     return fitted
 
 
-def _override(place: _Place, units: Sequence[Unit]) -> str:
+def _override(place: _CodeKind, units: Sequence[Unit]) -> str:
     lines = [
         "[[gate.overrides]]".ljust(35) + f"# {place.title}. At least {_SHARE_WITHIN:.0%} of it was within each limit",
         f'languages = ["{CPP.key}"]',

@@ -181,5 +181,5 @@ def facts_from_json(row: list[Any]) -> Facts:
         definitions=[unit._replace(parameters=list(map(Parameter._make, unit.parameters))) for unit in units],
         imports=list(map(Import._make, facts.imports)),
         unused=list(map(Unused._make, facts.unused)),
-        unread=list(map(Unread._make, facts.unread)),
+        unread=tuple(map(Unread._make, facts.unread)),
     )

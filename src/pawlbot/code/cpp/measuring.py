@@ -32,7 +32,7 @@ _NAME = re.compile(r"(?<!\w)\w++(?=\s*+[(<])|operator")
 def measure(content: bytes) -> Facts:
     if content.startswith(LFS_POINTER):
         return Facts("link")
-    return Facts("binary") if b"\0" in content else _Reader(decode_text(content).encode()).facts()
+    return Facts("binary") if b"\0" in content else _NativeReader(decode_text(content).encode()).facts()
 
 
 class _Scope(NamedTuple):
@@ -42,7 +42,7 @@ class _Scope(NamedTuple):
     opener: int = 0
 
 
-class _Reader:
+class _NativeReader:
     def __init__(self, text: bytes, *, is_local: bool = False) -> None:
         self._text = text
         self._is_local = is_local  # the text is a class from inside a function
@@ -81,7 +81,7 @@ class _Reader:
             patterns=statements.patterns,
             statement_lines=statements.lines,
             identifiers=statements.identifiers,
-            unread=self._unread,
+            unread=tuple(self._unread),
             platform=platform_of(self._code),
         )
 
@@ -149,7 +149,7 @@ class _Reader:
         """The classes with methods that a function defines, each followed by those methods."""
         while not self._is_local and (found := _LOCAL_CLASS.search(self._bare, start, stop)):
             start = self._blocks.closer(Declaration(found.start(), found.end() - 1, b"{")) + 1
-            facts = _Reader(self._code[found.start() : start], is_local=True).facts()
+            facts = _NativeReader(self._code[found.start() : start], is_local=True).facts()
             if start <= stop and not facts.unread and any(unit.kind == "method" for unit in facts.units):
                 yield from (self._inside(owner, unit, self._line(found.start()) - 1) for unit in facts.units)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pawlbot.code.change import Change
 from pawlbot.code.cpp.language import CPP
 from pawlbot.code.cpp.registrations import ANY_EXTENSION, REGISTRATIONS, Registration, may_hide
-from pawlbot.code.python.names.native_uses import NativeUse, NativeUses, Origin
+from pawlbot.code.python.names.native_uses import Destination, NativeUse, NativeUses
 from pawlbot.code.python.names.symbols import Symbols
 from pawlbot.code.python.source import is_python
 from pawlbot.git.patch import read_patches
@@ -31,7 +31,7 @@ class Registered(NamedTuple):
     def identity(self) -> tuple[str, str, frozenset[str]]:
         return self.entry.role, self.entry.name, self.owners
 
-    def offers(self, origin: Origin | None) -> bool:
+    def offers(self, origin: Destination | None) -> bool:
         """Whether the dotted name leads here, as far as the two can show."""
         if origin is None or origin.path or len(origin.parts) < 2:
             return False
@@ -126,7 +126,7 @@ class Seam:
         return next(iter(new)) if len(new) == 1 else closest(lost.entry.name, new, 0.5)
 
 
-def _providers(others: Sequence[Registered], reached: Sequence[Origin | None]) -> set[str]:
+def _providers(others: Sequence[Registered], reached: Sequence[Destination | None]) -> set[str]:
     return {other.path for other in others if not other.owners or any(map(other.offers, reached))}
 
 

@@ -20,7 +20,7 @@ _LIBRARY = ("torch", "library")
 _EXTENDS_AN_OPERATOR = ("register_fake", "impl_abstract", "register_autograd")
 
 
-class Origin(NamedTuple):
+class Destination(NamedTuple):
     """A dotted name. With a `path`, it is looked up in that Python file; without, it has left the tree's Python."""
 
     parts: tuple[str, ...]
@@ -28,7 +28,7 @@ class Origin(NamedTuple):
     is_own: bool = False  # it starts with a module that the repository builds
 
 
-Meanings = set[Origin | None]  # none for a value that could be anything
+Meanings = set[Destination | None]  # none for a value that could be anything
 _Scope = tuple[ast.Module | ast.ClassDef | Function, ...]  # from the outermost
 
 
@@ -36,7 +36,7 @@ class NativeUse(NamedTuple):
     name: str
     line: int
     receiver: str  # the last word of what it is looked up on
-    meanings: frozenset[Origin | None]  # each ends with the name
+    meanings: frozenset[Destination | None]  # each ends with the name
 
 
 class NativeUses:
@@ -67,7 +67,7 @@ class NativeUses:
 
     def _extensions_at(self, call: ast.Call, name: str, path: str, scope: _Scope) -> Iterator[NativeUse]:
         if namespace := _namespace_extended(call, name):
-            operator = Origin(("torch", "ops", namespace, name))
+            operator = Destination(("torch", "ops", namespace, name))
             callees = self._meanings(call.func, path, scope)
             meanings = frozenset(operator if one and one.parts[:2] == _LIBRARY else None for one in callees)
             yield NativeUse(name, call.lineno, namespace, meanings)
@@ -120,7 +120,7 @@ class NativeUses:
         if isinstance(node, ast.Import | ast.ImportFrom):
             return set().union(*(self._imported(row, path) for row in imports_in(node) if (row.bound,) == target))
         if isinstance(node, ast.ClassDef | Function) and (node.name,) == target:
-            return {Origin(target, path) if len(scope) == 1 else None}
+            return {Destination(target, path) if len(scope) == 1 else None}
         if target not in map(dotted, targets := targets_of(node)):
             return set()
         value = node.value if isinstance(node, ast.Assign | ast.AnnAssign) and all(map(dotted, targets)) else None
@@ -134,16 +134,16 @@ class NativeUses:
             return self._imported(_row(module, len(name) - len(module)), path)
         return set().union(*(self._made_by(callee, name) for callee in self._meanings(call.func, path, scope)))
 
-    def _made_by(self, callee: Origin | None, name: str) -> Meanings:
+    def _made_by(self, callee: Destination | None, name: str) -> Meanings:
         if callee is None or not callee.parts:
             return {None}
         if callee.path:
             return self._results_of(callee)
         if callee.parts[0] == "torch" and callee.parts[-1] in _BUILDS_A_MODULE:
-            return {Origin((name,), is_own=True)}
+            return {Destination((name,), is_own=True)}
         return {callee if callee.parts[-1][:1].isupper() else None}  # an object has its class's members
 
-    def _results_of(self, callee: Origin) -> Meanings:
+    def _results_of(self, callee: Destination) -> Meanings:
         module = self._tree(callee.path)
         for node in statements_in(module.body):
             if isinstance(node, Function) and (node.name,) == callee.parts:
@@ -158,27 +158,27 @@ class NativeUses:
         package = self._modules.source_of(path, row._replace(module="" if row.level else parts[0]))
         meanings: Meanings
         if package:
-            meanings, parts = {Origin((), package)}, parts if row.level else parts[1:]
+            meanings, parts = {Destination((), package)}, parts if row.level else parts[1:]
         else:
-            meanings = {Origin((), is_own=bool(row.level))}
+            meanings = {Destination((), is_own=bool(row.level))}
         for part in filter(None, (*parts, row.name)):
             meanings = {member for owner in meanings for member in self._member(owner, part)}
         return meanings
 
-    def _member(self, owner: Origin | None, name: str) -> Meanings:
+    def _member(self, owner: Destination | None, name: str) -> Meanings:
         if owner is None or owner.parts or not owner.path:
             return {owner and owner._replace(parts=(*owner.parts, name))}
         is_package = owner.path.endswith("__init__.py")
         submodule = is_package and self._modules.source_of(owner.path, _row(name, 1))
         if submodule:
-            return {Origin((), submodule)}
+            return {Destination((), submodule)}
         module = self._tree(owner.path)
         if (owner.path, module) in self._following or len(self._following) > _LONGEST_CHAIN:
-            return {Origin((name,), is_own=True)}  # `from . import _C`, in the package's own `__init__.py`
+            return {Destination((name,), is_own=True)}  # `from . import _C`, in the package's own `__init__.py`
         self._following.append((owner.path, module))
         meanings = self._of_name(name, owner.path, (module,)) or self._starred(name, owner.path)
         self._following.pop()
-        return meanings or {Origin((name,), is_own=True) if is_package else None}
+        return meanings or {Destination((name,), is_own=True) if is_package else None}
 
     def _starred(self, name: str, path: str) -> Meanings:
         statements = (node for node in statements_in(self._tree(path).body) if isinstance(node, ast.ImportFrom))
