@@ -117,3 +117,12 @@ def test_checkouts_have_every_file(repo, command):
     assert outcome.json["verdict"] == judged(repo, command).json["verdict"] != "error", outcome
     assert "50" in outcome.stdout and not clone.lacks("HEAD:data/weights.bin")
     assert clone.fetches <= 3
+
+
+def test_a_clone_that_cannot_be_written_is_left_as_it_is(repo, monkeypatch):
+    head = repo.commit(FILES)
+    clone = Clone(repo)
+    monkeypatch.setattr("os.access", lambda *_: False)  # permissions would not stop root
+    with open_repository(clone.path) as repository:
+        assert repository.read_file(head, "lib/helpers.py") == LIBRARY.encode()
+    assert clone.lacks("HEAD:lib/helpers.py")

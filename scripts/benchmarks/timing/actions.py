@@ -30,7 +30,7 @@ def rows(plan):
                 yield from _run(hosted, pull)
             yield from _administer(hosted)
             yield from _reconcile(hosted, pull)
-            pull = hosted.repo.open_pull(hosted.change(), body="Adds a function to five modules.", branch="another")
+            pull = hosted.repo.open_pull(hosted.change(), body="Adds a function to five modules.")
             yield from _from_a_bare_runner(hosted, "gate", "job", "check")
             yield from _from_a_bare_runner(hosted, "bot/reconcile", "reconcile")
             require_verdict(pull)

@@ -40,6 +40,10 @@ class TransferError(GitError):
     """A fetch failed. It says nothing about the commits, and may work later."""
 
 
+class SupplyError(Exception):
+    """Blobs could not be fetched. It is no `PawlError`, which would be recorded as the analysis's own answer."""
+
+
 class Mirror:
     """One bare repository. Get one from `Mirrors.open`, and read it with `open_repository(mirror.path)`."""
 
@@ -70,11 +74,17 @@ class Mirror:
                     if not self._wanted.stat().st_size:
                         raise
                 if not (blobs := set(map(_checked, self._wanted.read_text().split())) - fetched):
-                    raise TransferError(f"{self._url} did not send the files that were asked for.")
-                async with self._writing() as lock:
-                    command = [*promisor_options(self._url), *FETCH_BLOBS, "--", self._url]
-                    await self._remote(*command, lock=lock, stdin=as_lines(blobs))
+                    raise SupplyError(f"{self._url} did not send the files that were asked for.")
+                await self._fetch_blobs(blobs)
                 fetched |= blobs
+
+    async def _fetch_blobs(self, blobs: set[str]) -> None:
+        command = [*promisor_options(self._url), *FETCH_BLOBS, "--", self._url]
+        try:
+            async with self._writing() as lock:
+                await self._remote(*command, lock=lock, stdin=as_lines(blobs))
+        except TransferError as error:
+            raise SupplyError(str(error)) from error
 
     async def fetch(self, commits: Iterable[str]) -> None:
         """Get these commits and their history. Those already here cost no process and no network."""

@@ -16,7 +16,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from pawlbot.bot.api.pulls import Pulls
 from pawlbot.bot.events import concerns_of, is_pull_request_push, source_in, source_of
-from pawlbot.bot.mirror import Mirrors
+from pawlbot.bot.mirror import Mirrors, SupplyError
 from pawlbot.bot.reconcile import reconcile, report_failure
 from pawlbot.bot.services import Offload, Services
 from pawlbot.bot.subjects import FollowUp, Source, Subject
@@ -128,10 +128,10 @@ async def work_through(
 async def _report(subject: Subject, services: Services, error: Exception) -> str:
     if os.environ.get("PAWL_DEBUG"):
         raise error
-    message = str(error) if isinstance(error, PawlError) else f"Internal error ({error!r})."
+    message = str(error) if isinstance(error, PawlError | SupplyError) else f"Internal error ({error!r})."
     try:
         await report_failure(subject, services, message)
-    except PawlError as second:
+    except (PawlError, SupplyError) as second:
         message += "" if str(second) == message else f" Reporting that failed too: {second}"
     return f"Could not look at {_name(subject)}: {message}"
 

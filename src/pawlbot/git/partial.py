@@ -116,13 +116,13 @@ def promisor_options(url: str) -> list[str]:
     return as_options(f"remote.{url}.promisor=true", f"remote.{url}.partialclonefilter=blob:none")
 
 
-def fetch_from_promisors(git_dir: Path, folder: Path, blobs: Sequence[str]) -> None:
-    """Fetch as git would, from the remotes that the clone came from and into the clone. `folder` anchors their URLs."""
+def fetch_from_promisors(git_dir: Path, folder: Path, objects: Path, blobs: Sequence[str]) -> None:
+    """Fetch into `objects`, from the remotes that the clone came from. Their URLs may be relative to `folder`."""
     if (wanted := git_dir / WANTED_FILE).exists():
         with wanted.open("ab") as file:
             file.write(as_lines(blobs))
         raise GitError("They have been asked for.")
-    env = {"GIT_DIR": str(git_dir)}
+    env = {"GIT_DIR": str(git_dir), "GIT_OBJECT_DIRECTORY": str(objects)}
     query = ["config", "-z", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"]
     rows = (record.partition("\n") for record in split_records(run_git(query, cwd=folder, env=env, accept=(0, 1))))
     remotes = [key.partition(".")[2].rpartition(".")[0] or value for key, _, value in rows if value != "false"]

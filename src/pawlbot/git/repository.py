@@ -60,7 +60,8 @@ class Repository:
         self.object_folders = (objects, scratch / "objects")
         self.object_environment = {"GIT_DIR": str(git_dir), "GIT_OBJECT_DIRECTORY": str(scratch / "objects")}
         self._trees: dict[str, dict[str, Entry]] = {}
-        fetch = fetch or partial(fetch_from_promisors, git_dir, work_tree or git_dir)
+        kept_in = objects if os.access(objects / "pack", os.W_OK) else scratch / "objects"
+        fetch = fetch or partial(fetch_from_promisors, git_dir, work_tree or git_dir, kept_in)
         self._partial = PartialClone(self._run, fetch) if is_partial(objects) else None
         (scratch / "objects/info").mkdir(parents=True)
         (scratch / "objects/info/alternates").write_bytes(os.fsencode(objects) + b"\n")
