@@ -69,10 +69,6 @@ def _scores(result: Result, request: RunRequest) -> dict[str, Score]:
     raise PawlError(_TOO_MANY_NAMES)
 
 
-def result_of_card(archive: bytes, card: Scorecard) -> Result:
-    return read_result(archive, replace(_request_in(archive), nonce=card.nonce, base=card.base, head=card.commit))
-
-
 def read_answer(archive: bytes, request: RunRequest) -> Result:
     """The result, provided that the job had this very request."""
     if _request_in(archive) != request:
