@@ -48,7 +48,9 @@ def test_wild_runs_and_drift_blame_no_other_commit(seed):
         ({16: 0.1, 48: 0.1}, [16, 48]),  # from afar these line up like creep
         ({10: 0.02, 30: 0.02, 50: 0.02}, [10, 30, 50]),
         ({20: 0.3, 40: -0.3, 41: 0.1}, [41]),
+        ({5: 0.3, 32: 0.1, 50: -0.27}, [32]),  # a revert that seems to leave a little
         ({10: -0.2, 64: 0.3}, [64]),
+        (dict.fromkeys(range(1, 65), 0.014) | {23: 0.18}, [23]),  # large, though a small share
         (dict.fromkeys(range(1, 65), 0.001) | {23: 0.1}, [23]),
     ],
 )

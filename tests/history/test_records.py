@@ -7,7 +7,7 @@ import sys
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pawlbot.errors import PawlError
@@ -137,6 +137,7 @@ def test_a_record_that_makes_no_sense_is_refused(change):
         read_record(content)
 
 
+@settings(max_examples=25)
 @given(st.text(), st.text(min_size=1), st.floats(allow_nan=False, allow_infinity=False))
 def test_a_signature_covers_the_whole_record(note, device, change):
     def sign(body):

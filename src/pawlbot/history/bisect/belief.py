@@ -22,7 +22,12 @@ CRASHES = NoiseShape(tails=50, guess=0.7)
 _CHANCE_OF_CAUSES = (0.25, 0.6, 0.11, 0.03, 0.007, 0.002, 0.001)
 _CHANCE_OF_CREEP = 0.15
 # A step with a smaller share of the slowdown is not worth naming.
-LEAST_SHARE = 0.18
+_LEAST_SHARE = 0.18
+# A step of this many margins matters in itself, so it needs a smaller share, however much creep surrounds it.
+_MARGINS_OF_A_LARGE_STEP = 3
+_LEAST_SHARE_OF_A_LARGE_STEP = 0.1
+# What a revert seems to leave of a step is mostly the error of two large figures.
+_LEAST_SHARE_AFTER_REVERT = 0.5
 _LEAST_COMMITS_OF_CREEP = 6
 _EXTENDED = 10  # the best explanations of each length, to which a further cause is added
 _NEGLIGIBLE = 1e-5
@@ -117,17 +122,17 @@ def believe(last: int, pairs: Sequence[PairDifference], margin: float, shape: No
     searched = list(_search(levels[:, later] - levels[:, earlier], odds, _evidence(pairs, probes, unit, shape)))
     total = np.logaddexp.reduce(np.concatenate([fits.support for _, fits in searched]))
     explanations = [
-        _explanation(subsets[row].tolist(), Fits(*(each[row] for each in fits)), shares, total, margin / 2 / unit)
+        _explanation(subsets[row].tolist(), Fits(*(each[row] for each in fits)), shares, total, margin / unit)
         for subsets, fits in searched
         for row in np.flatnonzero(fits.support > total + log(_NEGLIGIBLE))
     ]
     return Belief(points, unit, explanations)
 
 
-def _explanation(causes: list[int], fitted: Fits, shares: Floats, total: float, least: float) -> Hypothesis:
+def _explanation(causes: list[int], fitted: Fits, shares: Floats, total: float, margin: float) -> Hypothesis:
     own, gaps = shares[causes], shares.shape[1]
     steps = {cause: size for cause, size in zip(causes, fitted.sizes.tolist(), strict=True) if cause < gaps}
-    story = _read(steps, float(fitted.sizes.sum()), least)
+    story = _read(steps, float(fitted.sizes.sum()), margin)
     sought = np.array([steps[gap] if gap in story.sought else 0.0 for gap in range(gaps)])
     chance, noise = exp(float(fitted.support) - total), float(fitted.noise)
     return Hypothesis(chance, story, fitted.sizes @ own, sought, noise, own, fitted.covariance)
@@ -173,8 +178,13 @@ def _search(between: Floats, odds: Floats, evidence: Evidence) -> Iterator[tuple
         subsets = np.array(sorted(longer), dtype=np.intp)
 
 
-def _read(steps: dict[int, float], total: float, least: float) -> Story:
-    if total < least:
+def least_step(total: float, margin: float) -> float:
+    """The smallest that is worth naming, in a slowdown of this size."""
+    return min(_LEAST_SHARE * total, max(_MARGINS_OF_A_LARGE_STEP * margin, _LEAST_SHARE_OF_A_LARGE_STEP * total))
+
+
+def _read(steps: dict[int, float], total: float, margin: float) -> Story:
+    if total < margin / 2:
         return Story("no-difference")
     left: dict[int, float] = {}  # of each slowdown
     undone: dict[int, int] = {}
@@ -184,8 +194,9 @@ def _read(steps: dict[int, float], total: float, least: float) -> Story:
         elif left:  # a gain is taken to undo the slowdown nearest to it in size, as a revert does
             _, undone[gap] = min((abs(earlier + size), place) for place, earlier in left.items())
             left[undone[gap]] += size
-    named = {gap: size for gap, size in left.items() if size >= LEAST_SHARE * total}
-    if sum(named.values()) < total / 4:
+    least, after_revert = least_step(total, margin), _LEAST_SHARE_AFTER_REVERT * total
+    named = {gap: size for gap, size in left.items() if size >= (least if size > steps[gap] / 2 else after_revert)}
+    if sum(named.values()) < min(total / 4, _MARGINS_OF_A_LARGE_STEP * margin):
         return Story("gradual")
-    gains = (gap for gap, place in undone.items() if place in named and -steps[gap] > total / 3)
+    gains = (gap for gap, place in undone.items() if left[place] >= least and -steps[gap] > total / 3)
     return Story("found", tuple(named), tuple(gains))

@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from pawlbot.history.bisect.belief import LEAST_SHARE, TIMINGS, Belief, PairDifference, Story, believe
+from pawlbot.history.bisect.belief import TIMINGS, Belief, PairDifference, Story, believe, least_step
 from pawlbot.history.bisect.choice import Workshop, choose_probe
 from pawlbot.history.bisect.fitting import NoiseShape
 
@@ -16,6 +16,8 @@ DIRECT_PAIRS = 2
 PAIRS_FOR_NO_DIFFERENCE = 10  # fewer can agree by luck on a noisy machine
 SURE = 0.992  # of each commit that is named, and that there is none to name
 FAIRLY_SURE = 0.8  # that no smaller step is left out
+# A step may be just on the edge of being worth naming. After this many pairs, it no longer holds up a sure one.
+_PAIRS_FOR_FURTHER_STEPS = 150
 _DOUBT_OF_CREEP = 0.02
 MOST_CHECKOUTS = 8  # on the disk at once
 
@@ -42,11 +44,14 @@ def next_move(terms: SearchTerms, pairs: Sequence[PairDifference], workshop: Wor
     stories = belief.stories()
     best = max(stories, key=stories.__getitem__)
     if not _is_sure(belief, best, workshop):
-        return Move(probe=choose_probe(belief, workshop), belief=belief)
+        pinned = tuple(gap for gap in best.gaps if _is_pinned(belief, gap, workshop))
+        if len(pairs) < _PAIRS_FOR_FURTHER_STEPS or not pinned or best.gains:
+            return Move(probe=choose_probe(belief, workshop), belief=belief)
+        best = Story("found", pinned)
     if best.kind == "no-difference":
         agree = _ends_agree(terms, pairs, belief)
         return Move(answer=best, belief=belief) if agree else Move(probe=(0, terms.last), belief=belief)
-    for probe in _last_checks(belief, pairs, workshop):
+    for probe in _last_checks(terms, belief, pairs, workshop):
         if taken[probe] < DIRECT_PAIRS and not any(place in workshop.broken for place in probe):
             return Move(probe=probe, belief=belief)
     return Move(answer=best, belief=belief)
@@ -76,17 +81,19 @@ def _ends_agree(terms: SearchTerms, pairs: Sequence[PairDifference], belief: Bel
     return len(ends) >= PAIRS_FOR_NO_DIFFERENCE and median(ends) + 3 * belief.error_of(len(ends)) < terms.margin
 
 
-def _last_checks(belief: Belief, pairs: Sequence[PairDifference], workshop: Workshop) -> Iterator[tuple[int, int]]:
+def _last_checks(
+    terms: SearchTerms, belief: Belief, pairs: Sequence[PairDifference], workshop: Workshop
+) -> Iterator[tuple[int, int]]:
     """A few steps can line up like creep. So a gap that could hide one is halved, and one that rises is measured."""
-    whole, rising = belief.rise(slice(None)).centre, []
+    least, rising = least_step(belief.rise(slice(None)).centre, terms.margin), []
     for gap, (start, end) in enumerate(pairwise(belief.points)):
         inside = [place for place in range(start + 1, end) if place not in workshop.broken]
-        share = belief.rise(slice(gap, gap + 1)).centre / whole
+        rise = belief.rise(slice(gap, gap + 1)).centre
         # The belief evens creep out, so a gap's own pairs count too.
-        is_steep = share > LEAST_SHARE / 2 and _evident_rise(belief, pairs, start, end) > LEAST_SHARE * whole
-        if inside and (share > LEAST_SHARE or is_steep):
+        is_steep = rise > least / 2 and _evident_rise(belief, pairs, start, end) > least
+        if inside and (rise > least or is_steep):
             yield start, inside[len(inside) // 2]
-        elif share > LEAST_SHARE / 2:
+        elif rise > least / 2:
             rising.append((start, end))
     yield from rising
 
