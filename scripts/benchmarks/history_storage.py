@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from pawlbot.bot.history.rounds import with_request
 from pawlbot.bot.history.terms import WatchTerms
-from pawlbot.bot.history.watch import WATCH_FILE, RunnerBook, Watch, encode_watch
+from pawlbot.bot.history.watch import WATCH_FILE, BranchWatch, RunnerBook, encode_watch
 from pawlbot.bot.record import RunLimits, signature
 from pawlbot.git.process import run_git
 from pawlbot.git.repository import open_repository
@@ -21,7 +21,7 @@ from pawlbot.history.branch import LOCAL_REF, read_records, tips_of
 from pawlbot.history.logbook import Logbook
 from pawlbot.history.records import files_of
 from pawlbot.history.state import fold
-from pawlbot.results.history import HistoryState, Lesson, Mark, Measured, SeriesKey
+from pawlbot.results.history import HistoryState, Lesson, Mark, MetricFigure, SeriesKey
 
 RECORDS = 2000
 DAY = 86_400
@@ -41,7 +41,9 @@ def records_of(metrics):
     logbook.add(replace(logbook.draft(KEY, "started", "0" * 40), mark=Mark(commit="0" * 40)))
     names = [f"batch={cell}/median_ttft_ms" for cell in range(metrics)]
     for _ in range(RECORDS - 1):
-        rows = tuple(Measured(name, "same", figure(), (figure(), figure()), figure(), "s", "lower") for name in names)
+        rows = tuple(
+            MetricFigure(name, "same", figure(), (figure(), figure()), figure(), "s", "lower") for name in names
+        )
         noise = {name: (float(f"{figure() ** 2:.3g}"), 3) for name in names}
         lesson = Lesson(machine="", noise=noise, pair_seconds=1, other_seconds=1)
         draft = logbook.draft(KEY, "checked", rng.randbytes(20).hex())
@@ -61,7 +63,9 @@ def nights(records, each):
         book = with_request(replace(idle, owed=(KEY.benchmark,)), WatchTerms(head, DAY, LIMITS, {}), "main", now)
         runs = [replace(book.run, state=state, since=now + rng.random()) for state in ("claimed", "queued", "running")]
         for serial, state in enumerate([*map(book.with_run, runs), idle], 4 * night):
-            files = {WATCH_FILE: encode_watch(Watch(serial=serial, books=(state,), merges_read_at=now), sign).encode()}
+            files = {
+                WATCH_FILE: encode_watch(BranchWatch(serial=serial, books=(state,), merges_read_at=now), sign).encode()
+            }
             yield files | (files_of(records[start : start + each], sign) if state is idle else {})
 
 

@@ -10,7 +10,7 @@ from pawlbot.git.remote import web_address
 from pawlbot.git.repository import open_repository
 from pawlbot.history import debt
 from pawlbot.report.history.course import course_of
-from pawlbot.results.history import Measured, Point
+from pawlbot.results.history import MetricFigure, Point
 from tests.support.history import Watched
 
 FILE = "pawl-baseline.txt"
@@ -111,7 +111,7 @@ def test_the_web_address_of_a_remote(repo, remote, address):
 
 def test_a_plot_keeps_one_scale_when_the_mark_moves():
     def point(event, head, against, change=None, mark=None, ratio=1):
-        metrics = () if change is None else (Measured("ms", "same", change, ratio=ratio),)
+        metrics = () if change is None else (MetricFigure("ms", "same", change, ratio=ratio),)
         return Point(
             time=0, event=event, head=head, definition="", outcome=None, against=against, mark=mark, metrics=metrics
         )

@@ -15,13 +15,15 @@ from pawlbot.git.repository import open_repository
 from pawlbot.history.branch import append, read_records, tips_of
 from pawlbot.history.records import files_of, read_record
 from pawlbot.history.state import fold
-from pawlbot.results.history import Lesson, Mark, Measured, Record, Regression
+from pawlbot.results.history import HistoryRecord, Lesson, Mark, MetricFigure, Regression
 from tests.support.history import Watched
 from tests.support.repo import Repo
 
 A, B, C = "a" * 40, "b" * 40, "c" * 40
 MARK = Mark(commit=A)
-START = Record(sequence=1, time=1, event="started", benchmark="demo", device="cpu", head=A, mark=MARK, outcome="same")
+START = HistoryRecord(
+    sequence=1, time=1, event="started", benchmark="demo", device="cpu", head=A, mark=MARK, outcome="same"
+)
 FOUND = Regression(id="1", benchmark="demo", device="cpu", metric="time", change=0.2, base=A, head=B, since=2)
 SLOW = replace(START, sequence=2, event="checked", head=B, against=MARK, mark=None, outcome="worse", opened=(FOUND,))
 WRITER = """
@@ -143,7 +145,7 @@ def test_a_signature_covers_the_whole_record(note, device, change):
     def sign(body):
         return body.hex()
 
-    record = replace(START, note=note, device=device, metrics=(Measured(note, "same", change, (change, change)),))
+    record = replace(START, note=note, device=device, metrics=(MetricFigure(note, "same", change, (change, change)),))
     (content,), (unsigned,) = files_of([record], sign).values(), files_of([record]).values()
     assert read_record(content, sign) == read_record(content) == record
     for forged in (unsigned, json.dumps(json.loads(content) | {"head": B}).encode()):
@@ -158,7 +160,9 @@ def test_a_record_of_fifteen_metrics_leaves_room_for_two_thousand_in_5_mb_even_u
         return float(f"{rng.random() / 100:.5g}")
 
     names = [f"batch={size}/time" for size in range(15)]
-    metrics = tuple(Measured(name, "same", figure(), (-figure(), figure()), figure(), "s", "lower") for name in names)
+    metrics = tuple(
+        MetricFigure(name, "same", figure(), (-figure(), figure()), figure(), "s", "lower") for name in names
+    )
     lesson = Lesson(machine="cpu", noise=dict.fromkeys(names, (1.23e-5, 3)), pair_seconds=1, other_seconds=1)
     (content,) = files_of([replace(SLOW, opened=(), metrics=metrics, lesson=lesson)]).values()
     assert 2000 * len(content) < 5 * 2**20

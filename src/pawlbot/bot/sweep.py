@@ -16,7 +16,7 @@ from pawlbot.bot.api.site import Site
 from pawlbot.bot.baseline import BASELINE
 from pawlbot.bot.history.look import look_if_due
 from pawlbot.bot.history.store import read_watch
-from pawlbot.bot.history.watch import Watch
+from pawlbot.bot.history.watch import BranchWatch
 from pawlbot.bot.pull.quiet import QuietMark, find_mark
 from pawlbot.bot.pull.twins import MOST_TWINS, fingerprints, with_records
 from pawlbot.bot.record import GATE, WAITING, NewerRecordError, PostedCheck, Record, Run
@@ -65,7 +65,7 @@ async def _due(site: Site, pulls: list[Pull], threads: dict[int, Thread], runs: 
     return due
 
 
-async def _watch(site: Site, tip: str | None, threads: dict[int, Thread]) -> Watch | None:
+async def _watch(site: Site, tip: str | None, threads: dict[int, Thread]) -> BranchWatch | None:
     """A brief sweep needs it only for the queue, and otherwise spares the fetch."""
     needed = not site.services.brief or any(thread.remembered.active_runs for thread in threads.values())
     return await read_watch(site, tip) if needed else None

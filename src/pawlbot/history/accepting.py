@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from pawlbot.history.ratios import as_ratios, cost_of, times
-from pawlbot.results.history import HistoryState, Mark, Record, Regression, Series, SeriesKey
+from pawlbot.results.history import HistoryRecord, HistoryState, Mark, Regression, Series, SeriesKey
 
 _DRIVER = ", driver "
 
@@ -14,7 +14,7 @@ def device_of(machine: str) -> str:
     return machine.partition(_DRIVER)[0]
 
 
-def acceptance(state: HistoryState, series: Series, now: int, *, only: Regression | None = None) -> Record:
+def acceptance(state: HistoryState, series: Series, now: int, *, only: Regression | None = None) -> HistoryRecord:
     """Accept all the series' regressions, or `only` one. It must have some. Add `by` and `note` with `replace`.
 
     The mark goes no further than the commit that was found slower, so later commits are still checked.
@@ -28,8 +28,8 @@ def acceptance(state: HistoryState, series: Series, now: int, *, only: Regressio
     return replace(new_mark(state, series, mark, now), closed=tuple(each.id for each in accepted))
 
 
-def new_mark(state: HistoryState, series: Series, mark: Mark, now: int) -> Record:
-    return Record(
+def new_mark(state: HistoryState, series: Series, mark: Mark, now: int) -> HistoryRecord:
+    return HistoryRecord(
         sequence=state.sequence + 1,
         time=now,
         event="accepted",
@@ -45,11 +45,11 @@ def new_mark(state: HistoryState, series: Series, mark: Mark, now: int) -> Recor
 
 def allowance(
     state: HistoryState, key: SeriesKey, slowdowns: Mapping[str, float], commit: str, now: int
-) -> Record | None:
+) -> HistoryRecord | None:
     """Allow the changes that a waived result showed, from the commit that merged it. None if there are none."""
     if not (ratios := as_ratios(slowdowns.items())):
         return None
-    return Record(
+    return HistoryRecord(
         sequence=state.sequence + 1,
         time=now,
         event="allowed",

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from pawlbot.errors import PawlError
 from pawlbot.git.process import GitError, as_options, authorship, run_git
 from pawlbot.git.repository import HISTORY_BRANCH, Entry, Repository
-from pawlbot.history.records import FOLDER, MAX_RECORD_BYTES, NewerRecordError, Signer, read_record
+from pawlbot.history.records import FOLDER, MAX_RECORD_BYTES, NewerHistoryError, Signer, read_record
 from pawlbot.results.common import Skipped
-from pawlbot.results.history import Record
+from pawlbot.results.history import HistoryRecord
 
 BRANCH = HISTORY_BRANCH
 LOCAL_REF = f"refs/heads/{BRANCH}"
@@ -19,7 +19,7 @@ _WRITING = as_options("core.splitIndex=false", "core.sparseCheckout=false", "cor
 
 
 class Stored(NamedTuple):
-    records: list[Record]
+    records: list[HistoryRecord]
     unreadable: list[Skipped]
 
 
@@ -41,7 +41,7 @@ def read_records(repository: Repository, tips: Sequence[str], sign: Signer | Non
             if entry.blob not in contents:
                 raise PawlError("It is too large, or no regular file.")
             records[entry.blob] = read_record(contents[entry.blob], sign)
-        except NewerRecordError:
+        except NewerHistoryError:
             raise
         except PawlError as error:
             unreadable.append(Skipped(name=path, reason=str(error)))

@@ -9,7 +9,7 @@ from pawlbot.config.bench import BenchBudget
 from pawlbot.history.ratios import as_ratios, cost_of, loss, owed, proven, times
 from pawlbot.results.bench import BenchmarkResult, GuardResult, MetricResult, MetricVerdict
 from pawlbot.results.failure import Failure
-from pawlbot.results.history import Mark, Measured, Outcome, Record, Regression, Series
+from pawlbot.results.history import HistoryRecord, Mark, MetricFigure, Outcome, Regression, Series
 
 # A second comparison has this many budgets. It stops as soon as it knows, so only noisy benchmarks spend them.
 CONFIRMING_BUDGETS = 3
@@ -27,22 +27,22 @@ class Compare(Protocol):
 
 class Checked(NamedTuple):
     outcome: Outcome
-    metrics: tuple[Measured, ...] = ()
+    metrics: tuple[MetricFigure, ...] = ()
     mark: Mark | None = None
     opened: tuple[Regression, ...] = ()
     closed: tuple[str, ...] = ()
     failure: Failure | None = None
 
-    def filling(self, draft: Record) -> Record:
+    def filling(self, draft: HistoryRecord) -> HistoryRecord:
         return replace(
             draft, outcome=self.outcome, mark=self.mark, metrics=self.metrics, opened=self.opened, closed=self.closed
         )
 
 
-class _Row(NamedTuple):
+class _Compared(NamedTuple):
     """A metric or a guard in one comparison."""
 
-    measured: Measured
+    measured: MetricFigure
     margin: float
     note: str
 
@@ -52,7 +52,7 @@ class _Row(NamedTuple):
 
 
 _Key = tuple[str, bool]  # a name can be both a metric and a guard
-_Rows = Mapping[_Key, _Row]
+_Rows = Mapping[_Key, _Compared]
 
 
 def check(series: Series, head: str, compare: Compare, now: int) -> Checked:
@@ -90,18 +90,18 @@ def confirming_budget(budget: BenchBudget) -> BenchBudget:
     return replace(budget, runs=CONFIRMING_BUDGETS * budget.runs, time=budget.time and CONFIRMING_BUDGETS * budget.time)
 
 
-def figures_of(result: BenchmarkResult) -> tuple[Measured, ...]:
+def figures_of(result: BenchmarkResult) -> tuple[MetricFigure, ...]:
     return tuple(row.measured for row in _rows(result).values())
 
 
-def _needs_confirming(row: _Row, *, is_open: bool) -> bool:
+def _needs_confirming(row: _Compared, *, is_open: bool) -> bool:
     verdict = row.measured.verdict
     if verdict == "inconclusive" and not row.measured.guard:
         return row.loss < row.margin if is_open else row.loss > SUSPECT_SHARE * row.margin
     return verdict in _GOOD if is_open else verdict in (*_BAD, "better")
 
 
-def _settled(first: _Row, second: _Row | None, *, doubted: bool) -> _Row:
+def _settled(first: _Compared, second: _Compared | None, *, doubted: bool) -> _Compared:
     """What two comparisons say together. The second's figures were not picked for their size, so they stand."""
     if not doubted:
         contradicted = second and second.measured.verdict in _BAD and first.measured.verdict not in _BAD
@@ -115,7 +115,7 @@ def _settled(first: _Row, second: _Row | None, *, doubted: bool) -> _Row:
     return second
 
 
-def _with_verdict(row: _Row, verdict: MetricVerdict) -> _Row:
+def _with_verdict(row: _Compared, verdict: MetricVerdict) -> _Compared:
     return row._replace(measured=row.measured._replace(verdict=verdict))
 
 
@@ -138,14 +138,14 @@ def _deeper(series: Series, head: str, rows: _Rows, compare: Compare, now: int) 
     return _regression(series, base, head, worse, now)
 
 
-def _last_good(series: Series, rows: Sequence[_Row]) -> str:
+def _last_good(series: Series, rows: Sequence[_Compared]) -> str:
     """The mark, so that creep is seen whole. With a ratio its commit never had the speed, so a later one serves."""
     names = {row.measured.name for row in rows}
     held = {metric.name for metric in series.metrics if metric.verdict in _GOOD}
     return series.measured if names & series.mark.ratios.keys() and names <= held else series.mark.commit
 
 
-def _regression(series: Series, base: str, head: str, rows: Sequence[_Row], now: int) -> list[Regression]:
+def _regression(series: Series, base: str, head: str, rows: Sequence[_Compared], now: int) -> list[Regression]:
     """One regression for all that got worse together, if anything did."""
     if not rows:
         return []
@@ -168,14 +168,14 @@ def _regression(series: Series, base: str, head: str, rows: Sequence[_Row], now:
     return [found]
 
 
-def _remaining(regression: Regression, series: Series, rows: _Rows) -> tuple[Measured, ...]:
+def _remaining(regression: Regression, series: Series, rows: _Rows) -> tuple[MetricFigure, ...]:
     """Its metrics that are not back.
 
     Half of the loss must be gone too, so that neither luck at the margin nor a looser definition closes it.
     """
     cost = cost_of(series.regressions)
 
-    def is_back(metric: Measured) -> bool:
+    def is_back(metric: MetricFigure) -> bool:
         row = rows.get(_key(metric))
         if row is None or row.measured.verdict not in _GOOD:
             return False
@@ -188,7 +188,7 @@ def _remaining(regression: Regression, series: Series, rows: _Rows) -> tuple[Mea
     return tuple(metric for metric in regression.metrics if not is_back(metric))
 
 
-def _narrowed(regression: Regression, metrics: tuple[Measured, ...]) -> Regression:
+def _narrowed(regression: Regression, metrics: tuple[MetricFigure, ...]) -> Regression:
     """If the metric that was bisected is back and others are not, they have another cause, which is yet to be found."""
     lead = metrics[0]
     if lead.name == regression.metric:
@@ -197,7 +197,7 @@ def _narrowed(regression: Regression, metrics: tuple[Measured, ...]) -> Regressi
     return replace(unexplained, metrics=metrics, metric=lead.name, change=lead.change, interval=lead.interval)
 
 
-def _next_mark(mark: Mark, head: str, metrics: Sequence[Measured], *, troubled: bool) -> Mark | None:
+def _next_mark(mark: Mark, head: str, metrics: Sequence[MetricFigure], *, troubled: bool) -> Mark | None:
     """The head becomes the mark only if every metric is fit for that. Otherwise a gain tightens its own ratio."""
     verdicts = {metric.verdict for metric in metrics}
     if not troubled and verdicts <= set(_GOOD) and verdicts - {"same"}:
@@ -206,7 +206,7 @@ def _next_mark(mark: Mark, head: str, metrics: Sequence[Measured], *, troubled: 
     return replace(mark, ratios=times(mark.ratios, gains)) if gains else None
 
 
-def _outcome(metrics: Iterable[Measured], *, troubled: bool) -> Outcome:
+def _outcome(metrics: Iterable[MetricFigure], *, troubled: bool) -> Outcome:
     verdicts = {metric.verdict for metric in metrics}
     if not verdicts or verdicts - {*_GOOD, *_BAD}:
         return "inconclusive"
@@ -217,28 +217,30 @@ def _open_keys(series: Series) -> set[_Key]:
     return {_key(metric) for each in series.regressions for metric in each.metrics}
 
 
-def _key(metric: Measured) -> _Key:
+def _key(metric: MetricFigure) -> _Key:
     return metric.name, metric.guard
 
 
-def _rows(result: BenchmarkResult) -> dict[_Key, _Row]:
+def _rows(result: BenchmarkResult) -> dict[_Key, _Compared]:
     rows = [*(_of_metric(metric) for metric in result.metrics if metric.primary), *map(_of_guard, result.guards)]
     return {_key(row.measured): row for row in rows}
 
 
-def _of_metric(metric: MetricResult) -> _Row:
+def _of_metric(metric: MetricResult) -> _Compared:
     interval = metric.interval and (_short(metric.interval[0]), _short(metric.interval[1]))
     change, value = metric.change and _short(metric.change), metric.head and _short(metric.head)
-    measured = Measured(metric.name, metric.verdict, change, interval, value, metric.unit, metric.better)
-    return _Row(measured, metric.margin, "is missing" if metric.verdict == "removed" else metric.note)
+    measured = MetricFigure(metric.name, metric.verdict, change, interval, value, metric.unit, metric.better)
+    return _Compared(measured, metric.margin, "is missing" if metric.verdict == "removed" else metric.note)
 
 
-def _of_guard(guard: GuardResult) -> _Row:
+def _of_guard(guard: GuardResult) -> _Compared:
     """Its change keeps every digit, since a guard may have no tolerance at all."""
     broken: MetricVerdict = "removed" if guard.head is None else "worse"
     verdict = "same" if guard.held else "inconclusive" if guard.undecided else broken
     change = guard.head / guard.base - 1 if guard.base and guard.head is not None else None
-    return _Row(Measured(guard.name, verdict, change, None, guard.head, "", guard.better, guard=True), 0, guard.reason)
+    return _Compared(
+        MetricFigure(guard.name, verdict, change, None, guard.head, "", guard.better, guard=True), 0, guard.reason
+    )
 
 
 def _short(value: float) -> float:

@@ -16,7 +16,7 @@ from pawlbot.history.logbook import Logbook
 from pawlbot.history.ratios import owed, times
 from pawlbot.results.bench import BenchmarkResult
 from pawlbot.results.failure import Failure
-from pawlbot.results.history import Mark, Outcome, Record, Series, SeriesKey
+from pawlbot.results.history import HistoryRecord, Mark, Outcome, Series, SeriesKey
 
 _CONCLUSIVE = ("same", "better", "worse")
 _MOST_NOTE_CHARACTERS = 500
@@ -73,7 +73,7 @@ class Follower:
         draft = self.logbook.draft(self.key, "started", commit)
         self._set_mark(replace(draft, definition=defined.digest, mark=mark, outcome=outcome, note=note), defined)
 
-    def _set_mark(self, record: Record, defined: Defined) -> None:
+    def _set_mark(self, record: HistoryRecord, defined: Defined) -> None:
         """The head becomes a mark only if it runs. An earlier commit is about to be compared with it anyway."""
         if record.head == self.line.head:
             lab = self.open_lab(record.head, defined)

@@ -15,7 +15,7 @@ from pawlbot.history.options import HistoryOptions
 from pawlbot.history.records import files_of
 from pawlbot.history.state import fold
 from pawlbot.history.view import verdict_for, view_of
-from pawlbot.results.history import HistoryResult, HistoryState, HistoryView, Mark, Record, Series
+from pawlbot.results.history import HistoryRecord, HistoryResult, HistoryState, HistoryView, Mark, Series
 
 
 def record_head(repository: Repository, ref: str | None, options: HistoryOptions) -> HistoryResult:
@@ -77,7 +77,7 @@ def _open_to_people(repository: Repository, named: list[Series]) -> list[Series]
     raise PawlError(f"The bot holds the mark of `{named[0].benchmark}`. Comment `/pawl accept REASON` on its issue.")
 
 
-def _marks_at_tip(repository: Repository, state: HistoryState, named: list[Series], now: int) -> list[Record]:
+def _marks_at_tip(repository: Repository, state: HistoryState, named: list[Series], now: int) -> list[HistoryRecord]:
     line = FirstParents(repository, branch_head(repository, None))
     if later := next((series.head for series in named if line.is_behind(series.head)), None):
         raise PawlError(f"The history has {later[:7]}, which is ahead of the default branch here. Fetch or push first.")

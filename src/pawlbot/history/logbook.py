@@ -4,19 +4,19 @@ import time
 from collections.abc import Callable
 
 from pawlbot.history.state import fold
-from pawlbot.results.history import Event, HistoryState, Record, SeriesKey
+from pawlbot.results.history import Event, HistoryRecord, HistoryState, SeriesKey
 
 
 class Logbook:
-    def __init__(self, state: HistoryState, keep: Callable[[Record], None]) -> None:
+    def __init__(self, state: HistoryState, keep: Callable[[HistoryRecord], None]) -> None:
         self.state = state
-        self.records: list[Record] = []
+        self.records: list[HistoryRecord] = []
         self._keep = keep
 
-    def draft(self, key: SeriesKey, event: Event, head: str) -> Record:
+    def draft(self, key: SeriesKey, event: Event, head: str) -> HistoryRecord:
         """The next record, to be filled in with `replace`."""
         series = self.state.find(key)
-        return Record(
+        return HistoryRecord(
             sequence=self.state.sequence + 1,
             time=int(time.time()),
             event=event,
@@ -28,7 +28,7 @@ class Logbook:
             against=series.mark if series else None,
         )
 
-    def add(self, record: Record) -> None:
+    def add(self, record: HistoryRecord) -> None:
         self._keep(record)
         self.records.append(record)
         self.state = fold([record], self.state)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pawlbot.results.history import Record
+from pawlbot.results.history import HistoryRecord
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,4 +13,4 @@ class HistoryOptions:
     runner: tuple[str, ...] = ()
     time_limit: float | None = None  # seconds
     logs: Path | None = None
-    keep: Callable[[Record], None] = lambda record: None  # called as each record is made, so a crash loses none
+    keep: Callable[[HistoryRecord], None] = lambda record: None  # called as each record is made, so a crash loses none

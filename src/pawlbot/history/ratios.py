@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from pawlbot.results.history import Measured, Regression
+from pawlbot.results.history import MetricFigure, Regression
 
 
 def times(*factors: Mapping[str, float]) -> dict[str, float]:
@@ -27,20 +27,20 @@ def cost_of(regressions: Iterable[Regression]) -> dict[str, float]:
     return times(*(as_ratios((metric.name, metric.change) for metric in each.metrics) for each in regressions))
 
 
-def loss(metric: Measured, change: float | None) -> float:
+def loss(metric: MetricFigure, change: float | None) -> float:
     """A change in this metric, positive if it is for the worse."""
     if change is None or metric.better is None or metric.guard:
         return abs(change or 0)
     return change if (metric.better == "lower") == ((metric.value or 0) >= 0) else -change
 
 
-def proven(metric: Measured) -> float:
+def proven(metric: MetricFigure) -> float:
     """The least that the metric has changed: the end of its interval that is nearer to zero."""
     low, high = metric.interval or (0, 0)
     return max(low, min(high, 0))
 
 
-def owed(metrics: Iterable[Measured], regressions: Sequence[Regression] = ()) -> dict[str, float]:
+def owed(metrics: Iterable[MetricFigure], regressions: Sequence[Regression] = ()) -> dict[str, float]:
     """The ratios that make the commit with these figures a mark, and forgive it neither creep nor a regression."""
     slower = [each for each in metrics if not each.guard and loss(each, proven(each)) > 0]
     creep = as_ratios((each.name, proven(each)) for each in slower)

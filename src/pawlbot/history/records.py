@@ -9,7 +9,7 @@ from typing import Any
 from pawlbot.errors import PawlError
 from pawlbot.git.process import is_commit_id
 from pawlbot.results.common import to_json
-from pawlbot.results.history import Record
+from pawlbot.results.history import HistoryRecord
 from pawlbot.results.loading import parse
 
 FOLDER = "records"
@@ -21,11 +21,11 @@ _LAST_TIME = 2**35  # far off, and still a date that can be shown
 Signer = Callable[[bytes], str]  # from a record's bytes to its signature
 
 
-class NewerRecordError(PawlError):
+class NewerHistoryError(PawlError):
     """Nothing can be said of a history that this Pawl reads only in part."""
 
 
-def files_of(records: Iterable[Record], sign: Signer | None = None) -> dict[str, bytes]:
+def files_of(records: Iterable[HistoryRecord], sign: Signer | None = None) -> dict[str, bytes]:
     """Each record's path and content. The content gives the name, so writing one twice is harmless."""
     files = {}
     for record in records:
@@ -41,7 +41,7 @@ def files_of(records: Iterable[Record], sign: Signer | None = None) -> dict[str,
     return files
 
 
-def read_record(content: bytes, sign: Signer | None = None) -> Record:
+def read_record(content: bytes, sign: Signer | None = None) -> HistoryRecord:
     """Raises `PawlError` if it is damaged or, given `sign`, if it lacks that signature."""
     try:
         fields = json.loads(content)
@@ -53,16 +53,16 @@ def read_record(content: bytes, sign: Signer | None = None) -> Record:
     if sign and not (signature.isascii() and hmac.compare_digest(signature, sign(_canonical(fields)))):
         raise PawlError("It does not have the bot's signature.")
     if isinstance(version := fields.get("version"), int) and version > VERSION:
-        raise NewerRecordError(
+        raise NewerHistoryError(
             f"The history has a record of version {version}, and this Pawl reads version {VERSION}. Upgrade Pawl."
         )
-    record = parse(Record, json.dumps(fields), "It")
+    record = parse(HistoryRecord, json.dumps(fields), "It")
     if fault := fault_in(record):
         raise PawlError(fault)
     return record
 
 
-def commits_in(record: Record) -> set[str]:
+def commits_in(record: HistoryRecord) -> set[str]:
     """Every commit that the record names."""
     marks = (mark.commit for mark in (record.against, record.mark) if mark)
     return {
@@ -72,7 +72,7 @@ def commits_in(record: Record) -> set[str]:
     }
 
 
-def fault_in(record: Record) -> str | None:
+def fault_in(record: HistoryRecord) -> str | None:
     """What makes no sense in a record of the right shape, if anything."""
     ratios = [record.ratios, *(mark.ratios for mark in (record.against, record.mark) if mark)]
     sound = {
@@ -86,7 +86,7 @@ def fault_in(record: Record) -> str | None:
     return next((f"It {fault}." for fault, holds in sound.items() if not holds), None)
 
 
-def _counts(record: Record) -> Iterator[int]:
+def _counts(record: HistoryRecord) -> Iterator[int]:
     yield from (record.sequence, record.time)
     yield from (regression.since for regression in record.opened)
 

@@ -5,19 +5,19 @@ from dataclasses import replace
 
 from pawlbot.bench.memory import ENOUGH_FREEDOM, MOST_FREEDOM_EACH
 from pawlbot.results.common import to_json
-from pawlbot.results.history import Allowance, HistoryState, Lesson, Measured, Record, Regression, Series
+from pawlbot.results.history import Allowance, HistoryRecord, HistoryState, Lesson, MetricFigure, Regression, Series
 
 
-def in_order(records: Iterable[Record]) -> list[Record]:
+def in_order(records: Iterable[HistoryRecord]) -> list[HistoryRecord]:
     """Writers that knew nothing of each other share a sequence number. Time, then content, breaks the tie."""
-    by_place: dict[tuple[int, int], list[Record]] = {}
+    by_place: dict[tuple[int, int], list[HistoryRecord]] = {}
     for record in records:
         by_place.setdefault((record.sequence, record.time), []).append(record)
     ties = (tied for _, tied in sorted(by_place.items()))
     return [record for tied in ties for record in (sorted(tied, key=to_json) if len(tied) > 1 else tied)]
 
 
-def fold(records: Iterable[Record], start: HistoryState | None = None) -> HistoryState:
+def fold(records: Iterable[HistoryRecord], start: HistoryState | None = None) -> HistoryState:
     """The state after these records, from nothing or from `start`."""
     start = start or HistoryState()
     sequence = start.sequence
@@ -44,7 +44,7 @@ def _accounted_for(series: Series) -> Series:
     return replace(series, outcome="inconclusive") if series.outcome == "worse" and not series.regressions else series
 
 
-def _after(series: Series | None, record: Record) -> Series | None:
+def _after(series: Series | None, record: HistoryRecord) -> Series | None:
     if series is None:
         # Any record that names a mark will do, so that losing the first one does not lose the rest.
         mark = record.against or record.mark
@@ -75,12 +75,12 @@ def _after(series: Series | None, record: Record) -> Series | None:
     return _with_figures(_with_mark(series, record), record)
 
 
-def _overtaken(series: Series, record: Record) -> Series:
+def _overtaken(series: Series, record: HistoryRecord) -> Series:
     """Another writer moved the mark first. What this one found has to be measured again, against the new mark."""
     return replace(series, outcome="inconclusive") if record.opened or record.head != series.head else series
 
 
-def _with_mark(series: Series, record: Record) -> Series:
+def _with_mark(series: Series, record: HistoryRecord) -> Series:
     regressions = _regressions_after(series.regressions, record)
     if record.event in ("started", "replaced"):
         regressions = tuple(replace(each, carried=True) for each in regressions)
@@ -90,7 +90,7 @@ def _with_mark(series: Series, record: Record) -> Series:
     return series
 
 
-def _owed(series: Series) -> tuple[Measured, ...]:
+def _owed(series: Series) -> tuple[MetricFigure, ...]:
     """Where a new mark's own commit stands against it."""
     still_open = {metric.name: metric for each in series.regressions for metric in each.metrics}
     return tuple(
@@ -100,7 +100,7 @@ def _owed(series: Series) -> tuple[Measured, ...]:
     )
 
 
-def _with_figures(series: Series, record: Record) -> Series:
+def _with_figures(series: Series, record: HistoryRecord) -> Series:
     if record.event == "accepted":
         settled = record.head == series.head and not series.regressions
         return replace(series, head=record.head, outcome="same" if settled else "inconclusive")
@@ -128,7 +128,7 @@ def _recent(lessons: tuple[Lesson, ...]) -> tuple[Lesson, ...]:
     return lessons
 
 
-def _regressions_after(regressions: tuple[Regression, ...], record: Record) -> tuple[Regression, ...]:
+def _regressions_after(regressions: tuple[Regression, ...], record: HistoryRecord) -> tuple[Regression, ...]:
     still_open = {each.id: each for each in regressions if each.id not in record.closed}
     for found in record.opened:
         twins = (each for each in still_open.values() if (each.base, each.metric) == (found.base, found.metric))

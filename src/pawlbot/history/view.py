@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from pawlbot.history.state import fold, in_order
 from pawlbot.results.common import Skipped, Verdict
-from pawlbot.results.history import HistoryView, Outcome, Point, Record, Regression, SeriesKey, SeriesView
+from pawlbot.results.history import HistoryRecord, HistoryView, Outcome, Point, Regression, SeriesKey, SeriesView
 
 
-def view_of(records: Sequence[Record], unreadable: Sequence[Skipped] = ()) -> HistoryView:
+def view_of(records: Sequence[HistoryRecord], unreadable: Sequence[Skipped] = ()) -> HistoryView:
     state = fold(records)
     points: dict[SeriesKey, list[Point]] = {}
     for record in in_order(records):
@@ -31,7 +31,7 @@ def verdict_for(regressions: Sequence[Regression], outcomes: Iterable[Outcome | 
     return "error" if "error" in seen else "inconclusive" if "inconclusive" in seen else "pass"
 
 
-def _point(record: Record) -> Point:
+def _point(record: HistoryRecord) -> Point:
     return Point(
         time=record.time,
         event=record.event,

@@ -17,7 +17,7 @@ from pawlbot.job.folder import JobFolder
 from pawlbot.report.render import formats_for, render
 from pawlbot.results.briefing import unpack_briefing
 from pawlbot.results.common import Result
-from pawlbot.results.history import HistoryResult, Lesson, Record
+from pawlbot.results.history import HistoryRecord, HistoryResult, Lesson
 from pawlbot.results.runs import DEFAULT_BRANCH_NUMBER, HTML_FILE, RunRequest
 
 _TOKENS = ("GITHUB_TOKEN", "GH_TOKEN", "ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN")
@@ -68,7 +68,7 @@ def _check_marks(repository: Repository, request: RunRequest, folder: JobFolder,
 
     briefing, kept = unpack_briefing(request.briefing), []
 
-    def keep(record: Record) -> None:
+    def keep(record: HistoryRecord) -> None:
         kept.append(record)
         folder.save(HistoryResult(verdict="error", head=request.head, records=tuple(kept), cancelled=True))
 

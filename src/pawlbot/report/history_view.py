@@ -4,7 +4,7 @@ from pawlbot.history.ratios import loss
 from pawlbot.report.document import Block, Code, Document, Folded, Line, Table, counted, prose
 from pawlbot.report.history.debt import debt_blocks, debt_summary
 from pawlbot.report.history.wording import day, figure, place, regression_blocks, slower_title, unreadable_blocks
-from pawlbot.results.history import HistoryView, Measured, Point, SeriesView
+from pawlbot.results.history import HistoryView, MetricFigure, Point, SeriesView
 
 _LATEST_RECORDS = 20
 
@@ -54,6 +54,6 @@ def _point_row(point: Point, name: str) -> list[Line]:
     return [day(point.time), Code(name), Code(point.head[:7]), what, _worst(point.metrics) or prose(point.note)]
 
 
-def _worst(metrics: tuple[Measured, ...]) -> Line:
+def _worst(metrics: tuple[MetricFigure, ...]) -> Line:
     compared = [each for each in metrics if each.change is not None and not (each.guard and each.verdict == "same")]
     return figure(max(compared, key=lambda each: loss(each, each.change))) if compared else ""

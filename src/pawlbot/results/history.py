@@ -57,7 +57,7 @@ class Mark(Data):
     ratios: dict[str, float] = field(default_factory=dict)  # by metric, the accepted head / mark. 1 if absent
 
 
-class Measured(NamedTuple):
+class MetricFigure(NamedTuple):
     """One metric or guard of the head, against what is accepted. A tuple, so that records stay small."""
 
     name: str
@@ -85,14 +85,14 @@ class Regression(OfSeries):
     base: str  # where bisecting starts: the mark, or a later commit that was without it
     head: str
     since: int  # seconds since 1970
-    metrics: tuple[Measured, ...] = ()  # all that got worse with it, `metric` first
+    metrics: tuple[MetricFigure, ...] = ()  # all that got worse with it, `metric` first
     note: str = ""  # such as how a guard broke
     carried: bool = False  # the mark that it was found against has been replaced
     bisection: BisectResult | None = None  # while it is `pending`, to resume from
     profile: ProfileDiff | None = None  # of a single culprit against its parent
 
 
-class Record(OfSeries):
+class HistoryRecord(OfSeries):
     """One file of the branch: what happened to one benchmark on one kind of device."""
 
     version: Literal[1] = 1
@@ -104,7 +104,7 @@ class Record(OfSeries):
     outcome: Outcome | None = None  # None if the event is no measurement
     against: Mark | None = None  # the mark that its writer knew
     mark: Mark | None = None  # the new one, if it moves
-    metrics: tuple[Measured, ...] = ()
+    metrics: tuple[MetricFigure, ...] = ()
     opened: tuple[Regression, ...] = ()  # one that is open already is brought up to date
     closed: tuple[str, ...] = ()  # ids
     ratios: dict[str, float] = field(default_factory=dict)  # for `allowed`: what the commit `head` may cost
@@ -130,7 +130,7 @@ class Series(OfSeries):
     head: str  # the latest commit that was looked at
     outcome: Outcome  # there
     measured: str  # the latest commit that has figures
-    metrics: tuple[Measured, ...] = ()  # those figures, against the present mark
+    metrics: tuple[MetricFigure, ...] = ()  # those figures, against the present mark
     regressions: tuple[Regression, ...] = ()  # the open ones, oldest first
     lessons: tuple[Lesson, ...] = ()  # the latest first
     removed: bool = False
@@ -157,7 +157,7 @@ class HistoryResult(Result):
     kind: Literal["history"] = "history"
     head: str
     regressions: tuple[Regression, ...] = ()  # all that are open now, on any device
-    records: tuple[Record, ...] = ()  # the new ones, unsigned
+    records: tuple[HistoryRecord, ...] = ()  # the new ones, unsigned
     skipped: tuple[Skipped, ...] = ()
     unreadable: tuple[Skipped, ...] = ()  # files of the branch
     runs: int = 0
@@ -174,7 +174,7 @@ class Point(Data):
     outcome: Outcome | None
     against: str | None  # the mark's commit until then
     mark: str | None  # and from then on, if the mark moved
-    metrics: tuple[Measured, ...] = ()
+    metrics: tuple[MetricFigure, ...] = ()
     opened: tuple[Regression, ...] = ()
     closed: tuple[str, ...] = ()
     pull_request: int | None = None

@@ -7,7 +7,7 @@ from pawlbot.history.branch import BRANCH
 from pawlbot.history.logbook import Logbook
 from pawlbot.results.briefing import unpack_briefing
 from pawlbot.results.common import to_json
-from pawlbot.results.history import HistoryResult, Lesson, Mark, Measured, Regression, SeriesKey
+from pawlbot.results.history import HistoryResult, Lesson, Mark, MetricFigure, Regression, SeriesKey
 from pawlbot.results.profile import ProfileDiff, ProfileRow
 from tests.bot.samples import with_policy
 
@@ -33,7 +33,7 @@ def records_for(run, outcome="same", culprits=()):
             logbook.add(replace(logbook.draft(key, "started", head), mark=Mark(commit=head), outcome="same"))
             continue
         change = -0.08 if outcome == "worse" else 0.0
-        metrics = (Measured("tokens_per_s", outcome, change, (change - 0.01, change + 0.01), better="higher"),)
+        metrics = (MetricFigure("tokens_per_s", outcome, change, (change - 0.01, change + 0.01), better="higher"),)
         record = replace(logbook.draft(key, "checked", head), outcome=outcome, metrics=metrics, lesson=LESSON)
         if outcome == "worse" and not series.regressions:
             found = {"culprits": tuple(culprits), "cause": "found" if culprits else "gradual", "metrics": metrics}

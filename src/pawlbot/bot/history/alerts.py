@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from pawlbot.bot.api.comments import DAY
 from pawlbot.bot.history.rounds import MOST_ROUNDS
-from pawlbot.bot.history.watch import Alert, Closure, RunnerBook, Setback, member_of
+from pawlbot.bot.history.watch import Alert, Closure, Lapse, RunnerBook, member_of
 from pawlbot.bot.pull.snapshot import LAG_SECONDS
 from pawlbot.bot.record import digest
-from pawlbot.results.history import HistoryState, Record, Regression, Series
+from pawlbot.results.history import HistoryRecord, HistoryState, Regression, Series
 
 
 class OpenRegression(NamedTuple):
@@ -20,7 +20,7 @@ class OpenRegression(NamedTuple):
 class Unanswered(NamedTuple):
     benchmark: str
     runner: tuple[str, ...]
-    setback: Setback
+    setback: Lapse
 
 
 def regressions_of(alert: Alert, state: HistoryState) -> list[OpenRegression]:
@@ -36,7 +36,7 @@ def unanswered(books: Sequence[RunnerBook]) -> list[Unanswered]:
 
 
 def with_regressions(
-    alerts: Sequence[Alert], before: HistoryState, state: HistoryState, records: Sequence[Record], now: float
+    alerts: Sequence[Alert], before: HistoryState, state: HistoryState, records: Sequence[HistoryRecord], now: float
 ) -> list[Alert]:
     """Follow the records that led from one state to the other. Regressions with one cause share an issue."""
     followed = [_followed(each, before, state, records) if each.about == "regressions" else each for each in alerts]
@@ -55,7 +55,7 @@ def _cause(regression: Regression) -> tuple[str, ...]:
     return regression.culprits or ("found at", regression.head)
 
 
-def _followed(alert: Alert, before: HistoryState, state: HistoryState, records: Sequence[Record]) -> Alert:
+def _followed(alert: Alert, before: HistoryState, state: HistoryState, records: Sequence[HistoryRecord]) -> Alert:
     still_open = regressions_of(alert, state)
     members = tuple(member_of(each.regression) for each in still_open)
     ended = [each.regression for each in regressions_of(alert, before) if member_of(each.regression) not in members]
@@ -69,7 +69,7 @@ def _followed(alert: Alert, before: HistoryState, state: HistoryState, records: 
     )
 
 
-def _closures(ended: Sequence[Regression], records: Sequence[Record]) -> list[Closure]:
+def _closures(ended: Sequence[Regression], records: Sequence[HistoryRecord]) -> list[Closure]:
     return [
         Closure(
             benchmark=record.benchmark,

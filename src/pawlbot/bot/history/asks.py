@@ -8,13 +8,13 @@ from pawlbot.bot.api.comments import Comment, Thread
 from pawlbot.bot.commands import MID_SENTENCE, Command
 from pawlbot.bot.history import wording
 from pawlbot.bot.history.alerts import regressions_of
-from pawlbot.bot.history.watch import Alert, PendingReply, Watch
+from pawlbot.bot.history.watch import Alert, BranchWatch, PendingReply
 from pawlbot.bot.wording import replies
 from pawlbot.history.accepting import acceptance
 from pawlbot.history.state import fold
 from pawlbot.report.document import Document
 from pawlbot.report.markdown import to_markdown
-from pawlbot.results.history import HistoryState, Record
+from pawlbot.results.history import HistoryRecord, HistoryState
 
 _LONGEST_REASON = 200
 _LONGEST_IGNORED = 900
@@ -28,14 +28,14 @@ class IssueAsk(NamedTuple):
 
 
 class Heard(NamedTuple):
-    watch: Watch
+    watch: BranchWatch
     state: HistoryState
-    records: tuple[Record, ...] = ()
+    records: tuple[HistoryRecord, ...] = ()
     acknowledged: tuple[int, ...] = ()
     retry: bool = False
 
 
-def find_asks(watch: Watch, threads: Mapping[int, Thread]) -> list[IssueAsk]:
+def find_asks(watch: BranchWatch, threads: Mapping[int, Thread]) -> list[IssueAsk]:
     """Oldest first. On a pull request only `accept` is meant for the alert."""
     asks = [
         IssueAsk(alert.name, number, comment, command)
@@ -49,7 +49,9 @@ def find_asks(watch: Watch, threads: Mapping[int, Thread]) -> list[IssueAsk]:
     return sorted(asks, key=lambda ask: ask.comment.id)
 
 
-def hear(watch: Watch, state: HistoryState, asks: Sequence[IssueAsk], writers: Collection[str], now: float) -> Heard:
+def hear(
+    watch: BranchWatch, state: HistoryState, asks: Sequence[IssueAsk], writers: Collection[str], now: float
+) -> Heard:
     heard = Heard(watch, state)
     for ask in asks:
         heard = _heed(heard, ask, now) if ask.comment.author in writers else _refuse(heard, ask)

@@ -8,14 +8,14 @@ from pawlbot.bot.api.comments import Thread
 from pawlbot.bot.history import alerts, rounds
 from pawlbot.bot.history.asks import IssueAsk, find_asks, hear
 from pawlbot.bot.history.terms import WatchTerms
-from pawlbot.bot.history.watch import VERB, RunnerBook, Watch
+from pawlbot.bot.history.watch import VERB, BranchWatch, RunnerBook
 from pawlbot.bot.record import Run
 from pawlbot.bot.runs import lifecycle
 from pawlbot.bot.runs.artifact import Collected
 from pawlbot.bot.runs.lifecycle import RunFacts
 from pawlbot.bot.runs.queue import claim_runners, place
 from pawlbot.history.state import fold
-from pawlbot.results.history import HistoryResult, HistoryState, Record
+from pawlbot.results.history import HistoryRecord, HistoryResult, HistoryState
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +23,7 @@ class BranchSnapshot:
     now: float
     branch: str
     terms: WatchTerms | None
-    watch: Watch
+    watch: BranchWatch
     state: HistoryState
     asks: Sequence[IssueAsk]
     writers: frozenset[str]
@@ -36,15 +36,15 @@ class BranchSnapshot:
 class BranchPlan:
     """`watch` and `records` are written first. The rest is then safe to do, and to repeat."""
 
-    watch: Watch
-    records: tuple[Record, ...]
+    watch: BranchWatch
+    records: tuple[HistoryRecord, ...]
     acknowledge: tuple[int, ...]
     dispatch: tuple[tuple[str, ...], ...]  # the runners whose run is claimed
     publish: tuple[str, ...]  # the alerts that are claimed
 
 
 def has_work(
-    watch: Watch, terms: WatchTerms | None, threads: Mapping[int, Thread], runs: Sequence[Run], now: float
+    watch: BranchWatch, terms: WatchTerms | None, threads: Mapping[int, Thread], runs: Sequence[Run], now: float
 ) -> bool:
     """Whether a look would do anything. This much can be told without a call."""
     return (
@@ -56,7 +56,7 @@ def has_work(
     )
 
 
-def has_new_work(watch: Watch, terms: WatchTerms | None, now: float) -> bool:
+def has_new_work(watch: BranchWatch, terms: WatchTerms | None, now: float) -> bool:
     if terms is None:
         return False
     books = rounds.under_terms(watch.books, terms, now)
@@ -101,7 +101,7 @@ def _tracked(snapshot: BranchSnapshot, book: RunnerBook) -> tuple[RunnerBook, Hi
     return lifecycle.track(book, facts, snapshot.now), upload.history if isinstance(upload, Collected) else None
 
 
-def _numbered(records: Sequence[Record], state: HistoryState) -> list[Record]:
+def _numbered(records: Sequence[HistoryRecord], state: HistoryState) -> list[HistoryRecord]:
     """Others may have been written since the job was told of the state."""
     return [replace(record, sequence=number) for number, record in enumerate(records, state.sequence + 1)]
 

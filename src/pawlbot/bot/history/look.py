@@ -14,7 +14,7 @@ from pawlbot.bot.history.store import Contents, OvertakenError, UnwritableError,
 from pawlbot.bot.history.terms import WatchTerms, on_first_parent_line, read_terms
 from pawlbot.bot.history.uploads import collect_records
 from pawlbot.bot.history.waived import read_allowances
-from pawlbot.bot.history.watch import VERB, RunnerBook, Watch
+from pawlbot.bot.history.watch import VERB, BranchWatch, RunnerBook
 from pawlbot.bot.history.wording import cannot_write, nothing_unreported
 from pawlbot.bot.pull.snapshot import LAG_SECONDS
 from pawlbot.bot.record import Run
@@ -50,7 +50,7 @@ async def look_at_history(site: Site) -> list[FollowUp]:
 
 
 async def look_if_due(
-    site: Site, tip: str, watch: Watch | None, threads: Mapping[int, Thread], runs: Sequence[Run]
+    site: Site, tip: str, watch: BranchWatch | None, threads: Mapping[int, Thread], runs: Sequence[Run]
 ) -> list[FollowUp]:
     """For a sweep. It costs no call."""
     terms = await site.offload(read_terms, site.mirror.path, tip)
@@ -97,7 +97,7 @@ async def _with_allowances(
     return replace(plan, watch=replace(plan.watch, merges_read_at=snapshot.now), records=(*plan.records, *allowed))
 
 
-async def _act(site: Site, contents: Contents, snapshot: BranchSnapshot, plan: BranchPlan, tip: str) -> Watch:
+async def _act(site: Site, contents: Contents, snapshot: BranchSnapshot, plan: BranchPlan, tip: str) -> BranchWatch:
     for comment_id in plan.acknowledge:
         await site.comments.acknowledge(comment_id, on_line=False)
     contents = await save(site, contents, plan.watch, plan.records)
@@ -130,7 +130,7 @@ async def _dispatch(
     return lifecycle.after_dispatch(book, VERB, answer, snapshot.now) if answer else book
 
 
-def _follow_ups(site: Site, snapshot: BranchSnapshot, plan: BranchPlan, watch: Watch) -> list[FollowUp]:
+def _follow_ups(site: Site, snapshot: BranchSnapshot, plan: BranchPlan, watch: BranchWatch) -> list[FollowUp]:
     """When a run has left its runner, the pull requests that wait move up."""
     left = not {run.nonce for run in (*snapshot.watch.runs, *plan.watch.runs)} <= {run.nonce for run in watch.runs}
     waiting = sorted((run for run in snapshot.elsewhere if run.state == "waiting"), key=lambda run: run.asked_at)

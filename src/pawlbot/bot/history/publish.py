@@ -7,7 +7,7 @@ from pawlbot.bot.api.checks import check_showing
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.history import wording
 from pawlbot.bot.history.alerts import regressions_of, should_insist, unanswered
-from pawlbot.bot.history.watch import Alert, Watch
+from pawlbot.bot.history.watch import Alert, BranchWatch
 from pawlbot.bot.wording import REPORT_BYTES, check_title
 from pawlbot.github.errors import RefusedError
 from pawlbot.github.payloads import IssuePayload
@@ -22,7 +22,7 @@ _CLOCK_SKEW = 600
 
 
 class Publisher:
-    def __init__(self, site: Site, watch: Watch, state: HistoryState) -> None:
+    def __init__(self, site: Site, watch: BranchWatch, state: HistoryState) -> None:
         self._site = site
         self._watch = watch
         self._state = state

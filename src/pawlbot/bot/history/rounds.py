@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from pawlbot.bot.history.briefings import names_that_fit
 from pawlbot.bot.history.terms import WatchTerms
-from pawlbot.bot.history.watch import VERB, RunnerBook, Setback
+from pawlbot.bot.history.watch import VERB, Lapse, RunnerBook
 from pawlbot.bot.record import Grant, Run, digest
 from pawlbot.bot.runs import lifecycle
 from pawlbot.bot.wording.runs import state_of
 from pawlbot.history.logbook import Logbook
-from pawlbot.results.history import HistoryResult, HistoryState, Record, Series
+from pawlbot.results.history import HistoryRecord, HistoryResult, HistoryState, Series
 from pawlbot.results.runs import DEFAULT_BRANCH_NUMBER, RunRequest
 
 MOST_ROUNDS = 3  # at one commit, and also the number of setbacks in a row that is worth an issue
@@ -106,7 +106,7 @@ def after_run(book: RunnerBook, state: HistoryState, result: HistoryResult | Non
         before = setbacks.pop(name, None)
         if name not in answered:
             count = before.count + 1 if before else 1
-            setbacks[name] = Setback(count=count, reason=_reason(name, run, result), run_id=run.run_id)
+            setbacks[name] = Lapse(count=count, reason=_reason(name, run, result), run_id=run.run_id)
     owed = tuple(name for name in book.owed if name not in names)
     return replace(book, owed=owed, setbacks=setbacks)
 
@@ -124,7 +124,7 @@ def _reason(name: str, run: Run, result: HistoryResult | None) -> str:
     return next(filter(None, notes), "It was inconclusive. Raise its `budget`, or its `margin`.")[:_LONGEST_REASON]
 
 
-def retired(state: HistoryState, terms: WatchTerms, now: float) -> list[Record]:
+def retired(state: HistoryState, terms: WatchTerms, now: float) -> list[HistoryRecord]:
     """The records for benchmarks that were removed, or taken off a runner. Turning the history off ends none."""
     logbook = Logbook(state, lambda _: None)
     for series in state.series if terms.names else ():

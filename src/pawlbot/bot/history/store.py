@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pawlbot.bot.analysis.repository import open_mirror
 from pawlbot.bot.api.site import Site
-from pawlbot.bot.history.watch import WATCH_FILE, Watch, decode_watch, encode_watch
+from pawlbot.bot.history.watch import WATCH_FILE, BranchWatch, decode_watch, encode_watch
 from pawlbot.bot.record import NewerRecordError, signature
 from pawlbot.errors import PawlError
 from pawlbot.github.errors import RefusedError
@@ -18,7 +18,7 @@ from pawlbot.history.branch import BRANCH, read_records
 from pawlbot.history.records import Signer, files_of
 from pawlbot.history.state import fold
 from pawlbot.results.common import to_json
-from pawlbot.results.history import HistoryState, Record
+from pawlbot.results.history import HistoryRecord, HistoryState
 
 _TITLE = "Add to the history [skip ci]"
 _RACE = re.compile("not a fast.forward|already exists")  # git may not show the other writer's commit yet
@@ -37,19 +37,19 @@ class Contents:
     """What the bot has signed."""
 
     tip: str | None = None
-    watch: Watch = field(default_factory=Watch)
+    watch: BranchWatch = field(default_factory=BranchWatch)
     state: HistoryState = field(default_factory=HistoryState)
-    lost: tuple[Record, ...] = ()  # which `state` counts, and the branch no longer has
+    lost: tuple[HistoryRecord, ...] = ()  # which `state` counts, and the branch no longer has
     intact: bool = True
 
 
-async def read_watch(site: Site, tip: str | None) -> Watch | None:
+async def read_watch(site: Site, tip: str | None) -> BranchWatch | None:
     """What the branch holds now, for those who only look on. None if a newer Pawl wrote it."""
     if tip is None:
-        return Watch()
+        return BranchWatch()
     await site.mirror.fetch([tip])
     with suppress(NewerRecordError):
-        return await site.offload(_watch_at, site.mirror.path, tip, _signer(site)) or Watch()
+        return await site.offload(_watch_at, site.mirror.path, tip, _signer(site)) or BranchWatch()
     return None
 
 
@@ -68,7 +68,7 @@ async def read_whole(site: Site, tip: str | None) -> Contents:
     return await site.offload(_read, site.mirror.path, tip, _signer(site), earlier)
 
 
-async def save(site: Site, contents: Contents, watch: Watch, records: Sequence[Record] = ()) -> Contents:
+async def save(site: Site, contents: Contents, watch: BranchWatch, records: Sequence[HistoryRecord] = ()) -> Contents:
     """Write both in one commit, which lands only if the branch is still as it was read."""
     if watch == contents.watch and contents.intact and not records:
         return contents
@@ -93,7 +93,7 @@ def _sign(key: bytes, repository_id: int, content: bytes) -> str:
     return signature(key, f"{repository_id}/history", content.decode("latin-1"))
 
 
-def _watch_at(mirror: Path, commit: str, sign: Signer) -> Watch | None:
+def _watch_at(mirror: Path, commit: str, sign: Signer) -> BranchWatch | None:
     with open_mirror(mirror) as repository:
         return decode_watch(repository.read_file(commit, WATCH_FILE) or b"", sign)
 
@@ -104,7 +104,7 @@ def _read(mirror: Path, tip: str | None, sign: Signer, earlier: Sequence[tuple[s
         before = [each for commit, signer in earlier for each in read_records(repository, [commit], signer).records]
     present = set(map(to_json, records)) if before else set()
     lost = tuple({text: each for each in before if (text := to_json(each)) not in present}.values())
-    own = (tip and _watch_at(mirror, tip, sign)) or Watch()
+    own = (tip and _watch_at(mirror, tip, sign)) or BranchWatch()
     watches = [own, *filter(None, (_watch_at(mirror, commit, signer) for commit, signer in earlier))]
     watch = max(watches, key=lambda each: each.serial)
     return Contents(tip=tip, watch=watch, state=fold([*records, *lost]), lost=lost, intact=watch is own and not lost)

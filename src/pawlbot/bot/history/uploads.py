@@ -10,7 +10,7 @@ from pawlbot.bot.runs.artifact import Collected, read_answer
 from pawlbot.errors import PawlError
 from pawlbot.history.records import commits_in, fault_in, files_of
 from pawlbot.results.common import ErrorResult
-from pawlbot.results.history import HistoryResult, HistoryState, Record
+from pawlbot.results.history import HistoryRecord, HistoryResult, HistoryState
 from pawlbot.results.runs import RUN_WORKFLOW
 
 _EVENTS = ("started", "checked", "unaffected", "replaced", "bisected")  # the bot makes the others itself
@@ -40,7 +40,7 @@ def collect_records(mirror: Path, state: HistoryState, archive: bytes, run: Run,
     return Collected(result.verdict, "", "", has_ledger=False, history=replace(result, records=records))
 
 
-def _fault(record: Record, run: Run, line: set[str], state: HistoryState) -> str | None:
+def _fault(record: HistoryRecord, run: Run, line: set[str], state: HistoryState) -> str | None:
     if record.benchmark not in run.request.names or record.runner != runner_key(run.limits.runner):
         return "It is for a benchmark or a runner that Pawl did not ask for."
     if record.event not in _EVENTS:

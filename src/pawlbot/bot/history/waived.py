@@ -14,7 +14,7 @@ from pawlbot.bot.record import NewerRecordError, Waiver
 from pawlbot.bot.runs.tally import Scored, waiver_key
 from pawlbot.history.accepting import allowance, device_of
 from pawlbot.history.state import fold
-from pawlbot.results.history import HistoryState, Record, SeriesKey
+from pawlbot.results.history import HistoryRecord, HistoryState, SeriesKey
 
 _OVERLAP = 3600  # a merge can be listed late
 
@@ -25,9 +25,11 @@ class _WaivedResult(NamedTuple):
     waiver: Waiver
 
 
-async def read_allowances(site: Site, state: HistoryState, since: float, threads: Mapping[int, Thread]) -> list[Record]:
+async def read_allowances(
+    site: Site, state: HistoryState, since: float, threads: Mapping[int, Thread]
+) -> list[HistoryRecord]:
     """The records, not yet in `state`, for the pull requests that were merged since then."""
-    records: list[Record] = []
+    records: list[HistoryRecord] = []
     for pull in await site.pulls.merged_since(since - _OVERLAP):
         for waived in _waived_results(await _record_of(site, pull, threads)):
             record = allowance(state, waived.key, waived.slowdowns, pull.merge_commit, int(site.now()))

@@ -20,7 +20,7 @@ VERB: Verb = "bench"  # a run on the branch shares that kind's policy and queue
 _VERSION = 1
 
 
-class Setback(Data):
+class Lapse(Data):
     """A benchmark's latest runs, in a row, that gave no answer."""
 
     count: int
@@ -37,7 +37,7 @@ class RunnerBook(RunBook):
     rounds: int = 0  # at that head
     owed: tuple[str, ...] = ()  # the benchmarks that this round has yet to check
     unfinished: tuple[str, ...] = ()  # those that are worth another round at the same head
-    setbacks: dict[str, Setback] = field(default_factory=dict)  # by benchmark
+    setbacks: dict[str, Lapse] = field(default_factory=dict)  # by benchmark
 
     @property
     def run(self) -> Run | None:
@@ -88,7 +88,7 @@ class Alert(Data):
         return (self.number, *self.told) if self.number else self.told
 
 
-class Watch(Data):
+class BranchWatch(Data):
     serial: int = 0  # rises with each write
     books: tuple[RunnerBook, ...] = ()
     alerts: tuple[Alert, ...] = ()
@@ -109,13 +109,13 @@ def member_of(regression: Regression) -> str:
     return digest(regression.key, regression.id)
 
 
-def encode_watch(watch: Watch, sign: Signer) -> str:
+def encode_watch(watch: BranchWatch, sign: Signer) -> str:
     """No two writes are alike. Two looks that made the very same commit would both take the branch to be theirs."""
     body = json.dumps({"version": _VERSION, "write": secrets.token_hex(8)} | json.loads(to_json(watch)))
     return f"{sign(body.encode())}\n{body}\n"
 
 
-def decode_watch(content: bytes, sign: Signer) -> Watch | None:
+def decode_watch(content: bytes, sign: Signer) -> BranchWatch | None:
     """None if it is damaged, or is not the bot's."""
     signature, _, body = content.strip().partition(b"\n")
     if not hmac.compare_digest(signature.strip(), sign(body).encode()):
@@ -124,7 +124,7 @@ def decode_watch(content: bytes, sign: Signer) -> Watch | None:
         version = parse(dict[str, object], body, "The state").get("version")
         if isinstance(version, int) and version > _VERSION:
             raise NewerRecordError(f"A newer Pawl wrote `{WATCH_FILE}` in the history. Upgrade Pawl.")
-        return parse(Watch, body, "The state")
+        return parse(BranchWatch, body, "The state")
     except NewerRecordError:
         raise
     except PawlError:

@@ -30,7 +30,7 @@ from pawlbot.report.history.wording import cause
 from pawlbot.report.measurements import percent, percent_range
 from pawlbot.report.profile.comment import profile_blocks
 from pawlbot.results.common import Commits
-from pawlbot.results.history import Measured, OfSeries, Regression
+from pawlbot.results.history import MetricFigure, OfSeries, Regression
 
 _MOST_METRICS = 5  # of one regression
 _MOST_LINKED = 5
@@ -79,7 +79,7 @@ def _size(regression: Regression) -> tuple[Span, ...]:
     return Code(regression.metric), " is missing" if regression.change is None else f" {percent(regression.change)}"
 
 
-def _row(found: OpenRegression, metric: Measured) -> list[Line]:
+def _row(found: OpenRegression, metric: MetricFigure) -> list[Line]:
     latest = next((each.change for each in found.series.metrics if each.name == metric.name), None)
     now = "no longer measured" if found.series.removed else percent(latest)
     name = Code(f"{found.regression.benchmark} · {metric.name}")

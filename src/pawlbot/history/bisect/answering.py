@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pawlbot.estimates import critical_value
 from pawlbot.history.bisect.belief import Amount, Belief, Story
-from pawlbot.history.bisect.notebook import Notebook
+from pawlbot.history.bisect.notebook import BisectNotes
 from pawlbot.history.bisect.target import Yardstick
 from pawlbot.results.bisect import BisectResult, Setback, SuspectCommit
 
@@ -16,7 +16,7 @@ _SHARE_THAT_EXPLAINS_IT = 0.7
 
 
 class Answerer:
-    def __init__(self, notebook: Notebook, belief: Belief, yardstick: Yardstick) -> None:
+    def __init__(self, notebook: BisectNotes, belief: Belief, yardstick: Yardstick) -> None:
         self._notebook, self._belief, self._yardstick = notebook, belief, yardstick
         self._whole = belief.rise(slice(None))
 

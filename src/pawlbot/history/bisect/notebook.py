@@ -13,7 +13,7 @@ from pawlbot.results.failure import Failure
 
 
 @dataclass
-class Notebook:
+class BisectNotes:
     line: Mainline
     target: BisectTarget | None = None
     pairs: list[Taken] = field(default_factory=list)
@@ -51,10 +51,10 @@ class Notebook:
         return tuple(Skipped(name=self.line.commits[place], reason=why) for place, why in sorted(self.broken.items()))
 
 
-def restored(line: Mainline, earlier: BisectResult) -> Notebook:
+def restored(line: Mainline, earlier: BisectResult) -> BisectNotes:
     """Commits count only by their place on the line, so a result can't name any other to be run."""
     if not earlier.target or earlier.target.margin <= 0:
-        return Notebook(line, own_harness=earlier.own_harness)
+        return BisectNotes(line, own_harness=earlier.own_harness)
     line = line.with_commits(earlier.outside_paths)
     positions = line.positions
     pairs = [
@@ -66,4 +66,4 @@ def restored(line: Mainline, earlier: BisectResult) -> Notebook:
     broken = {
         positions[each.name]: each.reason for each in earlier.skipped if 0 < positions.get(each.name, 0) < line.last
     }
-    return Notebook(line, earlier.target, pairs, broken, earlier.own_harness, earlier.crash)
+    return BisectNotes(line, earlier.target, pairs, broken, earlier.own_harness, earlier.crash)

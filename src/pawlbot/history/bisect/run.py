@@ -17,7 +17,7 @@ from pawlbot.files import write_atomically
 from pawlbot.git.repository import Repository
 from pawlbot.history.bisect.answering import Answerer
 from pawlbot.history.bisect.line import Mainline, loan_from, read_mainline
-from pawlbot.history.bisect.notebook import Notebook, restored
+from pawlbot.history.bisect.notebook import BisectNotes, restored
 from pawlbot.history.bisect.options import BisectOptions
 from pawlbot.history.bisect.probing import CommitFailed, Prober
 from pawlbot.history.bisect.search import Move
@@ -122,7 +122,7 @@ class _Bisection:
             self._notes.append(f"Resumed after pair {len(self._notebook.pairs)}.")
         elif self._earlier.probes:
             self._notes.append(f"Started again, since the earlier pairs were taken on {self._machine}.")
-            self._notebook = Notebook(self._line)
+            self._notebook = BisectNotes(self._line)
         self._machine = machine
 
     def _to_run(self, position: int, *, own_harness: bool) -> str:

@@ -10,7 +10,7 @@ from pawlbot.bench.sample import Reading, Sample, aligned
 from pawlbot.config.bench import Benchmark
 from pawlbot.errors import PawlError
 from pawlbot.history.bisect.choice import Workshop
-from pawlbot.history.bisect.notebook import Notebook
+from pawlbot.history.bisect.notebook import BisectNotes
 from pawlbot.history.bisect.probing import CommitFailed, Prober
 from pawlbot.history.bisect.search import Move, next_move, to_discard
 from pawlbot.history.bisect.target import CRASH, Taken, Yardstick, choose_target, terms_for, value_of
@@ -24,7 +24,9 @@ _TRIES = 2
 class Sitting:
     """Writes what it measures in the notebook, so that it stands however the sitting ends."""
 
-    def __init__(self, notebook: Notebook, prober: Prober, benchmark: Benchmark, accepted: Mapping[str, float]) -> None:
+    def __init__(
+        self, notebook: BisectNotes, prober: Prober, benchmark: Benchmark, accepted: Mapping[str, float]
+    ) -> None:
         self.move = Move()
         self._notebook = notebook
         self._prober = prober

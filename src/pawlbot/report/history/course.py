@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pawlbot.results.history import Measured, Point
+from pawlbot.results.history import MetricFigure, Point
 
 _NOT_DRAWN = ("bisected", "allowed", "unaffected")
 
 
-class Stop(NamedTuple):
+class CourseStop(NamedTuple):
     """A record. Its figures are changes from the series' first mark."""
 
     point: Point
-    metric: Measured | None
+    metric: MetricFigure | None
     held: float  # the mark that it was measured against, with what was accepted
     level: float | None = None
     interval: tuple[float, float] | None = None
@@ -24,14 +24,14 @@ def drawn(points: Sequence[Point]) -> list[Point]:
     return [point for point in points if point.event not in _NOT_DRAWN]
 
 
-def course_of(points: Sequence[Point], name: str) -> list[Stop]:
+def course_of(points: Sequence[Point], name: str) -> list[CourseStop]:
     """A commit that was measured and then became the mark carries the scale on."""
     ratios: dict[str | None, float] = {None: 1.0}  # of commits, to the first mark. None stands for no new mark
     held = 1.0
-    stops: list[Stop] = []
+    stops: list[CourseStop] = []
     for point in drawn(points):
         metric = next((each for each in point.metrics if each.name == name), None)
-        stop = Stop(point, metric, held - 1)
+        stop = CourseStop(point, metric, held - 1)
         if metric and metric.change is not None:
             held = ratios.setdefault(point.against, held / (metric.ratio or 1)) * metric.ratio
             ratios[point.head] = held * (1 + metric.change) if point.head != point.against else ratios[point.against]
@@ -45,6 +45,6 @@ def course_of(points: Sequence[Point], name: str) -> list[Stop]:
     return stops
 
 
-def _measured(point: Point, metric: Measured, change: float, held: float) -> Stop:
+def _measured(point: Point, metric: MetricFigure, change: float, held: float) -> CourseStop:
     low, high = (held * (1 + end) - 1 for end in metric.interval or (change, change))
-    return Stop(point, metric, held - 1, held * (1 + change) - 1, (low, high))
+    return CourseStop(point, metric, held - 1, held * (1 + change) - 1, (low, high))

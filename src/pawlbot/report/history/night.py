@@ -4,7 +4,7 @@ from pawlbot.history.ratios import loss
 from pawlbot.report.document import Block, Bullets, Code, Document, Line, Span, counted, prose, skipped_block
 from pawlbot.report.history.wording import figure, regression_blocks, slower_title, unreadable_blocks
 from pawlbot.report.profile.comment import profile_blocks
-from pawlbot.results.history import Event, HistoryResult, Outcome, Record, Regression
+from pawlbot.results.history import Event, HistoryRecord, HistoryResult, Outcome, Regression
 
 _EVENTS: dict[Event, str] = {
     "started": "The mark is set at `{commit}`.",
@@ -37,7 +37,7 @@ def document(result: HistoryResult) -> Document:
     return Document(_title(result), blocks, [result.head[:7], counted(result.runs, "run")])
 
 
-def sentence(record: Record) -> tuple[Span, ...]:
+def sentence(record: HistoryRecord) -> tuple[Span, ...]:
     """What a record says."""
     note = (" ", *prose(record.note)) if record.note else ()
     if record.event != "checked":
@@ -46,7 +46,7 @@ def sentence(record: Record) -> tuple[Span, ...]:
     return *_finding(record), *note
 
 
-def _finding(record: Record) -> list[Span]:
+def _finding(record: HistoryRecord) -> list[Span]:
     words: list[Span] = [_OUTCOMES[record.outcome]]
     telling = [each for each in record.metrics if each.verdict != "same"] or [m for m in record.metrics if not m.guard]
     if telling:

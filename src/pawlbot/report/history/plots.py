@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 from math import ceil, floor, log10
 from typing import NamedTuple
 
-from pawlbot.report.history.course import Stop
+from pawlbot.report.history.course import CourseStop
 from pawlbot.report.history.wording import day
 from pawlbot.report.page import html_text
 from pawlbot.results.debt import BaselineVersion
@@ -44,7 +44,9 @@ class _Axis(NamedTuple):
             yield f'<line class="grid" x2="100%" y1="{y}" y2="{y}"/><text x="-8" y="{y + 4:.0f}">{label(value)}</text>'
 
 
-def course_svg(stops: Sequence[Stop], hints: Sequence[Hint], flags: Sequence[tuple[int, Hint]], label: str) -> str:
+def course_svg(
+    stops: Sequence[CourseStop], hints: Sequence[Hint], flags: Sequence[tuple[int, Hint]], label: str
+) -> str:
     """Each record with its interval, about the line of the mark. `flags` are causes, by the index of their record."""
     axis, places = _axis_for(stops, _HEIGHT), _evenly(len(stops))
     breaks = "".join(f"M{x} 0V{_HEIGHT}" for x, stop in zip(places, stops, strict=True) if stop.is_break)
@@ -65,7 +67,7 @@ def course_svg(stops: Sequence[Stop], hints: Sequence[Hint], flags: Sequence[tup
     return _plot(parts, label, "dense" if len(stops) > _DENSE else "")
 
 
-def course_spark(stops: Sequence[Stop]) -> str:
+def course_spark(stops: Sequence[CourseStop]) -> str:
     axis, places = _axis_for(stops, _SPARK_HEIGHT), _evenly(len(stops))
     line = " ".join(
         f"{x},{axis.y(stop.level)}" for x, stop in zip(places, stops, strict=True) if stop.level is not None
@@ -99,7 +101,7 @@ def places_in_time(versions: Sequence[BaselineVersion]) -> list[float]:
     return [round(98 * (time - times[0]) / (times[-1] - times[0]), 1) for time in times]
 
 
-def _axis_for(stops: Sequence[Stop], height: int) -> _Axis:
+def _axis_for(stops: Sequence[CourseStop], height: int) -> _Axis:
     """One hopeless interval must not flatten the rest, so intervals widen the axis only so far."""
     values = [value for stop in stops for value in (stop.level, stop.held_after) if value is not None]
     values = [min(max(value, -_LARGEST_CHANGE), _LARGEST_CHANGE) for value in values]
@@ -115,7 +117,7 @@ def _evenly(count: int) -> list[float]:
     return [round(100 * (index + 0.5) / count, 2) for index in range(count)]
 
 
-def _mark_line(stops: Sequence[Stop], places: Sequence[float], axis: _Axis) -> str:
+def _mark_line(stops: Sequence[CourseStop], places: Sequence[float], axis: _Axis) -> str:
     levels = [*(stop.held for stop in stops[1:]), stops[-1].held_after]
     return f'<path class="held" d="{_steps(levels, places, axis)}"/>'
 
@@ -133,7 +135,7 @@ def _stairs(entries: Sequence[int], places: Sequence[float], axis: _Axis) -> lis
     return [f'<path class="area" d="{line}V{axis.y(0)}H{places[0]}Z"/><path class="trend" d="{line}"/>']
 
 
-def _dots(stops: Sequence[Stop], places: Sequence[float], axis: _Axis) -> Iterator[str]:
+def _dots(stops: Sequence[CourseStop], places: Sequence[float], axis: _Axis) -> Iterator[str]:
     """A dot is a line of no length with round ends, which stays round however the plot is stretched."""
     bars: dict[str, str] = defaultdict(str)
     dots: dict[str, str] = defaultdict(str)

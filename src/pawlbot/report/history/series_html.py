@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from pawlbot.history.ratios import loss
 from pawlbot.report.document import Code, Line, Span, counted, joined, prose, spans
-from pawlbot.report.history.course import Stop, course_of, drawn
+from pawlbot.report.history.course import CourseStop, course_of, drawn
 from pawlbot.report.history.links import Linker
 from pawlbot.report.history.plots import Hint, course_spark, course_svg
 from pawlbot.report.history.wording import cause, day, figure, place
 from pawlbot.report.measurements import percent, percent_range, quantity
 from pawlbot.report.page import html_line, html_name, html_text
-from pawlbot.results.history import Measured, Point, Regression, Series, SeriesView
+from pawlbot.results.history import MetricFigure, Point, Regression, Series, SeriesView
 
 MOST_PLOTS = 4
 _MOST_EVENTS = 6
@@ -36,7 +36,7 @@ def regression_cause(regression: Regression, linker: Linker) -> Line:
     return linker.commits_in(cause(regression), [regression.base, regression.head, *regression.culprits])
 
 
-def metrics_of(view: SeriesView) -> list[Measured]:
+def metrics_of(view: SeriesView) -> list[MetricFigure]:
     """The latest figures of each metric, the most worrying first. A guard that has always held is not worth a plot."""
     every = [metric for point in view.points for metric in point.metrics]
     latest = {metric.name: metric for metric in every if metric.change is not None}
@@ -86,7 +86,7 @@ class SeriesSection:
         ]
         return joined(facts, " · ")
 
-    def _figure(self, metric: Measured, stops: Sequence[Stop]) -> str:
+    def _figure(self, metric: MetricFigure, stops: Sequence[CourseStop]) -> str:
         notes = [quantity(metric.value, metric.unit), f"{metric.better} is better" if metric.better else ""]
         caption = f"<b>{html_name(metric.name)}</b> <small>{html_text(' · '.join(filter(None, notes)))}</small>"
         flags = [
@@ -98,7 +98,7 @@ class SeriesSection:
         plot = course_svg(stops, [self._hint(stop) for stop in stops], flags, f"{metric.name} against its mark")
         return f"<figure><figcaption>{caption}</figcaption>{plot}</figure>"
 
-    def _hint(self, stop: Stop) -> Hint:
+    def _hint(self, stop: CourseStop) -> Hint:
         point, metric = stop.point, stop.metric
         words = point.outcome if point.event == "checked" else point.event
         text = f"{day(point.time)} {point.head[:7]}: {metric.verdict if metric else words}"

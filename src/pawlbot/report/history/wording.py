@@ -19,7 +19,7 @@ from pawlbot.report.document import (
 )
 from pawlbot.report.measurements import percent, percent_range
 from pawlbot.results.common import Skipped
-from pawlbot.results.history import Cause, Measured, OfSeries, Regression
+from pawlbot.results.history import Cause, MetricFigure, OfSeries, Regression
 
 _MOST_LISTED = 5
 _WITHOUT_CULPRIT: dict[Cause, str] = {
@@ -36,7 +36,7 @@ def place(series: OfSeries) -> str:
     return f"{series.device} ({', '.join(series.runner)})" if series.runner else series.device
 
 
-def figure(metric: Measured) -> tuple[Span, ...]:
+def figure(metric: MetricFigure) -> tuple[Span, ...]:
     """A metric with its change."""
     if metric.verdict == "removed":
         return Code(metric.name), " is missing"
