@@ -39,7 +39,7 @@ class Linker:
         return tuple(part for span in spans(line) for part in self._pull_requests_in(linked(span)))
 
     def _pull_requests_in(self, span: Span) -> list[Span]:
-        if not isinstance(span, str):
+        if not isinstance(span, Code):
             return [span]
-        parts = re.split(r"(?<![\w/])#([0-9]{1,9})\b", span)
-        return [self.pull_request(int(part)) if index % 2 else part for index, part in enumerate(parts)]
+        parts = re.split(r"(?<![\w/])#([0-9]{1,9})\b", span.text)
+        return [self.pull_request(int(part)) if index % 2 else Code(part) for index, part in enumerate(parts) if part]
