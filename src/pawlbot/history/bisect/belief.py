@@ -183,10 +183,9 @@ def least_step(total: float, margin: float) -> float:
     return min(_LEAST_SHARE * total, max(_MARGINS_OF_A_LARGE_STEP * margin, _LEAST_SHARE_OF_A_LARGE_STEP * total))
 
 
-def _read(steps: dict[int, float], total: float, margin: float) -> Story:
-    if total < margin / 2:
-        return Story("no-difference")
-    left: dict[int, float] = {}  # of each slowdown
+def _after_gains(steps: dict[int, float]) -> tuple[dict[int, float], dict[int, int]]:
+    """What is left of each slowdown, and which of them each gain undoes."""
+    left: dict[int, float] = {}
     undone: dict[int, int] = {}
     for gap, size in steps.items():
         if size > 0:
@@ -194,6 +193,13 @@ def _read(steps: dict[int, float], total: float, margin: float) -> Story:
         elif left:  # a gain is taken to undo the slowdown nearest to it in size, as a revert does
             _, undone[gap] = min((abs(earlier + size), place) for place, earlier in left.items())
             left[undone[gap]] += size
+    return left, undone
+
+
+def _read(steps: dict[int, float], total: float, margin: float) -> Story:
+    if total < margin / 2:
+        return Story("no-difference")
+    left, undone = _after_gains(steps)
     least, after_revert = least_step(total, margin), _LEAST_SHARE_AFTER_REVERT * total
     named = {gap: size for gap, size in left.items() if size >= (least if size > steps[gap] / 2 else after_revert)}
     if sum(named.values()) < min(total / 4, _MARGINS_OF_A_LARGE_STEP * margin):

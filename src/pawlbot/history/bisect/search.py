@@ -41,13 +41,9 @@ def next_move(terms: SearchTerms, pairs: Sequence[PairDifference], workshop: Wor
     if taken[0, terms.last] < FIRST_PAIRS:
         return Move(probe=(0, terms.last))
     belief = believe(terms.last, pairs, terms.margin, terms.shape)
-    stories = belief.stories()
-    best = max(stories, key=stories.__getitem__)
-    if not _is_sure(belief, best, workshop):
-        pinned = tuple(gap for gap in best.gaps if _is_pinned(belief, gap, workshop))
-        if len(pairs) < _PAIRS_FOR_FURTHER_STEPS or not pinned or best.gains:
-            return Move(probe=choose_probe(belief, workshop), belief=belief)
-        best = Story("found", pinned)
+    best = _sure_story(belief, len(pairs), workshop)
+    if best is None:
+        return Move(probe=choose_probe(belief, workshop), belief=belief)
     if best.kind == "no-difference":
         agree = _ends_agree(terms, pairs, belief)
         return Move(answer=best, belief=belief) if agree else Move(probe=(0, terms.last), belief=belief)
@@ -55,6 +51,15 @@ def next_move(terms: SearchTerms, pairs: Sequence[PairDifference], workshop: Wor
         if taken[probe] < DIRECT_PAIRS and not any(place in workshop.broken for place in probe):
             return Move(probe=probe, belief=belief)
     return Move(answer=best, belief=belief)
+
+
+def _sure_story(belief: Belief, pairs: int, workshop: Workshop) -> Story | None:
+    stories = belief.stories()
+    best = max(stories, key=stories.__getitem__)
+    if _is_sure(belief, best, workshop):
+        return best
+    pinned = tuple(gap for gap in best.gaps if _is_pinned(belief, gap, workshop))
+    return Story("found", pinned) if pinned and not best.gains and pairs >= _PAIRS_FOR_FURTHER_STEPS else None
 
 
 def _is_sure(belief: Belief, story: Story, workshop: Workshop) -> bool:
