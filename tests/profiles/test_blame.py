@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from pawlbot.profiles.blame import ERROR_RATE, Judgement
+from pawlbot.profiles.blame import ERROR_RATE, Blame
 from tests.support.repo import invoke_pawl
 from tests.support.traces import STEP, loop, profile_diff, rows_of, write_kineto, write_runs
 
@@ -84,7 +84,7 @@ def test_identical_code_is_rarely_blamed_however_many_rows_there_are(rows, pairs
     rng, alarms = np.random.default_rng(rows), 0
     for _ in range(100):
         noise = rng.normal(0, 0.06, (2, pairs, rows)) + rng.normal(0, 0.05, (2, pairs, 1))
-        judgement = Judgement(*rng.lognormal(0, 1, rows) * np.exp(noise), np.zeros(rows, bool), tick=0)
+        judgement = Blame(*rng.lognormal(0, 1, rows) * np.exp(noise), np.zeros(rows, bool), tick=0)
         alarms += any(change.blamed for change in judgement.changes(list(range(rows)), ERROR_RATE / judgement.tests))
     assert alarms <= 5
 

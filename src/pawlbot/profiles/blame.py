@@ -24,7 +24,7 @@ class RowChange(NamedTuple):
     blamed: bool
 
 
-class Judgement:
+class Blame:
     """`base` and `head` have a line for each run and a column for each row. `waiting` marks rows that do no work."""
 
     def __init__(self, base: Floats, head: Floats, waiting: Flags, tick: float) -> None:

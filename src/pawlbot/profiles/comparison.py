@@ -7,7 +7,7 @@ from typing import get_args
 
 from pawlbot.errors import PawlError
 from pawlbot.profiles.blame import ERROR_RATE
-from pawlbot.profiles.edits import Edits
+from pawlbot.profiles.edits import EditedFunctions
 from pawlbot.profiles.model import Profile, ProfiledPair, Timings
 from pawlbot.profiles.reading import read_runs
 from pawlbot.profiles.sides import Runs, for_equal_work
@@ -33,9 +33,9 @@ def run_profile_diff(base: Path, head: Path) -> ProfileResult:
     return ProfileResult(**vars(diff))
 
 
-def compare(pairs: Sequence[ProfiledPair], edits: Edits | None = None, *, looks: int = 1) -> ProfileDiff:
+def compare(pairs: Sequence[ProfiledPair], edits: EditedFunctions | None = None, *, looks: int = 1) -> ProfileDiff:
     """A caller that may stop as soon as a row is blamed says how many `looks` it takes at most."""
-    comparisons, notes = _by_source(pairs, edits or Edits())
+    comparisons, notes = _by_source(pairs, edits or EditedFunctions())
     if not comparisons:
         raise PawlError(" ".join(["The two sides have no kind of trace in common.", *notes]))
     level = ERROR_RATE / looks / max(1, sum(comparison.tests for comparison in comparisons))
@@ -46,7 +46,7 @@ def compare(pairs: Sequence[ProfiledPair], edits: Edits | None = None, *, looks:
     return ProfileDiff(**vars(lead), pairs=len(pairs), others=others, notes=tuple(notes[:MAX_NOTES]))
 
 
-def _by_source(pairs: Sequence[ProfiledPair], edits: Edits) -> tuple[list[SourceComparison], list[str]]:
+def _by_source(pairs: Sequence[ProfiledPair], edits: EditedFunctions) -> tuple[list[SourceComparison], list[str]]:
     comparisons: list[SourceComparison] = []
     notes = []
     for source in get_args(Source):

@@ -9,7 +9,7 @@ from math import inf, isfinite
 import numpy as np
 
 from pawlbot.profiles.events import Columns, Flags, Floats, Integers
-from pawlbot.profiles.host import Host, Launches, blocks
+from pawlbot.profiles.host import Host, LaunchCalls, blocks
 from pawlbot.profiles.model import IDLE, OVERLAP, Timings
 
 _HIDING_ORDER = ("kernel", "copy", "communication")
@@ -90,7 +90,7 @@ class Gpus:
         timings.own[(IDLE,)] += max(0.0, idle) * self._host.seconds
 
 
-def _find(launches: Launches, correlation: Integers) -> Integers:
+def _find(launches: LaunchCalls, correlation: Integers) -> Integers:
     """Each event's launch, or the first, which stands for none."""
     index = launches.correlation.searchsorted(correlation).clip(max=len(launches.correlation) - 1)
     return np.where(launches.correlation[index] == correlation, index, 0)

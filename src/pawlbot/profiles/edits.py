@@ -19,18 +19,18 @@ _LIBRARY = re.compile(r"^<|(^|/)(site|dist)-packages/")
 _LIBRARY_NAMESPACES = ("at::", "c10::", "cub::", "cutlass::", "thrust::", "std::")
 
 
-class _Entry(NamedTuple):
+class _EditedSide(NamedTuple):
     pair: int
     located: "Located"
 
 
-class Edits:
+class EditedFunctions:
     """The functions of the files that a change touches."""
 
     def __init__(self, pairs: Iterable[tuple["UnitPair", bool]] = ()) -> None:
         self._places: list[RowPlace | None] = []
         self._device_calls: dict[int, Sequence[str]] = {}
-        self._by_name: defaultdict[tuple[SideName, str], list[_Entry]] = defaultdict(list)
+        self._by_name: defaultdict[tuple[SideName, str], list[_EditedSide]] = defaultdict(list)
         for index, (pair, edited) in enumerate(pairs):
             head = pair.head if pair.head and len(pair.head.path) <= MAX_NAME and pair.head.path.isprintable() else None
             self._places.append(head and RowPlace(path=head.path, line=max(head.unit.line, 1), edited=edited))
@@ -39,7 +39,7 @@ class Edits:
             sides: dict[SideName, Located | None] = {"base": pair.base, "head": pair.head}
             for side, located in sides.items():
                 if located and located.unit.kind != "class":
-                    self._by_name[side, _scopes(located.unit.name)[-1]].append(_Entry(index, located))
+                    self._by_name[side, _scopes(located.unit.name)[-1]].append(_EditedSide(index, located))
 
     def place(self, frame: Frame) -> RowPlace | None:
         """Of a frame at the head."""
@@ -77,7 +77,7 @@ class Edits:
         return bool(place and place.edited)
 
 
-def edits_of(change: "Change") -> Edits:
+def edits_of(change: "Change") -> EditedFunctions:
     decorated = [pair for pair in change.pairs if pair.identical and any(map(_is_decorated, (pair.base, pair.head)))]
     before = change.base.sources({pair.base.path for pair in decorated if pair.base})
     after = change.head.sources({pair.head.path for pair in decorated if pair.head})
@@ -89,7 +89,7 @@ def edits_of(change: "Change") -> Edits:
         old, new = ([parameter.default for parameter in side.unit.parameters] for side in (pair.base, pair.head))
         return old != new or _decorators(pair.base, before) != _decorators(pair.head, after)
 
-    return Edits((pair, is_edited(pair)) for pair in (*change.pairs, *change.module_pairs))
+    return EditedFunctions((pair, is_edited(pair)) for pair in (*change.pairs, *change.module_pairs))
 
 
 def is_library(frame: Frame) -> bool:

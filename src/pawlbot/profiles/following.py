@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from math import isclose
 from typing import NamedTuple
 
-from pawlbot.profiles.edits import Edits
+from pawlbot.profiles.edits import EditedFunctions
 from pawlbot.profiles.events import STEP_MARKS
 from pawlbot.profiles.model import Frame, Timings
 from pawlbot.profiles.sides import Runs, mean_of
@@ -24,12 +24,12 @@ _MATRIX_PRODUCT = re.compile(r"gemm|gemv|matmul|nvjet|^Cijk", re.IGNORECASE)  # 
 _LIKE_TIME = 3  # a function that is so many times longer or shorter is other work
 
 
-class Lineage(NamedTuple):
+class Kin(NamedTuple):
     formerly: list[Frame]
     alongside: list[Frame]
 
 
-class _Candidate(NamedTuple):
+class _TimedFrame(NamedTuple):
     frame: Frame
     time: float
     calls: float
@@ -37,15 +37,15 @@ class _Candidate(NamedTuple):
     words: set[str]
 
 
-def follow(runs: Runs, edits: Edits) -> tuple[Runs, dict[Frame, Lineage]]:
+def follow(runs: Runs, edits: EditedFunctions) -> tuple[Runs, dict[Frame, Kin]]:
     before, after = _frames(runs.base), _frames(runs.head)
     renamed = _moved(before - after, after - before) | edits.followed(before, after)
     runs = runs.renamed(renamed, {})
-    lineage = {new: Lineage([old], []) for old, new in renamed.items() if old.name != new.name}
+    lineage = {new: Kin([old], []) for old, new in renamed.items() if old.name != new.name}
     gone, arrived = _candidates(runs.base, after), _candidates(runs.head, _frames(runs.base))
     aliases: dict[Frame, Frame] = {}
     for olds, (new, *others) in _replacements(gone, arrived):
-        lineage[new] = Lineage(olds, others)
+        lineage[new] = Kin(olds, others)
         aliases |= dict.fromkeys([*olds, *others], new)
     return runs.renamed(aliases, aliases), lineage
 
@@ -70,14 +70,14 @@ def _by_ending(frames: Iterable[Frame], kept: int) -> dict[tuple[str, ...], list
     return dict(groups)
 
 
-def _candidates(runs: Sequence[Timings], other_side: set[Frame]) -> list[_Candidate]:
+def _candidates(runs: Sequence[Timings], other_side: set[Frame]) -> list[_TimedFrame]:
     """What only this side has, the longest first."""
     mean = mean_of(runs)
     times, least = mean.by_frame(), _LEAST_SHARE * sum(mean.own.values())
     callers = {stack[-1]: stack[-2:-1] for stack in sorted(mean.own, key=mean.own.__getitem__)}
     frames = [f for f, time in times.items() if f not in other_side and f.kind in _REPLACEABLE and time > least]
     return [
-        _Candidate(
+        _TimedFrame(
             frame,
             times[frame],
             mean.calls.get(frame, 0),
@@ -88,7 +88,7 @@ def _candidates(runs: Sequence[Timings], other_side: set[Frame]) -> list[_Candid
     ]
 
 
-def _replacements(gone: list[_Candidate], arrived: list[_Candidate]) -> list[tuple[list[Frame], list[Frame]]]:
+def _replacements(gone: list[_TimedFrame], arrived: list[_TimedFrame]) -> list[tuple[list[Frame], list[Frame]]]:
     """The likeliest pairs, each joined by what is left over and resembles it: kernels get fused, and split."""
     alone = _ONLY_CANDIDATES if len(gone) == len(arrived) == 1 else 0
     scored = [(_likeness(old, new, alone), old, new) for old in gone for new in arrived]
@@ -101,13 +101,13 @@ def _replacements(gone: list[_Candidate], arrived: list[_Candidate]) -> list[tup
         if (old.frame in group_of) != (new.frame in group_of):
             group_of[old.frame] = group_of[new.frame] = group_of.get(old.frame, group_of.get(new.frame, 0))
 
-    def members(candidates: list[_Candidate], group: int) -> list[Frame]:
+    def members(candidates: list[_TimedFrame], group: int) -> list[Frame]:
         return [each.frame for each in candidates if group_of.get(each.frame) == group]
 
     return [(members(gone, group), members(arrived, group)) for group in sorted(set(group_of.values()))]
 
 
-def _likeness(old: _Candidate, new: _Candidate, alone: float) -> float:
+def _likeness(old: _TimedFrame, new: _TimedFrame, alone: float) -> float:
     if old.frame.kind != new.frame.kind:
         return 0
     likeness = alone + len(old.words & new.words) / max(1, len(old.words | new.words))

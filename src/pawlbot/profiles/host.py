@@ -26,7 +26,7 @@ class Steps(NamedTuple):
         return Timings(per="step", count=self.number) if self.number else Timings()
 
 
-class Launches(NamedTuple):
+class LaunchCalls(NamedTuple):
     """Sorted by correlation."""
 
     correlation: Integers
@@ -64,7 +64,7 @@ class Host:
             timings.calls[self.stacks[node][-1]] += float(calls[node])
         return timings
 
-    def launches(self) -> Launches:
+    def launches(self) -> LaunchCalls:
         # The first stands for all that were made before the trace began.
         correlation: list[Integers] = [np.zeros(1, np.uint32)]
         time, caller = [np.full(1, -inf)], [np.zeros(1, np.int32)]
@@ -75,7 +75,9 @@ class Host:
             time.append(thread.start[chosen])
             caller.append(parents[nodes[chosen]])
         order = np.concatenate(correlation).argsort(kind="stable")
-        return Launches(np.concatenate(correlation)[order], np.concatenate(time)[order], np.concatenate(caller)[order])
+        return LaunchCalls(
+            np.concatenate(correlation)[order], np.concatenate(time)[order], np.concatenate(caller)[order]
+        )
 
     def waits(self) -> Columns:
         """The calls in which a thread waited for a GPU, by their start."""

@@ -23,7 +23,7 @@ _FORMATS = "Pawl reads PyTorch's traces, Nsight Systems' SQLite, rocprofv3's own
 _FOLDED_SUFFIXES = {".folded", ".collapsed"}
 
 
-class _Part(NamedTuple):
+class _Saved(NamedTuple):
     """A file or folder. Two with a role in common, such as being rank 0's trace, are from different runs."""
 
     profile: Profile
@@ -43,7 +43,7 @@ def read_runs(path: Path) -> list[Profile]:
     """A file is a run. So is each folder or file in a folder, except that ranks and processes join in one."""
     if not path.is_dir():
         return [read_profile(path)]
-    runs: list[_Part] = []
+    runs: list[_Saved] = []
     for entry in _entries(path):
         part = _read_part(entry, alone=False)
         free = next((index for index, run in enumerate(runs) if not run.roles & part.roles), None)
@@ -54,7 +54,7 @@ def read_runs(path: Path) -> list[Profile]:
     return _require(runs, path)
 
 
-def _require(runs: Sequence[_Part], path: Path) -> list[Profile]:
+def _require(runs: Sequence[_Saved], path: Path) -> list[Profile]:
     if profiles := [run.profile for run in runs if run.profile.sources]:
         return profiles
     reasons = [note for run in runs for note in run.profile.notes]
@@ -73,23 +73,23 @@ def _is_a_second_name(entry: Path) -> bool:
     return entry.is_symlink() and entry.resolve().is_relative_to(entry.parent.resolve())
 
 
-def _joined(parts: Sequence[_Part]) -> _Part:
-    return _Part(merged([part.profile for part in parts]), set().union(*(part.roles for part in parts)))
+def _joined(parts: Sequence[_Saved]) -> _Saved:
+    return _Saved(merged([part.profile for part in parts]), set().union(*(part.roles for part in parts)))
 
 
-def _read_part(path: Path, *, alone: bool) -> _Part:
+def _read_part(path: Path, *, alone: bool) -> _Saved:
     if path.is_dir():
         part = _joined([_read_part(entry, alone=False) for entry in _entries(path)])
-        return _Part(part.profile, {"folder", *part.roles} if part.profile.sources else set())
+        return _Saved(part.profile, {"folder", *part.roles} if part.profile.sources else set())
     if not alone and _is_read_with_another(path):
-        return _Part(Profile(), set())
+        return _Saved(Profile(), set())
     try:
         return _read_file(path, alone=alone)
     except (PawlError, EOFError, zlib.error, gzip.BadGzipFile) as error:
         reason = str(error) if isinstance(error, PawlError) else "its compressed data is damaged or cut short"
         if isinstance(error, NotATrace) and not alone:
             name = path.name.encode(errors="replace").decode()
-            return _Part(Profile(notes=[f"`{name}` was passed over: {reason}."]), set())
+            return _Saved(Profile(notes=[f"`{name}` was passed over: {reason}."]), set())
         raise PawlError(f"Can't read {path}: {reason}.") from error
 
 
@@ -98,14 +98,14 @@ def _is_read_with_another(file: Path) -> bool:
     return exported or file.name.removesuffix(".gz").endswith(rocprof.COMPANION_FILES)
 
 
-def _read_file(file: Path, *, alone: bool) -> _Part:
+def _read_file(file: Path, *, alone: bool) -> _Saved:
     read = _reader_of(file, alone=alone)
     if file.stat().st_size > MAX_FILE_BYTES:
         raise PawlError(f"it is over the limit of {MAX_FILE_BYTES >> 30} GB")
     return read()
 
 
-def _reader_of(file: Path, *, alone: bool) -> Callable[[], _Part]:
+def _reader_of(file: Path, *, alone: bool) -> Callable[[], _Saved]:
     opening = _opening_of(file)
     if opening.startswith("SQLite format 3"):
         return lambda: _reduced(_read_database(file))
@@ -130,10 +130,10 @@ def _opening_of(file: Path) -> str:
     raise NotATrace("it is empty")
 
 
-def _read_folded(file: Path) -> _Part:
+def _read_folded(file: Path) -> _Saved:
     with _opened(file) as stream:
         profile = folded.read_stacks(_lines(stream))
-    return _Part(profile, {source for source in profile.sources if source != "python"})
+    return _Saved(profile, {source for source in profile.sources if source != "python"})
 
 
 def _read_database(file: Path) -> list[Trace]:
@@ -174,8 +174,8 @@ def _read_csv(kernels: Path) -> Trace:
     return trace
 
 
-def _reduced(traces: Sequence[Trace]) -> _Part:
-    return _Part(merged(list(map(profile_of, traces))), {("rank", trace.rank) for trace in traces})
+def _reduced(traces: Sequence[Trace]) -> _Saved:
+    return _Saved(merged(list(map(profile_of, traces))), {("rank", trace.rank) for trace in traces})
 
 
 @contextmanager

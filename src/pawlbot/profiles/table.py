@@ -7,10 +7,10 @@ from functools import cache
 
 import numpy as np
 
-from pawlbot.profiles.blame import Judgement, RowChange
-from pawlbot.profiles.edits import Edits, is_library
+from pawlbot.profiles.blame import Blame, RowChange
+from pawlbot.profiles.edits import EditedFunctions, is_library
 from pawlbot.profiles.flame import flame_boxes
-from pawlbot.profiles.following import Lineage, follow
+from pawlbot.profiles.following import Kin, follow
 from pawlbot.profiles.model import WAITING, Frame, Stack, Timings
 from pawlbot.profiles.names import shown
 from pawlbot.profiles.sides import Runs, mean_of
@@ -22,7 +22,7 @@ _LARGEST_CHANGE = 1e6
 
 
 class SourceComparison:
-    def __init__(self, source: Source, runs: Runs, edits: Edits) -> None:
+    def __init__(self, source: Source, runs: Runs, edits: EditedFunctions) -> None:
         self._source, self._place = source, cache(edits.place)
         self._owner = cache(_in_project) if source == "python" else _innermost
         runs, self._lineage = follow(runs, edits)
@@ -31,7 +31,7 @@ class SourceComparison:
         self._frames = sorted(set().union(*times))
         base, head = np.split(np.array([[run.get(frame, 0) for frame in self._frames] for run in times], float), 2)
         waiting = np.array([frame.kind in WAITING for frame in self._frames])
-        self._judgement = Judgement(base, head, waiting, max(run.tick for run in runs.all))
+        self._judgement = Blame(base, head, waiting, max(run.tick for run in runs.all))
         steadied = runs.scaled((1 / self._judgement.speeds).tolist())
         self._base = replace(mean_of(steadied.base), calls=mean_of(runs.base).calls)
         self._head = replace(mean_of(steadied.head), calls=mean_of(runs.head).calls)
@@ -76,7 +76,7 @@ class SourceComparison:
         return sorted(listed, key=lambda index: (-added[index], -self._judgement.head[index]))
 
     def _row(self, frame: Frame, change: RowChange) -> ProfileRow:
-        formerly, alongside = self._lineage.get(frame, Lineage([], []))
+        formerly, alongside = self._lineage.get(frame, Kin([], []))
         before, after = (max(0.0, side.get(frame, 0)) for side in self._with_callees)
         has_base = change.base > abs(change.head) / _LARGEST_CHANGE
         return ProfileRow(

@@ -71,7 +71,7 @@ def _just_entered(frame: FrameType) -> bool:
     return code[position] == _RESUME and not code[position + 1] & 3
 
 
-class _Journal:
+class _SampleLog:
     """One process's lines, in files that double in size."""
 
     def __init__(self) -> None:
@@ -146,7 +146,7 @@ def _awaiting(loop: Any) -> Iterator[tuple[str, list[CodeType], int]]:
 
 class _Sampler:
     def __init__(self) -> None:
-        self._journal = _Journal()
+        self._journal = _SampleLog()
         self._main = get_ident()
         self._clocks = _ThreadClocks()
         self._stacks: dict[tuple[int, ...], int] = {}
@@ -328,7 +328,7 @@ class _CallCounter:
     def __init__(self) -> None:
         import threading
 
-        self._journal = _Journal()
+        self._journal = _SampleLog()
         self._counts = memoryview(_new_map(f"{self._journal.name}.counts", 8 * _MOST_COUNTED)).cast("Q")
         threading.settrace(self._count)
         sys.settrace(self._count)
