@@ -14,7 +14,8 @@ from tempfile import TemporaryDirectory
 from pawlbot.bot.history.rounds import with_request
 from pawlbot.bot.history.terms import WatchTerms
 from pawlbot.bot.history.watch import WATCH_FILE, BranchWatch, RunnerBook, encode_watch
-from pawlbot.bot.record import RunLimits, signature
+from pawlbot.bot.record import RunLimits
+from pawlbot.bot.record_line import signature
 from pawlbot.git.process import run_git
 from pawlbot.git.repository import open_repository
 from pawlbot.history.branch import LOCAL_REF, read_records, tips_of

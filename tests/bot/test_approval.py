@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from pawlbot.bot import record as records
+from pawlbot.bot import record_line
 from pawlbot.errors import PawlError
 from tests.bot.samples import DOCS, KERNEL, OTHER_KERNEL, POLICY, PROJECT, finish, start_run, with_policy
 
@@ -182,12 +182,12 @@ def test_an_unsigned_record_cannot_approve_a_forks_commit(start_bot):
     bot.label(pull, "run-bench")
     pull.push(OTHER_KERNEL)
     comment, place = bot.comment(pull), f"{bot.repo.id}/{pull.number}"
-    record = records.decode(comment.body, b"", place)
+    record = record_line.decode(comment.body, b"", place)
     waiting = record.runs["bench"]
     waiting = replace(
         waiting, grant=replace(waiting.grant, commit=pull.head), request=replace(waiting.request, head=pull.head)
     )
-    comment.body = records.encode(replace(record, runs={"bench": waiting}), b"", place)
+    comment.body = record_line.encode(replace(record, runs={"bench": waiting}), b"", place)
     finish(bot, first, run)
     assert bot.repo.dispatches == [run]
     assert "not approved" in bot.text(pull, "bench")
@@ -207,7 +207,7 @@ def test_deleting_the_record_does_not_replay_old_commands(server_bot):
 def test_a_newer_record_is_left_alone(server_bot):
     pull = server_bot.open(KERNEL)
     comment = server_bot.comment(pull)
-    comment.body = newer = comment.body.replace("record v1", f"record v{records.VERSION + 1}")
+    comment.body = newer = comment.body.replace("record v1", f"record v{record_line.VERSION + 1}")
     [problem] = server_bot.look(pull, expect_problems=True)
     assert "Upgrade Pawl" in problem
     assert comment.body == newer

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pawlbot.bot import record as records
+from pawlbot.bot import record_line
 from pawlbot.bot.commands import Command, parse_commands
 from pawlbot.bot.pull.decide.answers import MAX_REASON_BYTES, MAX_WAIVERS
 from pawlbot.bot.runs.artifact import MAX_RESULT_BYTES, read_result
@@ -85,11 +86,11 @@ def test_the_fullest_record_leaves_room_for_the_report_and_is_bound_to_its_key_a
         debts={noise(10): number for number in range(300)},
     )
     record = records.Record(waivers=waivers, judged=judged)
-    line = records.encode(record, b"key", "pull/1")
+    line = record_line.encode(record, b"key", "pull/1")
     assert len(line) + REPORT_BYTES < 65_536 - 5_000  # the rest is for runs and the review's memory
-    assert records.decode(f"{line}\ntext", b"key", "pull/1") == record
+    assert record_line.decode(f"{line}\ntext", b"key", "pull/1") == record
     for body, key, place in [(line, b"other", "pull/1"), (line, b"key", "pull/2"), (f"text {line}", b"key", "pull/1")]:
-        assert records.decode(body, key, place) is None
+        assert record_line.decode(body, key, place) is None
 
 
 REQUEST = RunRequest(verb="bench", nonce="n", pull_request=1, base="a" * 40, head="b" * 40, policy="a" * 40)

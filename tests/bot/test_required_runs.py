@@ -3,6 +3,7 @@
 import pytest
 
 from pawlbot.bot import record as records
+from pawlbot.bot import record_line
 from tests.bot.samples import DOCS, KERNEL, OTHER_KERNEL, POLICY, PROJECT, finish, start_run, with_policy
 from tests.bot.test_recovery import delete
 
@@ -234,8 +235,8 @@ def test_the_merge_queue_gets_what_stands(bot):
 
 def test_only_a_record_with_results_is_closed_to_the_release_and_a_large_one_fits(server_bot):
     pull, run = start_run(server_bot)
-    assert server_bot.comment(pull).body.startswith(f"{records.MARKER}v1 ")
+    assert server_bot.comment(pull).body.startswith(f"{record_line.MARKER}v1 ")
     many = [benchmark(f"{records.digest(number)}", -0.1 - number / 1000) for number in range(300)]
     finish(server_bot, pull, run, "fail", benchmarks=[benchmark("decode", -0.16), *many])
-    assert server_bot.comment(pull).body.startswith(f"{records.MARKER}v2 ")
+    assert server_bot.comment(pull).body.startswith(f"{record_line.MARKER}v2 ")
     assert (required(pull), "rejected" in server_bot.text(pull, "bench")) == ("red", False)

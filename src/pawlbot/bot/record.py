@@ -1,29 +1,19 @@
-"""What the bot remembers about a pull request. It lives on the first line of the bot's own comment."""
+"""What the bot remembers about a pull request."""
 
-import base64
 import hashlib
-import hmac
-import re
-import zlib
 from collections.abc import Sequence
 from dataclasses import field, replace
 from typing import Literal, Self
 
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.definitions.scores import Loss, Score
-from pawlbot.errors import PawlError
 from pawlbot.results.common import Data, Verdict, to_json
-from pawlbot.results.loading import parse
 from pawlbot.results.review import Memory
 from pawlbot.results.runs import RunRequest, Verb
 
-VERSION = 2  # adds scorecards, which an earlier Pawl would drop. A record without any is still written as version 1
 EVERY_NAME = ""
 WAITING = "waiting"  # for `Record.settled`: the last look ended well, but left an ask for a later one
 GATE = "gate"  # the kind of the check `Pawl`
-MARKER = "<!-- pawl:record "
-_LINE = re.compile(rf"{MARKER}v(\d{{1,4}}) ([0-9a-f]+) ([A-Za-z0-9+/=]+) -->")
-_MAX_JSON_BYTES = 1 << 20
 
 State = Literal["queued", "in_progress", "success", "failure", "action_required", "cancelled", "neutral"]
 Ending = Literal[
@@ -347,55 +337,10 @@ class Record(RunBook):
         return bool(self.abandoned or self.open_checks.commits or self.active_runs or self.twins)
 
 
-class NewerRecordError(PawlError):
-    """A later Pawl wrote this record, so this one must not act on it or overwrite it."""
-
-
 def digest(*parts: object) -> str:
     return hashlib.sha256(to_json(parts).encode()).hexdigest()[:16]
-
-
-def packed(data: object) -> str:
-    return base64.b64encode(zlib.compress(to_json(data).encode(), 9)).decode()
-
-
-def encode(record: Record, key: bytes, place: str) -> str:
-    """The record as one hidden line, signed for `place`, which names the pull request."""
-    payload = packed(record)
-    return f"{MARKER}v{VERSION if record.scorecards else 1} {signature(key, place, payload)} {payload} -->"
-
-
-def decode(body: str, key: bytes, place: str) -> Record | None:
-    """The record that a comment starts with. None if it is damaged, edited or copied from elsewhere."""
-    found = _LINE.match(body)
-    if not found or not hmac.compare_digest(found[2], signature(key, place, found[3])):
-        return None
-    if int(found[1]) > VERSION:
-        raise NewerRecordError(
-            f"A newer Pawl wrote its record here (version {found[1]}; this Pawl reads {VERSION}). Upgrade Pawl."
-        )
-    try:
-        text = zlib.decompressobj().decompress(base64.b64decode(found[3]), _MAX_JSON_BYTES)
-        record = parse(Record, text, "The record")
-    except (ValueError, zlib.error, PawlError):
-        return None
-    return _from_first_release(record)
-
-
-def _from_first_release(record: Record) -> Record:
-    """It kept one verdict for the whole of the latest result, and did not note the check run that it had posted."""
-    if not record.scorecards:
-        record = replace(record, scorecards=tuple(scorecard_of(run, {}) for run in record.results.values()))
-    if record.judged and not record.judged.title and not record.open_checks.finished:
-        gate = PostedCheck(id=0, commit=record.judged.head, number=0, kind=GATE, series="", content="", pending=False)
-        record = replace(record, open_checks=replace(record.open_checks, finished=(gate,)))
-    return record
 
 
 def scorecard_of(result: Run, scores: dict[str, Score]) -> Scorecard:
     card = Scorecard.of(result.request, result.run_id, result.since, Score(verdict=result.verdict or "error"), scores)
     return replace(card, base_branch=result.base_branch, runner=result.limits.runner)
-
-
-def signature(key: bytes, place: str, payload: str) -> str:
-    return hmac.new(key, f"{place} {payload}".encode(), "sha256").hexdigest()[:32]

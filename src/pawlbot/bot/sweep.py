@@ -19,7 +19,8 @@ from pawlbot.bot.history.store import read_watch
 from pawlbot.bot.history.watch import BranchWatch
 from pawlbot.bot.pull.quiet import QuietMark, find_mark
 from pawlbot.bot.pull.twins import MOST_TWINS, fingerprints, with_records
-from pawlbot.bot.record import GATE, WAITING, NewerRecordError, PostedCheck, Record, Run
+from pawlbot.bot.record import GATE, WAITING, PostedCheck, Record, Run
+from pawlbot.bot.record_line import NewerRecordError
 from pawlbot.bot.runs.queue import LOOKBACK, place, queued_runs
 from pawlbot.bot.subjects import FollowUp, Subject
 from pawlbot.github.approvals import LabelEvent

@@ -22,7 +22,7 @@ from pawlbot.bot.analysis.repository import open_mirror
 from pawlbot.bot.analysis.survey import survey
 from pawlbot.bot.events import concerns_of, is_pull_request_push
 from pawlbot.bot.reconcile import reconcile
-from pawlbot.bot.record import decode
+from pawlbot.bot.record_line import decode
 from pawlbot.bot.runs.tally import Tally
 from pawlbot.bot.serverless import job_subjects, work_through
 from pawlbot.bot.services import Services

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import Literal
 
-from pawlbot.bot import record as records
+from pawlbot.bot import record_line
 from pawlbot.bot.commands import Command, may_command, mentions, parse_commands
-from pawlbot.bot.record import NewerRecordError, Record
+from pawlbot.bot.record import Record
+from pawlbot.bot.record_line import NewerRecordError
 from pawlbot.bot.services import Services
 from pawlbot.bot.subjects import Source
 from pawlbot.definitions.kinds import RUN_KINDS
@@ -107,14 +108,14 @@ class Comments:
         """Write the record and the report, which share a comment, unless neither has changed."""
         if (record, text.strip()) == (thread.record, thread.text_of(RECORD)):
             return thread
-        line = records.encode(record, self._key, self._place(thread.number))
+        line = record_line.encode(record, self._key, self._place(thread.number))
         return replace(await self._write(thread, RECORD, f"{line}\n{text.strip()}"), record=record)
 
     async def show(self, thread: Thread, name: str, text: str, copy: Record | None = None) -> Thread:
         """Create or edit the bot's comment of this name, unless it already says this, of the same runs."""
         if text.strip() == thread.text_of(name) and _nonces(copy) == _nonces(self._copy_in(thread, name)):
             return thread
-        hidden = records.encode(copy, self._key, f"{self._place(thread.number)}/{name}") if copy else ""
+        hidden = record_line.encode(copy, self._key, f"{self._place(thread.number)}/{name}") if copy else ""
         return await self._write(thread, name, f"{_marker(name)}{hidden}\n{text.strip()}")
 
     async def delete(self, comment_id: int) -> None:
@@ -169,7 +170,9 @@ class Comments:
         if comment is None:
             return None
         body, predates_key = comment.body.removeprefix(marker), comment.updated <= unsigned_until(self._key)
-        return records.decode(body, self._key, place) or (records.decode(body, b"", place) if predates_key else None)
+        return record_line.decode(body, self._key, place) or (
+            record_line.decode(body, b"", place) if predates_key else None
+        )
 
     def _place(self, number: int) -> str:
         return f"{self._repository_id}/{number}"

@@ -10,7 +10,7 @@ from pathlib import Path
 from pawlbot.bot.analysis.repository import open_mirror
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.history.watch import WATCH_FILE, BranchWatch, decode_watch, encode_watch
-from pawlbot.bot.record import NewerRecordError, signature
+from pawlbot.bot.record_line import NewerRecordError, signature
 from pawlbot.errors import PawlError
 from pawlbot.github.errors import RefusedError
 from pawlbot.github.record_key import unsigned_until

@@ -10,7 +10,8 @@ from pawlbot.bot.api.comments import Thread
 from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.site import Site
 from pawlbot.bot.history.watch import VERB, runner_key
-from pawlbot.bot.record import NewerRecordError, Waiver
+from pawlbot.bot.record import Waiver
+from pawlbot.bot.record_line import NewerRecordError
 from pawlbot.bot.runs.tally import Scored, waiver_key
 from pawlbot.history.accepting import allowance, device_of
 from pawlbot.history.state import fold

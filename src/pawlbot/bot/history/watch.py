@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from dataclasses import field
 from typing import Literal
 
-from pawlbot.bot.record import NewerRecordError, Run, RunBook, digest
+from pawlbot.bot.record import Run, RunBook, digest
+from pawlbot.bot.record_line import NewerRecordError
 from pawlbot.errors import PawlError
 from pawlbot.history.records import Signer
 from pawlbot.results.common import Data, to_json

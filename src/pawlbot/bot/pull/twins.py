@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from pawlbot.bot.api.pulls import Pull
 from pawlbot.bot.api.site import Site
-from pawlbot.bot.record import Headline, NewerRecordError, Record, digest
+from pawlbot.bot.record import Headline, Record, digest
+from pawlbot.bot.record_line import NewerRecordError
 
 MOST_TWINS = 10  # past that none is read, as each look would read them all, and lead to a look at each
 

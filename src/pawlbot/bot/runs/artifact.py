@@ -8,7 +8,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pawlbot.bot.api.workflow import run_url
-from pawlbot.bot.record import Run, Scorecard, packed
+from pawlbot.bot.record import Run, Scorecard
+from pawlbot.bot.record_line import packed
 from pawlbot.bot.runs.scorecards import MOST_PACKED_BYTES
 from pawlbot.bot.wording import RESULT_BYTES, check_title
 from pawlbot.bot.wording.runs import result_report

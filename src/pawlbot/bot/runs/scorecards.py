@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from pawlbot.bot.record import RunBook, Scorecard, packed
+from pawlbot.bot.record import RunBook, Scorecard
+from pawlbot.bot.record_line import packed
 from pawlbot.results.common import to_json
 
 MOST_PACKED_BYTES = 5_000  # for one kind of run

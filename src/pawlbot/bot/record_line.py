@@ -1,0 +1,62 @@
+"""The record as it is stored: one hidden, signed line at the top of the bot's own comment."""
+
+import base64
+import hmac
+import re
+import zlib
+from dataclasses import replace
+
+from pawlbot.bot.record import GATE, PostedCheck, Record, scorecard_of
+from pawlbot.errors import PawlError
+from pawlbot.results.common import to_json
+from pawlbot.results.loading import parse
+
+VERSION = 2  # adds scorecards, which an earlier Pawl would drop. A record without any is still written as version 1
+MARKER = "<!-- pawl:record "
+_LINE = re.compile(rf"{MARKER}v(\d{{1,4}}) ([0-9a-f]+) ([A-Za-z0-9+/=]+) -->")
+_MAX_JSON_BYTES = 1 << 20
+
+
+class NewerRecordError(PawlError):
+    """A later Pawl wrote this record, so this one must not act on it or overwrite it."""
+
+
+def packed(data: object) -> str:
+    return base64.b64encode(zlib.compress(to_json(data).encode(), 9)).decode()
+
+
+def encode(record: Record, key: bytes, place: str) -> str:
+    """The record as one hidden line, signed for `place`, which names the pull request."""
+    payload = packed(record)
+    return f"{MARKER}v{VERSION if record.scorecards else 1} {signature(key, place, payload)} {payload} -->"
+
+
+def decode(body: str, key: bytes, place: str) -> Record | None:
+    """The record that a comment starts with. None if it is damaged, edited or copied from elsewhere."""
+    found = _LINE.match(body)
+    if not found or not hmac.compare_digest(found[2], signature(key, place, found[3])):
+        return None
+    if int(found[1]) > VERSION:
+        raise NewerRecordError(
+            f"A newer Pawl wrote its record here (version {found[1]}; this Pawl reads {VERSION}). Upgrade Pawl."
+        )
+    try:
+        text = zlib.decompressobj().decompress(base64.b64decode(found[3]), _MAX_JSON_BYTES)
+        record = parse(Record, text, "The record")
+    except (ValueError, zlib.error, PawlError):
+        return None
+    return _from_first_release(record)
+
+
+def _from_first_release(record: Record) -> Record:
+    """It kept one verdict for the whole of the latest result, and did not note the check run that it had posted."""
+    if not record.scorecards:
+        record = replace(record, scorecards=tuple(scorecard_of(run, {}) for run in record.results.values()))
+    if record.judged and not record.judged.title and not record.open_checks.finished:
+        gate = PostedCheck(id=0, commit=record.judged.head, number=0, kind=GATE, series="", content="", pending=False)
+        record = replace(record, open_checks=replace(record.open_checks, finished=(gate,)))
+    return record
+
+
+def signature(key: bytes, place: str, payload: str) -> str:
+    return hmac.new(key, f"{place} {payload}".encode(), "sha256").hexdigest()[:32]
