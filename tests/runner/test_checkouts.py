@@ -178,6 +178,15 @@ def test_setup_is_cached_by_its_declared_files_and_never_serves_stale_code(repo,
     assert run() == ("2", 2)
 
 
+@pytest.mark.parametrize("source", ["csrc/kernel.cu", "CMakeLists.txt"])
+def test_a_cached_setup_is_built_again_when_compiled_code_changes(repo, source):
+    repo.commit({"requirements.txt": "", source: ""})
+    for version in ("old", "new"):
+        repo.commit({source: version})
+        with sides(repo, setup=f"cp {source} built", setup_cache=("requirements.txt",)) as ready:
+            assert output(ready("head"), "cat built") == version
+
+
 @pytest.mark.parametrize(("record", "expected"), [("mod.py,,", "source"), ("_mod.so,,", "built")])
 def test_a_cached_subproject_gives_way_to_its_source_unless_it_was_compiled(repo, record, expected):
     repo.commit({"requirements.txt": "", "vendor/sub/mod.py": "print('source')"})

@@ -46,6 +46,10 @@ class Entry(NamedTuple):
         """False for symbolic links and submodules, which Pawl never follows."""
         return self.mode.startswith("100")
 
+    @property
+    def is_submodule(self) -> bool:
+        return self.mode == "160000"
+
 
 class Repository:
     """A repository plus a scratch folder that takes every object Pawl writes. Get one from `open_repository`."""
@@ -96,7 +100,7 @@ class Repository:
     def fetch_files(self, commit: str) -> None:
         """Complete a commit in a partial clone, data included, as a checkout needs it."""
         if self._partial:
-            self._partial.supply(entry.blob for entry in self.tree(commit).values() if entry.mode != "160000")
+            self._partial.supply(entry.blob for entry in self.tree(commit).values() if not entry.is_submodule)
 
     def require_complete(self) -> None:
         """Raise if a partial clone failed to get something that was asked for."""

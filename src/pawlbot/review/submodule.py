@@ -7,8 +7,6 @@ from pawlbot.results.review import ReviewFinding
 from pawlbot.review.context import Review
 from pawlbot.review.findings import Location, Wording, finding
 
-_SUBMODULE_MODE = "160000"
-
 
 def findings(review: Review) -> Iterator[ReviewFinding]:
     for file in review.change.files:
@@ -23,4 +21,4 @@ def findings(review: Review) -> Iterator[ReviewFinding]:
 
 
 def _commit(entry: Entry | None) -> str | None:
-    return entry.blob[:10] if entry and entry.mode == _SUBMODULE_MODE else None
+    return entry.blob[:10] if entry and entry.is_submodule else None

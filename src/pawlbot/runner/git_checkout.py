@@ -17,7 +17,6 @@ from pawlbot.runner.session import Session
 
 _TIMEOUT_SECONDS = 3600
 _ORIGIN = "refs/remotes/origin/"
-_SUBMODULE_MODE = "160000"
 
 
 def check_out(session: Session, repository: Repository, commit: str, root: Path, side: str) -> None:
@@ -67,7 +66,7 @@ def _tags_and_branches(repository: Repository) -> bytes:
 
 def _submodules(stack: ExitStack, repository: Repository, commit: str) -> Iterator[tuple[str, Repository, str]]:
     for path, entry in repository.tree(commit).items():
-        if entry.mode == _SUBMODULE_MODE and repository.work_tree and (repository.work_tree / path / ".git").exists():
+        if entry.is_submodule and repository.work_tree and (repository.work_tree / path / ".git").exists():
             with suppress(PawlError):  # an empty folder is left for `setup` to fill
                 submodule = stack.enter_context(open_repository(repository.work_tree / path))
                 yield path, submodule, submodule.resolve(entry.blob)

@@ -12,6 +12,7 @@ from pathlib import Path
 from filelock import BaseFileLock
 
 from pawlbot.config.folders import cache_folder
+from pawlbot.config.suffixes import C_HEADERS, C_SOURCES
 from pawlbot.config.values import matching_paths
 from pawlbot.files import write_atomically
 from pawlbot.git.process import run_git, split_records
@@ -19,6 +20,13 @@ from pawlbot.git.repository import Repository
 from pawlbot.runner import storage
 
 _KEPT_SLOTS = 8
+# These always count, since measuring an old build of one would pass whatever the change did to it.
+_COMPILED = (
+    *C_SOURCES,
+    *C_HEADERS,
+    *(".pyx", ".pxd", ".pxi", ".rs", ".go", ".f90", ".s", ".ptx", ".cmake"),
+    *("/cmakelists.txt", "/makefile", "/meson.build", "/setup.py", "/cargo.toml", "/cargo.lock"),
+)
 
 
 class Slot:
@@ -62,11 +70,13 @@ class Slot:
 
 
 def claim_slot(repository: Repository, commit: str, files: Sequence[str], identity: object) -> Slot | None:
-    """The slot for this `identity` and this content of `files`, or None while another Pawl holds it."""
+    """The slot for this `identity` and this content of `files` and of compiled code. None while another Pawl has it."""
     tree = repository.tree(commit)
-    inputs = [(path, tree[path].blob) for path in matching_paths(files, tree)]
-    if not inputs:
+    declared = matching_paths(files, tree)
+    if not declared:
         return None
+    compiled = [path for path in tree if f"/{path}".lower().endswith(_COMPILED) or tree[path].is_submodule]
+    inputs = [(path, tree[path].blob) for path in (*declared, *compiled)]
     key = hashlib.sha256(repr((str(repository.git_dir), identity, inputs)).encode()).hexdigest()[:20]
     folder = (cache_folder() / "setups" / key).resolve()
     lock = storage.claim(folder)

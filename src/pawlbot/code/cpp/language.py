@@ -7,9 +7,8 @@ from pawlbot.code.facts import Facts, Unit, facts_from_json
 from pawlbot.code.language import TEXT_WORDS, Language
 from pawlbot.code.revision import Revision
 from pawlbot.code.store import Derivation
+from pawlbot.config.suffixes import C_HEADERS, C_SOURCES
 
-_SOURCES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".cppm", ".ixx", ".cu", ".hip")
-_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh", ".inl", ".ipp", ".tpp", ".tcc", ".cuinl", ".inc")
 _TEST = re.compile(r"(^|/)gtests?/|(_unittest|[a-z\d]Tests?)\.\w+$")
 _HIP_PATH = re.compile(r"(?i)(?<![a-z])(hip|rocm)(?![a-z])")
 
@@ -34,13 +33,13 @@ class Cpp(Language):
     longest_variant = 100
 
     def owns(self, path: str) -> bool:
-        return path.lower().endswith(_SOURCES + _HEADERS)
+        return path.lower().endswith(C_SOURCES + C_HEADERS)
 
     def is_test(self, path: str) -> bool:
         return bool(_TEST.search(path))
 
     def is_header(self, path: str) -> bool:
-        return path.lower().endswith(_HEADERS)
+        return path.lower().endswith(C_HEADERS)
 
     def shipped_asides(
         self, revision: Revision, is_aside: Callable[[str], bool], ships: Callable[[str], bool]
