@@ -11,7 +11,7 @@ from pawlbot.bench.judging import Findings
 from pawlbot.bench.pairs import RunPair
 from pawlbot.bench.sample import Reading
 from pawlbot.config.loading import ConfigError, parse_config
-from pawlbot.config.matrix import in_command
+from pawlbot.config.matrix import in_command, with_args
 from tests.support.benchmarks import SPEED, bench, change, classed, config, verdicts
 
 GRID = 'matrix = { batch = [1, 32], dtype = ["fp16", "int 8"] }'
@@ -85,6 +85,13 @@ def test_a_value_stays_one_literal_word(template):
         command = in_command(f"# don't\nprintf '<%s>' {template}", {"v": value})
         printed = subprocess.run(["/bin/sh", "-c", command], capture_output=True, text=True, check=True).stdout
         assert printed.removeprefix("<>") == f"<{value}>"
+
+
+@pytest.mark.parametrize("template", ["printf %s, {args}", "sh -c 'printf %s, {args}'", 'sh -c "printf %s, {args}"'])
+def test_flags_arrive_whole_even_from_inside_quotes(template):
+    command = with_args(template, ["--config", '{"level": 3}', "it's $HOME"])
+    printed = subprocess.run(["/bin/sh", "-c", command], capture_output=True, text=True, check=True).stdout
+    assert printed == '--config,{"level": 3},it\'s $HOME,'
 
 
 @pytest.mark.parametrize(

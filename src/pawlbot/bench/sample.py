@@ -1,14 +1,13 @@
 """What is launched, and what one launch of it measured."""
 
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pawlbot.bench.units import convert
-from pawlbot.config.bench import ARGS_PLACEHOLDER
+from pawlbot.config.matrix import with_args
 from pawlbot.profiles.sampling.recording import PythonRecording
 from pawlbot.results.bench import GpuUse
 from pawlbot.results.common import Better
@@ -46,10 +45,6 @@ def other_load(base: Reading, head: Reading) -> str | None:
     before, after = (dict(_LOAD.findall(reading.identity)) for reading in (base, head))
     differing = (key for key in before if after.get(key, before[key]) != before[key])
     return next((f"`{key}` was `{before[key]}` and is `{after[key]}`" for key in differing), None)
-
-
-def with_args(command: str, args: tuple[str, ...]) -> str:
-    return ARGS_PLACEHOLDER.sub(lambda _: shlex.join(args), command)
 
 
 class Profilers(NamedTuple):

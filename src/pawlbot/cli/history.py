@@ -49,7 +49,10 @@ def show(output_format: str) -> None:
 @click.option("--reason", metavar="TEXT", default="", help="Why, for the record.")
 @format_option("history")
 def accept(name: str, reason: str, output_format: str) -> None:
-    """Move a benchmark's mark to the commit that was found slower, or with no regression open, to the tip."""
+    """Let a benchmark's slowdown stand.
+
+    Its mark moves to the commit that was found slower or, with no regression open, to the tip.
+    """
     with open_repository(Path()) as repository:
         result = accept_benchmark(repository, name, reason)
     finish(result, output_format)

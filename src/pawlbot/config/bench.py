@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from annotated_types import Ge, Le, MaxLen, MinLen
 
-from pawlbot.config.matrix import AxisValue, axes_in, cell_prefix, cells_of, check_axes, in_command
+from pawlbot.config.matrix import AxisValue, axes_in, cell_prefix, cells_of, check_axes, in_command, takes_args
 from pawlbot.config.section import Loosens, Parsed, Section
 from pawlbot.config.server import ServerConfig
 from pawlbot.config.values import (
@@ -26,7 +26,6 @@ WALL_TIME = "wall_time"
 USAGE_METRICS = {"peak_memory": "B", "peak_gpu_memory": "B", "cpu_time": "s", "boot_time": "s"}
 RUNS_ON_A_REUSED_SERVER = 3
 MOST_RUNNERS = 4
-ARGS_PLACEHOLDER = re.compile(r"(?<!\$)\{args\}")
 
 FormatName = Literal[
     "json",
@@ -216,8 +215,8 @@ class Benchmark(Section):
     setup_timeout: Annotated[Duration, Loosens.NEVER] = 3600.0
     """The longest that `setup` may take."""
     setup_cache: Annotated[tuple[Pattern, ...], Loosens.CACHED] = ()
-    """The files that `setup` depends on. What it made is kept, and put back while these files, the command and the
-    variables stay the same."""
+    """The files that `setup` depends on, besides native sources, their build files and submodules, which always count.
+    What it made is kept, and put back while all those, the command and the variables stay the same."""
     teardown: Annotated[ShellCommand | None, Loosens.CHANGED] = None
     """A command that runs after each sample, however it ended, and for a side that got no further than `setup`. It has
     5 minutes."""
@@ -337,4 +336,4 @@ class Benchmark(Section):
     @property
     def takes_args(self) -> bool:
         """Whether `{args}` appears in a command, so that a variant's flags would reach it."""
-        return any(map(ARGS_PLACEHOLDER.search, self.commands))
+        return any(map(takes_args, self.commands))

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from annotated_types import Ge, Interval, MinLen
 
+from pawlbot.config.matrix import takes_args
 from pawlbot.config.section import Loosens, Section
 from pawlbot.config.server import ServerConfig
 from pawlbot.config.values import Duration
@@ -78,7 +79,7 @@ class ProbeConfig(Section):
     def __post_init__(self) -> None:
         _check_inside_checkout("files", self.files)
         _check_inside_checkout("inputs", self.inputs)
-        if bool(self.scenarios) != ("{args}" in self.command):
+        if bool(self.scenarios) != takes_args(self.command):
             raise ValueError("needs both `scenarios` and `{args}` in its command, or neither")
         for scenario in self.scenarios:
             try:

@@ -1,8 +1,8 @@
-"""A benchmark's `matrix`: its cells, and a cell's values in commands and variables."""
+"""A benchmark's `matrix`: its cells, and the values that fill placeholders in commands and variables."""
 
 import re
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import product
 from math import isfinite, prod
 from typing import Annotated
@@ -17,6 +17,10 @@ Cell = Mapping[str, str]  # one value of each axis
 _AXIS = r"[A-Za-z_][A-Za-z0-9_-]*"
 _PLACEHOLDER = re.compile(rf"(?<!\$)\{{({_AXIS})\}}")
 _SHELL_TOKEN = re.compile(rf"""{_PLACEHOLDER.pattern}|\$\(|[()'"\\#]""")
+_IN_QUOTES: Mapping[str, Callable[[str], str]] = {
+    "'": lambda value: value.replace("'", "'\\''"),
+    '"': lambda value: re.sub(r'([\\$`"])', r"\\\1", value),
+}
 
 
 def _parse_value(value: object) -> str:
@@ -71,11 +75,24 @@ def in_text(text: str, cell: Cell) -> str:
 
 def in_command(command: str, cell: Cell) -> str:
     """Each value stays literal text in one shell word, whether or not its placeholder is in quotes."""
+    return _filled(command, cell, shlex.quote)
+
+
+def takes_args(command: str) -> bool:
+    return "args" in axes_in([command])
+
+
+def with_args(command: str, args: Sequence[str]) -> str:
+    """In quotes, as in `sh -c 'run {args}'`, the words are quoted for the shell that will read that text."""
+    return _filled(command, {"args": shlex.join(args)}, str)
+
+
+def _filled(command: str, values: Mapping[str, str], outside_quotes: Callable[[str], str]) -> str:
     parts, open_marks, done, position = [], [""], 0, 0
     while found := _SHELL_TOKEN.search(command, position):
         position = found.end()
-        if found[1] in cell:
-            parts += [command[done : found.start()], _quoted(cell[found[1]], open_marks[-1])]
+        if found[1] in values:
+            parts += [command[done : found.start()], _IN_QUOTES.get(open_marks[-1], outside_quotes)(values[found[1]])]
             done = position
         elif not found[1]:
             position = _follow_quoting(found, open_marks)
@@ -96,9 +113,3 @@ def _follow_quoting(token: re.Match[str], open_marks: list[str]) -> int:
     elif not text[token.start() - 1 : token.start()].strip():  # a comment, whose apostrophes open nothing
         return (text + "\n").index("\n", token.end())
     return token.end()
-
-
-def _quoted(value: str, inside: str) -> str:
-    if inside == "'":
-        return value.replace("'", "'\\''")
-    return re.sub(r'([\\$`"])', r"\\\1", value) if inside == '"' else shlex.quote(value)

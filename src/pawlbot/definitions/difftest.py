@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pawlbot.config.difftest import TESTS, DifftestConfig, ProbeConfig
+from pawlbot.config.matrix import with_args
 from pawlbot.config.section import key_of
 from pawlbot.config.values import matcher, matching_paths
 from pawlbot.definitions.configs import Configs, check_names, configs_of, grant_secrets, includes_code, proposals
@@ -111,6 +112,6 @@ def _scenarios(name: str, probe: ProbeConfig, files: Mapping[str, Entry], compar
     inputs = {path: entry for path, entry in files.items() if is_input(path)} if probe.inputs else {}
     server = [probe.server.command] if probe.server else []
     for arguments in dict.fromkeys(probe.scenarios) or [""]:
-        command = probe.command.replace("{args}", shlex.join(shlex.split(arguments)))
+        command = with_args(probe.command, shlex.split(arguments))
         scripts = lacking_at_base(comparison, named_paths([command, *server]), files)
         yield Scenario(f"{name}[{arguments}]" if probe.scenarios else name, command, probe, inputs, scripts)

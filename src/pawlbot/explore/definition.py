@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from pawlbot.bench.identity import definition_hash, digest
 from pawlbot.bench.metrics import SERVING_FORMATS, margin_of, setting_for
-from pawlbot.bench.sample import with_args
-from pawlbot.config.bench import ARGS_PLACEHOLDER, WALL_TIME, Benchmark
+from pawlbot.config.bench import WALL_TIME, Benchmark
 from pawlbot.config.explore import Round
 from pawlbot.config.loading import load_config
+from pawlbot.config.matrix import takes_args, with_args
 from pawlbot.definitions.benchmarks import BenchmarkDefinition
 from pawlbot.definitions.configs import Configs, configs_of
 from pawlbot.definitions.harness import Harness, harness_of
@@ -53,7 +53,7 @@ class Target(NamedTuple):
     def command(self, launch: LaunchRecord) -> str:
         """The commands that take the launch's arguments, or with none that do, the one that is launched first."""
         commands = self.benchmark.commands
-        chosen = list(filter(ARGS_PLACEHOLDER.search, commands)) or commands[:1]
+        chosen = list(filter(takes_args, commands)) or commands[:1]
         return "\n".join(with_args(command, launch.args).strip() for command in chosen)
 
     def no_direction(self) -> PawlError:
