@@ -1,15 +1,21 @@
+import json
 import random
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import fields
+from pathlib import Path
 
 import pytest
 
-from pawlbot.code import store
+from pawlbot.code import shelf, store
 from pawlbot.code.cache import Cache
+from pawlbot.code.cpp.measuring import measure as measure_native
+from pawlbot.code.facts import Facts, facts_from_json
 from pawlbot.code.python.language import PYTHON
 from pawlbot.code.python.measuring import measure
 from pawlbot.git.repository import open_repository
 
-VALUES = {f"key {number}": ["value", number] * 50 for number in range(200)}
+VALUES = {f"key {number}": b"value %6d" % number * 50 for number in range(200)}
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -46,6 +52,38 @@ def test_an_unwritable_folder_is_no_cache(tmp_path):
     assert Cache(tmp_path / "file").read(["key 0"]) == {}
 
 
+@pytest.fixture
+def small_shelf(monkeypatch):
+    for bound in ("_BYTES_IN_MEMORY", "_BYTES_ON_LOAN", "_FEWEST_LOANS"):
+        monkeypatch.setattr(shelf, bound, 1)
+    return shelf.Shelf()
+
+
+def read_every_field(facts):
+    return json.dumps([getattr(facts, field.name) for field in fields(Facts)], default=list)
+
+
+def test_facts_are_the_same_after_they_were_forgotten(small_shelf):
+    native = b"struct A : B { int f(int x = 1) { return x ? g(x) : 0; } };\nvoid broken( { }\n"
+    originals = [measure(Path(store.__file__).read_bytes()), measure("def é(:\r\n".encode()), measure_native(native)]
+    stored = [facts_from_json(small_shelf.decode(shelf.encode(facts))) for facts in originals]
+    for _ in range(2):
+        assert list(map(read_every_field, stored)) == list(map(read_every_field, originals))
+    assert stored[0].units[-1].parameters[0].kind == "positional"
+
+
+def test_memory_does_not_follow_the_facts_that_were_read(small_shelf):
+    encoded = shelf.encode(measure(Path(__file__).read_bytes()))
+    tracemalloc.start()
+    try:
+        stored = [facts_from_json(small_shelf.decode(encoded)) for _ in range(50)]
+        assert all(facts.definitions and facts.uses and facts.identifiers for facts in stored)
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert held < 50 * len(encoded) / 2
+
+
 def test_workers_agree_and_other_tool_versions_share_nothing(repo, tmp_path, monkeypatch):
     files = {f"{name}.py": f"def {name}(a): return a or 1\n".encode() for name in "abc"}
     commit = repo.commit(files)
@@ -55,7 +93,7 @@ def test_workers_agree_and_other_tool_versions_share_nothing(repo, tmp_path, mon
         def derive():
             return store.Store(repository, tmp_path).derive(PYTHON.facts._replace(parallel_from=0), blobs)
 
-        assert list(derive().values()) == list(map(measure, files.values()))
+        assert [facts.units for facts in derive().values()] == [measure(one).units for one in files.values()]
         monkeypatch.setattr(repository, "read_blobs", lambda blobs: dict.fromkeys(blobs, b"\0"))
         assert {facts.problem for facts in derive().values()} == {None}
         monkeypatch.setattr(store, "_tools_version", lambda _: "upgraded")

@@ -1,12 +1,10 @@
 """Reading C, C++, CUDA and HIP."""
 
-import json
 import random
 
 import pytest
 
 from pawlbot.code.cpp.measuring import measure
-from pawlbot.code.facts import facts_from_json
 
 SOURCE = """\
 // Licence: café
@@ -88,8 +86,7 @@ def test_every_kind_of_definition_has_a_name_of_its_own():
         ("start", "function", 49),
         ("start_hip", "function", 52),
     ]
-    assert (facts.units[1].name, facts.units[2].bases, facts.unread) == ("a.b.Traits.run", ["Base"], [])
-    assert json.dumps(facts_from_json(json.loads(json.dumps(facts)))) == json.dumps(facts)
+    assert (facts.units[1].name, facts.units[2].bases, facts.unread) == ("a.b.Traits.run", ["Base"], ())
 
 
 def test_metrics_see_code_and_not_comments_or_literals():

@@ -1,7 +1,6 @@
 import argparse
 import ast
 import dataclasses
-import json
 import tarfile
 from pathlib import Path
 from textwrap import dedent
@@ -11,7 +10,6 @@ from radon.complexity import cc_visit
 from radon.visitors import Function
 from vulture import Vulture
 
-from pawlbot.code.facts import facts_from_json
 from pawlbot.code.paths import kind_by_name
 from pawlbot.code.python.eager_imports import eager_imports
 from pawlbot.code.python.measuring import measure
@@ -125,11 +123,6 @@ def test_a_fingerprint_ignores_formatting_and_sees_indentation():
 
     assert fingerprint(" if a:\n  b('x')\n c") == fingerprint(' "Doc"\n if (a): b(\n"x",\n)  # why\n c')
     assert fingerprint(" if a:\n  b('x')\n c") != fingerprint(" if a:\n  b('x')\n  c")
-
-
-def test_facts_survive_the_cache():
-    facts = measure(REAL_CODE[2])
-    assert facts_from_json(json.loads(json.dumps(facts))) == facts
 
 
 @pytest.mark.parametrize("content", [*REAL_CODE, ODD_LAYOUT], ids=range(len(REAL_CODE) + 1))

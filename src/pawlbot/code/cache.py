@@ -1,12 +1,10 @@
-"""A bounded cache of JSON values in SQLite. Its errors are ignored, and Pawl measures again."""
+"""A bounded cache of bytes in SQLite. Its errors are ignored, and Pawl measures again."""
 
-import json
 import sqlite3
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
 
 MAX_CACHE_BYTES = 512 * 2**20  # a whole tree takes about 50 MB for each million lines
 _WAIT_SECONDS = 5
@@ -19,7 +17,7 @@ class Cache:
         self.file = folder / "facts" / "cache.sqlite3"
         self.limit = limit
 
-    def read(self, keys: Sequence[str]) -> dict[str, Any]:
+    def read(self, keys: Sequence[str]) -> dict[str, bytes]:
         found = {}
 
         def select(database: sqlite3.Connection) -> None:
@@ -28,15 +26,14 @@ class Cache:
                 query = f"SELECT key, value, checksum FROM entries WHERE key IN ({','.join('?' * len(batch))})"
                 for key, value, checksum in database.execute(query, batch):
                     if isinstance(value, bytes) and checksum == _checksum(str(key), value):
-                        found[key] = json.loads(value)
+                        found[key] = value
 
         self._attempt(select)
         return found
 
-    def write(self, values: Mapping[str, Any]) -> None:
+    def write(self, values: Mapping[str, bytes]) -> None:
         def insert(database: sqlite3.Connection) -> None:
-            encoded = ((key, json.dumps(value, separators=(",", ":")).encode()) for key, value in values.items())
-            rows = [(key, value, _checksum(key, value)) for key, value in encoded]
+            rows = [(key, value, _checksum(key, value)) for key, value in values.items()]
             database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
             while _bytes_in_use(database) > self.limit and _drop_oldest_quarter(database):
                 pass

@@ -1,9 +1,14 @@
 """What is known about one source file, in any language. It depends only on the content, so it is cached by blob id."""
 
 import re
+from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any, Literal, NamedTuple
+
+from pawlbot.code.shelf import Shelved
 
 MODULE = "<module>"
 
@@ -104,7 +109,8 @@ class Unread(NamedTuple):
     names: Sequence[str]  # the short names that it may define
 
 
-class Facts(NamedTuple):
+@dataclass(slots=True)
+class Facts:
     """With a `problem`, the file could not be measured and the rest is empty."""
 
     problem: Problem | None = None
@@ -174,12 +180,42 @@ def continues(statements: Sequence[int], index: int) -> bool:
     return index > 0 and statements[index] == statements[index - 1] + 1
 
 
-def facts_from_json(row: list[Any]) -> Facts:
-    facts = Facts(*row)
-    units = map(Unit._make, facts.definitions)
-    return facts._replace(
-        definitions=[unit._replace(parameters=list(map(Parameter._make, unit.parameters))) for unit in units],
-        imports=list(map(Import._make, facts.imports)),
-        unused=list(map(Unused._make, facts.unused)),
-        unread=tuple(map(Unread._make, facts.unread)),
-    )
+class _ShelvedFacts(Facts):
+    """Decodes a field when it is read, and forgets it when the shelf needs room. So compare units by `==`, not `is`."""
+
+    __slots__ = ("_shelved",)
+
+    def __init__(self, shelved: Shelved) -> None:
+        self._shelved = shelved
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _POSITIONS:
+            raise AttributeError(name)
+        value = self._shelved.take(_POSITIONS[name])
+        if name in _REVIVERS:
+            value = _REVIVERS[name](value)
+        setattr(self, name, value)
+        if value and name not in _HASHES:
+            self._shelved.lend(_POSITIONS[name], partial(delattr, self, name))
+        return value
+
+
+def _unit_from_json(row: list[Any]) -> Unit:
+    row[_PARAMETERS] = list(map(Parameter._make, row[_PARAMETERS]))
+    return Unit._make(row)
+
+
+_POSITIONS = {field.name: position for position, field in enumerate(fields(Facts))}
+_PARAMETERS = Unit._fields.index("parameters")
+_HASHES = ("statements", "patterns")  # compact and never forgotten, since the search for copies jumps between files
+_REVIVERS: dict[str, Callable[[Any], Any]] = {
+    "definitions": lambda rows: list(map(_unit_from_json, rows)),
+    "imports": lambda rows: list(map(Import._make, rows)),
+    "unused": lambda rows: list(map(Unused._make, rows)),
+    "unread": lambda rows: tuple(map(Unread._make, rows)),
+    **dict.fromkeys(_HASHES, partial(array, "q")),
+}
+
+
+def facts_from_json(shelved: Shelved) -> Facts:
+    return _ShelvedFacts(shelved)

@@ -4,8 +4,8 @@ import gc
 import os
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
@@ -13,6 +13,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from pawlbot.code.cache import Cache
 from pawlbot.code.gc_pause import without_cycle_collection
+from pawlbot.code.shelf import Shelf, encode
 from pawlbot.code.text import WordIndex
 from pawlbot.git.repository import Repository
 
@@ -22,10 +23,11 @@ V = TypeVar("V")
 MAX_FILE_BYTES = 4 * 2**20
 _MOST_WORKERS = 4
 _BATCH_BYTES = 16 * 2**20  # read, measured and stored at a time, which bounds memory
+_BATCH_KEYS = 200  # read from the cache at a time
 
 
 class Derivation(NamedTuple, Generic[T]):
-    function: str  # `module:name`, from bytes to a JSON value. A warm run never imports it
+    function: str  # `module:name`, from bytes to what `shelf.encode` takes. A warm run never imports it
     revive: Callable[[Any], T]
     too_large: T
     parallel_from: int  # bytes of input that repay starting processes
@@ -38,22 +40,33 @@ class Store:
         self.repository = repository
         self.word_index = WordIndex()
         self._cache = Cache(cache_folder)
+        self._shelf = Shelf()
         self._known: dict[str, dict[str, Any]] = {}
         self._sizes: dict[str, int] = {}
 
     def derive(self, derivation: Derivation[T], blobs: Iterable[str]) -> dict[str, T]:
-        wanted = dict.fromkeys(blobs)
+        wanted = list(blobs)
         known = self._known.setdefault(derivation.function, {})
-        prefix = f"{_tools_version(derivation.libraries)} {derivation.function} "
-        if missing := [prefix + blob for blob in wanted if blob not in known]:
+        if missing := [blob for blob in dict.fromkeys(wanted) if blob not in known]:
             with without_cycle_collection():
-                for key, value in self._cache.read(missing).items():
-                    known[key.removeprefix(prefix)] = derivation.revive(value)
-                for batch in self._batches([blob for blob in wanted if blob not in known], derivation.limit):
-                    values = _apply(derivation, self.repository.read_blobs(batch))
-                    self._cache.write({prefix + blob: value for blob, value in values.items()})
-                    known.update(values)
+                self._recall(derivation, missing)
+                self._compute(derivation, [blob for blob in missing if blob not in known])
         return {blob: known.get(blob, derivation.too_large) for blob in wanted}
+
+    def _recall(self, derivation: Derivation[Any], blobs: list[str]) -> None:
+        for start in range(0, len(blobs), _BATCH_KEYS):
+            keys = {_key(derivation, blob): blob for blob in blobs[start : start + _BATCH_KEYS]}
+            self._keep(derivation, {keys[key]: value for key, value in self._cache.read(list(keys)).items()})
+
+    def _compute(self, derivation: Derivation[Any], blobs: list[str]) -> None:
+        for batch in self._batches(blobs, derivation.limit):
+            values = _apply(derivation, self.repository.read_blobs(batch))
+            self._cache.write({_key(derivation, blob): value for blob, value in values.items()})
+            self._keep(derivation, values)
+
+    def _keep(self, derivation: Derivation[Any], values: Mapping[str, bytes]) -> None:
+        for blob, value in values.items():
+            self._known[derivation.function][blob] = derivation.revive(self._shelf.decode(value))
 
     def contents(self, blobs: Iterable[str], limit: int = MAX_FILE_BYTES) -> dict[str, bytes]:
         """Those of the blobs that are within the size limit."""
@@ -74,13 +87,21 @@ class Store:
             yield batch
 
 
-def _apply(derivation: Derivation[Any], contents: dict[str, bytes]) -> dict[str, Any]:
-    function = resolve_name(derivation.function)
+def _apply(derivation: Derivation[Any], contents: dict[str, bytes]) -> dict[str, bytes]:
+    function = partial(_encoded, resolve_name(derivation.function))
     if sum(map(len, contents.values())) >= derivation.parallel_from:
         blobs = sorted(contents)  # as good as shuffled, so that chunks are of like size
         values = map_on_cores(function, [contents[blob] for blob in blobs], chunk=len(blobs) // 32 + 1)
         return dict(zip(blobs, values, strict=True))
     return {blob: function(content) for blob, content in contents.items()}
+
+
+def _encoded(function: Callable[[bytes], Any], content: bytes) -> bytes:
+    return encode(function(content))
+
+
+def _key(derivation: Derivation[Any], blob: str) -> str:
+    return f"{_tools_version(derivation.libraries)} {derivation.function} {blob}"
 
 
 @cache

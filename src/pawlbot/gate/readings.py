@@ -1,6 +1,8 @@
 """Each unit's size and complexity, beside the limits that apply to it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, partial
+from itertools import cycle
 from typing import NamedTuple
 
 from pawlbot.code.change import Change
@@ -35,6 +37,11 @@ Readings = dict[tuple[str, str], dict[str, LimitReading]]  # by path and label, 
 
 
 def read_limits(change: Change, revision: Revision, files: Mapping[str, Facts]) -> Readings:
+    return {place: one for _, readings in readings_by_file(change, revision, files) for place, one in readings.items()}
+
+
+def readings_by_file(change: Change, revision: Revision, files: Mapping[str, Facts]) -> Iterator[tuple[str, Readings]]:
+    """A file at a time, since a whole tree's would not fit in memory."""
     sized = {path: facts for path, facts in files.items() if not facts.problem and is_sized(change, path)}
     limits = {path: _limits_by_unit(change.config, path, facts) for path, facts in sized.items()}
 
@@ -43,16 +50,16 @@ def read_limits(change: Change, revision: Revision, files: Mapping[str, Facts]) 
 
     cognitive = revision.by_language(lambda it: it.cognitive, limited_by(COGNITIVE))
     indexes = revision.by_language(lambda it: it.maintainability, limited_by(MAINTAINABILITY_INDEX))
-    readings: Readings = {}
     for path, facts in sized.items():
+        readings: Readings = {}
         scores = _by_line(path, cognitive[path]) if path in cognitive else None
-        for unit, active in zip(facts.definitions, limits[path], strict=True):
+        for unit, active in zip(facts.definitions, cycle(limits[path])):
             readings[path, unit.label] = {
                 metric: LimitReading(metric, value, _limit(unit, metric, active[metric]))
                 for metric, value in values_of(unit, scores, indexes.get(path)).items()
                 if metric in active and value is not None
             }
-    return readings
+        yield path, readings
 
 
 def limit_debt(readings: Readings, files: Mapping[str, Facts]) -> Iterator[Debt]:
@@ -73,9 +80,11 @@ def _by_line(path: str, scores: list[tuple[int, int]] | None) -> dict[int, int]:
 
 
 def _limits_by_unit(config: Config, path: str, facts: Facts) -> list[dict[str, int]]:
+    """One for them all, unless decorators matter."""
     if any(override.decorators for override in config.gate.overrides):
-        return [_active_limits(config, path, facts.decorators_around(unit)) for unit in facts.definitions]
-    return [_active_limits(config, path, ())] * len(facts.definitions)
+        active = cache(partial(_active_limits, config, path))
+        return [active(tuple(facts.decorators_around(unit))) for unit in facts.definitions]
+    return [_active_limits(config, path, ())]
 
 
 def _active_limits(config: Config, path: str, decorators: Sequence[str]) -> dict[str, int]:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from textwrap import dedent
 from typing import Any
 
@@ -33,7 +34,7 @@ def measure_notebook(content: bytes) -> Facts:
         complexity=max((cell.module.complexity for cell in alone if not cell.problem), default=1),
         length=sum(len(code.splitlines()) for _, code in cells),
     )
-    return facts._replace(definitions=[module, *facts.units], unused=())
+    return replace(facts, definitions=[module, *facts.units], unused=())
 
 
 def notebook_source(content: bytes) -> str:

@@ -1,7 +1,7 @@
 """Functions that are copies as a whole, although their variables were renamed or a few statements differ."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
 from itertools import chain, islice
 
@@ -11,6 +11,7 @@ from pawlbot.code.matching import UnitPair
 from pawlbot.code.text import words_of
 from pawlbot.gate.copies.copy import FEWEST_DISTINCT, FEWEST_LINES, Copy, Edits, Span
 from pawlbot.gate.copies.peers import Peers
+from pawlbot.gate.copies.repeats import repeated
 
 _FEWEST_EDITS = 2  # statements that either function may have alone, or a fifth of its own
 _MOST_CANDIDATES = 50  # functions compared for each statement
@@ -21,7 +22,8 @@ _MOST_SUSPECTS = 2  # unchanged files parsed for each new function, by each of t
 def all_function_copies(files: Mapping[str, Facts]) -> Iterator[Copy]:
     """Both of each pair, since a whole tree does not show which came first."""
     functions = list(_functions_in(files))
-    index = _FunctionIndex(functions)
+    shared = repeated(chain.from_iterable(set(_patterns(function)) for function in functions))
+    index = _FunctionIndex(functions, only=shared)
     return filter(None, map(index.closest, functions))
 
 
@@ -72,14 +74,16 @@ def _allowed_edits(statements: int) -> int:
 
 
 class _FunctionIndex:
-    def __init__(self, functions: Iterable[Span]) -> None:
+    def __init__(self, functions: Iterable[Span], only: Container[int] | None = None) -> None:
+        self._only = only  # the patterns worth an entry
         self._holders: dict[int, list[Span]] = defaultdict(list)
         for function in functions:
             self.add(function)
 
     def add(self, function: Span) -> None:
         for pattern in set(_patterns(function)):
-            self._holders[pattern].append(function)
+            if self._only is None or pattern in self._only:
+                self._holders[pattern].append(function)
 
     def closest(self, function: Span) -> Copy | None:
         """A twin lacks few of the statements, so it holds one of the rarest."""
@@ -97,7 +101,8 @@ class _FunctionIndex:
 
 
 def _patterns(function: Span) -> list[int]:
-    return [function.facts.patterns[index] for index in function.statements]
+    patterns = function.facts.patterns
+    return [patterns[index] for index in function.statements]
 
 
 def _compare(function: Span, other: Span) -> Copy | None:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from pawlbot.code.change import BaseAndHead, Change
@@ -10,6 +11,7 @@ from pawlbot.code.matching import Located
 from pawlbot.code.revision import Revision
 from pawlbot.gate.copies.copy import FEWEST_DISTINCT, FEWEST_LINES, Copy, Span
 from pawlbot.gate.copies.peers import Peers
+from pawlbot.gate.copies.repeats import repeated
 
 WINDOW = FEWEST_LINES
 _LIGHT_EDIT = 1  # lines of a window
@@ -32,11 +34,9 @@ Windows = dict[int, list[At]]
 
 def all_passages(files: Mapping[str, Facts]) -> Iterator[Copy]:
     """Every occurrence of a repeated passage, since a whole tree does not show which came first."""
-    counts = Counter(window for facts in files.values() for _, window in _windows_in(facts))
-    repeated = {window for window, count in counts.items() if count > 1}
-    del counts
+    seen_again = repeated(chain.from_iterable(map(_windows_in, files.values())))
     twins = {}
-    for places in _index_windows(files, repeated).values():
+    for places in _index_windows(files, seen_again).values():
         for place in places:
             if twin := next((other for other in places if _apart(place, other)), None):
                 twins[place] = twin
@@ -51,18 +51,18 @@ def changed_passages(change: Change, files: BaseAndHead[dict[str, Facts]], peers
     return BaseAndHead(before.copies_absent_from(after), after.copies_absent_from(before))
 
 
-def _windows_in(facts: Facts) -> Iterator[tuple[int, int]]:
-    """Each one's start and hash."""
-    shifted = (facts.statements[offset:] for offset in range(WINDOW))
-    windows = enumerate(zip(*shifted, strict=False))
-    return ((start, hash(window)) for start, window in windows if len(set(window)) >= FEWEST_DISTINCT)
+def _windows_in(facts: Facts) -> Iterator[int]:
+    """The hash of the window that starts at each line."""
+    statements = list(facts.statements)
+    return map(hash, zip(*(statements[offset:] for offset in range(WINDOW)), strict=False))
 
 
 def _index_windows(files: Mapping[str, Facts], only: Container[int] | None = None) -> Windows:
     windows: Windows = defaultdict(list)
     for path, facts in files.items():
-        for start, window in _windows_in(facts):
-            if only is None or window in only:
+        statements = list(facts.statements)
+        for start, window in enumerate(_windows_in(facts)):
+            if (only is None or window in only) and len(set(statements[start : start + WINDOW])) >= FEWEST_DISTINCT:
                 windows[window].append(At(path, start))
     return windows
 

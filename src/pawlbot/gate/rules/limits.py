@@ -17,7 +17,7 @@ from pawlbot.gate.baseline.file import Baseline, Place, place_of, readable_basel
 from pawlbot.gate.baseline.measured import Measured
 from pawlbot.gate.incidental import incidental_cause, is_all_incidental
 from pawlbot.gate.lineage import Lineage
-from pawlbot.gate.readings import COGNITIVE, OF_ANY_CODE, LimitReading, limit_debt, read_limits
+from pawlbot.gate.readings import COGNITIVE, OF_ANY_CODE, LimitReading, limit_debt, read_limits, readings_by_file
 from pawlbot.gate.rule import GateRule, finding
 from pawlbot.gate.settings import MAINTAINABILITY_INDEX, best, ceiling, debt_status, is_worse
 from pawlbot.gate.unmeasured import is_unmeasured_at_head, was_unread
@@ -42,7 +42,8 @@ class LimitRule(GateRule):
         return [*judge.findings(), *limit_debt(judge.after, change.facts.head)]
 
     def debt(self, tree: Measured) -> Iterable[Debt]:
-        return limit_debt(read_limits(tree.change, tree.revision, tree.files), tree.files)
+        for path, readings in readings_by_file(tree.change, tree.revision, tree.files):
+            yield from limit_debt(readings, {path: tree.files[path]})
 
     def checked(self, config: Config, names: Iterable[str]) -> Iterable[str]:
         gate = config.gate

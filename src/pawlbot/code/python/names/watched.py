@@ -109,7 +109,7 @@ def _may_narrow(old: Unit, new: Unit, old_facts: Facts, new_facts: Facts) -> boo
 def _declarations(unit: Unit, facts: Facts) -> list[int]:
     """The hashes of its header and, for a class, of the statements that are not in its methods."""
     span = range(unit.start - 1, unit.stop if unit.kind == "class" else unit.start)
-    return [facts.statements[index] for index in span if facts.unit_at(facts.statement_lines[index]) is unit]
+    return [facts.statements[index] for index in span if facts.unit_at(facts.statement_lines[index]) == unit]
 
 
 def edited_lines(old: Facts | None, new: Facts) -> set[int]:

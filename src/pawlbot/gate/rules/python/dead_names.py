@@ -188,8 +188,10 @@ def _is_published(usage: Usage, path: str) -> bool:
     usage.look_up([stem])
     others = [other for other in usage.mentions[stem] if other.endswith(("__init__.py", ".rst", ".md"))]
     name = re.escape(modules_of(revision).name_of(path))
-    whole = re.compile(rf"\b{re.escape(stem)} +import +\*|(automodule::|:::) +{name}\s")
-    return any(map(whole.search, revision.sources(others).values()))
+    # Three patterns, since one that opens with a literal is searched many times faster.
+    starred = rf"{re.escape(stem)}(?<=\b{re.escape(stem)}) +import +\*"
+    patterns = (starred, rf"automodule:: +{name}\s", rf"::: +{name}\s")
+    return any(re.search(pattern, source) for source in revision.sources(others).values() for pattern in patterns)
 
 
 def _is_distributed(usage: Usage, path: str) -> bool:

@@ -31,7 +31,7 @@ class Usage:
         self.revision = revision
         self.mentions: dict[str, list[str]] = {}
         self._at_hand = set(at_hand)  # files that are parsed anyway
-        self._uses: dict[str, set[str] | None] = {}
+        self._uses: dict[str, str | None] = {}  # each name between spaces, in a tenth of the room of a set
 
     def look_up(self, words: Iterable[str]) -> None:
         found = self.revision.mentioning({word for word in words if word not in self.mentions})
@@ -77,14 +77,15 @@ class Usage:
         for path in new:
             self._uses[path] = self._uses_in(facts[path]) if path in facts and not facts[path].problem else None
 
-    def _uses_in(self, facts: Facts) -> set[str]:
+    def _uses_in(self, facts: Facts) -> str:
         """Without the calls among functions that only use each other, unless they may mean another file's namesake."""
         definers = self.revision.defining([item.name for item in facts.unused if item.peers])
-        return set(facts.uses).difference(name for name, paths in definers.items() if len(paths) == 1)
+        own = {name for name, paths in definers.items() if len(paths) == 1}
+        return " ".join(["", *(set(facts.uses) - own if own else facts.uses), ""])
 
     def _known_to_use(self, paths: Iterable[str], name: str) -> bool:
         """In a file that is not parsed, every mention counts as a use."""
-        return any(uses is None or name in uses for uses in (self._uses.get(path, ()) for path in paths))
+        return any(uses is None or f" {name} " in uses for uses in (self._uses.get(path, "") for path in paths))
 
     def reexported(self, imports: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
         """Of these files' imported names, those that another file reaches through them."""
