@@ -17,7 +17,7 @@ from itertools import islice
 from pathlib import Path
 from statistics import median
 
-from pawlbot.admin.fitting import blocking_rules, fit
+from pawlbot.admin.fitting import Fit, blocking_rules, fit
 from pawlbot.admin.init import settings_with
 from pawlbot.admin.native_limits import adoption_for
 from pawlbot.admin.replay import recent_merges, replay
@@ -50,15 +50,17 @@ def adopt(folder, commit, arguments):
     """The text of `pawl.toml`."""
     with open_repository(folder) as repository:
         adoption = adoption_for(Change(compare(repository, commit, commit), config=Config()), strict=arguments.strict)
-        config = parse_config(settings_with({}, adoption).encode())
+        config = parse_config(settings_with(Fit(), adoption).encode())
         if arguments.strict or arguments.native:
             print(adoption.overrides)
-            return settings_with({}, adoption)
+            return settings_with(Fit(), adoption)
         replayed = replay(repository, recent_merges(repository, commit, FITTED_ON), commit, config, iter)
-    raised = fit(replayed, config)
-    before, after = (sum(map(bool, blocking_rules(replayed, config, limits))) for limits in ({}, raised))
-    print(f"{folder.name}: of {len(replayed)} earlier merges, {before} fail by default and {after} with {raised}")
-    return settings_with(raised, adoption)
+    fitted = fit(replayed, config)
+    before, after = (
+        sum(map(bool, blocking_rules(one.applied_to(replayed), config, one.raised))) for one in (Fit(), fitted)
+    )
+    print(f"{folder.name}: of {len(replayed)} earlier merges, {before} fail by default and {after} with {fitted}")
+    return settings_with(fitted, adoption)
 
 
 def change_of(repository, merge, settings, baseline, native):

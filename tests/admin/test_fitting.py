@@ -45,6 +45,20 @@ def test_faults_are_not_fitted_away_and_no_limit_passes_three_times_its_default(
     assert settings["rules"] == {}
 
 
+def test_kernels_give_way_before_the_limits_of_other_code(repo):
+    def kernel(name):
+        return {f"{name}.py": "import triton\n@triton.jit\n" + branchy(name, 40, word=name * 2) + f"{name}(1)\n"}
+
+    history(repo, [kernel("a"), kernel("b"), kernel("c"), added("d", 30)])
+    result = repo.pawl("init", "--format", "json").json
+    assert (result["spared_kernels"], result["fitted"], result["history"]["blocked"]) == (["triton.jit"], [], 1)
+    repo.commit({})
+    assert repo.pawl("baseline", "check").status == 0
+    for change, status in ((kernel("e"), 0), (added("f", 21), 1)):
+        repo.commit(change)
+        assert repo.pawl("gate", "--base", "HEAD~", "--head", "HEAD").status == status
+
+
 def test_kernels_that_fail_get_their_own_advice_and_an_override_that_works(repo):
     kernel = "import triton\n@triton.autotune([])\n@triton.jit\n" + branchy("kernel", 70)
     history(repo, [{"k.py": kernel}])

@@ -25,7 +25,19 @@ class Replayed(NamedTuple):
     faults: set[str]  # the rules that blocked it, and that no limit affects
     measured: list[GateFinding]  # the findings of the metrics that have a limit
     size: int  # if that blocked, and otherwise zero
-    kernels: Mapping[str, str] = {}  # by the key of each finding about a kernel, its decorator
+    kernels: Mapping[str, str] = {}  # by the key of each finding about a kernel's size, its decorator
+
+
+class Fit(NamedTuple):
+    raised: Mapping[str, int] = {}
+    kernels: Sequence[str] = ()  # the decorators of those whose `KERNEL_METRICS` are notes
+
+    def applied_to(self, merges: Sequence[Replayed]) -> list[Replayed]:
+        """Without the findings that became notes."""
+        return [
+            one._replace(measured=[found for found in one.measured if one.kernels.get(found.key) not in self.kernels])
+            for one in merges
+        ]
 
 
 def limits_of(config: Config) -> dict[str, int]:
@@ -51,13 +63,21 @@ def failing_kernels(merges: Sequence[Replayed], config: Config, raised: Mapping[
     )
 
 
-def fit(merges: Sequence[Replayed], config: Config) -> dict[str, int]:
+def fit(merges: Sequence[Replayed], config: Config) -> Fit:
+    """If too many merges fail, kernels give way first. They are large on purpose, and would loosen all other code."""
+    merges = [one._replace(measured=[found for found in one.measured if not CPP.owns(found.path)]) for one in merges]
+    if sum(map(bool, blocking_rules(merges, config, {}))) <= len(merges) // ONE_IN:
+        return Fit()
+    spared = Fit(kernels=failing_kernels(merges, config, {}))
+    return spared._replace(raised=_raised(spared.applied_to(merges), config))
+
+
+def _raised(merges: Sequence[Replayed], config: Config) -> dict[str, int]:
     """The limits to raise, under the smallest common factor that fails few enough merges, or else the fewest.
 
     Within that factor a limit goes only as high as spares a merge. Choosing each one freely loosens less in sum, but
     fits the past too closely: a limit stays tight just because the merges that it failed also failed another.
     """
-    merges = [one._replace(measured=[found for found in one.measured if not CPP.owns(found.path)]) for one in merges]
     defaults = {rule: limit for rule, limit in limits_of(config).items() if limit}
     choices = [_within(tenths, defaults, merges, config) for tenths in _TENTHS]
 

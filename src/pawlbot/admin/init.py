@@ -1,5 +1,6 @@
 """`pawl init`: the files that adopt Pawl in a repository."""
 
+import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-from pawlbot.admin.fitting import SIZE, blocking_rules, failing_kernels, fit, limits_of
+from pawlbot.admin.fitting import SIZE, Fit, blocking_rules, failing_kernels, fit, limits_of
 from pawlbot.admin.native_limits import Adoption, adoption_for
 from pawlbot.admin.replay import Progress, history_of, recent_merges, replay
 from pawlbot.admin.workflows import ActionSource, Mode, read_template, workflow_files
@@ -21,7 +22,7 @@ from pawlbot.gate.baseline.survey import survey
 from pawlbot.git.comparison import compare
 from pawlbot.git.process import run_git
 from pawlbot.git.repository import Repository
-from pawlbot.results.init import FittedLimit, InitResult
+from pawlbot.results.init import KERNEL_METRICS, FittedLimit, InitResult
 
 _SETUP_STEPS: dict[Mode, str] = {
     "gate": "Run `pawl setup` to create the labels.",
@@ -57,15 +58,16 @@ def run_init(
     tree = Change(replace(comparison, head=comparison.base), config=config)
     adoption = adoption_for(tree, strict=strict)
     if not is_configured:
-        config = parse_config(settings_with({}, adoption).encode())
+        config = parse_config(settings_with(Fit(), adoption).encode())
     recent = recent_merges(repository, comparison.base_tip, merges)
     replayed = replay(repository, recent, comparison.head, config, progress)
-    raised = {} if strict or is_configured else fit(replayed, config)
+    fitted = Fit() if strict or is_configured else fit(replayed, config)
+    replayed, raised = fitted.applied_to(replayed), fitted.raised
     history = history_of(replayed, blocking_rules(replayed, config, raised), len(recent))
 
     # Beside settings that live in another file, a new pawl.toml would shadow them.
-    wanted = {} if is_configured and not has_own_file else {"pawl.toml": settings_with(raised, adoption)}
-    in_force = parse_config(wanted["pawl.toml"].encode()) if raised else config
+    wanted = {} if is_configured and not has_own_file else {"pawl.toml": settings_with(fitted, adoption)}
+    in_force = config if is_configured else parse_config(wanted["pawl.toml"].encode())
     # The default branch's debt, not the working tree's: a baseline above what the base measures fails the gate.
     wanted[BASELINE_FILE] = format_baseline(survey(repository, comparison.base, in_force).as_baseline())
     wanted |= workflows
@@ -77,22 +79,31 @@ def run_init(
         kept=tuple(path for path in wanted if path not in written),
         history=history,
         fitted=tuple(_beside_defaults(raised, limits_of(config))),
-        kernel_decorators=tuple(failing_kernels(replayed, config, raised)),
+        spared_kernels=tuple(fitted.kernels),
+        kernel_override=_kernel_override(failing_kernels(replayed, config, raised)),
         languages=config.gate.languages,
         to_add=_to_add(adoption, config),
         next_steps=tuple(_next_steps(root, mode, source, written)),
     )
 
 
-def settings_with(raised: Mapping[str, int], adoption: Adoption) -> str:
+def settings_with(fitted: Fit, adoption: Adoption) -> str:
     """The text of a new `pawl.toml`, with each raised limit beside its default."""
     text = read_template("pawl.toml")
-    for rule, limit in raised.items():
+    for rule, limit in fitted.raised.items():
         key = "size-limit" if rule == SIZE else rule
         text = re.sub(rf"(?m)^# {key} = (\d+)$", f"{key} = {limit}".ljust(35) + r"# the default is \1", text)
     if adoption.languages:
         text = re.sub(r'(?m)^# languages = \["python"\] *', adoption.listing.ljust(35), text)
-    return text.replace("[review]\n", f"{adoption.overrides}\n[review]\n") if adoption.overrides else text
+    overrides = filter(None, (_kernel_override(fitted.kernels), adoption.overrides))
+    return text.replace("[review]\n", "\n".join([*overrides, "[review]\n"]))
+
+
+def _kernel_override(decorators: Sequence[str]) -> str:
+    if not decorators:
+        return ""
+    rules = "".join(f'rules.{metric} = "note"\n' for metric in KERNEL_METRICS)
+    return f"[[gate.overrides]]\ndecorators = {json.dumps(decorators)}\n{rules}"
 
 
 def _to_add(adoption: Adoption, config: Config) -> str:

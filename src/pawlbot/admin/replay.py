@@ -20,7 +20,7 @@ from pawlbot.git.process import split_records
 from pawlbot.git.repository import Repository
 from pawlbot.judge.verdict import Judge
 from pawlbot.results.gate import GateFinding
-from pawlbot.results.init import History
+from pawlbot.results.init import KERNEL_METRICS, History
 from pawlbot.review.request import ReviewRequest
 
 # Neighbours have nearly all their files in common, so they share one store. A longer run would only hold more memory.
@@ -72,7 +72,8 @@ def _replay_run(repository: Repository, policy: str, config: Config, merges: Seq
 
 def _kernels(change: Change, measured: Sequence[GateFinding]) -> dict[str, str]:
     files = change.facts.head
-    units = {one.key: files[one.path].unit_at(one.line) for one in measured if one.line and one.entry != MODULE}
+    sized = (one for one in measured if one.metric in KERNEL_METRICS and one.entry != MODULE)
+    units = {one.key: files[one.path].unit_at(one.line) for one in sized if one.line}
     return {key: unit.kernel_decorator for key, unit in units.items() if unit.kernel_decorator}
 
 

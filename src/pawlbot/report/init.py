@@ -1,13 +1,11 @@
 """The report of `pawl init`."""
 
-import json
 from collections.abc import Iterator
 
 from pawlbot.report.document import Block, Bullets, Code, Document, Line, Listing, Paragraph, Table, counted, prose
 from pawlbot.results.init import ONE_IN, History, InitResult
 from pawlbot.results.labels import BASELINE_RAISE
 
-_KERNEL_METRICS = ("cyclomatic-complexity", "cognitive-complexity", "function-lines", "nested-blocks")
 _CHOOSING = (
     "No other rule blocked any. To see why one did, run `pawl gate` or `pawl review` with "
     '`--base COMMIT~ --head COMMIT`. To soften a rule, set it to `"note"` under `[rules]`. Like any loosening, '
@@ -34,8 +32,20 @@ def _languages(result: InitResult) -> Iterator[Block]:
 
 
 def _fitted(result: InitResult) -> Iterator[Block]:
-    if not result.fitted:
-        return
+    if result.spared_kernels:
+        yield Paragraph(
+            prose(
+                "Recent merges added large kernels, so length, complexity and nesting are only notes in functions with "
+                f"{' or '.join(f'`@{name}`' for name in result.spared_kernels)}."
+            )
+        )
+    if result.fitted:
+        yield from _loosened(result)
+    if result.fitted or result.spared_kernels:
+        yield Paragraph(prose(f"Until this is merged, the gate needs `--label {BASELINE_RAISE}` to accept it."))
+
+
+def _loosened(result: InitResult) -> Iterator[Block]:
     history = result.history
     if history.blocked * ONE_IN <= history.judged:
         yield Paragraph(f"These limits are loosened, so that at most 1 in {ONE_IN} recent merges would have failed:")
@@ -47,15 +57,13 @@ def _fitted(result: InitResult) -> Iterator[Block]:
     yield Table(
         ["Rule", "Limit", "Default"], [[Code(f.rule), str(f.limit), str(f.default)] for f in result.fitted], "lrr"
     )
-    yield Paragraph(prose(f"Until they are merged, the gate needs `--label {BASELINE_RAISE}` to accept them."))
 
 
 def _kernels(result: InitResult) -> Iterator[Block]:
-    if not result.kernel_decorators:
+    if not result.kernel_override:
         return
     yield Paragraph(prose("Kernels caused some of those. If yours are large on purpose, add this to `pawl.toml`:"))
-    rules = ", ".join(f'{metric} = "note"' for metric in _KERNEL_METRICS)
-    yield Listing(f"[[gate.overrides]]\ndecorators = {json.dumps(result.kernel_decorators)}\nrules = {{ {rules} }}")
+    yield Listing(result.kernel_override.rstrip())
 
 
 def _history(history: History) -> Iterator[Block]:

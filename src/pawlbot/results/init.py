@@ -5,6 +5,7 @@ from typing import Literal
 from pawlbot.results.common import Data, Result
 
 ONE_IN = 5  # fitting aims for at most one merge in this many to fail
+KERNEL_METRICS = ("cyclomatic-complexity", "cognitive-complexity", "function-lines", "nested-blocks")
 
 
 class History(Data):
@@ -29,7 +30,8 @@ class InitResult(Result):
     kept: tuple[str, ...]  # already there, and left alone
     history: History
     fitted: tuple[FittedLimit, ...] = ()  # the limits that were loosened. `history` is under these
-    kernel_decorators: tuple[str, ...] = ()  # of the kernels that still fail a limit in `history`
+    spared_kernels: tuple[str, ...] = ()  # the decorators of those whose `KERNEL_METRICS` were made notes
+    kernel_override: str = ""  # what would do the same for the kernels that still fail a limit in `history`
     languages: tuple[str, ...] = ()  # those whose findings block
     to_add: str = ""  # to the settings, for the languages that were found and are not listed
     next_steps: tuple[str, ...]
