@@ -11,10 +11,10 @@ from typing import NamedTuple, TypeVar
 from pawlbot.bot.commands import may_command
 from pawlbot.bot.subjects import Rerun, Source, Subject
 from pawlbot.definitions.kinds import RUN_KINDS
+from pawlbot.git.repository import HISTORY_BRANCH
 from pawlbot.github.approvals import Labelled
 from pawlbot.github.events import QUEUE_PREFIX, EventPayload
 from pawlbot.github.payloads import RepositoryPayload
-from pawlbot.history.branch import BRANCH as HISTORY_BRANCH
 from pawlbot.results.labels import WAIVER_LABELS
 from pawlbot.results.runs import DEFAULT_BRANCH_NUMBER, RUN_WORKFLOW
 

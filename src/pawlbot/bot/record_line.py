@@ -1,15 +1,13 @@
 """The record as it is stored: one hidden, signed line at the top of the bot's own comment."""
 
-import base64
 import hmac
 import re
-import zlib
 from dataclasses import replace
 
 from pawlbot.bot.record import GATE, PostedCheck, Record, scorecard_of
 from pawlbot.errors import PawlError
-from pawlbot.results.common import to_json
 from pawlbot.results.loading import parse
+from pawlbot.results.packing import packed, unpacked
 
 VERSION = 2  # adds scorecards, which an earlier Pawl would drop. A record without any is still written as version 1
 MARKER = "<!-- pawl:record "
@@ -19,10 +17,6 @@ _MAX_JSON_BYTES = 1 << 20
 
 class NewerRecordError(PawlError):
     """A later Pawl wrote this record, so this one must not act on it or overwrite it."""
-
-
-def packed(data: object) -> str:
-    return base64.b64encode(zlib.compress(to_json(data).encode(), 9)).decode()
 
 
 def encode(record: Record, key: bytes, place: str) -> str:
@@ -41,9 +35,8 @@ def decode(body: str, key: bytes, place: str) -> Record | None:
             f"A newer Pawl wrote its record here (version {found[1]}; this Pawl reads {VERSION}). Upgrade Pawl."
         )
     try:
-        text = zlib.decompressobj().decompress(base64.b64decode(found[3]), _MAX_JSON_BYTES)
-        record = parse(Record, text, "The record")
-    except (ValueError, zlib.error, PawlError):
+        record = parse(Record, unpacked(found[3], _MAX_JSON_BYTES, "The record"), "The record")
+    except PawlError:
         return None
     return _from_first_release(record)
 

@@ -23,9 +23,9 @@ from pawlbot.bot.record import GATE, WAITING, PostedCheck, Record, Run
 from pawlbot.bot.record_line import NewerRecordError
 from pawlbot.bot.runs.queue import LOOKBACK, place, queued_runs
 from pawlbot.bot.subjects import FollowUp, Subject
+from pawlbot.git.repository import HISTORY_BRANCH
 from pawlbot.github.approvals import LabelEvent
 from pawlbot.github.events import QUEUE_PREFIX, queue_entry
-from pawlbot.history.branch import BRANCH as HISTORY_BRANCH
 from pawlbot.results.labels import WAIVER_LABELS
 
 IDLE_AFTER = DAY  # the bot leaves alone a pull request that it has never seen and nobody has touched for this long

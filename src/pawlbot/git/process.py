@@ -62,15 +62,6 @@ def as_options(*settings: str) -> list[str]:
     return [word for setting in settings for word in ("-c", setting)]
 
 
-def authorship(date: str) -> dict[str, str]:
-    """The variables that make a commit Pawl's. With one author and a given date, the same content gets the same id."""
-    return {
-        f"GIT_{role}_{field}": value
-        for role in ("AUTHOR", "COMMITTER")
-        for field, value in (("NAME", "Pawl"), ("EMAIL", "pawl@localhost"), ("DATE", date))
-    }
-
-
 def is_commit_id(text: str) -> bool:
     """Whether this is a full id, as git prints it."""
     return bool(_COMMIT_ID.fullmatch(text))

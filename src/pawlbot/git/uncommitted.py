@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pawlbot.errors import PawlError
-from pawlbot.git.overlay import SCRATCH_AUTHORSHIP
 from pawlbot.git.process import GitError, as_options, run_git, split_records
 from pawlbot.git.repository import Repository
+from pawlbot.git.writing import SCRATCH_AUTHORSHIP, commit_arguments
 
 # Untracked model weights and datasets would take minutes to hash on every run.
 MAX_UNTRACKED_BYTES = 64 * 2**20
@@ -44,8 +44,7 @@ def snapshot(repository: Repository, head: str, *, staged: bool) -> ScratchCommi
     parents = [head, *_commits_being_merged(repository)]
     if len(parents) == 1 and tree == git("rev-parse", f"{head}^{{tree}}").strip().decode():
         return ScratchCommit(head, left_out)
-    parent_options = [word for parent in parents for word in ("-p", parent)]
-    commit = git("commit-tree", "--no-gpg-sign", *parent_options, "-m", "Uncommitted changes", tree)
+    commit = git(*commit_arguments(tree, parents, "Uncommitted changes"))
     return ScratchCommit(commit.strip().decode(), left_out)
 
 

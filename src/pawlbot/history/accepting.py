@@ -29,18 +29,8 @@ def acceptance(state: HistoryState, series: Series, now: int, *, only: Regressio
 
 
 def new_mark(state: HistoryState, series: Series, mark: Mark, now: int) -> HistoryRecord:
-    return HistoryRecord(
-        sequence=state.sequence + 1,
-        time=now,
-        event="accepted",
-        benchmark=series.benchmark,
-        device=series.device,
-        runner=series.runner,
-        head=mark.commit if mark.commit != series.mark.commit else series.head,
-        definition=series.definition,
-        against=series.mark,
-        mark=mark,
-    )
+    head = mark.commit if mark.commit != series.mark.commit else series.head
+    return replace(state.next_record(series.key, "accepted", head, now), mark=mark)
 
 
 def allowance(
@@ -49,13 +39,5 @@ def allowance(
     """Allow the changes that a waived result showed, from the commit that merged it. None if there are none."""
     if not (ratios := as_ratios(slowdowns.items())):
         return None
-    return HistoryRecord(
-        sequence=state.sequence + 1,
-        time=now,
-        event="allowed",
-        benchmark=key.benchmark,
-        device=key.device,
-        runner=key.runner,
-        head=commit,
-        ratios=ratios,
-    )
+    # It holds whatever the mark and the definition are by then.
+    return replace(state.next_record(key, "allowed", commit, now), definition="", against=None, ratios=ratios)

@@ -6,15 +6,15 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from pawlbot.errors import PawlError
-from pawlbot.git.process import GitError, as_options, authorship, run_git
+from pawlbot.git.process import GitError, as_options, run_git
 from pawlbot.git.repository import HISTORY_BRANCH, Entry, Repository
+from pawlbot.git.writing import authorship, commit_arguments, index_listing
 from pawlbot.history.records import FOLDER, MAX_RECORD_BYTES, NewerHistoryError, Signer, read_record
 from pawlbot.results.common import Skipped
 from pawlbot.results.history import HistoryRecord
 
-BRANCH = HISTORY_BRANCH
-LOCAL_REF = f"refs/heads/{BRANCH}"
-_REMOTE_REF = f"refs/remotes/origin/{BRANCH}"
+LOCAL_REF = f"refs/heads/{HISTORY_BRANCH}"
+_REMOTE_REF = f"refs/remotes/origin/{HISTORY_BRANCH}"
 _WRITING = as_options("core.splitIndex=false", "core.sparseCheckout=false", "core.filesRefLockTimeout=5000")
 
 
@@ -31,7 +31,7 @@ def tips_of(repository: Repository) -> list[str]:
 
 
 def read_records(repository: Repository, tips: Sequence[str], sign: Signer | None = None) -> Stored:
-    """The records of these commits. Given `sign`, only those with its signature. Raises `NewerRecordError`."""
+    """The records of these commits. Given `sign`, only those with its signature. Raises `NewerHistoryError`."""
     files = {path: entry for path, entry in _files(repository, tips).items() if path.startswith(f"{FOLDER}/")}
     sizes = repository.blob_sizes(entry.blob for entry in files.values() if entry.is_file)
     contents = repository.read_blobs(blob for blob, size in sizes.items() if size <= 2 * MAX_RECORD_BYTES)
@@ -48,24 +48,21 @@ def read_records(repository: Repository, tips: Sequence[str], sign: Signer | Non
     return Stored(list(records.values()), unreadable)
 
 
-def commit_files(repository: Repository, parents: Sequence[str], files: Mapping[str, bytes]) -> str:
+def _commit_files(repository: Repository, parents: Sequence[str], files: Mapping[str, bytes]) -> str:
     """A commit, in the repository itself, with all the parents' files and these. No ref moves."""
     entries = _files(repository, parents)
     for path, content in files.items():
         entries[path] = Entry("100644", _git(repository, "hash-object", "-w", "--stdin", stdin=content))
-    listing = "".join(f"{entry.mode} {entry.blob}\t{path}\0" for path, entry in entries.items())
     _git(repository, "read-tree", "--empty")
-    _git(repository, "update-index", "--add", "-z", "--index-info", stdin=os.fsencode(listing))
-    lineage = [word for parent in parents for word in ("-p", parent)]
-    tree = _git(repository, "write-tree")
-    return _git(repository, "commit-tree", "--no-gpg-sign", *lineage, "-m", "Add to the history", tree)
+    _git(repository, "update-index", "--add", "-z", "--index-info", stdin=index_listing(entries))
+    return _git(repository, *commit_arguments(_git(repository, "write-tree"), parents, "Add to the history"))
 
 
 def append(repository: Repository, files: Mapping[str, bytes]) -> None:
     """Add files to the local branch, on top of origin's too, so that it can be pushed."""
     while files:
         before = repository.find_commit(LOCAL_REF)
-        commit = commit_files(repository, tips_of(repository), files)
+        commit = _commit_files(repository, tips_of(repository), files)
         try:
             _git(repository, "update-ref", LOCAL_REF, commit, before or "")
             return
@@ -77,9 +74,9 @@ def append(repository: Repository, files: Mapping[str, bytes]) -> None:
 def require_writable(repository: Repository) -> None:
     """Raise now, before anything is measured, if `append` would fail or do harm."""
     if "pawl" in repository.branches():
-        raise PawlError(f"Git can't have both a branch `pawl` and a branch `{BRANCH}`. Rename the first.")
+        raise PawlError(f"Git can't have both a branch `pawl` and a branch `{HISTORY_BRANCH}`. Rename the first.")
     if folder := repository.git("for-each-ref", "--format=%(worktreepath)", LOCAL_REF).strip():
-        raise PawlError(f"`{BRANCH}` is checked out in {os.fsdecode(folder)}. Switch to another branch there.")
+        raise PawlError(f"`{HISTORY_BRANCH}` is checked out in {os.fsdecode(folder)}. Switch to another branch there.")
 
 
 def _files(repository: Repository, commits: Collection[str]) -> dict[str, Entry]:

@@ -18,7 +18,6 @@ from pawlbot.results.bench import BenchmarkResult
 from pawlbot.results.failure import Failure
 from pawlbot.results.history import HistoryRecord, Mark, Outcome, Series, SeriesKey
 
-_CONCLUSIVE = ("same", "better", "worse")
 _MOST_NOTE_CHARACTERS = 500
 
 
@@ -98,7 +97,7 @@ class Follower:
         """Spend no runs if the head is, for this benchmark, the mark or a commit that already has its answer."""
         series = self._series
         outcome: Outcome = "worse" if series.regressions else "same"
-        answered = series.outcome in _CONCLUSIVE and self._reaches(series.head, head)
+        answered = series.is_answered and self._reaches(series.head, head)
         # Not since the last record, as commits that it spared may touch what has been added to `paths`.
         since = series.measured
         if not (answered and self._reaches(since, head) and self._is_alike(since, head, defined)):

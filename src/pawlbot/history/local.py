@@ -7,9 +7,9 @@ from pawlbot.config.loading import load_config
 from pawlbot.definitions.configs import check_names
 from pawlbot.errors import PawlError
 from pawlbot.git.remote import web_address
-from pawlbot.git.repository import Repository
+from pawlbot.git.repository import HISTORY_BRANCH, Repository
 from pawlbot.history.accepting import acceptance, new_mark
-from pawlbot.history.branch import BRANCH, append, read_records, require_writable, tips_of
+from pawlbot.history.branch import append, read_records, require_writable, tips_of
 from pawlbot.history.line import FirstParents, branch_head
 from pawlbot.history.options import HistoryOptions
 from pawlbot.history.records import files_of
@@ -49,7 +49,7 @@ def accept_benchmark(repository: Repository, name: str, reason: str) -> HistoryR
     state, now = fold(stored.records), int(time.time())
     if not state.series:
         raise PawlError(
-            f"There is nothing to accept: `{BRANCH}` has no records. Fetch it, or run `pawl history record`."
+            f"There is nothing to accept: `{HISTORY_BRANCH}` has no records. Fetch it, or run `pawl history record`."
         )
     check_names([name], sorted({series.benchmark for series in state.series}), "recorded benchmark", "benchmarks")
     named = _open_to_people(repository, [series for series in state.series if series.benchmark == name])

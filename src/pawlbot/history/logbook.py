@@ -14,19 +14,7 @@ class Logbook:
         self._keep = keep
 
     def draft(self, key: SeriesKey, event: Event, head: str) -> HistoryRecord:
-        """The next record, to be filled in with `replace`."""
-        series = self.state.find(key)
-        return HistoryRecord(
-            sequence=self.state.sequence + 1,
-            time=int(time.time()),
-            event=event,
-            benchmark=key.benchmark,
-            device=key.device,
-            runner=key.runner,
-            head=head,
-            definition=series.definition if series else "",
-            against=series.mark if series else None,
-        )
+        return self.state.next_record(key, event, head, int(time.time()))
 
     def add(self, record: HistoryRecord) -> None:
         self._keep(record)

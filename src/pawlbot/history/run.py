@@ -87,7 +87,7 @@ class _Night:
     def profile_causes(self) -> None:
         """Profile what was just pinned on one commit. That only explains, so it gets the time that is left."""
         bisected = [each for record in self.logbook.records if record.event == "bisected" for each in record.opened]
-        found = [each for each in bisected if len(each.culprits) == 1 and not any(m.guard for m in each.metrics[:1])]
+        found = [each for each in bisected if len(each.culprits) == 1 and not each.is_of_a_guard]
         if self.cancelled or not found:
             return
         with open_session(self.options.logs, self.deadline - time.monotonic()) as session:

@@ -28,7 +28,8 @@ def document(result: BisectResult) -> Document:
     cost = [counted(result.runs, "run"), counted(result.builds, "build"), rough_duration(result.seconds)]
     spared = f", of which {result.unaffected:,} did not touch it" if result.unaffected else ""
     ends = f"{result.good[:7]} → {result.bad[:7]}, {counted(result.commits, 'commit')}{spared}"
-    return Document(headline(result), list(_blocks(result)), [ends, ", ".join(cost), bisect_command(result)])
+    command = bisect_command(result.benchmark, result.good, result.bad, result.metric, result.policy)
+    return Document(headline(result), list(_blocks(result)), [ends, ", ".join(cost), command])
 
 
 def headline(result: BisectResult) -> Line:
@@ -46,12 +47,12 @@ def headline(result: BisectResult) -> Line:
     return f"Bisect: {who} ", *_deed(result)
 
 
-def bisect_command(result: BisectResult) -> CommandLine:
-    words = [result.benchmark, "--good", result.good[:12], "--bad", result.bad[:12]]
-    if result.metric:
-        words += ["--metric", result.metric]
-    if result.policy:
-        words += ["--policy", result.policy[:12]]
+def bisect_command(name: str, good: str, bad: str, metric: str | None = None, policy: str | None = None) -> CommandLine:
+    words = [name, "--good", good[:12], "--bad", bad[:12]]
+    if metric:
+        words += ["--metric", metric]
+    if policy:
+        words += ["--policy", policy[:12]]
     return CommandLine(f"pawl bisect {shlex.join(words)}")
 
 

@@ -91,6 +91,10 @@ class Regression(OfSeries):
     bisection: BisectResult | None = None  # while it is `pending`, to resume from
     profile: ProfileDiff | None = None  # of a single culprit against its parent
 
+    @property
+    def is_of_a_guard(self) -> bool:
+        return bool(self.metrics) and self.metrics[0].guard
+
 
 class HistoryRecord(OfSeries):
     """One file of the branch: what happened to one benchmark on one kind of device."""
@@ -135,6 +139,11 @@ class Series(OfSeries):
     lessons: tuple[Lesson, ...] = ()  # the latest first
     removed: bool = False
 
+    @property
+    def is_answered(self) -> bool:
+        """Whether it is known how `head` stands."""
+        return self.outcome in ("better", "same", "worse")
+
 
 class HistoryState(Data):
     """All that a check needs to know of the records. The bot gives it to the runner's job."""
@@ -149,6 +158,21 @@ class HistoryState(Data):
 
     def find(self, key: SeriesKey) -> Series | None:
         return next((each for each in self.series if each.key == key), None)
+
+    def next_record(self, key: SeriesKey, event: Event, head: str, now: int) -> HistoryRecord:
+        """To be filled in with `replace`."""
+        series = self.find(key)
+        return HistoryRecord(
+            sequence=self.sequence + 1,
+            time=now,
+            event=event,
+            benchmark=key.benchmark,
+            device=key.device,
+            runner=key.runner,
+            head=head,
+            definition=series.definition if series else "",
+            against=series.mark if series else None,
+        )
 
 
 class HistoryResult(Result):

@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 
-from pawlbot.history.branch import BRANCH
+from pawlbot.git.repository import HISTORY_BRANCH
 from pawlbot.history.logbook import Logbook
 from pawlbot.results.briefing import unpack_briefing
 from pawlbot.results.common import to_json
@@ -88,9 +88,9 @@ def regress(bot):
 
 def stored(bot):
     """The branch's records, in their order."""
-    tip = bot.repo.branches.get(BRANCH)
+    tip = bot.repo.branches.get(HISTORY_BRANCH)
     paths = bot.repo.store.git("ls-tree", "-r", "--name-only", tip, "records").split() if tip else []
-    return [json.loads(bot.repo.read(path, BRANCH)) for path in paths]
+    return [json.loads(bot.repo.read(path, HISTORY_BRANCH)) for path in paths]
 
 
 def events(bot):

@@ -7,9 +7,8 @@ from pathlib import Path
 from pawlbot.bench.identity import describe_device
 from pawlbot.bot.events import titled_run
 from pawlbot.bot.history import briefings
-from pawlbot.git.repository import open_repository
+from pawlbot.git.repository import HISTORY_BRANCH, open_repository
 from pawlbot.github.record_key import dated_key
-from pawlbot.history.branch import BRANCH
 from pawlbot.history.definition import defined_at
 from pawlbot.history.records import files_of
 from pawlbot.results.history import Mark
@@ -34,7 +33,7 @@ def test_it_runs_once_configured_when_the_branch_has_changed_and_the_time_has_co
         return sum(call.method == "GET" for call in bot.github.calls)
 
     while_off = calls_of_a_sweep()
-    assert (bot.repo.dispatches, BRANCH in bot.repo.branches) == ([], False)
+    assert (bot.repo.dispatches, HISTORY_BRANCH in bot.repo.branches) == ([], False)
     bot.repo.push("main", WATCHED)
     bot.settle()
     (run,) = bot.repo.dispatches
@@ -117,16 +116,16 @@ def test_bad_records_are_not_signed_and_three_such_nights_get_one_issue(start_bo
 def test_what_others_do_to_the_branch_loses_nothing_and_counts_for_nothing(start_bot):
     bot = start_bot("server", WATCHED)
     first = night(bot)
-    earlier, mark = bot.repo.branches[BRANCH], first.request["head"]
+    earlier, mark = bot.repo.branches[HISTORY_BRANCH], first.request["head"]
     commit(bot)
     run = night(bot)
     records = nights.stored(bot)
     for tip in (None, earlier, bot.repo.head):
-        bot.repo.set_branch(BRANCH, tip)
+        bot.repo.set_branch(HISTORY_BRANCH, tip)
         bot.settle()
         assert nights.stored(bot) == records and len(bot.repo.dispatches) == 2
     by_hand = replace(records_for(run)[0], sequence=9, event="accepted", mark=Mark(commit=commit(bot)))
-    bot.repo.push(BRANCH, files_of([by_hand]) | {"bot/state": "0\n{}\n"})
+    bot.repo.push(HISTORY_BRANCH, files_of([by_hand]) | {"bot/state": "0\n{}\n"})
     (run,) = next_runs(bot)
     assert [series.mark.commit for series in state_in(run).series] == [mark]
     bot.repo.push("main", KERNEL, start=mark)

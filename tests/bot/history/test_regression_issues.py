@@ -7,8 +7,8 @@ import random
 import pytest
 
 from pawlbot.bot.reconcile import reconcile
+from pawlbot.git.repository import HISTORY_BRANCH
 from pawlbot.github.client import GitHub
-from pawlbot.history.branch import BRANCH
 from tests.bot.history import nights
 from tests.bot.history.nights import DAY, WATCHED, answer, commit, events, next_runs, night, regress, state_in
 
@@ -117,9 +117,9 @@ def test_two_writers_kills_rewinds_and_lag_lose_and_double_nothing(start_bot, gi
     def until(condition):
         for step in range(1, 60):
             github.advance(130 if step % 20 else DAY)  # three kills before a dispatch cost that night's run
-            if (tip := bot.repo.branches.get(BRANCH)) and chance.random() < 0.15:
+            if (tip := bot.repo.branches.get(HISTORY_BRANCH)) and chance.random() < 0.15:
                 bot.repo.set_branch(
-                    BRANCH, bot.repo.store.git("rev-parse", "-q", "--verify", f"{tip}~", accept=(0, 1)) or None
+                    HISTORY_BRANCH, bot.repo.store.git("rev-parse", "-q", "--verify", f"{tip}~", accept=(0, 1)) or None
                 )
             bot._run(looks(chance.choice((1, 2))))
             if found := condition():

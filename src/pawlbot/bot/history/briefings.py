@@ -11,6 +11,7 @@ from pawlbot.bot.record import Run
 from pawlbot.errors import PawlError
 from pawlbot.results.briefing import Briefing
 from pawlbot.results.history import HistoryState
+from pawlbot.results.packing import packed
 
 _MOST_CHARACTERS = 50_000  # a dispatch's inputs have 65,535 in all, and the names and new allowances need some
 
@@ -18,7 +19,7 @@ _MOST_CHARACTERS = 50_000  # a dispatch's inputs have 65,535 in all, and the nam
 def briefing_for(state: HistoryState, runner: tuple[str, ...], names: Collection[str]) -> str:
     series = tuple(each for each in state.series if each.runner == runner and each.benchmark in names)
     allowances = tuple(each for each in state.allowances if each.runner == runner and each.benchmark in names)
-    return Briefing(runner=runner, state=replace(state, series=series, allowances=allowances)).packed()
+    return packed(Briefing(runner=runner, state=replace(state, series=series, allowances=allowances)))
 
 
 def names_that_fit(state: HistoryState, runner: tuple[str, ...], names: Sequence[str]) -> tuple[str, ...]:

@@ -22,7 +22,7 @@ from pawlbot.bot.runs import lifecycle
 from pawlbot.bot.runs.queue import LOOKBACK, give_way, queued_runs
 from pawlbot.bot.runs.remote import dispatch, read_queue, read_runs
 from pawlbot.bot.subjects import FollowUp
-from pawlbot.history.branch import BRANCH
+from pawlbot.git.repository import HISTORY_BRANCH
 from pawlbot.history.state import fold
 from pawlbot.results.runs import DEFAULT_BRANCH_NUMBER
 
@@ -31,7 +31,7 @@ _SOON = 10
 
 async def look_at_history(site: Site) -> list[FollowUp]:
     branch = await site.pulls.default_branch()
-    tip, history_tip = await site.tip_of(branch), await site.tip_of(BRANCH)
+    tip, history_tip = await site.tip_of(branch), await site.tip_of(HISTORY_BRANCH)
     terms = await site.offload(read_terms, site.mirror.path, tip) if tip else None
     if not tip or not (history_tip or (terms and terms.names)):
         return []
@@ -60,7 +60,7 @@ async def look_if_due(
 async def look_if_moved(site: Site, tip: str) -> list[FollowUp]:
     """After a push to the default branch. It costs no call either."""
     terms = await site.offload(read_terms, site.mirror.path, tip)
-    watch = await read_watch(site, await site.tip_of(BRANCH)) if terms and terms.names else None
+    watch = await read_watch(site, await site.tip_of(HISTORY_BRANCH)) if terms and terms.names else None
     return [FollowUp(site.source.history())] if watch and has_new_work(watch, terms, site.now()) else []
 
 

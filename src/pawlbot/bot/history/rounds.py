@@ -9,12 +9,11 @@ from pawlbot.bot.history.watch import VERB, Lapse, RunnerBook
 from pawlbot.bot.record import Grant, Run, digest
 from pawlbot.bot.runs import lifecycle
 from pawlbot.bot.wording.runs import state_of
-from pawlbot.history.logbook import Logbook
+from pawlbot.history.state import fold
 from pawlbot.results.history import HistoryRecord, HistoryResult, HistoryState, Series
 from pawlbot.results.runs import DEFAULT_BRANCH_NUMBER, RunRequest
 
 MOST_ROUNDS = 3  # at one commit, and also the number of setbacks in a row that is worth an issue
-_ANSWERS = ("better", "same", "worse")
 _LONGEST_REASON = 300
 _CALLED_OFF = ("cancelled", "superseded")
 
@@ -113,7 +112,7 @@ def after_run(book: RunnerBook, state: HistoryState, result: HistoryResult | Non
 
 def _answered_at(head: str, runner: tuple[str, ...], state: HistoryState) -> set[str]:
     there = [each for each in state.series if (each.runner, each.head) == (runner, head)]
-    return {each.benchmark for each in there if each.outcome in _ANSWERS}
+    return {each.benchmark for each in there if each.is_answered}
 
 
 def _reason(name: str, run: Run, result: HistoryResult | None) -> str:
@@ -126,11 +125,12 @@ def _reason(name: str, run: Run, result: HistoryResult | None) -> str:
 
 def retired(state: HistoryState, terms: WatchTerms, now: float) -> list[HistoryRecord]:
     """The records for benchmarks that were removed, or taken off a runner. Turning the history off ends none."""
-    logbook = Logbook(state, lambda _: None)
+    records = []
     for series in state.series if terms.names else ():
         if not series.removed and series.benchmark not in terms.names.get(series.runner, ()):
-            logbook.add(replace(logbook.draft(series.key, "removed", terms.tip), time=int(now)))
-    return logbook.records
+            records.append(state.next_record(series.key, "removed", terms.tip, int(now)))
+            state = fold(records[-1:], state)
+    return records
 
 
 def with_unfinished(book: RunnerBook, state: HistoryState) -> RunnerBook:
@@ -140,4 +140,4 @@ def with_unfinished(book: RunnerBook, state: HistoryState) -> RunnerBook:
 
 def _is_unfinished(series: Series) -> bool:
     bisecting = any(each.cause == "pending" for each in series.regressions)
-    return not series.removed and (bisecting or series.outcome not in _ANSWERS)
+    return not series.removed and (bisecting or not series.is_answered)

@@ -12,9 +12,10 @@ from pawlbot.bot.api.site import Site
 from pawlbot.bot.history.watch import WATCH_FILE, BranchWatch, decode_watch, encode_watch
 from pawlbot.bot.record_line import NewerRecordError, signature
 from pawlbot.errors import PawlError
+from pawlbot.git.repository import HISTORY_BRANCH
 from pawlbot.github.errors import RefusedError
 from pawlbot.github.record_key import unsigned_until
-from pawlbot.history.branch import BRANCH, read_records
+from pawlbot.history.branch import read_records
 from pawlbot.history.records import Signer, files_of
 from pawlbot.history.state import fold
 from pawlbot.results.common import to_json
@@ -54,13 +55,13 @@ async def read_watch(site: Site, tip: str | None) -> BranchWatch | None:
 
 
 async def read_present(site: Site) -> Contents:
-    tip = await site.tip_of(BRANCH)
+    tip = await site.tip_of(HISTORY_BRANCH)
     return await site.offload(_read, site.mirror.path, tip, _signer(site), []) if tip else Contents()
 
 
 async def read_whole(site: Site, tip: str | None) -> Contents:
     """With all that the bot's own last push had. Someone may since have deleted, rewound or edited the branch."""
-    push, earlier = await site.branches.last_own_push(BRANCH), []
+    push, earlier = await site.branches.last_own_push(HISTORY_BRANCH), []
     if push and await site.fetch_surviving([push.commit]):
         earlier = [(push.commit, _signer(site))] if push.commit != tip else []
         if push.at <= unsigned_until(site.services.record_key):
@@ -77,9 +78,9 @@ async def save(site: Site, contents: Contents, watch: BranchWatch, records: Sequ
     commit = None
     try:
         commit = await site.branches.commit(contents.tip, files | {WATCH_FILE: encode_watch(watch, sign)}, _TITLE)
-        await site.branches.point(BRANCH, commit, exists=contents.tip is not None, force=False)
+        await site.branches.point(HISTORY_BRANCH, commit, exists=contents.tip is not None, force=False)
     except RefusedError as error:
-        if commit and (_RACE.search(str(error)) or await site.tip_of(BRANCH) != contents.tip):
+        if commit and (_RACE.search(str(error)) or await site.tip_of(HISTORY_BRANCH) != contents.tip):
             raise OvertakenError from error
         raise UnwritableError(str(error)) from error
     return Contents(tip=commit, watch=watch, state=fold(records, contents.state))

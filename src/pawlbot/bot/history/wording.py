@@ -9,7 +9,8 @@ from pawlbot.bot.history.alerts import OpenRegression, Unanswered
 from pawlbot.bot.history.rounds import MOST_ROUNDS
 from pawlbot.bot.history.watch import Alert, Closure
 from pawlbot.bot.wording import runner_name
-from pawlbot.history.branch import BRANCH
+from pawlbot.git.repository import HISTORY_BRANCH
+from pawlbot.report.bisect import bisect_command
 from pawlbot.report.document import (
     Block,
     Bullets,
@@ -26,7 +27,7 @@ from pawlbot.report.document import (
     prose,
     reproduce_command,
 )
-from pawlbot.report.history.wording import cause
+from pawlbot.report.history.wording import cause, spread
 from pawlbot.report.measurements import percent, percent_range
 from pawlbot.report.profile.comment import profile_blocks
 from pawlbot.results.common import Commits
@@ -74,7 +75,7 @@ def _title(found: Sequence[Regression]) -> Line:
 
 
 def _size(regression: Regression) -> tuple[Span, ...]:
-    if regression.metrics and regression.metrics[0].guard:
+    if regression.is_of_a_guard:
         return "the guard ", Code(regression.metric), " is broken"
     return Code(regression.metric), " is missing" if regression.change is None else f" {percent(regression.change)}"
 
@@ -108,9 +109,9 @@ def _span_of(regression: Regression, url: str) -> Link:
 
 
 def _commands(regression: Regression) -> str:
-    name, base, head = shlex.quote(regression.benchmark), regression.base, regression.head
-    compare = reproduce_command(f"bench {name}", Commits(base=base, head=head, policy=head))
-    return f"{compare.text}\npawl bisect {name} --good {base[:12]} --bad {head[:12]}"
+    name, base, head = regression.benchmark, regression.base, regression.head
+    compare = reproduce_command(f"bench {shlex.quote(name)}", Commits(base=base, head=head, policy=head))
+    return f"{compare.text}\n{bisect_command(name, base, head).text}"
 
 
 def _closure(closure: Closure, url: str) -> Line:
@@ -136,7 +137,7 @@ def again(alert: Alert) -> Document:
 
 
 def blame(alert: Alert, regression: Regression, url: str) -> Document:
-    interval = f" ({percent_range(regression.interval)})" if len(set(regression.interval or ())) > 1 else ""
+    interval = spread(regression.interval)
     finding = (*_size(regression), f"{interval} on {_place(regression)}, from ", _span_of(regression, url), ".")
     advice: Line = prose(f"Fix it, or comment {_ACCEPT} here, which needs write access.")
     if alert.number:
@@ -181,5 +182,5 @@ def nothing_unreported() -> Document:
 
 
 def cannot_write(refusal: str) -> Document:
-    advice = f"Pawl needs `contents: write`, and no rule may keep it from the branch `{BRANCH}`. {refusal}"
+    advice = f"Pawl needs `contents: write`, and no rule may keep it from the branch `{HISTORY_BRANCH}`. {refusal}"
     return Document("The default branch is not being measured", [Paragraph(prose(advice))])

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from pawlbot.bot.api.workflow import run_url
 from pawlbot.bot.record import Run, Scorecard
-from pawlbot.bot.record_line import packed
 from pawlbot.bot.runs.scorecards import MOST_PACKED_BYTES
 from pawlbot.bot.wording import RESULT_BYTES, check_title
 from pawlbot.bot.wording.runs import result_report
@@ -21,6 +20,7 @@ from pawlbot.report.markdown import to_markdown
 from pawlbot.results.common import Result, Verdict, to_json
 from pawlbot.results.history import HistoryResult
 from pawlbot.results.loading import parse, parse_result
+from pawlbot.results.packing import packed
 from pawlbot.results.runs import LEDGER_FILE, REQUEST_FILE, RESULT_FILE, RunRequest
 
 MAX_RESULT_BYTES = 64 << 20

@@ -13,8 +13,8 @@ from pawlbot.bot.runs.lifecycle import Dispatched, RunFacts, Upload
 from pawlbot.bot.runs.queue import LOOKBACK, queued_runs
 from pawlbot.bot.runs.scorecards import failures_in
 from pawlbot.errors import PawlError
+from pawlbot.git.repository import HISTORY_BRANCH
 from pawlbot.github.errors import GitHubError, RefusedError, UnknownOutcomeError
-from pawlbot.history.branch import BRANCH
 from pawlbot.results.runs import DEFAULT_BRANCH_NUMBER
 
 Collector = Callable[[bytes, Run, str], Collected]  # from an archive, its run and the repository's address
@@ -50,7 +50,7 @@ async def read_queue(site: Site, own_thread: int | None) -> tuple[Run, ...]:
     """The active runs of all subjects, the default branch among them, but for the one with this number."""
     threads = await site.comments.threads_since(site.now() - LOOKBACK)
     books: list[RunBook] = [thread.remembered for thread in threads.values() if thread.number != own_thread]
-    if own_thread != DEFAULT_BRANCH_NUMBER and (watch := await read_watch(site, await site.tip_of(BRANCH))):
+    if own_thread != DEFAULT_BRANCH_NUMBER and (watch := await read_watch(site, await site.tip_of(HISTORY_BRANCH))):
         books += watch.books
     return queued_runs(books, site.now())
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from pawlbot.bot.record import RunBook, Scorecard
-from pawlbot.bot.record_line import packed
 from pawlbot.results.common import to_json
+from pawlbot.results.packing import packed
 
 MOST_PACKED_BYTES = 5_000  # for one kind of run
 _MOST_JSON_BYTES = 200_000

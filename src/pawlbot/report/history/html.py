@@ -75,8 +75,7 @@ def _regressions(view: HistoryView, linker: Linker) -> Iterator[str]:
 
 
 def _card(regression: Regression, anchor: str, linker: Linker) -> str:
-    is_guard = bool(regression.metrics) and regression.metrics[0].guard
-    amount = "broken" if is_guard or regression.change is None else percent(regression.change)
+    amount = "broken" if regression.is_of_a_guard or regression.change is None else percent(regression.change)
     interval, note = ("", regression.note) if amount == "broken" else (percent_range(regression.interval), "")
     more = f" and {len(regression.metrics) - 1:,} more" if len(regression.metrics) > 1 else ""
     return (

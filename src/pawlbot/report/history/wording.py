@@ -40,8 +40,12 @@ def figure(metric: MetricFigure) -> tuple[Span, ...]:
     """A metric with its change."""
     if metric.verdict == "removed":
         return Code(metric.name), " is missing"
-    interval = f" ({percent_range(metric.interval)})" if metric.interval and len(set(metric.interval)) > 1 else ""
-    return Code(metric.name), f" {percent(metric.change)}{interval}" if metric.change is not None else ""
+    return Code(metric.name), "" if metric.change is None else f" {percent(metric.change)}{spread(metric.interval)}"
+
+
+def spread(interval: tuple[float, float] | None) -> str:
+    """What follows a change. Nothing, if every run gave the same."""
+    return f" ({percent_range(interval)})" if interval and interval[0] != interval[1] else ""
 
 
 def slower_title(regressions: Sequence[Regression]) -> Line:
@@ -83,7 +87,7 @@ def unreadable_blocks(unreadable: Sequence[Skipped]) -> list[Block]:
 
 def _regression(regression: Regression) -> Line:
     figures = [figure(metric) for metric in regression.metrics[:_MOST_LISTED]]
-    if regression.metrics and regression.metrics[0].guard:
+    if regression.is_of_a_guard:
         figures[0] = ("the guard ", Code(regression.metric), " ", *prose(regression.note))
     if more := len(regression.metrics) - len(figures):
         figures.append((f"and {more:,} more",))
