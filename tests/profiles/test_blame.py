@@ -112,6 +112,17 @@ def test_a_few_samples_that_agree_by_luck_blame_nothing(tmp_path):
     assert blamed(profile_diff(base, head).json) == []
 
 
+def test_a_small_steady_row_is_not_blamed_for_what_a_noisy_one_added(tmp_path):
+    base = write_folded(tmp_path / "a", {"main;cast": 2_000, "main;multiply": 50_000, "main;tiny": 1_500})
+    (head := tmp_path / "b").mkdir()
+    for run, clamp in enumerate((20_000, 900_000, 30_000, 700_000)):
+        (head / f"{run}.txt").write_text(f"main;cast 6000\nmain;multiply 50000\nmain;tiny 1500\nmain;clamp {clamp}\n")
+    result = profile_diff(base, head).json
+    assert blamed(result) == []
+    assert rows_of(result)["clamp"]["added_interval"][0] == 0
+    assert "tiny" not in profile_diff(base, head, "text").stdout
+
+
 def test_names_stay_text_and_a_saved_result_is_bounded_and_shows_alike(base, tmp_path):
     name = '<img src=x onerror="a()"> @team `|' + "x" * 2000
     head = write_runs(tmp_path / "head", {**STEP, name: 3000, **{f"k{number}": 9 for number in range(120)}}, steps=1)

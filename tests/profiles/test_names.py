@@ -53,6 +53,11 @@ def test_host_names_lose_their_counters_and_addresses():
     assert names.sampled_frame("Model.forward (pkg/my model.py:12)")[1:] == ("Model.forward", "pkg/my model.py")
 
 
+def test_the_stacks_that_pytorch_exports_lose_their_lines_and_addresses():
+    assert names.sampled_frame("pkg/model.py(12):__step")[1:] == ("_step", "pkg/model.py")
+    assert names.sampled_frame("<built-in_method_to_of_Tensor_object_at_0x7f30>").name.endswith("Tensor_object>")
+
+
 @given(st.lists(st.sampled_from(["_Z", "N", "4", "ab", "::", "<", ">", "(", ")", " ", "_0d1d", "operator", ".kd"])))
 def test_no_name_folds_to_nothing(parts):
     raw = "".join(parts)

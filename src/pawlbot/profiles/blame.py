@@ -12,6 +12,7 @@ from pawlbot.profiles.events import Flags, Floats
 ERROR_RATE = 0.05
 _LEAST_SHARE = 0.002  # of all time: less is never blamed, so rows below it spend none of the error rate
 _LEAST_CHANGE = 0.02  # of the row
+_LEAST_OF_LARGEST = 0.2  # of the largest rise. A small, steady row must not take the blame for a large, noisy one
 _HEAVIEST = 0.1  # no row has more say in the machine's speed than one with this share of the time
 _REAL_SHIFT = 0.01  # the chance of taking a difference in the machine's speed for the change's doing
 _STANDS_OUT = 2  # times what the other rows rose by
@@ -39,6 +40,7 @@ class Blame:
         self._base, self._head = np.split(np.vstack((base, head)) / self.speeds[:, None], 2)
         self.base, self.head = _typical(self._base), _typical(self._head)
         self._least = _LEAST_SHARE * self.base.sum()
+        self._least_rise = max(self._least, _LEAST_OF_LARGEST * (self.head - self.base).max())
         self._counts = np.maximum(abs(self.base), abs(self.head)) >= self._least
 
     @property
@@ -64,11 +66,12 @@ class Blame:
         counting = sqrt(self._tick * abs(self.base[row] + self.head[row]) / self._pairs)
         half = max(best.half_width(level / 2), counting * NormalDist().inv_cdf(1 - level / 2))
         typical = float(self.head[row] - self.base[row])
-        return min(best.centre - half, typical), max(best.centre + half, typical)
+        most_saved = self.base[row] if min(head) >= 0 else np.inf
+        return min(max(best.centre - half, float(0 - most_saved)), typical), max(best.centre + half, typical)
 
     def _stands_out(self, row: int, added: dict[int, tuple[float, float]]) -> bool:
         base, rise = self.base[row], self.head[row] - self.base[row]
-        if added[row][0] <= 0 or rise < max(self._least, _LEAST_CHANGE * abs(base)):
+        if added[row][0] <= 0 or rise < max(self._least_rise, _LEAST_CHANGE * abs(base)):
             return False
         others = [other for other in added if other != row and self._weights[other]]
         if len(others) < 2:

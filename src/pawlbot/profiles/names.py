@@ -42,6 +42,7 @@ _CALL_VERSION = re.compile(r"(_v\d+|_pt[sd][zs])+$")
 _VARYING = re.compile(r", (op_id|seq|sizes|input_op_ids) = .*| at 0x[0-9a-f]+|#\d+$| \b[a-z0-9]{40,}\b")
 _COUNTER = re.compile(r"(?<![^\W_])\d+(?![^\W_])")
 _KINETO_FUNCTION = re.compile(r"(.+)\(\d+\): (.+)")
+_EXPORTED_FUNCTION = re.compile(r"\S+\(\d+\):_\S+|<built-in_\S+>")
 _SAMPLED_FUNCTION = re.compile(r"(.+?) \((.+?\.\w+|<.+>|[^()]+(?=:\d))(?::\d+)?\)")
 
 
@@ -78,7 +79,9 @@ def traced_function_frame(raw: str) -> Frame:
 
 
 def sampled_frame(raw: str) -> Frame:
-    """A frame of folded stacks: `function (path:line)`, or a native symbol."""
+    """A frame of folded stacks: `function (path:line)`, one of PyTorch's `export_stacks`, or a native symbol."""
+    if _EXPORTED_FUNCTION.fullmatch(raw[:1000]):  # it has underscores for spaces
+        return traced_function_frame(raw.replace("):_", "): ", 1).replace("_at_0x", " at 0x"))
     if found := _SAMPLED_FUNCTION.fullmatch(raw[:1000]):
         return Frame("function", found[1], found[2])
     return Frame("function", native_name(raw))

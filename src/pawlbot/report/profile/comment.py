@@ -8,7 +8,9 @@ from pawlbot.results.profile import ProfileDiff, ProfileResult, ProfileRow, Prof
 
 _EMBEDDED_ROWS = 5
 _OWN_ROWS = 12
-_LEAST_SHARE = 0.002  # of the time. A smaller row would show as zeros
+# A smaller row would show as zeros.
+_LEAST_SHARE = 0.002  # of the time
+_LEAST_OF_LARGEST = 0.01  # of the largest change, which sets the table's precision
 
 
 def document(result: ProfileResult) -> Document:
@@ -33,7 +35,8 @@ def profile_blocks(diff: ProfileDiff, commit: str | None = None, *, label: Line 
 
 def notable_rows(table: ProfileTable, most: int) -> list[ProfileRow]:
     """Those that are blamed, then those that changed most either way, in the table's order."""
-    least = _LEAST_SHARE * max(table.base, table.head)
+    largest = max((abs(row.added) for row in table.rows), default=0)
+    least = max(_LEAST_SHARE * max(table.base, table.head), _LEAST_OF_LARGEST * largest)
     visible = (row for row in table.rows if row.blamed or max(abs(row.base), abs(row.head)) >= least)
     by_size = sorted(visible, key=lambda row: (not row.blamed, -abs(row.added)))
     return sorted(by_size[:most], key=lambda row: -row.added)
