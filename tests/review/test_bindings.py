@@ -105,6 +105,7 @@ def test_a_registration_that_is_commented_out_or_deleted_is_gone(repo, left):
         (OPERATOR, "import torch\ntry:\n    torch.ops.lib.fused_add()\nexcept AttributeError:\n    pass\n", {}),
         (OPERATOR, "def fused_add():\n    '''Was torch.ops.lib.fused_add.'''\nfused_add()\n", {}),
         (PYBIND, "import torch\ntorch._C.fused_add(1)\n", {}),
+        (PYBIND, "import torch\ndef run(file):\n    torch.load(file).fused_add(torch.jit.load(file).fused_add)\n", {}),
         (PYBIND, "import other_cuda\nother_cuda.fused_add(1)\n", {}),
         (PYBIND, "from lib import _C\ndef add(layer):\n    return layer.fused_add(_C.make().fused_add)\n", {}),
         (PYBIND, CALLS_BINDING, {"lib/_C.py": "def fused_add(a):\n    return a\n"}),

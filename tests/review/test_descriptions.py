@@ -115,6 +115,11 @@ def test_a_false_name_blocks(shop, description, name):
     assert found(review(shop, description)) == [("absent-name", name, True)]
 
 
+def test_what_was_added_is_not_looked_for_in_untouched_files(shop):
+    added, updated = (review(shop, f"{verb} `tax_range`.")["findings"][0]["action"] for verb in ("Adds", "Updates"))
+    assert ("`tax_rate`" in added, "`tax_rate`" in updated) == (False, True)
+
+
 @pytest.mark.parametrize(
     ("description", "instead"),
     [

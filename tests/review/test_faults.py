@@ -351,3 +351,10 @@ def test_a_lost_package_is_named_in_full(repo):
     base = {"pkg/__init__.py": "", "pkg/triton/__init__.py": "", "pkg/triton/util.py": "X = 1\n"}
     repo.change(base | {"a.py": "import pkg.triton.util\n"}, dict.fromkeys(list(base)[1:]))
     assert "but `pkg.triton` is no longer there" in review(repo)["findings"][0]["problem"]
+
+
+def test_one_finding_names_every_line_with_the_fault(repo):
+    calls = "from lib import scale\n" + "scale(1)\n" * 3
+    repo.change({"lib.py": "def scale(x): ...\n", "app.py": calls}, {"lib.py": "def scale(x, by): ...\n"})
+    [finding] = [each for each in review(repo)["findings"] if each["rule"] == "signature"]
+    assert (finding["line"], finding["action"].endswith("See also lines 3 and 4.")) == (2, True)

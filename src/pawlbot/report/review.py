@@ -77,7 +77,8 @@ def document(result: ReviewResult) -> Document:
 
 
 def _item(finding: ReviewFinding, statuses: dict[str, str], commits: dict[str, str | None]) -> Line:
-    place: Span = f"Description, line {finding.line}" if finding.line else ""
+    # The line is left out: GitHub shows none, and the count starts at the title.
+    place: Span = "Description" if finding.line else ""
     if finding.path:
         place = location(finding.path, finding.line, commits.get(finding.found_in))
     return (

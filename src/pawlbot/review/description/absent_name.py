@@ -138,7 +138,7 @@ class _NamedSymbols:
         is_prefix = word.endswith("_") and not claim.is_object  # as in "the new `lora_` keys"
         is_code = claim.formatted or claim.stance == "adds"
         is_certain = is_ours and is_code and not is_prefix and not self._vocabulary.has_loosely(word)
-        return _names_nothing(claim, is_certain, definitions.nearest(word))
+        return _names_nothing(claim, is_certain, definitions.nearest(word, is_new=claim.stance == "adds"))
 
     def _contradiction(self, claim: NameClaim, owner: str, word: str) -> _Fault | None:
         if owner and self._definitions.lacks_member(owner, word):

@@ -173,8 +173,9 @@ class Definitions:
         """A function or class of the changed files whose name is almost this."""
         return closest(word, self._nearby, _NEAR_MISS)
 
-    def nearest(self, word: str) -> str | None:
-        return closest(word, self._nearby) or closest(word, self._anywhere)
+    def nearest(self, word: str, *, is_new: bool) -> str | None:
+        """What the change adds can only be in the changed files."""
+        return closest(word, self._nearby) or (None if is_new else closest(word, self._anywhere))
 
     def _may_define(self, name: str) -> list[str]:
         """Only parsing shows what a native file defines, so any that spells the name may."""

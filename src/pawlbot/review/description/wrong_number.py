@@ -38,7 +38,7 @@ def _excuse(claim: NumberClaim, now: Readings, history: "_History") -> str:
     if earlier := history.commit_where_true(claim):
         return f" It was true at {earlier[:7]}."
     if _holds(claim, now.strained(claim)):
-        return " It is true of some other set of the files."
+        return " It is true only of a part of the change."
     return f" It may have been true more than {MAX_EARLIER_COMMITS} commits ago." if history.is_cut_short else ""
 
 

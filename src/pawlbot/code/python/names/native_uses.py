@@ -15,7 +15,7 @@ from pawlbot.code.python.names.symbols import Symbols
 from pawlbot.code.python.syntax import Function, bound_in, dotted, imports_in, last_name, string_of
 
 _LONGEST_CHAIN = 16
-_BUILDS_A_MODULE = ("load", "load_inline")
+_BUILDS_A_MODULE = [("torch", "utils", "cpp_extension", name) for name in ("load", "load_inline")]
 _LIBRARY = ("torch", "library")
 _EXTENDS_AN_OPERATOR = ("register_fake", "impl_abstract", "register_autograd")
 
@@ -139,7 +139,7 @@ class NativeUses:
             return {None}
         if callee.path:
             return self._results_of(callee)
-        if callee.parts[0] == "torch" and callee.parts[-1] in _BUILDS_A_MODULE:
+        if callee.parts in _BUILDS_A_MODULE:
             return {Destination((name,), is_own=True)}
         return {callee if callee.parts[-1][:1].isupper() else None}  # an object has its class's members
 
