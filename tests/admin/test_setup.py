@@ -8,6 +8,7 @@ import requests
 from dotenv import dotenv_values
 
 from pawlbot.admin.setup import LABELS
+from pawlbot.admin.workflows import ActionSource, workflow_files
 from tests.support.repo import PAWL, invoke_pawl
 
 
@@ -57,9 +58,13 @@ def test_a_port_in_use_is_named(github, project, repo, tmp_path):
 def test_the_app_is_created_through_a_browser(enterprise_github, tmp_path):
     github, folder = enterprise_github, tmp_path / "my secrets"
     github.create_repository("acme/project")
+    github.create_repository("acme/pawl")
     github.runner_groups["acme"] = []
+    (tmp_path / ".github/workflows").mkdir(parents=True)
+    for path, text in workflow_files("server", ActionSource("acme/pawl", "a" * 40)).items():
+        (tmp_path / path).write_text(text)
     arguments = ["setup", "--repo=acme/project", "--webhook-url=https://bot.example", f"--credentials={folder}"]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "cwd": tmp_path}
     with subprocess.Popen([*PAWL, *arguments, "--no-push"], env=os.environ | environment(github), **pipes) as setup:
         try:
             start = setup.stderr.readline().split()[-1]
@@ -77,6 +82,7 @@ def test_the_app_is_created_through_a_browser(enterprise_github, tmp_path):
     stored = dotenv_values(folder / "pawl.env")
     assert (stored["PAWL_APP_ID"], stored["PAWL_WEBHOOK_SECRET"]) == (str(github.app.id), github.app.webhook_secret)
     assert len(stored["PAWL_RECORD_KEY"]) == 64 and stored["PAWL_RECORD_KEY"] not in printed
+    assert stored["PAWL_DOCS_URL"] == f"{github.url}/acme/pawl/blob/HEAD/docs"
     assert "PRIVATE KEY" in (folder / "app.pem").read_text()
     assert {path.stat().st_mode & 0o777 for path in folder.iterdir()} == {0o600}
     assert github.app.webhook_secret not in printed

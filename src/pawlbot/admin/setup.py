@@ -5,6 +5,7 @@ import os
 import secrets
 import shlex
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,8 +15,10 @@ from urllib.parse import quote
 from github.Repository import Repository as HostedRepository
 from yarl import URL
 
-from pawlbot.admin.api import admin_client, api_url, translated_errors
+from pawlbot.admin.api import admin_client, api_url, hosted_repository, translated_errors
+from pawlbot.admin.installed import installed_workflows, used_actions
 from pawlbot.admin.manifest import app_manifest, obtain_code
+from pawlbot.admin.workflows import workflow_files
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.errors import PawlError
 from pawlbot.github.addresses import is_web_address, site_of
@@ -54,6 +57,7 @@ def create_app(repository: HostedRepository, request: AppRequest, announce: Call
     request.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not os.access(request.folder, os.W_OK):
         raise PawlError(f"Cannot write in {request.folder}. Name another folder with --credentials.")
+    docs_url = _docs_url(repository)
     owner = repository.owner
     scope = f"/organizations/{owner.login}" if owner.type == "Organization" else ""
     webhook = URL(request.webhook_url)
@@ -73,17 +77,27 @@ def create_app(repository: HostedRepository, request: AppRequest, announce: Call
         raise PawlError(
             f"The App was created, but its key did not arrive: {error} Delete it at {apps_page}, and run this again."
         ) from error
-    _store_credentials(app, request.folder)
+    _store_credentials(app, request.folder, docs_url)
     return f"{app['html_url']}/installations/new"
 
 
-def _store_credentials(app: dict[str, Any], folder: Path) -> None:
+def _docs_url(repository: HostedRepository) -> str:
+    """The manual in the copy of Pawl that the workflows use, even if they are not merged yet. Empty if unknown."""
+    local = {path: Path(path).read_text(errors="replace") for path in workflow_files("server") if Path(path).is_file()}
+    with suppress(PawlError), translated_errors():
+        for action in used_actions(repository, local or installed_workflows(repository)):
+            return f"{hosted_repository(action.repository).html_url}/blob/HEAD/docs"  # HEAD follows upgrades
+    return ""
+
+
+def _store_credentials(app: dict[str, Any], folder: Path, docs_url: str) -> None:
     settings = {
         "PAWL_APP_ID": app["id"],
         "PAWL_PRIVATE_KEY_FILE": folder / KEY_FILE,
         "PAWL_WEBHOOK_SECRET": app["webhook_secret"] or "",
         RECORD_KEY: os.environ.get(RECORD_KEY, "").strip() or secrets.token_hex(),
         "PAWL_GITHUB_API_URL": api_url(),
+        "PAWL_DOCS_URL": docs_url,
     }
     environment = "".join(f"{name}={shlex.quote(str(value))}\n" for name, value in settings.items())
     for name, text in ((KEY_FILE, app["pem"]), (ENVIRONMENT_FILE, environment)):

@@ -9,7 +9,7 @@ READ_BY_PAWL = {
     ),
     "PAWL_DOCS_URL": (
         "The web address of Pawl's `docs` folder, so that findings link to `rules.md` there. The Actions and a pip "
-        "install from GitHub know their own; otherwise there are no links without it."
+        "install from GitHub know their own, and `pawl setup` writes a server's."
     ),
     "PAWL_GITHUB_API_URL": (
         "GitHub's API, which for an Enterprise Server is `https://HOST/api/v3`. By default `https://api.github.com`, "
