@@ -6,8 +6,9 @@ A REPO is a local clone of a Python project, and is only read. The large ones sh
 first is also the source of the tenfold one, and the others serve only the gate and the baseline.
 
 Each time is of a whole process, with bytecode compiled. A typical pull request is a recent commit that changes five
-Python files. GitHub is the tests' fake, on loopback. The peers are optional: `npm install jscpd` completes the chain
-of radon, vulture, ruff and complexipy, and `pip install deepdiff junitparser` adds the others.
+Python files, with 5,000 to 12,000 lines between them if the project is large. A warm cache has seen its base, but not
+the change. GitHub is the tests' fake, on loopback. The peers are optional: `npm install jscpd` completes the chain of
+radon, vulture, ruff and complexipy, and `pip install deepdiff junitparser` adds the others.
 The exit status is 1 if a target was missed, and 2 if a case could not be timed.
 """
 

@@ -24,6 +24,10 @@ class Plan:
     postgres: bool
     _projects: dict = field(default_factory=dict)
 
+    @property
+    def settings(self):
+        return f"gate.exclude = {json.dumps(self.exclude)}\n"
+
     def scaled(self, small, large):
         """Each wanted size of a made-up input, with its count."""
         return [each for each in zip(SIZES, (small, large, 10 * large), strict=True) if each[0] in self.sizes]
@@ -48,6 +52,6 @@ class Plan:
             else:
                 made = Project(source.name, size, clone(source, self.scratch))
                 if self.exclude:
-                    commit(made.folder, {"pawl.toml": f"gate.exclude = {json.dumps(self.exclude)}\n"})
+                    commit(made.folder, {"pawl.toml": self.settings})
             self._projects[source, size] = made
         return self._projects[source, size]

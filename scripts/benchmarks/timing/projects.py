@@ -8,7 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 FILES_IN_A_TYPICAL_CHANGE = 5
-HISTORY = 400  # commits searched for typical changes
+LINES_IN_A_TYPICAL_CHANGE = range(5_000, 12_001)  # of those files together, in a large project
+HISTORY = 1000  # commits searched for typical changes
 
 
 def git(folder, *arguments, stdin=b""):
@@ -69,15 +70,17 @@ class Project:
         git(self.folder, "clean", "--quiet", "--force", "-dx")
 
     def typical_changes(self, count):
-        """The latest commits that change exactly five Python files."""
+        """The latest commits that change exactly five Python files, and in a large project files of a typical size."""
         commits = git(self.folder, "rev-list", "--first-parent", "--min-parents=1", f"-{HISTORY}", "main").split()
         if found := list(islice(filter(self._is_typical, commits), count)):
             return found
-        raise RuntimeError(f"None of the last {HISTORY} commits of {self.name} changes five Python files.")
+        raise RuntimeError(f"None of the last {HISTORY} commits of {self.name} is a typical change.")
 
     def message(self, change):
         return git(self.folder, "log", "-1", "--format=%B", change)
 
     def _is_typical(self, change):
         changed = git(self.folder, "diff", "--name-only", f"{change}^", change, "--", "*.py")
-        return len(changed.splitlines()) == FILES_IN_A_TYPICAL_CHANGE
+        paths = changed.splitlines()
+        is_sized = self.size == "small" or sum(self.lines.get(path, 0) for path in paths) in LINES_IN_A_TYPICAL_CHANGE
+        return is_sized and len(paths) == FILES_IN_A_TYPICAL_CHANGE

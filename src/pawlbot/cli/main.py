@@ -37,6 +37,7 @@ COMMANDS = {
 }
 COULD_NOT_JUDGE = 2
 INTERRUPTED = 130
+_BRIEF = ("gate", "review", "job check")  # they end too soon to gain from collecting cycles
 
 
 class _Commands(click.Group):
@@ -116,5 +117,7 @@ def pawl(folder: Path | None) -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if " ".join(sys.argv[1:]).startswith(_BRIEF):
+        gc.disable()
     atexit.register(gc.freeze)  # spares the interpreter a last search for cycles among all that was imported
     pawl(prog_name="pawl")
