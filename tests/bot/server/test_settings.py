@@ -41,7 +41,7 @@ def test_a_port_in_use_is_named(github, tmp_path):
 
 def test_the_compose_file_passes_every_setting():
     compose = yaml.safe_load((Path(__file__).parents[3] / "bot/compose.yaml").read_text())
-    settings = {f"PAWL_{name.upper()}" for name in ServerSettings.model_fields}
+    settings = {"PAWL_DOCS_URL", *(f"PAWL_{name.upper()}" for name in ServerSettings.model_fields)}
     assert compose["services"]["pawl"]["environment"].keys() == settings - {"PAWL_DATA_DIR"}  # the image sets that
 
 
