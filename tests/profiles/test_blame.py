@@ -115,12 +115,24 @@ def test_a_few_samples_that_agree_by_luck_blame_nothing(tmp_path):
 def test_a_small_steady_row_is_not_blamed_for_what_a_noisy_one_added(tmp_path):
     base = write_folded(tmp_path / "a", {"main;cast": 2_000, "main;multiply": 50_000, "main;tiny": 1_500})
     (head := tmp_path / "b").mkdir()
-    for run, clamp in enumerate((20_000, 900_000, 30_000, 700_000)):
+    for run, clamp in enumerate((200, 900_000, 300, 700_000)):
         (head / f"{run}.txt").write_text(f"main;cast 6000\nmain;multiply 50000\nmain;tiny 1500\nmain;clamp {clamp}\n")
     result = profile_diff(base, head).json
     assert blamed(result) == []
     assert rows_of(result)["clamp"]["added_interval"][0] == 0
     assert "tiny" not in profile_diff(base, head, "text").stdout
+
+
+def test_a_new_function_is_blamed_though_its_runs_differ_ninefold(tmp_path):
+    times = {"base": [0] * 6, "head": [5165, 7701, 9801, 3599, 1130, 3506]}
+    for side, runs in times.items():
+        (tmp_path / side).mkdir()
+        for run, time in enumerate(runs):
+            (tmp_path / side / f"{run}.txt").write_text(f"main;multiply {12_000 + run}\nmain;clamp {time}\n")
+    result = profile_diff(tmp_path / "base", tmp_path / "head").json
+    assert blamed(result) == ["clamp"]
+    assert 0 < rows_of(result)["clamp"]["added_interval"][0] < 2000
+    assert "more calls or slower" not in profile_diff(tmp_path / "base", tmp_path / "head", "text").stdout
 
 
 def test_names_stay_text_and_a_saved_result_is_bounded_and_shows_alike(base, tmp_path):

@@ -1,6 +1,6 @@
 """Each row's change with its interval, and which rows stand out. `docs/accuracy.md` has the rule in words."""
 
-from math import sqrt
+from math import expm1, log1p, sqrt
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -64,10 +64,20 @@ class Blame:
         best = narrowest([each._replace(error=sqrt(each.error**2 + drift**2)) for each in estimates], level / 2)
         # A few runs can agree by luck more closely than counting samples allows.
         counting = sqrt(self._tick * abs(self.base[row] + self.head[row]) / self._pairs)
-        half = max(best.half_width(level / 2), counting * NormalDist().inv_cdf(1 - level / 2))
-        typical = float(self.head[row] - self.base[row])
-        most_saved = self.base[row] if min(head) >= 0 else np.inf
-        return min(max(best.centre - half, float(0 - most_saved)), typical), max(best.centre + half, typical)
+        least_half = counting * NormalDist().inv_cdf(1 - level / 2)
+        half = max(best.half_width(level / 2), least_half)
+        typical, low = float(self.head[row] - self.base[row]), best.centre - half
+        if not any(base) and min(head) > 0:
+            low = max(low, min(self._least_of_new(head, level), best.centre - least_half))
+        if min(head) >= 0:
+            low = max(low, float(0 - self.base[row]))
+        return min(low, typical), max(best.centre + half, typical)
+
+    def _least_of_new(self, head: list[float], level: float) -> float:
+        """Noise multiplies, so a new row's slow runs are no sign that it may take no time."""
+        floor = self._least or min(head)
+        logs = mean_estimate([0.0] * len(head), [log1p(time / floor) for time in head])
+        return float(floor * expm1(logs.centre - logs.half_width(level / 2)))
 
     def _stands_out(self, row: int, added: dict[int, tuple[float, float]]) -> bool:
         base, rise = self.base[row], self.head[row] - self.base[row]

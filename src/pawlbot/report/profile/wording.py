@@ -146,7 +146,8 @@ def _how(row: ProfileRow) -> str:
     """Whether there are more calls or slower ones."""
     noun = {"kernel": "launches", "communication": "launches", "copy": "copies"}.get(row.kind, "calls")
     if not row.calls:
-        return ", from more calls or slower ones, which samples can't tell apart" if row.kind == "function" else ""
+        is_unclear = row.kind == "function" and row.base > 0
+        return ", from more calls or slower ones, which samples can't tell apart" if is_unclear else ""
     before, after = row.calls
     if not before:
         return ", and it is new"
