@@ -11,6 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from timing.projects import import_commits
+
 from pawlbot.bot.history.rounds import with_request
 from pawlbot.bot.history.terms import WatchTerms
 from pawlbot.bot.history.watch import WATCH_FILE, BranchWatch, RunnerBook, encode_watch
@@ -37,11 +39,11 @@ def figure():
     return float(f"{rng.gauss(0, 0.01):.5g}")
 
 
-def records_of(metrics):
+def records_of(metrics, count=RECORDS):
     logbook = Logbook(HistoryState(), lambda record: None)
     logbook.add(replace(logbook.draft(KEY, "started", "0" * 40), mark=Mark(commit="0" * 40)))
     names = [f"batch={cell}/median_ttft_ms" for cell in range(metrics)]
-    for _ in range(RECORDS - 1):
+    for _ in range(count - 1):
         rows = tuple(
             MetricFigure(name, "same", figure(), (figure(), figure()), figure(), "s", "lower") for name in names
         )
@@ -71,16 +73,11 @@ def nights(records, each):
 
 
 def measure(what, commits):
-    stream = []
-    for time, files in enumerate(commits):
-        stream += [f"commit {LOCAL_REF}\ncommitter {BOT} {time} +0000\ndata {len(MESSAGE)}\n".encode(), MESSAGE]
-        stream += [
-            b"M 100644 inline %s\ndata %d\n%s\n" % (path.encode(), len(text), text) for path, text in files.items()
-        ]
+    commits = list(commits)
     with TemporaryDirectory() as name:
         folder = Path(name)
         run_git(["init", "--bare"], cwd=folder)
-        run_git(["fast-import"], cwd=folder, stdin=b"".join(stream))
+        import_commits(folder, LOCAL_REF, commits, author=BOT, message=MESSAGE)
         run_git(["repack", "-adf"], cwd=folder)
         packed = sum(path.stat().st_size for path in folder.glob("objects/pack/*.pack"))
         started = sum(os.times()[:4])
@@ -88,7 +85,8 @@ def measure(what, commits):
             fold(read_records(repository, tips_of(repository)).records)
         seconds = sum(os.times()[:4]) - started
     print(
-        f"{what}: {packed / 1e6:.1f} MB in {time + 1:,} commits, read in {seconds:.1f} s of processor time", flush=True
+        f"{what}: {packed / 1e6:.1f} MB in {len(commits):,} commits, read in {seconds:.1f} s of processor time",
+        flush=True,
     )
 
 

@@ -33,6 +33,8 @@ TOPICS = {
     "baseline": "The whole tree",
     "review": "The review of large changes",
     "bench": "Benchmarks: Pawl's own time",
+    "history": "History and bisecting: Pawl's own time",
+    "profile": "Comparing profiles",
     "explore": "Explore: Pawl's own time",
     "ledger-diff": "Ledger diff",
     "difftest": "Difftest: Pawl's own time",

@@ -20,6 +20,13 @@ base, head = (
 )
 print([name for name, passed in head.items() if base.get(name) and not passed])
 """
+SCALE = "def scale(x):\n    return [{}]\n"
+SUITE = """
+import pytest, scale
+@pytest.mark.parametrize("n", range({}))
+def test_scale(n):
+    assert all(scale.scale(100 * n + x) for x in range(100))
+"""
 FAILURE = '<failure message="assert 1 == 2">def test():\n&gt; assert 1 == 2\nE assert 1 == 2</failure>'
 FAILING = {"1% fail": lambda n: n % 100 == 0, "Nothing fails": lambda _: False, "Everything fails": lambda _: True}
 
@@ -37,6 +44,20 @@ def rows(plan):
                 note = beside("junitparser", measure([sys.executable, "-c", PEER, *files], statuses=(0,)), cost)
             targets = (Target(cost.wall, "<", 3, " s"),) if size == "large" else ()
             yield Row(case, f"{count:,} test cases", cost, note, targets)
+    for _, count in plan.scaled(20, 500):
+        yield _recorded(plan, count)
+
+
+def _recorded(plan, count):
+    """A real pytest suite, in which each test calls a changed function a hundred times."""
+    costs = []
+    for record in ("false", "true"):
+        settings = f"[difftest]\nrecord = {record}\ntests.command = '{sys.executable} -m pytest'\n"
+        files = {"pawl.toml": settings, "scale.py": SCALE.format("x * 2"), "test_scale.py": SUITE.format(count)}
+        folder = new_repository(plan.scratch, files)
+        (folder / "scale.py").write_text(SCALE.format("x + x"))
+        costs.append(measure([PAWL, "difftest"], folder, statuses=(0,)))
+    return Row("Recording calls", f"{100 * count:,} calls", costs[1], beside("without", *costs))
 
 
 def _write_report(path, count, fails):

@@ -33,6 +33,18 @@ def new_repository(scratch, files):
     return folder
 
 
+def import_commits(folder, ref, commits, *, author="benchmark <benchmark@example.com>", message=b"Change"):
+    """Start a branch with a commit for each dictionary of paths and bytes, an hour apart."""
+    stream = []
+    for hour, files in enumerate(commits):
+        header = f"commit {ref}\ncommitter {author} {1_700_000_000 + 3600 * hour} +0000\ndata {len(message)}\n"
+        stream += [header.encode(), message]
+        stream += [
+            b"M 100644 inline %s\ndata %d\n%s\n" % (path.encode(), len(text), text) for path, text in files.items()
+        ]
+    git(folder, "fast-import", "--quiet", "--force", stdin=b"".join(stream))
+
+
 def clone(source, scratch):
     """A clone whose only branch is `main`, with nothing checked out."""
     folder = Path(tempfile.mkdtemp(dir=scratch)) / "clone"
