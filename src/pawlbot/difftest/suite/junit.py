@@ -20,6 +20,7 @@ _NODE_CAUSE = re.compile(r"\n  cause: (\w*Error)\b")
 # XML forbids control characters, even as references. Tools write them all the same, most often to colour a message.
 _CONTROL = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f](?:(?<=\x1b)\[[\d;]*m)?")
 _CONTROL_REFERENCE = re.compile(rb"&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01])|x0*(?:[0-8bcef]|1[\da-f]));(?:\[[\d;]*m)?", re.I)
+_FILE_AND_LINE = re.compile(r"(?!node_modules/)([^:\n]+):\d")
 _CHUNK_BYTES = 2**14
 _MOST_NAMESAKES = 100
 
@@ -87,8 +88,8 @@ def _add_case(element: Element, suites: Sequence[str], seen: Counter[str], run: 
 
 def _failing_file(case: Element, checkout: str) -> str:
     """The project's last file in the stack of a failure, which in JavaScript is the test's own."""
-    paths = re.findall(rf"{re.escape(checkout)}/(?!node_modules/)([^:\n]+):\d", "".join(case.itertext()))
-    return str(paths[-1]) if paths else ""
+    places = map(_FILE_AND_LINE.match, "".join(case.itertext()).split(f"{checkout}/")[:0:-1])
+    return next((found[1] for found in places if found), "")
 
 
 def _outcome(element: Element) -> Case:
