@@ -1,22 +1,16 @@
-import compileall
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-import pawlbot
 from tests.fake_github.fixtures import enterprise_github, github, project  # noqa: F401
 from tests.support.repo import Repo
+from tests.support.thrift import pytest_collection_finish, pytest_configure  # noqa: F401
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-
-
-def pytest_sessionstart():
-    """Tests start Pawl hundreds of times, and under PYTHONDONTWRITEBYTECODE each start would compile it again."""
-    compileall.compile_dir(pawlbot.__path__[0], quiet=2)
 
 
 @pytest.fixture(autouse=True, scope="session")

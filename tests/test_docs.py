@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 import pytest
-from jsonschema import validate
+from jsonschema.validators import validator_for
 from markdown_it import MarkdownIt
 
 from pawlbot.cli.main import pawl
@@ -52,10 +52,17 @@ def test_the_reference_is_current():
     assert (ROOT / "docs/reference.md").read_text() == generated, "Run: python scripts/reference.py > docs/reference.md"
 
 
+@pytest.fixture(scope="module")
+def validator():
+    schema = config_schema()
+    validator_for(schema).check_schema(schema)
+    return validator_for(schema)(schema)
+
+
 @pytest.mark.parametrize("example", examples("toml"))
-def test_a_configuration_example_loads_and_fits_the_schema(example):
+def test_a_configuration_example_loads_and_fits_the_schema(example, validator):
     parse_config(example.encode())
-    validate(tomllib.loads(example), config_schema())
+    validator.validate(tomllib.loads(example))
 
 
 @pytest.mark.parametrize("line", sorted(COMMAND_EXAMPLES - OFFLINE_EXAMPLES))

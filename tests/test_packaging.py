@@ -7,6 +7,8 @@ from importlib.metadata import packages_distributions
 from itertools import chain
 from pathlib import Path
 
+from tests.support.source import MODULES, tree_of
+
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXTRAS = PROJECT["optional-dependencies"]
@@ -20,8 +22,8 @@ def names(requirements):
 
 def imported_packages():
     found = set()
-    for path in (ROOT / "src").rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_bytes())):
+    for module in MODULES:
+        for node in ast.walk(tree_of(module)):
             if isinstance(node, ast.Import):
                 found |= {alias.name.partition(".")[0] for alias in node.names}
             elif isinstance(node, ast.ImportFrom) and not node.level:
@@ -41,6 +43,6 @@ def test_every_dependency_is_pinned():
 
 
 def test_a_class_name_has_one_meaning():
-    modules = (ast.parse(path.read_bytes()) for path in (ROOT / "src").rglob("*.py"))
+    modules = map(tree_of, MODULES)
     counts = Counter(node.name for module in modules for node in module.body if isinstance(node, ast.ClassDef))
     assert [name for name, count in counts.items() if count > 1] == []

@@ -45,7 +45,7 @@ class FakeGitHub:
         self._server = Server(self, port)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         self.api_url = self.url + self.prefix
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        threading.Thread(target=self._server.serve_until_closed, daemon=True).start()
 
     def __enter__(self):
         return self

@@ -58,12 +58,17 @@ class Server(ThreadingHTTPServer):
         self.socket.bind(self.server_address)  # the inherited method also looks the host name up
         self.server_port = self.socket.getsockname()[1]
 
+    def serve_until_closed(self):
+        """`serve_forever` would poll, and each test would wait for it to notice the end."""
+        with suppress(OSError):
+            while True:
+                self.process_request(*self.get_request())
+
     def close(self):
-        self.shutdown()
-        self.server_close()
-        for connection in list(self.connections):
+        for each in (self.socket, *self.connections.copy()):
             with suppress(OSError):
-                connection.shutdown(socket.SHUT_RDWR)
+                each.shutdown(socket.SHUT_RDWR)
+        self.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -1,7 +1,6 @@
 """`pawl history`, with real git and real runs."""
 
 import json
-import sys
 import time
 from dataclasses import replace
 
@@ -69,22 +68,19 @@ def test_the_next_record_goes_on_with_a_bisection_that_was_cut_short(repo, tmp_p
 
 def test_a_matrix_cells_culprit_is_profiled_in_that_cell(repo):
     script = """
-        import json, os, sys
-        def work(rounds):
-            return sum([each * each for each in range(rounds)])
-        rounds = 150_000 * (FACTOR if sys.argv[1] == "2" else 1)
-        work(rounds) if "PAWL_PROFILE" in os.environ else None
-        json.dump({"time": rounds}, open(os.environ["PAWL_OUT"], "w"))
+        rounds=$((1000 * ($1 == 2 ? FACTOR : 1)))
+        [ -z "$PAWL_PROFILE" ] || printf 'main;work %s\\nmain;rest 500\\n' $rounds >"$PAWL_PROFILE/run.folded"
+        echo '{"time": '$rounds'}' >"$PAWL_OUT"
     """
     settings = TIME, "warmup = 0", "matrix = { size = [1, 2] }", "budget.runs = 10"
     main = Watched(repo)
-    definition = config(*settings, command=f"{sys.executable} app.py {{size}}")
-    main.merge({"pawl.toml": definition, "app.py": script.replace("FACTOR", "1")})
+    main.merge({"pawl.toml": config(*settings, command="sh app.sh {size}"), "app.sh": script.replace("FACTOR", "1")})
     main.record()
-    main.merge({"app.py": script.replace("FACTOR", "9")})
+    main.merge({"app.sh": script.replace("FACTOR", "9")})
     (found,) = main.record()[1]["regressions"]
     assert found["metric"] == "size=2/time"
-    assert found["profile"]["rows"][0]["name"].startswith("work")
+    row = found["profile"]["rows"][0]
+    assert (row["name"], row["base"], row["head"]) == ("work", 1000, 9000)
 
 
 def test_a_gain_moves_the_mark_and_creep_adds_up_against_it(main):

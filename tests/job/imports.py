@@ -4,13 +4,9 @@ import ast
 import re
 import sys
 from functools import cache
-from pathlib import Path
 
-SOURCE = Path(__file__).parents[2] / "src"
-MODULES = {
-    ".".join(path.relative_to(SOURCE).with_suffix("").parts).removesuffix(".__init__"): path
-    for path in SOURCE.rglob("*.py")
-}
+from tests.support.source import MODULES, tree_of
+
 _NAMED = re.compile(r"(?:pawlbot\.|(?=\w+\.))([\w.]+)(?::.*)?")  # rules leave out `pawlbot.`
 
 
@@ -28,7 +24,7 @@ def modules_reached(roots, never=()):
 @cache
 def _imports(module):
     names = {module.rpartition(".")[0] or module}
-    for node in _running_nodes(ast.parse(MODULES[module].read_bytes())):
+    for node in _running_nodes(tree_of(module)):
         if isinstance(node, ast.Import):
             names |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom):

@@ -6,7 +6,8 @@ from importlib.metadata import packages_distributions
 
 import pytest
 
-from tests.job.imports import MODULES, SOURCE, modules_reached
+from tests.job.imports import modules_reached
+from tests.support.source import MODULES, SOURCE, tree_of
 from tests.test_packaging import PROJECT, names
 
 ROOT = SOURCE.parent
@@ -37,8 +38,8 @@ def test_a_job_installs_exactly_what_it_can_import(action):
 @pytest.mark.parametrize("action", JOBS)
 def test_no_job_calls_the_function_that_imports_scipy(action):
     """SciPy and NumPy would treble the installation. One function needs them, in a module that the bot uses."""
-    trees = {module: ast.parse(MODULES[module].read_bytes()) for module in reached(action).keys() & MODULES.keys()}
-    estimates = ast.parse(MODULES[ESTIMATES].read_bytes())
+    trees = {module: tree_of(module) for module in reached(action).keys() & MODULES.keys()}
+    estimates = tree_of(ESTIMATES)
     functions = [node for node in ast.walk(estimates) if isinstance(node, ast.FunctionDef)]
     assert not any("scipy" in words(node) for node in estimates.body if isinstance(node, ast.Import | ast.ImportFrom))
     needing = {"scipy"}
