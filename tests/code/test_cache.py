@@ -91,11 +91,11 @@ def test_workers_agree_and_other_tool_versions_share_nothing(repo, tmp_path, mon
         blobs = [entry.blob for entry in repository.tree(commit).values()]
 
         def derive():
-            return store.Store(repository, tmp_path).derive(PYTHON.facts._replace(parallel_from=0), blobs)
+            return store.Store(repository, tmp_path).derive(PYTHON.facts._replace(parallel_from=1), blobs)
 
         assert [facts.units for facts in derive().values()] == [measure(one).units for one in files.values()]
         monkeypatch.setattr(repository, "read_blobs", lambda blobs: dict.fromkeys(blobs, b"\0"))
         assert {facts.problem for facts in derive().values()} == {None}
         monkeypatch.setattr(store, "_tools_version", lambda _: "upgraded")
-        monkeypatch.setattr("pawlbot.code.store._MOST_WORKERS", 1)
+        monkeypatch.setattr("pawlbot.code.workers._MOST_WORKERS", 1)
         assert {facts.problem for facts in derive().values()} == {"binary"}

@@ -1,6 +1,5 @@
 """Replaying recent merges through the gate and the review, so that a team can see what each rule would cost it."""
 
-import gc
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -11,7 +10,8 @@ from typing import NamedTuple
 from pawlbot.admin.fitting import SIZE, Replayed, limits_of
 from pawlbot.code.change import Change
 from pawlbot.code.facts import MODULE
-from pawlbot.code.store import Store, map_on_cores
+from pawlbot.code.store import Store
+from pawlbot.code.workers import map_on_cores
 from pawlbot.config.folders import cache_folder
 from pawlbot.config.model import Config
 from pawlbot.errors import PawlError
@@ -65,7 +65,6 @@ def history_of(replayed: Sequence[Replayed], blocking: Sequence[set[str]], merge
 
 
 def _replay_run(repository: Repository, policy: str, config: Config, merges: Sequence[Merge]) -> list[Replayed | None]:
-    gc.collect()  # frees the last run's store: automatic collection is off in a worker
     store = Store(repository, cache_folder())
     return [_judged(store, merge, policy, config) for merge in merges]
 

@@ -1,8 +1,8 @@
 """One commit or tree, and the questions that features ask of its files."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pawlbot.code.facts import Facts
 from pawlbot.code.generated import is_machine_written
@@ -70,11 +70,22 @@ class Revision:
     def by_language(self, choose: Callable[[Language], Derivation[T] | None], paths: Collection[str]) -> dict[str, T]:
         """Derives each file in its own language's way. Files of a language that has none are left out."""
         values: dict[str, T] = {}
+        for derivation, owned in self._derivations(choose, paths):
+            values |= self.derive(derivation, owned)
+        return values
+
+    def _derivations(
+        self, choose: Callable[[Language], Derivation[T] | None], paths: Collection[str]
+    ) -> Iterator[tuple[Derivation[T], list[str]]]:
         found = self.languages_of(paths)
         for language in languages():
             if (derivation := choose(language)) and (owned := [path for path in found if found[path] is language]):
-                values |= self.derive(derivation, owned)
-        return values
+                yield derivation, owned
+
+    def prepare_scan(self, measured: Collection[str]) -> None:
+        """Derives in one pass what a scan of the whole tree will ask for: these files' facts, and everyone's words."""
+        facts = self._derivations(lambda language: language.facts, measured)
+        self._prepare([*facts, (_ORIGIN, measured), *self._word_derivations()])
 
     def derive(self, derivation: Derivation[T], paths: Iterable[str]) -> dict[str, T]:
         blobs = self._blobs(paths)
@@ -106,9 +117,14 @@ class Revision:
     @cached_property
     def words(self) -> dict[str, str]:
         """Each searched file's distinct words, with spaces between."""
-        words = self.by_language(lambda language: language.words, self.source_paths)
-        others = [path for path in self.tree if path not in words and not BULK_DATA.search(path)]
-        return words | self.derive(TEXT_WORDS, others)
+        wanted = self._word_derivations()
+        self._prepare(wanted)
+        return {path: words for derivation, paths in wanted for path, words in self.derive(derivation, paths).items()}
+
+    def _word_derivations(self) -> list[tuple[Derivation[str], list[str]]]:
+        sources = set(self.source_paths)
+        others = [path for path in self.tree if path not in sources and not BULK_DATA.search(path)]
+        return [*self._derivations(lambda language: language.words, self.source_paths), (TEXT_WORDS, others)]
 
     @cached_property
     def _indexed_paths(self) -> dict[str, list[str]]:
@@ -119,6 +135,9 @@ class Revision:
             paths_of.setdefault(f"{self.tree[path].blob} {language and language.name}", []).append(path)
         self._store.word_index.add({key: self.words[paths[0]] for key, paths in paths_of.items()})
         return paths_of
+
+    def _prepare(self, wanted: Iterable[tuple[Derivation[Any], Iterable[str]]]) -> None:
+        self._store.prepare((derivation, self._blobs(paths).values()) for derivation, paths in wanted)
 
     def _blobs(self, paths: Iterable[str]) -> dict[str, str]:
         return {path: entry.blob for path in paths if (entry := self.tree.get(path)) and entry.is_file}

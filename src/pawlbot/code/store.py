@@ -1,11 +1,10 @@
 """Values that depend only on a blob's content. They come from memory or the cache, or are computed in parallel."""
 
-import gc
-import os
 import sys
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache, partial
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
@@ -15,14 +14,15 @@ from pawlbot.code.cache import Cache
 from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.code.shelf import Shelf, encode
 from pawlbot.code.text import WordIndex
+from pawlbot.code.workers import map_on_cores
 from pawlbot.git.repository import Repository
 
 T = TypeVar("T")
-V = TypeVar("V")
 
 MAX_FILE_BYTES = 4 * 2**20
-_MOST_WORKERS = 4
-_BATCH_BYTES = 16 * 2**20  # read, measured and stored at a time, which bounds memory
+_BATCH_BYTES = 8 * 2**20  # read from git, or written to the cache, at a time. As much is kept of what was last read
+_TASK_BYTES = 2**19  # the most that a worker gets at a time, unless one file has more
+_FEWEST_TASKS = 16  # so that workers end together
 _BATCH_KEYS = 200  # read from the cache at a time
 
 
@@ -35,69 +35,110 @@ class Derivation(NamedTuple, Generic[T]):
     limit: int = MAX_FILE_BYTES
 
 
+_Task = dict[str, tuple[bytes, list[str]]]  # for each blob, its content and the functions to apply
+
+
 class Store:
     def __init__(self, repository: Repository, cache_folder: Path) -> None:
         self.repository = repository
         self.word_index = WordIndex()
         self._cache = Cache(cache_folder)
         self._shelf = Shelf()
-        self._known: dict[str, dict[str, Any]] = {}
+        self._known: dict[str, dict[str, Any]] = defaultdict(dict)
         self._sizes: dict[str, int] = {}
+        self._last_read: dict[str, bytes] = {}
 
     def derive(self, derivation: Derivation[T], blobs: Iterable[str]) -> dict[str, T]:
-        wanted = list(blobs)
-        known = self._known.setdefault(derivation.function, {})
-        if missing := [blob for blob in dict.fromkeys(wanted) if blob not in known]:
-            with without_cycle_collection():
-                self._recall(derivation, missing)
-                self._compute(derivation, [blob for blob in missing if blob not in known])
+        wanted, known = list(blobs), self._known[derivation.function]
+        if not all(blob in known for blob in wanted):
+            self.prepare([(derivation, wanted)])
         return {blob: known.get(blob, derivation.too_large) for blob in wanted}
 
-    def _recall(self, derivation: Derivation[Any], blobs: list[str]) -> None:
-        for start in range(0, len(blobs), _BATCH_KEYS):
-            keys = {_key(derivation, blob): blob for blob in blobs[start : start + _BATCH_KEYS]}
-            self._keep(derivation, {keys[key]: value for key, value in self._cache.read(list(keys)).items()})
-
-    def _compute(self, derivation: Derivation[Any], blobs: list[str]) -> None:
-        for batch in self._batches(blobs, derivation.limit):
-            values = _apply(derivation, self.repository.read_blobs(batch))
-            self._cache.write({_key(derivation, blob): value for blob, value in values.items()})
-            self._keep(derivation, values)
-
-    def _keep(self, derivation: Derivation[Any], values: Mapping[str, bytes]) -> None:
-        for blob, value in values.items():
-            self._known[derivation.function][blob] = derivation.revive(self._shelf.decode(value))
+    @without_cycle_collection()
+    def prepare(self, requests: Iterable[tuple[Derivation[Any], Iterable[str]]]) -> None:
+        """Derives several values ahead of their use, from one reading of each blob and with one set of workers."""
+        missing = [(derivation, self._recall(derivation, blobs)) for derivation, blobs in requests]
+        self._learn_sizes(blob for _, blobs in missing for blob in blobs)
+        jobs = defaultdict(list)
+        for derivation, blobs in missing:
+            for blob in self._within(derivation.limit, blobs):
+                jobs[blob].append(derivation)
+        if jobs:
+            self._compute(jobs)
 
     def contents(self, blobs: Iterable[str], limit: int = MAX_FILE_BYTES) -> dict[str, bytes]:
         """Those of the blobs that are within the size limit."""
-        return self.repository.read_blobs(blob for batch in self._batches(list(blobs), limit) for blob in batch)
+        self._learn_sizes(wanted := list(blobs))
+        return self._read(self._within(limit, wanted))
 
-    def _batches(self, blobs: list[str], limit: int) -> Iterator[list[str]]:
-        self._sizes |= self.repository.blob_sizes(blob for blob in blobs if blob not in self._sizes)
-        batch: list[str] = []
-        size = 0
+    def _recall(self, derivation: Derivation[Any], blobs: Iterable[str]) -> list[str]:
+        """Takes what the cache has. Gives the blobs that it lacks."""
+        known = self._known[derivation.function]
+        unknown = [blob for blob in dict.fromkeys(blobs) if blob not in known]
+        for start in range(0, len(unknown), _BATCH_KEYS):
+            keys = {_key(derivation, blob): blob for blob in unknown[start : start + _BATCH_KEYS]}
+            for key, value in self._cache.read(list(keys)).items():
+                self._keep(derivation, keys[key], value)
+        return [blob for blob in unknown if blob not in known]
+
+    def _compute(self, jobs: Mapping[str, Sequence[Derivation[Any]]]) -> None:
+        for function in {derivation.function for derivations in jobs.values() for derivation in derivations}:
+            resolve_name(function)  # imported once, before any fork
+        effort = sum(self._sizes[blob] / one.parallel_from for blob in jobs for one in jobs[blob])
+        unwritten: dict[str, bytes] = {}
+        for values in (map_on_cores if effort >= 1 else map)(_apply, self._tasks(jobs)):
+            for blob, encoded in values.items():
+                for derivation, value in zip(jobs[blob], encoded, strict=True):
+                    self._keep(derivation, blob, value)
+                    unwritten[_key(derivation, blob)] = value
+            if sum(map(len, unwritten.values())) > _BATCH_BYTES:
+                self._cache.write(unwritten)
+                unwritten = {}
+        self._cache.write(unwritten)
+
+    def _tasks(self, jobs: Mapping[str, Sequence[Derivation[Any]]]) -> Iterator[_Task]:
+        task_bytes = min(_TASK_BYTES, sum(self._sizes[blob] for blob in jobs) // _FEWEST_TASKS)
+        for batch in self._groups(sorted(jobs, key=self._sizes.__getitem__, reverse=True), _BATCH_BYTES):
+            contents = self._read(batch)
+            for group in self._groups(batch, task_bytes):
+                yield {blob: (contents[blob], [one.function for one in jobs[blob]]) for blob in group}
+
+    def _keep(self, derivation: Derivation[Any], blob: str, value: bytes) -> None:
+        self._known[derivation.function][blob] = derivation.revive(self._shelf.decode(value))
+
+    def _read(self, blobs: Sequence[str]) -> dict[str, bytes]:
+        """Each reading costs a process, and rules often come back to the same few files."""
+        contents = {blob: self._last_read[blob] for blob in blobs if blob in self._last_read}
+        if missing := [blob for blob in blobs if blob not in contents]:
+            contents |= self.repository.read_blobs(missing)
+            self._last_read |= contents
+            kept = next(self._groups(reversed(self._last_read), _BATCH_BYTES))
+            self._last_read = {blob: self._last_read[blob] for blob in reversed(kept)}
+        return contents
+
+    def _learn_sizes(self, blobs: Iterable[str]) -> None:
+        if unknown := [blob for blob in blobs if blob not in self._sizes]:
+            self._sizes |= self.repository.blob_sizes(unknown)
+
+    def _within(self, limit: int, blobs: Iterable[str]) -> list[str]:
+        return [blob for blob in blobs if self._sizes[blob] <= limit]
+
+    def _groups(self, blobs: Iterable[str], size: int) -> Iterator[list[str]]:
+        """Each ends with the blob that takes it past the size."""
+        group: list[str] = []
+        filled = 0
         for blob in blobs:
-            if self._sizes[blob] <= limit:
-                batch.append(blob)
-                size += self._sizes[blob]
-            if size > _BATCH_BYTES:
-                yield batch
-                batch, size = [], 0
-        if batch:
-            yield batch
+            group.append(blob)
+            filled += self._sizes[blob]
+            if filled > size:
+                yield group
+                group, filled = [], 0
+        if group:
+            yield group
 
 
-def _apply(derivation: Derivation[Any], contents: dict[str, bytes]) -> dict[str, bytes]:
-    function = partial(_encoded, resolve_name(derivation.function))
-    if sum(map(len, contents.values())) >= derivation.parallel_from:
-        blobs = sorted(contents)  # as good as shuffled, so that chunks are of like size
-        values = map_on_cores(function, [contents[blob] for blob in blobs], chunk=len(blobs) // 32 + 1)
-        return dict(zip(blobs, values, strict=True))
-    return {blob: function(content) for blob, content in contents.items()}
-
-
-def _encoded(function: Callable[[bytes], Any], content: bytes) -> bytes:
-    return encode(function(content))
+def _apply(task: _Task) -> dict[str, list[bytes]]:
+    return {blob: [encode(resolve_name(name)(content)) for name in names] for blob, (content, names) in task.items()}
 
 
 def _key(derivation: Derivation[Any], blob: str) -> str:
@@ -118,20 +159,3 @@ def _tools_version(libraries: tuple[str, ...]) -> str:
 @cache
 def _source_checksum(package: Path) -> int:
     return zlib.crc32(b" ".join(file.read_bytes() for file in sorted(package.rglob("*.py"))))
-
-
-def map_on_cores(function: Callable[[T], V], items: Sequence[T], chunk: int = 1) -> Iterator[V]:
-    """`map`, in worker processes where that is possible. Workers collect no cycles, and start no workers themselves."""
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
-
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = min(cores, len(items), _MOST_WORKERS)
-    if workers < 2 or multiprocessing.parent_process():
-        yield from map(function, items)
-        return
-    # Forking is quickest, and safe only with one thread. Only Linux also lists those of native libraries.
-    can_fork = len(list(Path("/proc/self/task").glob("*"))) == 1
-    context = multiprocessing.get_context("fork" if can_fork else "spawn")
-    with ProcessPoolExecutor(workers, context, initializer=gc.disable) as pool:
-        yield from pool.map(function, items, chunksize=chunk)

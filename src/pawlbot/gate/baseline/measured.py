@@ -20,6 +20,8 @@ class Measured:
     def __init__(self, change: Change, revision: Revision, paths: Collection[str] | None = None) -> None:
         self.change = change
         self.revision = revision
+        if paths is None:
+            revision.prepare_scan([path for path in revision.source_paths if is_enforced(change, path)])
         change.find_all_machine_written()
         self.files = checked_files(change, revision, revision.tree if paths is None else paths)
         refuse_newer_syntax(change, revision, self.files)

@@ -41,7 +41,8 @@ class Span(NamedTuple):
     @property
     def statements(self) -> list[int]:
         """The index at which each starts."""
-        return [index for index in range(self.start, self.stop) if not continues(self.facts.statements, index)]
+        hashes = self.facts.statements
+        return [index for index in range(self.start, self.stop) if not continues(hashes, index)]
 
     @property
     def hashes(self) -> Sequence[int]:

@@ -1,9 +1,11 @@
 """Functions that are copies as a whole, although their variables were renamed or a few statements differ."""
 
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
+from typing import NamedTuple
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Facts, Unit
@@ -19,10 +21,16 @@ _RARITY = 10**6  # scores are whole numbers, so that the order of adding them ch
 _MOST_SUSPECTS = 2  # unchanged files parsed for each new function, by each of two rankings
 
 
+class _Function(NamedTuple):
+    span: Span
+    starts: "array[int]"  # of its statements, as indexes of the file's lines
+    patterns: "array[int]"  # of the same
+
+
 def all_function_copies(files: Mapping[str, Facts]) -> Iterator[Copy]:
     """Both of each pair, since a whole tree does not show which came first."""
     functions = list(_functions_in(files))
-    shared = repeated(chain.from_iterable(set(_patterns(function)) for function in functions))
+    shared = repeated(chain.from_iterable(set(function.patterns) for function in functions))
     index = _FunctionIndex(functions, only=shared)
     return filter(None, map(index.closest, functions))
 
@@ -30,13 +38,13 @@ def all_function_copies(files: Mapping[str, Facts]) -> Iterator[Copy]:
 def new_function_copies(change: Change, files: Mapping[str, Facts], peers: Peers) -> Iterator[Copy]:
     """Among the functions that a change wrote in `files`. Of two that it wrote together, the second is the copy."""
     pairs = {(pair.head.path, pair.head.unit.start): pair for pair in change.pairs if pair.head}
-    functions = [(function, pairs[function.path, function.start]) for function in _functions_in(files)]
-    if written := [function for function, pair in functions if _is_written(pair)]:
+    functions = [(function, pairs[function.span.path, function.span.start]) for function in _functions_in(files)]
+    if written := [function.span for function, pair in functions if _is_written(pair)]:
         unchanged = peers.among(change.head.facts(_suspects(change, written, peers)))
         yield from _written_copies(functions, list(_functions_in(unchanged)))
 
 
-def _written_copies(changed: list[tuple[Span, UnitPair]], unchanged: list[Span]) -> Iterator[Copy]:
+def _written_copies(changed: list[tuple[_Function, UnitPair]], unchanged: list[_Function]) -> Iterator[Copy]:
     """A rewritten function is compared only with untouched ones, since an old pair may be rewritten alike."""
     untouched, earlier = _FunctionIndex(unchanged), _FunctionIndex(unchanged)
     for function, pair in changed:
@@ -51,12 +59,14 @@ def _written_copies(changed: list[tuple[Span, UnitPair]], unchanged: list[Span])
             earlier.add(function)
 
 
-def _functions_in(files: Mapping[str, Facts]) -> Iterator[Span]:
+def _functions_in(files: Mapping[str, Facts]) -> Iterator[_Function]:
     """Shorter names can take a copy a little under the length of its original."""
     for path, facts in files.items():
         for unit in filter(_may_be_copy, facts.units):
             if len(set(facts.patterns[unit.start : unit.stop])) >= FEWEST_DISTINCT:
-                yield Span(path, facts, unit.start, unit.stop)
+                span = Span(path, facts, unit.start, unit.stop)
+                starts = span.statements
+                yield _Function(span, array("I", starts), array("q", map(facts.patterns.__getitem__, starts)))
 
 
 def _may_be_copy(unit: Unit) -> bool:
@@ -74,49 +84,55 @@ def _allowed_edits(statements: int) -> int:
 
 
 class _FunctionIndex:
-    def __init__(self, functions: Iterable[Span], only: Container[int] | None = None) -> None:
+    def __init__(self, functions: Iterable[_Function], only: Container[int] | None = None) -> None:
         self._only = only  # the patterns worth an entry
-        self._holders: dict[int, list[Span]] = defaultdict(list)
+        self._holders: dict[int, list[_Function]] = defaultdict(list)
         for function in functions:
             self.add(function)
 
-    def add(self, function: Span) -> None:
-        for pattern in set(_patterns(function)):
+    def add(self, function: _Function) -> None:
+        for pattern in set(function.patterns):
             if self._only is None or pattern in self._only:
                 self._holders[pattern].append(function)
 
-    def closest(self, function: Span) -> Copy | None:
-        """A twin lacks few of the statements, so it holds one of the rarest."""
-        patterns = _patterns(function)
-        allowed, distinct = _allowed_edits(len(patterns)), set(patterns)
+    def closest(self, function: _Function) -> Copy | None:
+        """The one with the fewest edits, and of those the first. Comparing stops once none can be closer."""
+        best: tuple[tuple[int, str, int], Copy] | None = None
+        for at_best, other in sorted(self._candidates(function).items()):
+            if best and best[0] < at_best:
+                break
+            if edits := _compare(function, other):
+                rank = sum(edits), other.span.path, other.span.start
+                if not best or rank < best[0]:
+                    best = rank, Copy(function.span, other.span, edits)
+        return best[1] if best else None
+
+    def _candidates(self, function: _Function) -> dict[tuple[int, str, int], _Function]:
+        """By the fewest edits that each can have, and its place. A twin holds one of the rarest statements."""
+        size = len(function.patterns)
+        allowed, distinct = _allowed_edits(size), set(function.patterns)
         rarest = sorted((self._holders.get(pattern, []) for pattern in distinct), key=len)[: allowed + 1]
         holders = chain.from_iterable(islice(group, _MOST_CANDIDATES) for group in rarest)
-        candidates = {(other.path, other.start): other for other in holders if not function.overlaps(other)}
-        copies = (
-            _compare(function, other)
-            for _, other in sorted(candidates.items())
-            if len(distinct.difference(other.facts.patterns[other.start : other.stop])) <= allowed
-        )
-        return min(filter(None, copies), key=lambda copy: sum(copy.edits or ()), default=None)
+        found = {}
+        for (path, start), other in {(one.span.path, one.span.start): one for one in holders}.items():
+            longer = len(other.patterns) - size
+            if abs(longer) <= _allowed_edits(size + max(0, longer)) and not function.span.overlaps(other.span):
+                added = max(len(distinct.difference(other.patterns)), -longer)
+                if added <= allowed:
+                    found[2 * added + longer, path, start] = other
+        return found
 
 
-def _patterns(function: Span) -> list[int]:
-    patterns = function.facts.patterns
-    return [patterns[index] for index in function.statements]
-
-
-def _compare(function: Span, other: Span) -> Copy | None:
-    here, there = function.statements, other.statements
-    if abs(len(here) - len(there)) > _allowed_edits(max(len(here), len(there))):
-        return None
-    blocks = SequenceMatcher(None, _patterns(function), _patterns(other)).get_matching_blocks()
+def _compare(function: _Function, other: _Function) -> Edits | None:
+    here, there = function.starts, other.starts
+    blocks = SequenceMatcher(None, function.patterns.tolist(), other.patterns.tolist()).get_matching_blocks()
     aligned = [(here[block.a + step], there[block.b + step]) for block in blocks for step in range(block.size)]
-    same = dict(_renamed_alike(function.facts, other.facts, aligned))
+    same = dict(_renamed_alike(function.span.facts, other.span.facts, aligned))
     if any(len(side) - len(same) > _allowed_edits(len(side)) for side in (here, there)):
         return None
     if max(_lines_of(function, same), _lines_of(other, set(same.values()))) < FEWEST_LINES:
         return None
-    return Copy(function, other, Edits(len(here) - len(same), len(there) - len(same)))
+    return Edits(len(here) - len(same), len(there) - len(same))
 
 
 def _renamed_alike(first: Facts, second: Facts, aligned: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
@@ -135,11 +151,8 @@ def _variables(facts: Facts, index: int) -> list[str]:
     return facts.identifiers[index].partition("\t")[0].split()
 
 
-def _lines_of(function: Span, statements: Collection[int]) -> int:
-    starts = function.statements
-    return sum(
-        stop - start for start, stop in zip(starts, [*starts[1:], function.stop], strict=True) if start in statements
-    )
+def _lines_of(function: _Function, statements: Collection[int]) -> int:
+    return sum(stop - start for start, stop in pairwise([*function.starts, function.span.stop]) if start in statements)
 
 
 def _suspects(change: Change, functions: list[Span], peers: Peers) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 
-from pawlbot.code.facts import Facts, Unit
+from pawlbot.code.facts import Facts, Unit, Unused
 from pawlbot.code.python.source import is_python
 from pawlbot.gate.rules.python.usage import Suspect, Usage
 
@@ -28,7 +28,7 @@ def _definition_and_callers(usage: Usage, name: str) -> list[Suspect]:
     """Nothing, unless each mention is an import, or is in a function that its own file does not use."""
     usage.look_up([name])
     paths = usage.mentions[name]
-    if len(paths) > _MOST_FILES or not all(_may_hold_a_member(usage, path) for path in paths):
+    if not _may_be_member(usage, name, paths):
         return []
     holders: list[Suspect] = []
     for path in usage.cheapest_first(paths):
@@ -39,6 +39,13 @@ def _definition_and_callers(usage: Usage, name: str) -> list[Suspect]:
     return [*definitions, *(one for one in holders if one.item.name != name)] if len(definitions) == 1 else []
 
 
+def _may_be_member(usage: Usage, name: str, paths: list[str]) -> bool:
+    """As far as that is known without reading or parsing any more files."""
+    if len(paths) > _MOST_FILES or not all(_may_hold_a_member(usage, path) for path in paths):
+        return False
+    return all(_callers_in(usage, path, name) for path in paths if usage.is_at_hand(path))
+
+
 def _may_hold_a_member(usage: Usage, path: str) -> bool:
     return is_python(path) and usage.change.is_production(path) and not path.endswith("__init__.py")
 
@@ -46,11 +53,17 @@ def _may_hold_a_member(usage: Usage, path: str) -> bool:
 def _holders(usage: Usage, path: str, name: str) -> list[Suspect]:
     """The unused functions that hold all of a file's mentions of a name, if they do."""
     facts = usage.revision.facts([path])[path]
-    spare = [(item, facts.unit_at(item.line)) for item in facts.unused if item.kind == "function"]
-    holders = [(item, unit) for item, unit in spare if item.name == name or name in unit.calls]
+    holders = _callers_in(usage, path, name)
     if not holders or _is_named_outside(usage.revision.sources([path])[path], facts, name, [it for _, it in holders]):
         return []
     return [Suspect(path, item, facts) for item, _ in holders]
+
+
+def _callers_in(usage: Usage, path: str, name: str) -> list[tuple[Unused, Unit]]:
+    """A file's unused functions that have the name, or call it."""
+    facts = usage.revision.facts([path])[path]
+    spare = [(item, facts.unit_at(item.line)) for item in facts.unused if item.kind == "function"]
+    return [(item, unit) for item, unit in spare if item.name == name or name in unit.calls]
 
 
 def _is_named_outside(source: str, facts: Facts, name: str, units: list[Unit]) -> bool:

@@ -44,18 +44,15 @@ class ImportGraph:
     def targets(self, path: str, rows: Iterable[Import]) -> dict[str, int]:
         """The files that these imports load at once, with the first line that names each."""
         modules = modules_of(self.revision)
-        found = [
-            (modules.target_of(path, row), row.line) for row in rows if row.eager and not self._is_built(path, row)
-        ]
-        return {to: line for to, line in reversed(found) if to and to != path and is_checked(self.change, to)}
+        found = [(to, row) for row in rows if row.eager and (to := modules.target_of(path, row)) and to != path]
+        loaded = [(to, row.line) for to, row in found if not self._is_built(path, row, to)]
+        return {to: line for to, line in reversed(loaded) if is_checked(self.change, to)}
 
-    def _is_built(self, path: str, row: Import) -> bool:
+    def _is_built(self, path: str, row: Import, target: str) -> bool:
         """Whether this is `from package import _C`, for a module that only a build supplies."""
-        modules = modules_of(self.revision)
-        target = modules.target_of(path, row) or ""
-        if row.name in (None, "*") or target == path or not target.endswith("__init__.py"):
+        if row.name in (None, "*") or not target.endswith("__init__.py"):
             return False
-        return target == modules.source_of(path, row) and row.name not in self._defined_in(target)
+        return target == modules_of(self.revision).source_of(path, row) and row.name not in self._defined_in(target)
 
     def _defined_in(self, path: str) -> set[str]:
         """A module's names, with those that it imports by a star, and without the submodules that it imports."""

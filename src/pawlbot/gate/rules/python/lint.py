@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from pawlbot.code.python.ruff_process import Diagnostic
 
 _COUNT = re.compile(r"(?<![\w`])\d+")  # such as a line number or a length, and not the digits of a name
+_FILES_AT_A_TIME = 500  # whose text and findings are held in memory
 _NAME_THEIR_SUBJECT = ("F401", "F811", "F821", "F841", "C901", "ARG", "N8", "PLR09")
 
 
@@ -68,7 +69,9 @@ class LintRule(GateRule):
         yield from _debt(after)
 
     def debt(self, tree: Measured) -> Iterable[Debt]:
-        return _debt(_find_lint(tree.change, tree.revision, tree.files))
+        files = list(tree.files.items())
+        for start in range(0, len(files), _FILES_AT_A_TIME):
+            yield from _debt(_find_lint(tree.change, tree.revision, dict(files[start : start + _FILES_AT_A_TIME])))
 
     def checked(self, config: Config, names: Iterable[str]) -> Iterable[str]:
         return [f"ruff:{selector}" for selector in ruff_selectors(config)]

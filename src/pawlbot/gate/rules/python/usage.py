@@ -67,8 +67,11 @@ class Usage:
     def _is_python(self, path: str) -> bool:
         return self.revision.language_of(path) is PYTHON
 
+    def is_at_hand(self, path: str) -> bool:
+        return path in self._uses or path in self._at_hand
+
     def _cost(self, path: str) -> int:
-        is_free = path in self._uses or path in self._at_hand or not self._is_python(path)
+        is_free = self.is_at_hand(path) or not self._is_python(path)
         return 0 if is_free else len(self.revision.words[path])
 
     def _parse(self, paths: set[str]) -> None:
