@@ -56,7 +56,7 @@ def test_a_worse_verdict_is_explained_by_pairs_that_do_not_count(repo, runs, tmp
     env = {"PAWL_PROFILE": "/inherited", "GITHUB_ACTIONS": "true"}
     status, benchmark = bench(repo, "--logs", tmp_path / "logs", env=env)
     profile = benchmark["profile"]
-    assert "in `profiles/demo`. The bot's are in the `pawl-logs` artifact" in profile["notes"][0]
+    assert "`pawl-logs` artifact), in `profiles/demo`" in profile["notes"][0]
     assert (status, profile["rows"][0]["name"], profile["rows"][0]["blamed"]) == (1, "solve", True)
     assert ["profiled" in run for run in runs()] == [False] * benchmark["runs"] + [True] * 12
     assert (len(benchmark["samples"]), profile["pairs"]) == (2 * benchmark["pairs"], 6)
@@ -91,6 +91,7 @@ def test_when_it_profiles_and_for_how_long(repo, runs, speed, setting, flags, pr
     ("profiler", "reason"),
     [
         ("exit 3", "A profiled run failed on the head"),
+        ("echo starting; echo 'nsys: not found' >&2; exit 127", "Its output ends: `nsys: not found`"),
         ("true", "It wrote no trace"),
         ('rmdir $PAWL_PROFILE; echo "a;b 1" > old.folded; ln -s "$PWD" $PAWL_PROFILE', "It wrote no trace"),
         ("""echo '{"traceEvents": [{"ph":' > $PAWL_PROFILE/cut.json""", "$PAWL_PROFILE/cut.json"),

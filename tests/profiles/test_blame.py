@@ -34,8 +34,9 @@ def test_a_slower_kernel_is_named_with_its_interval(base, tmp_path):
     assert re.search(
         r"of the added time is in `fused_moe_kernel`: 4\.\d+ → 5\.\d+ ms a step \(\+2\S+% to \+3\S+%\), "
         "with the same number of launches",
-        profile_diff(base, head, "markdown").stdout,
+        markdown := profile_diff(base, head, "markdown").stdout,
     )
+    assert "\N{NO-BREAK SPACE}ms |" in markdown
 
 
 @pytest.mark.parametrize(

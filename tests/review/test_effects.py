@@ -138,3 +138,12 @@ def test_a_plain_value_of_a_recorded_call_is_shown_before_and_after(repo, tmp_pa
     saved.write_text(repo.pawl("difftest", "--format", "json").stdout)
     (blocker,) = review(repo, CLAIM, "--difftest", saved)["findings"]
     assert """`raises.args[0]` went from `"bad"` to `"bad 'n'"`""" in blocker["problem"]
+
+
+def test_a_difftest_that_compared_nothing_is_not_asked_for_again(repo, tmp_path):
+    head = repo.change({"app.py": "X = 1\n"}, {"app.py": "X = 2\n"})
+    (tmp_path / "empty.json").write_text(to_json(DifftestResult(verdict="pass", commits=Commits(base=head, head=head))))
+    [before], [after] = (
+        review(repo, CLAIM, *given)["skipped"] for given in ((), ("--difftest", tmp_path / "empty.json"))
+    )
+    assert ("needs `pawl difftest`" in before["reason"], "compared no call" in after["reason"]) == (True, True)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 
-from pawlbot.report.document import Block, Bullets, Code, Folded, Line, Paragraph, Span, Table, counted, spans
+from pawlbot.report.document import Block, Bullets, Code, Folded, Line, Paragraph, Span, Table, counted, joined, spans
 from pawlbot.report.ledger_diff import code_list, error_sizes, summary
 from pawlbot.results.difftest import CallDiff, DifftestResult, FileDiff, RecordChange
 from pawlbot.results.ledger_diff import RecordDiff, RowList
@@ -34,13 +35,13 @@ def blocks(result: DifftestResult) -> Iterator[Block]:
 def _the_rest(calls: Sequence[CallDiff]) -> Iterator[Block]:
     others = [call for call in calls if not (call.differing or call.starts_in)]
     changed = [call for call in others if call.changed]
-    sentences = [
+    sentences: list[Line] = [
         *_the_same(changed, "changed function" if len(others) == len(calls) else "other changed function"),
         *_the_same([call for call in others if not call.changed], "caller"),
         *_not_compared(changed),
     ]
-    yield from [Paragraph(" ".join(sentences))] if sentences else []
-    yield _partly_compared(changed)
+    yield from [Paragraph(joined(sentences, " "))] if sentences else []
+    yield _partly_compared(list(filterfalse(_was_never_called, changed)))
 
 
 def _partly_compared(changed: Sequence[CallDiff]) -> Folded:
@@ -118,8 +119,13 @@ def _the_same(calls: Sequence[CallDiff], noun: str) -> Iterator[str]:
         yield f"{counted(len(counts), noun)} {verb} the same over {counted(sum(counts), 'call')}."
 
 
-def _not_compared(changed: Sequence[CallDiff]) -> Iterator[str]:
-    if never := sum(call.called == 0 and call.recorded for call in changed):
-        yield f"{counted(never, 'changed function')} {'was' if never == 1 else 'were'} never called."
-    if unseen := sum(not call.compared for call in changed) - never:
+def _was_never_called(call: CallDiff) -> bool:
+    return call.called == 0 and call.recorded
+
+
+def _not_compared(changed: Sequence[CallDiff]) -> Iterator[Line]:
+    if never := [call.unit for call in changed if _was_never_called(call)]:
+        opening = f"{counted(len(never), 'changed function')} {'was' if len(never) == 1 else 'were'} never called: "
+        yield opening, *code_list(never), "."
+    if unseen := sum(not call.compared for call in changed) - len(never):
         yield f"{counted(unseen, 'changed function')} could not be compared directly."

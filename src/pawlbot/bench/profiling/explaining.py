@@ -107,7 +107,9 @@ def _unexplained(reason: str) -> Explanation:
 def _reason(error: Exception) -> str:
     if isinstance(error, RunFailed):
         side = f" on the {error.failure.side}" if error.failure.side else ""
-        return f"A profiled run failed{side}. {error.failure.message}"[:500]
+        last_line = error.failure.excerpt.strip().rpartition("\n")[2].replace("`", "'")[:200]
+        ending = f" Its output ends: `{last_line}`" if last_line else ""
+        return f"A profiled run failed{side}. {error.failure.message[:250]}{ending}"
     if isinstance(error, OutOfTime):
         return "The time for profiling ran out."
     return (str(error) if isinstance(error, PawlError | OSError) else f"Internal error ({error!r}).")[:500]
@@ -225,12 +227,14 @@ class _Investigation:
     def _standing_notes(self) -> list[str]:
         keeper, client = self._keeper, self._subject.focus.client
         kept = "" if keeper.pairs == len(self._pairs) else f" of the first {keeper.pairs}"
-        place = f"in `{keeper.folder}`"
+        place = f"with the logs, in `{keeper.folder}`"
         if os.environ.get("GITHUB_ACTIONS"):  # a runner's path is of no use on a pull request
-            place = f"in `{keeper.folder.relative_to(self._session.logs)}`. The bot's are in the `pawl-logs` artifact"
+            place = (
+                f"with the logs (the bot's `pawl-logs` artifact), in `{keeper.folder.relative_to(self._session.logs)}`"
+            )
         notes = {
             f"This is the profile of `{client[:-1][:200]}`.": client,
-            f"The raw traces{kept} are with the logs, {place}.": keeper.pairs,
+            f"The raw traces{kept} are {place}.": keeper.pairs,
             "The raw traces were too large to keep.": not keeper.pairs,
             "A file in `$PAWL_PROFILE` was not kept, as it may hold a secret.": keeper.withheld,
         }

@@ -56,12 +56,17 @@ def row_cells(table: ProfileTable, row: ProfileRow) -> dict[str, str]:
     return cells
 
 
+def _unbroken(cell: str) -> str:
+    """Beside a long name, a browser would put each number's unit on a line of its own."""
+    return " to ".join(end.replace(" ", "\N{NO-BREAK SPACE}") for end in cell.split(" to "))
+
+
 def _table(table: ProfileTable, most: int, commit: str | None) -> Table:
     """The name comes last, since it may be longer than a terminal is wide."""
     rows = notable_rows(table, most)
     cells = [row_cells(table, row) for row in rows]
     lines: Sequence[Sequence[Line]] = [
-        [*numbers.values(), ("▲ " if row.blamed else "", *wording.row_label(row, commit))]
+        [*map(_unbroken, numbers.values()), ("▲ " if row.blamed else "", *wording.row_label(row, commit))]
         for row, numbers in zip(rows, cells, strict=True)
     ]
     headings = list(cells[0]) if cells else []

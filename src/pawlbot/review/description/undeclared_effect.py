@@ -55,7 +55,8 @@ def findings(review: Review) -> Iterator[ReviewFinding]:
         yield from _probe_findings(review, claim, difftest.probes)
         yield from _recorded_findings(review, claim, difftest)
     elif claim and review.by_kind["production"]:
-        review.skip("behaviour", "the claim of no observable change needs the probes of `pawl difftest`")
+        missing = "difftest compared no call, file or probe" if difftest else "that needs `pawl difftest`"
+        review.skip("behaviour", f"the claim of no observable change was not put to the test: {missing}")
 
 
 def _interface_findings(review: Review) -> Iterator[ReviewFinding]:
