@@ -82,6 +82,11 @@ def test_a_use_is_followed_through_the_package(repo, front):
     assert "lib/api.py" in [finding["path"] for finding in result["findings"] if finding["blocking"]]
 
 
+def test_every_line_that_uses_the_old_name_is_named(repo):
+    [finding] = renamed(repo, PYBIND, "from lib import _C\n_C.fused_add(1)\n_C.fused_add(2)\n")["findings"]
+    assert (finding["line"], finding["action"].endswith("See also line 3.")) == (2, True)
+
+
 def test_a_namesake_in_another_module_neither_hides_the_fault_nor_is_blamed(repo):
     others = {"csrc/other.cpp": PYBIND, "lib/other.py": "import other_cuda\nother_cuda.fused_add(1)\n"}
     result = renamed(repo, PYBIND, CALLS_BINDING, base=others)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import starmap
 from typing import NamedTuple
 
 from pawlbot.config.rules import ADVISORY_RULES, REVIEW_RULES, Level
@@ -43,11 +44,22 @@ def settle(
     findings: Iterable[ReviewFinding], levels: Mapping[str, Level], waived: Collection[str]
 ) -> tuple[ReviewFinding, ...]:
     """Apply the levels and waivers, keep one finding for each key, and put the most important first."""
-    settled: dict[str, ReviewFinding] = {}
+    by_key: dict[str, list[ReviewFinding]] = {}
     for found in sorted(findings, key=lambda found: not found.blocking):
+        by_key.setdefault(found.key, []).append(found)
+    settled = []
+    for found in starmap(_for_all, by_key.values()):
         level = levels.get(found.rule)
         blocking = level != "note" and (found.blocking or (level == "block" and found.rule in ADVISORY_RULES))
         is_waived = found.key in waived or (found.waived and level != "note")
         if level != "off":
-            settled.setdefault(found.key, replace(found, blocking=blocking and not is_waived, waived=is_waived))
-    return tuple(sorted(settled.values(), key=lambda f: (not f.blocking, f.waived, _ORDER.index(f.rule))))
+            settled.append(replace(found, blocking=blocking and not is_waived, waived=is_waived))
+    return tuple(sorted(settled, key=lambda f: (not f.blocking, f.waived, _ORDER.index(f.rule))))
+
+
+def _for_all(first: ReviewFinding, *others: ReviewFinding) -> ReviewFinding:
+    """One finding names every line of its file, or its author would mend one with each push."""
+    alike = (other for other in others if other.path and other.found_in == first.found_in)
+    lines = sorted({other.line for other in alike if other.line and other.line != first.line})
+    where = f"line{'s' if len(lines) > 1 else ''} {listed(list(map(str, lines)))}"
+    return replace(first, action=f"{first.action} See also {where}.") if lines else first

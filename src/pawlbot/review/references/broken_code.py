@@ -1,7 +1,6 @@
 """The rules for Python that certainly fails when it runs. Other languages have a compiler to report such faults."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
 from pawlbot.code.change import Change
 from pawlbot.code.python.modules import short_name_of
@@ -10,7 +9,7 @@ from pawlbot.code.python.names.file_faults import FileFault
 from pawlbot.code.python.source import is_python
 from pawlbot.results.review import FoundIn, ReviewFinding
 from pawlbot.review.context import Review
-from pawlbot.review.findings import Location, Wording, finding, listed
+from pawlbot.review.findings import Location, Wording, finding
 from pawlbot.review.references.new_faults import Fault, FaultFinder
 from pawlbot.review.references.stale_mentions import stale_docs, stale_methods
 
@@ -44,18 +43,9 @@ def findings(review: Review) -> Iterator[ReviewFinding]:
     alike: dict[tuple[str, str], list[ReviewFinding]] = {}
     for fault, tree in found:
         alike.setdefault((fault.path, fault.subject), []).append(_finding(fault, tree, whereabouts))
-    yield from (_for_all(*group) for group in alike.values())
+    yield from (each for group in alike.values() for each in group if each.rule == group[0].rule)
     yield from stale_docs(change, finder.users)
     yield from (note for note in stale_methods(change.head, finder.watched) if (note.path, note.subject) not in alike)
-
-
-def _for_all(first: ReviewFinding, *others: ReviewFinding) -> ReviewFinding:
-    """One finding names every line, or its author would mend one with each push."""
-    lines = {other.line for other in others if other.line and other.found_in == first.found_in} - {first.line}
-    if not lines:
-        return first
-    where = f"line{'s' if len(lines) > 1 else ''} {listed(list(map(str, sorted(lines))))}"
-    return replace(first, action=f"{first.action} See also {where}.")
 
 
 def _finding(fault: Fault, tree: FoundIn, whereabouts: Mapping[str, str]) -> ReviewFinding:
