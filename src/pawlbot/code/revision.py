@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Any, TypeVar
 
 from pawlbot.code.facts import Facts
@@ -13,6 +14,7 @@ from pawlbot.git.partial import BULK_DATA
 
 T = TypeVar("T")
 
+_SOURCES_AT_A_TIME = 100
 _SHEBANG = Derivation("pawlbot.code.text:shebang", str, "", 10**9)
 _ORIGIN = Derivation("pawlbot.code.generated:origin_claimed", str, "", 10**9)
 
@@ -103,6 +105,12 @@ class Revision:
             for path, blob in blobs.items()
             if b"\0" not in contents.get(blob, b"\0")
         }
+
+    def each_source(self, paths: Iterable[str]) -> Iterator[tuple[str, str]]:
+        """The same, for more files than should be in memory at once."""
+        rest = iter(paths)
+        while batch := list(islice(rest, _SOURCES_AT_A_TIME)):
+            yield from self.sources(batch).items()
 
     def mentioning(self, words: Collection[str]) -> dict[str, list[str]]:
         """For each identifier, the text files of any language that hold it as a whole word. Nothing is parsed."""

@@ -63,6 +63,8 @@ class LimitRule(GateRule):
     def tolerated(self, tree: Measured, debt: list[Debt], recorded: Baseline) -> Iterable[Place]:
         for item in debt:
             place, facts = place_of(item), tree.files[item.path]
+            if tree.covers(place, recorded.get(place), item.value):
+                continue
             is_free = place in recorded and may_grow(tree.change.config, *place)
             if is_free or _is_spared(tree.change, item.path) or is_all_incidental(item, facts):
                 yield place

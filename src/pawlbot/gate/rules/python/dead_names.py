@@ -89,7 +89,7 @@ def _tolerates_unused_imports(change: Change) -> bool:
 
 def _dead_definitions(usage: Usage, suspects: Sequence[Suspect]) -> Iterator[Dead]:
     uses = usage.of({name for one in suspects for name in one.item.names})
-    usage.of({prefix for name in uses if uses[name] == "none" for prefix in _prefixes(name)})  # in one search
+    _look_ahead(usage, [one for one in suspects if uses[one.item.name] == "none"])
     for one in suspects:
         users = {uses[name] for name in one.item.names}
         if users == {"none"}:
@@ -98,6 +98,14 @@ def _dead_definitions(usage: Usage, suspects: Sequence[Suspect]) -> Iterator[Dea
             yield Dead(*one, "tests")
         elif one.item.kind == "function":
             yield from _dead_in_group(usage, one.item.name)
+
+
+def _look_ahead(usage: Usage, unused: Sequence[Suspect]) -> None:
+    """Finds in one search the words that will tell how certain these are."""
+    prefixes = {prefix for one in unused for name in one.item.names for prefix in _prefixes(name)}
+    public = {one.path: one.facts for one in unused if one.item.grade == "public"}
+    usage.look_up(prefixes.union(map(stem_of, public), *map(_spare_definitions, public.values())))
+    usage.of(prefixes)
 
 
 def _dead_in_group(usage: Usage, name: str) -> Iterator[Dead]:
@@ -164,13 +172,20 @@ def _is_called_into(usage: Usage, path: str, facts: Facts) -> bool:
 
 def _is_catalogue(usage: Usage, path: str, facts: Facts) -> bool:
     """Whether the repository uses few of a module's public definitions, which are then for its users to pick from."""
-    public = {unit.name for unit in facts.units if "." not in unit.name and not unit.name.startswith("_")}
-    spare = {item.label for item in facts.unused if not item.peers} & public
+    public, spare = _public_definitions(facts), _spare_definitions(facts)
     usage.look_up(spare)
     named = {
         name for name in spare for other in usage.mentions[name] if other != path and usage.change.is_production(other)
     }
     return facts.exports is None and len(spare - named) >= max(_SMALLEST_CATALOGUE, len(public) / 2)
+
+
+def _public_definitions(facts: Facts) -> set[str]:
+    return {unit.name for unit in facts.units if "." not in unit.name and not unit.name.startswith("_")}
+
+
+def _spare_definitions(facts: Facts) -> set[str]:
+    return {item.label for item in facts.unused if not item.peers} & _public_definitions(facts)
 
 
 def _may_be_api(usage: Usage, path: str, facts: Facts, item: Unused) -> bool:
@@ -191,7 +206,7 @@ def _is_published(usage: Usage, path: str) -> bool:
     # Three patterns, since one that opens with a literal is searched many times faster.
     starred = rf"{re.escape(stem)}(?<=\b{re.escape(stem)}) +import +\*"
     patterns = (starred, rf"automodule:: +{name}\s", rf"::: +{name}\s")
-    return any(re.search(pattern, source) for source in revision.sources(others).values() for pattern in patterns)
+    return any(re.search(pattern, source) for _, source in revision.each_source(others) for pattern in patterns)
 
 
 def _is_distributed(usage: Usage, path: str) -> bool:

@@ -1,6 +1,7 @@
 """Whether the rest of a repository uses a name. The word index picks the files, and few of them get parsed."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
 
@@ -77,6 +78,7 @@ class Usage:
     def _parse(self, paths: set[str]) -> None:
         new = sorted(paths - self._uses.keys())
         facts = self.revision.facts(filter(self._is_python, new))
+        self.revision.defining({item.name for one in facts.values() for item in one.unused if item.peers})  # one search
         for path in new:
             self._uses[path] = self._uses_in(facts[path]) if path in facts and not facts[path].problem else None
 
@@ -94,15 +96,15 @@ class Usage:
         """Of these files' imported names, those that another file reaches through them."""
         stems = {path: stem_of(path) for path, _ in imports}
         self.look_up([*stems.values(), *(name for _, name in imports)])
-        suspects = {
-            (path, name): set(self.mentions[name]).intersection(self.mentions[stems[path]]) - {path}
-            for path, name in imports
-        }
-        sources = self.revision.sources(filter(self.revision.language_of, set().union(*suspects.values())))
+        asked = defaultdict(list)
+        for path, name in imports:
+            for other in set(self.mentions[name]).intersection(self.mentions[stems[path]]) - {path}:
+                asked[other].append((path, name))
         return {
             (path, name)
-            for (path, name), others in suspects.items()
-            if any(_reaches(sources.get(other, ""), stems[path], name) for other in others)
+            for other, source in self.revision.each_source(filter(self.revision.language_of, asked))
+            for path, name in asked[other]
+            if _reaches(source, stems[path], name)
         }
 
 
