@@ -33,7 +33,7 @@ class Comparison:
 
     @cached_property
     def files(self) -> list[FileChange]:
-        return changed_files(self.repository, self.base, self.head)
+        return changed_files(self.repository, self.base, self.head) if self.base != self.head else []
 
     @property
     def paths(self) -> set[str]:
