@@ -98,10 +98,10 @@ def test_a_failed_fetch_that_a_caller_passes_over_is_still_an_error(repo):
 
 @pytest.mark.parametrize(("command", "edits"), [("gate", {"data/weights.bin": b"\0" * 3000}), ("review", {})])
 def test_missing_data_stops_nothing(repo, command, edits):
-    repo.change(FILES, BREAKING | edits)
+    repo.change(FILES | {"windows/kernels.dll": b"\0" * 2500}, BREAKING | edits)
     clone = Clone(repo, "blob:limit=1900")
     clone.go_offline()
-    assert clone.lacks("HEAD:data/weights.bin")
+    assert clone.lacks("HEAD:data/weights.bin") and clone.lacks("HEAD:windows/kernels.dll")
     partial, full = judged(clone, command), judged(repo, command)
     assert (partial.status, partial.json["findings"]) == (full.status, full.json["findings"])
 

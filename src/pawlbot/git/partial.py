@@ -8,10 +8,11 @@ from pawlbot.git.process import GitError, as_options, is_commit_id, run_git, spl
 
 Fetcher = Callable[[Sequence[str]], object]
 
-# Media, weights and bulk data name no code, and reading them would cost more than all the source.
+# Media, weights, compiled code and bulk data name no code, and reading them would cost more than all the source.
 BULK_DATA = re.compile(
     r"\.(png|jpe?g|gif|webp|ico|svg|pdf|mp[34]|wav|woff2?|[ot]tf|eot|zip|gz|xz|bz2|whl|so|bin|pt|pth|onnx|safetensors"
-    r"|np[yz]|pkl|parquet|csv|tsv|jsonl|lock|map|min\.js|css|po|mo|gguf|ckpt|h5|hdf5|tflite|arrow|tgz|zst|cubin)$",
+    r"|np[yz]|pkl|parquet|csv|tsv|jsonl|lock|map|min\.js|css|po|mo|gguf|ckpt|h5|hdf5|tflite|arrow|tgz|zst|cubin"
+    r"|dll|dylib|pyd|exe|lib|a|o|fatbin|hsaco|co)$",
     re.IGNORECASE,
 )
 WITHOUT_BLOBS = "--filter=blob:none"
