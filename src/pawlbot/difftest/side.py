@@ -9,6 +9,7 @@ from pawlbot.git.repository import Entry, Repository
 from pawlbot.results.common import SideName
 from pawlbot.runner import storage
 from pawlbot.runner.checkout import Checkout, Recipe, keeping_python_path
+from pawlbot.runner.import_hook import STARTUP_FOLDER, STARTUP_MODULE
 from pawlbot.runner.process import Finished, ShellCommand
 from pawlbot.runner.session import Session
 
@@ -18,7 +19,7 @@ _HOOKS = {
     "pawl_calls.py": "modules/pawl_calls.py",
     "pawl_rewrite.py": "modules/pawl_rewrite.py",
     "pawl_snapshot.py": "modules/pawl_snapshot.py",
-    "startup.py": "startup/sitecustomize.py",
+    "startup.py": f"{STARTUP_FOLDER}/{STARTUP_MODULE}.py",
 }
 
 
@@ -42,7 +43,7 @@ class DifftestSide:
 
     def command(self, command: str, name: str, env: Mapping[str, str], stdout: Path | None = None) -> ShellCommand:
         self.session.progress.show(f"{self.name}: {name}")
-        folders = [self._hooks / "startup", self._hooks / "modules", self.checkout.env.get("PYTHONPATH")]
+        folders = [self._hooks / STARTUP_FOLDER, self._hooks / "modules", self.checkout.env.get("PYTHONPATH")]
         hooked = {**env, "PYTHONPATH": os.pathsep.join(map(str, filter(None, folders)))}
         # `PYTHONPATH=src pytest` would drop the hooks, and with them the promise that a side imports its own code.
         command = keeping_python_path(command, hooked["PYTHONPATH"])
