@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.fake_github.fixtures import enterprise_github, github, project  # noqa: F401
 from tests.support.repo import Repo
-from tests.support.thrift import pytest_collection_finish, pytest_configure  # noqa: F401
+from tests.support.thrift import pytest_collection_finish, pytest_configure, pytest_xdist_auto_num_workers  # noqa: F401
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)
@@ -30,6 +30,7 @@ def _isolated_environment(tmp_path_factory):
         patch.setenv("PAWL_LOCK_DIR", str(tmp_path_factory.mktemp("locks")))
         for name in ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"):  # a real GPU is not the tests' to wait for
             patch.setenv(name, "")
+        patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # a measured project's pytest needs none of our plugins
         # A test that forgets the fake GitHub must not reach the real one.
         patch.setenv("PAWL_GITHUB_API_URL", "http://127.0.0.1:9")
         yield

@@ -7,10 +7,9 @@ import pytest
 
 @pytest.fixture(autouse=True, scope="module")
 def _this_python():
-    """`python` is the one that runs these tests, and its pytest starts without the plugins installed beside it."""
+    """`python` is the one that runs these tests."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-        patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
         patch.delenv("VIRTUAL_ENV", raising=False)
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or every start would compile the hooks again
         yield

@@ -124,12 +124,12 @@ class FakeGitHub:
             "PAWL_DATA_DIR": str(data_dir),
         }
 
-    def wait_for(self, condition, timeout=120):
+    def wait_for(self, condition, timeout=120, pause=0.02):
         """Poll `condition()` until it gives something true, and return that."""
         deadline = time.monotonic() + timeout
         while not (outcome := condition()):
             assert time.monotonic() < deadline, f"Timed out. Last calls: {self.calls[-8:]}. {self.violations}"
-            time.sleep(0.02)
+            time.sleep(pause)
         return outcome
 
     def _announce(self, repo, action):

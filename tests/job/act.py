@@ -56,7 +56,8 @@ def in_loopback_namespace(test):
         if subprocess.run([*unshare, "true"], capture_output=True).returncode:
             missing("the right to make a network namespace, for `act`")
         this_test = os.environ["PYTEST_CURRENT_TEST"].removesuffix(" (call)")
-        command = [*unshare, sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", this_test]
+        plugins = ["-p", "no:cacheprovider", "-p", "pytest_timeout"]
+        command = [*unshare, sys.executable, "-m", "pytest", "-q", *plugins, this_test]
         env = os.environ | {"IN_LOOPBACK_NAMESPACE": "1"}
         done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
         assert done.returncode == 0 and "1 passed" in done.stdout, done.stdout + done.stderr

@@ -79,8 +79,16 @@ class Repo:
     def commit(self, files=None, message="Change"):
         self.write(files or {})
         self.git("add", "--all")
-        self.git("commit", "--quiet", "--allow-empty", "--message", message)
-        return self.git("rev-parse", "HEAD")
+        self.git("-c", "maintenance.auto=false", "commit", "--quiet", "--allow-empty", "--message", message)
+        return self._new_head()
+
+    def _new_head(self):
+        """Git has just written the branch as a file, and reading that spares a process."""
+        try:
+            ref = (self.path / ".git/HEAD").read_text().split()[-1]
+            return (self.path / ".git" / ref).read_text().strip()
+        except OSError:  # detached, or a linked work tree
+            return self.git("rev-parse", "HEAD")
 
     def branch(self, name="change", start="HEAD"):
         self.git("switch", "--quiet", "--create", name, start)

@@ -88,4 +88,4 @@ class Server:
             swept = self.metric("pawl_jobs_total", kind="sweep")
             return swept and not self.metric("pawl_jobs_running") and self.metric("pawl_inbox_jobs") == 1
 
-        self.github.wait_for(idle)
+        self.github.wait_for(idle, pause=0.1)  # each answer costs the server some milliseconds

@@ -8,6 +8,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import pytest
+
 import pawlbot
 
 _MEMORY = Path("/dev/shm")
@@ -26,6 +28,12 @@ def pytest_configure(config):
 
 def pytest_collection_finish():
     gc.freeze()
+
+
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since the tests of the server mostly wait."""
+    return (yield) + 1
 
 
 def _has_room_in_memory():
