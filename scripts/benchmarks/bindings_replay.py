@@ -17,8 +17,8 @@ from pawlbot.code.cpp.language import CPP
 from pawlbot.code.cpp.registrations import REGISTRATIONS
 from pawlbot.errors import PawlError
 from pawlbot.git.comparison import compare_commits
-from pawlbot.git.overlay import with_files
-from pawlbot.git.repository import Entry, open_repository
+from pawlbot.git.overlay import scratch_file, with_files
+from pawlbot.git.repository import open_repository
 from pawlbot.review.context import Review
 from pawlbot.review.references import stale_binding
 
@@ -60,8 +60,7 @@ def planted(repository, tip, count, seed):
     tally = Counter()
     for name, path in random.Random(seed).sample(used, min(count, len(used))):
         text = re.sub(rf'("(?:\w+::)?|_FUNC\(){name}\b', rf"\1{name}_v2", head.sources([path])[path])
-        blob = repository.git("hash-object", "-w", "--stdin", stdin=text.encode()).strip().decode()
-        renamed = with_files(repository, tip, {path: Entry("100644", blob)})
+        renamed = with_files(repository, tip, {path: scratch_file(repository, text.encode())})
         found = list(stale_binding.findings(Review(change_of(repository, tip, renamed))))
         outcome = "blocked" if any(finding.blocking for finding in found) else "noted" if found else "silent"
         tally[outcome] += 1

@@ -15,7 +15,7 @@ from math import exp, log, log1p
 from pathlib import Path
 from statistics import fmean, median
 
-from decision import machines_in
+from decision import machines_in, series_in
 
 from pawlbot.bench.pairs import balanced_orders
 from pawlbot.history.bisect.belief import PairDifference
@@ -195,11 +195,7 @@ def main():
     )
     parser.add_argument("--method", action="append", choices=METHODS)
     options = parser.parse_args()
-    series = {
-        path.stem: drifting(machines_in(path), options.drift)
-        for path in sorted(options.folder.iterdir())
-        if path.suffix in (".csv", ".txt")
-    }
+    series = {name: drifting(machines_in(path), options.drift) for name, path in series_in(options.folder).items()}
     print("| Story | Series | Method | Right | Wrong | Runs | Builds |\n|---|---|---|--:|--:|--:|--:|")
     for story in options.story or STORIES:
         for method in map(METHODS.get, options.method or METHODS):

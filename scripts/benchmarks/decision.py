@@ -21,6 +21,11 @@ WINDOW = max(2 * DEFAULT_MOST_PAIRS, 40)
 SLOWDOWNS = (0, 0.05, 0.10)
 
 
+def series_in(folder):
+    """The files of recorded times, by name."""
+    return {path.stem: path for path in sorted(folder.iterdir()) if path.suffix in (".csv", ".txt")}
+
+
 def machines_in(path):
     """Each machine's consecutive times."""
     text = path.read_text(encoding="utf-8-sig")
@@ -161,8 +166,7 @@ def main():
     parser.add_argument("--synthetic", action="store_true")
     parser.add_argument("--no-peers", action="store_true")
     options = parser.parse_args()
-    paths = sorted(options.folder.iterdir()) if options.folder else []
-    sources = {path.stem: recorded(path) for path in paths if path.suffix in (".csv", ".txt")}
+    sources = {name: recorded(path) for name, path in series_in(options.folder).items()} if options.folder else {}
     if options.synthetic or not options.folder:
         sources |= SYNTHETIC
     rules = [pawl] if options.no_peers else [pawl, asv, benchstat, pyperf, github_action_benchmark]

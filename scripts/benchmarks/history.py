@@ -17,7 +17,7 @@ from statistics import fmean
 from unittest.mock import patch
 
 import bisecting
-from decision import machines_in
+from decision import machines_in, series_in
 
 from pawlbot.bench.judging import Findings
 from pawlbot.bench.memory import NoiseMemory
@@ -182,8 +182,7 @@ def main():
     parser.add_argument("--story", action="append", choices=STORIES)
     parser.add_argument("--no-peers", action="store_true")
     options = parser.parse_args()
-    files = [path for path in sorted(options.folder.iterdir()) if path.suffix in (".csv", ".txt")]
-    series = {path.stem: machines_in(path) for path in files}
+    series = {name: machines_in(path) for name, path in series_in(options.folder).items()}
     peers = [] if options.no_peers else [peer for peer in (otava, asv) if find_spec(peer.__name__)]
     print("| Story | Method | Series | Result |\n|---|---|---|---|")
     for story in options.story or STORIES:

@@ -13,7 +13,7 @@ from statistics import fmean
 
 from pawlbot.bench.memory import KEPT_COMPARISONS, recent_noise
 from pawlbot.estimates import spread_of
-from scripts.benchmarks.decision import SLOWDOWNS, SYNTHETIC, WINDOW, compare, independent, machines_in
+from scripts.benchmarks.decision import SLOWDOWNS, SYNTHETIC, WINDOW, compare, independent, machines_in, series_in
 
 LEARNING = 3  # comparisons on each machine that teach, and are not counted
 # Tripling does most harm where it takes the noise from under the margin to over it.
@@ -66,8 +66,7 @@ def main():
     parser.add_argument("--trials", type=int, default=2000)
     options, rng = parser.parse_args(), random.Random(0)
     if options.folder:
-        paths = [path for path in sorted(options.folder.iterdir()) if path.suffix in (".csv", ".txt")]
-        sources = {path.stem: along(machines_in(path), rng) for path in paths}
+        sources = {name: along(machines_in(path), rng) for name, path in series_in(options.folder).items()}
     else:
         sources = {name: generated(shape, rng) for name, shape in (SHAPES | SYNTHETIC).items()}
     print("| Series | Alarms / 5% caught / 10% caught | Mean runs | Tripled: alarms | Tripled: 5% passed |")

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import pytest
 
-from pawlbot.bench.identity import describe_device
+from pawlbot.bench.identity import describe_device, device_of
 from pawlbot.definitions.scores import bench_scores
 from pawlbot.git.repository import open_repository
-from pawlbot.history.accepting import allowance, device_of
+from pawlbot.history.accepting import allowance
 from pawlbot.history.branch import append, read_records, tips_of
 from pawlbot.history.records import files_of
 from pawlbot.history.state import fold

@@ -14,6 +14,7 @@ from pawlbot.results.bench import Device
 from pawlbot.results.common import to_json
 
 _LATER_KEYS = {"max", "min", "pattern", "matrix", "unit"}
+_DRIVER = ", driver "
 _SAVED_RESULT = b'"kind": "bench"'
 
 
@@ -56,6 +57,16 @@ def describe_device(gpus: Sequence[Device]) -> tuple[str, str]:
     models = Counter(gpu.model for gpu in gpus)
     drivers = sorted({gpu.driver for gpu in gpus})
     return ", ".join(f"{count} × {model}" for model, count in sorted(models.items())), ", ".join(drivers)
+
+
+def machine_with(gpus: Sequence[Device]) -> str:
+    """As a result's `machine` has it."""
+    return _DRIVER.join(filter(None, describe_device(gpus)))
+
+
+def device_of(machine: str) -> str:
+    """The kind of device in a result's `machine`. Both sides of a pair share the driver, so it starts no series."""
+    return machine.partition(_DRIVER)[0]
 
 
 def _processor() -> str:

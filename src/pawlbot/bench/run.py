@@ -8,7 +8,7 @@ from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
-from pawlbot.bench.identity import change_hash, definition_hash, describe_device, digest
+from pawlbot.bench.identity import change_hash, definition_hash, digest, machine_with
 from pawlbot.bench.judging import at_best_for, verdict_of, worst
 from pawlbot.bench.measuring import PairedMeasurement
 from pawlbot.bench.memory import NoiseMemory
@@ -173,7 +173,7 @@ class BenchmarkRun:
         sampler = failure = None
         try:
             with open_sampler(session, self.comparison.repository, definition.name, definition.benchmark) as sampler:
-                self._recall(measured, machine_of(sampler))
+                self._recall(measured, machine_with(sampler.devices))
                 measured.run(sampler, share)
         except RunFailed as error:
             failure = error.failure
@@ -186,7 +186,7 @@ class BenchmarkRun:
                 measured.notes.append("It was cancelled.")
             else:
                 failure = Failure(side="", stage="run", error="system", cause="environment", message=str(error))
-        machine = machine_of(sampler) if sampler else ""
+        machine = machine_with(sampler.devices) if sampler else ""
         if self.earlier and not sampler:  # it got no GPU, and the saved pairs must outlast that
             measured.resume(self.earlier)
             machine = self.earlier.machine
@@ -233,10 +233,6 @@ def _runs_for(
         noise = NoiseMemory(memory, each, options.lessons.get(each.name, ()))
         runs.append(BenchmarkRun(comparison, each, harness, subject, noise, saved.get(subject)))
     return runs
-
-
-def machine_of(sampler: Sampler) -> str:
-    return ", driver ".join(filter(None, describe_device(sampler.devices)))
 
 
 def _result(

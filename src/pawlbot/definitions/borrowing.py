@@ -8,7 +8,7 @@ from pawlbot.config.model import Config
 from pawlbot.config.values import matching_paths
 from pawlbot.definitions.harness import harness_files, named_paths, with_used_files
 from pawlbot.git.comparison import Comparison
-from pawlbot.git.overlay import with_files
+from pawlbot.git.overlay import scratch_file, with_files
 from pawlbot.git.repository import Entry, Repository
 from pawlbot.git.uncommitted import snapshot
 from pawlbot.results.common import Skipped
@@ -26,13 +26,12 @@ def with_own_config(comparison: Comparison) -> Comparison:
     if not file or not file.is_file() or _is_configured(comparison):
         return comparison
     content = file.read_bytes()  # from the disk, since git may be told to ignore it
-    blob = repository.git("hash-object", "-w", "--stdin", stdin=content).strip().decode()
     working = snapshot(repository, repository.resolve("HEAD"), staged=False).commit
     present = {path for commit in sides for path in repository.tree(commit)}
     lacking = {path: entry for path, entry in repository.tree(working).items() if path not in present}
     named = lacking.keys() & set(_named_files(repository, working, parse_config(content), lacking))
     lent = {path: lacking[path] for path in with_used_files(repository, lacking, named, lacking)}
-    lent[_CONFIG] = Entry("100644", blob)
+    lent[_CONFIG] = scratch_file(repository, content)
     base, head = (with_files(repository, commit, lent) for commit in sides)
     reason = "neither has one, so both sides used the working tree's"
     notes = (Skipped(name=f"the commits' own {path}", reason=reason) for path in sorted(lent))

@@ -7,6 +7,11 @@ from pawlbot.git.repository import Entry, Repository
 from pawlbot.git.writing import SCRATCH_AUTHORSHIP, commit_arguments, index_listing
 
 
+def scratch_file(repository: Repository, content: bytes) -> Entry:
+    """A regular file for `with_files`."""
+    return Entry("100644", repository.git("hash-object", "-w", "--stdin", stdin=content).strip().decode())
+
+
 def with_files(repository: Repository, commit: str, files: Mapping[str, Entry | None]) -> str:
     """None removes a path. With no files, the result is `commit` itself."""
     if not files:

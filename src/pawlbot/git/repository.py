@@ -30,6 +30,7 @@ _NEUTRAL_OPTIONS = as_options(
     "merge.renames=true",
     "submodule.recurse=false",
 )
+HOW_TO_DEEPEN = "Run `git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout."
 HISTORY_BRANCH = "pawl/history"
 _USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
 _NEVER_A_BRANCH = re.compile(r"(HEAD|[0-9a-f]{40}|[0-9a-f]{64})([~^@].*)?")
@@ -166,10 +167,7 @@ class Repository:
         if found := self.find_merge_base(first, second):
             return found
         if self.is_shallow():
-            raise PawlError(
-                "This clone is shallow and lacks the merge base. "
-                "Run `git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout."
-            )
+            raise PawlError(f"This clone is shallow and lacks the merge base. {HOW_TO_DEEPEN}")
         raise PawlError(f"{first[:7]} and {second[:7]} share no history. Name the right branch with --base.")
 
     def tree(self, commit: str) -> Mapping[str, Entry]:

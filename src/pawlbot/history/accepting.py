@@ -6,13 +6,6 @@ from dataclasses import replace
 from pawlbot.history.ratios import as_ratios, cost_of, times
 from pawlbot.results.history import HistoryRecord, HistoryState, Mark, Regression, Series, SeriesKey
 
-_DRIVER = ", driver "
-
-
-def device_of(machine: str) -> str:
-    """The kind of device in a result's `machine`. Both sides of a pair share the driver, so it starts no series."""
-    return machine.partition(_DRIVER)[0]
-
 
 def acceptance(state: HistoryState, series: Series, now: int, *, only: Regression | None = None) -> HistoryRecord:
     """Accept all the series' regressions, or `only` one. It must have some. Add `by` and `note` with `replace`.

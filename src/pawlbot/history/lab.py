@@ -6,16 +6,16 @@ from dataclasses import dataclass, field, replace
 from math import inf
 
 from pawlbot.bench.decision import LEAST_PAIRS
+from pawlbot.bench.identity import device_of, machine_with
 from pawlbot.bench.memory import NoiseMemory
 from pawlbot.bench.metrics import setting_for
-from pawlbot.bench.run import BenchmarkRun, machine_of
+from pawlbot.bench.run import BenchmarkRun
 from pawlbot.bench.sampler import open_sampler
 from pawlbot.config.bench import BenchBudget, Benchmark, Guard, Tolerance
 from pawlbot.definitions.benchmarks import BenchmarkDefinition
 from pawlbot.definitions.harness import Harness
 from pawlbot.git.comparison import compare_commits
 from pawlbot.git.repository import Repository
-from pawlbot.history.accepting import device_of
 from pawlbot.history.check import confirming_budget
 from pawlbot.results.bench import BenchmarkResult, GuardResult
 from pawlbot.results.failure import Failure
@@ -26,7 +26,7 @@ from pawlbot.runner.session import Session
 def find_device(session: Session, repository: Repository, name: str, benchmark: Benchmark) -> str:
     """The kind of device that the benchmark gets here. Raises `RunFailed` if it gets none."""
     with open_sampler(session, repository, name, benchmark) as sampler:
-        return device_of(machine_of(sampler))
+        return device_of(machine_with(sampler.devices))
 
 
 @dataclass(kw_only=True)

@@ -2,7 +2,7 @@
 
 from pawlbot.errors import PawlError
 from pawlbot.git.comparison import changed_files
-from pawlbot.git.repository import Repository
+from pawlbot.git.repository import HOW_TO_DEEPEN, Repository
 
 
 class FirstParents:
@@ -27,10 +27,7 @@ class FirstParents:
     def require_depth_for(self, commit: str) -> None:
         """A shallow clone must not take a commit that it lacks for one that has left the branch."""
         if commit not in self and self._repository.is_shallow():
-            raise PawlError(
-                f"This clone is shallow and lacks {commit[:7]}, which the history needs. "
-                "Run `git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout."
-            )
+            raise PawlError(f"This clone is shallow and lacks {commit[:7]}, which the history needs. {HOW_TO_DEEPEN}")
 
     def paths_changed(self, first: str, last: str) -> set[str]:
         files = changed_files(self._repository, first, last)

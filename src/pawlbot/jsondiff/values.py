@@ -36,6 +36,11 @@ def canonical(value: Any) -> Hashable:
     return (repr(value),) if kind is bool or value != value else value
 
 
+def kind_of(value: Any) -> type:
+    """JSON has one kind of number."""
+    return float if type(value) is int else type(value)
+
+
 def same(first: Any, second: Any) -> bool:
     return spelled_alike(first, second) or canonical(first) == canonical(second)
 

@@ -178,11 +178,14 @@ def _reduced(traces: Sequence[Trace]) -> _Saved:
     return _Saved(merged(list(map(profile_of, traces))), {("rank", trace.rank) for trace in traces})
 
 
+def is_gzipped(file: Path) -> bool:
+    with file.open("rb") as raw:
+        return raw.read(2) == b"\x1f\x8b"
+
+
 @contextmanager
 def _opened(file: Path) -> Iterator[TextIO]:
-    with file.open("rb") as raw:
-        compressed = raw.read(2) == b"\x1f\x8b"
-    with (gzip.open if compressed else open)(file, "rt", encoding="utf-8-sig", errors="replace") as stream:
+    with (gzip.open if is_gzipped(file) else open)(file, "rt", encoding="utf-8-sig", errors="replace") as stream:
         yield stream
 
 

@@ -8,12 +8,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from pawlbot.bench.pairs import RunPair
+from pawlbot.profiles.reading import is_gzipped
 from pawlbot.runner import storage
 from pawlbot.runner.redaction import StreamRedactor, known_secrets
 
 MOST_KEPT_BYTES = 200 * 2**20  # of one benchmark's traces, unpacked
 _CHUNK_BYTES = 2**20
-_GZIP, _SQLITE = b"\x1f\x8b", b"SQLite format 3\0"
+_SQLITE = b"SQLite format 3\0"
 _BARE_STARS = re.compile(rb'(?<!\\)(": ?)\*\*\*')  # where a number was taken for a secret, and JSON needs a value
 
 
@@ -51,8 +52,7 @@ class TraceKeeper:
 
     def _copy(self, source: Path, target: Path) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with source.open("rb") as file:
-            is_packed = file.read(2) == _GZIP
+        is_packed = is_gzipped(source)
         with gzip.open(source) if is_packed else source.open("rb") as file:
             start = file.read(4096)
         is_text = b"\0" not in start

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from pawlbot.bench.identity import device_of
 from pawlbot.bot import record as pull_records
 from pawlbot.bot.api.comments import Thread
 from pawlbot.bot.api.pulls import Pull
@@ -13,7 +14,7 @@ from pawlbot.bot.history.watch import VERB, runner_key
 from pawlbot.bot.record import Waiver
 from pawlbot.bot.record_line import NewerRecordError
 from pawlbot.bot.runs.tally import Scored, waiver_key
-from pawlbot.history.accepting import allowance, device_of
+from pawlbot.history.accepting import allowance
 from pawlbot.history.state import fold
 from pawlbot.results.history import HistoryRecord, HistoryState, SeriesKey
 

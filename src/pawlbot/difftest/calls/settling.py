@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from pawlbot.difftest.hooks.pawl_snapshot import ARRAYS, CUT, TYPE, UNREAD
 from pawlbot.difftest.probes.text_noise import settle_text
 from pawlbot.jsondiff.numbers import Closeness, is_finite
-from pawlbot.jsondiff.values import ABSENT, Object, canonical, spelled_alike
+from pawlbot.jsondiff.values import ABSENT, Object, canonical, kind_of, spelled_alike
 
 # Wide enough for arithmetic in another order, in each type.
 _DOUBLE = Closeness(rtol=1e-9, atol=1e-12)
@@ -56,7 +56,7 @@ class Settling:
         base, values = bases[0], [*bases, *heads]
         if all(spelled_alike(base, value) for value in values[1:]) or CUT in values or UNREAD in values:
             return base
-        kinds = set(map(_kind, values))
+        kinds = set(map(kind_of, values))
         if kinds == {dict}:
             return self._object(bases, heads, spot)
         if kinds == {list}:
@@ -65,7 +65,7 @@ class Settling:
             return self._number(bases, heads, spot, closeness or _closeness_of(values))
         if kinds == {str}:
             return self._text(bases, heads, spot)
-        is_steady = len(set(map(_kind, bases))) == len(set(map(_kind, heads))) == 1
+        is_steady = len(set(map(kind_of, bases))) == len(set(map(kind_of, heads))) == 1
         is_different = len(kinds) > 1 or (len(set(bases)) == len(set(heads)) == 1)
         return self._decide(base, heads[0], spot, differs=is_steady and is_different)
 
@@ -94,7 +94,7 @@ class Settling:
     def _is_reshaped(self, base: Any, head: Any, attribute: Spot) -> bool:
         """A private attribute may be renamed, or kept in another form."""
         if attribute.is_internal:
-            return _kind(base) != _kind(head)
+            return kind_of(base) != kind_of(head)
         return self._of_inputs and (base is ABSENT or head is ABSENT)
 
     def _array(self, bases: Sequence[Object], heads: Sequence[Object], spot: Spot) -> Object:
@@ -141,10 +141,6 @@ class Settling:
         # With noise in it, only text of several words has a rest that can be compared.
         has_rest = len(set(bases)) == 1 or bool(re.search(r"\s", base))
         return self._decide(base, heads[0], spot, differs=has_rest and len(set(heads)) == 1 and heads[0] != base)
-
-
-def _kind(value: Any) -> type:
-    return float if type(value) is int else type(value)
 
 
 def _largest_float(value: Any) -> float:

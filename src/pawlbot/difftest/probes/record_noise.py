@@ -8,7 +8,7 @@ from pawlbot.difftest.probes.text_noise import settle_words
 from pawlbot.jsondiff.compare import key_for
 from pawlbot.jsondiff.matching import match_rows
 from pawlbot.jsondiff.numbers import EXACT, Closeness, is_finite
-from pawlbot.jsondiff.values import ABSENT, Object, canonical, column, holds_rows, same, spelled_alike
+from pawlbot.jsondiff.values import ABSENT, Object, canonical, column, holds_rows, kind_of, same, spelled_alike
 
 
 def settle_record(
@@ -45,8 +45,8 @@ class _Settler:
     def settle(self, first: Any, second: Any, head: Any, path: str) -> Any:
         if spelled_alike(first, second if self.numbers.is_learning else head):
             return head
-        kind = _kind(first)
-        if kind is not _kind(second) or kind is not _kind(head):
+        kind = kind_of(first)
+        if kind is not kind_of(second) or kind is not kind_of(head):
             return self._plain(first, second, head, path)
         if kind is float:
             return self._number(first, second, head, path)
@@ -116,12 +116,8 @@ class _Settler:
         return settled + head[len(first) :]
 
 
-def _kind(value: Any) -> type:
-    return float if type(value) is int else type(value)
-
-
 def _nature(value: Any) -> object:
-    return repr(value) if type(value) is float and not is_finite(value) else _kind(value)
+    return repr(value) if type(value) is float and not is_finite(value) else kind_of(value)
 
 
 def _sorted(items: list[Any]) -> list[Any]:

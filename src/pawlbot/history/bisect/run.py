@@ -6,8 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from pawlbot.bench.identity import definition_hash, digest
-from pawlbot.bench.run import machine_of
+from pawlbot.bench.identity import definition_hash, digest, machine_with
 from pawlbot.bench.sampler import Sampler, open_sampler
 from pawlbot.config.bench import BenchBudget, Benchmark
 from pawlbot.config.loading import ConfigError, load_config
@@ -99,7 +98,7 @@ class _Bisection:
         return self._answered(self._recorded(ending), move)
 
     def _moves(self, session: Session, sampler: Sampler) -> Iterator[Move]:
-        self._settle_on(machine_of(sampler))
+        self._settle_on(machine_with(sampler.devices))
         prober = Prober(sampler, lambda position: self._to_run(position, own_harness=self._notebook.own_harness))
         sitting = Sitting(self._notebook, prober, self._benchmark, self._options.accepted)
         try:

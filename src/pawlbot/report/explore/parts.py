@@ -8,6 +8,8 @@ from pawlbot.report.measurements import percent, percent_range
 from pawlbot.results.explore import Edit, Gain, LaunchRecord
 from pawlbot.results.failure import Failure
 
+_MOST_NAMES = 20
+
 
 def interval_text(gain: Gain | None) -> str:
     if not gain or not gain.interval:
@@ -47,9 +49,9 @@ def failure_block(name: str, failure: Failure) -> Folded:
     )
 
 
-def names_line(names: Sequence[str], most: int = 20) -> tuple[Span, ...]:
-    shown = joined(map(Code, names[:most]), ", ")
-    return (*shown, f" and {len(names) - most:,} more" if len(names) > most else "")
+def names_line(names: Sequence[str]) -> tuple[Span, ...]:
+    shown = joined(map(Code, names[:_MOST_NAMES]), ", ")
+    return (*shown, f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else "")
 
 
 def _assignments(env: Mapping[str, str | None]) -> list[str]:
