@@ -19,9 +19,9 @@ def rows(plan):
 def _baseline(plan, project):
     shutil.rmtree(project.warm["PAWL_CACHE_DIR"], ignore_errors=True)
     (project.folder / "pawl-baseline.txt").unlink(missing_ok=True)
-    for command, state, speedup in (("update", "empty", 2), ("check", "warm", None)):
+    for command, state, speedup, on_small in (("update", "empty", 3, 2), ("check", "warm", None, None)):
         cost = measure([PAWL, "baseline", command], project.folder, env=project.warm, statuses=(0,))
-        yield against_chain(plan, project, f"`baseline {command}`, {state} cache", cost, speedup)
+        yield against_chain(plan, project, f"`baseline {command}`, {state} cache", cost, speedup, on_small=on_small)
 
 
 def _upkeep(project):

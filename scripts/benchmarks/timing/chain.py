@@ -30,12 +30,12 @@ def chain_rows(plan, project):
         yield Row("The chain", project, in_sequence(tools.values()), each)
 
 
-def against_chain(plan, project, case, cost, speedup=None):
-    """A row with the gate's targets: its memory everywhere, and its `speedup` on a large repository."""
+def against_chain(plan, project, case, cost, speedup=None, *, on_small=None):
+    """A row with the gate's targets: its memory everywhere, and its `speedup` on a large repository, or `on_small`."""
     note, targets = "", [Target(cost.megabytes, "<", 500, " MB")]
     if tools := chain(plan, project):
         total = in_sequence(tools.values())
         note = beside("chain", total, cost)
-        if speedup and project.size != "small":
-            targets.insert(0, Target(total.wall / cost.wall, "≥", speedup, "× the chain"))
+        if wanted := on_small if project.size == "small" else speedup:
+            targets.insert(0, Target(total.wall / cost.wall, "≥", wanted, "× the chain"))
     return Row(case, project, cost, note, tuple(targets))

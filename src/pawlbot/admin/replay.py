@@ -1,5 +1,6 @@
 """Replaying recent merges through the gate and the review, so that a team can see what each rule would cost it."""
 
+import gc
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -66,7 +67,11 @@ def history_of(replayed: Sequence[Replayed], blocking: Sequence[set[str]], merge
 
 def _replay_run(repository: Repository, policy: str, config: Config, merges: Sequence[Merge]) -> list[Replayed | None]:
     store = Store(repository, cache_folder())
-    return [_judged(store, merge, policy, config) for merge in merges]
+    outcomes = []
+    for merge in merges:
+        outcomes.append(_judged(store, merge, policy, config))
+        gc.collect(0)  # frees the change: automatic collection is off in a worker
+    return outcomes
 
 
 def _kernels(change: Change, measured: Sequence[GateFinding]) -> dict[str, str]:

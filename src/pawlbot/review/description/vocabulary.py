@@ -204,7 +204,7 @@ class Definitions:
 
     @cached_property
     def _anywhere(self) -> set[str]:
-        return set(re.findall(rf"{DEFINES}(\w+)", " ".join(self._change.head.words.values())))
+        return {name for words in self._change.head.words.values() for name in re.findall(rf"{DEFINES}(\w+)", words)}
 
     @cached_property
     def _modules(self) -> dict[str, list[str]]:
