@@ -24,12 +24,13 @@ from pawlbot.admin.replay import recent_merges, replay
 from pawlbot.bot.wording.verdicts import folded_if_long, with_how_to_waive
 from pawlbot.code.change import Change
 from pawlbot.code.cpp.language import CPP
+from pawlbot.code.paths import BASELINE_FILE
 from pawlbot.code.store import Store
 from pawlbot.config.folders import cache_folder
 from pawlbot.config.loading import parse_config
 from pawlbot.config.model import Config
 from pawlbot.errors import PawlError
-from pawlbot.gate.baseline.file import BASELINE_FILE, format_baseline, place_of
+from pawlbot.gate.baseline.file import format_baseline, place_of
 from pawlbot.gate.baseline.following import follow
 from pawlbot.gate.readings import limit_debt, read_limits
 from pawlbot.gate.rule import rule_for

@@ -5,7 +5,8 @@ import pytest
 
 from pawlbot.admin.setup import LABELS
 from pawlbot.admin.workflows import ActionSource, workflow_files
-from pawlbot.gate.baseline.file import BASELINE_FILE, format_baseline
+from pawlbot.code.paths import BASELINE_FILE
+from pawlbot.gate.baseline.file import format_baseline
 from tests.admin.projects import host_pawl
 from tests.fake_github.routes.settings import Runner, RunnerGroup
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from pawlbot.gate.baseline.file import BASELINE_FILE, Place, format_baseline, parse_baseline
+from pawlbot.code.paths import BASELINE_FILE
+from pawlbot.gate.baseline.file import Place, format_baseline, parse_baseline
 from tests.bot.samples import DEBT, DOCS, PROJECT, function
 
 OLD = Place("cyclomatic-complexity", "old.py", "old")

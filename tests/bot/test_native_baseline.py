@@ -1,6 +1,7 @@
 """The bot's pull request for the baseline file, with native code."""
 
-from pawlbot.gate.baseline.file import BASELINE_FILE, Place, format_baseline, parse_baseline
+from pawlbot.code.paths import BASELINE_FILE
+from pawlbot.gate.baseline.file import Place, format_baseline, parse_baseline
 from tests.bot.samples import POLICY, PROJECT
 from tests.gate.test_native import CC, branchy
 

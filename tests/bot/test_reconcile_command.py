@@ -1,7 +1,8 @@
 """`pawl reconcile`, as an Actions job runs it."""
 
 from pawlbot.admin.workflows import workflow_files
-from pawlbot.gate.baseline.file import BASELINE_FILE, format_baseline
+from pawlbot.code.paths import BASELINE_FILE
+from pawlbot.gate.baseline.file import format_baseline
 from tests.bot.samples import DEBT, DOCS, PROJECT, start_run
 from tests.support.repo import invoke_pawl
 

@@ -4,6 +4,7 @@ import pytest
 
 from pawlbot.bot import record as records
 from pawlbot.bot import record_line
+from pawlbot.gate.baseline.file import format_baseline
 from tests.bot.samples import DOCS, KERNEL, OTHER_KERNEL, POLICY, PROJECT, finish, start_run, with_policy
 from tests.bot.test_recovery import delete
 
@@ -27,7 +28,8 @@ def measure(bot, pull, *benchmarks):
 
 def required(pull, name="Pawl bench"):
     """Green, red for a failure, or waiting for someone."""
-    check = pull.checks[name]
+    if not (check := pull.checks.get(name)):
+        return "waiting"
     assert check.conclusion != "neutral"
     return {"success": "green", "failure": "red"}.get(check.conclusion, "waiting")
 
@@ -42,8 +44,50 @@ def test_a_change_that_affects_nothing_passes_and_one_that_does_is_told_what_to_
     bot.github.calls.clear()
     bot.settle()
     assert len(bot.github.calls) <= 12
-    assert (required(pull), required(pull, "Pawl difftest"), len(pull.bot_comments)) == ("waiting", "waiting", 1)
-    assert pull.checks["Pawl bench"].title == "Benchmarks: all not run. Comment /pawl bench"
+    assert ({required(pull, name) for name in pull.checks}, len(pull.bot_comments)) == ({"green"}, 1)
+    assert {pull.required("Pawl bench"), pull.required("Pawl difftest")} == {"expected"}
+    assert "a maintainer can comment `/pawl bench` or `/pawl difftest`." in bot.text(pull)
+    bot.say(pull, "/pawl bench")
+    assert "a maintainer can comment `/pawl difftest`." in bot.text(pull)
+
+
+@pytest.mark.parametrize("where", ["protection", "ruleset"])
+def test_a_check_that_is_required_asks_for_its_run(bot, where):
+    bot.repo.required_checks[where] = ["Tests", "Pawl bench"]
+    pull = bot.open(KERNEL)
+    assert (required(pull), pull.checks["Pawl bench"].title) == (
+        "waiting",
+        "Benchmarks: decode not run. Comment /pawl bench",
+    )
+    assert "Pawl explore" not in pull.checks
+
+
+def test_a_merge_group_without_a_record_gets_no_check_that_only_waits(server_bot):
+    group = server_bot.open(KERNEL, user="renovate[bot]").enqueue()
+    server_bot.settle()
+    assert list(server_bot.repo.checks_on(group.head)) == ["Pawl"]
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "is_posted"),
+    [(403, "Upgrade to GitHub Pro to enable this feature.", False), (404, "Not Found", False), (403, "No", True)],
+)
+def test_rules_that_are_kept_secret_may_require_the_check(server_bot, status, message, is_posted):
+    server_bot.github.faults.fail("GET .*/rules/branches/", status, message=message)
+    assert ("Pawl bench" in server_bot.open(KERNEL).checks) == is_posted
+
+
+def test_a_push_after_a_pass_turns_nothing_red_that_is_not_required(server_bot):
+    pull = server_bot.open(KERNEL)
+    measure(server_bot, pull, benchmark("decode", 0))
+    server_bot.push(pull, OTHER_KERNEL)
+    assert (list(pull.checks), "not run" in server_bot.text(pull, "bench")) == (["Pawl"], True)
+
+
+def test_a_change_to_the_baseline_alone_needs_no_run(start_bot):
+    bot = start_bot("server", with_policy('\n[bench.all]\ncommand = "true"\n\n[difftest]\nsetup = "true"\n'))
+    pull = bot.open({"pawl-baseline.txt": format_baseline({})})
+    assert (required(pull), required(pull, "Pawl difftest")) == ("green", "green")
 
 
 def test_a_failure_stands_until_changed_code_passes_or_the_change_is_undone(bot):

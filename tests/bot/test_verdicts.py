@@ -5,7 +5,8 @@ import re
 import cmarkgfm
 
 from pawlbot.bot.subjects import Subject
-from pawlbot.gate.baseline.file import BASELINE_FILE, Place, format_baseline
+from pawlbot.code.paths import BASELINE_FILE
+from pawlbot.gate.baseline.file import Place, format_baseline
 from tests.bot.samples import DEBT, DOCS, KERNEL, POLICY, PROJECT, function, with_policy
 
 

@@ -38,6 +38,7 @@ class FakeRepository:
         self.checks = []
         self.statuses = []
         self.rules = set()  # "signatures" and "sign-off": see `require`
+        self.required_checks = {"protection": [], "ruleset": []}  # on every branch, by where they are required
         self.signed_commits = set()
         self.workflow_permissions = WORKFLOW_PERMISSIONS
         self.runs = []

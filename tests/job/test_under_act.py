@@ -115,5 +115,5 @@ def test_the_whole_loop_with_no_server(github, tmp_path):
     assert [pull.required(name) for name in ("Pawl", "Pawl bench", "Pawl difftest")] == [
         "failure",
         "failure",
-        "pending",
+        "expected",
     ]

@@ -34,6 +34,7 @@ class Crowd:
         self.github = github
         self.random = random
         self.repo = github.create_repository(files={"pawl.toml": POLICY, **workflow_files("server")})
+        self.repo.required_checks["protection"] = ["Pawl", "Pawl bench"]
         self.tracked = []
         self.actions = 0
         part1 = self.repo.push("part1", {"lib.py": function("lib", _PART1.lib), "kernels/prefill.cu": "1\n"})

@@ -14,10 +14,11 @@ from pawlbot.admin.replay import Progress, history_of, recent_merges, replay
 from pawlbot.admin.workflows import ActionSource, Mode, read_template, workflow_files
 from pawlbot.code.change import Change
 from pawlbot.code.cpp.language import CPP
+from pawlbot.code.paths import BASELINE_FILE
 from pawlbot.config.loading import has_config, load_config, parse_config
 from pawlbot.config.model import Config
 from pawlbot.errors import PawlError
-from pawlbot.gate.baseline.file import BASELINE_FILE, format_baseline
+from pawlbot.gate.baseline.file import format_baseline
 from pawlbot.gate.baseline.survey import survey
 from pawlbot.git.comparison import compare
 from pawlbot.git.process import run_git

@@ -10,8 +10,8 @@ from pawlbot.bot.api.site import Site
 from pawlbot.bot.record import State
 from pawlbot.bot.subjects import FollowUp
 from pawlbot.bot.wording import baseline as wording
+from pawlbot.code.paths import BASELINE_FILE
 from pawlbot.errors import PawlError
-from pawlbot.gate.baseline.file import BASELINE_FILE
 from pawlbot.github.errors import RefusedError, UnavailableError
 from pawlbot.report.document import Document
 from pawlbot.report.markdown import to_markdown

@@ -68,4 +68,5 @@ async def _check_merge_group(site: Site, subject: Subject) -> None:
     # The gate's goes last, as a sweep takes it to mean that all are posted.
     gate = gate_check(judgement, subject.commit)
     gate = replace(gate, series=f"{gate.series}_{record.carried_to_queue}")
-    await site.checks.publish(number, [*queue_checks(record, survey, site.source.url), gate])
+    runs = await site.checks_for(base_branch, queue_checks(record, survey, site.source.url))
+    await site.checks.publish(number, [*runs, gate])

@@ -12,6 +12,7 @@ from pawlbot.git.repository import Repository
 
 Kind = Literal["production", "test", "docs", "generated"]
 
+BASELINE_FILE = "pawl-baseline.txt"
 _TEST = re.compile(
     r"(^|/)(tests?|__tests__|unit_?tests|integration_tests|testdata)/"
     r"|(^|/)test_[^/]*\.\w+$|(_tests?|\.test|\.spec)\.\w+$"
@@ -38,7 +39,9 @@ def kind_by_name(path: str) -> Kind:
 
 
 def is_only_read(path: str) -> bool:
-    """Documentation that no program runs. A `docs` folder below the root may be a package, so there names decide."""
+    """The baseline, or documentation that no program runs. A nested `docs` may be a package, so there names decide."""
+    if path == BASELINE_FILE:
+        return True
     if _NESTED_DOCS.search(path) and not _PAGE_OR_PICTURE.search(path):
         return kind_by_name(path) == "docs" and kind_by_name(path.rpartition("/")[2]) == "docs"
     return kind_by_name(path) == "docs"

@@ -47,7 +47,7 @@ class RunKind:
     scores: Callable[[Result], dict[str, Score]]  # with none, a verdict other than a pass holds for every name
     hourly_price: Callable[[Config, Sequence[str]], float | None] = lambda config, names: None  # for estimates
     runners: Callable[[Config, str], Sequence[tuple[str, ...]]] = lambda config, name: ()  # a name's own, if any
-    expected: bool = True  # until it has run, a change that affects it has a check that says so
+    expected: bool = True  # until it has run, a change that affects it says so: in its report, and any required check
     one_at_a_time: bool = False  # a run takes exactly one name
     keeps_ledger: bool = False  # a run resumes from the ledger of the one before
     resumes_result: bool = False  # a run adds to the result of the one before, if that was of the same commit

@@ -200,6 +200,18 @@ class StatusPayload(Payload):
     creator: _User
 
 
+class ProtectedBranchPayload(Payload):
+    required: tuple[str, ...] = at("protection", "required_status_checks", "contexts", default=())
+
+
+class _RequiredCheck(Payload):
+    context: str
+
+
+class BranchRulePayload(Payload):
+    required: tuple[_RequiredCheck, ...] = at("parameters", "required_status_checks", default=())
+
+
 class WorkflowRunPayload(Payload):
     id: int
     head_sha: str

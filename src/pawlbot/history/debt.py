@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from pawlbot.code.paths import BASELINE_FILE
 from pawlbot.errors import PawlError
-from pawlbot.gate.baseline.file import BASELINE_FILE, MAX_BASELINE_BYTES, Place, format_of, parse_baseline
+from pawlbot.gate.baseline.file import MAX_BASELINE_BYTES, Place, format_of, parse_baseline
 from pawlbot.gate.baseline.ranking import by_folder
 from pawlbot.git.repository import Repository
 from pawlbot.results.debt import BaselineVersion, DebtHistory, DebtTrend

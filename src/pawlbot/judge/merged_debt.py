@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from pawlbot.gate.baseline.file import BASELINE_FILE
+from pawlbot.code.paths import BASELINE_FILE
 from pawlbot.git.comparison import Comparison
 from pawlbot.git.overlay import with_files
 from pawlbot.judge.history import changed_paths, is_ancestor

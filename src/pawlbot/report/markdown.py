@@ -114,9 +114,11 @@ def _render_document(document: Document, parts: Sequence[_Part]) -> str:
     pieces = [f"### {inline_markdown(document.title)}", *(part.render() for part in parts)]
     if dropped := sum(block.total - block.kept for part in parts for block in part.blocks):
         pieces.append(f"*{counted(dropped, 'less important row')} left out to fit. `--format json` lists them all.*")
-    if document.footer:
-        pieces.append(f"<sub>{inline_markdown(joined(document.footer, ' · '))}</sub>")
-    return "\n\n".join(filter(None, pieces))
+    return "\n\n".join(filter(None, [*pieces, small_print(document.footer)]))
+
+
+def small_print(lines: Sequence[Line]) -> str:
+    return f"<sub>{inline_markdown(joined(lines, ' · '))}</sub>" if lines else ""
 
 
 def _layout(document: Document, most_rows: int, linker: _Linker) -> list[_Part]:

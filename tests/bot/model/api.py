@@ -29,6 +29,11 @@ def _repository(_world, _):
     return shapes.REPOSITORY
 
 
+@_route("GET /branches/*")
+def _branch(_world, _, _name):
+    return {"protection": {"required_status_checks": {"contexts": ["Pawl", "Pawl bench"]}}}
+
+
 @_route("GET /pulls/*")
 def _pull(world, _, number):
     return shapes.pull(world, world.pulls[number]) if number in world.pulls else None

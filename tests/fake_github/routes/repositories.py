@@ -21,6 +21,32 @@ def get_permission(request, repo, username):
     }
 
 
+@route("GET", f"{REPO}/branches/{{branch+}}", "contents:read")
+def get_branch(request, repo, branch):
+    sha, names, url = found(repo.branches.get(branch)), repo.required_checks["protection"], repo.url
+    commit = {"url": url, "author": None, "committer": None, "message": "", "comment_count": 0}
+    commit["tree"] = {"sha": sha, "url": url}
+    links = {"url": url, "html_url": repo.html_url, "comments_url": url}
+    checks = [{"context": name, "app_id": None} for name in names]
+    return {
+        "name": branch,
+        "commit": {"sha": sha, "node_id": "C_1", "commit": commit, "author": None, "committer": None, "parents": []}
+        | links,
+        "_links": {"self": url, "html": repo.html_url},
+        "protected": bool(names),
+        "protection": {"enabled": bool(names), "required_status_checks": {"contexts": names, "checks": checks}},
+        "protection_url": url,
+    }
+
+
+@route("GET", f"{REPO}/rules/branches/{{branch+}}", "metadata:read")
+def list_branch_rules(request, repo, branch):
+    checks = [{"context": name} for name in repo.required_checks["ruleset"]]
+    parameters = {"required_status_checks": checks, "strict_required_status_checks_policy": False}
+    rules = [{"type": "deletion"}, {"type": "required_status_checks", "parameters": parameters}] if checks else []
+    return paginate(request, rules, dict)
+
+
 @route("GET", f"{REPO}/labels", "issues:read|pull_requests:read")
 def list_labels(request, repo):
     return paginate(request, repo.labels, lambda name: shapes.label(repo, name))

@@ -11,10 +11,11 @@ from pawlbot.admin.doctor.runners import check_forks, check_runners, find_runner
 from pawlbot.admin.doctor.workflows import check_workflows
 from pawlbot.admin.installed import installed_workflows
 from pawlbot.admin.setup import missing_labels
+from pawlbot.code.paths import BASELINE_FILE
 from pawlbot.config.loading import load_config
 from pawlbot.config.model import Config
 from pawlbot.errors import PawlError
-from pawlbot.gate.baseline.file import BASELINE_FILE, parse_baseline
+from pawlbot.gate.baseline.file import parse_baseline
 from pawlbot.git.comparison import compare
 from pawlbot.git.repository import Repository
 from pawlbot.github.errors import RefusedError

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from pawlbot.bot.analysis.repository import open_mirror
 from pawlbot.bot.record import digest
+from pawlbot.code.paths import BASELINE_FILE
 from pawlbot.config.loading import load_config
-from pawlbot.gate.baseline.file import BASELINE_FILE, FORMAT, Baseline, format_baseline, format_of, parse_baseline
+from pawlbot.gate.baseline.file import FORMAT, Baseline, format_baseline, format_of, parse_baseline
 from pawlbot.gate.baseline.survey import SPREAD_OVER_FILES, survey
 from pawlbot.gate.settings import badness
 from pawlbot.judge.history import changed_paths

@@ -1,12 +1,12 @@
-"""Committing through the API. GitHub signs what a bot commits there, provided that it names no author."""
+"""Branches' rules, and committing through the API. GitHub signs a bot's commit there, if it names no author."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 
 from pawlbot.bot.services import Services
 from pawlbot.github.approvals import Push
 from pawlbot.github.errors import RefusedError
-from pawlbot.github.payloads import ActivityPayload
+from pawlbot.github.payloads import ActivityPayload, BranchRulePayload, ProtectedBranchPayload
 
 _FILES_A_CALL = 200  # GitHub gives up on a request after ten seconds
 
@@ -51,6 +51,29 @@ class Branches:
                 if entry.actor.login == self._login and entry.after.strip("0"):
                     return Push(entry.after, entry.timestamp)
         return None
+
+    async def not_required(self, branch: str, names: Collection[str]) -> set[str]:
+        """The checks that neither the branch's protection nor a ruleset requires. Empty if GitHub won't say."""
+        left = set(names)
+        for list_required in (self._required_by_protection, self._required_by_rulesets):
+            try:
+                required = {name.lower() for name in await list_required(branch)} if left else set()
+            except RefusedError as error:
+                # An old Enterprise Server has no rulesets, nor has a private repository on a free plan.
+                if error.status != 404 and "Upgrade to GitHub" not in str(error):
+                    return set()
+            else:
+                left = {name for name in left if name.lower() not in required}
+        return left
+
+    async def _required_by_protection(self, branch: str) -> Sequence[str]:
+        data = await self._github.get("/repos/{+repo}/branches/{branch}", repo=self._repository, branch=branch)
+        return ProtectedBranchPayload.read(data).required
+
+    async def _required_by_rulesets(self, branch: str) -> Sequence[str]:
+        path = "/repos/{+repo}/rules/branches/{branch}"
+        rules = BranchRulePayload.read_all(await self._github.get_all(path, repo=self._repository, branch=branch))
+        return [check.context for rule in rules for check in rule.required]
 
     async def _sign_off(self) -> str:
         self._account = self._account or (await self._github.get("/users/{login}", login=self._login))["id"]

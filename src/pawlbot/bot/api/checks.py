@@ -51,6 +51,7 @@ class Check:
     url: str | None = None
     button: dict[str, str] | None = None
     optional: bool = False  # posted only to replace one of its kind on that commit
+    if_required: bool = False  # optional too, unless the base branch requires it. See `Site.checks_for`
 
     @property
     def pending(self) -> bool:

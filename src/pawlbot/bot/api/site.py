@@ -1,11 +1,12 @@
 """One repository on GitHub, with everything that a look uses to reach it."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from pawlbot.bot.api.branches import Branches
-from pawlbot.bot.api.checks import Checks
+from pawlbot.bot.api.checks import Check, Checks, check_name
 from pawlbot.bot.api.comments import Comments
 from pawlbot.bot.api.issues import Issues
 from pawlbot.bot.api.pulls import Pulls
@@ -49,6 +50,12 @@ class Site:
 
     async def tip_of(self, branch: str) -> str | None:
         return await self.mirror.fetch_ref(f"refs/heads/{branch}")
+
+    async def checks_for(self, base_branch: str, checks: Sequence[Check]) -> list[Check]:
+        """Makes optional those that are wanted only if required, and that the branch does not require."""
+        in_doubt = {check_name(check.kind) for check in checks if check.if_required and not check.optional}
+        spared = await self.branches.not_required(base_branch, in_doubt)
+        return [replace(check, optional=True) if check_name(check.kind) in spared else check for check in checks]
 
     async def fetch_surviving(self, commits: Iterable[str]) -> set[str]:
         """Fetch those of the commits that GitHub still has. A force push can leave one to be collected."""

@@ -91,7 +91,8 @@ class _Executor:
                 if answer := await dispatch(site, run, pull.default_branch):
                     return replace(outcome, dispatched={**outcome.dispatched, run.verb: answer})
             case actions.PostChecks(checks, earlier, with_listing):
-                posted = await site.checks.publish(pull.number, checks, earlier, with_listing=with_listing)
+                wanted = await site.checks_for(pull.base_branch, checks)
+                posted = await site.checks.publish(pull.number, wanted, earlier, with_listing=with_listing)
                 return replace(outcome, posted=posted)
             case actions.JudgePull(record, survey):
                 return replace(outcome, judgement=await _judge_pull(site, pull, record, survey))

@@ -42,7 +42,7 @@ def deserves_comment(pull: Pull, survey: Survey, judgement: Judgement) -> bool:
 
 
 def marked(checks: Sequence[Check], pull: Pull, base_tip: str) -> tuple[Check, ...]:
-    mark = QuietMark.of(pull, base_tip, sum(not check.optional for check in checks))
+    mark = QuietMark.of(pull, base_tip, sum(not (check.optional or check.if_required) for check in checks))
     return tuple(replace(check, series="_".join((_PREFIX, *mark))) for check in checks)
 
 

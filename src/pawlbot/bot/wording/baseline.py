@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from pawlbot.gate.baseline.file import BASELINE_FILE, Baseline
+from pawlbot.code.paths import BASELINE_FILE
+from pawlbot.gate.baseline.file import Baseline
 from pawlbot.report.document import Block, Code, Document, Line, Link, Paragraph, Table, counted, prose
 from pawlbot.results.gate import GateFinding
 

@@ -39,6 +39,12 @@ def unknown(verb: Verb, error: str) -> Document:
     return Document(f"{RUN_KINDS[verb].title}: Pawl can't tell what this change affects", [Paragraph(prose(error))])
 
 
+def unasked(verbs: Sequence[Verb]) -> list[Line]:
+    """The runs that could tell something about the change, and that nobody has asked for."""
+    commands = [Code(f"/pawl {verb}") for verb in verbs]
+    return [("To measure this change, a maintainer can comment ", *joined(commands, " or "), ".")] if commands else []
+
+
 def _headline(verb: Verb, graded: Sequence[Graded]) -> tuple[str | Code, ...]:
     worst = graded[0].grade
     if worst in ("accepted", "passed"):

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from pawlbot.code.paths import BASELINE_FILE
 from pawlbot.config.loading import CONFIG_FILES, parse_config
 from pawlbot.config.model import Config
 from pawlbot.errors import PawlError
 from pawlbot.files import write_atomically
 from pawlbot.gate.baseline.file import (
-    BASELINE_FILE,
     Baseline,
     format_baseline,
     format_of,

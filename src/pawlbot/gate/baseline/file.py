@@ -5,13 +5,13 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from pawlbot.code.paths import BASELINE_FILE
 from pawlbot.config.rules import GATE_RULES
 from pawlbot.errors import PawlError, did_you_mean, not_utf8
 from pawlbot.gate.settings import best
 from pawlbot.git.repository import Repository
 from pawlbot.results.gate import Debt, GateFinding
 
-BASELINE_FILE = "pawl-baseline.txt"
 FORMAT = 2  # goes up when more counts as debt. The lines are the same as in format 1
 MAX_BASELINE_BYTES = 64 * 2**20
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from pawlbot.code.change import Change
-from pawlbot.gate.baseline.file import BASELINE_FILE, Baseline, Place, place_of
+from pawlbot.code.paths import BASELINE_FILE
+from pawlbot.gate.baseline.file import Baseline, Place, place_of
 from pawlbot.gate.lineage import Lineage, Spot
 from pawlbot.gate.rule import rule_for
 from pawlbot.gate.settings import best, is_worse

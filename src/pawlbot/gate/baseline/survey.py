@@ -10,10 +10,11 @@ from typing import TypeVar
 from pawlbot.code.change import Change
 from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.code.language import shown_name
+from pawlbot.code.paths import BASELINE_FILE
 from pawlbot.config.loading import ConfigError, load_config
 from pawlbot.config.model import Config
 from pawlbot.config.rules import GATE_RULES
-from pawlbot.gate.baseline.file import BASELINE_FILE, FORMAT, Baseline, Place, format_of, place_of
+from pawlbot.gate.baseline.file import FORMAT, Baseline, Place, format_of, place_of
 from pawlbot.gate.baseline.following import follow_history
 from pawlbot.gate.baseline.measured import Measured
 from pawlbot.gate.rule import GateRule, finding, rule_for

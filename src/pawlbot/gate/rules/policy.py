@@ -6,12 +6,11 @@ from itertools import chain
 
 from pawlbot.code.change import Change
 from pawlbot.code.language import source_language
-from pawlbot.code.paths import GeneratedFiles
+from pawlbot.code.paths import BASELINE_FILE, GeneratedFiles
 from pawlbot.config.loading import CONFIG_FILES, ConfigError, has_config, load_config
 from pawlbot.config.model import Config
 from pawlbot.config.rules import LIMITS
 from pawlbot.gate.baseline.file import (
-    BASELINE_FILE,
     FORMAT,
     Baseline,
     Place,

@@ -22,7 +22,7 @@ from pawlbot.bot.wording import NOTE_BYTES, STATUS_BYTES, check_title, grades, v
 from pawlbot.bot.wording import runs as wording
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.report.document import Document
-from pawlbot.report.markdown import to_markdown
+from pawlbot.report.markdown import small_print, to_markdown
 from pawlbot.results.runs import Verb
 
 _WORST_FIRST: tuple[State, ...] = ("failure", "cancelled", "action_required", "queued", "in_progress", "success")
@@ -75,6 +75,7 @@ def show_runs(snapshot: Snapshot, record: Record) -> ShownRuns:
     """A text for each kind of run that was asked for and, while the pull request is open, a check for every kind."""
     comments, checks, pull, survey = [], [], snapshot.pull, snapshot.survey
     notes: dict[Verb, Sequence[Document | None]] = {}
+    affected: list[Verb] = []
     for verb in RUN_KINDS:
         graded = Tally(verb, record, survey).grades() if survey and not survey.error else []
         check = _graded_check(verb, record, survey, graded, pull.repository_url) if survey else None
@@ -86,8 +87,17 @@ def show_runs(snapshot: Snapshot, record: Record) -> ShownRuns:
             notes[verb] = [status, overview]
             plain = bool(graded) and not overview
             check = check and _with_latest_run(replace(check, summary=text), run, status, pull, plain=plain)
+        affected += [verb] * bool(graded)
         checks += [check] if check else []
-    return ShownRuns(*_placed(snapshot, record, comments, notes), tuple(checks))
+    own, below = _placed(snapshot, record, comments, notes)
+    return ShownRuns(own, f"{_suggestion(snapshot, record, affected)}\n\n{below}".strip(), tuple(checks))
+
+
+def _suggestion(snapshot: Snapshot, record: Record, affected: Sequence[Verb]) -> str:
+    survey = snapshot.survey
+    expected = [verb for verb in affected if RUN_KINDS[verb].expected and not record.latest(verb)]
+    configured = [verb for verb in expected if survey and RUN_KINDS[verb].is_configured(survey.configs)]
+    return small_print(grades.unasked(configured))
 
 
 def _placed(
@@ -122,9 +132,10 @@ def _graded_check(verb: Verb, record: Record, survey: Survey, graded: Sequence[G
     report = grades.overview(verb, graded, head, url)
     state = _STATES[graded[0].grade] if graded else "success"
     has_results = any(card.verb == verb for card in record.scorecards)
-    volunteered = kind.is_configured(survey.configs) and (kind.expected or state == "success")
     check = check_showing(report, kind=verb, commit=head, state=state)
-    return replace(check, optional=not (has_results or volunteered))
+    optional = not (has_results or (kind.is_configured(survey.configs) and (kind.expected or state == "success")))
+    # A run that nobody has asked for is no fault in the change, so it holds up only a branch that requires it.
+    return replace(check, optional=optional, if_required=bool(graded) and graded[0].grade == "not-run")
 
 
 def _adds_to(run: Run, graded: Sequence[Graded]) -> bool:
@@ -142,7 +153,7 @@ def _with_latest_run(check: Check, run: Run, status: Document | None, pull: Pull
     check = replace(check, series=run.nonce, optional=False)
     if run.stale:
         return check
-    check = replace(check, url=run_url(pull.repository_url, run.run_id))
+    check = replace(check, url=run_url(pull.repository_url, run.run_id), if_required=False)
     if not run.active and run.verdict in (None, "error"):
         check = replace(check, button=wording.RETRY_BUTTON)
     if status is None:
@@ -237,6 +248,5 @@ def _as_for_twin(check: Check, twin: Twin, *, crowded: bool) -> Check:
     unread = Headline(state="failure", title=verdicts.too_many_twins(MOST_TWINS)) if crowded else _UNJUDGED
     headline = (twin.checks or {}).get(check.kind, unread)
     report = verdicts.for_twin(twin.pull.number, twin.pull.url, headline.title)
-    return replace(
-        check_showing(report, kind=check.kind, commit=check.commit, state=headline.state), optional=check.optional
-    )
+    shown = check_showing(report, kind=check.kind, commit=check.commit, state=headline.state)
+    return replace(shown, optional=check.optional, if_required=check.if_required)

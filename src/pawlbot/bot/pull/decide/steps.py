@@ -4,11 +4,11 @@
 what that plan's actions found out, until one is the last.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pawlbot.bot.analysis.judge import failed
-from pawlbot.bot.api.checks import check_showing
+from pawlbot.bot.api.checks import Check, check_showing
 from pawlbot.bot.api.comments import RECORD, RUNS_MARKER
 from pawlbot.bot.pull import actions
 from pawlbot.bot.pull.actions import Action, Outcome, Plan
@@ -149,7 +149,7 @@ def conclude(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
         checks, plan = marked(checks, snapshot.pull, snapshot.survey.sides.base_tip), replace(plan, quiet=True)
     post = actions.PostChecks(worst_of_twins(snapshot, checks), record.open_checks)
     if _leaves_listing_to_sweep(snapshot, record):
-        post = replace(post, with_listing=False)
+        post = replace(post, checks=_without_doubt(snapshot, post.checks), with_listing=False)
         record = replace(record, open_checks=replace(record.open_checks, unsure_until=snapshot.now + 1))
     return replace(plan, actions=(post,), record=record)
 
@@ -167,6 +167,15 @@ def _leaves_listing_to_sweep(snapshot: Snapshot, record: Record) -> bool:
     pushed = before.judged is not None and before.judged.head != snapshot.pull.head
     certain = bool(before.settled) and not before.open_checks.unsure_until
     return pushed and certain and not snapshot.twins and _left_queue(snapshot, record)
+
+
+def _without_doubt(snapshot: Snapshot, checks: Sequence[Check]) -> tuple[Check, ...]:
+    """The branch's rules are left to the sweep too. A kind whose run the push has cut short says so in any case."""
+    asked = {run.verb for run in snapshot.record.active_runs}
+    return tuple(
+        replace(check, if_required=False, optional=check.optional or (check.if_required and check.kind not in asked))
+        for check in checks
+    )
 
 
 def settle(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:

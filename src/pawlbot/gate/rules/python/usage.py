@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 
 from pawlbot.code.change import Change
 from pawlbot.code.facts import Facts, Unused
+from pawlbot.code.paths import BASELINE_FILE
 from pawlbot.code.python.language import PYTHON
 from pawlbot.code.python.source import stem_of
 from pawlbot.code.revision import Revision
-from pawlbot.gate.baseline.file import BASELINE_FILE
 
 Use = Literal["production", "tests", "none"]
 
