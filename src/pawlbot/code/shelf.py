@@ -31,6 +31,11 @@ class Shelf:
         self._loans: deque[tuple[int, Callable[[], None]]] = deque()
         self._bytes_on_loan = 0
 
+    @property
+    def is_in_memory(self) -> bool:
+        """Once it is a file, a forked process would share the position in it."""
+        return self._file.seek(0, os.SEEK_END) <= _BYTES_IN_MEMORY
+
     def decode(self, encoded: bytes) -> Any:
         """The value or, for a dataclass, its `Shelved` fields."""
         if not encoded.endswith(b"\n"):

@@ -48,6 +48,10 @@ class Store:
         self._sizes: dict[str, int] = {}
         self._last_read: dict[str, bytes] = {}
 
+    @property
+    def may_be_forked(self) -> bool:
+        return self._shelf.is_in_memory
+
     def derive(self, derivation: Derivation[T], blobs: Iterable[str]) -> dict[str, T]:
         wanted, known = list(blobs), self._known[derivation.function]
         if not all(blob in known for blob in wanted):

@@ -4,12 +4,14 @@ The gate and the review are imported on demand, so that the command for one does
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from pawlbot.code.change import Change
+from pawlbot.code.gc_pause import without_cycle_collection
+from pawlbot.code.workers import begun_on_another_core
 from pawlbot.errors import PawlError
 from pawlbot.judge.history import is_ancestor, real_base
 from pawlbot.judge.trust import TrustedTips
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from pawlbot.review.request import ReviewRequest
 
 _UNPARSABLE = "unparsable"
+_LINES_WORTH_A_PROCESS = 1000  # in the changed files
 
 
 class Ruling(NamedTuple):
@@ -46,13 +49,16 @@ class Judge:
             for waiver in waivers
         }
 
+    @without_cycle_collection()
     def rule(self, request: "ReviewRequest") -> Ruling:
         """Both results. A review that fails, as on a description that is too long, still leaves the gate's."""
-        gate = self.gate
-        try:
-            return Ruling(gate, _without_repeats(self.review(request), gate))
-        except PawlError as error:
-            return Ruling(gate, ErrorResult(error=str(error)))
+        begin = begun_on_another_core if _prepare_for_two_cores(self._change) else nullcontext
+        with begin(partial(self._charged_review, request)) as charged:
+            gate = self.gate
+            try:
+                return Ruling(gate, _without_repeats(self._settled(charged(), request), gate))
+            except PawlError as error:
+                return Ruling(gate, ErrorResult(error=str(error)))
 
     @cached_property
     def gate(self) -> "GateResult":
@@ -71,17 +77,28 @@ class Judge:
         return replace(result, terms=replace(self._merged_terms(charged, result), waivers=tuple(used)))
 
     def review(self, request: "ReviewRequest") -> "ReviewResult":
-        from pawlbot.review.run import run_review
+        return self._settled(self._charged_review(request), request)
 
-        others = [waiver for waiver in self._waivers.values() if waiver.name != SIZE_EXCEPTION]
-        result = run_review(self._change, request, [*others, self._size_waiver] if self._size_waiver else others)
+    def _charged_review(self, request: "ReviewRequest") -> "ReviewResult":
+        """It needs neither the gate's result nor the trusted branches, so another process can make it."""
+        result = self._run_review(request, self._size_waiver)
+        self._change.repository.require_complete()
+        return result
+
+    def _settled(self, result: "ReviewResult", request: "ReviewRequest") -> "ReviewResult":
         if any(found.rule == "size" and found.blocking for found in result.findings) and self._trusted:
             from pawlbot.judge.merged_debt import merged_parts
 
             if sizes := [self._size_at(commit) or 0 for commit in merged_parts(self._comparison, self._trusted)]:
                 size = max(*sizes, self.excepted_size(result) or 0)
-                result = run_review(self._change, request, [*others, GivenWaiver(name=SIZE_EXCEPTION, size=size)])
+                result = self._run_review(request, GivenWaiver(name=SIZE_EXCEPTION, size=size))
         return self._with_unparsable(result)
+
+    def _run_review(self, request: "ReviewRequest", size: GivenWaiver | None) -> "ReviewResult":
+        from pawlbot.review.run import run_review
+
+        others = [waiver for waiver in self._waivers.values() if waiver.name != SIZE_EXCEPTION]
+        return run_review(self._change, request, [*others, size] if size else others)
 
     def excepted_size(self, review: "ReviewResult") -> int | None:
         """The size that `size-exception` was given for. The bot stores it, as a force-push may drop the commit."""
@@ -168,6 +185,12 @@ class Judge:
         findings = sorted([*unparsable, *review.findings], key=lambda found: (not found.blocking, found.waived))
         terms = replace(self.gate.terms, waivers=(*self.gate.terms.waivers, *review.terms.waivers))
         return replace(review, verdict=verdict_of(findings), findings=tuple(findings), terms=terms)
+
+
+def _prepare_for_two_cores(change: Change) -> bool:
+    """If the change is large enough for that, reads first what both the gate and the review will."""
+    lines = sum(facts.module.last_line for facts in change.facts.head.values() if not facts.problem)
+    return lines >= _LINES_WORTH_A_PROCESS and bool(change.head.words) and change.store.may_be_forked
 
 
 def _without_repeats(review: "ReviewResult", gate: "GateResult") -> "ReviewResult":
