@@ -28,6 +28,7 @@ _ILLUSTRATION = re.compile(
 )
 _BENCHMARK_FOLDER = re.compile(r"(?i)(^|/)((micro|asv_)?bench(es|s|marks?|marking)?|perf)/")
 _LOCK_FILE = re.compile(r"\.lock$|(^|/)(package-lock\.json|pnpm-lock\.yaml|go\.sum|pylock\.toml)$")
+_WHOLE_INDEX = ("-c", "core.splitIndex=false")
 
 
 def kind_by_name(path: str) -> Kind:
@@ -66,31 +67,30 @@ class GeneratedFiles:
         self._answers: dict[str, bool] = {}
 
     def __contains__(self, path: str) -> bool:
-        if not self._is_indexed:
+        if not self._index:
             return False
         if path not in self._answers:
             self._ask({path, *self._likely()} - self._answers.keys())
         return self._answers[path]
 
     @cached_property
-    def _is_indexed(self) -> bool:
-        """Reads the commit into an index for `check-attr`, unless nothing is marked."""
+    def _index(self) -> str:
+        """The name of an index that holds the commit, for `check-attr`. Empty if nothing is marked."""
         repository = self._repository
         entries = repository.tree(self._commit).items()
         blobs = [entry.blob for path, entry in entries if path.endswith(".gitattributes") and entry.is_file]
         if not any(b"linguist-generated" in content for content in repository.read_blobs(blobs).values()):
-            return False
-        self._git("read-tree", "--no-sparse-checkout", self._commit)
-        return True
+            return ""
+        index = f"attributes-{self._commit}-{os.getpid()}"  # git lets only one process write each
+        repository.git(*_WHOLE_INDEX, "read-tree", "--no-sparse-checkout", self._commit, index=index)
+        return index
 
     def _ask(self, paths: Iterable[str]) -> None:
         request = os.fsencode("".join(f"{path}\0" for path in paths))
         options = ("--cached", "--stdin", "-z", "linguist-generated")
-        records = split_records(self._git("check-attr", *options, stdin=request))
+        records = split_records(
+            self._repository.git(*_WHOLE_INDEX, "check-attr", *options, stdin=request, index=self._index)
+        )
         self._answers |= {
             path: value in ("set", "true") for path, value in zip(records[::3], records[2::3], strict=True)
         }
-
-    def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        index = f"attributes-{self._commit}"
-        return self._repository.git("-c", "core.splitIndex=false", *arguments, stdin=stdin, index=index)
