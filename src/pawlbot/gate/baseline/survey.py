@@ -164,6 +164,7 @@ def survey(
 ) -> BaselineSurvey:
     """Measure a whole commit, under its own configuration unless another is given."""
     comparison = compare_commits(repository, commit, commit, base_tip=commit, policy=commit)
+    repository.tree(commit)  # listed once, and not again for each place that the configuration may be in
     change = Change(comparison, cache, config=config or load_config(repository, commit))
     return BaselineSurvey(change, change.head)
 
