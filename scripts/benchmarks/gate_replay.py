@@ -42,6 +42,7 @@ from pawlbot.judge.verdict import Judge
 from pawlbot.report.gate import by_unit, describe
 from pawlbot.report.markdown import to_markdown
 from pawlbot.report.render import document_for
+from pawlbot.results.common import ErrorResult
 from pawlbot.review.request import ReviewRequest
 
 FITTED_ON = 50
@@ -96,7 +97,9 @@ def kept_up(baseline, change):
 def judged(change, merge, native):
     """The blocking findings, and the length of the comment."""
     judge = Judge(change)
-    results = [judge.gate] if native else [judge.gate, judge.review(ReviewRequest(description=merge.message))]
+    results = [judge.gate] if native else list(judge.rule(ReviewRequest(description=merge.message)))
+    if isinstance(results[-1], ErrorResult):
+        raise PawlError(results[-1].error)
     reports = [folded_if_long(document_for(result)) for result in results]
     if any(result.verdict == "fail" for result in results):
         reports[-1] = with_how_to_waive(reports[-1])
