@@ -192,6 +192,11 @@ def test_a_false_figure_blocks_and_the_true_one_is_offered(shop, description, in
             id="plans",
         ),
         pytest.param(
+            ["I thought about a new `shop/ghost.py`, but it is too small.", "Initially I added `ghost_one`.",
+             "We decided against a new `shop/ghost.py`.", "It was tempting to remove `legacy_total`."],
+            id="ideas that were dropped",
+        ),
+        pytest.param(
             ["About +90/−30.", "Net ~500 lines.", "Roughly 40 files changed.", "Removes over 300 lines.",
              "Noise is +5/-3 ms.",
              "`total_price` is about 40 lines.", "Parses 500 files in a second.", "Accuracy moved by +2/-1%."],

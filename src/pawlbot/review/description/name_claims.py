@@ -79,7 +79,8 @@ _RAISED = ("Error", "Warning", "Exception")
 _HYPOTHETICAL = (
     r"(?i)\b(?:would|could|should|might|may|(?<!this pr )will|if|not|no|never|without|instead of|rather than"
     r"|like|such as|e\.g|i\.e|example|say|suppose|imagine|similar|unlike|typos?|misspel\w++|nonexistent|non-existent"
-    r"|want\w*+|previously|formerly|originally|used to|tried|your?|users?)\b|n[’']t\b"
+    r"|(?:think|thinking|thought) (?:about|of)|consider(?:ing)?|debated|toyed|tempt\w++|(?:decided|opted) against"
+    r"|initially|at first|want\w*+|previously|formerly|originally|used to|tried|your?|users?)\b|n[’']t\b"
 )
 _ELSEWHERE = (
     r"(?i)\b(?:upstream|downstream|third[- ]party|external|librar(?:y|ies)|dependenc(?:y|ies)|stdlib|their|revert\w*+"
