@@ -1,10 +1,12 @@
 """Someone deletes the bot's comments."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
-from tests.bot.samples import DEBT, DOCS, KERNEL, OTHER_KERNEL, finish, function, start_run
+from pawlbot.bot import record_line
+from tests.bot.samples import DEBT, DOCS, KERNEL, OTHER_KERNEL, PROJECT, finish, function, start_run
 
 
 def delete(bot, pull, *names):
@@ -80,3 +82,14 @@ def test_waivers_come_back_for_the_commit_that_they_were_given_at(bot):
     delete(bot, pull, "record")
     bot.push(pull, {"app.py": function("route", 6)})
     assert pull.checks["Pawl"].conclusion == "failure"
+
+
+def test_a_sweep_judges_again_what_the_first_release_could_not(start_bot):
+    bot = start_bot("serverless", PROJECT)
+    pull = bot.open(KERNEL)
+    comment, place = bot.comment(pull), f"{bot.repo.id}/{pull.number}"
+    record = record_line.decode(comment.body, b"", place)
+    older = replace(record, judged=replace(record.judged, inputs="its own", verdict="error"), own_checks=None)
+    comment.body = f"{record_line.encode(older, b'', place)}\nPawl could not judge this change"
+    bot.sweep()
+    assert "Gate: passed" in bot.text(pull)

@@ -76,8 +76,8 @@ def test_new_fields_are_reported_where_they_start_and_reach_the_review(repo, tmp
     assert start["fields"] == {"added": {"stage": 3}, "removed": {}}
     assert "It reaches `Round.run` and `ledger.json`" in outcome.report
     assert "`rejected` rows gain `stage`: 3 rows" in outcome.report
-    assert "2 other changed functions behave the same over 2 calls. 1 changed function was never" in outcome.report
-    assert "never called: `unused`." in outcome.report
+    assert "2 other changed functions behave the same over 2 calls." in outcome.report
+    assert "No call was recorded of 1 changed function: `unused`." in outcome.report
 
     blocker, note = review(repo, tmp_path, outcome, "No behaviour change.")
     assert (blocker["blocking"], note["blocking"]) == (True, False)

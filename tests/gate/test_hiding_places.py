@@ -53,8 +53,9 @@ def test_python_is_judged_under_any_name(repo, path, content):
         ("a.ipynb", notebook("x <- function(a) {\n}", language="R")),
         ("a.ipynb", notebook(*(f"if n == {n}:\n    import os" for n in range(30)), output=["line"] * 50)),
         ("a.ipynb", "version https://git-lfs.github.com/spec/v1\n"),
+        ("table.py", "version https://git-lfs.github.com/spec/v1\n"),
     ],
-    ids=["shell", "make", "R", "many simple cells", "pointer"],
+    ids=["shell", "make", "R", "many simple cells", "pointer", "pointer to Python"],
 )
 def test_other_files_pass(repo, path, content):
     assert judge(repo, {}, {path: content})["findings"] == []

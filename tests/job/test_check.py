@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import pytest
+import stamina
 
 from pawlbot.admin.workflows import workflow_files
 from pawlbot.job import clone
@@ -143,6 +144,14 @@ def test_what_cannot_be_judged_is_an_error_in_the_summary(project, check):
     step = check()
     assert (step.status, step.verdict, "exclude" in step.summary) == (2, "error", True)
     assert "contents: read" in check(permissions={}).summary
+
+
+def test_an_outage_is_not_blamed_on_permissions(github, project, check):
+    project.open_pull(DEBT)
+    github.faults.git_failures = 1
+    with stamina.set_testing(True, attempts=2):
+        step = check()
+    assert (step.status, "502" in step.summary, "contents: read" in step.summary) == (2, True, False)
 
 
 def test_outside_a_workflow(tmp_path):

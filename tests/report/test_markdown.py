@@ -66,6 +66,10 @@ def test_text_is_no_workflow_command_or_terminal_escape(text):
     assert not re.search(r"^\s*::|##\[|\x1b", to_text(everywhere(text)), re.MULTILINE)
 
 
+def test_the_punctuation_around_an_inert_word_stays_text():
+    assert to_markdown(Document("From “Fix it (#962)”.")) == "### From “Fix it (`#962`)”.\n"
+
+
 def test_a_mention_in_bold_is_inert():
     assert "@" not in Page(to_markdown(Document(Strong("@team")))).text_outside_code
 

@@ -72,7 +72,7 @@ def test_a_later_review_says_what_is_fixed_holds_and_is_new(repo, review_as_bot)
     assert first.progress is None
     assert [entry.subject for entry in second.progress.fixed] == ["ghost_one"]
     assert (second.progress.holding, second.progress.new) == ((first.findings[1].key,), (second.findings[1].key,))
-    assert "1 fixed, 1 holding, 1 new" in render(second, "markdown")
+    assert "1 fixed, 1 left, 1 new" in render(second, "markdown")
     assert review_as_bot(description=edited, memory=second.memory) == second
 
 

@@ -112,7 +112,9 @@ async def _with_other_twins(site: Site, pulls: list[Pull], threads: dict[int, Th
 
 def has_work(record: Record, runs: Sequence[Run]) -> bool:
     loose_ends = record.abandoned or record.open_checks.unsure_until or record.settled in ("", WAITING)
-    return bool(loose_ends) or any(run.dispatched or not place(run, runs) for run in record.active_runs)
+    # A job of 0.1.0 that outlasts an upgrade can't read the new baseline, and leaves an error without `own_checks`.
+    older_error = record.judged is not None and record.judged.verdict == "error" and record.own_checks is None
+    return bool(loose_ends) or older_error or any(run.dispatched or not place(run, runs) for run in record.active_runs)
 
 
 async def _has_news(site: Site, pull: Pull, threads: dict[int, Thread]) -> bool:

@@ -16,6 +16,7 @@ from pawlbot.job.workflow import Origin
 
 BASE, POLICY = "refs/pawl/base", "refs/pawl/policy"
 _DEPTHS = (COMMITS_SEARCHED + 100, 5_000, 2**31 - 1)  # git takes the last for "everything"
+_REFUSALS = ("not found", "could not read Username", "error: 403")
 _FETCH = ("fetch", "--quiet", "--force", "--no-recurse-submodules", "--no-write-fetch-head")
 
 
@@ -74,13 +75,15 @@ def _ask_remote(
 ) -> bytes:
     arguments = [*as_options(*REMOTE_SETTINGS), TOKEN_OPTION, *command, "--", _url(origin), *refspecs]
     env = {"GIT_DIR": str(clone)} | token_environment(origin.token)
+    stamina.instrumentation.set_on_retry_hooks([])  # its own would print a bare event name in the job's log
     retrying = stamina.RetryingCaller(attempts=4, timeout=None, wait_initial=0.5)
     try:
         return retrying(_may_pass, run_git, arguments, cwd=clone, env=env, stdin=stdin)
     except GitError as error:
-        raise GitError(f"Cannot fetch from {_url(origin)}. The job needs `contents: read`. {error}") from error
+        advice = "The job needs `contents: read`. " if any(words in str(error) for words in _REFUSALS) else ""
+        raise GitError(f"Cannot fetch from {_url(origin)}. {advice}{error}") from error
 
 
 def _may_pass(error: BaseException) -> bool:
-    lasting = ("not our ref", "couldn't find remote ref", "not found", "could not read Username", "error: 403")
+    lasting = ("not our ref", "couldn't find remote ref", *_REFUSALS)
     return isinstance(error, GitError) and not any(words in str(error) for words in lasting)

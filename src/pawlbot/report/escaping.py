@@ -69,7 +69,12 @@ def _split_active(text: str) -> Iterator[str | _Markup]:
         yield text
         return
     for word in re.split("( )", text):
-        yield Code(word) if _ACTIVE.search(word) else word
+        if _ACTIVE.search(word):
+            opened = word.lstrip("(“")
+            bare = opened.rstrip(")”.,;")
+            yield from filter(None, (word.removesuffix(opened), Code(bare), opened.removeprefix(bare)))
+        else:
+            yield word
 
 
 def clipped(text: str, most: int) -> str:

@@ -125,7 +125,7 @@ def _was_never_called(call: CallDiff) -> bool:
 
 def _not_compared(changed: Sequence[CallDiff]) -> Iterator[Line]:
     if never := [call.unit for call in changed if _was_never_called(call)]:
-        opening = f"{counted(len(never), 'changed function')} {'was' if len(never) == 1 else 'were'} never called: "
+        opening = f"No call was recorded of {counted(len(never), 'changed function')}: "
         yield opening, *code_list(never), "."
     if unseen := sum(not call.compared for call in changed) - len(never):
         yield f"{counted(unseen, 'changed function')} could not be compared directly."

@@ -48,7 +48,7 @@ _STATUSES = ("changed", "added", "removed", "renamed", "moved")
 
 def document(result: ReviewResult) -> Document:
     progress, summary = result.progress, result.summary
-    statuses = dict.fromkeys(progress.new, " (new)") | dict.fromkeys(progress.holding, " (holds)") if progress else {}
+    statuses = dict.fromkeys(progress.new, " (new)") if progress else {}
     commits = {"head": committed_head(result.commits), "base": result.commits.base, "base_tip": result.base_tip}
     blocking, notes, waived = list[Line](), list[Line](), list[Line]()
     for finding in result.findings:
@@ -99,7 +99,7 @@ def _progress(progress: ReviewProgress | None) -> Iterator[Block]:
             f"The change itself is identical to {progress.since[:7]}: the push only merged the base, or rebased."
         )
     if progress.fixed or progress.holding or progress.new:
-        counts = f"{len(progress.fixed):,} fixed, {len(progress.holding):,} holding, {len(progress.new):,} new"
+        counts = f"{len(progress.fixed):,} fixed, {len(progress.holding):,} left, {len(progress.new):,} new"
         fixed = joined(
             ((f"{rule_of(entry.key)} ", Code(entry.subject.replace("`", ""))) for entry in progress.fixed),
             ", ",

@@ -36,7 +36,7 @@ def test_only_a_writer_with_a_reason_moves_the_mark(start_bot, mode):
     bot = start_bot(mode, WATCHED)
     pull = regress(bot)
     (issue,) = bot.repo.issues.values()
-    assert "needs write access" in bot.say(issue, "/pawl accept fine", user="triager")
+    assert "`/pawl accept` needs write access" in bot.say(issue, "/pawl accept fine", user="triager")
     assert not bot.say(issue, "/pawl accept fine", user="contributor")
     assert "with a reason" in bot.say(issue, "/pawl accept")
     issue.edit_comment(issue.comment("Hm"), "/pawl accept fine")

@@ -65,7 +65,7 @@ def _refuse(heard: Heard, ask: IssueAsk) -> Heard:
     alert = _alert(heard, ask)
     if alert.has_refused:
         return heard
-    reply = replies.not_allowed(ask.comment.author, "A command here")
+    reply = replies.not_allowed(ask.comment.author, "/pawl retry" if ask.command.verb == "retry" else "/pawl accept")
     return _replying(_with_alert(heard, replace(alert, has_refused=True)), ask, reply)
 
 

@@ -7,11 +7,14 @@ from pawlbot.code.python.outline import Outline
 from pawlbot.code.python.source import decode_python, parse_python
 from pawlbot.code.python.units import measure_units
 from pawlbot.code.python.unused import UnusedFinder, exported_names, spelled_names
+from pawlbot.code.text import LFS_POINTER
 
 _PARSER_LIMITS = ("too many nested", "too many levels", "too complex")
 
 
 def measure(content: bytes) -> Facts:
+    if content.startswith(LFS_POINTER):
+        return Facts("link")
     if b"\0" in content:
         is_utf16 = content.startswith((b"\xff\xfe", b"\xfe\xff"))
         return Facts("syntax", "saved as UTF-16, which Python cannot read") if is_utf16 else Facts("binary")
