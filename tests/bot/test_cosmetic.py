@@ -22,6 +22,7 @@ from tests.bot.test_required_runs import required
         ("a.cu", "#pragma unroll 2\n", "#pragma unroll 4\n", False),
         ("a.cu", 'puts("// a b");', 'puts("// a  b");', False),
         ("a.cu", "int n = 1'000; // it's\n", "int n = 1'000;\n", True),
+        ("a.inl", "int a;", "int a; // why", True),
         ("a.yaml", "a: 1\n", "a: 1  # one\n", False),
     ],
 )

@@ -10,6 +10,7 @@ from itertools import accumulate, chain
 from pathlib import PurePosixPath
 
 from pawlbot.code.python.source import decode_python, parse_python
+from pawlbot.config.suffixes import C_HEADERS, C_SOURCES
 from pawlbot.git.repository import Repository
 
 _BlobPairs = dict[str, tuple[str, str]]  # by path, before and after
@@ -42,7 +43,7 @@ def _c_program(content: bytes) -> object:
 
 _PROGRAMS: dict[str, Callable[[bytes], object]] = {
     ".py": _python_program,
-    **dict.fromkeys((".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hh", ".hip", ".hpp"), _c_program),
+    **dict.fromkeys((*C_SOURCES, *C_HEADERS), _c_program),
 }
 
 
