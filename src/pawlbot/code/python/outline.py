@@ -101,7 +101,7 @@ class Outline:
         self.scopes = [Scope(tree, MODULE, None, 0, 0)]
         self.imports: list[Import] = []
         self.attributes: set[str] = set()  # those that are read
-        self.strings: set[str] = set()
+        self._constants: set[object] = set()
         self.docstrings: list[ast.stmt] = []
         self.nodes: list[Any] = []  # every statement, each before those inside it
         self.statements: list[int] = []
@@ -118,6 +118,7 @@ class Outline:
                 context.scope.stop, context.scope.shape_stop = len(self.statements), len(self.shape)
             else:
                 self._visit(node, context)
+        self.strings = {value for value in self._constants if isinstance(value, str)}
 
     def _visit(self, node: Any, context: _Context) -> None:
         kind, scope = type(node), context.scope
@@ -179,7 +180,7 @@ class Outline:
 
     def _read_header(self, statement: Any, scope: Scope) -> tuple[int, int, str, int, list[ast.AST]]:
         """A statement's two hashes, identifiers, lines and branching expressions. Names are recorded on the way."""
-        names, bound, tokens, notable = _flatten(statement)
+        names, bound, tokens, notable = _flatten(statement, self._constants)
         identifiers = [name.id for name in names] + bound
         for name in names:
             (scope.stores if type(name.ctx) is ast.Store else scope.loads).add(name.id)
@@ -209,8 +210,6 @@ class Outline:
                 scope.launches = True
             if len(node.keywords) > 1:
                 _refuse_repeated_keyword(node)
-        elif kind is ast.Constant:
-            self.strings.add(node.value)
         elif kind is ast.Attribute and type(node.ctx) is not ast.Store:
             self.attributes.add(node.attr)
         elif kind is ast.MatchClass:
@@ -219,9 +218,10 @@ class Outline:
 
 _SPELLINGS: dict[type, Callable[[Any], str]] = {int: hex}  # repr refuses huge integers
 _NOTABLE = {ast.Attribute, ast.Call, ast.MatchClass, *_BINDS, *_BRANCHING_EXPRESSIONS}
+_LAYOUTS = {kind: (kind.__name__, _FIELDS[kind], kind in _NOTABLE) for kind in _FIELDS.keys() - {ast.Constant}}
 
 
-def _flatten(statement: ast.AST) -> tuple[list[ast.Name], list[str], list[str], list[Any]]:
+def _flatten(statement: ast.AST, constants: set[object]) -> tuple[list[ast.Name], list[str], list[str], list[Any]]:
     """A statement's header, breadth first: its names, those that it declares, other tokens, and nodes to look at."""
     names, tokens, notable = [], [], []
     queue: list[Any] = [statement]
@@ -230,20 +230,21 @@ def _flatten(statement: ast.AST) -> tuple[list[ast.Name], list[str], list[str], 
         if kind is ast.Name:
             names.append(node)
             tokens.append("$")
-        elif kind is ast.Constant:
-            tokens.append(_SPELLINGS.get(type(node.value), repr)(node.value))
-            if type(node.value) is str:
+        elif layout := _LAYOUTS.get(kind):
+            token, fields, is_notable = layout
+            tokens.append(token)
+            for name in fields:
+                queue.append(getattr(node, name))
+            if is_notable:
                 notable.append(node)
         elif kind is list:
-            tokens.append(str(len(node)))
+            tokens.append(f"{len(node)}")
             queue += node
-        elif kind in _FIELDS:
-            tokens.append(kind.__name__)
-            queue += map(node.__getattribute__, _FIELDS[kind])
-            if kind in _NOTABLE:
-                notable.append(node)
+        elif kind is ast.Constant:
+            tokens.append(_SPELLINGS.get(type(node.value), repr)(node.value))
+            constants.add(node.value)
         else:
-            tokens.append(str(node))
+            tokens.append(f"{node}")
     return names, [getattr(node, _BINDS[type(node)]) or "" for node in notable if type(node) in _BINDS], tokens, notable
 
 

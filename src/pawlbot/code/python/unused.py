@@ -33,6 +33,7 @@ _READS_LOCALS = {"locals", "vars", "eval", "exec"}
 _IMPORTED_FOR_EFFECT = {"readline", "rlcompleter", "this", "antigravity", "site"}
 _SILENCING_CODES = ("V1", "V2", "F401", "F841", "ARG")
 _CERTAINLY_UNREACHABLE = {"return", "raise", "break", "continue", "try"}
+_NEVER_STOP = {ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr, ast.Assert, ast.Import, ast.ImportFrom}
 _WORD = re.compile(r"[^\W\d]\w*")
 # A quoted annotation, a `getattr` name or prefix, a `patch` target or an entry point. Prose is none of these.
 _NAME_LIKE = re.compile(r"""[\w.:\[\](), |'"=%{}*\n-]{1,300}""")
@@ -103,8 +104,9 @@ class UnusedFinder:
         reports: list[dict[str, Any]] = []
         reachability = Reachability(report=lambda **report: reports.append(report))
         for node in (*reversed(self.outline.nodes), self.outline.scopes[0].node):
-            with suppress(TypeError):  # vulture evaluates literal conditions, and `{[]}` has no value
-                reachability.visit(node)
+            if type(node) not in _NEVER_STOP:
+                with suppress(TypeError):  # vulture evaluates literal conditions, and `{[]}` has no value
+                    reachability.visit(node)
         owners = {node: scope for scope in self.outline.scopes for node in scope.nodes} if reports else {}
         for report in reversed(reports):
             node = report["first_node"]
