@@ -84,8 +84,8 @@ def test_limits(read, monkeypatch):
 
 def test_pytest_benchmark_as_the_real_tool_writes_it(tmp_path):
     (tmp_path / "test_sum.py").write_text("def test_sum(benchmark):\n    benchmark(sum, range(100))\n")
-    command = [sys.executable, "-m", "pytest", "-q", "--benchmark-max-time=0.01", "--benchmark-json=out.json"]
-    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    options = ["-p", "benchmark", "--benchmark-max-time=0.01", "--benchmark-json=out.json"]
+    subprocess.run([sys.executable, "-m", "pytest", *options], cwd=tmp_path, check=True, capture_output=True)
     written = json.loads((tmp_path / "out.json").read_text())["benchmarks"][0]["stats"]["median"]
     found = read_results(tmp_path / "out.json", "pytest-benchmark")
     assert found == {"test_sum.py::test_sum": Reading(written, "s", "lower")}
