@@ -6,8 +6,10 @@ import pytest
 import stamina
 
 from pawlbot.admin.workflows import workflow_files
+from pawlbot.git.repository import open_repository
 from pawlbot.job import clone
 from pawlbot.job.check import run_check
+from pawlbot.job.workflow import Origin
 from tests.job.projects import tangled
 from tests.support.repo import Repo, invoke_pawl
 
@@ -65,7 +67,7 @@ def test_debt_that_reached_the_base_since_is_not_the_pull_requests(project, chec
 
 def test_history_is_deepened_past_a_false_merge_base(project, check, monkeypatch):
     """The real merge base is far behind the tip, while an old side branch makes an earlier ancestor look near."""
-    monkeypatch.setattr(clone, "_DEPTHS", (4, 100))
+    monkeypatch.setattr(clone, "_FIRST_DEPTH", 4)
     monkeypatch.setattr(clone, "COMMITS_SEARCHED", 1)
     side = project.push("side", {"side.txt": "x"})
     project.push("main", DEBT)
@@ -76,8 +78,20 @@ def test_history_is_deepened_past_a_false_merge_base(project, check, monkeypatch
     assert check().verdict == "pass"
 
 
+def test_a_later_fetch_never_cuts_history_off(github, project, tmp_path, monkeypatch):
+    monkeypatch.setattr(clone, "_FIRST_DEPTH", 2)
+    monkeypatch.setattr(clone, "COMMITS_SEARCHED", 1)
+    old = project.head
+    commits = [project.push("main", {"notes": str(number)}) for number in range(6)]
+    origin, folder = Origin(project.full_name, github.url, github.api_url, project.actions_token()), tmp_path / "clone"
+    clone.fetch_history(folder, origin, commits[-1], old)
+    clone.fetch_history(folder, origin, commits[-1], commits[-1])
+    with open_repository(folder) as repository:
+        assert repository.find_merge_base(clone.BASE, old) == old
+
+
 def test_history_is_deepened_to_find_a_release_that_was_merged_in(project, check, monkeypatch):
-    monkeypatch.setattr(clone, "_DEPTHS", (4, 100))
+    monkeypatch.setattr(clone, "_FIRST_DEPTH", 4)
     monkeypatch.setattr(clone, "COMMITS_SEARCHED", 1)
     project.push("main", {"pawl.toml": '[bot]\nlong-lived = ["release/*"]\n'})
     project.set_branch("upwards", project.push("release/1", DEBT))

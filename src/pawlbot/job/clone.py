@@ -15,7 +15,8 @@ from pawlbot.git.repository import Repository, open_repository
 from pawlbot.job.workflow import Origin
 
 BASE, POLICY = "refs/pawl/base", "refs/pawl/policy"
-_DEPTHS = (COMMITS_SEARCHED + 100, 5_000, 2**31 - 1)  # git takes the last for "everything"
+_FIRST_DEPTH = 40  # where many branches are merged, a few hundred would reach most of the history
+_DEPTH_FILE = "pawl-depth"
 _REFUSALS = ("not found", "could not read Username", "error: 403")
 _FETCH = ("fetch", "--quiet", "--force", "--no-recurse-submodules", "--no-write-fetch-head")
 
@@ -40,11 +41,16 @@ def open_clone(clone: Path, origin: Origin) -> AbstractContextManager[Repository
 def fetch_history(clone: Path, origin: Origin, base: str, *heads: str) -> None:
     """Fetch `base` as `BASE`, the default branch as `POLICY`, and `heads`, deep enough to judge as in a full clone."""
     refspecs = [f"{base}:{BASE}", f"HEAD:{POLICY}", *(f"{head}:refs/pawl/{head}" for head in heads)]
-    for depth in _DEPTHS:
+    reached = clone / _DEPTH_FILE  # a smaller depth would cut history off under the review, which may be reading it
+    depth = int(reached.read_text()) if reached.exists() else _FIRST_DEPTH
+    while True:
         fetch(clone, origin, refspecs, depth=depth)
+        reached.write_text(str(depth))
         with open_repository(clone) as repository:
-            if all(_is_deep_enough(repository, head) for head in heads):
+            commits = int(repository.git("rev-list", "--count", BASE, *heads))
+            if commits < depth or all(_is_deep_enough(repository, head) for head in heads):
                 return
+        depth = max(2 * depth, depth * (COMMITS_SEARCHED + 100) // commits)
 
 
 def _is_deep_enough(repository: Repository, head: str) -> bool:
