@@ -258,3 +258,11 @@ def test_a_lost_method_called_on_an_unknown_object_is_a_note(repo):
         {"model.py": model.replace("estimate", "guess")},
     )
     assert found(review(repo)) == [("stale-reference", "estimate_load", False)]
+
+
+def test_many_lost_names_are_each_found_and_old_faults_stay_uncharged(repo):
+    names = [f"step_{number}" for number in range(60)]
+    calls = "import steps\n" + "".join(f"steps.{name}()\n" for name in names)
+    defined = "".join(f"def {name}(): ...\n" for name in names[10:])
+    repo.change({"steps.py": defined, "run.py": calls}, {"steps.py": "", "run.py": calls + "done = True\n"})
+    assert set(found(review(repo))) == {("stale-reference", name, True) for name in names[10:]}

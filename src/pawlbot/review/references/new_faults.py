@@ -46,12 +46,13 @@ class FaultFinder:
         former = {change.path_at_base(fault.path) for fault in faults} | set(change.facts_in(PYTHON).base)
         old = self._like(faults, self._base, former)
         new = _without(faults, old, change.path_at_base)
-        return [fault for fault in new if not any(self._came_from(other, fault, head) for other in old)]
+        left = [fault for fault in old if new and self._may_have_moved(fault, head)]
+        return [fault for fault in new if not any(_same(other, fault) for other in left)]
 
-    def _came_from(self, old: Fault, new: Fault, head: Symbols) -> bool:
-        """Whether the fault only moved: another file had it, and now spells the name less often."""
+    def _may_have_moved(self, old: Fault, head: Symbols) -> bool:
+        """Whether the file that had the fault now spells the name less often."""
         before, after = self._base.source(old.path), head.source(self._change.path_at_head(old.path))
-        return _same(old, new) and any(after.count(word) < before.count(word) for word in _words_of(old))
+        return any(after.count(word) < before.count(word) for word in _words_of(old))
 
     def once_merged(self, merge: TrialMerge) -> list[Fault]:
         """Either side may have begun to use what the other took away, and both may have edited one file."""
@@ -131,10 +132,11 @@ def _words_of(fault: Fault) -> set[str]:
 
 def _without(faults: Iterable[Fault], others: Sequence[Fault], path_there: Callable[[str], str]) -> list[Fault]:
     """The faults that the same file does not have in another tree."""
+    by_path: dict[str, list[Fault]] = {}
+    for other in others:
+        by_path.setdefault(other.path, []).append(other)
     return [
-        fault
-        for fault in faults
-        if not any(other.path == path_there(fault.path) and _same(fault, other) for other in others)
+        fault for fault in faults if not any(_same(fault, other) for other in by_path.get(path_there(fault.path), ()))
     ]
 
 

@@ -29,6 +29,7 @@ _ENTRY_POINT = r"=[ \"']*+([\w.]++):([\w.]++)"
 _PLUGIN_TABLE = r"(?m)^\[(?:project\.entry-points|tool\.poetry\.plugins)\b.*+(?:\n(?!\[).*+)*+"
 _PLUGIN_MODULE = r"= *+[\"']([\w.]++)[\"']()"
 _PATCHES_OBJECT = (("patch", "object"), ("monkeypatch", "setattr"), ("monkeypatch", "delattr"))
+_SEARCHED_SINGLY = 40  # for more words, listing the source's own is quicker
 _MOVES = ("cuda", "to")
 _DOTTED = re.compile(r"\w++(?:\.\w++)++")
 
@@ -89,6 +90,8 @@ def entry_points_in(source: str) -> Iterator[Use]:
 
 
 def _lines_spelling(words: Set[str], source: str) -> Iterator[int]:
+    if len(words) > _SEARCHED_SINGLY:
+        words = words & set(re.findall(r"\w+", source))
     patterns = (rf"{word}\b(?<!\w{word})" for word in map(re.escape, words))  # a literal first is the quickest
     line, counted = 1, 0
     for start in sorted(found.start() for pattern in patterns for found in re.finditer(pattern, source)):
