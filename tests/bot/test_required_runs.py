@@ -277,10 +277,16 @@ def test_the_merge_queue_gets_what_stands(bot):
     assert conclusions == ["success", "success", "failure"]
 
 
-def test_only_a_record_with_results_is_closed_to_the_release_and_a_large_one_fits(server_bot):
+def test_a_record_with_results_is_closed_to_the_release_and_a_large_one_fits(server_bot):
     pull, run = start_run(server_bot)
     assert server_bot.comment(pull).body.startswith(f"{record_line.MARKER}v1 ")
     many = [benchmark(f"{records.digest(number)}", -0.1 - number / 1000) for number in range(300)]
     finish(server_bot, pull, run, "fail", benchmarks=[benchmark("decode", -0.16), *many])
     assert server_bot.comment(pull).body.startswith(f"{record_line.MARKER}v2 ")
     assert (required(pull), "rejected" in server_bot.text(pull, "bench")) == ("red", False)
+
+
+def test_a_record_of_statuses_is_closed_to_the_release_which_would_take_them_for_check_runs(start_bot):
+    bot = start_bot("serverless", PROJECT)
+    pull, _ = start_run(bot)
+    assert bot.comment(pull).body.startswith(f"{record_line.MARKER}v2 ")

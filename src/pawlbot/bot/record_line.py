@@ -9,7 +9,7 @@ from pawlbot.errors import PawlError
 from pawlbot.results.loading import parse
 from pawlbot.results.packing import packed, unpacked
 
-VERSION = 2  # adds scorecards, which an earlier Pawl would drop. A record without any is still written as version 1
+VERSION = 2  # adds scorecards and statuses. A record with neither is written as version 1, for jobs under way
 MARKER = "<!-- pawl:record "
 _LINE = re.compile(rf"{MARKER}v(\d{{1,4}}) ([0-9a-f]+) ([A-Za-z0-9+/=]+) -->")
 _MAX_JSON_BYTES = 1 << 20
@@ -21,8 +21,9 @@ class NewerRecordError(PawlError):
 
 def encode(record: Record, key: bytes, place: str) -> str:
     """The record as one hidden line, signed for `place`, which names the pull request."""
-    payload = packed(record)
-    return f"{MARKER}v{VERSION if record.scorecards else 1} {signature(key, place, payload)} {payload} -->"
+    payload, checks = packed(record), record.open_checks
+    is_new = record.scorecards or any(check.is_status for check in (*checks.pending, *checks.finished))
+    return f"{MARKER}v{VERSION if is_new else 1} {signature(key, place, payload)} {payload} -->"
 
 
 def decode(body: str, key: bytes, place: str) -> Record | None:
