@@ -196,6 +196,7 @@ class RemarksRead(Data):
     until: float = 0  # all that were submitted by then
     later: tuple[str, ...] = ()  # and these, each by the name of its reply
     answered_until: float = 0  # and, from before a lost record, those by then that have the bot's reaction or reply
+    held: tuple[str, ...] = ()  # but not these, which got their reaction and then had to wait
 
 
 class PostedCheck(Data):

@@ -34,6 +34,7 @@ class Interruption(NamedTuple):
 
     event: str  # "closed", "reopened", "base_ref_changed" or "head_ref_force_pushed"
     at: float
+    commit: str | None  # the head after a force push, where GitHub gives it
 
 
 class PullEvents(NamedTuple):
@@ -91,7 +92,7 @@ def head_at(moment: float, pushes: Sequence[Push], witness: str | None) -> str |
 def closed_since(moment: float, interruptions: Sequence[Interruption]) -> float | None:
     """When the pull request was closed, if it can still have been closed at that moment."""
     since = None
-    for event, at in interruptions:
+    for event, at, _ in interruptions:
         if event == "closed" and at <= moment and since is None:
             since = at
         elif event == "reopened" and at < moment:
@@ -107,7 +108,7 @@ def page_was_behind(moment: float, interruptions: Sequence[Interruption], pushes
 
 def retargeted_since(moment: float, interruptions: Sequence[Interruption]) -> bool:
     """A new base makes another change of the same commit."""
-    return any(event == "base_ref_changed" and at >= moment for event, at in interruptions)
+    return any(event == "base_ref_changed" and at >= moment for event, at, _ in interruptions)
 
 
 class Timeline:
@@ -135,7 +136,9 @@ class Timeline:
                 if each.event not in _INTERRUPTIONS
             ),
             interruptions=tuple(
-                Interruption(each.event, each.created_at) for each in events if each.event in _INTERRUPTIONS
+                Interruption(each.event, each.created_at, each.commit_id)
+                for each in events
+                if each.event in _INTERRUPTIONS
             ),
         )
 

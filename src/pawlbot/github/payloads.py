@@ -166,6 +166,7 @@ class IssueEventPayload(Payload):
     event: str
     actor: _User
     label: LabelPayload = Field(default_factory=LabelPayload)
+    commit_id: str | None = None
     created_at: Moment
 
 

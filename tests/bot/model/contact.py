@@ -205,7 +205,7 @@ def _judge(case):
         if waiver is None:
             return False
         then, base_then = COMMITS[waiver.grant.commit].code, COMMITS[waiver.base or case.survey.base].code
-        return getattr(base_then, unit) < getattr(head, unit) <= getattr(then, unit)
+        return getattr(base_then, unit) < getattr(then, unit) >= getattr(head, unit)
 
     grown = [unit for unit in UNITS if getattr(head, unit) > max(LIMIT, getattr(base, unit))]
     blocking = [unit for unit in grown if not is_waived(unit, unit) and not is_waived(unit, EVERY_FINDING)]

@@ -91,9 +91,8 @@ class _Author:
         )
         usual = [self._push, self._waive, *([self._bench] * 2 if self._of_bench else [self._waive_then_push])]
         rare = [self._go_back, self._twin, self._retarget, self._close, self._withdraw, self._delete, self._edit_docs]
-        kinds = usual + self._random.sample(
-            rare + ([self._interfere, self._try_elsewhere] if self._of_bench else []), pick([1, 2, 3])
-        )
+        rare += [self._interfere, self._try_elsewhere] if self._of_bench else [self._waive_on_a_detour]
+        kinds = usual + self._random.sample(rare, pick([1, 2, 3]))
         harmless = setting.draft and pick([False, True])
         moves = [
             *(self._edit_docs() if harmless else self._push()),
@@ -142,6 +141,14 @@ class _Author:
     def _waive_then_push(self):
         race = [*self._waive(), *self._pick([[], [("lose_event",)]]), *self._pick([[], [("wait", 1)]]), *self._push()]
         return [*self._pick([[], [("wait", 5)]]), *race]
+
+    def _waive_on_a_detour(self):
+        """The head or the base goes elsewhere and comes back, with a waiver in between."""
+        back = [("force_push_back", "part2", 1)]
+        ways = [(back, back), ([("push", "part2", "app", self._pick([4, 5]))], back), 2 * [self._retarget()]]
+        there, here = self._pick(ways)
+        before, after = (self._pick([self._meanwhile(), [("wait", self._pick([0, 1, 5]))]]) for _ in range(2))
+        return [*there, *before, *self._waive(), *after, *here]
 
     def _edit_docs(self):
         return [("push", self._branch(), "docs", self._pick([1, 2]))]

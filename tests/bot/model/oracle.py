@@ -91,6 +91,8 @@ class Waiver:
     refused: bool = False  # the bot replied that it grants nothing
     read: bool = False  # events have settled since
     base_unknown: bool = False  # the base changed, and the bot had yet to take in the change or the waiver
+    on_report: str = ""  # the text of the report on the page, if the pull request's events were lagging
+    came_back: list[View] = field(default_factory=list)
 
 
 class Owed(NamedTuple):
@@ -143,8 +145,12 @@ class Story:
         return self.views[-1]
 
     def show(self, view):
+        seen_before = any((each.commit, each.base_branch) == (view.commit, view.base_branch) for each in self.views)
         self.views.append(view)
         for waiver in self.waivers:
+            # Nothing on GitHub tells of a detour that ends with the waiver's own update, and the report stayed in view.
+            if seen_before and view.commit[:7] in waiver.on_report and view.at - waiver.at <= 1:
+                waiver.came_back.append(view)
             waiver.base_unknown |= not waiver.read and waiver.views[-1].base_branch != view.base_branch
 
     def views_at(self, now):
@@ -210,7 +216,7 @@ class Story:
         keys = (EVERY_FINDING, unit)
         # A waiver that the bot accepted is for one of the views, so it is owed what all of them cover.
         must = any(all(map(covers, waiver.views)) for key in keys for waiver in self._binding(key))
-        may = any(any(map(covers, waiver.views)) for key in keys for waiver in self._standing(key))
+        may = any(any(map(covers, each.views + each.came_back)) for key in keys for each in self._standing(key))
         return Owed(must, may, fails=not may)
 
     def _benchmark(self, name):

@@ -134,7 +134,9 @@ class Play:
             )
             run.measurements = [story.measure(name, run.view, outcomes[name]) for name in run.names]
             run.result = shapes.bench_result(run.request, run.measurements)
-            story.unanswered.difference_update(run.names)
+            # No admission step is played, so a request that was dispatched twice runs twice.
+            twice = any(not each.ended and each is not run and each.request == run.request for each in self.world.runs)
+            story.unanswered.difference_update(() if twice else run.names)
         if run:
             self.world.end_run(run, "success" if decode else "failure")
 
@@ -195,6 +197,8 @@ class Play:
     def _note_waiver(self, pull, given, key, user):
         logged = bool(self.world.push_log(pull.branch))
         pull.waivers[given] = pull.story.waive(key, self.world.now, by_writer=user == WRITER, logged=logged)
+        if self.world.setting.event_lag:
+            pull.waivers[given].on_report = "".join(each.data["body"] for each in self._bot_comments(pull, "report"))
 
     def _rest(self):
         self.deliver()

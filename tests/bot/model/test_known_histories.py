@@ -9,7 +9,64 @@ from tests.bot.model.world import WRITER, Setting
 
 FAILING = (("push", "part2", "app", 5), ("open", "part2", "part1"), ("settle",))
 
+WORSE = (*FAILING, ("push", "part2", "app", 6))
+BACK = ("force_push_back", "part2", 1)
+
 ENDS_RED = {
+    "the log lags behind a detour of the head": (
+        Setting(push_lag=20),
+        *WORSE,
+        ("settle",),
+        BACK,
+        ("wait", 1),
+        ("waive", 1, "app", WRITER),
+        BACK,
+    ),
+    "a detour begins in the second of the bot's look, on a fork without a log": (
+        Setting(source="private fork"),
+        *WORSE,
+        ("bot_works",),
+        BACK,
+        ("wait", 1),
+        ("waive", 1, "app", WRITER),
+        BACK,
+    ),
+    "the events lag behind a detour of the base": (
+        Setting(event_lag=20),
+        ("push", "part2", "lib", 5),
+        ("open", "part2", "main"),
+        ("bot_works",),
+        ("retarget", 1),
+        ("wait", 15),
+        ("label", 1, WRITER),
+        ("wait", 100),
+        ("retarget", 1),
+    ),
+    "a waiver names a key that only another base had shown": (
+        Setting(),
+        ("push", "part2", "docs", 2),
+        ("open", "part2", "main"),
+        ("bot_works",),
+        ("retarget", 1),
+        ("bot_works",),
+        ("wait", 100),
+        ("waive_on_line", 1, "lib", WRITER),
+        ("bot_works",),
+        ("retarget", 1),
+    ),
+    "a crash leaves an unlisted check for a base that is then taken back": (
+        Setting(check_lag=20),
+        ("push", "part2", "app", 5),
+        ("open", "part2", "part1"),
+        ("push", "part2", "lib", 6),
+        ("bot_works",),
+        ("waive_on_line", 1, "app", WRITER),
+        ("bot_calls", 8),
+        ("retarget", 1),
+        ("bot_calls", 14),
+        ("bot_crashes",),
+        ("retarget", 1),
+    ),
     "a second try in another pull request ends while that one is closed": (
         Setting(source="fork"),
         ("push", "part2", "decode", 5),
@@ -113,6 +170,16 @@ ENDS_RED = {
 }
 
 ENDS_GREEN = {
+    "an old waiver on a line gets its reaction, and then waits": (
+        Setting(event_lag=3),
+        ("push", "part2", "app", 5),
+        ("open", "part2", "part1"),
+        ("close", 1),
+        ("waive_on_line", 1, EVERY_FINDING, WRITER),
+        ("settle",),
+        ("reopen", 1),
+        ("waive_on_line", 1, "app", WRITER),
+    ),
     "a look stalls for longer than the push log, which it has read, can lag": (
         Setting(push_lag=3),
         ("push", "part2", "docs", 1),

@@ -53,7 +53,14 @@ def all_read(remarks: Sequence[Comment], read: RemarksRead) -> RemarksRead:
     until = max([read.until, *(remark.shown_at - _OVERLAP_SECONDS for remark in remarks)])
     if sum(remark.shown_at > until for remark in remarks) > _MOST_NAMED:
         until = max(remark.shown_at for remark in remarks)
-    return replace(read, until=until, later=tuple(sorted(each.reply for each in remarks if each.shown_at > until)))
+    later = tuple(sorted(each.reply for each in remarks if each.shown_at > until))
+    return replace(read, until=until, later=later, held=())
+
+
+def on_hold(unread: Sequence[Comment], read: RemarksRead) -> RemarksRead:
+    """So that a reaction alone does not make an old remark look answered."""
+    old = [each for each in unread if each.origin != "comment" and each.shown_at <= read.answered_until]
+    return replace(read, held=tuple(sorted(each.reply for each in old if each.asks_something))[:_MOST_NAMED])
 
 
 def line_waivers(record: Record) -> set[int]:

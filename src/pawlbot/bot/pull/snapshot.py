@@ -74,6 +74,16 @@ class Snapshot:
         return self.pull.updated_at if changed or self.retargeted else self.record.retargeted_at
 
     @property
+    def detours(self) -> list[float]:
+        """When the head moved, if it has left and come back since the bot caught up with it."""
+        record, head, since = self.record, self.pull.head, self.record.caught_up_since
+        if record.caught_up_at != head:
+            return []
+        forced = [each for each in self.interruptions if each.event == "head_ref_force_pushed" and each.at >= since]
+        moments = [each.at for each in forced if each.at > since or each.commit not in (None, head)]
+        return [*moments, self.pull.updated_at] if record.judged and record.judged.head != head else moments
+
+    @property
     def written(self) -> tuple[Comment, ...]:
         """All that may hold a command."""
         return (*self.thread.commands, *(self.remarks or ()))

@@ -98,7 +98,7 @@ def _traced_and_waiting(snapshot: Snapshot) -> tuple[list[Ask], list[Ask]]:
         if implies_commit(snapshot, ask):
             commit = ask.commit or _trace(snapshot, ask)
             waits = not ask.commit and _evidence_may_come(snapshot, ask, commit)
-            waits = waits or _reopening_is_unlisted(snapshot)
+            waits = waits or _reopening_is_unlisted(snapshot) or _detour_may_lag(snapshot, ask)
             found = replace(ask, commit=None if _saw_something_else(snapshot, ask) else commit)
         waits = waits or any(lags(snapshot, found) for lags in (_events_may_lag, _closing_may_lag, _retarget_may_lag))
         (waiting if waits and _may_wait_longer(snapshot, found) else traced).append(found)
@@ -129,13 +129,19 @@ def _events_may_lag(snapshot: Snapshot, ask: Ask) -> bool:
     own_update = ask.at + 1 if snapshot.record.judged and not refused else ask.at
     if pull.updated_at <= own_update or snapshot.read_at - pull.updated_at >= _EVIDENCE_SECONDS:
         return False
-    return refused or (bool(ask.key) and ask.commit is not None and snapshot.record.caught_up_at != pull.head)
+    return refused or (bool(ask.key) and ask.commit is not None)
 
 
 def _reopening_is_unlisted(snapshot: Snapshot) -> bool:
     """The pull request is open, and its events say that it is closed."""
     is_closed = closed_since(math.inf, snapshot.interruptions) is not None
     return is_closed and snapshot.read_at - snapshot.pull.updated_at < _EVIDENCE_SECONDS
+
+
+def _detour_may_lag(snapshot: Snapshot, ask: Ask) -> bool:
+    """A log that lacks both the push away and the push back looks whole."""
+    recent = any(snapshot.read_at - at < _EVIDENCE_SECONDS for at in snapshot.detours)
+    return recent and bool(ask.key) and not ask.commit
 
 
 def _closing_may_lag(snapshot: Snapshot, ask: Ask) -> bool:
@@ -196,12 +202,9 @@ def _trace(snapshot: Snapshot, ask: Ask) -> str | None:
 def _witness(snapshot: Snapshot, ask: Ask) -> str | None:
     """The head, if the bot saw it before the ask was made and it has been the head ever since."""
     record, head = snapshot.record, snapshot.pull.head
-    forced = any(
-        at > record.caught_up_since for event, at in snapshot.interruptions if event == "head_ref_force_pushed"
-    )
-    pushed_once = sum(push.commit == head for push in snapshot.pushes) <= 1 if snapshot.pushes else not forced
+    stayed = sum(push.commit == head for push in snapshot.pushes) <= 1 and not snapshot.detours
     # Comments are counted, and a new label shows at once. But a look can miss a label that was given anew.
-    return head if record.caught_up_at == head and pushed_once and ask.label not in record.waivers else None
+    return head if record.caught_up_at == head and stayed and ask.label not in record.waivers else None
 
 
 def _saw_something_else(snapshot: Snapshot, ask: Ask) -> bool:
@@ -260,7 +263,9 @@ def unread(snapshot: Snapshot) -> list[Comment]:
     remarks = [
         remark
         for remark in unread_remarks(snapshot.remarks or (), read, snapshot.read_at)
-        if remark.shown_at > read.answered_until or not (remark.has_eyes or remark.reply in snapshot.thread.own)
+        if remark.shown_at > read.answered_until
+        or remark.reply in read.held
+        or not (remark.has_eyes or remark.reply in snapshot.thread.own)
     ]
     return [*_unread_comments(snapshot), *remarks]
 

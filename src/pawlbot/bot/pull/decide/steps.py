@@ -92,7 +92,8 @@ def respond(snapshot: Snapshot, _: Plan, __: Outcome) -> Plan:
     if plan.claimed:
         wanted.append(actions.ReadQueue())
     if before.open_checks.commits and not before.settled:  # the last look may have posted a check and then crashed
-        record = replace(record, open_checks=replace(record.open_checks, unsure_until=snapshot.now + LAG_SECONDS))
+        unsure = replace(record.open_checks, finished=(), unsure_until=snapshot.now + LAG_SECONDS)
+        plan, record = replace(plan, judge_again=True), replace(record, open_checks=unsure)
     return replace(plan, actions=tuple(wanted), record=record)
 
 

@@ -7,10 +7,10 @@ from pawlbot import __version__
 from pawlbot.bot.analysis.judge import Judgement
 from pawlbot.bot.analysis.survey import Survey
 from pawlbot.bot.api.pulls import Pull
-from pawlbot.bot.api.reviews import all_read, line_ids
+from pawlbot.bot.api.reviews import all_read, line_ids, on_hold
 from pawlbot.bot.pull.actions import Plan
 from pawlbot.bot.pull.decide.answers import Situation, answer
-from pawlbot.bot.pull.decide.asks import Ask, Asks, find_asks, is_borne_out
+from pawlbot.bot.pull.decide.asks import Ask, Asks, find_asks, is_borne_out, unread
 from pawlbot.bot.pull.decide.attention import can_stay_unread, heeded, reply_comments, worth_replying
 from pawlbot.bot.pull.snapshot import Snapshot
 from pawlbot.bot.pull.twins import fingerprints
@@ -122,8 +122,10 @@ def _answer_asks(snapshot: Snapshot, survey: Survey, record: Record) -> Plan:
 
 
 def _marked_as_read(snapshot: Snapshot, record: Record, asks: Asks) -> Record:
-    read = all_read(snapshot.remarks, record.remarks) if snapshot.remarks and not asks.remarks_wait else None
-    return replace(record, last_comment=asks.last_comment, remarks=read or record.remarks)
+    read = record.remarks
+    if snapshot.remarks:
+        read = on_hold(unread(snapshot), read) if asks.remarks_wait else all_read(snapshot.remarks, read)
+    return replace(record, last_comment=asks.last_comment, remarks=read)
 
 
 def _repeat_on_push(situation: Situation) -> Record:
@@ -180,6 +182,8 @@ def with_judgement(record: Record, judgement: Judgement, pull: Pull, survey: Sur
 
 def _former_keys(record: Record, judged: Judged) -> tuple[ShownKeys, ...]:
     """Those that were shown lately, and that the new report does not account for."""
+    if record.judged and record.judged.base_branch != judged.base_branch:
+        return ()  # they were findings of another change
     former = []
     for shown in record.shown_keys:
         still = judged.keys if (shown.commit, shown.since) == (judged.head, judged.since) else ()
