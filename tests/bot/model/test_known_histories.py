@@ -42,6 +42,25 @@ ENDS_RED = {
         ("wait", 100),
         ("retarget", 1),
     ),
+    "the record is lost just after a detour that the log lacks": (
+        Setting(push_lag=20),
+        *FAILING,
+        ("push", "part2", "app", 4),
+        ("wait", 5),
+        ("label", 1, WRITER),
+        BACK,
+        ("delete_bot_comment", 1, "report"),
+    ),
+    "the head goes back to the newest commit of a lagging log": (
+        Setting(push_lag=20),
+        *WORSE,
+        ("wait", 100),
+        ("push", "part2", "app", 5),
+        ("bot_works",),
+        ("wait", 1),
+        ("waive", 1, EVERY_FINDING, WRITER),
+        BACK,
+    ),
     "a waiver names a key that only another base had shown": (
         Setting(),
         ("push", "part2", "docs", 2),
@@ -170,6 +189,15 @@ ENDS_RED = {
 }
 
 ENDS_GREEN = {
+    "a waiver on a line names a commit that no listing has yet": (
+        Setting(event_lag=20, push_lag=20),
+        *FAILING,
+        ("push", "part2", "app", 5),
+        ("wait", 1),
+        ("waive_on_line", 1, EVERY_FINDING, WRITER),
+        ("wait", 1),
+        BACK,
+    ),
     "an old waiver on a line gets its reaction, and then waits": (
         Setting(event_lag=3),
         ("push", "part2", "app", 5),

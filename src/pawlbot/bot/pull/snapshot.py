@@ -74,14 +74,15 @@ class Snapshot:
         return self.pull.updated_at if changed or self.retargeted else self.record.retargeted_at
 
     @property
-    def detours(self) -> list[float]:
-        """When the head moved, if it has left and come back since the bot caught up with it."""
+    def head_stayed(self) -> bool:
+        """Whether the bot has caught up with the head, and nothing shows that it has since left and come back."""
         record, head, since = self.record, self.pull.head, self.record.caught_up_since
-        if record.caught_up_at != head:
-            return []
-        forced = [each for each in self.interruptions if each.event == "head_ref_force_pushed" and each.at >= since]
-        moments = [each.at for each in forced if each.at > since or each.commit not in (None, head)]
-        return [*moments, self.pull.updated_at] if record.judged and record.judged.head != head else moments
+        forced = (each for each in self.interruptions if each.event == "head_ref_force_pushed" and each.at >= since)
+        return (
+            record.caught_up_at == head == (record.judged.head if record.judged else head)
+            and sum(push.commit == head for push in self.pushes) <= 1
+            and not any(each.at > since or each.commit not in (None, head) for each in forced)
+        )
 
     @property
     def written(self) -> tuple[Comment, ...]:

@@ -97,8 +97,8 @@ def _traced_and_waiting(snapshot: Snapshot) -> tuple[list[Ask], list[Ask]]:
         found, waits = ask, False
         if implies_commit(snapshot, ask):
             commit = ask.commit or _trace(snapshot, ask)
-            waits = not ask.commit and _evidence_may_come(snapshot, ask, commit)
-            waits = waits or _reopening_is_unlisted(snapshot) or _detour_may_lag(snapshot, ask)
+            waits = not ask.commit and any(lags(snapshot, ask, commit) for lags in (_evidence_may_come, _log_may_lag))
+            waits = waits or _reopening_is_unlisted(snapshot)
             found = replace(ask, commit=None if _saw_something_else(snapshot, ask) else commit)
         waits = waits or any(lags(snapshot, found) for lags in (_events_may_lag, _closing_may_lag, _retarget_may_lag))
         (waiting if waits and _may_wait_longer(snapshot, found) else traced).append(found)
@@ -138,10 +138,10 @@ def _reopening_is_unlisted(snapshot: Snapshot) -> bool:
     return is_closed and snapshot.read_at - snapshot.pull.updated_at < _EVIDENCE_SECONDS
 
 
-def _detour_may_lag(snapshot: Snapshot, ask: Ask) -> bool:
-    """A log that lacks both the push away and the push back looks whole."""
-    recent = any(snapshot.read_at - at < _EVIDENCE_SECONDS for at in snapshot.detours)
-    return recent and bool(ask.key) and not ask.commit
+def _log_may_lag(snapshot: Snapshot, ask: Ask, commit: str | None) -> bool:
+    """A log that lacks both a push away and the push back looks whole, so alone it proves a waiver only in time."""
+    witnessed = commit is not None and commit == _witness(snapshot, ask)
+    return bool(ask.key) and not witnessed and snapshot.read_at - snapshot.pull.updated_at < _EVIDENCE_SECONDS
 
 
 def _closing_may_lag(snapshot: Snapshot, ask: Ask) -> bool:
@@ -201,10 +201,8 @@ def _trace(snapshot: Snapshot, ask: Ask) -> str | None:
 
 def _witness(snapshot: Snapshot, ask: Ask) -> str | None:
     """The head, if the bot saw it before the ask was made and it has been the head ever since."""
-    record, head = snapshot.record, snapshot.pull.head
-    stayed = sum(push.commit == head for push in snapshot.pushes) <= 1 and not snapshot.detours
     # Comments are counted, and a new label shows at once. But a look can miss a label that was given anew.
-    return head if record.caught_up_at == head and stayed and ask.label not in record.waivers else None
+    return snapshot.pull.head if snapshot.head_stayed and ask.label not in snapshot.record.waivers else None
 
 
 def _saw_something_else(snapshot: Snapshot, ask: Ask) -> bool:
