@@ -25,6 +25,7 @@ LABELS = (*WAIVER_LABELS, *(kind.label for kind in RUN_KINDS.values()))
 _PULL_ACTIONS = ("opened", "reopened", "synchronize", "edited", "closed", "ready_for_review")
 _LABELS_BY_ACTION: dict[str, tuple[str, ...]] = {"labeled": LABELS, "unlabeled": WAIVER_LABELS}
 _REVIEW_ACTIONS = ("submitted", "created", "deleted")
+_REOPENED = "reopened"  # a closed pull request's reviews are not read, so they may hold commands
 _BUTTON_ACTIONS = ("rerequested", "requested_action")
 _RUN_TITLE = re.compile(r"(?:pull request (\d{1,9})|the default branch) \((\w+)\)")
 _WAKE_TITLE = re.compile(r"(\w+) (\d{1,9}) ([0-9a-f]+) ?(.*)")
@@ -105,7 +106,8 @@ def _pull_request(source: Source, event: EventPayload) -> Iterator[Subject]:
     labels = _LABELS_BY_ACTION.get(event.action or "")
     if event.label_name in (None, *labels) if labels else event.action in (None, *_PULL_ACTIONS):
         number = _required(event.pull_request.number, "pull_request.number")
-        yield Subject(source=source, kind="pull", number=number, labelled=_labelled(event))
+        reviewed = event.action == _REOPENED
+        yield Subject(source=source, kind="pull", number=number, labelled=_labelled(event), reviewed=reviewed)
 
 
 def _labelled(event: EventPayload) -> Labelled | None:
@@ -168,7 +170,7 @@ def _workflow_run(source: Source, event: EventPayload) -> Iterator[Subject]:
         return
     title = _required(run.display_title, "workflow_run.display_title")
     if woken := _WAKE_TITLE.fullmatch(title):
-        yield source.pull(int(woken[2]), reviewed=woken[1] in _REVIEW_ACTIONS)
+        yield source.pull(int(woken[2]), reviewed=woken[1] in (*_REVIEW_ACTIONS, _REOPENED))
     elif dispatched := titled_run(title):
         number, _ = dispatched
         yield source.pull(number)

@@ -13,6 +13,17 @@ WORSE = (*FAILING, ("push", "part2", "app", 6))
 BACK = ("force_push_back", "part2", 1)
 
 ENDS_RED = {
+    **{
+        f"a waiver is deleted after a crash {calls} calls into granting it": (
+            Setting(check_lag=3),
+            *FAILING,
+            ("waive", 1, EVERY_FINDING, WRITER),
+            ("bot_calls", calls),
+            ("bot_crashes",),
+            ("delete_waiver", 1, True),
+        )
+        for calls in range(6, 18)
+    },
     "the log lags behind a detour of the head": (
         Setting(push_lag=20),
         *WORSE,
@@ -189,6 +200,14 @@ ENDS_RED = {
 }
 
 ENDS_GREEN = {
+    "a waiver on a line is first heard of while the pull request is closed": (
+        Setting(),
+        *FAILING,
+        ("waive_on_line", 1, "app", WRITER),
+        ("close", 1),
+        ("bot_works",),
+        ("reopen", 1),
+    ),
     "a waiver on a line names a commit that no listing has yet": (
         Setting(event_lag=20, push_lag=20),
         *FAILING,

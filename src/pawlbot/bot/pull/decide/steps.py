@@ -79,7 +79,7 @@ def respond(snapshot: Snapshot, _: Plan, __: Outcome) -> Plan:
     if snapshot.overtaken:
         return _postponed(snapshot, 0)
     record, before = plan.record, snapshot.record
-    opens_check = _may_open_check(snapshot, record)
+    opens_check = _may_open_check(snapshot, record) or _may_change_verdict(snapshot, record)
     if opens_check:
         commits = tuple(sorted({*record.open_checks.commits, snapshot.pull.head}))
         record = replace(record, open_checks=replace(record.open_checks, commits=commits))
@@ -102,6 +102,14 @@ def _may_open_check(snapshot: Snapshot, record: Record) -> bool:
     shown = {run.nonce for run in before.runs.values()} if snapshot.pull.head in before.open_checks.commits else set()
     starts_run = any(run.nonce not in shown for run in record.active_runs)
     return starts_run or (snapshot.retargeted and not snapshot.leaves_no_trace) or record.twins != before.twins
+
+
+def _may_change_verdict(snapshot: Snapshot, record: Record) -> bool:
+    """On a head that has one. If its cause is undone after a crash, only the record can tell of the newer check."""
+    judged, survey = record.judged, snapshot.survey
+    return bool(
+        judged and survey and judged.head == snapshot.pull.head and verdict_is_due(snapshot.pull, record, survey)
+    )
 
 
 def _write_ahead(snapshot: Snapshot, record: Record, *, judge_again: bool) -> Action:
