@@ -200,6 +200,19 @@ ENDS_RED = {
 }
 
 ENDS_GREEN = {
+    **{
+        f"a label is given anew after a crash {calls} calls into withdrawing it": (
+            Setting(event_lag=20, check_lag=3),
+            *FAILING,
+            ("label", 1, WRITER),
+            ("settle",),
+            ("unlabel", 1),
+            ("bot_calls", calls),
+            ("bot_crashes",),
+            ("label", 1, WRITER),
+        )
+        for calls in range(4, 16)
+    },
     "a waiver on a line is first heard of while the pull request is closed": (
         Setting(),
         *FAILING,

@@ -78,23 +78,29 @@ def respond(snapshot: Snapshot, _: Plan, __: Outcome) -> Plan:
         return _postponed(snapshot, _SOON)  # an earlier attempt may have posted that comment
     if snapshot.overtaken:
         return _postponed(snapshot, 0)
-    record, before = plan.record, snapshot.record
-    opens_check = _may_open_check(snapshot, record) or _may_change_verdict(snapshot, record)
-    if opens_check:
-        commits = tuple(sorted({*record.open_checks.commits, snapshot.pull.head}))
-        record = replace(record, open_checks=replace(record.open_checks, commits=commits))
+    record, saves = _saved_ahead(snapshot, plan)
     # A reply carries its own marker. It goes first, as the record would mark its command as answered.
-    wanted: list[Action] = [*plan.actions]
-    if opens_check or plan.claimed or plan.spent_labels:
-        wanted.append(_write_ahead(snapshot, record, judge_again=plan.judge_again))
+    wanted: list[Action] = [*plan.actions, *saves]
     wanted += map(actions.RemoveLabel, plan.spent_labels)
     wanted += map(actions.CancelRun, lifecycle.runs_to_cancel(record, snapshot.runs))
     if plan.claimed:
         wanted.append(actions.ReadQueue())
+    before = snapshot.record
     if before.open_checks.commits and not before.settled:  # the last look may have posted a check and then crashed
-        unsure = replace(record.open_checks, finished=(), unsure_until=snapshot.now + LAG_SECONDS)
-        plan, record = replace(plan, judge_again=True), replace(record, open_checks=unsure)
+        plan, record = replace(plan, judge_again=True), _unsure_of_checks(record, snapshot.now)
     return replace(plan, actions=tuple(wanted), record=record)
+
+
+def _saved_ahead(snapshot: Snapshot, plan: Plan) -> tuple[Record, list[Action]]:
+    """The record to go on with, and the write, if any, that makes a crash in the rest of the look harmless."""
+    record = plan.record
+    opens_check, changes_verdict = _may_open_check(snapshot, record), _may_change_verdict(snapshot, record)
+    if opens_check or changes_verdict:
+        commits = tuple(sorted({*record.open_checks.commits, snapshot.pull.head}))
+        record = replace(record, open_checks=replace(record.open_checks, commits=commits))
+    if opens_check or plan.claimed or plan.spent_labels:
+        return record, [_write_ahead(snapshot, record, judge_again=plan.judge_again)]
+    return record, [_doubt_verdict(snapshot)] if changes_verdict else []
 
 
 def _may_open_check(snapshot: Snapshot, record: Record) -> bool:
@@ -106,18 +112,29 @@ def _may_open_check(snapshot: Snapshot, record: Record) -> bool:
 
 def _may_change_verdict(snapshot: Snapshot, record: Record) -> bool:
     """On a head that has one. If its cause is undone after a crash, only the record can tell of the newer check."""
-    judged, survey = record.judged, snapshot.survey
-    return bool(
-        judged and survey and judged.head == snapshot.pull.head and verdict_is_due(snapshot.pull, record, survey)
-    )
+    pull, judged, survey = snapshot.pull, record.judged, snapshot.survey
+    return bool(judged and survey and judged.head == pull.head and verdict_is_due(pull, record, survey))
+
+
+def _doubt_verdict(snapshot: Snapshot) -> Action:
+    """Save the record as it was, so that a look after a crash reads the same asks, and posts its checks anew."""
+    record = _to_judge_again(_unsure_of_checks(snapshot.record, snapshot.now))
+    return actions.SaveRecord(record, snapshot.thread.text_of(RECORD))
+
+
+def _unsure_of_checks(record: Record, now: float) -> Record:
+    return replace(record, open_checks=replace(record.open_checks, finished=(), unsure_until=now + LAG_SECONDS))
+
+
+def _to_judge_again(record: Record) -> Record:
+    return replace(record, judged=record.judged and replace(record.judged, inputs=""))
 
 
 def _write_ahead(snapshot: Snapshot, record: Record, *, judge_again: bool) -> Action:
     """Save what a later snapshot could not work out: a nonce, a label that is taken, a check that is pending."""
     thread = snapshot.thread
     text = thread.text_of(RECORD) if thread.record else to_markdown(verdicts.checking(snapshot.pull.head))
-    judged = replace(record.judged, inputs="") if record.judged and judge_again else record.judged
-    return actions.SaveRecord(replace(record, settled="", judged=judged), text)
+    return actions.SaveRecord(replace(_to_judge_again(record) if judge_again else record, settled=""), text)
 
 
 def dispatch(snapshot: Snapshot, plan: Plan, outcome: Outcome) -> Plan:
