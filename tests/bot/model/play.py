@@ -29,6 +29,7 @@ class Play:
         self._mid_look = []  # labels that were given anew in the middle of a look
         self._hindered = False  # something since the last sweep that can keep a check from turning green until the next
         self._missed = False  # something since the last sweep that only a sweep makes up for
+        self._lost_track = False  # of a check that may be pending, since neither a record nor a push log names it
 
     # Branches and pull requests.
 
@@ -108,6 +109,7 @@ class Play:
             self.world.delete_comment(pull, comment, WRITER)
         if kind == "report":
             pull.story.lose_record()
+            self._lost_track |= len(self.world.push_log(pull.branch) or ()) < len(self.world.pushes[pull.branch])
             self._hindered = True
         if not self._bot_comments(pull, "report") and not self._bot_comments(pull, "bench"):
             pull.story.forget_runs(self.world.now)
@@ -170,6 +172,7 @@ class Play:
         self.host.work(waits=False)
 
     def bot_crashes(self):
+        self._lost_track |= not all(self._bot_comments(pull, "report") for pull in self.world.pulls.values())
         self.host.crash()
 
     def bot_sweeps(self):
@@ -189,6 +192,7 @@ class Play:
         self.host.sweep()
         self._rest()
         self._check(may_wait=False)
+        self._check_nothing_pends()
         self._hindered = False
         self._missed = not all(pull.open for pull in self.world.pulls.values())
         for pull in self.world.pulls.values():
@@ -219,6 +223,15 @@ class Play:
                 waiver.withdrawn |= given in self._mid_look and EVERY_FINDING not in pull.labels
         for kind, head, owed in owed_checks(self.world.stories):
             self._compare(contact.CHECKS[kind], head, owed._replace(must=False) if may_wait else owed)
+
+    def _check_nothing_pends(self):
+        """On former heads too."""
+        ended = all(run.ended for run in self.world.runs)
+        newest = {(each.data["name"], each.data["head_sha"]): each.data for each in self.world.checks}
+        for check in () if self._lost_track else newest.values():
+            if check["status"] != "completed" and (ended or check["name"] == contact.CHECKS["gate"]):
+                detail = f"`{check['name']}` on {check['head_sha'][:7]} says {check['output']['title']!r}"
+                raise WrongError(Problem(f"left pending: {check['name']}", detail))
 
     def _compare(self, name, head, owed):
         self.tally[name, owed.word] += 1

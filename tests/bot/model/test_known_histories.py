@@ -13,6 +13,16 @@ WORSE = (*FAILING, ("push", "part2", "app", 6))
 BACK = ("force_push_back", "part2", 1)
 
 ENDS_RED = {
+    "the record is deleted during a run, and the log lacks the next push": (
+        Setting(push_lag=3),
+        ("push", "part2", "prefill", 5),
+        ("open", "part2", "part1"),
+        ("settle",),
+        ("command", 1, "bench", WRITER),
+        ("bot_works",),
+        ("delete_bot_comment", 1, "report"),
+        ("push", "part2", "prefill", 6),
+    ),
     **{
         f"a waiver is deleted after a crash {calls} calls into granting it": (
             Setting(check_lag=3),

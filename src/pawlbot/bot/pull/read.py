@@ -81,7 +81,9 @@ async def _with_recovered_record(site: Site, snapshot: Snapshot) -> Snapshot:
 
 async def _earlier_checks(site: Site, pull: Pull, since: float) -> list[PostedCheck]:
     pushes = await site.timeline.pushes(pull.head_repository, pull.head_branch)
-    commits = [earlier.commit for later, earlier in pairwise(pushes) if later.at >= since][:_MOST_EARLIER_HEADS]
+    replaced = [earlier.commit for later, earlier in pairwise(pushes) if later.at >= since]
+    unlogged = [push.commit for push in pushes[:1] if push.commit != pull.head]  # the log lacks the latest push
+    commits = [*unlogged, *replaced][:_MOST_EARLIER_HEADS]
     # An open pull request's head is listed anyway, when its verdict is posted.
     commits += [] if pull.open else [pull.head]
     found = []
