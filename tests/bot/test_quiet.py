@@ -31,6 +31,7 @@ def test_a_quiet_one_is_cheap_and_gets_its_comment_when_there_is_something_to_ke
     bot.github.calls.clear()
     bot.sweep()
     assert "Looking at pull request 1" not in bot.looks
+    bot.github.advance(120)  # until the listing of checks can be trusted
     bot.look(pull)
     assert (bot.github.writes, shown(pull)) == ([], ("success", 0))
 

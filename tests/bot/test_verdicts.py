@@ -40,6 +40,7 @@ def test_one_comment_follows_the_pull_request_and_is_written_only_when_it_change
     assert [call.path.rpartition("project/")[2] for call in bot.github.calls] == [
         "pulls",
         "issues/comments",
+        f"commits/{pull.head}/{'statuses' if bot.mode == 'serverless' else 'check-runs'}",
         "pulls/1/reviews",
     ]
 

@@ -17,7 +17,7 @@ from pawlbot.bot.baseline import BASELINE
 from pawlbot.bot.history.look import look_if_due
 from pawlbot.bot.history.store import read_watch
 from pawlbot.bot.history.watch import BranchWatch
-from pawlbot.bot.pull.quiet import QuietMark, find_mark
+from pawlbot.bot.pull.quiet import QuietMark, find_mark, newest_checks
 from pawlbot.bot.pull.twins import MOST_TWINS, fingerprints, with_records
 from pawlbot.bot.record import GATE, WAITING, PostedCheck, Record, Run
 from pawlbot.bot.record_line import NewerRecordError
@@ -133,9 +133,18 @@ async def _has_news(site: Site, pull: Pull, threads: dict[int, Thread]) -> bool:
         return lively
     if differs_from_record(pull, thread, thread.record, site.now()):
         return True
-    if not lively or pull.labels.isdisjoint(WAIVER_LABELS):
+    return lively and await _changed_and_back(site, pull, thread.record)
+
+
+async def _changed_and_back(site: Site, pull: Pull, record: Record) -> bool:
+    """Whether a label was given anew, or another pull request posted on its head while this one was closed."""
+    labelled = not pull.labels.isdisjoint(WAIVER_LABELS)
+    if labelled and waiver_renewed(pull, record, (await site.timeline.events(pull.number)).labels):
+        return True
+    if site.services.brief or record.twins or not _is_worth_a_call(site, pull):
         return False
-    return waiver_renewed(pull, thread.record, (await site.timeline.events(pull.number)).labels)
+    gate = newest_checks(await site.checks.on(pull.head)).get(GATE)
+    return gate is not None and gate.number != pull.number
 
 
 async def _is_quiet(site: Site, pull: Pull, thread: Thread | None) -> bool:

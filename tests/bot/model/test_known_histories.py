@@ -13,6 +13,29 @@ WORSE = (*FAILING, ("push", "part2", "app", 6))
 BACK = ("force_push_back", "part2", 1)
 
 ENDS_RED = {
+    "a quiet draft's base goes back before the other base's checks are listed": (
+        Setting(draft=True, check_lag=3),
+        ("push", "part2", "lib", 1),
+        ("open", "part2", "main"),
+        ("settle",),
+        ("retarget", 1),
+        ("bot_works",),
+        ("retarget", 1),
+    ),
+    "another pull request passes on the head of a closed one, whose reopening is not heard": (
+        Setting(),
+        ("push", "part2", "docs", 1),
+        ("open", "part2", "main"),
+        ("settle",),
+        ("close", 1),
+        ("copy_branch", "part2", "copy"),
+        ("open", "copy", "part1"),
+        ("bot_works",),
+        ("close", 2),
+        ("bot_works",),
+        ("reopen", 1),
+        ("lose_event",),
+    ),
     "the record is deleted during a run, and the log lacks the next push": (
         Setting(push_lag=3),
         ("push", "part2", "prefill", 5),

@@ -61,7 +61,9 @@ async def _with_head_checks(site: Site, snapshot: Snapshot) -> Snapshot:
     pull, known = snapshot.pull, snapshot.record.open_checks
     listed = await site.checks.latest_on(pull.head)
     mark = find_mark(pull.number, listed)
-    own = [check for check in newest_checks(listed).values() if check.number == pull.number and (mark or check.pending)]
+    # Just after an update, the listing may lack newer checks for a base or a text that has been taken back.
+    reusable = mark and snapshot.read_at - pull.updated_at >= LAG_SECONDS
+    own = [each for each in newest_checks(listed).values() if each.number == pull.number and (reusable or each.pending)]
     record = replace(snapshot.record, open_checks=known.after([*known.pending, *own]).for_certain())
     return replace(snapshot, record=record, quiet_mark=mark)
 
