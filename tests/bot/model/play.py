@@ -109,10 +109,13 @@ class Play:
             self.world.delete_comment(pull, comment, WRITER)
         if kind == "report":
             pull.story.lose_record()
-            self._lost_track |= len(self.world.push_log(pull.branch) or ()) < len(self.world.pushes[pull.branch])
+            self._lost_track |= self._has_unlogged_push(pull)
             self._hindered = True
         if not self._bot_comments(pull, "report") and not self._bot_comments(pull, "bench"):
             pull.story.forget_runs(self.world.now)
+
+    def _has_unlogged_push(self, pull):
+        return len(self.world.push_log(pull.branch) or ()) < len(self.world.pushes[pull.branch])
 
     # Benchmarks.
 
@@ -172,7 +175,8 @@ class Play:
         self.host.work(waits=False)
 
     def bot_crashes(self):
-        self._lost_track |= not all(self._bot_comments(pull, "report") for pull in self.world.pulls.values())
+        unrecorded = [pull for pull in self.world.pulls.values() if not self._bot_comments(pull, "report")]
+        self._lost_track |= any(map(self._has_unlogged_push, unrecorded))
         self.host.crash()
 
     def bot_sweeps(self):
