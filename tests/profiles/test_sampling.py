@@ -263,3 +263,12 @@ def test_a_server_counts_only_under_load_and_not_where_it_idles():
         1500: {"a": None},
     }
     assert divided(changes, [LoadWindow(1_000_000, 1_300_000)]) == {"handle": 100}
+
+
+def test_pawls_hook_is_left_out_and_the_users_own_is_not(record, tmp_path, monkeypatch):
+    (hooks := tmp_path / "hooks").mkdir()
+    (hooks / "sitecustomize.py").write_text("import time\ndef prepare():\n    time.sleep(0.25)\nprepare()\n")
+    monkeypatch.setenv("PYTHONPATH", str(hooks))
+    *_, stacks = record("")
+    in_hooks = {function.name for stack in stacks for function in stack if function.path.endswith("sitecustomize.py")}
+    assert in_hooks == {"<module>", "prepare"}

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _FOLDER = os.path.dirname(__file__)
+_OWN_FILES = (__file__, getattr(sys.modules.get("sitecustomize"), "__file__", ""))  # that one imports this
 _FIRST_FILE_BYTES = 2**16
 _LAST_FILE_BYTES = 2**26
 _MOST_COUNTED = 2**16
@@ -253,7 +254,7 @@ class _Sampler:
         number = self._stacks.get(key)
         if number is None:
             number = self._stacks[key] = len(self._stacks)
-            own = [self._journal.number_of(code) for code in reversed(codes) if code.co_filename != __file__]
+            own = [self._journal.number_of(code) for code in reversed(codes) if code.co_filename not in _OWN_FILES]
             self._journal.write("\t".join(["S", *map(str, own)]))
         return number
 
