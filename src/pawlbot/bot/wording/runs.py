@@ -118,9 +118,9 @@ def result_report(run: Run, result: Result, url: str | None) -> Document:
     report = document_for(result)
     if result.kind == "error":
         return Document(f"{_title(run)}: could not be measured", [*report.blocks, _RETRY], _footer(run, url))
-    how_to_accept = [("to accept it: ", Code(_waiver_for(run, result)))] if result.verdict == "fail" else []
+    how_to_waive = [("to waive a failure: ", Code(_waiver_for(run, result)))] if result.verdict == "fail" else []
     title = joined([report.title, _place(run).strip()], ", ") if run.tour else report.title
-    return replace(report, title=title, footer=[*report.footer, *_provenance(run, url), *how_to_accept])
+    return replace(report, title=title, footer=[*report.footer, *_provenance(run, url), *how_to_waive])
 
 
 def _waiver_for(run: Run, result: Result) -> str:
