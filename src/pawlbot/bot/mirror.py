@@ -15,7 +15,7 @@ from typing import TypeVar
 from urllib.parse import quote
 
 from pawlbot.errors import PawlError
-from pawlbot.git.partial import FETCH_BLOBS, WANTED_FILE, WITHOUT_BLOBS, as_lines, promisor_options
+from pawlbot.git.partial import FETCH, WANTED_FILE, as_lines, fetch_blobs, fetch_without_blobs
 from pawlbot.git.process import GitError, as_options, git_environment, is_commit_id
 from pawlbot.git.remote import REMOTE_SETTINGS, TOKEN_OPTION, token_environment
 
@@ -79,7 +79,7 @@ class Mirror:
                 fetched |= blobs
 
     async def _fetch_blobs(self, blobs: set[str]) -> None:
-        command = [*promisor_options(self._url), *FETCH_BLOBS, "--", self._url]
+        command = [*fetch_blobs(self._url), "--", self._url]
         try:
             async with self._writing() as lock:
                 await self._remote(*command, lock=lock, stdin=as_lines(blobs))
@@ -129,9 +129,8 @@ class Mirror:
             leftover.unlink()
 
     async def _fetch(self, refspecs: list[str], lock: int) -> None:
-        options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
-        command = [*promisor_options(self._url), "fetch", WITHOUT_BLOBS] if self._wanted.exists() else ["fetch"]
-        await self._remote(*command, *options, "--", self._url, *refspecs, lock=lock)
+        command = fetch_without_blobs(self._url) if self._wanted.exists() else [*FETCH, "--no-tags"]
+        await self._remote(*command, "--", self._url, *refspecs, lock=lock)
 
     async def _remote(self, *arguments: str, lock: int | None = None, stdin: bytes = b"") -> str:
         env = token_environment(await self._token())

@@ -1,12 +1,12 @@
 """What the review asks of a language, beyond the units and metrics in its facts."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from pkgutil import resolve_name
 from posixpath import basename, splitext
 from typing import Literal, NamedTuple
 
 from pawlbot.code.change import Change
-from pawlbot.code.facts import Parameter, Unit
+from pawlbot.code.facts import Signature, Unit
 from pawlbot.code.language import Language, language_of, languages
 from pawlbot.code.matching import Located
 
@@ -57,10 +57,10 @@ class Conventions:
         """The places of those functions of the base that the head offers in no way, not even through an alias."""
         return set()
 
-    def show(self, parameters: Sequence[Parameter]) -> str:
+    def show(self, parameters: Signature) -> str:
         return f"({', '.join(parameter.name for parameter in parameters)})"
 
-    def breaks_calls(self, old: Sequence[Parameter], new: Sequence[Parameter]) -> bool:
+    def breaks_calls(self, old: Signature, new: Signature) -> bool:
         return False
 
     def values_differ(self, old: str, new: str) -> bool:

@@ -24,6 +24,9 @@ class Parameter(NamedTuple):
     default: str | None  # as normalised source
 
 
+Signature = Sequence[Parameter]
+
+
 class Unit(NamedTuple):
     """A function, method, class or whole module."""
 

@@ -44,9 +44,10 @@ LIMITS = (
     "module-lines",
     "maintainability-index",
 )
+UNPARSABLE = "unparsable"  # the gate's rule, which the review reports too
 GATE_REGISTRY = (
     RuleEntry("gate.rules.limits:RULE", LIMITS),
-    RuleEntry("gate.rules.unparsable:RULE", ("unparsable",)),
+    RuleEntry("gate.rules.unparsable:RULE", (UNPARSABLE,)),
     RuleEntry("gate.rules.python.dead_code:RULE", ("dead-code",)),
     RuleEntry("gate.rules.duplicates:RULE", ("duplicate-code",)),
     RuleEntry("gate.rules.python.cycles:RULE", ("import-cycle",)),

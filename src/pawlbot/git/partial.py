@@ -15,11 +15,12 @@ BULK_DATA = re.compile(
     r"|dll|dylib|pyd|exe|lib|a|o|fatbin|hsaco|co)$",
     re.IGNORECASE,
 )
-WITHOUT_BLOBS = "--filter=blob:none"
+_WITHOUT_BLOBS = "--filter=blob:none"
+FETCH = ("fetch", "--quiet", "--no-write-fetch-head", "--no-recurse-submodules")
 # A server that hears of a commit would leave out its blobs, so none is named. The ids go to standard input.
-FETCH_BLOBS = (
+_FETCH_BLOBS = (
     *as_options("fetch.negotiationAlgorithm=noop", "fetch.writeCommitGraph=false", "maintenance.auto=false"),
-    *("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", WITHOUT_BLOBS, "--stdin"),
+    *(*FETCH, "--no-tags", _WITHOUT_BLOBS, "--stdin"),
 )
 # A clone has this file if its readers hold no token. They list there what they lack, for its owner to fetch.
 WANTED_FILE = "pawl-wanted"
@@ -112,9 +113,19 @@ def as_lines(blobs: Collection[str]) -> bytes:
     return "".join(f"{blob}\n" for blob in blobs).encode()
 
 
-def promisor_options(url: str) -> list[str]:
+def _promisor_options(url: str) -> list[str]:
     """Lets one command fetch from `url` without blobs. Git would otherwise save that, and later fetch by itself."""
     return as_options(f"remote.{url}.promisor=true", f"remote.{url}.partialclonefilter=blob:none")
+
+
+def fetch_without_blobs(url: str) -> list[str]:
+    """The command that gets commits and their folders from `url`."""
+    return [*_promisor_options(url), *FETCH, "--no-tags", _WITHOUT_BLOBS]
+
+
+def fetch_blobs(url: str) -> list[str]:
+    """The command that gets from `url` the blobs on its standard input."""
+    return [*_promisor_options(url), *_FETCH_BLOBS]
 
 
 def fetch_from_promisors(git_dir: Path, folder: Path, objects: Path, blobs: Sequence[str]) -> None:
@@ -130,7 +141,7 @@ def fetch_from_promisors(git_dir: Path, folder: Path, objects: Path, blobs: Sequ
     failure = GitError("The clone names no remote to fetch them from.")
     for remote in dict.fromkeys(remotes):
         try:
-            run_git([*FETCH_BLOBS, "--", remote], cwd=folder, env=env, stdin=as_lines(blobs))
+            run_git([*_FETCH_BLOBS, "--", remote], cwd=folder, env=env, stdin=as_lines(blobs))
         except GitError as error:
             failure = error
         else:

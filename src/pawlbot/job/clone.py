@@ -8,7 +8,7 @@ from pathlib import Path
 import stamina
 
 from pawlbot.code.reverts import COMMITS_SEARCHED
-from pawlbot.git.partial import FETCH_BLOBS, WITHOUT_BLOBS, as_lines, promisor_options
+from pawlbot.git.partial import FETCH, as_lines, fetch_blobs, fetch_without_blobs
 from pawlbot.git.process import GitError, as_options, run_git
 from pawlbot.git.remote import REMOTE_SETTINGS, TOKEN_OPTION, token_environment
 from pawlbot.git.repository import Repository, open_repository
@@ -18,7 +18,6 @@ BASE, POLICY = "refs/pawl/base", "refs/pawl/policy"
 _FIRST_DEPTH = 40  # where many branches are merged, a few hundred would reach most of the history
 _DEPTH_FILE = "pawl-depth"
 _REFUSALS = ("not found", "could not read Username", "error: 403")
-_FETCH = ("fetch", "--quiet", "--force", "--no-recurse-submodules", "--no-write-fetch-head")
 
 
 def fetch(clone: Path, origin: Origin, refspecs: Sequence[str], *, depth: int | None = None) -> None:
@@ -27,14 +26,13 @@ def fetch(clone: Path, origin: Origin, refspecs: Sequence[str], *, depth: int | 
         clone.mkdir(parents=True)
         run_git(["init", "--quiet", "--bare", "--template="], cwd=clone)
         run_git(["config", "remote.origin.url", _url(origin)], cwd=clone, env={"GIT_DIR": str(clone)})
-    extent = [f"--depth={depth}", "--no-tags", WITHOUT_BLOBS] if depth else []
-    options = promisor_options(_url(origin)) if depth else []
-    _ask_remote(clone, origin, [*options, *_FETCH, *extent], refspecs)
+    command = [*fetch_without_blobs(_url(origin)), f"--depth={depth}"] if depth else FETCH
+    _ask_remote(clone, origin, [*command, "--force"], refspecs)
 
 
 def open_clone(clone: Path, origin: Origin) -> AbstractContextManager[Repository]:
     """What `fetch_history` made. Blobs are fetched when they are read."""
-    command = [*promisor_options(_url(origin)), *FETCH_BLOBS]
+    command = fetch_blobs(_url(origin))
     return open_repository(clone, lambda blobs: _ask_remote(clone, origin, command, stdin=as_lines(blobs)))
 
 

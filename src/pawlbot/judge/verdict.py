@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from pawlbot.code.change import Change
 from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.code.workers import begun_on_another_core
+from pawlbot.config.rules import UNPARSABLE
 from pawlbot.errors import PawlError
 from pawlbot.judge.history import is_ancestor, real_base
 from pawlbot.judge.trust import TrustedTips
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from pawlbot.results.review import ReviewFinding, ReviewResult
     from pawlbot.review.request import ReviewRequest
 
-_UNPARSABLE = "unparsable"
 _LINES_WORTH_A_PROCESS = 1000  # in the changed files
 
 
@@ -179,7 +179,7 @@ class Judge:
         """The gate alone decides what an unreadable file means, so the review fails or stops exactly when it does."""
         if not any(facts.problem for side in self._change.facts for facts in side.values()):
             return review
-        unparsable = [_for_review(found) for found in self.gate.findings if found.metric == _UNPARSABLE]
+        unparsable = [_for_review(found) for found in self.gate.findings if found.metric == UNPARSABLE]
         if not unparsable:
             return review
         findings = sorted([*unparsable, *review.findings], key=lambda found: (not found.blocking, found.waived))

@@ -5,11 +5,11 @@ from dataclasses import replace
 from itertools import starmap
 from typing import NamedTuple
 
-from pawlbot.config.rules import ADVISORY_RULES, REVIEW_RULES, Level
+from pawlbot.config.rules import ADVISORY_RULES, REVIEW_RULES, UNPARSABLE, Level
 from pawlbot.results.common import finding_key
 from pawlbot.results.review import FoundIn, ReviewFinding
 
-_ORDER = ("unparsable", *REVIEW_RULES)
+_ORDER = (UNPARSABLE, *REVIEW_RULES)
 
 
 class Location(NamedTuple):

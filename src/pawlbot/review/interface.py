@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pawlbot.code.change import Change
 from pawlbot.code.conventions import Conventions, ConventionsByPath, Setting
-from pawlbot.code.facts import Parameter
+from pawlbot.code.facts import Signature
 from pawlbot.code.language import language_of
 from pawlbot.code.matching import Located
 from pawlbot.code.revision import Revision
@@ -14,7 +14,6 @@ from pawlbot.results.review import InterfaceChange
 from pawlbot.review.pairs import readable, unreadable
 
 _PRESENT = "present"
-_Signature = Sequence[Parameter]
 _Readers = dict[str, list[tuple[str, Setting]]]  # by a setting's name: each file that reads it, and how
 
 
@@ -62,16 +61,16 @@ def _function_effects(conventions: Conventions, base: Located, head: Located | N
     yield from _default_effects(conventions, old, head)
 
 
-def _shape(signature: _Signature) -> list[tuple[str, str, bool]]:
+def _shape(signature: Signature) -> list[tuple[str, str, bool]]:
     return [(parameter.name, parameter.kind, parameter.default is None) for parameter in signature]
 
 
-def _only_renames(old: _Signature, new: _Signature) -> bool:
+def _only_renames(old: Signature, new: Signature) -> bool:
     is_reordered = {parameter.name for parameter in old} == {parameter.name for parameter in new}
     return not is_reordered and [entry[1:] for entry in _shape(old)] == [entry[1:] for entry in _shape(new)]
 
 
-def _default_effects(conventions: Conventions, old: _Signature, head: Located) -> Iterator[Effect]:
+def _default_effects(conventions: Conventions, old: Signature, head: Located) -> Iterator[Effect]:
     defaults = {parameter.name: parameter.default for parameter in old}
     for parameter in head.unit.parameters:
         before, after = defaults.get(parameter.name), parameter.default

@@ -5,12 +5,12 @@ import builtins
 import keyword
 import re
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from posixpath import dirname
 
 from pawlbot.code.conventions import Conventions, Setting
-from pawlbot.code.facts import Parameter, Unit
+from pawlbot.code.facts import Signature, Unit
 from pawlbot.code.matching import Located
 from pawlbot.code.python.language import modules_of
 from pawlbot.code.python.modules import folders_of, module_of, short_name_of
@@ -75,10 +75,10 @@ class PythonConventions(Conventions):
         self._head.load({function.path for function in functions})
         return {function.place for function in functions if self._is_gone(function)}
 
-    def show(self, parameters: Sequence[Parameter]) -> str:
+    def show(self, parameters: Signature) -> str:
         return show(parameters)
 
-    def breaks_calls(self, old: Sequence[Parameter], new: Sequence[Parameter]) -> bool:
+    def breaks_calls(self, old: Signature, new: Signature) -> bool:
         return not accepts_all_calls_of(new, old)
 
     def values_differ(self, old: str, new: str) -> bool:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from pawlbot.code.change import Change
 from pawlbot.code.conventions import ConventionsByPath
-from pawlbot.code.facts import Parameter
+from pawlbot.code.facts import Signature
 from pawlbot.code.matching import Located, locate
 from pawlbot.code.python.source import is_python
 from pawlbot.difftest.calls.constants import changed_constants
@@ -71,7 +71,7 @@ class WatchedFunction:
         return not (self.is_public and self.is_comparable) or any(self.own_defaults.values())
 
 
-def _renamed_parameters(old: Sequence[Parameter], new: Sequence[Parameter]) -> dict[str, str] | None:
+def _renamed_parameters(old: Signature, new: Signature) -> dict[str, str] | None:
     if [parameter.kind for parameter in old] != [parameter.kind for parameter in new]:
         return None
     renamed = {before.name: after.name for before, after in zip(old, new, strict=True)}

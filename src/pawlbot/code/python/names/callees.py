@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from pawlbot.code.facts import Parameter
+from pawlbot.code.facts import Parameter, Signature
 from pawlbot.code.python.names.bindings import ModuleInterface
 from pawlbot.code.python.names.kernels import is_kernel, is_launch_option
-from pawlbot.code.python.names.signature import Arguments, Signature, misfit
+from pawlbot.code.python.names.signature import Arguments, misfit
 from pawlbot.code.python.names.symbols import Ancestor, Gap, Symbol, Symbols
 from pawlbot.code.python.names.uses import Use
 

@@ -1,12 +1,10 @@
 """Whether a call fits a function's parameters."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from pawlbot.code.facts import Parameter, ParameterKind
-
-Signature = Sequence[Parameter]
+from pawlbot.code.facts import Parameter, ParameterKind, Signature
 
 
 class Arguments(NamedTuple):
