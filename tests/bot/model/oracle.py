@@ -230,7 +230,10 @@ class Story:
             return Owed(must=certain and all(each.passes for each in here), may=True)
         may = self._may_pass(name, results, here + shared)
         # A slowdown stands on later heads too, where only a run that is going, or a waiver, may change what is shown.
-        slower = any(each.verdict == "fail" and not each.forgotten for each in results[-1:])
+        on_this_base = [each for each in here if each.view.base_branch == self.view.base_branch]
+        elsewhere = results and results[-1].view.base_branch != self.view.base_branch
+        latest = (on_this_base if on_this_base and elsewhere else results)[-1:]  # as in `_may_pass`
+        slower = any(each.verdict == "fail" and not each.forgotten for each in latest)
         fails = slower and not may and not self.unanswered and not self._standing(name)
         return Owed(certain and self._must_pass(name, results, here), may, fails)
 
