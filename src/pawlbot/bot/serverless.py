@@ -14,6 +14,7 @@ from typing import cast
 from pydantic import PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from pawlbot.bot.analysis import judge
 from pawlbot.bot.api.pulls import Pulls
 from pawlbot.bot.events import concerns_of, is_pull_request_push, source_in, source_of
 from pawlbot.bot.mirror import Mirrors, SupplyError
@@ -161,6 +162,8 @@ async def _connect(settings: _Settings, event: object, stack: AsyncExitStack) ->
     # With limits, one pathological pull request can't stop every job's sweep.
     workers = Workers(1, WorkerLimits(settings.pawl_analysis_seconds, settings.pawl_analysis_memory_mb << 20))
     stack.push_async_callback(workers.close)
+    warming = asyncio.create_task(workers.warm_up(judge.__name__))  # while the job waits for GitHub and git
+    stack.push_async_callback(asyncio.wait, [warming])
     mirror.leave_out_blobs()  # a job starts with no mirror, and reads few of the files that history holds
 
     async def offload(function: Callable[..., object], /, *arguments: object) -> object:

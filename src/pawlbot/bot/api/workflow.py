@@ -134,10 +134,6 @@ class Workflow:
         return await self._github.post(path, body, repo=self._repository, file=RUN_WORKFLOW)
 
 
-def run_url(repository_url: str, run_id: int | None) -> str | None:
-    return f"{repository_url}/actions/runs/{run_id}" if run_id else None
-
-
 def _job_progress(job: WorkflowJobPayload) -> RunProgress:
     if job.status != "completed":
         return RunProgress(stage="running" if job.status == "in_progress" else "queued")

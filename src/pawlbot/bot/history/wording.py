@@ -4,11 +4,10 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pawlbot.bot.api.workflow import run_url
 from pawlbot.bot.history.alerts import OpenRegression, Unanswered
 from pawlbot.bot.history.rounds import MOST_ROUNDS
 from pawlbot.bot.history.watch import Alert, Closure
-from pawlbot.bot.wording import runner_name
+from pawlbot.bot.wording import run_url, runner_name
 from pawlbot.git.repository import HISTORY_BRANCH
 from pawlbot.report.bisect import bisect_command
 from pawlbot.report.document import (

@@ -7,10 +7,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from pawlbot.bot.api.workflow import run_url
 from pawlbot.bot.record import Run, Scorecard
 from pawlbot.bot.runs.scorecards import MOST_PACKED_BYTES
-from pawlbot.bot.wording import RESULT_BYTES, check_title
+from pawlbot.bot.wording import RESULT_BYTES, check_title, run_url
 from pawlbot.bot.wording.runs import result_report
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.definitions.scores import Score

@@ -23,3 +23,7 @@ def runner_name(labels: Sequence[str]) -> str:
 
 def line_to_paste(verb: str, names: Sequence[str], commit: str) -> Listing:
     return Listing(" ".join(["/pawl", verb, *names, commit]))
+
+
+def run_url(repository_url: str, run_id: int | None) -> str | None:
+    return f"{repository_url}/actions/runs/{run_id}" if run_id else None

@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from pawlbot.bot.api.workflow import run_url
 from pawlbot.bot.record import Waiver
 from pawlbot.bot.runs.tally import Grade, Graded, waiver_key
-from pawlbot.bot.wording import line_to_paste, runner_name
+from pawlbot.bot.wording import line_to_paste, run_url, runner_name
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.definitions.scores import Loss
 from pawlbot.report.document import Block, Code, Document, Line, Link, Listing, Paragraph, Table, joined, prose

@@ -73,6 +73,11 @@ class Workers:
             raise error
         return cast(_Value, value)
 
+    async def warm_up(self, module: str) -> None:
+        """Start a worker before it is needed. Any trouble is left for the first real call to report."""
+        with suppress(WorkerLimitError):
+            await self.run(None, worker.load, module)
+
     async def close(self) -> None:
         while self._idle:
             await self._idle.pop().end()

@@ -7,6 +7,7 @@ import signal
 import sys
 import traceback
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,10 @@ LENGTH_BYTES = 8
 def frame(value: object) -> bytes:
     data = pickle.dumps(value)
     return len(data).to_bytes(LENGTH_BYTES) + data
+
+
+def load(module: str) -> None:
+    import_module(module)
 
 
 def _answer(request: bytes) -> tuple[Any, Exception | None]:

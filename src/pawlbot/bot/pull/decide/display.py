@@ -9,7 +9,6 @@ from pawlbot.bot.analysis.survey import Survey
 from pawlbot.bot.api.checks import CONCLUSIONS, Check, check_showing
 from pawlbot.bot.api.comments import Thread
 from pawlbot.bot.api.pulls import Pull
-from pawlbot.bot.api.workflow import run_url
 from pawlbot.bot.pull.actions import Plan, ShowComment
 from pawlbot.bot.pull.snapshot import Snapshot
 from pawlbot.bot.pull.twins import MOST_TWINS, Twin
@@ -18,7 +17,7 @@ from pawlbot.bot.runs.artifact import Collected
 from pawlbot.bot.runs.queue import place
 from pawlbot.bot.runs.tally import Grade, Graded, Tally
 from pawlbot.bot.runs.tours import visited
-from pawlbot.bot.wording import NOTE_BYTES, STATUS_BYTES, check_title, grades, verdicts
+from pawlbot.bot.wording import NOTE_BYTES, STATUS_BYTES, check_title, grades, run_url, verdicts
 from pawlbot.bot.wording import runs as wording
 from pawlbot.definitions.kinds import RUN_KINDS
 from pawlbot.report.document import Document
