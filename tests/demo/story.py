@@ -45,16 +45,15 @@ def tell(step):
     console.print(f"\n{printable(step)}", style="bold")
 
 
-def show(pull, number):
-    """Wait for the bot's `number`th comment and check to be final, and print them. Nothing folded is hidden."""
+def show(pull, number, check):
+    """Wait for the bot's `number`th comment and that check to be final, and print them. Nothing folded is hidden."""
 
     def settled():
-        checks = list(pull.checks.values())
-        return min(len(checks), len(pull.bot_comments)) >= number and all(check.conclusion for check in checks)
+        checks = pull.checks
+        return len(pull.bot_comments) >= number and check in checks and all(each.conclusion for each in checks.values())
 
     pull.github.wait_for(settled)
-    comment, check = pull.bot_comments[number - 1], list(pull.checks.values())[number - 1]
-    frame(comment.body, "The bot's comment", f"{check.name}: {check.conclusion}")
+    frame(pull.bot_comments[number - 1].body, "The bot's comment", f"{check}: {pull.checks[check].conclusion}")
 
 
 def frame(body, title, subtitle):
@@ -71,17 +70,17 @@ def be_the_runner(project):
 def play_out(pull):
     tell(f"A pull request opens: {pull.title}")
     console.print(printable(pull.body[:500]), style="dim")
-    show(pull, 1)
+    show(pull, 1, "Pawl")
 
     tell("A maintainer adds the label run-bench. The bot dispatches a workflow, and a runner carries it out.")
     pull.label("run-bench")
     be_the_runner(pull.repo)
-    show(pull, 2)
+    show(pull, 2, "Pawl bench")
 
     tell("A maintainer comments `/pawl explore pragmas`, to tune the SQLite example.")
     pull.comment("/pawl explore pragmas")
     be_the_runner(pull.repo)
-    show(pull, 3)
+    show(pull, 3, "Pawl explore")
 
 
 def play_out_refactoring(pull):
@@ -92,11 +91,11 @@ def play_out_refactoring(pull):
     tell("A maintainer adds the label run-difftest. The tests pass on both sides, and Pawl records what they ran.")
     pull.label("run-difftest")
     be_the_runner(pull.repo)
-    show(pull, 2)
+    show(pull, 2, "Pawl difftest")
 
     tell("The review now holds the description against those records.")
     pull.github.wait_for(lambda: "undeclared-effect" in pull.bot_comments[0].body)
-    show(pull, 1)
+    show(pull, 1, "Pawl")
 
 
 def play_out_regression(project):

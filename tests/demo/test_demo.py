@@ -34,6 +34,9 @@ def test_the_demo_shows_each_kind_of_comment(tmp_path):
     for expected in ("lookup got worse", "(Find an item in any case", "The speed is back", "Issue 2: closed"):
         assert expected in done.stdout
     assert done.stdout.count("The bot's comment") == 5
+    checks = re.findall(r"─ (Pawl[ \w]*): (\w+) ─", done.stdout)
+    assert [name for name, _ in checks] == ["Pawl", "Pawl bench", "Pawl explore", "Pawl difftest", "Pawl"]
+    assert checks[1] == ("Pawl bench", "failure")
 
 
 def test_a_repository_with_one_commit_is_refused(tmp_path, repo):
