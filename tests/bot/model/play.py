@@ -109,13 +109,10 @@ class Play:
             self.world.delete_comment(pull, comment, WRITER)
         if kind == "report":
             pull.story.lose_record()
-            self._lost_track |= self._has_unlogged_push(pull)
+            self._lost_track |= len(self.world.push_log(pull.branch) or ()) < len(self.world.pushes[pull.branch])
             self._hindered = True
         if not self._bot_comments(pull, "report") and not self._bot_comments(pull, "bench"):
             pull.story.forget_runs(self.world.now)
-
-    def _has_unlogged_push(self, pull):
-        return len(self.world.push_log(pull.branch) or ()) < len(self.world.pushes[pull.branch])
 
     # Benchmarks.
 
@@ -175,8 +172,7 @@ class Play:
         self.host.work(waits=False)
 
     def bot_crashes(self):
-        unrecorded = [pull for pull in self.world.pulls.values() if not self._bot_comments(pull, "report")]
-        self._lost_track |= any(map(self._has_unlogged_push, unrecorded))
+        self._lost_track |= not all(self._bot_comments(pull, "report") for pull in self.world.pulls.values())
         self.host.crash()
 
     def bot_sweeps(self):

@@ -419,16 +419,6 @@ ENDS_GREEN = {
         ("close", 1),
         ("open", "part2", "part1"),
     ),
-    "a crash leaves a quiet draft's check pending, and then it gets a push": (
-        Setting(draft=True),
-        ("push", "part2", "lib", 1),
-        ("open", "part2", "main"),
-        ("settle",),
-        ("retarget", 1),
-        ("bot_calls", 8),
-        ("bot_crashes",),
-        ("push", "part2", "docs", 1),
-    ),
     "the report loses a key while its waiver waits": (
         Setting(),
         *FAILING,

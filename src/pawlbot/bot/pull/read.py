@@ -72,8 +72,8 @@ async def _with_recovered_record(site: Site, snapshot: Snapshot) -> Snapshot:
     pull, thread = snapshot.pull, snapshot.thread
     since = max(pull.created_at, snapshot.now - LOOKBACK)
     started = tuple(run for run in await site.workflow.started_since(since) if run.number == pull.number)
-    may_be_quiet = pull.open and not (started or thread.own or thread.commands)
-    checks = await _earlier_checks(site, pull, since, may_be_quiet=may_be_quiet)
+    may_have_run = started or thread.own or thread.commands or not pull.open  # a push to a quiet one spares the calls
+    checks = await _earlier_checks(site, pull, since) if may_have_run else []
     record = recovered_record(thread, checks, snapshot.now, started_runs=bool(started))
     known = {card.nonce for card in record.scorecards} | {run.nonce for run in record.runs.values()}
     forgotten = sorted(run for run in started if run.completed and run.nonce not in known)[-_MOST_RECOVERED_RUNS:]
@@ -81,10 +81,7 @@ async def _with_recovered_record(site: Site, snapshot: Snapshot) -> Snapshot:
     return replace(snapshot, record=replace(record, scorecards=cards), started=started)
 
 
-async def _earlier_checks(site: Site, pull: Pull, since: float, *, may_be_quiet: bool) -> list[PostedCheck]:
-    """A finished look at a quiet pull request has ended those before it, so the search stops at its mark."""
-    if may_be_quiet and find_mark(pull.number, await site.checks.latest_on(pull.head)):
-        return []
+async def _earlier_checks(site: Site, pull: Pull, since: float) -> list[PostedCheck]:
     pushes = await site.timeline.pushes(pull.head_repository, pull.head_branch)
     replaced = [earlier.commit for later, earlier in pairwise(pushes) if later.at >= since]
     unlogged = [push.commit for push in pushes[:1] if push.commit != pull.head]  # the log lacks the latest push
@@ -94,10 +91,7 @@ async def _earlier_checks(site: Site, pull: Pull, since: float, *, may_be_quiet:
     found = []
     for commit in dict.fromkeys(commits):
         with suppress(RefusedError):  # a force push left it to be collected
-            listed = await site.checks.on(commit)
-            if may_be_quiet and find_mark(pull.number, listed):
-                break
-            found += [check for check in listed if check.number == pull.number]
+            found += [check for check in await site.checks.on(commit) if check.number == pull.number]
     return found
 
 
