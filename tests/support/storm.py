@@ -127,7 +127,12 @@ class Storm:
 
     def problems(self):
         with self.github.lock:
-            found = [f"pending: {c.name} on {c.head_sha[:7]}" for c in self.repo.reports if c.status != "completed"]
+            heads = {tracked.pull.head for tracked in self.crowd.tracked}
+            found = [
+                f"pending: {c.name} on {'the head' if c.head_sha in heads else 'the old'} {c.head_sha[:7]}: {c.title}"
+                for c in self.repo.reports
+                if c.status != "completed"
+            ]
             found += [f"unfinished: {run}" for run in self.repo.dispatches if run.status != "completed"]
             for tracked in self.crowd.tracked:
                 faults = [*self._wrong_runs(tracked), *self._wrong_comments(tracked.pull)]
