@@ -142,6 +142,7 @@ class Scorecard(Data):
     at: float  # when the bot first showed it here
     scores: dict[str, Score]  # by name, or one under EVERY_NAME
     runner: tuple[str, ...] = ()  # none if only its artifact was found
+    unmatched: bool = False  # its code has yet to be looked for among the failures of other pull requests
 
     @classmethod
     def of(cls, request: RunRequest, run_id: int | None, at: float, whole: Score, scores: dict[str, Score]) -> Self:

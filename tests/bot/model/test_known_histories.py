@@ -10,6 +10,14 @@ from tests.bot.model.world import WRITER, Setting
 FAILING = (("push", "part2", "app", 5), ("open", "part2", "part1"), ("settle",))
 
 WORSE = (*FAILING, ("push", "part2", "app", 6))
+SLOWER = (
+    ("push", "part2", "decode", 5),
+    ("open", "part2", "part1"),
+    ("bot_works",),
+    ("command", 1, "bench", WRITER),
+    ("bot_works",),
+    ("finish_run", "16% slower", "pass"),
+)
 BACK = ("force_push_back", "part2", 1)
 
 ENDS_RED = {
@@ -35,6 +43,21 @@ ENDS_RED = {
         ("bot_works",),
         ("reopen", 1),
         ("lose_event",),
+    ),
+    "code that failed elsewhere passes, is replaced before the bot looks, and comes back": (
+        Setting(),
+        *SLOWER,
+        ("settle",),
+        ("close", 1),
+        ("copy_branch", "part2", "copy"),
+        ("open", "copy", "part1"),
+        ("bot_works",),
+        ("command", 2, "bench", WRITER),
+        ("bot_works",),
+        ("finish_run", "pass", "pass"),
+        ("push", "copy", "decode", 6),
+        ("bot_works",),
+        ("copy_branch", "part2", "copy"),
     ),
     "the record is deleted during a run, and the log lacks the next push": (
         Setting(push_lag=3),

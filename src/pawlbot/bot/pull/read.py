@@ -171,6 +171,7 @@ async def _failed_elsewhere(site: Site, snapshot: Snapshot) -> tuple[Scorecard, 
     """Another pull request for the same code is no way to a second try. Only a new result could hide a failure."""
     known = failures_in(twin.record for twin in snapshot.twins if twin.record)
     has_result = any(isinstance(upload, Collected) for upload in snapshot.runs.uploads.values())
+    has_result |= any(card.unmatched for card in snapshot.record.scorecards)
     # One that came in while the pull request was closed, and so had no checks, is new too.
     has_result |= bool(snapshot.record.scorecards) and snapshot.record.own_checks is None
     return (*known, *await read_failures(site, snapshot.pull.number)) if has_result else known

@@ -80,6 +80,9 @@ class Tally:
         same = {name: score for name, score in scores.items() if score and self._is_same_code(name, found)}
         return replace(found, scores=same)
 
+    def is_of_head(self, card: Scorecard) -> bool:
+        return not self.survey.error and all(self._is_same_code(name, card) for name in card.scores)
+
     def _grade(self, name: str) -> Graded:
         waiver = self.record.waivers.get(waiver_key(self.verb, name))
         same_code = [each for each in self._results(name) if self._is_same_code(name, each.card)]

@@ -14,7 +14,7 @@ from pawlbot.bot.pull.decide.asks import Ask, Asks, find_asks, is_borne_out, unr
 from pawlbot.bot.pull.decide.attention import can_stay_unread, heeded, reply_comments, worth_replying
 from pawlbot.bot.pull.snapshot import Snapshot
 from pawlbot.bot.pull.twins import fingerprints
-from pawlbot.bot.record import Grant, Judged, Record, Run, ShownKeys, digest
+from pawlbot.bot.record import Grant, Judged, Record, Run, Scorecard, ShownKeys, digest
 from pawlbot.bot.runs import lifecycle
 from pawlbot.bot.runs.queue import claim_runners
 from pawlbot.bot.runs.scorecards import with_failures
@@ -32,6 +32,7 @@ def update_record(snapshot: Snapshot) -> Plan:
     """The plan's actions are the replies."""
     survey, now = snapshot.survey, snapshot.now
     record = _with_twins(snapshot, lifecycle.track(snapshot.record, snapshot.runs, now))
+    record = _with_unmatched_marked(snapshot, record)
     if survey is None:
         for run in record.active_runs:
             record = lifecycle.end(record, run.verb, "closed", now)
@@ -46,6 +47,17 @@ def update_record(snapshot: Snapshot) -> Plan:
     renewed = partial(_under_present_policy, Situation(snapshot, survey, record))
     record, claimed = claim_runners(record, snapshot.runs.elsewhere, now, renewed, signed=snapshot.signed)
     return replace(plan, record=record, claimed=claimed)
+
+
+def _with_unmatched_marked(snapshot: Snapshot, record: Record) -> Record:
+    """Failures elsewhere are matched with the head, so a result for other code waits until that code is back."""
+    survey, matched = snapshot.survey, {card.nonce for card in snapshot.record.scorecards if not card.unmatched}
+
+    def is_matched(card: Scorecard) -> bool:
+        return card.nonce in matched or (survey is not None and Tally(card.verb, record, survey).is_of_head(card))
+
+    cards = tuple(replace(card, unmatched=not is_matched(card)) for card in record.scorecards)
+    return replace(record, scorecards=cards)
 
 
 def _with_twins(snapshot: Snapshot, record: Record) -> Record:
