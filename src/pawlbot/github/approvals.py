@@ -60,12 +60,16 @@ class Labelled(Data):
     def commit_for(self, event: LabelEvent, events: Sequence[LabelEvent]) -> str | None:
         """The commit, if this webhook reports that very event, and none of the others is as near in time."""
         gap = abs(self.at - event.at)
-        alike = [each for each in events if each.added and (each.label, each.actor) == (self.label, self.sender)]
-        nearest = [each for each in alike if abs(self.at - each.at) <= gap]
+        nearest = [each for each in self._alike(events) if abs(self.at - each.at) <= gap]
         return self.commit if nearest == [event] and gap <= _SAME_EVENT_SECONDS else None
 
-    def is_newer_than(self, event: LabelEvent) -> bool:
-        return self.label == event.label and self.at > event.at + _SAME_EVENT_SECONDS
+    def is_newer_than(self, event: LabelEvent, events: Sequence[LabelEvent]) -> bool:
+        """Whether it reports none of the listed events, and came no earlier than this one."""
+        is_listed = any(abs(self.at - each.at) <= _SAME_EVENT_SECONDS for each in self._alike(events))
+        return self.label == event.label and self.at >= event.at and not is_listed
+
+    def _alike(self, events: Sequence[LabelEvent]) -> list[LabelEvent]:
+        return [each for each in events if each.added and (each.label, each.actor) == (self.label, self.sender)]
 
 
 def last_added(label: str, events: Sequence[LabelEvent]) -> LabelEvent | None:

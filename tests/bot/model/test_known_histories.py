@@ -59,6 +59,16 @@ ENDS_RED = {
         ("bot_works",),
         ("copy_branch", "part2", "copy"),
     ),
+    "someone without write access adds a label anew within seconds, and its event is not listed yet": (
+        Setting(event_lag=3),
+        ("push", "part2", "app", 5),
+        ("open", "part2", "main"),
+        ("bot_works",),
+        ("label", 1, WRITER),
+        ("wait", 5),
+        ("bot_works",),
+        ("label", 1, "triager"),
+    ),
     "the record is deleted during a run, and the log lacks the next push": (
         Setting(push_lag=3),
         ("push", "part2", "prefill", 5),

@@ -373,7 +373,7 @@ def _is_news(snapshot: Snapshot, added: LabelEvent, proven: str | None) -> bool:
 
 def _newer_event_is_unlisted(snapshot: Snapshot, added: LabelEvent, last: LabelEvent) -> bool:
     webhook, record = snapshot.subject.labelled, snapshot.record
-    if webhook and webhook.is_newer_than(added):
+    if webhook and webhook.is_newer_than(added, snapshot.label_events or ()):
         return True
     seen = record.labels.get(added.label)
     removed_by_bot = seen and seen.id == added.id and record.settled and added.label not in record.waivers
