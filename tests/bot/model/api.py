@@ -242,7 +242,7 @@ def _artifacts(world, _, number):
 def _download(world, _, number):
     run, archive = _by_id(world.runs, number), io.BytesIO()
     for measurement in run.measurements:
-        measurement.fetched = True
+        measurement.fetched, measurement.fetched_at = True, world.now
     with zipfile.ZipFile(archive, "w") as files:
         files.writestr("request.json", run.inputs["request"])
         files.writestr("result.json", json.dumps(run.result))

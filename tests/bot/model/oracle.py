@@ -66,6 +66,7 @@ class Measurement:
     verdict: str  # "pass", "fail", "inconclusive" or "error"
     slowdown: float  # for an inconclusive one, the worst that its interval allows
     fetched: bool = False  # the bot has it, so it may have shown it
+    fetched_at: float = 0  # nobody can have read it in that very second
     settled: bool = False  # the bot has had the time to show it
     forgotten: bool = False  # a maintainer deleted every comment that held it
     repeats: list["Measurement"] = field(default_factory=list)  # slowdowns of the same code on other pull requests
@@ -161,7 +162,7 @@ class Story:
         views = self.views_at(at)
         results = [each for each in self.measurements if each.benchmark == key]
         could_see = [each for each in (*results, *self._failed_elsewhere(key)) if each.fetched]
-        saw = [each for each in results if each.settled]
+        saw = [each for each in results if each.settled and each.fetched_at < at]
         waiver = Waiver(key, at, by_writer, views, could_see, saw, logged, reported=self.reported is self.view)
         waiver.reported &= key not in UNITS or key in self.blocking
         self.blocking -= set(UNITS) if key == EVERY_FINDING else {key}
