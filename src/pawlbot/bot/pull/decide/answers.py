@@ -249,7 +249,8 @@ def _objection_to_key(situation: Situation, ask: Ask, key: str) -> Document | No
         return replies.unknown_key(key, [*(record.judged.keys if record.judged else ()), *WAIVER_LABELS])
     # With none by then, it came from a report whose record is lost, or from the author's own run of Pawl.
     by_then = {shown.commit for shown in reports if shown.since <= ask.at}
-    return replies.key_of_another_commit(key) if by_then and ask.commit not in by_then else None
+    commits = by_then or {shown.commit for shown in reports}
+    return None if ask.commit in commits else replies.key_of_another_commit(key)
 
 
 def _waived(record: Record, key: str, waiver: Waiver) -> AskAnswer:
