@@ -6,6 +6,7 @@ irrelevant, never because a field is missing.
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from pawlbot.bot.commands import may_command
@@ -25,7 +26,7 @@ LABELS = (*WAIVER_LABELS, *(kind.label for kind in RUN_KINDS.values()))
 _PULL_ACTIONS = ("opened", "reopened", "synchronize", "edited", "closed", "ready_for_review")
 _LABELS_BY_ACTION: dict[str, tuple[str, ...]] = {"labeled": LABELS, "unlabeled": WAIVER_LABELS}
 _REVIEW_ACTIONS = ("submitted", "created", "deleted")
-_REOPENED = "reopened"  # a closed pull request's reviews are not read, so they may hold commands
+_REOPENED = "reopened"
 _BUTTON_ACTIONS = ("rerequested", "requested_action")
 _RUN_TITLE = re.compile(r"(?:pull request (\d{1,9})|the default branch) \((\w+)\)")
 _WAKE_TITLE = re.compile(r"(\w+) (\d{1,9}) ([0-9a-f]+) ?(.*)")
@@ -106,8 +107,13 @@ def _pull_request(source: Source, event: EventPayload) -> Iterator[Subject]:
     labels = _LABELS_BY_ACTION.get(event.action or "")
     if event.label_name in (None, *labels) if labels else event.action in (None, *_PULL_ACTIONS):
         number = _required(event.pull_request.number, "pull_request.number")
-        reviewed = event.action == _REOPENED
-        yield Subject(source=source, kind="pull", number=number, labelled=_labelled(event), reviewed=reviewed)
+        yield replace(_pull_after(source, number, event.action), labelled=_labelled(event))
+
+
+def _pull_after(source: Source, number: int, action: str | None) -> Subject:
+    """While it was closed, the bot followed neither its reviews nor the checks on its head."""
+    reopened = action == _REOPENED
+    return replace(source.pull(number, reviewed=reopened or action in _REVIEW_ACTIONS), twin_left=reopened)
 
 
 def _labelled(event: EventPayload) -> Labelled | None:
@@ -170,7 +176,7 @@ def _workflow_run(source: Source, event: EventPayload) -> Iterator[Subject]:
         return
     title = _required(run.display_title, "workflow_run.display_title")
     if woken := _WAKE_TITLE.fullmatch(title):
-        yield source.pull(int(woken[2]), reviewed=woken[1] in (*_REVIEW_ACTIONS, _REOPENED))
+        yield _pull_after(source, int(woken[2]), woken[1])
     elif dispatched := titled_run(title):
         number, _ = dispatched
         yield source.pull(number)

@@ -49,7 +49,7 @@ class Subject(Data):
     labelled: Labelled | None = None
     rerun: Rerun | None = None
     reviewed: bool = False  # pull: look at its reviews too, which costs two calls
-    twin_left: bool = False  # pull: another had its head, perhaps too briefly for it to hear of that
+    twin_left: bool = False  # pull: another may have had its head, without its hearing of that
 
     @property
     def key(self) -> str:
