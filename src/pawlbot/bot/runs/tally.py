@@ -108,7 +108,7 @@ class Tally:
         if not decided or decided[-1].score.verdict != "fail":
             return None
         # A name that was run though its paths were untouched failed because of some other code.
-        by_other_code = _changes_code(self.survey.files) and self._is_untouched(name, decided[-1].card)
+        by_other_code = changes_code(self.survey.files) and self._is_untouched(name, decided[-1].card)
         return decided[-1] if name in self._affected or by_other_code else None
 
     def _results(self, name: str) -> list[Scored]:
@@ -135,7 +135,7 @@ class Tally:
         earlier = self.survey.earlier.get(commit)
         if earlier is None or name in self._touched_since[commit]:
             return False
-        return name in self._affected or not _changes_code(earlier.recoded)
+        return name in self._affected or not changes_code(earlier.recoded)
 
     def _is_untouched(self, name: str, card: Scorecard) -> bool:
         return self._has_same_base(card) and name not in self._touched_since[card.commit]
@@ -181,7 +181,7 @@ def _held_up(name: str, blocking: tuple[Scored, ...], waiver: Waiver | None) -> 
     return Graded(name, grade, blocking, outgrown=None if grade == "error" else waiver)
 
 
-def _changes_code(paths: frozenset[str]) -> bool:
+def changes_code(paths: frozenset[str]) -> bool:
     return bool(paths) and includes_code(paths)
 
 

@@ -8,9 +8,9 @@ from pawlbot.bot.analysis.survey import Survey
 from pawlbot.bot.commands import MID_SENTENCE
 from pawlbot.bot.pull.decide.asks import Ask
 from pawlbot.bot.pull.snapshot import Snapshot
-from pawlbot.bot.record import Grant, Record, Run, SeenLabel, Tour, Waiver, digest
+from pawlbot.bot.record import Grant, Record, Run, SeenLabel, ShownKeys, Tour, Waiver, digest
 from pawlbot.bot.runs import lifecycle, tours
-from pawlbot.bot.runs.tally import Tally, waiver_key
+from pawlbot.bot.runs.tally import Tally, changes_code, waiver_key
 from pawlbot.bot.wording import replies
 from pawlbot.bot.wording.status import status_page
 from pawlbot.definitions.kinds import RUN_KINDS
@@ -223,7 +223,8 @@ def _grant_waiver(situation: Situation, ask: Ask, key: str, reason: str) -> AskA
     waiver = Waiver(grant=_grant(ask, ask.commit), reason=reason)
     if kind := next((kind for kind in RUN_KINDS.values() if key.startswith(f"{kind.verb}:")), None):
         return _accept_results(situation, kind.verb, key, waiver)
-    if key not in WAIVER_LABELS and not ask.restored and (objection := _objection_to_key(situation, ask, key)):
+    since = earlier[ask.commit].changed
+    if key not in WAIVER_LABELS and not ask.restored and (objection := _objection_to_key(situation, ask, key, since)):
         return situation.reply(objection)
     return _waived(record, key, replace(waiver, base=earlier[ask.commit].base if key == BASELINE_RAISE else ""))
 
@@ -241,16 +242,21 @@ def _accept_results(situation: Situation, verb: Verb, key: str, waiver: Waiver) 
     return _waived(situation.record, key, replace(waiver, results=nonces, losses=worst))
 
 
-def _objection_to_key(situation: Situation, ask: Ask, key: str) -> Document | None:
+def _objection_to_key(situation: Situation, ask: Ask, key: str, since: frozenset[str]) -> Document | None:
     """A key that only the report of another commit had shown may stand for less than the page's commit has."""
     record = situation.record
     reports = [shown for shown in record.shown_keys if key in shown.keys]
     if not reports:
         return replies.unknown_key(key, [*(record.judged.keys if record.judged else ()), *WAIVER_LABELS])
-    # With none by then, it came from a report whose record is lost, or from the author's own run of Pawl.
-    by_then = {shown.commit for shown in reports if shown.since <= ask.at}
-    commits = by_then or {shown.commit for shown in reports}
-    return None if ask.commit in commits else replies.key_of_another_commit(key)
+    head_if_unchanged = None if changes_code(since) else situation.survey.sides.head
+    return None if _was_shown(reports, ask, head_if_unchanged) else replies.key_of_another_commit(key)
+
+
+def _was_shown(reports: list[ShownKeys], ask: Ask, head_if_unchanged: str | None) -> bool:
+    if by_then := {shown.commit for shown in reports if shown.since <= ask.at}:
+        return ask.commit in by_then
+    # The key came from a report whose record is lost, or from the author's own run of Pawl.
+    return any(shown.commit in (ask.commit, head_if_unchanged) for shown in reports)
 
 
 def _waived(record: Record, key: str, waiver: Waiver) -> AskAnswer:
