@@ -85,6 +85,8 @@ async def test_cancelling_ends_the_workers_children(workers, tmp_path, until):
     call = asyncio.create_task(workers.run(None, subprocess.run, ["sh", "-c", f"echo $$ > {noted}; exec sleep 600"]))
     await until(lambda: noted.exists() and noted.read_text())
     call.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await call
     await until(lambda: is_gone(int(noted.read_text())))
 
 
