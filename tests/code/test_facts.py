@@ -1,6 +1,7 @@
 import argparse
 import ast
 import dataclasses
+import gc
 import tarfile
 from pathlib import Path
 from textwrap import dedent
@@ -144,3 +145,20 @@ def test_imports_resolve_to_files():
 def test_paths_are_classified_by_name():
     paths = ["p/tests/a.py", "a_test.py", "docs/conf.py", "README.md", "uv.lock", "p/testing.py", "latest/a.py"]
     assert list(map(kind_by_name, paths)) == ["test", "test", "docs", "docs", "generated", "production", "production"]
+
+
+def test_a_finalizer_that_parses_does_not_disturb_a_parse():
+    class Garbage:
+        def __del__(self):
+            ast.parse("x")  # as printing a traceback does
+
+    threshold = gc.get_threshold()
+    gc.collect(0)
+    gc.set_threshold(1000)  # so that the next collection is due while the tree is being built
+    try:
+        garbage = Garbage()
+        garbage.cycle = garbage
+        del garbage
+        assert len(measure(b"def f(a):\n    return a + 1\n" * 500).definitions) == 501  # with the module
+    finally:
+        gc.set_threshold(*threshold)

@@ -6,6 +6,7 @@ import re
 import tokenize
 import warnings
 
+from pawlbot.code.gc_pause import without_cycle_collection
 from pawlbot.code.text import decode_text, words_of
 
 # Three patterns, since one that opens with a literal is searched many times faster.
@@ -51,5 +52,7 @@ def python_words(content: bytes) -> str:
 
 
 def parse_python(text: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):  # such as an invalid escape in the measured code
+    """Silent about such things as an invalid escape in the measured code."""
+    # In Python 3.11.7, a finalizer that runs meanwhile and parses too causes a SystemError (python/cpython#106905).
+    with warnings.catch_warnings(action="ignore"), without_cycle_collection():
         return ast.parse(text)

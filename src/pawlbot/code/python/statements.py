@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from dis import findlinestarts
 from types import CodeType
 
+from pawlbot.code.python.source import parse_python
+
 _Block = ast.stmt | ast.excepthandler | ast.match_case
 
 
 def statement_spans(source: str) -> list[range]:
     """The lines of each statement, or of its header if it has a body. Raises SyntaxError or ValueError."""
+    tree = parse_python(source)
     with warnings.catch_warnings(action="ignore"):
-        tree = ast.parse(source)
         traceable = set(_lines_with_code(compile(tree, "", "exec", dont_inherit=True, optimize=0)))
     spans = {_own_lines(node) for node in _statements(tree)}
     return sorted((span for span in spans if not traceable.isdisjoint(span)), key=lambda span: span.start)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from pawlbot.code.change import Change
-from pawlbot.code.python.source import is_python
+from pawlbot.code.python.source import is_python, parse_python
 
 
 def changed_constants(change: Change) -> Iterator[str]:
@@ -23,7 +23,7 @@ def changed_constants(change: Change) -> Iterator[str]:
 def _assigned(source: str) -> dict[tuple[str, ...], list[str]]:
     values = defaultdict(list)
     with suppress(SyntaxError, ValueError, RecursionError):
-        for names, value in _assignments(ast.parse(source).body):
+        for names, value in _assignments(parse_python(source).body):
             values[names].append(ast.dump(value))
     return values
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from pawlbot.code.change import Change
-from pawlbot.code.python.source import is_python
+from pawlbot.code.python.source import is_python, parse_python
 
 _EVERYTHING = "*"  # stands for code that applies to a whole file without being named
 _IMPLICIT = re.compile(r"(?i)set_?up|tear_?down|pytest")
@@ -84,7 +84,7 @@ def _data_words(path: str) -> set[str]:
 def _definitions(source: str) -> Definitions:
     found: Definitions = {}
     try:
-        for name, node in _named(ast.parse(source).body, ""):
+        for name, node in _named(parse_python(source).body, ""):
             found[name] = found.get(name, "") + ast.unparse(node)
     except (SyntaxError, ValueError, RecursionError):
         return {_EVERYTHING: source}
