@@ -229,26 +229,26 @@ class Story:
         if not self.view.affects(name):
             # One that is run by name all the same may count, until it passes.
             return Owed(must=certain and all(each.passes for each in here), may=True)
-        may = self._may_pass(name, results, here + shared)
-        # A slowdown stands on later heads too, where only a run that is going, or a waiver, may change what is shown.
         on_this_base = [each for each in here if each.view.base_branch == self.view.base_branch]
+        may = self._may_pass(name, results, here + shared, on_this_base)
+        # A slowdown stands on later heads too, where only a run that is going, or a waiver, may change what is shown.
         elsewhere = results and results[-1].view.base_branch != self.view.base_branch
-        latest = (on_this_base if on_this_base and elsewhere else results)[-1:]  # as in `_may_pass`
+        latest = (on_this_base if on_this_base and elsewhere else results)[-1:]
         slower = any(each.verdict == "fail" and not each.forgotten for each in latest)
         fails = slower and not may and not self.unanswered and not self._standing(name)
         return Owed(certain and self._must_pass(name, results, here), may, fails)
 
-    def _may_pass(self, name, results, here):
+    def _may_pass(self, name, results, here, on_this_base):
         """A slowdown stands, however the same code does later, until changed code passes or it is accepted."""
         seen = [each for waiver in self._standing(name) for each in waiver.could_see if not each.passes]
         accepted = max((each.slowdown for each in seen if each.verdict != "error"), default=-1)
         cleared = max((n for n, each in enumerate(results) if each.passes and each not in here), default=-1)
         standing = [each for each in results[cleared + 1 :] if each in here and each.verdict == "fail"]
         # Another base makes another change, which may have a result of its own.
-        if own := [each for each in results if each in here and each.view.base_branch == self.view.base_branch]:
-            standing = [each for each in standing if each in own]
-        if own and cleared < 0:  # another pull request is no way to a second try
-            standing += own[0].repeats
+        if on_this_base:
+            standing = [each for each in standing if each in on_this_base]
+        if on_this_base and cleared < 0:  # another pull request is no way to a second try
+            standing += on_this_base[0].repeats
         if any(each.slowdown > accepted and not each.forgotten for each in standing):
             return False
         return any(each.passes or (each.verdict != "error" and each.slowdown <= accepted) for each in here)

@@ -223,8 +223,7 @@ def _grant_waiver(situation: Situation, ask: Ask, key: str, reason: str) -> AskA
     waiver = Waiver(grant=_grant(ask, ask.commit), reason=reason)
     if kind := next((kind for kind in RUN_KINDS.values() if key.startswith(f"{kind.verb}:")), None):
         return _accept_results(situation, kind.verb, key, waiver)
-    since = earlier[ask.commit].changed
-    if key not in WAIVER_LABELS and not ask.restored and (objection := _objection_to_key(situation, ask, key, since)):
+    if key not in WAIVER_LABELS and not ask.restored and (objection := _objection_to_key(situation, ask, key)):
         return situation.reply(objection)
     return _waived(record, key, replace(waiver, base=earlier[ask.commit].base if key == BASELINE_RAISE else ""))
 
@@ -242,13 +241,14 @@ def _accept_results(situation: Situation, verb: Verb, key: str, waiver: Waiver) 
     return _waived(situation.record, key, replace(waiver, results=nonces, losses=worst))
 
 
-def _objection_to_key(situation: Situation, ask: Ask, key: str, since: frozenset[str]) -> Document | None:
+def _objection_to_key(situation: Situation, ask: Ask, key: str) -> Document | None:
     """A key that only the report of another commit had shown may stand for less than the page's commit has."""
-    record = situation.record
+    _, survey, record = situation
     reports = [shown for shown in record.shown_keys if key in shown.keys]
     if not reports:
         return replies.unknown_key(key, [*(record.judged.keys if record.judged else ()), *WAIVER_LABELS])
-    head_if_unchanged = None if changes_code(since) else situation.survey.sides.head
+    is_unchanged = ask.commit in survey.earlier and not changes_code(survey.earlier[ask.commit].changed)
+    head_if_unchanged = survey.sides.head if is_unchanged else None
     return None if _was_shown(reports, ask, head_if_unchanged) else replies.key_of_another_commit(key)
 
 
