@@ -67,6 +67,18 @@ def test_only_a_push_that_changes_what_is_measured_cancels(bot):
     assert "7.7%" not in bot.text(pull, "bench")
 
 
+@pytest.mark.parametrize("verdict", ["pass", "fail"])
+def test_a_result_that_a_push_overtook_leaves_later_pushes_cheap(bot, verdict):
+    pull, run = start_run(bot)
+    run.complete(result_of(run, verdict))
+    bot.push(pull, OTHER_KERNEL)
+    for files in (DOCS, {"kernels/decode.cu": "later\n"}):
+        pull.push(files)
+        bot.github.calls.clear()
+        bot.settle()
+        assert len(bot.github.calls) <= 12
+
+
 def test_a_result_follows_harmless_pushes_and_is_marked_stale_by_others(bot):
     pull, run = start_run(bot)
     finish(bot, pull, run, "fail")
