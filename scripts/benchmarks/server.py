@@ -73,7 +73,7 @@ def faults(github, folder, database_url, options):
     # These spare CPU: a sweep reads every pull request's record, and each kill means starting every worker again.
     settings = {"sweep_seconds": 12, "workers": 1, "replicas": 2 if database_url else 1}
     storm = Storm(github, folder, seed=options.seed, database_url=database_url, **settings)
-    problems = storm.run(events=options.events, pulls=options.pulls, kills=options.kills, pause=0.15, patience=400)
+    problems = storm.run(events=options.events, pulls=options.pulls, kills=options.kills, pause=0.15, patience=900)
     (folder / "history.txt").write_text("\n".join(storm.history()))
     statuses, runs = Counter(call.status for call in github.calls), storm.repo.dispatches
     table(
