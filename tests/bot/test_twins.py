@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.bot.samples import DEBT, DOCS, KERNEL, finish
+from pawlbot.github.errors import UnknownOutcomeError
+from tests.bot.samples import DEBT, DOCS, KERNEL, POLICY, PROJECT, finish
 from tests.bot.test_verdicts import verdict
 
 
@@ -85,3 +86,38 @@ def test_a_verdict_that_changes_back_while_checks_are_listed_late_is_the_newest(
     pull.unlabel("baseline-raise")
     server_bot.settle()
     assert verdict(pull) == "failure"
+
+
+def look_alone(bot, pull):
+    bot.tick()
+    bot.look_at_once([pull])
+
+
+def assert_a_failed_look_leaves_nothing_pending(bot, pull):
+    bot.github.faults.fail("POST .*/check-runs", after_effect=True)
+    with pytest.raises(UnknownOutcomeError):
+        look_alone(bot, pull)
+    assert "waiting for its verdict" in pull.checks["Pawl"].title
+    pull.push({"docs/last.md": "last\n"})
+    bot.settle()
+    bot.sweep()
+    assert bot.pending_checks == []
+
+
+def test_the_wait_for_a_twin_that_is_unjudged_at_two_heads_is_ended(server_bot):
+    stack(server_bot)
+    passing = server_bot.open(None, branch="part2", base="part1")
+    passing.push({"docs/one.md": "one\n"})
+    look_alone(server_bot, passing)
+    passing.push({"docs/two.md": "two\n"})
+    assert_a_failed_look_leaves_nothing_pending(server_bot, passing)
+
+
+def test_the_wait_for_a_twin_that_a_waiver_uncovers_is_ended(start_bot):
+    bot = start_bot("server", PROJECT | {"pawl.toml": POLICY.partition("[bench")[0]})
+    failing = stack(bot)
+    bot.repo.open_pull(None, branch="part2", base="part1")
+    look_alone(bot, failing)
+    bot.tick()
+    failing.comment("/pawl waive baseline-raise as agreed")
+    assert_a_failed_look_leaves_nothing_pending(bot, failing)

@@ -96,18 +96,30 @@ def _saved_ahead(snapshot: Snapshot, plan: Plan) -> tuple[Record, list[Action]]:
     record = plan.record
     opens_check, changes_verdict = _may_open_check(snapshot, record), _may_change_verdict(snapshot, record)
     if opens_check or changes_verdict:
-        commits = tuple(sorted({*record.open_checks.commits, snapshot.pull.head}))
-        record = replace(record, open_checks=replace(record.open_checks, commits=commits))
+        record = _with_head_noted(snapshot, record)
     if opens_check or plan.claimed or plan.spent_labels:
         return record, [_write_ahead(snapshot, record, judge_again=plan.judge_again)]
     return record, [_doubt_verdict(snapshot)] if changes_verdict else []
+
+
+def _with_head_noted(snapshot: Snapshot, record: Record) -> Record:
+    """As a commit where a check may be pending."""
+    commits = tuple(sorted({*record.open_checks.commits, snapshot.pull.head}))
+    return replace(record, open_checks=replace(record.open_checks, commits=commits))
 
 
 def _may_open_check(snapshot: Snapshot, record: Record) -> bool:
     before = snapshot.record
     shown = {run.nonce for run in before.runs.values()} if snapshot.pull.head in before.open_checks.commits else set()
     starts_run = any(run.nonce not in shown for run in record.active_runs)
-    return starts_run or (snapshot.retargeted and not snapshot.leaves_no_trace) or record.twins != before.twins
+    return starts_run or (snapshot.retargeted and not snapshot.leaves_no_trace) or _has_news_of_twins(snapshot, record)
+
+
+def _has_news_of_twins(snapshot: Snapshot, record: Record) -> bool:
+    """Twins that came along to a new head can say of it just what they said of the old one."""
+    before = snapshot.record
+    same_head = before.own_checks is not None and before.own_checks.commit == snapshot.pull.head
+    return record.twins != before.twins or bool(snapshot.twins and not same_head)
 
 
 def _may_change_verdict(snapshot: Snapshot, record: Record) -> bool:
@@ -118,7 +130,7 @@ def _may_change_verdict(snapshot: Snapshot, record: Record) -> bool:
 
 def _doubt_verdict(snapshot: Snapshot) -> Action:
     """Save the record as it was, so that a look after a crash reads the same asks, and posts its checks anew."""
-    record = _to_judge_again(_unsure_of_checks(snapshot.record, snapshot.now))
+    record = _to_judge_again(_unsure_of_checks(_with_head_noted(snapshot, snapshot.record), snapshot.now))
     return actions.SaveRecord(record, snapshot.thread.text_of(RECORD))
 
 
